@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.25)
+project(flowjit VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FLOWJIT_TESTS "Build the tests, examples and benchmarks" ON)
+set(FLOWJIT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Targets.cmake)
+
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+flowjit_add_folders(base runtime compiler hosts)
+
+if(FLOWJIT_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  flowjit_add_folders(tests examples)
+endif()

@@ -1,0 +1,29 @@
+# Each folder is one static library or one test program, made of all its .cpp files.
+
+function(flowjit_add_folders)
+  foreach(folder ${ARGN})
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()
+
+# flowjit_library(NAME DEPENDENCY...)
+function(flowjit_library name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC fmt::fmt ${ARGN})
+endfunction()
+
+# flowjit_test(NAME DEPENDENCY...)
+function(flowjit_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name} ${sources})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  # Optimizing GoogleTest's macros triples the build time and gains nothing.
+  target_compile_options(${name} PRIVATE -O0)
+  target_compile_definitions(${name} PRIVATE FLOWJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE GTest::gtest_main fmt::fmt ${ARGN})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()

@@ -1,0 +1,40 @@
+# Compiler and linker settings for every target.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# A fused multiply-add would make float results depend on the CPU.
+add_compile_options(-ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC 12 reports these inside std::string and std::optional, on correct code.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict> -Wno-maybe-uninitialized)
+endif()
+
+if(FLOWJIT_SANITIZE)
+  add_compile_options(-fsanitize=${FLOWJIT_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${FLOWJIT_SANITIZE})
+endif()
+
+find_program(FLOWJIT_CCACHE ccache)
+if(FLOWJIT_CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${FLOWJIT_CCACHE})
+endif()
+
+# Linking LLVM statically takes the default linker ten times as long.
+find_program(FLOWJIT_MOLD mold)
+if(FLOWJIT_MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
