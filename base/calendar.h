@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace flowjit {
+
+// A window size, slide or step: whole months or microseconds of the zone's clock, never both.
+struct Period {
+  int64_t micros = 0;
+  int64_t months = 0;
+
+  friend bool operator==(Period, Period) = default;
+};
+
+// A time zone. It is immutable and cheap to copy. "Local" values count the microseconds that the
+// zone's clock shows, from 1970-01-01 00:00.
+class Zone {
+ public:
+  Zone();  // UTC
+  static std::optional<Zone> find(std::string_view name);
+
+  const std::string& name() const;
+  bool is_utc() const;
+
+  int64_t to_local(int64_t time) const;
+  // The first instant at which the clock shows `local` or has jumped over it.
+  int64_t from_local(int64_t local) const;
+
+  // The latest boundary at or before `time`, and the earliest one after it. Boundaries fall where
+  // the clock reaches a multiple of `period`, plus `offset`; whole weeks start on Monday. One that
+  // the clock jumps over falls at the jump, and one that it shows twice is two.
+  int64_t floor(int64_t time, Period period, int64_t offset = 0) const;
+  int64_t period_end(int64_t time, Period period, int64_t offset = 0) const;
+
+  // The end of the hopping window that starts at the boundary `start` of `slide`:
+  // - `size` equal to `slide`: the next boundary;
+  // - `size` of whole days or months: where the clock first reaches the start's reading plus
+  // `size`;
+  // - another multiple of `slide`: that many boundaries later;
+  // - otherwise `size` later.
+  int64_t hop_end(int64_t start, Period size, Period slide, int64_t offset = 0) const;
+
+ private:
+  struct Rules;
+  std::shared_ptr<const Rules> rules_;
+};
+
+}  // namespace flowjit

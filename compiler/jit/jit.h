@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "compiler/plan/plan.h"
+#include "runtime/engine.h"
+
+namespace flowjit::jit {
+
+struct Options {
+  // Off: the general form of every stage, with no shared accumulators, slices or block kernels.
+  bool optimize = true;
+};
+
+enum class Listing : uint8_t { Physical, Llvm, Assembly };
+
+// Both throw std::runtime_error if LLVM fails.
+std::unique_ptr<Executable> compile(std::shared_ptr<const plan::Plan> plan, Options options);
+std::string explain(const plan::Plan& plan, Options options, Listing listing);
+
+}  // namespace flowjit::jit

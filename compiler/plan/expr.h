@@ -1,0 +1,163 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "runtime/scalars/scalar.h"
+#include "runtime/source_span.h"
+#include "runtime/value.h"
+
+namespace flowjit::plan {
+
+// Each column is defined once, by one stage, and is read by id from there on.
+using ColumnId = uint32_t;
+
+enum class ExprKind : uint8_t {
+  Literal,
+  Column,  // `index`
+  Call,
+  // These evaluate their arguments from the left, and only as far as the result needs.
+  And,       // Two or more.
+  Or,        // Two or more.
+  Coalesce,  // Two or more.
+  If,        // Condition, then, else.
+  IsNull,
+  // Of the row, in row-level expressions.
+  RowTime,
+  Flushed,
+  // In a window's or rolling's results.
+  Aggregate,  // `index` into the stage's aggregates.
+  Previous,   // `index` into Rolling::previous.
+  Pane,
+  FiredAt,
+  FiredBy,
+  // In a window's results and in a trigger's handlers. Null for a global window.
+  WindowStart,
+  WindowEnd,
+  WindowLast,
+  // In a trigger's handlers. Watermark is clamped to kMinTime - 1 .. kMaxTime + 1.
+  Now,
+  Watermark,
+  Clock,
+  // In the handlers of a trigger or an aggregate, by `index`.
+  Argument,
+  Local,
+  State,
+  OtherState,
+};
+
+struct Expr;
+using ExprPtr = std::shared_ptr<const Expr>;
+
+// Typed, with conversions explicit, and with params and `fn`s substituted.
+struct Expr {
+  ExprKind kind = ExprKind::Literal;
+  Type type;
+  Span span;
+  uint32_t index = 0;
+  Value literal;
+  std::shared_ptr<const Call> call;  // Bound.
+  std::vector<ExprPtr> arguments;
+};
+
+enum class StatementKind : uint8_t {
+  SetLocal,  // `index` = `value`
+  SetState,  // `index` = `value`
+  If,        // On `value`; null takes `otherwise`.
+  SetEventTimer,
+  CancelEventTimer,
+  SetProcessingTimer,
+  CancelProcessingTimer,
+  Return,  // `fire`, `purge`, both or neither.
+};
+
+struct Statement;
+using Block = std::vector<Statement>;
+
+struct Statement {
+  StatementKind kind = StatementKind::Return;
+  Span span;
+  uint32_t index = 0;
+  ExprPtr value;
+  Block then;
+  Block otherwise;
+  bool fire = false;
+  bool purge = false;
+};
+
+struct Handler {
+  std::vector<Type> locals;
+  Block body;  // Empty if the handler is absent.
+};
+
+enum class MergeRule : uint8_t { None, Sum, Min, Max };
+
+struct StateVariable {
+  std::string name;
+  Type type;
+  Value initial;
+  MergeRule merge = MergeRule::None;
+};
+
+// One use of a trigger. Constant arguments are substituted into the handlers.
+struct Trigger {
+  std::string name;
+  std::vector<ExprPtr> arguments;  // Worked out for each row; `on_element` reads them.
+  std::vector<StateVariable> state;
+  Handler on_element;
+  Handler on_event_time;
+  Handler on_processing_time;
+  Handler on_merge;
+  Handler on_clear;
+};
+
+// One use of an aggregate written in Flow. Constant arguments are substituted; `on_element` reads
+// the others, and `result` reads only state. Over no rows it is null, and `on_merge` runs only
+// when both sides have rows.
+struct UserAggregate {
+  std::string name;
+  std::vector<StateVariable> state;
+  Handler on_element;
+  bool can_merge = false;
+  Handler on_merge;
+  ExprPtr result;
+};
+
+enum class AggregateKind : uint8_t {
+  Count,  // With no argument, or one.
+  Sum,    // Of an int, float, decimal or duration.
+  Avg,    // The same; a float, but a duration (rounded down) for durations.
+  Min,
+  Max,
+  First,
+  Last,
+  ArgMin,  // (value, by), in the order of `compare`.
+  ArgMax,
+  Var,       // Of a float.
+  Stddev,    // Of a float.
+  Quantile,  // Of a float, at `fraction`. Also median.
+  CountDistinct,
+  Any,
+  All,
+  Cov,        // Of two floats; the sample covariance.
+  Corr,       // Of two floats; null if either does not vary.
+  StringAgg,  // Of a string, with `separator`.
+  User,
+};
+
+// It takes a row if `filter` is absent or true, and then if no argument is null. The arguments are
+// evaluated only for rows that pass the filter.
+struct Aggregate {
+  AggregateKind kind = AggregateKind::Count;
+  Type type;
+  Span span;
+  std::vector<ExprPtr> arguments;
+  ExprPtr filter;
+  double fraction = 0;
+  std::string separator;
+  std::shared_ptr<const UserAggregate> user;
+};
+
+}  // namespace flowjit::plan

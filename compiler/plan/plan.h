@@ -1,0 +1,240 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/calendar.h"
+#include "compiler/plan/expr.h"
+#include "runtime/engine.h"
+
+// The typed logical plan: what the checker makes, the optimizer rewrites and both engines run.
+//
+// A row is a set of columns by id, with a time, a `flushed` mark and an origin. A column stays
+// readable until a window or a union ends it, so `select` and `key by` need no stage of their own.
+// A stage gives each row, and each watermark, to its readers in the order of `Plan::stages`.
+namespace flowjit::plan {
+
+inline constexpr size_t kMaxKeys = 32;
+inline constexpr size_t kMaxTriggers = 8;  // Joined by `or`.
+inline constexpr size_t kMaxInputs = 128;
+
+struct Column {
+  std::string name;
+  Type type;
+};
+
+struct Definition {
+  ColumnId column = 0;
+  ExprPtr value;
+};
+
+struct Renaming {
+  ColumnId from = 0;
+  ColumnId to = 0;
+};
+
+struct SortKey {
+  ColumnId column = 0;
+  bool descending = false;  // Nulls are last either way.
+};
+
+// Divert sends late rows to the stage's late port.
+enum class LatePolicy : uint8_t { Stop, Drop, Divert };
+
+// Rows enter with the clock as their time, and the watermark follows the clock.
+struct Source {
+  size_t input = 0;
+};
+
+// Only the end of input passes through it from upstream. A null or out-of-range time is a bad row.
+struct Time {
+  ExprPtr value;  // A time, or an int, float or decimal whose unit the first row settles.
+  int64_t lag = 0;
+  bool lag_written = false;
+  std::optional<int64_t> idle;
+  std::optional<int64_t> ahead;
+};
+
+struct Filter {
+  ExprPtr condition;
+};
+
+// In order: a definition may read those before it.
+struct Compute {
+  std::vector<Definition> definitions;
+};
+
+enum class WindowKind : uint8_t { Tumble, Hop, Cumulate, Session, Global, SlidingCount };
+
+// A firing's row has `keys` under their own ids (with `each`, all the columns of a held row) and
+// `results`, which are defined in order and include the bounds. They read keys and earlier results.
+struct Window {
+  WindowKind kind = WindowKind::Global;
+  std::vector<ColumnId> keys;
+  Period size;                    // Tumble, Hop, Cumulate
+  Period slide;                   // Hop; the step of Cumulate
+  int64_t offset = 0;             // Tumble, Hop
+  std::optional<int64_t> fill;    // Tumble
+  ExprPtr gap;                    // Session. A null or non-positive gap is a bad row.
+  int64_t rows = 0;               // SlidingCount
+  int64_t slide_rows = 0;         // SlidingCount
+  std::optional<int64_t> expire;  // Global, SlidingCount
+  std::vector<Trigger> triggers;  // At least one, but none for SlidingCount.
+  bool purge_on_fire = false;
+  bool each = false;
+  int64_t lateness = 0;  // 0 for Global and SlidingCount.
+  LatePolicy late = LatePolicy::Stop;
+  std::vector<Aggregate> aggregates;
+  std::vector<Definition> results;
+};
+
+enum class Frame : uint8_t { Rows, Span, All };
+
+struct Previous {
+  ExprPtr value;
+  int64_t rows_back = 1;  // At least 1.
+};
+
+// `results` are defined in order, and read the row's columns too.
+struct Rolling {
+  std::vector<ColumnId> keys;
+  Frame frame = Frame::All;
+  int64_t size = 0;  // Rows, or microseconds.
+  int64_t min_rows = 1;
+  bool closed_left = false;
+  bool closed_right = true;
+  // A key's history is forgotten when its next row is this much, or more, after its last.
+  std::optional<int64_t> expire;
+  std::vector<Aggregate> aggregates;
+  std::vector<Previous> previous;
+  std::vector<Definition> results;
+};
+
+// Gives rows in time order, each when the watermark reaches its time - 1. It is the streaming sort,
+// and stands before every Rolling that has event time.
+struct Reorder {
+  LatePolicy late = LatePolicy::Stop;
+};
+
+// Waits for the end of input; until then its watermark does not move.
+struct Sort {
+  std::vector<SortKey> order;
+};
+
+struct Distinct {
+  std::vector<ColumnId> keys;
+  std::optional<int64_t> within;
+  LatePolicy late = LatePolicy::Stop;
+};
+
+// The firings of a time window that a Top ranks. Their time is the window's last.
+struct RankedWindow {
+  std::vector<ColumnId> keys;
+  ColumnId start = 0;
+  ColumnId end = 0;
+  bool merges = false;  // A firing replaces its key's firings of windows that it covers.
+  // With `each` a firing has many rows: those with this same value.
+  std::optional<ColumnId> pane;
+};
+
+// Ranks rows within each value of `keys`, and within each window if there is one. Groups come in
+// the order of their first rows, and ties in arrival order. Without a window it waits like Sort.
+struct Top {
+  std::vector<ColumnId> keys;
+  std::vector<SortKey> order;
+  int64_t count = 0;
+  bool with_ties = false;
+  std::optional<RankedWindow> window;
+  ColumnId rank = 0;
+};
+
+enum class JoinKind : uint8_t { Table, Within, Asof, Unbounded };
+
+// Reads the left side, then the right. Left columns keep their ids and right ones are renamed, so
+// that a stream can join itself.
+struct Join {
+  JoinKind kind = JoinKind::Table;
+  bool keep_unmatched = false;
+  std::vector<ColumnId> left_keys;
+  std::vector<ColumnId> right_keys;  // Of the same types, before renaming.
+  std::vector<Renaming> right_columns;
+  // The rest of `on`, over the joined row; may be absent. For Asof it tests the one latest row.
+  ExprPtr condition;
+  int64_t low = 0;  // Within
+  int64_t high = 0;
+  LatePolicy left_late = LatePolicy::Stop;
+  LatePolicy right_late = LatePolicy::Stop;
+};
+
+// Both sides are renamed to the same new columns, whose types they already have.
+struct Union {
+  std::vector<Renaming> left;
+  std::vector<Renaming> right;
+};
+
+struct Limit {
+  int64_t count = 0;
+};
+
+struct Sink {
+  size_t output = 0;
+  std::vector<ColumnId> columns;
+};
+
+using Operation = std::variant<Source, Time, Filter, Compute, Window, Rolling, Reorder, Sort,
+                               Distinct, Top, Join, Union, Limit, Sink>;
+
+// A late port gives the stage's (left or right) input rows as they came. Its watermark does not
+// move until the end of input.
+enum class Port : uint8_t { Main, Late, LateRight };
+
+struct Edge {
+  StageId stage = 0;
+  Port port = Port::Main;
+
+  friend bool operator==(Edge, Edge) = default;
+};
+
+struct Stage {
+  StageId id = 0;
+  Span span;
+  std::vector<Edge> inputs;
+  Operation operation;
+};
+
+struct InputColumn {
+  std::string name;  // As the host's schema has it; nested fields are "a.b.c".
+  ColumnId column = 0;
+  bool used = true;  // Otherwise it need not be read, and its view may be empty.
+};
+
+// It has exactly one Source.
+struct Input {
+  std::string name;
+  bool is_table = false;
+  std::vector<InputColumn> columns;  // In the order of a batch's views.
+  // The first Time stage that its rows reach through Filter and Compute alone.
+  std::optional<StageId> time_stage;
+};
+
+// It has exactly one Sink.
+struct Output {
+  std::string name;  // Empty for the main output.
+  std::vector<Column> columns;
+  // Indexes into `columns`, for hosts that chart or partition the rows.
+  std::vector<size_t> keys;
+};
+
+struct Plan {
+  Zone zone;
+  std::vector<Column> columns;  // By ColumnId.
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+  std::vector<Stage> stages;  // Each after its inputs. An id is not an index.
+};
+
+}  // namespace flowjit::plan

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "runtime/value.h"
+
+namespace flowjit {
+
+// A borrowed column in Arrow's layout. Values are 8-byte aligned: int64, double or Int128; bits for
+// a bool; and for a string, int64 offsets into `text`.
+struct ColumnView {
+  const void* values = nullptr;
+  const uint8_t* validity = nullptr;  // Absent when no value is null.
+  const char* text = nullptr;
+  int64_t bit_offset = 0;  // Of row 0, in `validity` and in a bool's `values`.
+
+  Datum at(Type type, size_t row) const;
+};
+
+// Rows for one input: a view for each of its columns, of which only the used ones are read.
+struct Batch {
+  size_t rows = 0;
+  const ColumnView* columns = nullptr;
+  // What the host calls each row in errors, such as its line. Absent: `first_label` + row.
+  const int64_t* labels = nullptr;
+  int64_t first_label = 0;
+};
+
+// Rows that own their memory.
+struct OwnedBatch {
+  size_t rows = 0;
+  std::vector<ColumnView> columns;
+  std::shared_ptr<void> memory;
+};
+
+}  // namespace flowjit

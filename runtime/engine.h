@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "runtime/batch.h"
+#include "runtime/batch_builder.h"
+#include "runtime/source_span.h"
+
+namespace flowjit {
+
+// Given by the checker and kept by the optimizer, so checkpoints can refer to it.
+using StageId = uint32_t;
+
+// The input row that a row still is. Rows that a window or a join of two streams makes have none.
+struct Origin {
+  static constexpr int kLabelBits = 55;
+
+  int64_t bits = -1;
+
+  static Origin of(size_t input, int64_t label) {
+    return {static_cast<int64_t>(input) << kLabelBits | label};
+  }
+  bool known() const { return bits >= 0; }
+  size_t input() const { return static_cast<size_t>(bits >> kLabelBits); }
+  int64_t label() const { return bits & ((int64_t{1} << kLabelBits) - 1); }
+};
+
+// Stops a run. The engine that threw it can only be destroyed.
+struct RunError : std::runtime_error {
+  RunError(const std::string& message, Span span, Origin origin = {})
+      : std::runtime_error(message), span(span), origin(origin) {}
+
+  Span span;
+  Origin origin;
+};
+
+// A snapshot that cannot be restored.
+struct SnapshotError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+// What an engine does to the world around it. Any of these may throw, to stop the run.
+class Effects {
+ public:
+  virtual ~Effects() = default;
+
+  virtual BatchBuilder& output(size_t index) = 0;
+  // An expression failed for a row. If this returns, the row goes no further.
+  virtual void bad_row(Origin origin, Span span, const std::string& cause) = 0;
+  // Every late row, whatever the stage's policy; this throws if that is to stop.
+  virtual void late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) = 0;
+  // Only the interpreter traces. `key` has the key's values as text, joined by commas.
+  virtual bool tracing() const = 0;
+  virtual void trace(StageId stage, std::string_view key, std::string_view event) = 0;
+};
+
+struct StageUsage {
+  StageId stage = 0;
+  size_t keys = 0;  // Keys, windows of a key, or rows held.
+  size_t timers = 0;
+  size_t bytes = 0;
+};
+
+// How far a Time stage has come.
+struct TimeProgress {
+  int64_t greatest = kBeforeAll;
+  int64_t watermark = kBeforeAll;
+};
+
+// Runs a plan's stages on rows in the order given. It reads no clock and does no I/O; choosing
+// among inputs, `idle` and sorting for --batch are its owner's.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  virtual void push(size_t input, const Batch& batch, size_t begin, size_t end) = 0;
+  // Writes the time that the input's `time_stage` would give each row, or kBeforeAll for a row that
+  // is filtered before it or fails. It reports nothing, and changes nothing but the epoch unit.
+  virtual void peek_times(size_t input, const Batch& batch, std::span<int64_t> times) = 0;
+  // Takes the input's watermark to kAfterAll, which ends it.
+  virtual void finish(size_t input) = 0;
+  // Whether rows of this input can no longer reach any output, because of `limit`.
+  virtual bool is_satisfied(size_t input) const = 0;
+
+  // Never backwards. Moves the watermark of rows without event time to `now` - 1, then runs
+  // processing-time timers. The clock starts at 0.
+  virtual void advance_clock(int64_t now) = 0;
+  // The earliest processing-time timer, or kAfterAll.
+  virtual int64_t next_clock_timer() const = 0;
+
+  // From now on rows do not move this Time stage's watermark.
+  virtual void take_over_watermark(StageId time_stage) = 0;
+  // Does nothing unless `watermark` is ahead. It is below kAfterAll.
+  virtual void advance_watermark(StageId time_stage, int64_t watermark) = 0;
+  virtual TimeProgress progress(StageId time_stage) const = 0;
+  // No event-time timer runs until some watermark has moved this far. kAfterAll if there is none.
+  virtual int64_t watermark_slack() const = 0;
+  virtual int64_t output_watermark(size_t output) const = 0;
+
+  virtual std::vector<StageUsage> usage() const = 0;
+
+  // All stages' state, and the clock. `restore` needs a fresh engine of the same query, and throws
+  // SnapshotError. The interpreter has neither, and throws it from both.
+  virtual void save(std::string& bytes) const = 0;
+  virtual void restore(std::string_view bytes) = 0;
+};
+
+// A plan made ready to run. It is immutable, and outlives its engines.
+class Executable {
+ public:
+  virtual ~Executable() = default;
+  virtual std::unique_ptr<Engine> start(Effects& effects) const = 0;
+};
+
+}  // namespace flowjit
