@@ -27,3 +27,17 @@ function(flowjit_test name)
   target_link_libraries(${name} PRIVATE GTest::gtest_main fmt::fmt ${ARGN})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
+
+# flowjit_pytest(NAME [PYTEST_ARGUMENT...]) runs pytest in the current folder. Tests find the
+# command in $FLOWJIT and on the PATH, and can import the Python package.
+function(flowjit_pytest name)
+  add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+           COMMAND ${PROJECT_SOURCE_DIR}/build/venv/bin/python -m pytest -q -p no:cacheprovider ${ARGN})
+  set(environment
+      PATH=path_list_prepend:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+      FLOWJIT=set:${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/flowjit
+      FLOWJIT_LIBRARY=set:${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libflowjit.so
+      PYTHONPATH=set:${PROJECT_SOURCE_DIR}/hosts/python)
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED python_tools
+                                          ENVIRONMENT_MODIFICATION "${environment}")
+endfunction()

@@ -160,8 +160,12 @@ void flowjit_options_add_function(flowjit_options* options, const char* name,
  * that is given no columns has the declared ones.
  *
  * The schema is a struct. A column of the null type has shown no value yet, and takes the type that
- * the query needs. A field's metadata under FLOWJIT_UNUSABLE is why the query may not read it. */
+ * the query needs. A field's metadata under FLOWJIT_UNUSABLE is why the query may not read it.
+ * Metadata of the struct under FLOWJIT_OPEN, whatever its value, says that rows may have fields not
+ * seen so far, as in JSON: the program's input then also gets the declared columns that the schema
+ * lacks or, if that is empty, all that the query reads. */
 #define FLOWJIT_UNUSABLE "flowjit:unusable"
+#define FLOWJIT_OPEN "flowjit:open"
 void flowjit_options_set_schema(flowjit_options* options, const char* input,
                                 const struct ArrowSchema* schema);
 void flowjit_options_add_column(flowjit_options* options, const char* input, const char* name,
@@ -196,6 +200,7 @@ typedef struct flowjit_query_info {
   size_t stream_count;
   const char* const* mentions; /* Names in the text that may be an input's columns. */
   size_t mention_count;
+  bool passes_columns_through; /* A column may reach an output without being mentioned. */
 } flowjit_query_info;
 
 flowjit_status flowjit_parse(flowjit_text text, const flowjit_options* options,

@@ -43,7 +43,7 @@ inline std::string take(flowjit_text& text) {
 
 }  // namespace wrapper
 
-struct ImportedFile {
+struct Import {
   std::string name;
   std::string text;
 };
@@ -52,7 +52,7 @@ struct ImportedFile {
 class Options {
  public:
   // Takes the importing file's name and the path, and throws if there is no such file.
-  using Importer = std::function<ImportedFile(const std::string& from, const std::string& path)>;
+  using Importer = std::function<Import(const std::string& from, const std::string& path)>;
 
   Options& file_name(const std::string& name) {
     flowjit_options_set_file_name(handle(), name.c_str());
@@ -112,7 +112,7 @@ class Options {
 
   struct Importing {
     Importer importer;
-    ImportedFile last;
+    Import last;
   };
 
   static bool import_file(void* user, const char* from, const char* path, flowjit_text* name,
@@ -137,9 +137,10 @@ class Options {
       thread_local std::decay_t<Result> kept;
       thread_local std::string failure;
       try {
-        kept = std::apply(*static_cast<Callable*>(user),
-                          std::tuple<std::decay_t<Parameters>...>{
-                              wrapper::from_value<std::decay_t<Parameters>>(*arguments++)...});
+        kept = [&]<size_t... Index>(std::index_sequence<Index...>) {
+          return (*static_cast<Callable*>(user))(
+              wrapper::from_value<std::decay_t<Parameters>>(arguments[Index])...);
+        }(std::index_sequence_for<Parameters...>());
         *result = wrapper::to_value(kept);
         return true;
       } catch (const std::exception& error) {

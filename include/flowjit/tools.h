@@ -1,0 +1,56 @@
+// What only our own command's tools need. It is not installed, and may change at any time.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "compiler/check/test_block.h"
+#include "flowjit.h"
+
+namespace flowjit::tools {
+
+struct Place {
+  std::string place;    // "orders.flow:3:7"
+  std::string excerpt;  // The line, and one that marks the span. Each ends in a line break.
+};
+
+struct TraceEvent {
+  std::string_view stage;  // As the query has it, on one line.
+  uint32_t line = 0;
+  std::string_view key;  // Its values, joined by commas.
+  std::string_view event;
+};
+
+// It may throw, to stop the run with FLOWJIT_STOPPED and the exception's message.
+using Tracer = std::function<void(const TraceEvent&)>;
+
+}  // namespace flowjit::tools
+
+extern "C" {
+#pragma GCC visibility push(default)
+
+flowjit_status flowjit_tools_format(const std::string& file_name, const std::string& text,
+                                    std::string& formatted, flowjit_error** error);
+void flowjit_tools_completion_words(std::vector<std::string>& words);
+// Two names that differ only in letter case give the same result.
+void flowjit_tools_fold_case(std::string_view name, std::string& folded);
+// Equal for queries that differ only in comments and layout.
+void flowjit_tools_canonical_form(const flowjit_query* query, std::vector<std::string>& items);
+
+// Unlike flowjit_parse it gives a query even if that has errors, which flowjit_check and
+// flowjit_compile then report along with their own.
+flowjit_status flowjit_tools_parse_leniently(flowjit_text text, const flowjit_options* options,
+                                             flowjit_query** query, flowjit_error** error);
+void flowjit_tools_tests(const flowjit_query* query, std::vector<flowjit::TestBlock>& tests);
+// Makes flowjit_parse give the query as that test runs it.
+void flowjit_tools_select_test(flowjit_options* options, size_t test);
+void flowjit_tools_locate(const flowjit_query* query, flowjit::Span span,
+                          flowjit::tools::Place& place);
+
+// Only a program compiled with FLOWJIT_INTERPRET traces.
+void flowjit_tools_set_tracer(flowjit_instance* instance, const flowjit::tools::Tracer& tracer);
+
+#pragma GCC visibility pop
+}
