@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace flowjit::io {
+
+// Quoted if it must be. With `escape_formulas`, text that a spreadsheet would run gets a leading '.
+void append_csv_field(std::string& out, std::string_view text, char delimiter = ',',
+                      bool escape_formulas = false);
+// With its quotes. Bytes that are not UTF-8 become U+FFFD.
+void append_json_string(std::string& out, std::string_view text);
+
+// Safe for a terminal: control characters and bytes that are not UTF-8 are shown as escapes.
+std::string printable(std::string_view text);
+// For a message: printable, in double quotes, and cut short if long.
+std::string quoted(std::string_view text);
+// The terminal cells that printable text takes.
+size_t display_width(std::string_view text);
+
+}  // namespace flowjit::io

@@ -1,0 +1,157 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/calendar.h"
+#include "base/type.h"
+#include "hosts/io/error.h"
+#include "hosts/io/format.h"
+
+struct ArrowArray;
+struct ArrowSchema;
+
+namespace flowjit::io {
+
+class Workers;
+
+enum class DateOrder : uint8_t { Unknown, DayFirst, MonthFirst, YearFirst };
+
+// Messages name these by the flags given here.
+struct ReadOptions {
+  std::optional<Format> format;  // --input-format; else by extension, else by the first byte.
+  char delimiter = 0;            // --delimiter
+  char decimal_mark = 0;         // --decimal-mark . or ,
+  DateOrder date_order = DateOrder::Unknown;  // --date-order dmy, mdy or ymd
+  std::string time_format;                    // --time-format, as for strftime
+  std::string encoding;                       // --encoding, as for iconv
+  bool no_header = false;    // --no-header: the declared names in order, then column1, column2...
+  int64_t header_line = 0;   // --header-line, from 1
+  bool trim = false;         // --trim: drop the spaces around unquoted text
+  bool follow = false;       // --follow: the last file never ends
+  std::string kafka_config;  // --kafka-config, a file of librdkafka settings
+};
+
+struct Column {
+  std::string name;  // A nested JSON field is "a.b.c".
+  Type type;         // Null if it has shown no value.
+  // For a string column that looks like something else, such as `1,200` or 01/02/2024. If the query
+  // compiles only with this type, give it to start(), which reads the column so or says why not.
+  std::optional<Type> likely;
+  // Why it is a string, to show beside a type error about it. Often empty.
+  std::string hint;
+};
+
+struct SourceSpec {
+  std::string name = "data";           // Of the input, for the `input` line that messages suggest.
+  std::vector<std::string> addresses;  // Paths or "-", read in turn; or one kafka:// address.
+  ReadOptions options;
+  Zone zone;
+  std::vector<Column> declared;
+  // The names in the query, with their dots. A JSON object as a whole, and a Kafka message's key,
+  // time, partition and offset, are columns only if mentioned or declared.
+  std::vector<std::string> mentioned;
+  std::string resume;          // A position() to go on from, or empty.
+  Workers* workers = nullptr;  // Must outlive the source.
+};
+
+struct ColumnUse {
+  Type type;
+  bool used = true;
+};
+
+struct BadRow {
+  int64_t label = 0;
+  std::string file;
+  int64_t line = 0;    // In Kafka, the offset.
+  std::string column;  // Empty, like `value`, if the whole row is at fault.
+  std::string value;
+  std::string reason;  // A clause: "\"x\" is not an int; to accept it, declare `input ...`".
+  std::string text;
+};
+
+// What one read gives. Its pointers hold until the next read.
+struct Piece {
+  enum class Kind { Rows, Bad, Nothing, PartitionEnd, End };
+
+  Kind kind = Kind::Nothing;
+  int32_t partition = 0;
+  // A struct array with a child per column; an unused one is of the null type. The caller may move
+  // it out and release it later; otherwise the source releases it.
+  ArrowArray* rows = nullptr;
+  const int64_t* labels = nullptr;  // Absent: `first_label` + row.
+  int64_t first_label = 0;
+  const BadRow* bad = nullptr;
+};
+
+struct Place {
+  std::string file;  // "orders.csv", "stdin", "orders[3]" for a topic's partition.
+  int64_t line = 0;
+};
+
+struct Progress {
+  int64_t bytes = 0;
+  std::optional<int64_t> total_bytes;
+  std::optional<int64_t> lag;  // Kafka messages not yet read.
+};
+
+// Rows from files, a pipe or a topic. Call infer() until it is true, then start(), then read().
+// Neither waits for a live source: wait_for_input() does.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // A pipe, a followed file, or a topic without an end.
+  virtual bool live() const = 0;
+  virtual int32_t partitions() const { return 1; }
+
+  // False while a live source has no row. After its first row, this takes up to half a second.
+  virtual bool infer() = 0;
+  // Declared columns have their declared types. Called before infer() is true, it settles for the
+  // declared columns alone. A resumed source has the columns that it had before.
+  virtual const std::vector<Column>& columns() = 0;
+  // One use for each of columns().
+  virtual void start(std::span<const ColumnUse> uses) = 0;
+
+  // The next piece of one of the `wanted` partitions, or of any if none is named.
+  virtual Piece read(std::span<const int32_t> wanted = {}) = 0;
+  // Ends the input: read() gives the rows that a pipe has already handed over, and then End.
+  virtual void stop() = 0;
+
+  virtual Place place(int64_t label) const = 0;
+  std::string describe(int64_t label) const;  // "orders.csv:42"
+  // The text of a row of one of the last few pieces, else nothing.
+  virtual std::optional<std::string> row_text(int64_t label) const = 0;
+  virtual Progress progress() const = 0;
+  // What the user should know, such as a title that was skipped. Each is given once.
+  virtual std::vector<std::string> take_notes() = 0;
+
+  // Just past the last piece read, as versioned bytes. A pipe resumes with whatever comes next.
+  virtual std::string position() const = 0;
+
+  // What to poll for more input, or -1 if only asking again tells.
+  virtual int ready_descriptor() const = 0;
+};
+
+// Throws if a path cannot be read, or if the input is not the one that `spec.resume` came from.
+std::unique_ptr<Source> open_source(SourceSpec spec);
+// Reads `text` as if it were the file `spec.addresses[0]`.
+std::unique_ptr<Source> open_text(SourceSpec spec, std::string_view text);
+
+// The struct schema of `columns`. With `uses`, that of the batches that a started source gives.
+void export_schema(std::span<const Column> columns, const Zone& zone, ArrowSchema* out,
+                   std::span<const ColumnUse> uses = {});
+
+// Returns when one of `sources` may have more, at `deadline`, or after wake().
+void wait_for_input(std::span<Source* const> sources,
+                    std::chrono::steady_clock::time_point deadline);
+// Ends the current or next wait. Safe in a signal handler and from any thread.
+void wake();
+
+}  // namespace flowjit::io
