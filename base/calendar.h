@@ -21,6 +21,7 @@ struct Period {
 class Zone {
  public:
   Zone();  // UTC
+  // By its IANA name, such as "Europe/Berlin", or a fixed offset, such as "+05:30".
   static std::optional<Zone> find(std::string_view name);
 
   const std::string& name() const;
@@ -38,15 +39,16 @@ class Zone {
 
   // The end of the hopping window that starts at the boundary `start` of `slide`:
   // - `size` equal to `slide`: the next boundary;
-  // - `size` of whole days or months: where the clock first reaches the start's reading plus
-  // `size`;
+  // - `size` of whole days or months: where the clock first reads `size` more than at the start;
   // - another multiple of `slide`: that many boundaries later;
   // - otherwise `size` later.
   int64_t hop_end(int64_t start, Period size, Period slide, int64_t offset = 0) const;
 
+  class Rules;
+  const Rules& rules() const;
+
  private:
-  struct Rules;
-  std::shared_ptr<const Rules> rules_;
+  std::shared_ptr<const Rules> rules_;  // Null for the default, UTC.
 };
 
 }  // namespace flowjit

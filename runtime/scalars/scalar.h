@@ -81,6 +81,9 @@ enum class Function : uint8_t {
   Host,
 };
 
+// Joining or replacing text fails rather than give more bytes than this.
+inline constexpr size_t kMaxText = size_t{64} << 20;
+
 // Holds the text that kernels make, and the reason why one failed.
 class Scratch {
  public:
@@ -115,7 +118,8 @@ struct HostFunction {
 // One use of a function, bound to its types. It is immutable, so threads may share it.
 struct Call {
   // Sets `result`, or returns false with `scratch.failure` set. Unless `takes_nulls`, the caller
-  // gives null for a null argument and does not call the kernel.
+  // gives null for a null argument and does not call the kernel. A text result lies in `scratch`
+  // or in an argument.
   using Kernel = bool (*)(const Call&, Scratch&, const Datum* arguments, Datum& result);
 
   Function function;

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "base/type.h"
+
+namespace flowjit {
+
+// Python's // and %. The quotient must be representable.
+template <typename T>
+constexpr T floor_div(T a, T b) {
+  return a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+template <typename T>
+constexpr T floor_mod(T a, T b) {
+  const T rest = a % b;
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+inline constexpr auto kPowersOfTen = [] {
+  std::array<Int128, kDecimalDigits + 1> powers{1};
+  for (size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * 10;
+  return powers;
+}();
+
+constexpr bool fits_decimal(Int128 value) {
+  return -kPowersOfTen.back() < value && value < kPowersOfTen.back();
+}
+
+constexpr bool fits_time(Int128 value) { return kMinTime <= value && value <= kMaxTime; }
+
+}  // namespace flowjit

@@ -1,0 +1,7 @@
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+# Some releases of re2.pc ask for -std=c++11.
+set_target_properties(PkgConfig::RE2 PROPERTIES INTERFACE_COMPILE_OPTIONS "")
+
+flowjit_library(flowjit_scalars flowjit_runtime)
+target_link_libraries(flowjit_scalars PRIVATE PkgConfig::RE2 PkgConfig::UTF8PROC)

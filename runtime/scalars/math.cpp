@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <cmath>
+
+#include "base/arithmetic.h"
+#include "runtime/scalars/binding.h"
+#include "runtime/scalars/decimal.h"
+
+namespace flowjit::scalars {
+namespace {
+
+template <double (*function)(double)>
+bool apply(const Operands& in) {
+  return in.give_float(function(in.real(0)));
+}
+
+bool power(const Operands& in) { return in.give_float(std::pow(in.real(0), in.real(1))); }
+
+Int128 one_of(const Operands& in) { return kPowersOfTen[in.call.result.scale]; }
+
+bool floor_exact(const Operands& in) {
+  return in.give_exact(in.exact(0) - floor_mod(in.exact(0), one_of(in)));
+}
+
+bool ceil_exact(const Operands& in) {
+  return in.give_exact(in.exact(0) + floor_mod(-in.exact(0), one_of(in)));
+}
+
+// No value has digits further than this from the point.
+int decimals_of(const Operands& in) {
+  return in.count() == 1 ? 0 : static_cast<int>(std::clamp<int64_t>(in.integer(1), -400, 400));
+}
+
+bool round_exact(const Operands& in) {
+  const int scale = in.call.arguments[0].scale;
+  const int decimals = std::min(decimals_of(in), scale);
+  const Int128 rounded = *rescale(in.exact(0), scale, decimals);
+  return in.give_exact(rescale(rounded, decimals, in.call.result.scale));
+}
+
+bool round_float(const Operands& in) {
+  const int decimals = decimals_of(in);
+  const auto rounded = float_to_decimal(in.real(0), decimals);
+  if (!rounded) return in.give(in.arguments[0]);  // Not finite, or it has no digits that far down.
+  return in.give_float(std::copysign(decimal_to_float(*rounded, decimals), in.real(0)));
+}
+
+bool has_fraction(const Binding& binding) { return binding.call.result.scale > 0; }
+
+}  // namespace
+
+void bind_floor(Binding& binding) {
+  if (binding.kind(0) == TypeKind::Float) return binding.use<apply<::floor>>();
+  binding.use<floor_exact>(has_fraction(binding));
+}
+
+void bind_ceil(Binding& binding) {
+  if (binding.kind(0) == TypeKind::Float) return binding.use<apply<::ceil>>();
+  binding.use<ceil_exact>(has_fraction(binding));
+}
+
+void bind_round(Binding& binding) {
+  const bool to_whole = binding.call.arguments.size() == 1;
+  if (binding.kind(0) == TypeKind::Float) {
+    return to_whole ? binding.use<apply<::round>>() : binding.use<round_float>();
+  }
+  const auto decimals = to_whole ? Datum::of_int(0) : binding.constant(1);
+  binding.use<round_exact>(!decimals || decimals->integer < binding.call.result.scale);
+}
+
+void bind_sqrt(Binding& binding) { binding.use<apply<::sqrt>>(); }
+void bind_pow(Binding& binding) { binding.use<power>(); }
+void bind_exp(Binding& binding) { binding.use<apply<::exp>>(); }
+void bind_ln(Binding& binding) { binding.use<apply<::log>>(); }
+void bind_log10(Binding& binding) { binding.use<apply<::log10>>(); }
+
+}  // namespace flowjit::scalars

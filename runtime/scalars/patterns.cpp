@@ -1,0 +1,65 @@
+#include <re2/re2.h>
+
+#include "runtime/scalars/binding.h"
+
+namespace flowjit::scalars {
+namespace {
+
+re2::StringPiece piece_of(std::string_view text) {
+  // RE2 marks a group that took no part by a null pointer, which an empty text may have too.
+  return {text.empty() ? "" : text.data(), text.size()};
+}
+
+std::optional<std::string> fault_of(const RE2& pattern, Function function) {
+  if (!pattern.ok()) return "the pattern is not valid RE2: " + pattern.error();
+  if (function == Function::Extract && pattern.NumberOfCapturingGroups() == 0) {
+    return "the pattern has no group; put the part to extract in parentheses";
+  }
+  return std::nullopt;
+}
+
+using Search = bool (*)(const Operands&, const RE2&);
+
+bool matches(const Operands& in, const RE2& pattern) {
+  return in.give_bool(RE2::PartialMatch(piece_of(in.text(0)), pattern));
+}
+
+bool extract(const Operands& in, const RE2& pattern) {
+  re2::StringPiece group;
+  const bool found = RE2::PartialMatch(piece_of(in.text(0)), pattern, &group);
+  if (!found || group.data() == nullptr) return in.give_null();
+  return in.give_text({group.data(), group.size()});
+}
+
+template <Search search>
+bool with_prepared(const Operands& in) {
+  return search(in, *static_cast<const RE2*>(in.call.prepared.get()));
+}
+
+template <Search search>
+bool with_argument(const Operands& in) {
+  const RE2 pattern(piece_of(in.text(1)), RE2::Quiet);
+  const auto fault = fault_of(pattern, in.call.function);
+  return fault ? in.fail(*fault) : search(in, pattern);
+}
+
+template <Search search>
+void bind_search(Binding& binding) {
+  const auto text = binding.constant(1);
+  if (!text) return binding.use<with_argument<search>>(true);
+  auto pattern = std::make_shared<const RE2>(piece_of(text->text.view()), RE2::Quiet);
+  binding.error = fault_of(*pattern, binding.call.function);
+  binding.call.prepared = std::move(pattern);
+  binding.use<with_prepared<search>>();
+}
+
+}  // namespace
+
+void bind_matches(Binding& binding) { bind_search<matches>(binding); }
+
+void bind_extract(Binding& binding) {
+  bind_search<extract>(binding);
+  binding.call.can_give_null = true;
+}
+
+}  // namespace flowjit::scalars
