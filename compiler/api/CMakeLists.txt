@@ -1,0 +1,30 @@
+find_package(ZLIB REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(flowjit SHARED ${sources})
+add_library(flowjit::flowjit ALIAS flowjit)
+target_include_directories(flowjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                          $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                                          $<INSTALL_INTERFACE:include>)
+target_compile_features(flowjit INTERFACE cxx_std_20)
+target_link_libraries(flowjit PRIVATE flowjit_check flowjit_runtime fmt::fmt ZLIB::ZLIB)
+foreach(part interpret optimize jit)
+  if(TARGET flowjit_${part})
+    target_link_libraries(flowjit PRIVATE flowjit_${part})
+  else()
+    string(TOUPPER ${part} name)
+    set_property(SOURCE program.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLOWJIT_NO_${name})
+  endif()
+endforeach()
+set_property(SOURCE failure.cpp PROPERTY COMPILE_DEFINITIONS FLOWJIT_VERSION="${PROJECT_VERSION}")
+
+# LLVM and ANTLR stay private, so that a process can hold other copies of them. The rest shortens
+# the time that the library takes to load.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(flowjit PRIVATE LINKER:--version-script=${exports} LINKER:--exclude-libs=ALL
+                    LINKER:-Bsymbolic LINKER:--gc-sections LINKER:--as-needed)
+if(NOT FLOWJIT_SANITIZE)
+  target_link_options(flowjit PRIVATE LINKER:--no-undefined)
+endif()
+set_target_properties(flowjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                                         LINK_DEPENDS ${exports})

@@ -1,0 +1,179 @@
+#include "compiler/api/importer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "compiler/api/convert.h"
+#include "compiler/api/failure.h"
+
+namespace flowjit::api {
+namespace {
+
+constexpr uint8_t kNoValidRows = 0;
+
+bool all_in_range(Type type, const ColumnView& view, size_t rows) {
+  if (type == kTime) {
+    const auto* times = static_cast<const uint64_t*>(view.values);
+    const auto outside = [](uint64_t time) { return time - kMinTime > uint64_t{kMaxSpan}; };
+    if (std::none_of(times, times + rows, outside)) return true;
+  } else if (type.kind != TypeKind::Decimal) {
+    return true;
+  }
+  for (size_t row = 0; row < rows; ++row) {
+    if (!in_range(type, view.at(type, row))) return false;
+  }
+  return true;
+}
+
+// Columns mostly come in the same order each time, so the search starts after the last match.
+const ArrowColumn* find(std::span<const ArrowColumn> columns, const std::string& name,
+                        size_t& next) {
+  for (size_t tried = 0; tried < columns.size(); ++tried) {
+    const ArrowColumn& column = columns[next++ % columns.size()];
+    if (column.name == name) return &column;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Importer::Importer(const InputLayout& layout, const Zone& zone)
+    : layout_(layout), zone_(zone), views_(layout.columns.size()) {
+  for (size_t index = 0; index < layout.columns.size(); ++index) {
+    const InputLayout::Column& column = layout.columns[index];
+    if (column.used) columns_.push_back({index, ColumnBuffer(column.type)});
+  }
+}
+
+void Importer::check_type(size_t column, Type pushed) const {
+  const InputLayout::Column& wanted = layout_.columns[column];
+  // Text for a number, or the reverse, is a mistake unless the query asked for it.
+  const bool crosses_text = (pushed == kString) != (wanted.type == kString);
+  if (pushed == Type{} || (can_convert(pushed, wanted.type) &&
+                           (!crosses_text || wanted.converts || wanted.type == kTime))) {
+    return;
+  }
+  misuse(fmt::format("column {} has the type {}, but the program was compiled for {}", wanted.name,
+                     type_name(pushed), type_name(wanted.type)));
+}
+
+void Importer::open(const ArrowSchema* schema, const ArrowArray* batch) {
+  readers_.clear();
+  arrow_columns_ = flatten(schema);
+  require(batch != nullptr, "the batch is null");
+  require(batch->release != nullptr, "the batch has been released");
+  require(batch->length >= 0 && batch->n_children == schema->n_children,
+          "the batch does not match its schema");
+  size_t next = 0;
+  for (const Column& column : columns_) {
+    const std::string& name = layout_.columns[column.index].name;
+    const ArrowColumn* found = find(arrow_columns_, name, next);
+    if (found == nullptr) misuse(fmt::format("the batch has no column {}", name));
+    if (!found->unusable.empty()) {
+      misuse(fmt::format("column {} cannot be read: {}", name, found->unusable));
+    }
+    check_type(column.index, found->format.type);
+    readers_.emplace_back(*found, *batch, zone_);
+  }
+}
+
+void Importer::check(const flowjit_value* values, size_t column_count, size_t rows) const {
+  if (column_count != views_.size()) {
+    misuse(fmt::format("a row has {} values, but the input has {} columns", column_count,
+                       views_.size()));
+  }
+  require(values != nullptr || rows == 0 || column_count == 0, "the values are null");
+  for (const Column& column : columns_) {
+    const auto kind = static_cast<uint32_t>(column.converted.type().kind);
+    for (size_t row = 0; row < rows; ++row) {
+      const flowjit_value& value = values[row * column_count + column.index];
+      if (number_of(value.type.kind) != kind || kind == FLOWJIT_DECIMAL) {
+        check_type(column.index, from_c(value.type));
+      }
+      if (value.type.kind == FLOWJIT_STRING) view_of(value.as.text);
+    }
+  }
+}
+
+void Importer::append(Column& column, size_t row, const ArrowColumnReader::Cell& cell) {
+  const Type type = column.converted.type();
+  if (cell.type == type && type != kTime && type.kind != TypeKind::Decimal) {
+    return column.converted.append(cell.datum);
+  }
+  const std::optional<Datum> datum = convert(cell.type, cell.datum, type, zone_, scratch_);
+  column.converted.append(datum.value_or(Datum{}));
+  const std::string& name = layout_.columns[column.index].name;
+  if (cell.fault != nullptr) {
+    faults_.push_back({row, fmt::format("column {}: {}", name, cell.fault)});
+  } else if (!datum) {
+    faults_.push_back(
+        {row, explain_misfit(layout_.name, name, cell.type, cell.datum, type, zone_)});
+  }
+}
+
+const ColumnView* Importer::finish_slice() {
+  std::ranges::stable_sort(faults_, {}, &Fault::row);
+  faults_.erase(std::ranges::unique(faults_, {}, &Fault::row).begin(), faults_.end());
+  return views_.data();
+}
+
+const ColumnView* Importer::import_arrow(size_t begin, size_t rows) {
+  faults_.clear();
+  for (size_t used = 0; used < columns_.size(); ++used) {
+    Column& column = columns_[used];
+    const Type type = column.converted.type();
+    const std::optional<ColumnView> view = readers_[used].view(type, begin, rows, column.widened);
+    if (view && (layout_.columns[column.index].range_checked || all_in_range(type, *view, rows))) {
+      views_[column.index] = *view;
+      continue;
+    }
+    column.converted.clear();
+    for (size_t row = 0; row < rows; ++row) {
+      append(column, row, readers_[used].read(begin + row, type != kFloat));
+    }
+    views_[column.index] = column.converted.view();
+  }
+  return finish_slice();
+}
+
+const ColumnView* Importer::import_values(const flowjit_value* values, size_t rows) {
+  faults_.clear();
+  for (Column& column : columns_) {
+    column.converted.clear();
+    for (size_t row = 0; row < rows; ++row) {
+      const flowjit_value& value = values[row * views_.size() + column.index];
+      append(column, row, {from_c(value.type), from_c(value)});
+    }
+    views_[column.index] = column.converted.view();
+  }
+  return finish_slice();
+}
+
+const ColumnView* Importer::borrow_row(const flowjit_value* values) {
+  faults_.clear();
+  for (Column& column : columns_) {
+    const flowjit_value& value = values[column.index];
+    const Type type = column.converted.type();
+    ColumnView& view = views_[column.index] = {.values = column.cell.data(), .text = ""};
+    if (value.type.kind == FLOWJIT_NULL) {
+      column.cell = {};
+      view.validity = &kNoValidRows;
+    } else if (value.type.kind != to_c(type).kind) {
+      return nullptr;
+    } else if (type == kString) {
+      column.cell = {0, static_cast<int64_t>(value.as.text.size)};
+      view.text = view_of(value.as.text).data();
+    } else if (type == kBool) {
+      column.cell[0] = value.as.integer != 0 ? 1 : 0;
+    } else {
+      view.values = &value.as;
+      if (type.kind == TypeKind::Decimal && value.type.scale != type.scale) return nullptr;
+      if (!all_in_range(type, view, 1)) return nullptr;
+    }
+  }
+  return views_.data();
+}
+
+}  // namespace flowjit::api

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/api/arrow_column.h"
+#include "compiler/api/program.h"
+#include "compiler/api/row_buffer.h"
+
+namespace flowjit::api {
+
+// Turns what a host pushes to one input into batches of the program's types, a slice at a time.
+// A slice lasts until the next one.
+class Importer {
+ public:
+  // Small enough for converted columns to stay in the cache.
+  static constexpr size_t kSliceRows = 16384;
+
+  // A row with a value that does not convert.
+  struct Fault {
+    size_t row;
+    std::string cause;
+  };
+
+  Importer(const InputLayout& layout, const Zone& zone);
+
+  // These throw a Failure, before any row is taken, if the rows have the wrong shape or types.
+  void open(const ArrowSchema* schema, const ArrowArray* batch);
+  void check(const flowjit_value* values, size_t column_count, size_t rows) const;
+
+  const ColumnView* import_arrow(size_t begin, size_t rows);
+  const ColumnView* import_values(const flowjit_value* values, size_t rows);
+  // The short way for a single row whose values have just the right types; otherwise null.
+  const ColumnView* borrow_row(const flowjit_value* values);
+
+  // Of the last slice, by row. A row has at most one.
+  std::span<const Fault> faults() const { return faults_; }
+
+ private:
+  struct Column {
+    size_t index;  // In the input.
+    ColumnBuffer converted;
+    std::vector<int64_t> widened;
+    std::array<int64_t, 2> cell{};
+  };
+
+  void check_type(size_t column, Type pushed) const;
+  void append(Column& column, size_t row, const ArrowColumnReader::Cell& cell);
+  const ColumnView* finish_slice();
+
+  const InputLayout& layout_;
+  const Zone& zone_;
+  std::vector<Column> columns_;  // The used ones.
+  std::vector<ColumnView> views_;
+  std::vector<ArrowColumn> arrow_columns_;
+  std::vector<ArrowColumnReader> readers_;  // By `columns_`.
+  std::vector<Fault> faults_;
+  std::string scratch_;
+};
+
+}  // namespace flowjit::api

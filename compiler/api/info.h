@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <deque>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/type.h"
+#include "include/flowjit/flowjit.h"
+#include "runtime/value.h"
+
+// What the C structs that we hand out point to, and values as they cross the C interface.
+namespace flowjit::api {
+
+// Structs reached through an array of pointers, so that they can grow in later releases.
+template <typename Item>
+class InfoList {
+ public:
+  InfoList() = default;
+  InfoList(const InfoList&) = delete;
+  InfoList& operator=(const InfoList&) = delete;
+
+  void add(Item item) { pointers_.push_back(&items_.emplace_back(item)); }
+  const Item* const* data() const { return pointers_.data(); }
+  size_t size() const { return pointers_.size(); }
+
+ private:
+  std::deque<Item> items_;
+  std::vector<const Item*> pointers_;
+};
+
+class Strings {
+ public:
+  const char* keep(std::string text) { return kept_.emplace_back(std::move(text)).c_str(); }
+
+ private:
+  std::deque<std::string> kept_;
+};
+
+static_assert(FLOWJIT_DECIMAL == static_cast<int>(TypeKind::Decimal) &&
+              FLOWJIT_DURATION == static_cast<int>(TypeKind::Duration));
+
+// C may put any number in an enum, which C++ may not then read as that enum.
+template <typename Enum>
+uint32_t number_of(const Enum& value) {
+  uint32_t number = 0;
+  std::memcpy(&number, &value, sizeof value);
+  return number;
+}
+
+inline flowjit_type to_c(Type type) { return {static_cast<flowjit_kind>(type.kind), type.scale}; }
+flowjit_value to_c(Type type, const Datum& datum);
+
+// Both throw a Failure for a type that does not exist.
+Type from_c(const flowjit_type& type);
+Datum from_c(const flowjit_value& value);
+
+}  // namespace flowjit::api

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/api/failure.h"
+#include "compiler/check/query.h"
+
+struct flowjit_options {
+  struct NamedSchema {
+    std::string input;
+    flowjit::Schema schema;
+  };
+
+  flowjit::QueryText query{.file_name = "<query>"};  // But for its text.
+  std::vector<std::shared_ptr<const flowjit::HostFunction>> functions;
+  std::vector<NamedSchema> schemas;
+  std::vector<std::string> outputs;
+  std::array<int64_t, FLOWJIT_MEMORY_LIMIT + 1> settings{0, 1};
+  std::optional<flowjit::api::Failure> failure;  // Of the first setter that failed.
+
+  bool is_on(flowjit_setting setting) const { return settings.at(setting) != 0; }
+};
+
+namespace flowjit::api {
+
+// The defaults for null. Throws what a setter could not report.
+const flowjit_options& read_options(const flowjit_options* options);
+
+}  // namespace flowjit::api

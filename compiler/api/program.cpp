@@ -1,0 +1,190 @@
+#include "compiler/api/program.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/api/arrow_export.h"
+#include "compiler/api/convert.h"
+#include "compiler/interpret/interpreter.h"
+#include "compiler/jit/jit.h"
+#include "compiler/optimize/optimize.h"
+#include "compiler/plan/print.h"
+
+#ifdef FLOWJIT_NO_OPTIMIZE
+flowjit::plan::Plan flowjit::optimize::optimize(plan::Plan plan) { return plan; }
+#endif
+#ifdef FLOWJIT_NO_INTERPRET
+std::unique_ptr<flowjit::Executable> flowjit::interpret::prepare(
+    std::shared_ptr<const plan::Plan>) {
+  throw std::runtime_error("this build has no interpreter");
+}
+#endif
+#ifdef FLOWJIT_NO_JIT
+std::unique_ptr<flowjit::Executable> flowjit::jit::compile(std::shared_ptr<const plan::Plan>,
+                                                           Options) {
+  throw std::runtime_error("this build has no JIT: use the interpreter");
+}
+std::string flowjit::jit::explain(const plan::Plan&, Options, Listing) {
+  throw std::runtime_error("this build has no JIT");
+}
+#endif
+
+namespace flowjit::api {
+namespace {
+
+constexpr size_t kStageTextBytes = 120;
+
+Schema declared_schema(const QueryInput& input) {
+  Schema schema;
+  for (const DeclaredColumn& column : input.columns) {
+    schema.columns.push_back({column.name, column.type});
+  }
+  return schema;
+}
+
+}  // namespace
+
+Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options& options)
+    : query_(std::move(query)), optimize_(options.is_on(FLOWJIT_OPTIMIZE)) {
+  CheckOptions check = query_->check_options(options);
+  for (size_t input = 0; input < check.schemas.size(); ++input) {
+    if (!check.schemas[input]) check.schemas[input] = declared_schema(query_->query.inputs[input]);
+  }
+  CheckedQuery checked = check_query(query_->query, check);
+  if (!checked.plan) throw query_failure(std::move(checked.diagnostics), query_->query.sources);
+
+  const bool interpreted = options.is_on(FLOWJIT_INTERPRET);
+  plan_ = logical_ = std::make_shared<plan::Plan>(std::move(*checked.plan));
+  if (optimize_ && !interpreted)
+    plan_ = std::make_shared<plan::Plan>(optimize::optimize(*logical_));
+  timing_ = analyze_timing(*plan_);
+  for (size_t input = 0; input < check.schemas.size(); ++input) {
+    inputs_.push_back(lay_out(input, std::move(*check.schemas[input])));
+  }
+  for (const std::string& name : query_->wanted_outputs(options)) {
+    outputs_.push_back(std::ranges::find(plan_->outputs, name, &plan::Output::name) -
+                       plan_->outputs.begin());
+  }
+  fill_info(checked.diagnostics);
+  executable_ = interpreted ? interpret::prepare(plan_) : jit::compile(plan_, {optimize_});
+}
+
+InputLayout Program::lay_out(size_t input, Schema given) const {
+  InputLayout layout{plan_->inputs[input].name, std::move(given)};
+  const std::optional<plan::ColumnId> checked_time = checked_time_column(*plan_, input);
+  for (const plan::InputColumn& column : plan_->inputs[input].columns) {
+    const size_t index = layout.columns.size();
+    const Type type = plan_->columns[column.column].type;
+    const Type had =
+        index < layout.given.columns.size() ? layout.given.columns[index].type : Type{};
+    if (column.used && !can_convert(had, type)) {
+      query_->refuse(DiagnosticKind::TypeMismatch,
+                     fmt::format("column {} is declared as {}, but the data has {}{}", column.name,
+                                 type_name(type), type_name(had),
+                                 type == kTime ? "; declare it as that, and use from_epoch" : ""),
+                     query().inputs[input].span);
+    }
+    layout.columns.push_back(
+        {column.name, type, column.used, had != type, checked_time == column.column});
+    layout.held_types.push_back(column.used ? type : Type{});
+  }
+  return layout;
+}
+
+void Program::fill_info(const std::vector<Diagnostic>& warnings) {
+  for (size_t index = 0; index < inputs_.size(); ++index) {
+    InfoList<flowjit_column>& columns = column_infos_.emplace_back();
+    for (const InputLayout::Column& column : inputs_[index].columns) {
+      columns.add({column.name.c_str(), to_c(column.type), column.used});
+    }
+    const plan::Input& input = plan_->inputs[index];
+    input_infos_.add({input.name.c_str(), input.is_table, input.time_stage.has_value(),
+                      columns.data(), columns.size()});
+  }
+  for (const size_t index : outputs_) {
+    const plan::Output& output = plan_->outputs.at(index);
+    InfoList<flowjit_column>& columns = column_infos_.emplace_back();
+    for (const plan::Column& column : output.columns) {
+      const bool is_key = std::ranges::count(output.keys, columns.size()) != 0;
+      columns.add({column.name.c_str(), to_c(column.type), true, is_key});
+    }
+    output_infos_.add({output.name.c_str(), columns.data(), columns.size()});
+  }
+  describe(warnings, *query().sources, strings_, warnings_);
+  info_ = {.zone = plan_->zone.name().c_str(),
+           .inputs = input_infos_.data(),
+           .input_count = input_infos_.size(),
+           .outputs = output_infos_.data(),
+           .output_count = output_infos_.size(),
+           .warnings = warnings_.data(),
+           .warning_count = warnings_.size(),
+           .reads_clock = timing_.reads_clock,
+           .uses_arrival_time =
+               std::ranges::count(warnings, DiagnosticKind::NoEventTime, &Diagnostic::kind) != 0};
+}
+
+std::string Program::explain(flowjit_listing listing) const {
+  const plan::Plan optimized = optimize_ ? optimize::optimize(*logical_) : *logical_;
+  switch (listing) {
+    case FLOWJIT_LOGICAL_PLAN:
+      return plan::print(*logical_);
+    case FLOWJIT_OPTIMIZED_PLAN:
+      return plan::print(optimized);
+    case FLOWJIT_PHYSICAL_PLAN:
+      return jit::explain(optimized, {optimize_}, jit::Listing::Physical);
+    case FLOWJIT_LLVM_IR:
+      return jit::explain(optimized, {optimize_}, jit::Listing::Llvm);
+    default:
+      return jit::explain(optimized, {optimize_}, jit::Listing::Assembly);
+  }
+}
+
+std::string Program::stage_text(const plan::Stage& stage) const {
+  std::string text;
+  for (const char letter : query().sources->text(stage.span)) {
+    const bool is_space = static_cast<unsigned char>(letter) <= ' ';
+    if (text.size() >= kStageTextBytes && (letter & 0xC0) != 0x80) return text + "...";
+    if (!is_space || !text.ends_with(' ')) text += is_space ? ' ' : letter;
+  }
+  return text.empty() ? plan::summarize(stage, *plan_) : text;
+}
+
+}  // namespace flowjit::api
+
+using namespace flowjit::api;
+
+flowjit_status flowjit_compile(const flowjit_query* query, const flowjit_options* options,
+                               flowjit_program** program, flowjit_error** error) {
+  return guarded(error, [&] {
+    require(program != nullptr, "there is no place for the program");
+    *program = nullptr;
+    require(query != nullptr, "the query is null");
+    *program = new flowjit_program{std::make_shared<Program>(query->parsed, read_options(options))};
+  });
+}
+
+void flowjit_program_free(flowjit_program* program) { delete program; }
+
+const flowjit_program_info* flowjit_program_describe(const flowjit_program* program) {
+  return program != nullptr ? &program->program->info() : nullptr;
+}
+
+flowjit_status flowjit_output_schema(const flowjit_program* program, size_t output,
+                                     ArrowSchema* schema, flowjit_error** error) {
+  return guarded(error, [&] {
+    require(program != nullptr && schema != nullptr, "the program or the schema is null");
+    const Program& compiled = *program->program;
+    require(output < compiled.outputs().size(), "the program has no such output");
+    *schema = export_schema(compiled.output(output).columns, compiled.plan().zone);
+  });
+}
+
+flowjit_status flowjit_explain(const flowjit_program* program, flowjit_listing listing,
+                               flowjit_text* text, flowjit_error** error) {
+  return guarded(error, [&] {
+    require(program != nullptr && text != nullptr, "the program or the text is null");
+    require(number_of(listing) <= FLOWJIT_ASSEMBLY, "this release has no such listing");
+    *text = give_text(program->program->explain(listing));
+  });
+}

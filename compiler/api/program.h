@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/api/query.h"
+#include "compiler/api/timing.h"
+
+namespace flowjit::api {
+
+struct InputLayout {
+  struct Column {
+    std::string name;
+    Type type;
+    bool used = false;
+    bool converts = false;       // The schema gave another type.
+    bool range_checked = false;  // By the engine.
+  };
+
+  std::string name;
+  Schema given;
+  std::vector<Column> columns;
+  std::vector<Type> held_types;  // Null for the unused ones.
+};
+
+// Immutable once made.
+class Program {
+ public:
+  Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options& options);
+
+  const Query& query() const { return query_->query; }
+  // The one that runs.
+  const plan::Plan& plan() const { return *plan_; }
+  const Executable& executable() const { return *executable_; }
+  const Timing& timing() const { return timing_; }
+  const std::vector<InputLayout>& inputs() const { return inputs_; }
+  // By the host's numbering, indexes into the plan's outputs.
+  const std::vector<size_t>& outputs() const { return outputs_; }
+  const plan::Output& output(size_t index) const { return plan_->outputs[outputs_[index]]; }
+  const flowjit_program_info& info() const { return info_; }
+
+  std::string explain(flowjit_listing listing) const;
+  // As the query has it, on one line.
+  std::string stage_text(const plan::Stage& stage) const;
+
+ private:
+  InputLayout lay_out(size_t input, Schema given) const;
+  void fill_info(const std::vector<Diagnostic>& warnings);
+
+  std::shared_ptr<const ParsedQuery> query_;
+  bool optimize_;
+  std::shared_ptr<const plan::Plan> logical_;
+  std::shared_ptr<const plan::Plan> plan_;
+  std::unique_ptr<Executable> executable_;
+  Timing timing_;
+  std::vector<InputLayout> inputs_;
+  std::vector<size_t> outputs_;
+
+  flowjit_program_info info_{};
+  Strings strings_;
+  std::deque<InfoList<flowjit_column>> column_infos_;
+  InfoList<flowjit_input> input_infos_;
+  InfoList<flowjit_output> output_infos_;
+  InfoList<flowjit_diagnostic> warnings_;
+};
+
+}  // namespace flowjit::api
+
+struct flowjit_program {
+  std::shared_ptr<const flowjit::api::Program> program;
+};

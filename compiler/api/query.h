@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "compiler/api/options.h"
+
+namespace flowjit::api {
+
+struct ParsedQuery {
+  Query query;
+  std::vector<std::shared_ptr<const HostFunction>> functions;
+
+  // The schemas and outputs that `options` give. Throws a Failure for names that the query lacks.
+  CheckOptions check_options(const flowjit_options& options) const;
+  // The names of the outputs that `options` ask for, in their order.
+  std::vector<std::string> wanted_outputs(const flowjit_options& options) const;
+  // A failure that is about the query as a whole.
+  [[noreturn]] void refuse(DiagnosticKind kind, std::string message, Span span = {}) const;
+};
+
+}  // namespace flowjit::api
+
+struct flowjit_query {
+  std::shared_ptr<const flowjit::api::ParsedQuery> parsed;
+
+  flowjit_query_info info{};
+  std::deque<flowjit::api::InfoList<flowjit_column>> columns;
+  flowjit::api::InfoList<flowjit_input> inputs;
+  std::vector<const char*> streams;
+  std::vector<const char*> mentions;
+};

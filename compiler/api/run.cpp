@@ -1,0 +1,173 @@
+#include "compiler/api/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace flowjit::api {
+namespace {
+
+// Of rows held for other inputs, with single rows pushed.
+constexpr int64_t kRowsPerMemoryCheck = 256;
+
+}  // namespace
+
+Run::Run(const Program& program, const RunSettings& settings)
+    : program_(program),
+      settings_(settings),
+      results_(program, settings.receiver),
+      engine_(program.executable().start(*this)),
+      merger_(program, *engine_,
+              {settings.sort_inputs, settings.host_watermark,
+               settings.memory_limit != 0 ? std::function([this] { check_memory(); }) : nullptr}) {
+  inputs_.reserve(program.inputs().size());
+  for (const InputLayout& layout : program.inputs()) {
+    inputs_.push_back({Importer(layout, program.plan().zone)});
+  }
+}
+
+void Run::check_input(size_t input) const {
+  if (input >= inputs_.size()) {
+    misuse(fmt::format("there is no input {}: the program has {}", input, inputs_.size()));
+  }
+}
+
+void Run::check_open(size_t input, size_t partition) const {
+  check_input(input);
+  require(partition < merger_.partitions(input), "the input has no such partition");
+  require(!merger_.is_finished(input, partition), "the input is finished, and takes no more rows");
+}
+
+void Run::set_partitions(size_t input, size_t count) {
+  check_input(input);
+  if (count == merger_.partitions(input)) return;
+  require(count > merger_.partitions(input), "the number of partitions can only grow");
+  require(count <= Merger::kMaxPartitions, "an input has at most 65536 partitions");
+  require(demand(input, FLOWJIT_ALL) != FLOWJIT_FINISHED, "the input is finished");
+  merger_.set_partitions(input, count);
+}
+
+void Run::push(size_t input, size_t partition, const ArrowSchema* schema, const ArrowArray* batch,
+               const int64_t* labels) {
+  check_open(input, partition);
+  Importer& importer = inputs_[input].importer;
+  importer.open(schema, batch);
+  const auto rows = static_cast<size_t>(batch->length);
+  uint64_t label_bits = 0;
+  for (size_t row = 0; labels != nullptr && row < rows; ++row) label_bits |= labels[row];
+  require(label_bits >> Origin::kLabelBits == 0, "a label is negative, or 2^55 or more");
+
+  for (size_t begin = 0; begin < rows; begin += Importer::kSliceRows) {
+    const size_t count = std::min(Importer::kSliceRows, rows - begin);
+    push_slice(input, partition, importer.import_arrow(begin, count), count,
+               labels != nullptr ? labels + begin : nullptr);
+    check_memory();
+  }
+}
+
+void Run::push(size_t input, size_t partition, const flowjit_value* values, size_t column_count,
+               size_t rows) {
+  check_open(input, partition);
+  Importer& importer = inputs_[input].importer;
+  importer.check(values, column_count, rows);
+  const ColumnView* borrowed = rows == 1 ? importer.borrow_row(values) : nullptr;
+  for (size_t begin = 0; begin < rows; begin += Importer::kSliceRows) {
+    const size_t count = std::min(Importer::kSliceRows, rows - begin);
+    const ColumnView* columns = borrowed != nullptr
+                                    ? borrowed
+                                    : importer.import_values(values + begin * column_count, count);
+    push_slice(input, partition, columns, count, nullptr);
+    if (count > 1 || inputs_[input].rows % kRowsPerMemoryCheck == 0) check_memory();
+  }
+}
+
+void Run::push_slice(size_t input, size_t partition, const ColumnView* columns, size_t rows,
+                     const int64_t* labels) {
+  const Batch batch{rows, columns, labels, inputs_[input].rows + 1};
+  inputs_[input].rows += static_cast<int64_t>(rows);
+  size_t begin = 0;
+  for (const Importer::Fault& fault : inputs_[input].importer.faults()) {
+    merger_.push(input, partition, batch, begin, fault.row);
+    bad_row(Origin::of(input, label_of(batch, fault.row)), {}, fault.cause);
+    begin = fault.row + 1;
+  }
+  merger_.push(input, partition, batch, begin, rows);
+}
+
+void Run::finish(size_t input, size_t partition) {
+  if (input != FLOWJIT_ALL) check_input(input);
+  require(
+      partition == FLOWJIT_ALL || (input != FLOWJIT_ALL && partition < merger_.partitions(input)),
+      "the input has no such partition");
+  merger_.finish(input, partition);
+}
+
+void Run::advance_watermark(size_t input, int64_t watermark) {
+  if (input != FLOWJIT_ALL) check_input(input);
+  merger_.advance_watermark(input, watermark);
+}
+
+flowjit_demand Run::demand(size_t input, size_t partition) const {
+  if (input >= inputs_.size()) return FLOWJIT_FINISHED;
+  const size_t partitions = merger_.partitions(input);
+  if (partition < partitions) return merger_.demand(input, partition);
+  flowjit_demand most = FLOWJIT_FINISHED;
+  for (size_t each = 0; partition == FLOWJIT_ALL && each < partitions; ++each) {
+    most = std::min(most, merger_.demand(input, each));
+  }
+  return most;
+}
+
+std::optional<Reject> Run::pull_reject() {
+  if (rejects_.empty()) return std::nullopt;
+  Reject reject = std::move(rejects_.front());
+  rejects_.pop_front();
+  return reject;
+}
+
+bool Run::has_taken_rows() const {
+  return std::ranges::any_of(inputs_, [](const Input& input) { return input.rows != 0; });
+}
+
+std::string Run::save() {
+  std::string state;
+  engine_->save(state);
+  SnapshotWriter writer;
+  save_identity(program_, writer);
+  for (const Input& input : inputs_) writer.number(input.rows);
+  for (const int64_t counter :
+       {rejected_rows_, dropped_late_rows_, diverted_late_rows_, lag_needed_}) {
+    writer.number(counter);
+  }
+  writer.count(rejects_.size());
+  for (const Reject& reject : rejects_) {
+    writer.number(reject.origin.bits);
+    writer.text(reject.reason);
+  }
+  results_.save(writer);
+  writer.text(state);
+  merger_.save(writer);
+  return std::move(writer).seal();
+}
+
+void Run::restore(std::string_view snapshot) {
+  SnapshotReader reader(snapshot);
+  check_identity(program_, reader);
+  for (Input& input : inputs_)
+    input.rows = reader.number(0, int64_t{1} << (Origin::kLabelBits - 1));
+  for (int64_t* counter :
+       {&rejected_rows_, &dropped_late_rows_, &diverted_late_rows_, &lag_needed_}) {
+    *counter = reader.number(0, kAfterAll / 2);
+  }
+  for (size_t left = reader.count(); left > 0; --left) {
+    const Origin origin{reader.number()};
+    SnapshotReader::expect(!origin.known() || origin.input() < inputs_.size());
+    rejects_.push_back({origin, std::string(reader.text())});
+  }
+  results_.restore(reader);
+  engine_->restore(reader.text());
+  merger_.restore(reader);
+  reader.expect_end();
+}
+
+}  // namespace flowjit::api
