@@ -1,0 +1,53 @@
+#include "compiler/optimize/optimize.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "compiler/optimize/passes.h"
+#include "compiler/optimize/verify.h"
+
+namespace flowjit::optimize {
+namespace {
+
+constexpr auto kPasses = std::to_array<Pass>({
+    // First: what it folds can no longer fail, and expressions that it makes equal can be shared.
+    {"fold-constants", fold_constants},
+    {"merge-aggregates", merge_aggregates},
+    {"push-filters", push_filters},
+    // After pushing, so that no filter waits for a shared column.
+    {"share-expressions", share_expressions},
+    {"drop-reorders", drop_reorders},
+    // Last: the others leave columns unread.
+    {"prune-columns", prune_columns},
+});
+
+void verify_after(std::string_view step, const plan::Plan& plan) {
+  if (const auto fault = find_fault(plan)) {
+    throw std::logic_error(fmt::format("the plan is broken after {}: {}", step, *fault));
+  }
+}
+
+}  // namespace
+
+std::span<const Pass> passes() { return kPasses; }
+
+std::vector<std::string_view> run_passes(plan::Plan& plan, const Options& options) {
+  if (options.verify) verify_after("checking", plan);
+  std::vector<std::string_view> changed;
+  for (const Pass& pass : kPasses) {
+    if (std::ranges::count(options.skipped, pass.name) > 0) continue;
+    if (pass.run(plan)) changed.push_back(pass.name);
+    if (options.verify) verify_after(pass.name, plan);
+  }
+  return changed;
+}
+
+plan::Plan optimize(plan::Plan plan) {
+  run_passes(plan);
+  return plan;
+}
+
+}  // namespace flowjit::optimize

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/plan/plan.h"
+
+// Each returns whether it changed the plan.
+namespace flowjit::optimize {
+
+bool fold_constants(plan::Plan& plan);
+bool merge_aggregates(plan::Plan& plan);
+bool push_filters(plan::Plan& plan);
+bool share_expressions(plan::Plan& plan);
+bool drop_reorders(plan::Plan& plan);
+
+}  // namespace flowjit::optimize
