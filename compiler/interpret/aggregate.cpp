@@ -1,0 +1,257 @@
+#include "compiler/interpret/aggregate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+
+namespace flowjit::interpret {
+namespace {
+
+using plan::AggregateKind;
+using Wide = long double;
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+// A row that an aggregate takes.
+struct Sample {
+  int64_t time;
+  std::span<const Value> arguments;
+
+  const Value& value() const { return arguments[0]; }
+};
+using Samples = std::span<const Sample>;
+
+bool has_nan(Samples samples) {
+  return std::ranges::any_of(samples, [](const Sample& sample) {
+    return sample.value().type() == kFloat && std::isnan(real(sample.value()));
+  });
+}
+
+// Neumaier's compensated sum.
+double float_sum(Samples samples) {
+  Wide sum = 0;
+  Wide lost = 0;
+  for (const Sample& sample : samples) {
+    const Wide value = real(sample.value());
+    const Wide next = sum + value;
+    lost += std::abs(sum) >= std::abs(value) ? (sum - next) + value : (value - next) + sum;
+    sum = next;
+  }
+  return static_cast<double>(std::isfinite(sum) ? sum + lost : sum);
+}
+
+// `low` + `wraps` * 2^128
+struct ExactSum {
+  Int128 low = 0;
+  int64_t wraps = 0;
+};
+
+ExactSum exact_sum(Samples samples) {
+  ExactSum sum;
+  for (const Sample& sample : samples) {
+    const Value& value = sample.value();
+    const Int128 term =
+        value.type().kind == TypeKind::Decimal ? value.datum().decimal : integer(value);
+    if (__builtin_add_overflow(sum.low, term, &sum.low)) sum.wraps += term < 0 ? -1 : 1;
+  }
+  return sum;
+}
+
+Value sum(Samples samples, Span span) {
+  const Type type = samples[0].value().type();
+  if (type == kFloat) return make_float(float_sum(samples));
+  const auto [total, wraps] = exact_sum(samples);
+  if (type.kind == TypeKind::Decimal) {
+    Int128 limit = 1;
+    for (int digit = 0; digit < kDecimalDigits; ++digit) limit *= 10;
+    if (wraps == 0 && -limit < total && total < limit) return Value(type, Datum::of_decimal(total));
+  } else if (total == static_cast<int64_t>(total)) {
+    return make_integer(type, static_cast<int64_t>(total));
+  }
+  throw Failure(fmt::format("overflow: the sum does not fit the type {}", type_name(type)), span);
+}
+
+Value average(Samples samples) {
+  const Type type = samples[0].value().type();
+  const auto count = static_cast<int64_t>(samples.size());
+  if (type == kFloat) return make_float(float_sum(samples) / static_cast<double>(count));
+  const auto [low, wraps] = exact_sum(samples);
+  if (type == kDuration) {
+    return make_integer(type, static_cast<int64_t>(low / count - (low % count < 0 ? 1 : 0)));
+  }
+  const Wide total = (std::ldexp(Wide(wraps), 128) + Wide(low)) / std::pow(Wide(10), type.scale);
+  return make_float(static_cast<double>(total) / static_cast<double>(count));
+}
+
+// The first sample whose argument `by` is least (`sign` -1) or greatest (1).
+const Value& extreme(Samples samples, size_t by, int sign) {
+  const Sample* best = samples.data();
+  for (const Sample& sample : samples) {
+    const int order = compare(sample.arguments[by], best->arguments[by]);
+    if (sign < 0 ? order < 0 : order > 0) best = &sample;
+  }
+  return best->value();
+}
+
+Value min_or_max(Samples samples, int sign) {
+  return has_nan(samples) ? make_float(kNan) : extreme(samples, 0, sign);
+}
+
+const Value& last(Samples samples) {
+  const Sample* latest = samples.data();
+  for (const Sample& sample : samples) {
+    if (sample.time >= latest->time) latest = &sample;
+  }
+  return latest->value();
+}
+
+// Measured from the first value, so that constant values give exact zeros.
+std::vector<Wide> deviations(Samples samples, size_t argument) {
+  std::vector<Wide> values;
+  Wide total = 0;
+  for (const Sample& sample : samples) {
+    values.push_back(Wide(real(sample.arguments[argument])) - real(samples[0].arguments[argument]));
+    total += values.back();
+  }
+  for (Wide& value : values) value -= total / Wide(values.size());
+  return values;
+}
+
+Wide covariance(Samples samples, size_t first, size_t second) {
+  const std::vector<Wide> a = deviations(samples, first);
+  const std::vector<Wide> b = deviations(samples, second);
+  Wide total = 0;
+  for (size_t index = 0; index < a.size(); ++index) total += a[index] * b[index];
+  return total / Wide(a.size() - 1);
+}
+
+Value spread(AggregateKind kind, Samples samples) {
+  if (samples.size() < 2) return Value(kFloat);
+  Wide result = covariance(samples, 0, samples[0].arguments.size() - 1);
+  if (kind == AggregateKind::Stddev) result = std::sqrt(result);
+  if (kind == AggregateKind::Corr && !std::isnan(result)) {
+    const Wide scale = std::sqrt(covariance(samples, 0, 0) * covariance(samples, 1, 1));
+    if (scale == 0) return Value(kFloat);
+    result /= scale;
+  }
+  return make_float(static_cast<double>(result));
+}
+
+double quantile(Samples samples, double fraction) {
+  if (has_nan(samples)) return kNan;
+  std::vector<double> values;
+  for (const Sample& sample : samples) values.push_back(real(sample.value()));
+  std::ranges::sort(values);
+  const double position = fraction * static_cast<double>(values.size() - 1);
+  const Wide below = values[static_cast<size_t>(std::floor(position))];
+  const Wide above = values[static_cast<size_t>(std::ceil(position))];
+  const Wide weight = position - std::floor(position);
+  return static_cast<double>(below == above ? below : below * (1 - weight) + above * weight);
+}
+
+int64_t count_distinct(Samples samples) {
+  std::set<Key, KeyOrder> seen;
+  for (const Sample& sample : samples)
+    seen.emplace(sample.arguments.begin(), sample.arguments.end());
+  return static_cast<int64_t>(seen.size());
+}
+
+Value joined(Samples samples, const std::string& separator) {
+  std::string text(samples[0].value().datum().text.view());
+  for (const Sample& sample : samples.subspan(1)) {
+    text.append(separator).append(sample.value().datum().text.view());
+  }
+  return Value(kString, Datum::of_text(text));
+}
+
+Value user_aggregate(const plan::UserAggregate& user, Samples samples) {
+  std::vector<Value> state = initial_state(user.state);
+  for (const Sample& sample : samples) {
+    run_handler(user.on_element, {.arguments = sample.arguments, .state = state});
+  }
+  return evaluate(*user.result, Scope{.state = state});
+}
+
+Value aggregate(const plan::Aggregate& aggregate, Samples samples) {
+  switch (aggregate.kind) {
+    case AggregateKind::Count:
+      return make_integer(kInt, static_cast<int64_t>(samples.size()));
+    case AggregateKind::CountDistinct:
+      return make_integer(kInt, count_distinct(samples));
+    case AggregateKind::Sum:
+      return sum(samples, aggregate.span);
+    case AggregateKind::Avg:
+      return average(samples);
+    case AggregateKind::Min:
+    case AggregateKind::All:
+      return min_or_max(samples, -1);
+    case AggregateKind::Max:
+    case AggregateKind::Any:
+      return min_or_max(samples, 1);
+    case AggregateKind::First:
+      return std::ranges::min_element(samples, {}, &Sample::time)->value();
+    case AggregateKind::Last:
+      return last(samples);
+    case AggregateKind::ArgMin:
+      return extreme(samples, 1, -1);
+    case AggregateKind::ArgMax:
+      return extreme(samples, 1, 1);
+    case AggregateKind::Var:
+    case AggregateKind::Stddev:
+    case AggregateKind::Cov:
+    case AggregateKind::Corr:
+      return spread(aggregate.kind, samples);
+    case AggregateKind::Quantile:
+      return make_float(quantile(samples, aggregate.fraction));
+    case AggregateKind::StringAgg:
+      return joined(samples, aggregate.separator);
+    case AggregateKind::User:
+      return user_aggregate(*aggregate.user, samples);
+  }
+  throw std::logic_error("the interpreter met an unknown aggregate");
+}
+
+}  // namespace
+
+Contribution contribution_of(std::span<const plan::Aggregate> aggregates, const Row& row) {
+  Contribution contribution{.time = row.time};
+  for (const plan::Aggregate& aggregate : aggregates) {
+    auto& taken = contribution.arguments.emplace_back();
+    if (aggregate.filter && !is_true(evaluate(*aggregate.filter, row))) continue;
+    std::vector<Value> arguments = evaluate_all(aggregate.arguments, row);
+    if (std::ranges::none_of(arguments, &Value::is_null)) taken = std::move(arguments);
+  }
+  return contribution;
+}
+
+std::vector<Value> aggregate_all(std::span<const plan::Aggregate> aggregates,
+                                 std::span<const Contribution* const> rows, int64_t min_rows) {
+  std::vector<Value> results;
+  for (size_t index = 0; index < aggregates.size(); ++index) {
+    std::vector<Sample> samples;
+    for (const Contribution* row : rows) {
+      if (row->arguments[index]) samples.push_back({row->time, *row->arguments[index]});
+    }
+    const plan::Aggregate& each = aggregates[index];
+    const bool counts =
+        each.kind == AggregateKind::Count || each.kind == AggregateKind::CountDistinct;
+    const bool enough = std::ssize(samples) >= std::max<int64_t>(min_rows, 1);
+    results.push_back(counts || enough ? aggregate(each, samples) : Value(each.type));
+  }
+  return results;
+}
+
+Value merge_state(const plan::StateVariable& variable, std::span<const Value> values, Span span) {
+  std::vector<Sample> samples;
+  for (const Value& value : values) {
+    if (!value.is_null()) samples.push_back({0, {&value, 1}});
+  }
+  if (samples.empty()) return Value(variable.type);
+  if (variable.merge == plan::MergeRule::Sum) return sum(samples, span);
+  return min_or_max(samples, variable.merge == plan::MergeRule::Min ? -1 : 1);
+}
+
+}  // namespace flowjit::interpret
