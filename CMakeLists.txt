@@ -12,6 +12,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 flowjit_add_folders(base runtime compiler hosts)
+include(cmake/Install.cmake)
 
 if(FLOWJIT_TESTS)
   enable_testing()

@@ -30,7 +30,8 @@ endif()
 
 find_program(FLOWJIT_CCACHE ccache)
 if(FLOWJIT_CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${FLOWJIT_CCACHE})
+  # With relative paths, other clones and the wheel's build share the cache.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${FLOWJIT_CCACHE})
 endif()
 
 # Linking LLVM statically takes the default linker ten times as long.

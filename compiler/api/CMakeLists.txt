@@ -6,7 +6,6 @@ add_library(flowjit::flowjit ALIAS flowjit)
 target_include_directories(flowjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                           $<INSTALL_INTERFACE:include>)
-target_compile_features(flowjit INTERFACE cxx_std_20)
 target_link_libraries(flowjit PRIVATE flowjit_check flowjit_runtime fmt::fmt ZLIB::ZLIB)
 foreach(part interpret optimize jit)
   if(TARGET flowjit_${part})
@@ -26,5 +25,4 @@ target_link_options(flowjit PRIVATE LINKER:--version-script=${exports} LINKER:--
 if(NOT FLOWJIT_SANITIZE)
   target_link_options(flowjit PRIVATE LINKER:--no-undefined)
 endif()
-set_target_properties(flowjit PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-                                         LINK_DEPENDS ${exports})
+set_target_properties(flowjit PROPERTIES SOVERSION 0 LINK_DEPENDS ${exports})

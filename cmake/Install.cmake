@@ -1,0 +1,62 @@
+# What `cmake --install`, the .deb and the wheel hold.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(programs flowjit)
+if(TARGET flowjit_cli)
+  list(APPEND programs flowjit_cli)
+endif()
+
+if(SKBUILD)
+  # The wheel carries every library that a bare system may lack. Unlike a RUNPATH, an RPATH also
+  # finds the libraries that those need.
+  foreach(program ${programs})
+    target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
+  endforeach()
+  set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION flowjit/_native
+          LIBRARY DESTINATION flowjit/_native NAMELINK_SKIP)
+  install(RUNTIME_DEPENDENCY_SET needed DESTINATION flowjit/_native
+          PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so")
+  # A wheel has no links, so each library keeps only the name that it is loaded by.
+  install(CODE [[
+    file(GLOB libraries "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/flowjit/_native/*")
+    foreach(library ${libraries})
+      if(IS_SYMLINK ${library})
+        file(REAL_PATH ${library} target)
+        file(RENAME ${target} ${library})
+      endif()
+    endforeach()]])
+  return()
+endif()
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+install(TARGETS flowjit EXPORT flowjit)
+if(TARGET flowjit_cli)
+  install(TARGETS flowjit_cli)
+endif()
+install(DIRECTORY include/flowjit TYPE INCLUDE PATTERN tools.h EXCLUDE)
+install(FILES LICENSE TYPE DOC RENAME copyright)
+
+set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/flowjit)
+install(EXPORT flowjit NAMESPACE flowjit:: FILE flowjitConfig.cmake DESTINATION ${config_dir})
+write_basic_package_version_file(flowjitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/flowjitConfigVersion.cmake DESTINATION ${config_dir})
+
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/flowjit.pc.in flowjit.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/flowjit.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The flowjit authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Compiler and runtime for stream queries")
+set(CPACK_PACKAGE_DESCRIPTION "The flowjit command, its library, and the C and C++ headers.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+include(CPack)

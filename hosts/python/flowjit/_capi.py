@@ -1,0 +1,225 @@
+"""flowjit.h, for ctypes, which releases the GIL around each call."""
+
+import ctypes
+import os
+from ctypes import (
+    POINTER,
+    Structure,
+    c_bool,
+    c_char_p,
+    c_int,
+    c_int64,
+    c_size_t,
+    c_uint32,
+    c_uint64,
+    c_void_p,
+)
+from pathlib import Path
+from typing import Any
+
+from . import _errors
+
+ALL = NONE = c_size_t(-1).value
+BEFORE_ALL, NEVER = -(2**63), 2**63 - 1
+INTERPRET, OPTIMIZE, KEEP_REJECTS, SORT_INPUTS, HOST_WATERMARK, MEMORY_LIMIT = range(6)
+WANTED, WAITING, SATISFIED, FINISHED = range(4)
+UNUSABLE, OPEN = "flowjit:unusable", "flowjit:open"
+
+
+class Text(Structure):
+    _fields_ = [("data", POINTER(ctypes.c_char)), ("size", c_size_t)]
+
+    @staticmethod
+    def of(data: bytes) -> "Text":
+        """Borrows `data`."""
+        return Text(ctypes.cast(data, POINTER(ctypes.c_char)), len(data))
+
+
+class Error(Structure):
+    _fields_ = [
+        ("status", c_int),
+        ("text", c_char_p),
+        ("detail", c_char_p),
+        ("input", c_size_t),
+        ("label", c_int64),
+    ]
+
+
+class Column(Structure):
+    _fields_ = [("name", c_char_p)]
+
+
+class Input(Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("is_table", c_bool),
+        ("has_event_time", c_bool),
+        ("columns", POINTER(POINTER(Column))),
+        ("column_count", c_size_t),
+    ]
+
+
+class Diagnostic(Structure):
+    _fields_ = [("is_warning", c_bool), ("message", c_char_p), ("rendered", c_char_p)]
+
+
+class QueryInfo(Structure):
+    _fields_ = [
+        ("zone", c_char_p),
+        ("inputs", POINTER(POINTER(Input))),
+        ("input_count", c_size_t),
+    ]
+
+
+class ProgramInfo(Structure):
+    _fields_ = [
+        ("zone", c_char_p),
+        ("inputs", POINTER(POINTER(Input))),
+        ("input_count", c_size_t),
+        ("outputs", c_void_p),
+        ("output_count", c_size_t),
+        ("warnings", POINTER(POINTER(Diagnostic))),
+        ("warning_count", c_size_t),
+        ("reads_clock", c_bool),
+        ("uses_arrival_time", c_bool),
+    ]
+
+
+class Reject(Structure):
+    _fields_ = [("input", c_size_t), ("label", c_int64), ("reason", c_char_p)]
+
+
+class RowCount(Structure):
+    """The start of the stats of an input or an output."""
+
+    _fields_ = [("rows", c_uint64)]
+
+
+class StageStats(Structure):
+    _fields_ = [
+        ("text", c_char_p),
+        ("line", c_uint32),
+        ("keys", c_uint64),
+        ("timers", c_uint64),
+        ("bytes", c_uint64),
+    ]
+
+
+class Stats(Structure):
+    _fields_ = [
+        ("rejected_rows", c_uint64),
+        ("dropped_late_rows", c_uint64),
+        ("diverted_late_rows", c_uint64),
+        ("lag_needed", c_int64),
+        ("late_notice", c_char_p),
+        ("inputs", POINTER(POINTER(RowCount))),
+        ("input_count", c_size_t),
+        ("outputs", POINTER(POINTER(RowCount))),
+        ("output_count", c_size_t),
+        ("stages", POINTER(POINTER(StageStats))),
+        ("stage_count", c_size_t),
+    ]
+
+
+# Room for an ArrowArray or an ArrowSchema, which only pyarrow and the library look into.
+ArrowStruct = c_int64 * 10
+
+Importer = ctypes.CFUNCTYPE(c_bool, c_void_p, c_char_p, c_char_p, POINTER(Text), POINTER(Text))
+
+_POINTER = c_void_p
+_SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
+    "version": (c_char_p,),
+    "error_free": (None, _POINTER),
+    "text_free": (None, _POINTER),
+    "options_new": (_POINTER,),
+    "options_free": (None, _POINTER),
+    "options_set_file_name": (None, _POINTER, c_char_p),
+    "options_set_param": (None, _POINTER, c_char_p, c_char_p),
+    "options_set_importer": (None, _POINTER, Importer, _POINTER),
+    "options_set_schema": (None, _POINTER, c_char_p, _POINTER),
+    "options_set_schemas_from_snapshot": (None, _POINTER, Text),
+    "options_add_output": (None, _POINTER, c_char_p),
+    "options_set": (None, _POINTER, c_int, c_int64),
+    "parse": (c_int, Text, _POINTER, _POINTER, _POINTER),
+    "check": (c_int, _POINTER, _POINTER, _POINTER),
+    "query_free": (None, _POINTER),
+    "query_describe": (POINTER(QueryInfo), _POINTER),
+    "compile": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
+    "program_free": (None, _POINTER),
+    "program_describe": (POINTER(ProgramInfo), _POINTER),
+    "output_schema": (c_int, _POINTER, c_size_t, _POINTER, _POINTER),
+    "start": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
+    "instance_free": (None, _POINTER),
+    "push": (c_int, _POINTER, c_size_t, c_size_t, _POINTER, _POINTER, _POINTER, _POINTER),
+    "finish": (c_int, _POINTER, c_size_t, c_size_t, _POINTER),
+    "input_demand": (c_int, _POINTER, c_size_t, c_size_t),
+    "advance_clock": (c_int, _POINTER, c_int64, _POINTER),
+    "next_deadline": (c_int64, _POINTER),
+    "advance_watermark": (c_int, _POINTER, c_size_t, c_int64, _POINTER),
+    "pull": (c_bool, _POINTER, c_size_t, _POINTER),
+    "pull_reject": (POINTER(Reject), _POINTER),
+    "get_stats": (POINTER(Stats), _POINTER),
+    "snapshot": (c_int, _POINTER, _POINTER, _POINTER),
+    "restore": (c_int, _POINTER, Text, _POINTER),
+}
+_EXCEPTIONS: dict[int, type[_errors.Error]] = {
+    1: _errors.QueryError,
+    2: _errors.UsageError,
+    3: _errors.SnapshotError,
+    4: _errors.DataError,
+    5: _errors.MemoryLimitError,
+}
+
+
+def _load() -> ctypes.CDLL:
+    packaged = Path(__file__).with_name("_native") / "libflowjit.so.0"
+    # A checkout has no library inside the package: there, the variable names the built one.
+    library = ctypes.CDLL(
+        str(packaged) if packaged.exists() else os.environ.get("FLOWJIT_LIBRARY", packaged.name)
+    )
+    for name, (result, *parameters) in _SIGNATURES.items():
+        function = getattr(library, "flowjit_" + name)
+        function.restype, function.argtypes = result, parameters
+    return library
+
+
+lib = _load()
+
+capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def decode(text: bytes) -> str:
+    return text.decode(errors="replace")
+
+
+def call(function: Any, *arguments: object) -> None:
+    """Calls a function whose last parameter is its error, and raises that."""
+    error = POINTER(Error)()
+    status = function(*arguments, ctypes.byref(error))
+    if not error:
+        return
+    text = decode(error[0].text)
+    row = None if error[0].input == NONE else error[0].label
+    lib.flowjit_error_free(error)
+    if status != 0:
+        kind = _EXCEPTIONS.get(status, _errors.Error)
+        raise _errors.DataError(text, row) if kind is _errors.DataError else kind(text)
+
+
+class Handle:
+    """Frees what it points to. ctypes passes it as that pointer."""
+
+    def __init__(self, pointer: int | None, free: Any) -> None:
+        self._as_parameter_ = c_void_p(pointer)
+        self._free = free
+
+    @staticmethod
+    def make(function: Any, free: Any, *arguments: object) -> "Handle":
+        handle = Handle(None, free)
+        call(function, *arguments, ctypes.byref(handle._as_parameter_))
+        return handle
+
+    def __del__(self) -> None:
+        self._free(self._as_parameter_)

@@ -1,0 +1,174 @@
+"""Takes users' tables and rows to Arrow, and results back to the kind that they came in."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from ._capi import UNUSABLE
+from ._errors import UsageError
+
+Row = Mapping[str, Any]
+
+
+@dataclass
+class Source:
+    schema: Any
+    batches: Iterable[Any]
+    convert_back: Callable[[Any], Any]  # Takes a pyarrow table.
+    is_rows: bool = False  # Then a column that it lacks is null.
+
+
+def is_table(data: object) -> bool:
+    return (
+        _is_of("pandas", "DataFrame", data)
+        or _is_of("polars", "LazyFrame", data)
+        or hasattr(data, "__arrow_c_stream__")
+        or _is_rows(data)
+    )
+
+
+def to_rows(table: Any) -> Any:
+    return table.to_pylist()
+
+
+def open_source(data: Any, *, alone: bool) -> Source:
+    """`alone` says that the query has no other input."""
+    if isinstance(data, Mapping):
+        return _from_rows([data])
+    if _is_rows(data):
+        return _from_rows(data)
+    if _is_of("pandas", "Series", data) or _is_of("polars", "Series", data):
+        data = data.to_frame(data.name or "value")
+    if _is_of("polars", "LazyFrame", data):
+        data = data.collect()
+    if _is_of("pandas", "DataFrame", data):
+        return _from_pandas(data, alone)
+    if isinstance(data, pa.RecordBatch):
+        return Source(data.schema, [data], _to_batch)
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise TypeError(
+            f"flowjit cannot read a {type(data).__name__}: give it a pandas, Polars or pyarrow "
+            "table, an object with __arrow_c_stream__, or rows as dicts"
+        )
+    reader = pa.RecordBatchReader.from_stream(data)
+    is_polars = _is_of("polars", "DataFrame", data)
+    return Source(reader.schema, reader, sys.modules["polars"].from_arrow if is_polars else _same)
+
+
+def has_zones(schema: Any) -> set[bool]:
+    """Whether its timestamps have a zone: both answers, if they differ."""
+    found: set[bool] = set()
+    for field in schema:
+        if pa.types.is_struct(field.type):
+            found |= has_zones(field.type)
+        elif pa.types.is_timestamp(field.type):
+            found.add(field.type.tz is not None)
+    return found
+
+
+def without_zones(table: Any) -> Any:
+    """Times as the clock of their zone shows them."""
+    import pyarrow.compute as pc
+
+    for index, field in enumerate(table.schema):
+        if pa.types.is_timestamp(field.type):
+            table = table.set_column(index, field.name, pc.local_timestamp(table[index]))
+    return table
+
+
+def with_columns(batch: Any, names: Iterable[str]) -> Any:
+    present = set(batch.schema.names)
+    for name in names:
+        if name not in present:
+            batch = batch.append_column(name, pa.nulls(batch.num_rows))
+    return batch
+
+
+def _is_of(module: str, name: str, data: object) -> bool:
+    # An object cannot be of a library that nobody has imported.
+    return module in sys.modules and isinstance(data, getattr(sys.modules[module], name))
+
+
+def _is_rows(data: object) -> bool:
+    return isinstance(data, list) and all(isinstance(row, Mapping) for row in data)
+
+
+def _same(table: Any) -> Any:
+    return table
+
+
+def _to_batch(table: Any) -> Any:
+    columns = [column.combine_chunks() for column in table.columns]
+    return pa.RecordBatch.from_arrays(columns, schema=table.schema)
+
+
+def _fields_of(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in row.items():
+        if isinstance(value, Mapping):
+            yield from _fields_of(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+def _from_rows(rows: list[Row]) -> Source:
+    try:
+        structs = pa.array([dict(_fields_of(row)) for row in rows], None if rows else pa.struct([]))
+    except (pa.ArrowException, OverflowError) as error:
+        raise UsageError(f"the rows cannot be read as columns: {error}") from None
+    batch = pa.RecordBatch.from_struct_array(structs)
+    return Source(batch.schema, [batch], to_rows, is_rows=True)
+
+
+def _index_columns(frame: Any, alone: bool) -> dict[str, int]:
+    """The levels of the index that travel as columns, by their names there."""
+    index = frame.index
+    if index.names == [None] and index.equals(sys.modules["pandas"].RangeIndex(len(index))):
+        return {}
+    columns = {}
+    for level, name in enumerate(index.names):
+        stand_in = "index" if index.nlevels == 1 else f"level_{level}"
+        column = stand_in if name is None else str(name)
+        if (name is not None or alone) and column not in frame.columns:
+            columns[column] = level
+    return columns
+
+
+def _pandas_column(name: str, values: Any) -> tuple[Any, Any]:
+    try:
+        array = pa.array(values, from_pandas=True)
+        return pa.field(name, array.type), array
+    except (pa.ArrowException, OverflowError) as error:
+        # That matters only if the query reads it.
+        return pa.field(name, pa.null(), metadata={UNUSABLE: str(error)}), pa.nulls(len(values))
+
+
+def _from_pandas(frame: Any, alone: bool) -> Source:
+    levels = _index_columns(frame, alone)
+    index_names = [frame.index.names[level] for level in levels.values()]
+    named = [(name, frame.index.get_level_values(level)) for name, level in levels.items()]
+    columns = [_pandas_column(str(name), values) for name, values in [*named, *frame.items()]]
+    table = pa.Table.from_arrays(
+        [array for _, array in columns], schema=pa.schema(field for field, _ in columns)
+    )
+
+    def convert_back(result: Any) -> Any:
+        converted = _to_pandas(result)
+        if levels and all(name in converted.columns for name in levels):
+            converted = converted.set_index(list(levels)).rename_axis(index_names)
+        return converted
+
+    return Source(table.schema, table.to_batches(), convert_back)
+
+
+def _to_pandas(table: Any) -> Any:
+    pandas = sys.modules["pandas"]
+    # As floats, which is pyarrow's way with nulls, large ints would change.
+    nullable = {pa.int64(): pandas.Int64Dtype(), pa.bool_(): pandas.BooleanDtype()}
+    columns = {
+        name: column.to_pandas(types_mapper=nullable.get if column.null_count else None)
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
+    return pandas.DataFrame(columns, copy=False)
