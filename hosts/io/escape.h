@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -10,6 +11,11 @@ void append_csv_field(std::string& out, std::string_view text, char delimiter = 
                       bool escape_formulas = false);
 // With its quotes. Bytes that are not UTF-8 become U+FFFD.
 void append_json_string(std::string& out, std::string_view text);
+
+// The same, for UTF-8 text. Each writes at most escaped_size() bytes and returns their end.
+constexpr size_t escaped_size(size_t size) { return 6 * size + 3; }
+char* write_csv_field(char* out, std::string_view text, char delimiter, bool escape_formulas);
+char* write_json_string(char* out, std::string_view text);
 
 // Safe for a terminal: control characters and bytes that are not UTF-8 are shown as escapes.
 std::string printable(std::string_view text);

@@ -14,6 +14,8 @@ class OutputFile {
  public:
   explicit OutputFile(const std::string& path, bool checkpointed = false,
                       std::string_view resume = {});
+  // Appends to `text` instead.
+  explicit OutputFile(std::string* text) : text_(text) {}
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
@@ -28,13 +30,15 @@ class OutputFile {
   void finish();
 
  private:
+  void open_path(bool keep);
   void restore(std::string_view position);
   void write_block(std::string_view bytes);
   [[noreturn]] void fail(int error) const;
 
   std::string name_;
-  Compression compression_;
-  bool checkpointed_;
+  Compression compression_ = Compression::None;
+  bool checkpointed_ = false;
+  std::string* text_ = nullptr;
   int descriptor_ = -1;
   bool owned_ = false;
   bool rewindable_ = false;

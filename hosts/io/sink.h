@@ -62,6 +62,9 @@ class Sink {
 
 // `schema` is only borrowed.
 std::unique_ptr<Sink> open_sink(const SinkSpec& spec, const ArrowSchema& schema);
+// Appends to `text`, which must outlive the sink.
+std::unique_ptr<Sink> open_text_sink(const SinkSpec& spec, const ArrowSchema& schema,
+                                     std::string* text);
 
 // Throws a usage error if an output file is also an input, or is named twice, under any name.
 // Call it before opening a sink. Inputs may include the query's own file.

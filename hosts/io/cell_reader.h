@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "hosts/io/chunk.h"
+#include "hosts/io/field.h"
+
+namespace flowjit::io {
+
+// Reads a value in any spelling that its column allows. It is the slow way, for what the loops over
+// plain values pass over. `text` is trimmed, and no null word.
+class CellReader {
+ public:
+  CellReader(const Field& field, const SourceSpec& spec) : field_(field), spec_(spec) {}
+
+  std::optional<double> read_float(std::string_view text, Cell::Kind kind) const;
+  // In units of 10^-scale.
+  std::optional<Int128> read_exact(std::string_view text, Cell::Kind kind, int scale) const;
+  std::optional<int64_t> read_time(std::string_view text);
+  // Why `text` does not fit, and what would make it.
+  std::string misfit(std::string_view text, Cell::Kind kind) const;
+
+ private:
+  std::optional<std::string> plain(std::string_view text, Cell::Kind kind) const;
+  std::optional<int64_t> read_spelled_time(std::string_view text) const;
+  bool is_date(std::string_view text) const;
+  Type wider_type(std::string_view text, Cell::Kind kind) const;
+
+  const Field& field_;
+  const SourceSpec& spec_;
+  std::string_view last_text_;
+  std::optional<int64_t> last_time_;
+};
+
+}  // namespace flowjit::io

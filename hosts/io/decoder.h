@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "hosts/io/chunk.h"
+#include "hosts/io/field.h"
+#include "hosts/io/layout.h"
+
+namespace flowjit::io {
+
+// Turns the chunks of one layout into an input's columns. Threads may share it.
+class Decoder {
+ public:
+  // Throws if a used column is not in the layout, which messages call `name`.
+  Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout,
+          const std::string& name);
+
+  void decode(Chunk& chunk) const;
+  // How many values a row takes up while it is decoded.
+  size_t width() const { return stride_; }
+
+ private:
+  static constexpr int kUnused = -1;
+
+  void scan(Chunk& chunk, Buffer<Cell>& cells) const;
+
+  const SourceSpec& spec_;
+  std::vector<Field> fields_;
+  Layout layout_;
+  size_t stride_ = 0;  // A row's cells: the record's, and then its message's.
+  size_t first_extra_ = 0;
+  std::vector<int> cell_of_field_;
+  std::unordered_map<std::string, int> cell_of_path_;
+};
+
+}  // namespace flowjit::io

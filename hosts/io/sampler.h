@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "hosts/io/evidence.h"
+#include "hosts/io/layout.h"
+
+namespace flowjit::io {
+
+// Infers an input's columns from its first rows.
+class Sampler {
+ public:
+  explicit Sampler(const SourceSpec& spec) : spec_(spec) {}
+
+  // The columns of the first CSV layout are the input's.
+  void add_layout(const Layout& layout);
+  // A row's label is `first_label` plus its line in the chunk.
+  void add(Chunk& chunk, const Layout& layout, int64_t first_label);
+
+  bool full() const;
+  bool has_rows() const { return good_rows_ > 0; }
+  // Throws if nothing but unreadable JSON was seen, and nothing is declared.
+  std::vector<Field> conclude(const std::function<std::string(int64_t)>& describe) const;
+
+ private:
+  struct Candidate {
+    std::string name;
+    Evidence evidence;
+    bool optional = false;  // It is a column only if it has values.
+    bool was_object = false;
+    bool has_children = false;
+  };
+
+  int candidate(const std::string& name);
+  int json_cell(const std::string& path, bool is_object);
+  bool is_named(const std::string& name) const;
+  void observe(const Chunk& chunk, int64_t first_label);
+  std::vector<Field> fields() const;
+
+  const SourceSpec& spec_;
+  std::vector<Candidate> candidates_;
+  std::unordered_map<std::string, int> by_name_;
+  std::optional<char> delimiter_;
+  size_t rows_ = 0;
+  size_t good_rows_ = 0;
+  size_t bytes_ = 0;
+  std::optional<std::pair<int64_t, std::string>> first_fault_;
+
+  // The row being scanned, and for each of its cells the candidate, or -1.
+  Buffer<Cell> cells_;
+  std::vector<int> owners_;
+};
+
+}  // namespace flowjit::io
