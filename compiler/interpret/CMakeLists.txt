@@ -1,1 +1,1 @@
-flowjit_library(flowjit_interpret flowjit_runtime)
+flowjit_library(flowjit_interpret flowjit_scalars)

@@ -7,6 +7,8 @@
 #include <limits>
 #include <set>
 
+#include "base/arithmetic.h"
+
 namespace flowjit::interpret {
 namespace {
 
@@ -65,9 +67,7 @@ Value sum(Samples samples, Span span) {
   if (type == kFloat) return make_float(float_sum(samples));
   const auto [total, wraps] = exact_sum(samples);
   if (type.kind == TypeKind::Decimal) {
-    Int128 limit = 1;
-    for (int digit = 0; digit < kDecimalDigits; ++digit) limit *= 10;
-    if (wraps == 0 && -limit < total && total < limit) return Value(type, Datum::of_decimal(total));
+    if (wraps == 0 && fits_decimal(total)) return Value(type, Datum::of_decimal(total));
   } else if (total == static_cast<int64_t>(total)) {
     return make_integer(type, static_cast<int64_t>(total));
   }
@@ -80,7 +80,7 @@ Value average(Samples samples) {
   if (type == kFloat) return make_float(float_sum(samples) / static_cast<double>(count));
   const auto [low, wraps] = exact_sum(samples);
   if (type == kDuration) {
-    return make_integer(type, static_cast<int64_t>(low / count - (low % count < 0 ? 1 : 0)));
+    return make_integer(type, static_cast<int64_t>(floor_div<Int128>(low, count)));
   }
   const Wide total = (std::ldexp(Wide(wraps), 128) + Wide(low)) / std::pow(Wide(10), type.scale);
   return make_float(static_cast<double>(total) / static_cast<double>(count));
@@ -159,10 +159,14 @@ int64_t count_distinct(Samples samples) {
   return static_cast<int64_t>(seen.size());
 }
 
-Value joined(Samples samples, const std::string& separator) {
+Value joined(Samples samples, const plan::Aggregate& aggregate) {
   std::string text(samples[0].value().datum().text.view());
   for (const Sample& sample : samples.subspan(1)) {
-    text.append(separator).append(sample.value().datum().text.view());
+    text.append(aggregate.separator).append(sample.value().datum().text.view());
+    if (text.size() > kMaxText) {
+      throw Failure(fmt::format("string_agg gives more than {} MiB of text", kMaxText >> 20),
+                    aggregate.span);
+    }
   }
   return Value(kString, Datum::of_text(text));
 }
@@ -207,7 +211,7 @@ Value aggregate(const plan::Aggregate& aggregate, Samples samples) {
     case AggregateKind::Quantile:
       return make_float(quantile(samples, aggregate.fraction));
     case AggregateKind::StringAgg:
-      return joined(samples, aggregate.separator);
+      return joined(samples, aggregate);
     case AggregateKind::User:
       return user_aggregate(*aggregate.user, samples);
   }

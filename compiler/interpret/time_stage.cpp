@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/arithmetic.h"
+
 namespace flowjit::interpret {
 namespace {
 
@@ -9,7 +11,7 @@ constexpr int64_t kYear1990 = 631'152'000'000'000;
 constexpr int64_t kYear2201 = 7'289'654'400'000'000;
 
 std::optional<int64_t> within_time_range(Int128 micros) {
-  if (micros < kMinTime || micros > kMaxTime) return std::nullopt;
+  if (!fits_time(micros)) return std::nullopt;
   return static_cast<int64_t>(micros);
 }
 
@@ -25,7 +27,7 @@ std::optional<int64_t> from_epoch(const Value& number, int64_t nanos_per_unit) {
   Int128 micros = is_decimal ? number.datum().decimal : integer(number);
   int places = number.type().scale + 3;
   for (int64_t unit = nanos_per_unit; unit > 1; unit /= 10) --places;
-  for (; places > 0; --places) micros = micros / 10 - (micros % 10 < 0 ? 1 : 0);
+  for (; places > 0; --places) micros = floor_div<Int128>(micros, 10);
   for (; places < 0 && within_time_range(micros); ++places) micros *= 10;
   return within_time_range(micros);
 }
