@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "tests/bench/data.h"
+
+// Some jobs as a C++ programmer would write them for speed. They keep flowjit's promises: any int
+// is a key, float sums are compensated, and a late row stops the run.
+namespace bench::by_hand {
+
+struct Result {
+  int64_t key;
+  int64_t window_start;
+  double total;
+  int64_t n;
+};
+
+using Receiver = std::function<void(std::span<const Result>)>;
+
+void count_or_timeout(const Table& events, int64_t count, int64_t timeout,
+                      const Receiver& receiver);
+void tumble(const Table& events, int64_t size, const Receiver& receiver);
+void views_by_campaign(const Table& events, const Table& ads, int64_t size,
+                       const Receiver& receiver);
+
+}  // namespace bench::by_hand

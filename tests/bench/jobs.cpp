@@ -1,0 +1,104 @@
+#include "tests/bench/jobs.h"
+
+namespace bench {
+namespace {
+
+constexpr int64_t kHour = 3600 * kSecond;
+
+std::string keyed(const std::string& stage) { return "time ts\nkey by key\n" + stage; }
+
+std::string with_own_trigger(const std::string& size, const std::string& count) {
+  return R"(
+    trigger count_with_timeout(max: int) {
+      state seen: int = 0 merge sum
+      on element {
+        seen += 1
+        if seen >= max { seen = 0; fire_and_purge }
+      }
+      on event_time { seen = 0; fire_and_purge }
+    }
+  )" + keyed("window tumble " + size + " trigger count_with_timeout(" + count +
+             ") total = sum(value)");
+}
+
+constexpr const char* kYahoo = R"(
+  table ads(ad_id: int, campaign_id: int)
+  from events
+  time ts
+  where event_type == "view"
+  join ads on ad_id == ads.ad_id
+  key by key = campaign_id
+  window tumble 10s n = count()
+)";
+
+constexpr const char* kAsof = R"(
+  from quotes | time ts | into prices
+  from events
+  time ts
+  left join prices on key == prices.key asof
+  select key, total = prices.value
+)";
+
+}  // namespace
+
+Tables make_dataset(Dataset dataset, size_t rows) {
+  Tables tables;
+  if (dataset == Dataset::Ads) {
+    tables.push_back(make_ads());
+    tables.push_back(make_ad_events(rows));
+    return tables;
+  }
+  if (dataset == Dataset::Quotes) {
+    tables.push_back(make_events("quotes", rows / 5, 1000, 5 * kRowSpacing));
+  }
+  tables.push_back(dataset == Dataset::ManyKeys ? make_events("many_keys", rows, rows / 10)
+                                                : make_events("events", rows, 1000));
+  if (dataset == Dataset::Disordered) disorder(tables[0]);
+  if (dataset == Dataset::Nullable) add_nulls(tables[0]);
+  return tables;
+}
+
+const std::vector<Job>& jobs() {
+  static const std::vector<Job> all{
+      {.name = "count_timeout",
+       .query = keyed("window count 1000 timeout 1d fire_and_purge total = sum(value)"),
+       .longer_query = keyed("window count 100000 timeout 100d fire_and_purge total = sum(value)"),
+       .by_hand = [](const Tables& in,
+                     auto& out) { by_hand::count_or_timeout(in[0], 1000, 24 * kHour, out); }},
+      {.name = "own_trigger",
+       .query = with_own_trigger("1d", "1000"),
+       .longer_query = with_own_trigger("100d", "100000")},
+      {.name = "tumble",
+       .query = keyed("window tumble 10s total = sum(value), n = count()"),
+       .longer_query = keyed("window tumble 1000s total = sum(value), n = count()"),
+       .by_hand = [](const Tables& in, auto& out) { by_hand::tumble(in[0], 10 * kSecond, out); }},
+      {.name = "many_keys",
+       .dataset = Dataset::ManyKeys,
+       .query = keyed("window tumble 1h total = sum(value), n = count()"),
+       .by_hand = [](const Tables& in, auto& out) { by_hand::tumble(in[0], kHour, out); }},
+      {.name = "hop",
+       .query = keyed("window hop 1m slide 1s total = sum(value)"),
+       .longer_query = keyed("window hop 100m slide 1s total = sum(value)")},
+      {.name = "session",
+       .query = keyed("window session 400ms total = sum(value)"),
+       .longer_query = keyed("window session 40s total = sum(value)")},
+      {.name = "rolling_sum",
+       .query = "rolling 10 total = sum(value) | select total",
+       .longer_query = "rolling 1000 total = sum(value) | select total"},
+      {.name = "rolling_max",
+       .query = "rolling 1000 total = max(value) | select total",
+       .longer_query = "rolling 100000 total = max(value) | select total"},
+      {.name = "rolling_avg",
+       .query = keyed("rolling 1m total = avg(value) | select key, total"),
+       .longer_query = keyed("rolling 100m total = avg(value) | select key, total")},
+      {.name = "yahoo",
+       .dataset = Dataset::Ads,
+       .query = kYahoo,
+       .by_hand = [](const Tables& in,
+                     auto& out) { by_hand::views_by_campaign(in[1], in[0], 10 * kSecond, out); }},
+      {.name = "asof", .dataset = Dataset::Quotes, .query = kAsof},
+  };
+  return all;
+}
+
+}  // namespace bench
