@@ -24,9 +24,14 @@ std::vector<Bounds> hop_bounds(const plan::Window& op, const Zone& zone, int64_t
 
 std::vector<Bounds> cumulate_bounds(const plan::Window& op, const Zone& zone, int64_t time) {
   const Bounds whole{zone.floor(time, op.size), zone.period_end(time, op.size)};
+  // Steps count from the start, which need not be a multiple of them.
+  const int64_t offset =
+      op.slide.months != 0
+          ? 0
+          : zone.to_local(whole.start) - zone.to_local(zone.floor(whole.start, op.slide));
   std::vector<Bounds> all;
-  for (int64_t end = zone.period_end(time, op.slide); end < whole.end;
-       end = zone.period_end(end, op.slide)) {
+  for (int64_t end = zone.period_end(time, op.slide, offset); end < whole.end;
+       end = zone.period_end(end, op.slide, offset)) {
     all.push_back({whole.start, end});
   }
   all.push_back(whole);
