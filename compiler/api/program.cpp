@@ -11,15 +11,6 @@
 #include "compiler/optimize/optimize.h"
 #include "compiler/plan/print.h"
 
-#ifdef FLOWJIT_NO_OPTIMIZE
-flowjit::plan::Plan flowjit::optimize::optimize(plan::Plan plan) { return plan; }
-#endif
-#ifdef FLOWJIT_NO_INTERPRET
-std::unique_ptr<flowjit::Executable> flowjit::interpret::prepare(
-    std::shared_ptr<const plan::Plan>) {
-  throw std::runtime_error("this build has no interpreter");
-}
-#endif
 #ifdef FLOWJIT_NO_JIT
 std::unique_ptr<flowjit::Executable> flowjit::jit::compile(std::shared_ptr<const plan::Plan>,
                                                            Options) {
@@ -55,9 +46,14 @@ Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options
   if (!checked.plan) throw query_failure(std::move(checked.diagnostics), query_->query.sources);
 
   const bool interpreted = options.is_on(FLOWJIT_INTERPRET);
-  plan_ = logical_ = std::make_shared<plan::Plan>(std::move(*checked.plan));
-  if (optimize_ && !interpreted)
-    plan_ = std::make_shared<plan::Plan>(optimize::optimize(*logical_));
+  logical_ = *checked.plan;
+  if (optimize_ && !interpreted) {
+    optimize::run_passes(*checked.plan);
+  } else {
+    // So that every engine reads the same columns, and finds the same bad rows.
+    optimize::prune_columns(*checked.plan);
+  }
+  plan_ = std::make_shared<plan::Plan>(std::move(*checked.plan));
   timing_ = analyze_timing(*plan_);
   for (size_t input = 0; input < check.schemas.size(); ++input) {
     inputs_.push_back(lay_out(input, std::move(*check.schemas[input])));
@@ -125,12 +121,18 @@ void Program::fill_info(const std::vector<Diagnostic>& warnings) {
 }
 
 std::string Program::explain(flowjit_listing listing) const {
-  const plan::Plan optimized = optimize_ ? optimize::optimize(*logical_) : *logical_;
+  plan::Plan optimized = logical_;
+  std::string passes;
+  for (const std::string_view pass :
+       optimize_ ? optimize::run_passes(optimized) : std::vector<std::string_view>()) {
+    passes += fmt::format("{}{}", passes.empty() ? "" : ", ", pass);
+  }
   switch (listing) {
     case FLOWJIT_LOGICAL_PLAN:
-      return plan::print(*logical_);
+      return plan::print(logical_);
     case FLOWJIT_OPTIMIZED_PLAN:
-      return plan::print(optimized);
+      return fmt::format("passes applied: {}\n{}", passes.empty() ? "none" : passes,
+                         plan::print(optimized));
     case FLOWJIT_PHYSICAL_PLAN:
       return jit::explain(optimized, {optimize_}, jit::Listing::Physical);
     case FLOWJIT_LLVM_IR:

@@ -51,7 +51,7 @@ class Program {
 
   std::shared_ptr<const ParsedQuery> query_;
   bool optimize_;
-  std::shared_ptr<const plan::Plan> logical_;
+  plan::Plan logical_;
   std::shared_ptr<const plan::Plan> plan_;
   std::unique_ptr<Executable> executable_;
   Timing timing_;
