@@ -1,0 +1,1 @@
+flowjit_test(base_test flowjit_base)

@@ -1,0 +1,1 @@
+flowjit_test(runtime_test flowjit_scalars)
