@@ -60,9 +60,9 @@ std::optional<Format> decimal_format(std::string_view text) {
   std::array numbers{0, 0, 128};
   const char* next = text.begin();
   for (int& number : numbers) {
-    if (next == text.end()) break;
     next = std::from_chars(next, text.end(), number).ptr;
-    if (next != text.end() && *next++ != ',') return std::nullopt;
+    if (next == text.end()) break;
+    if (*next++ != ',') return std::nullopt;
   }
   const auto [precision, scale, bits] = numbers;
   if (bits != 32 && bits != 64 && bits != 128 && bits != 256) return std::nullopt;

@@ -239,7 +239,8 @@ void Merger::advance_reach(Input& input, int64_t reach) {
 
 void Merger::feed(size_t input, const Batch& batch, size_t begin, size_t end) {
   engine_.push(input, batch, begin, end);
-  if (settings_.check_memory && (unchecked_rows_ += end - begin) >= kRowsPerMemoryCheck) {
+  unchecked_rows_ += end - begin;
+  if (unchecked_rows_ >= kRowsPerMemoryCheck && settings_.check_memory) {
     unchecked_rows_ = 0;
     settings_.check_memory();
   }

@@ -13,8 +13,6 @@ void ColumnBuffer::clear() {
   words_.assign(type_ == kString ? 1 : 0, 0);
   validity_.clear();
   text_.clear();
-  // Short text lives inside the string, where a view would not survive a move.
-  if (type_ == kString) text_.reserve(sizeof text_);
 }
 
 void ColumnBuffer::note_validity(bool valid) {

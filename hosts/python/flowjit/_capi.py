@@ -32,7 +32,7 @@ class Text(Structure):
     @staticmethod
     def of(data: bytes) -> "Text":
         """Borrows `data`."""
-        return Text(ctypes.cast(data, POINTER(ctypes.c_char)), len(data))
+        return Text(ctypes.cast(c_char_p(data), POINTER(ctypes.c_char)), len(data))
 
 
 class Error(Structure):
