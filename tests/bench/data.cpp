@@ -53,6 +53,20 @@ void Table::dump(const std::string& folder) const {
   }
 }
 
+Table load(const std::string& folder, std::string name, const std::vector<std::string>& columns) {
+  Table table{std::move(name)};
+  const std::string prefix = folder + "/" + table.name + ".";
+  for (const std::string& column : columns) {
+    std::ifstream file(prefix + column, std::ios::binary | std::ios::ate);
+    if (!file) throw std::runtime_error("run.py has not yet written " + prefix + column);
+    table.rows = static_cast<size_t>(file.tellg()) / sizeof(int64_t);
+    std::vector<int64_t> values(table.rows);
+    file.seekg(0).read(reinterpret_cast<char*>(values.data()), table.rows * sizeof(int64_t));
+    table.columns.push_back({column, table.columns.empty() ? "tsu:UTC" : "l", std::move(values)});
+  }
+  return table;
+}
+
 Table make_events(std::string name, size_t rows, int64_t keys, int64_t spacing) {
   std::mt19937_64 random(keys + spacing);
   Table table{std::move(name), rows};

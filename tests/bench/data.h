@@ -38,6 +38,9 @@ struct Table {
   void dump(const std::string& folder) const;
 };
 
+// Reads the files of `dump`. The first column holds times, and the others ints.
+Table load(const std::string& folder, std::string name, const std::vector<std::string>& columns);
+
 // ts, key and value: a time, a random int and a random float with two decimals.
 Table make_events(std::string name, size_t rows, int64_t keys, int64_t spacing = kRowSpacing);
 // Moves 5% of the rows back in time, by up to a second.

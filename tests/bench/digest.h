@@ -5,7 +5,7 @@
 
 namespace bench {
 
-// Stands for a job's results, whatever their order; digest.py has the same. Squares make it depend
+// Stands for a job's results, whatever their order; measure.py has the same. Squares make it depend
 // on how rows were grouped, and weights on which key got which result.
 struct Digest {
   size_t rows = 0;

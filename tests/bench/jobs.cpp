@@ -1,5 +1,8 @@
 #include "tests/bench/jobs.h"
 
+#include <fstream>
+#include <iterator>
+
 namespace bench {
 namespace {
 
@@ -39,9 +42,20 @@ constexpr const char* kAsof = R"(
   select key, total = prices.value
 )";
 
+Job nexmark(const std::string& name, Dataset dataset, const std::string& key_and_n) {
+  std::ifstream file(FLOWJIT_SOURCE_DIR "/examples/nexmark/" + name + ".flow");
+  const std::string query(std::istreambuf_iterator<char>(file), {});
+  return {.name = name, .dataset = dataset, .query = query + "let " + key_and_n};
+}
+
 }  // namespace
 
-Tables make_dataset(Dataset dataset, size_t rows) {
+Tables make_dataset(Dataset dataset, size_t rows, const std::string& folder) {
+  if (dataset == Dataset::Bids) return {load(folder, "bids", {"ts", "auction", "bidder", "price"})};
+  if (dataset == Dataset::Sellers) {
+    return {load(folder, "auctions", {"ts", "seller"}),
+            load(folder, "people", {"ts", "id", "name"})};
+  }
   Tables tables;
   if (dataset == Dataset::Ads) {
     tables.push_back(make_ads());
@@ -97,6 +111,10 @@ const std::vector<Job>& jobs() {
        .by_hand = [](const Tables& in,
                      auto& out) { by_hand::views_by_campaign(in[1], in[0], 10 * kSecond, out); }},
       {.name = "asof", .dataset = Dataset::Quotes, .query = kAsof},
+      nexmark("q5", Dataset::Bids, "key = auction, n = bid_count"),
+      nexmark("q7", Dataset::Bids, "key = auction, n = price"),
+      nexmark("q8", Dataset::Sellers, "key = id, n = opened"),
+      nexmark("q11", Dataset::Bids, "key = bidder, n = bid_count"),
   };
   return all;
 }

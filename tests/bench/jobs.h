@@ -13,9 +13,10 @@ namespace bench {
 // The inputs of a query, in its order.
 using Tables = std::vector<Table>;
 
-enum class Dataset : uint8_t { Events, ManyKeys, Disordered, Nullable, Ads, Quotes };
+enum class Dataset : uint8_t { Events, ManyKeys, Disordered, Nullable, Ads, Quotes, Bids, Sellers };
 
-Tables make_dataset(Dataset dataset, size_t rows);
+// Nexmark's are read from `folder`.
+Tables make_dataset(Dataset dataset, size_t rows, const std::string& folder);
 
 // Its results have a `total`, an `n` or both, and a `key` if it is keyed.
 struct Job {

@@ -1,6 +1,8 @@
-// flowjit_bench [--rows=N] [--dump=FOLDER] [--explain=JOB] [Google Benchmark's options]
+// flowjit_bench [--rows=N] [--data=FOLDER] [--dump=FOLDER] [--explain=JOB] [Google Benchmark's
+// options]
 //
-// A benchmark is named JOB/PEER or JOB/VARIATION. run.py compares them with the other peers.
+// A benchmark is named JOB/PEER or JOB/VARIATION. run.py compares them with the other peers,
+// and leaves Nexmark's events in the data folder.
 
 #include <benchmark/benchmark.h>
 
@@ -17,6 +19,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 size_t row_count = 10'000'000;
+std::string data_folder = FLOWJIT_SOURCE_DIR "/build/bench-data";
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -24,7 +27,7 @@ double seconds_since(Clock::time_point start) {
 
 Tables& tables_of(Dataset dataset) {
   static std::map<Dataset, Tables> made;
-  if (!made.contains(dataset)) made[dataset] = make_dataset(dataset, row_count);
+  if (!made.contains(dataset)) made[dataset] = make_dataset(dataset, row_count, data_folder);
   return made[dataset];
 }
 
@@ -173,14 +176,14 @@ void add_benchmarks(const Job& job) {
 
 void dump(const std::string& folder) {
   for (const Dataset dataset : {Dataset::ManyKeys, Dataset::Quotes}) {
-    for (const Table& table : make_dataset(dataset, row_count)) table.dump(folder);
+    for (const Table& table : make_dataset(dataset, row_count, data_folder)) table.dump(folder);
   }
 }
 
 void explain(const std::string& name) {
   const auto job = std::ranges::find(jobs(), name, &Job::name);
   if (job == jobs().end()) throw std::invalid_argument("there is no job " + name);
-  const flowjit::Program program = compile(job->query, make_dataset(job->dataset, 100));
+  const flowjit::Program program = compile(job->query, tables_of(job->dataset));
   for (const auto listing : {FLOWJIT_PHYSICAL_PLAN, FLOWJIT_LLVM_IR, FLOWJIT_ASSEMBLY}) {
     std::puts(program.explain(listing).c_str());
   }
@@ -190,12 +193,13 @@ void run(std::span<char*> arguments) {
   std::map<std::string, std::string> options;
   for (const std::string argument : arguments) {
     const std::string name = argument.substr(0, argument.find('=') + 1);
-    if (name != "--rows=" && name != "--dump=" && name != "--explain=") {
+    if (name != "--rows=" && name != "--data=" && name != "--dump=" && name != "--explain=") {
       throw std::invalid_argument("unknown option " + argument);
     }
     options[name] = argument.substr(name.size());
   }
   if (options.contains("--rows=")) row_count = std::max(std::stoul(options["--rows="]), 100UL);
+  if (options.contains("--data=")) data_folder = options["--data="];
   if (options.contains("--dump=")) return dump(options["--dump="]);
   if (options.contains("--explain=")) return explain(options["--explain="]);
   for (const Job& job : jobs()) add_benchmarks(job);

@@ -1,0 +1,119 @@
+package bench;
+
+import java.nio.file.Path;
+import java.util.function.Function;
+import org.apache.flink.api.common.typeinfo.Types;
+import org.apache.flink.api.java.functions.KeySelector;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.runtime.state.hashmap.HashMapStateBackend;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.datastream.DataStreamUtils;
+import org.apache.flink.streaming.api.datastream.KeyedStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.functions.sink.SinkFunction;
+import org.apache.flink.streaming.api.functions.source.SourceFunction;
+import org.apache.flink.streaming.api.watermark.Watermark;
+
+/**
+ * Usage: JOB/WAY DATA_FOLDER REPEATS. Prints the fastest run's seconds, and the digest of its
+ * results. Only the time from the first row to the last result counts.
+ */
+@SuppressWarnings("deprecation")
+public final class Main {
+  private static final int WARM_UP_ROWS = 2_000_000;
+  private static final int ROWS_PER_WATERMARK = 1024;
+  private static final double REPEAT_FOR_SECONDS = 6;
+
+  // The job runs in this process, and its functions reach these directly.
+  private static Rows rows;
+  private static long started;
+  private static long ended;
+  private static long results;
+  private static double checksum;
+
+  public static void main(String[] arguments) throws Exception {
+    String name = arguments[0];
+    Path folder = Path.of(arguments[1]);
+    Function<DataStream<Event>, DataStream<Result>> job =
+        switch (name) {
+          case "count_timeout/flink" -> CountOrTimeout::withTrigger;
+          case "count_timeout/flink_process" -> CountOrTimeout::withProcessFunction;
+          case "q5/flink" -> Nexmark::q5;
+          case "q7/flink" -> Nexmark::q7;
+          case "q8/flink" -> Nexmark::q8;
+          case "q11/flink" -> Nexmark::q11;
+          default -> throw new IllegalArgumentException("there is no job " + name);
+        };
+    if (name.startsWith("count_timeout")) {
+      rows = new Rows.Events(folder);
+    } else {
+      rows = name.startsWith("q8") ? new Rows.Sellers(folder) : new Rows.Bids(folder);
+    }
+
+    for (int warmed = 0; warmed < WARM_UP_ROWS; warmed += rows.size()) {
+      run(job, Math.min(rows.size(), WARM_UP_ROWS));
+    }
+    double best = Double.MAX_VALUE;
+    double spent = 0;
+    for (int left = Integer.parseInt(arguments[2]); left > 0 && spent < REPEAT_FOR_SECONDS; left--) {
+      double seconds = run(job, rows.size());
+      best = Math.min(best, seconds);
+      spent += seconds;
+    }
+    System.out.println(best + " " + results + " " + checksum);
+  }
+
+  /** With one task there is nothing to shuffle, so the operators stay in one chain. */
+  static <T> KeyedStream<T, Long> keyed(DataStream<T> stream, KeySelector<T, Long> key) {
+    return DataStreamUtils.reinterpretAsKeyedStream(stream, key, Types.LONG);
+  }
+
+  private static double run(Function<DataStream<Event>, DataStream<Result>> job, int count)
+      throws Exception {
+    var environment = StreamExecutionEnvironment.createLocalEnvironment(1, new Configuration());
+    environment.setStateBackend(new HashMapStateBackend());
+    environment.setMaxParallelism(1);
+    environment.getConfig().enableObjectReuse();
+    job.apply(environment.addSource(new Source(count))).addSink(new Sink());
+    results = 0;
+    checksum = 0;
+    environment.execute();
+    return (ended - started) / 1e9;
+  }
+
+  private static final class Source implements SourceFunction<Event> {
+    private final int count;
+
+    Source(int count) {
+      this.count = count;
+    }
+
+    @Override
+    public void run(SourceContext<Event> context) {
+      Event event = new Event();
+      started = System.nanoTime();
+      synchronized (context.getCheckpointLock()) {
+        for (int row = 0; row < count; row++) {
+          long time = rows.read(row, event) / 1000;
+          if (row % ROWS_PER_WATERMARK == 0) {
+            context.emitWatermark(new Watermark(time - 1));
+          }
+          context.collectWithTimestamp(event, time);
+        }
+        context.emitWatermark(Watermark.MAX_WATERMARK);
+      }
+      ended = System.nanoTime();
+    }
+
+    @Override
+    public void cancel() {}
+  }
+
+  private static final class Sink implements SinkFunction<Result> {
+    @Override
+    public void invoke(Result result, Context context) {
+      results++;
+      checksum += (result.key % 7 + 1) * result.measure * result.measure;
+    }
+  }
+}

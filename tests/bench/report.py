@@ -1,0 +1,121 @@
+"""Turns measurements into Markdown tables."""
+
+import os
+import platform
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+from measure import Measurement, Measurements, Settings
+from targets import BOUNDS, JOBS, PEERS, RATIOS, VARIATIONS, Bound
+
+
+@dataclass(frozen=True)
+class Comparison:
+    job: str
+    peer: str
+    ours: Measurement
+    theirs: Measurement
+    target: float | None
+
+    @property
+    def ratio(self) -> float:
+        return self.theirs.seconds / self.ours.seconds
+
+    @property
+    def is_missed(self) -> bool:
+        return self.target is not None and self.ratio < self.target
+
+
+def number(value: float) -> str:
+    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+
+
+def comparisons(found: Measurements) -> list[Comparison]:
+    return [
+        Comparison(job, peer, found[job, "flowjit"], found[job, peer], RATIOS.get((job, peer)))
+        for job in JOBS
+        for peer in PEERS
+        if (job, "flowjit") in found and (job, peer) in found
+    ]
+
+
+def disagreements(found: Measurements) -> Iterator[str]:
+    for (job, way), theirs in found.items():
+        ours = found[job, "flowjit"].digest
+        if ours and theirs.digest and not ours.agrees_with(theirs.digest):
+            yield f"{job}: flowjit gave {ours}, but {way} gave {theirs.digest}"
+
+
+def table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |\n" for row in rows]
+    return f"| {' | '.join(header)} |\n{'|---' * len(header)}|\n{''.join(lines)}" if lines else ""
+
+
+def marked(text: str, is_missed: bool) -> str:
+    return f"**{text}, missed**" if is_missed else text
+
+
+def speed_rows(found: Measurements, rows: int) -> Iterator[list[str]]:
+    compared = comparisons(found)
+    for job, title in JOBS.items():
+        ours = found.get((job, "flowjit"))
+        if ours is None or job == "start_up":
+            continue
+        compiling = ours.figures.get("compile_seconds")
+        start = [
+            title,
+            number(rows / ours.seconds / 1e6),
+            f"{compiling * 1000:.0f}" if compiling else "",
+        ]
+        peers = [each for each in compared if each.job == job]
+        if not peers:
+            yield [*start, "", "", "", ""]
+        for each in peers:
+            yield [
+                *(start if each is peers[0] else ["", "", ""]),
+                PEERS[each.peer],
+                number(rows / each.theirs.seconds / 1e6),
+                marked(f"{number(each.ratio)}x", each.is_missed),
+                f"{each.target}x" if each.target else "",
+            ]
+
+
+def figure(found: Measurements, job: str, bound: Bound, rows: int) -> str:
+    if (job, bound.way) not in found:
+        return ""
+    value = bound.figure(found[job, bound.way], found[job, "flowjit"], rows)
+    return marked(number(value) + bound.unit, not bound.holds(value))
+
+
+def limit(bound: Bound) -> str:
+    return f"at {'least' if bound.is_least else 'most'} {bound.limit}{bound.unit}"
+
+
+def machine(settings: Settings) -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
+    peers = {"Polars": "polars", "DuckDB": "duckdb", "bottleneck": "bottleneck"}
+    return (
+        f"{settings.rows:,} rows on {models[0] if models else platform.machine()}, "
+        f"{os.cpu_count()} cores, by {'CPU' if settings.cpu_time else 'wall'} time; "
+        f"{', '.join(f'{name} {version(package)}' for name, package in peers.items())}.\n"
+    )
+
+
+def markdown(found: Measurements, settings: Settings) -> str:
+    rows = settings.rows
+    speeds = ["job", "M rows/s", "compile, ms", "peer", "its M rows/s", "ratio", "target"]
+    varied = [[JOBS[job], *(figure(found, job, each, rows) for each in VARIATIONS)] for job in JOBS]
+    bounded = [[each.title, figure(found, job, each, rows), limit(each)] for job, each in BOUNDS]
+    parts = [
+        machine(settings),
+        table(speeds, speed_rows(found, rows)),
+        table(
+            ["job", *(f"{each.title} ({limit(each)})" for each in VARIATIONS)],
+            (row for row in varied if any(row[1:])),
+        ),
+        table(["figure", "measured", "target"], (row for row in bounded if row[1])),
+    ]
+    return "\n".join(part for part in parts if part)

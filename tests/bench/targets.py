@@ -1,0 +1,125 @@
+"""The jobs, and what is asked of each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from measure import Measurement
+
+JOBS = {
+    "count_timeout": "keyed `count 1000 timeout 1d`, sum",
+    "own_trigger": "the same with a user's trigger",
+    "tumble": "keyed `tumble 10s`, sum and count",
+    "many_keys": "`tumble 1h`, 1M keys",
+    "hop": "keyed `hop 1m slide 1s`",
+    "session": "keyed `session 400ms`",
+    "rolling_sum": "`rolling 10`, sum",
+    "rolling_max": "`rolling 1000`, max",
+    "rolling_avg": "keyed `rolling 1m`, avg",
+    "yahoo": "Yahoo Streaming Benchmark",
+    "asof": "`asof` join",
+    "q5": "Nexmark q5",
+    "q7": "Nexmark q7",
+    "q8": "Nexmark q8",
+    "q11": "Nexmark q11",
+    "csv": "CSV to CSV, keyed `tumble 10s`",
+    "jsonl": "the same as JSON lines",
+    "start_up": "a 20-row file, start to exit",
+}
+
+PEERS = {
+    "by_hand": "hand-written C++",
+    "built_in": "the built-in form",
+    "flink": "Flink",
+    "flink_process": "Flink, process function",
+    "duckdb": "DuckDB",
+    "polars": "Polars",
+    "polars_slices": "Polars, sliced by hand",
+    "bottleneck": "bottleneck",
+}
+
+# The least that flowjit's speed may be, as a multiple of the peer's.
+RATIOS = {
+    ("count_timeout", "by_hand"): 0.5,
+    ("count_timeout", "flink"): 50,
+    ("count_timeout", "flink_process"): 50,
+    ("own_trigger", "built_in"): 0.9,
+    ("tumble", "by_hand"): 0.5,
+    ("tumble", "duckdb"): 4,
+    ("many_keys", "duckdb"): 2,
+    ("hop", "polars"): 50,
+    ("hop", "polars_slices"): 50,
+    ("session", "polars"): 4,
+    ("rolling_sum", "bottleneck"): 1,
+    ("rolling_max", "bottleneck"): 2,
+    ("rolling_avg", "polars"): 3,
+    ("yahoo", "by_hand"): 0.5,
+    ("asof", "polars"): 1,
+    **{(query, "flink"): 20 for query in ("q5", "q7", "q8", "q11")},
+    ("csv", "duckdb"): 2.5,
+    ("jsonl", "duckdb"): 2,
+}
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A figure worked out from one way of running a job, and from flowjit's usual way."""
+
+    title: str
+    way: str
+    figure: Callable[[Measurement, Measurement, int], float]  # The way, the usual, the rows.
+    limit: float
+    unit: str = "x"
+    is_least: bool = False
+
+    def holds(self, value: float) -> bool:
+        return value >= self.limit if self.is_least else value <= self.limit
+
+
+def slowdown(way: Measurement, usual: Measurement, _: int) -> float:
+    return way.seconds / usual.seconds
+
+
+def speed_up(way: Measurement, usual: Measurement, _: int) -> float:
+    return usual.seconds / way.seconds
+
+
+def growth(name: str) -> Callable[[Measurement, Measurement, int], float]:
+    return lambda way, usual, _: way.figures[name] / max(usual.figures[name], 1e-9)
+
+
+def milliseconds(way: Measurement, _usual: Measurement, _rows: int) -> float:
+    return way.seconds * 1000
+
+
+def nanoseconds_a_row(way: Measurement, _usual: Measurement, rows: int) -> float:
+    return way.seconds / rows * 1e9
+
+
+def bytes_a_key(way: Measurement, _usual: Measurement, _rows: int) -> float:
+    return way.figures["state_bytes"] / way.figures["state_keys"]
+
+
+def peak_megabytes(way: Measurement, _usual: Measurement, _rows: int) -> float:
+    return way.figures["peak_bytes"] / 1e6
+
+
+# For every job that has the variation. "No more" is allowed a tenth, for noise.
+VARIATIONS = [
+    Bound("time, 5% out of order", "disordered", slowdown, 1.5),
+    Bound("time, 5% null", "nullable", slowdown, 1.5),
+    Bound("time, 10x the rows", "more_rows", slowdown, 11),
+    Bound("state, 10x the rows", "more_rows", growth("state_bytes"), 1.1),
+    Bound("time, 100x the window", "longer_window", growth("push_seconds"), 1.1),
+]
+
+BOUNDS = [
+    ("count_timeout", Bound("one row a push", "row_by_row", nanoseconds_a_row, 200, " ns")),
+    ("many_keys", Bound("state for each of 1M keys", "flowjit", bytes_a_key, 100, " bytes")),
+    ("many_keys", Bound("saving 1M keys", "save", milliseconds, 1000, " ms")),
+    ("many_keys", Bound("restoring 1M keys", "restore", milliseconds, 1000, " ms")),
+    ("csv", Bound("CSV job, peak memory", "flowjit", peak_megabytes, 200, " MB")),
+    ("csv", Bound("CSV job, speed with `--threads 2`", "two_threads", speed_up, 1.6, "x", True)),
+    ("csv", Bound("CSV job, time with a checkpoint every second", "checkpoints", slowdown, 1.1)),
+    ("start_up", Bound(JOBS["start_up"], "flowjit", milliseconds, 60, " ms")),
+    ("start_up", Bound("the same, as a share of `import polars`", "import_polars", speed_up, 1)),
+]

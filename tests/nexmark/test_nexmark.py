@@ -1,0 +1,77 @@
+"""The Nexmark and Yahoo examples give what DuckDB gives on the same events."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import duckdb
+import pytest
+
+HERE = Path(__file__).parent
+EXAMPLES = HERE.parents[1] / "examples"
+INPUTS = ["people", "auctions", "bids", "side"]
+VIEWS, *PARTS = re.split(r"^-- (q\d+)$", (HERE / "expected.sql").read_text(), flags=re.MULTILINE)
+EXPECTED = dict(zip(PARTS[::2], PARTS[1::2], strict=True))
+
+
+def run(query, inputs, result):
+    options = [f"--input={name}={path}" for name, path in inputs.items()]
+    command = [os.environ["FLOWJIT"], "run", query, *options, "--output", result]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+
+
+def assert_same_rows(database, result, expected_sql):
+    expected = database.sql(expected_sql)
+    types = [str(each) for each in expected.types]
+    got = database.read_csv(str(result), header=True, dtype=types).order("all").fetchall()
+    wanted = expected.order("all").fetchall()
+    assert wanted, "these events do not exercise the query"
+    assert len(got) == len(wanted)
+    for row, wanted_row in zip(got, wanted, strict=True):
+        assert row == tuple(
+            pytest.approx(value, rel=1e-12) if isinstance(value, float) else value
+            for value in wanted_row
+        )
+
+
+# Full windows over two minutes, and mostly empty ones over all the hours of a day.
+@pytest.fixture(scope="module", params=[100, 0.125], ids=["busy", "quiet"])
+def auction(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nexmark")
+    generator = EXAMPLES / "nexmark/generate.py"
+    options = ["--events=12000", f"--per-second={request.param}"]
+    subprocess.run([sys.executable, generator, folder, *options], check=True)
+    with duckdb.connect(config={"threads": 1}) as database:
+        for name in INPUTS:
+            types = ["bigint", "timestamp", "varchar"]
+            source = f"read_csv('{folder / name}.csv', auto_type_candidates = {types})"
+            database.execute(f"create table {name} as from {source}")
+        database.execute(VIEWS)
+        yield folder, database
+
+
+@pytest.mark.parametrize("name", [f"q{number}" for number in range(23)])
+def test_nexmark(name, auction):
+    folder, database = auction
+    query = EXAMPLES / f"nexmark/{name}.flow"
+    named = re.findall(r"^(?:from|join) (\w+)", query.read_text(), flags=re.MULTILINE)
+    result = folder / f"{name}.csv"
+    run(query, {each: folder / f"{each}.csv" for each in INPUTS if each in named}, result)
+    if name == "q12":
+        totals = database.sql(f"select bidder, sum(bid_count) from '{result}' group by all")
+        result = folder / "q12_totals.csv"
+        totals.to_csv(str(result))
+    assert_same_rows(database, result, EXPECTED[name])
+
+
+def test_yahoo(tmp_path):
+    ads, events = EXAMPLES / "yahoo/ads.csv", EXAMPLES / "yahoo/events.jsonl"
+    run(EXAMPLES / "yahoo/views.flow", {"ads": ads, "events": events}, tmp_path / "views.csv")
+    expected = f"""
+        select campaign_id, epoch_ms(event_time // 10000 * 10000) as start,
+          start + interval 10 second, count(*)
+        from '{events}' join '{ads}' using (ad_id) where event_type = 'view' group by all"""
+    assert_same_rows(duckdb.connect(), tmp_path / "views.csv", expected)
