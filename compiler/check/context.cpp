@@ -1,0 +1,121 @@
+#include "compiler/check/context.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/value_text.h"
+#include "compiler/syntax/text.h"
+
+namespace flowjit::check {
+namespace {
+
+constexpr size_t kMaxDiagnostics = 100;
+constexpr size_t kMaxWork = 500'000;
+
+// A body is checked at each use, which may find the same fault again.
+void add_once(std::vector<Diagnostic>& diagnostics, Diagnostic added) {
+  const bool seen = std::ranges::any_of(diagnostics, [&](const Diagnostic& d) {
+    return d.kind == added.kind && d.span.file == added.span.file &&
+           d.span.begin == added.span.begin && d.span.end == added.span.end &&
+           (d.message == added.message || d.span.end > 0);
+  });
+  if (!seen) diagnostics.push_back(std::move(added));
+}
+
+std::string type_hint(std::string_view name) {
+  constexpr auto kOthers =
+      std::to_array<std::pair<std::string_view, std::string_view>>({{"integer", "int"},
+                                                                    {"long", "int"},
+                                                                    {"bigint", "int"},
+                                                                    {"int64", "int"},
+                                                                    {"double", "float"},
+                                                                    {"real", "float"},
+                                                                    {"number", "float"},
+                                                                    {"float64", "float"},
+                                                                    {"text", "string"},
+                                                                    {"str", "string"},
+                                                                    {"varchar", "string"},
+                                                                    {"boolean", "bool"},
+                                                                    {"timestamp", "time"},
+                                                                    {"datetime", "time"},
+                                                                    {"date", "time"},
+                                                                    {"interval", "duration"},
+                                                                    {"numeric", "decimal(2)"}});
+  for (auto [other, ours] : kOthers) {
+    if (other == syntax::fold_case(name)) return fmt::format("write `{}`", ours);
+  }
+  return "the types are bool, int, float, decimal(s), string, time and duration";
+}
+
+}  // namespace
+
+Typed Context::error(Kind kind, Span span, std::string message, std::string hint) {
+  if (span.file == kStdlibFile) message = "these arguments do not fit: " + message;
+  add_once(diagnostics, {kind, Severity::Error, place(span), std::move(message), std::move(hint)});
+  if (diagnostics.size() >= kMaxDiagnostics) throw GiveUp{};
+  return {.span = span};
+}
+
+Typed Context::wrong_type(const Typed& value, std::string_view what, std::string_view wanted,
+                          std::string hint) {
+  if (hint.empty() && value.is(TypeKind::String) && value.expr->kind == plan::ExprKind::Column) {
+    hint =
+        "declare the column's type with `input`, and a value that does not fit is named by its "
+        "line";
+  }
+  return error(Kind::TypeMismatch, value.span,
+               fmt::format("{} must be {}, not {}", what, wanted, a_type(value.type())),
+               std::move(hint));
+}
+
+void Context::warn(Kind kind, Span span, std::string message, std::string hint) {
+  if (diagnostics.size() >= kMaxDiagnostics / 2) return;
+  add_once(diagnostics, {kind, Severity::Warning, span, std::move(message), std::move(hint)});
+}
+
+void Context::give_up(Span span, std::string message, std::string hint) {
+  error(Kind::Limit, span, std::move(message), std::move(hint));
+  throw GiveUp{};
+}
+
+void Context::spend(size_t nodes, Span span) {
+  work += nodes;
+  if (work > kMaxWork) {
+    give_up(span, fmt::format("with every `fn` written out, the query has over {} terms", kMaxWork),
+            "work out what is used often once, with `let`");
+  }
+}
+
+std::optional<Type> Context::resolve(const syntax::TypeName& type) {
+  const syntax::Name& name = type.name;
+  if (name.text == "decimal") {
+    auto scale = parse_int(type.argument.text);
+    if (scale && *scale <= kDecimalDigits) return decimal_type(static_cast<int>(*scale));
+    error(Kind::UnknownType, name.span, "`decimal` takes its number of decimals, from 0 to 38",
+          "write `decimal(2)` for money");
+    return std::nullopt;
+  }
+  for (Type plain : {kBool, kInt, kFloat, kString, kTime, kDuration}) {
+    if (name.text != type_name(plain)) continue;
+    if (type.argument.text.empty()) return plain;
+    error(Kind::UnknownType, type.argument.span, fmt::format("`{}` takes no size", name.text));
+    return std::nullopt;
+  }
+  error(Kind::UnknownType, name.span, fmt::format("there is no type `{}`", name.text),
+        type_hint(name.text));
+  return std::nullopt;
+}
+
+void Context::wish(const Typed& value, Type type) {
+  if (value.blank == nullptr || value.blank->kind != TypeKind::Null || type.kind == TypeKind::Null)
+    return;
+  *value.blank = type;
+  guessed = true;
+}
+
+std::string a_type(Type type) {
+  if (type.kind == TypeKind::Null) return "null";
+  return (type == kInt ? "an " : "a ") + type_name(type);
+}
+
+}  // namespace flowjit::check

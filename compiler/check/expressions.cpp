@@ -1,0 +1,381 @@
+#include "compiler/check/expressions.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/value_text.h"
+#include "compiler/plan/print.h"
+#include "compiler/syntax/parse.h"
+#include "compiler/syntax/text.h"
+
+namespace flowjit::check {
+namespace {
+
+using syntax::Expr;
+using syntax::ExprKind;
+
+// The parameters of a fn. Its body sees no columns.
+class FunctionScope : public Scope {
+ public:
+  FunctionScope(const syntax::Declaration& function, std::span<const Typed> arguments,
+                Scope& caller)
+      : Scope(caller.context), function_(function), arguments_(arguments), caller_(caller) {}
+
+  std::optional<Typed> find(const Expr& path) override {
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      if (function_.variables[i].name.text == syntax::dotted(path.path)) return arguments_[i];
+    }
+    return std::nullopt;
+  }
+
+  Typed missing(const Expr& path) override {
+    std::vector<std::string> names;
+    for (const auto& parameter : function_.variables) names.push_back(parameter.name.text);
+    return unknown_name(path, std::move(names),
+                        "a `fn` reads its arguments and params: pass columns to it");
+  }
+
+  Typed positional(const Expr& call) override {
+    if (call.path[0].text == "previous") return Scope::positional(call);
+    return context.generic ? Typed{.span = call.span} : caller_.positional(call);
+  }
+
+ private:
+  const syntax::Declaration& function_;
+  std::span<const Typed> arguments_;
+  Scope& caller_;
+};
+
+// "-1.25e-3" as a decimal, if it fits one.
+plan::ExprPtr exact_literal(const Expr& expr) {
+  const size_t mark = std::min(expr.text.find_first_of("eE"), expr.text.size());
+  std::string digits = expr.text.substr(0, mark);
+  const size_t point = digits.find('.');
+  int64_t scale = point == std::string::npos ? 0 : static_cast<int64_t>(mark - point - 1);
+  if (mark < expr.text.size()) {
+    auto exponent = parse_int(expr.text.substr(mark + (expr.text[mark + 1] == '+' ? 2 : 1)));
+    if (!exponent || *exponent < -kDecimalDigits || *exponent > kDecimalDigits) return nullptr;
+    scale -= *exponent;
+  }
+  std::erase(digits, '.');
+  for (; scale < 0; ++scale) digits += '0';
+  auto unscaled = parse_decimal(digits, 0);
+  if (!unscaled || scale > kDecimalDigits) return nullptr;
+  return literal(Value(decimal_type(static_cast<int>(scale)), Datum::of_decimal(*unscaled)),
+                 expr.span)
+      .expr;
+}
+
+Typed check_literal(const Expr& expr, Context& context) {
+  switch (expr.kind) {
+    case ExprKind::Bool:
+      return int_literal(expr.text == "true" ? 1 : 0, expr.span, kBool);
+    case ExprKind::Int:
+      if (auto value = parse_int(expr.text)) return int_literal(*value, expr.span);
+      return context.error(Kind::BadLiteral, expr.span, "this number does not fit a 64-bit int",
+                           "add `.0` for a float, or for an exact value beside a decimal");
+    case ExprKind::Float: {
+      auto value = parse_float(expr.text);
+      if (!value || std::isinf(*value)) {
+        return context.error(Kind::BadLiteral, expr.span, "this number does not fit a float");
+      }
+      Typed typed = literal(Value(kFloat, Datum::of_float(*value)), expr.span);
+      typed.exact = exact_literal(expr);
+      return typed;
+    }
+    case ExprKind::String:
+      return literal(Value(kString, Datum::of_text(expr.text)), expr.span);
+    case ExprKind::Duration: {
+      Typed typed = int_literal(expr.period.micros, expr.span, kDuration);
+      typed.months = expr.period.months;
+      return typed;
+    }
+    default:
+      return literal(Value(), expr.span);
+  }
+}
+
+Typed check_path(const Expr& path, Scope& scope) {
+  std::optional<Typed> found = scope.find(path);
+  Context& context = scope.context;
+  auto param = context.program.params.find(path.path[0].text);
+  if (!found && path.path.size() == 1 && param != context.program.params.end()) {
+    found = param->second.value;
+    if (param->second.missing && context.wants_plan) {
+      context.error(Kind::Param, param->second.declaration->name.span,
+                    fmt::format("the param `{}` has no value", param->first),
+                    fmt::format("give it a default, or pass --param {}=VALUE", param->first));
+    }
+  }
+  Typed value = found ? std::move(*found) : scope.missing(path);
+  value.span = path.span;
+  return value;
+}
+
+std::vector<Typed> check_each(const Expr& expr, Scope& scope) {
+  std::vector<Typed> values;
+  values.reserve(expr.arguments.size());
+  for (const Expr& argument : expr.arguments) values.push_back(check(argument, scope));
+  return values;
+}
+
+Typed format_string(Context& context, Span span, std::vector<Typed>& pieces) {
+  for (Typed& piece : pieces) piece = convert(context, piece, kString);
+  return pieces.size() == 1 ? pieces[0] : call(context, Function::Concat, kString, span, pieces);
+}
+
+Typed logic(Context& context, const Expr& expr, std::vector<Typed>& values) {
+  const std::string what =
+      fmt::format("what `{}` takes", expr.kind == ExprKind::Not ? "not" : expr.text);
+  for (Typed& value : values) value = coerce(context, value, kBool, what);
+  if (expr.kind == ExprKind::Not) return call(context, Function::Not, kBool, expr.span, values);
+  return special_form(context,
+                      expr.kind == ExprKind::And ? plan::ExprKind::And : plan::ExprKind::Or, kBool,
+                      expr.span, values);
+}
+
+Typed membership(Context& context, Span span, std::vector<Typed>& values) {
+  if (!unify(context, values, "`in`", span)) return {.span = span};
+  std::vector<Typed> tests;
+  for (size_t i = 1; i < values.size(); ++i)
+    tests.push_back(binary(context, "==", span, values[0], values[i]));
+  return tests.size() == 1 ? tests[0]
+                           : special_form(context, plan::ExprKind::Or, kBool, span, tests);
+}
+
+Typed choice(Context& context, const Expr& expr, std::vector<Typed>& values) {
+  const bool is_if = expr.kind == ExprKind::If;
+  if (is_if) values[0] = coerce(context, values[0], kBool, "a condition");
+  if (!unify(context, std::span(values).subspan(is_if ? 1 : 0), is_if ? "`if`" : "`??`",
+             expr.span)) {
+    return {.span = expr.span};
+  }
+  return special_form(context, is_if ? plan::ExprKind::If : plan::ExprKind::Coalesce,
+                      values.back().type(), expr.span, values);
+}
+
+Typed combine(Context& context, const Expr& expr, std::vector<Typed> values) {
+  switch (expr.kind) {
+    case ExprKind::Format:
+      return format_string(context, expr.span, values);
+    case ExprKind::Negate:
+      return negate(context, expr.span, values[0]);
+    case ExprKind::Binary:
+      return binary(context, expr.text, expr.span, values[0], values[1]);
+    case ExprKind::Not:
+    case ExprKind::And:
+    case ExprKind::Or:
+      return logic(context, expr, values);
+    case ExprKind::IsNull:
+      values[0] = settled(context, values[0]);
+      return special_form(context, plan::ExprKind::IsNull, kBool, expr.span, values);
+    case ExprKind::In:
+      return membership(context, expr.span, values);
+    case ExprKind::If:
+    case ExprKind::Coalesce:
+      return choice(context, expr, values);
+    default:
+      return check_literal(expr, context);
+  }
+}
+
+Typed without_months(Context& context, Typed value) {
+  if (value.months == 0) return value;
+  return context.error(
+      Kind::TypeMismatch, value.span, "months and years have no fixed length",
+      "`mo` and `y` are for window sizes, `floor` and `period_end`; here write days, as in `30d`");
+}
+
+void descend(Context& context, Span span) {
+  context.spend(1, span);
+  if (++context.depth > syntax::kMaxDepth) {
+    context.give_up(span,
+                    fmt::format("with every `fn` written out, this is nested more than {} deep",
+                                syntax::kMaxDepth),
+                    "split it up with `let`");
+  }
+}
+
+}  // namespace
+
+std::optional<Typed> Scope::find(const Expr&) { return std::nullopt; }
+
+Typed Scope::missing(const Expr& path) {
+  std::vector<std::string> names;
+  for (const auto& [name, param] : context.program.params) names.push_back(name);
+  const std::string name = syntax::dotted(path.path);
+  const std::string hint = syntax::suggest(name, names);
+  return context.error(
+      Kind::NotConstant, path.span,
+      fmt::format("a constant is needed here, and `{}` is not a param", name),
+      hint.empty() ? "write a literal, a param, or an expression of those in parentheses" : hint);
+}
+
+Typed Scope::unknown_name(const Expr& path, std::vector<std::string> names, std::string hint) {
+  for (const auto& [name, param] : context.program.params) names.push_back(name);
+  const std::string name = syntax::dotted(path.path);
+  if (std::string near = syntax::suggest(name, names); !near.empty()) hint = std::move(near);
+  return context.error(Kind::UnknownName, path.span, fmt::format("there is no `{}` here", name),
+                       std::move(hint));
+}
+
+Typed Scope::aggregate(const Expr& call) {
+  return context.error(
+      Kind::Misplaced, call.span,
+      fmt::format("the aggregate `{}` cannot be used here", call.path[0].text),
+      "aggregates follow `window` or `rolling` and do not nest; `window global` takes all rows");
+}
+
+Typed Scope::positional(const Expr& call) {
+  const std::string& name = call.path[0].text;
+  return context.error(Kind::Misplaced, call.span, fmt::format("`{}` cannot be used here", name),
+                       name == "previous"
+                           ? "it belongs in a `rolling` stage, outside its aggregates"
+                       : name == "row_time" || name == "flushed"
+                           ? "it is about one row: use it in a stage such as `let` or `where`, or "
+                             "inside an aggregate"
+                           : "it is about a firing: use it beside a `window`'s aggregates");
+}
+
+Typed check_period(const Expr& expr, Scope& scope) {
+  descend(scope.context, expr.span);
+  Typed value = expr.kind == ExprKind::Path ? check_path(expr, scope)
+                : expr.kind == ExprKind::Call
+                    ? check_call(expr, scope)
+                    : combine(scope.context, expr, check_each(expr, scope));
+  --scope.context.depth;
+  value.span = expr.span;
+  return value;
+}
+
+Typed check(const Expr& expr, Scope& scope) {
+  return without_months(scope.context, check_period(expr, scope));
+}
+
+bool has_arguments(Context& context, const Expr& call, size_t least, size_t most) {
+  const std::string& name = call.path[0].text;
+  for (const Expr& argument : call.arguments) {
+    if (argument.label.text.empty()) continue;
+    context.error(Kind::Arguments, argument.label.span,
+                  fmt::format("the arguments of `{}` have no names", name),
+                  "to compare, write `==`");
+    return false;
+  }
+  const size_t given = call.arguments.size() - (call.has_filter ? 1 : 0);
+  if (given >= least && given <= most) return true;
+  const std::string count = least == most      ? std::to_string(least)
+                            : most == SIZE_MAX ? fmt::format("{} or more", least)
+                                               : fmt::format("{} or {}", least, most);
+  context.error(
+      Kind::Arguments, call.span,
+      fmt::format("`{}` takes {} argument{}, not {}", name, count, count == "1" ? "" : "s", given));
+  return false;
+}
+
+const syntax::Declaration* find_function(Context& context, const syntax::Name& name) {
+  auto own = context.program.functions.find(name.text);
+  if (own != context.program.functions.end() && name.span.file != kStdlibFile) return own->second;
+  return context.stdlib.find("aggregate", name.text);
+}
+
+std::vector<Typed> check_arguments(const Expr& call, const syntax::Declaration& callee,
+                                   Scope& scope) {
+  Context& context = scope.context;
+  const auto& parameters = callee.variables;
+  std::vector<Typed> arguments(parameters.size());
+  if (!has_arguments(context, call, parameters.size(), parameters.size())) return arguments;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    arguments[i] = check_period(call.arguments[i], scope);
+    if (!parameters[i].type) continue;
+    auto type = context.resolve(*parameters[i].type);
+    arguments[i] =
+        type ? coerce(context, arguments[i], *type,
+                      fmt::format("`{}` of `{}`", parameters[i].name.text, callee.name.text))
+             : Typed{};
+  }
+  return arguments;
+}
+
+std::vector<Typed> generic_arguments(Context& context, const syntax::Declaration& callee) {
+  std::vector<Typed> arguments;
+  for (const auto& parameter : callee.variables) {
+    auto type = parameter.type ? context.resolve(*parameter.type) : std::nullopt;
+    arguments.push_back(type ? leaf(plan::ExprKind::Argument, *type, parameter.name.span)
+                             : Typed{});
+  }
+  return arguments;
+}
+
+Typed inline_function(const syntax::Declaration& function, std::span<const Typed> arguments,
+                      Scope& caller) {
+  Context& context = caller.context;
+  if (std::ranges::find(context.inlining, &function) != context.inlining.end()) {
+    return context.error(Kind::Recursion, function.name.span,
+                         fmt::format("`{}` calls itself", function.name.text),
+                         "a `fn` is written out where it is used, so it cannot recur");
+  }
+  context.inlining.push_back(&function);
+  FunctionScope scope(function, arguments, caller);
+  Typed result = check_period(*function.value, scope);
+  context.inlining.pop_back();
+  context.spend(result.size / 8, function.name.span);
+  return result;
+}
+
+Typed constant_of(Context& context, const Typed& value, Type type, std::string_view what) {
+  Typed constant = require_constant(context, coerce(context, value, type, what), what);
+  if (!constant.known() || !constant.datum().null) return constant;
+  return context.error(Kind::BadConstant, value.span, fmt::format("{} cannot be null", what));
+}
+
+int64_t constant_count(Context& context, const Expr& expr, std::string_view what, int64_t least,
+                       int64_t most) {
+  Scope scope(context);
+  const Typed value = constant_of(context, check(expr, scope), kInt, what);
+  if (!value.known()) return least;
+  const int64_t count = value.datum().integer;
+  if (count < least) {
+    context.error(Kind::BadConstant, expr.span,
+                  fmt::format("{} must be at least {}, not {}", what, least, count));
+  } else if (count > most) {
+    context.error(Kind::Limit, expr.span,
+                  fmt::format("{} can be at most {}, not {}", what, most, count));
+  }
+  return std::clamp(count, least, most);
+}
+
+int64_t constant_duration(Context& context, const Expr& expr, std::string_view what,
+                          int64_t least) {
+  Scope scope(context);
+  const Typed value = constant_of(context, check(expr, scope), kDuration, what);
+  if (!value.known()) return std::max<int64_t>(least, 0);
+  const int64_t micros = value.datum().integer;
+  if (micros > kMaxSpan || micros < -kMaxSpan) {
+    context.error(Kind::Limit, expr.span, fmt::format("{} cannot be over 9,999 years", what));
+  } else if (micros < least) {
+    context.error(
+        Kind::BadConstant, expr.span,
+        fmt::format("{} must be {}, not {}", what, least > 0 ? "more than zero" : "zero or more",
+                    plan::print_duration(micros)));
+  }
+  return std::clamp(micros, least, kMaxSpan);
+}
+
+std::optional<Period> constant_period(Context& context, const Expr& expr, std::string_view what) {
+  constexpr int64_t kMaxMonths = 9998 * 12;
+  Scope scope(context);
+  const Typed value = constant_of(context, check_period(expr, scope), kDuration, what);
+  if (!value.known()) return std::nullopt;
+  const Period period{value.datum().integer, value.months};
+  if (period.micros > kMaxSpan || period.months > kMaxMonths) {
+    context.error(Kind::Limit, expr.span, fmt::format("{} must be under 9,999 years", what));
+  } else if (period.micros <= 0 && period.months <= 0) {
+    context.error(Kind::BadConstant, expr.span, fmt::format("{} must be more than zero", what));
+  } else {
+    return period;
+  }
+  return std::nullopt;
+}
+
+}  // namespace flowjit::check

@@ -1,0 +1,110 @@
+#include <algorithm>
+
+#include "base/value_text.h"
+#include "compiler/check/expressions.h"
+#include "compiler/check/outline.h"
+#include "compiler/plan/print.h"
+#include "compiler/syntax/text.h"
+
+namespace flowjit::check {
+namespace {
+
+Typed from_text(std::string text, Type type, const Zone& zone, Span span) {
+  if (type == kString) return literal(Value(type, Datum::of_text(text)), span);
+  text = syntax::trim(text);
+  std::erase(text, '_');
+  std::optional<Datum> datum;
+  int64_t months = 0;
+  if (type == kBool && (text == "true" || text == "false")) datum = Datum::of_bool(text == "true");
+  if (auto value = type == kInt    ? parse_int(text)
+                   : type == kTime ? parse_iso_time(text, zone)
+                                   : std::nullopt) {
+    datum = Datum::of_int(*value);
+  }
+  if (auto value = type == kFloat ? parse_float(text) : std::nullopt)
+    datum = Datum::of_float(*value);
+  if (auto value =
+          type.kind == TypeKind::Decimal ? parse_decimal(text, type.scale) : std::nullopt) {
+    datum = Datum::of_decimal(*value);
+  }
+  if (auto period = type == kDuration ? syntax::parse_duration(text) : std::nullopt) {
+    datum = Datum::of_int(period->micros);
+    months = period->months;
+  }
+  Typed value = datum ? literal(Value(type, *datum), span) : Typed{};
+  value.months = months;
+  return value;
+}
+
+void report_unknown(Context& context, const std::string& name, Span span) {
+  std::vector<std::string> names;
+  for (const auto& [declared, param] : context.program.params) names.push_back(declared);
+  if (std::ranges::count(names, name) > 0) return;
+  const std::string hint = syntax::suggest(name, names);
+  context.error(Kind::Param, span, fmt::format("the query has no param `{}`", name),
+                hint.empty() ? fmt::format("declare it: `param {}: TYPE = DEFAULT`", name) : hint);
+}
+
+Param evaluate(Context& context, const syntax::Declaration& declaration, const QueryText& text,
+               const syntax::Test* test) {
+  const syntax::Name& name = declaration.name;
+  Param param{&declaration};
+  const auto type = context.resolve(*declaration.type);
+  if (!type) return param;
+  auto constant = [&](const syntax::Expr& expr) {
+    Scope constants(context);
+    const std::string what = fmt::format("the param `{}`", name.text);
+    return require_constant(context, coerce(context, check_period(expr, constants), *type, what),
+                            what);
+  };
+
+  param.missing = !declaration.value;
+  if (declaration.value) param.value = constant(*declaration.value);
+  for (const auto& [given, value] : text.params) {
+    if (given != name.text) continue;
+    param = {&declaration, from_text(value, *type, context.query.zone, name.span)};
+    if (param.value.known()) continue;
+    context.error(Kind::Param, name.span,
+                  fmt::format("`{}` is {}, and `{}` is not one", given, a_type(*type), value),
+                  *type == kDuration ? "write a whole number and a unit, as in 90s or 5m" : "");
+  }
+  for (size_t i = 0; test != nullptr && i < test->steps.size(); ++i) {
+    const syntax::Step& step = test->steps[i];
+    if (step.word.text == "param" && step.name.text == name.text)
+      param = {&declaration, constant(*step.value)};
+  }
+  return param;
+}
+
+}  // namespace
+
+std::string param_text(const Typed& value, const Zone& zone) {
+  if (value.months != 0) return plan::print_period({0, value.months});
+  return value.known() ? plan::print(*value.expr, plan::Plan{zone}) : "?";
+}
+
+void evaluate_params(Context& context, const QueryText& text, const syntax::Test* test,
+                     Query& query, Program& program) {
+  for (const syntax::Part* part : program.parts) {
+    if (!part->declaration || part->declaration->kind != syntax::DeclarationKind::Param) continue;
+    const syntax::Name& name = part->declaration->name;
+    const Param param = evaluate(context, *part->declaration, text, test);
+    if (!program.params.emplace(name.text, param).second) {
+      context.error(Kind::Duplicate, name.span,
+                    fmt::format("the param `{}` is declared twice", name.text));
+    } else if (param.value.months != 0) {
+      query.params.push_back(
+          {name.text, Value(kString, Datum::of_text(param_text(param.value, query.zone)))});
+    } else {
+      query.params.push_back(
+          {name.text, param.value.known() ? param.value.expr->literal : Value()});
+    }
+  }
+  for (const auto& [name, value] : text.params) report_unknown(context, name, {});
+  for (size_t i = 0; test != nullptr && i < test->steps.size(); ++i) {
+    const syntax::Step& step = test->steps[i];
+    if (step.word.text == "param") report_unknown(context, step.name.text, step.name.span);
+  }
+}
+
+}  // namespace flowjit::check

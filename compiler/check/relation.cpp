@@ -1,0 +1,164 @@
+#include "compiler/check/relation.h"
+
+#include <algorithm>
+
+#include "compiler/syntax/text.h"
+
+namespace flowjit::check {
+namespace {
+
+using syntax::fold_case;
+
+std::vector<const Field*> matching(std::span<const Field> fields, const std::string& name,
+                                   bool exactly) {
+  const std::string wanted = exactly ? name : fold_case(name);
+  auto matches = [&](const std::string& text) {
+    return exactly ? text == wanted : fold_case(text) == wanted;
+  };
+  std::vector<const Field*> found;
+  for (const Field& field : fields) {
+    if (matches(field.name)) found.push_back(&field);
+  }
+  if (!found.empty() && name.find('.') == std::string::npos) return found;
+  for (const Field& field : fields) {
+    if (!matches(field.name) && std::ranges::any_of(field.aliases, matches))
+      found.push_back(&field);
+  }
+  return found;
+}
+
+void note_spelling(const Field& field, const syntax::Expr& path) {
+  if (!field.spelling || !field.spelling->empty()) return;
+  const std::string& last = path.path.back().text;
+  for (std::string written : {syntax::dotted(path.path), last, path.path[0].text + "_" + last}) {
+    if (fold_case(written) == fold_case(field.name)) *field.spelling = std::move(written);
+  }
+}
+
+std::string column_hint(const Relation& relation, const syntax::Expr& path,
+                        const Program& program) {
+  const std::string name = syntax::dotted(path.path);
+  std::vector<std::string> names;
+  for (const Field& field : relation.fields) {
+    if (fold_case(field.name).starts_with(fold_case(name) + ".")) {
+      return fmt::format("it is an object: name one of its fields, such as `{}`", field.name);
+    }
+    if (path.path.size() > 1 && field.name == path.path.back().text && field.aliases.empty()) {
+      return fmt::format("write `{}`: only the right side of a join has a prefix", field.name);
+    }
+    names.push_back(field.name);
+    names.insert(names.end(), field.aliases.begin(), field.aliases.end());
+  }
+  for (const auto& [param, value] : program.params) names.push_back(param);
+  if (auto near = syntax::nearest(name, names)) {
+    const std::string spelled = syntax::spell_name(*near);
+    return fmt::format("did you mean {}?", spelled == *near ? fmt::format("`{}`", *near) : spelled);
+  }
+  if (name == "True" || name == "False" || name == "NULL" || name == "TRUE" || name == "FALSE") {
+    return fmt::format("keywords are lower case: write `{}`", fold_case(name));
+  }
+
+  constexpr size_t kListed = 12;
+  std::string list;
+  for (size_t i = 0; i < std::min(relation.fields.size(), kListed); ++i) {
+    list += (i == 0 ? "the columns here are " : ", ") + syntax::spell_name(relation.fields[i].name);
+  }
+  if (relation.fields.size() > kListed)
+    list += fmt::format(" and {} more", relation.fields.size() - kListed);
+  return list;
+}
+
+}  // namespace
+
+std::vector<plan::ColumnId> Relation::key_ids() const {
+  std::vector<plan::ColumnId> ids;
+  ids.reserve(keys.size());
+  for (const Field& key : keys) ids.push_back(key.id);
+  return ids;
+}
+
+Field* Relation::same_name(const std::string& name) {
+  auto exact = std::ranges::find_if(
+      fields, [&](const Field& f) { return f.name == name || f.shown() == name; });
+  if (exact != fields.end()) return &*exact;
+  const auto similar = matching(fields, name, false);
+  if (similar.size() != 1 || !similar[0]->spelling || !similar[0]->spelling->empty())
+    return nullptr;
+  return &fields[similar[0] - fields.data()];
+}
+
+void Relation::put(Field field) {
+  Field* old = same_name(field.name);
+  if (old == nullptr) return fields.push_back(std::move(field));
+  field.aliases = std::move(old->aliases);
+  *old = std::move(field);
+}
+
+const Field* find_field(Context& context, std::span<const Field> fields, const syntax::Expr& path) {
+  const std::string name = syntax::dotted(path.path);
+  context.spend(fields.size() / 512, path.span);
+  auto found = matching(fields, name, true);
+  if (found.empty()) found = matching(fields, name, false);
+  if (found.empty()) return nullptr;
+  if (found.size() > 1) {
+    const bool nested = found[0]->name.find('.') != found[1]->name.find('.');
+    context.error(
+        Kind::AmbiguousColumn, path.span,
+        nested ? fmt::format("`{}` is both a nested field and a column of a joined stream", name)
+        : found[0]->name == found[1]->name
+            ? fmt::format("two columns are named `{}`", name)
+            : fmt::format("`{}` could be `{}` or `{}`", name, found[0]->name, found[1]->name),
+        nested ? "give the stream another name, or `select` the field before the join"
+        : found[0]->name == found[1]->name
+            ? "rename one in the data"
+            : "write it in the same letter case as the one you mean");
+  }
+  note_spelling(*found[0], path);
+  return found[0];
+}
+
+Typed read_field(Context& context, const Field& field, Span span) {
+  if (!field.unsupported.empty()) {
+    return context.error(
+        Kind::UnsupportedColumn, span,
+        fmt::format("the column `{}` cannot be read: {}", field.name, field.unsupported),
+        "leave it out, with a `select` of the others");
+  }
+  if (!field.value.known() || field.value.is_constant()) return field.value;
+  return leaf(plan::ExprKind::Column, field.value.type(), span, field.id);
+}
+
+std::optional<Typed> RowScope::find(const syntax::Expr& path) {
+  const Field* field = find_field(context, relation.fields, path);
+  if (field == nullptr) {
+    field = find_field(context, fallback, path);
+    // The row may yet have a column of that name.
+    if (field != nullptr && !relation.openings.empty()) return Typed{};
+  }
+  return field ? std::optional(read_field(context, *field, path.span)) : std::nullopt;
+}
+
+Typed RowScope::missing(const syntax::Expr& path) {
+  std::string name = syntax::dotted(path.path);
+  if (relation.openings.empty()) {
+    return context.error(Kind::UnknownColumn, path.span,
+                         fmt::format("there is no column `{}`", name),
+                         column_hint(relation, path, context.program));
+  }
+  const Opening* source = &relation.openings.front();
+  for (const Opening& opening : relation.openings) {
+    if (path.path.size() > 1 && opening.side == path.path[0].text) source = &opening;
+  }
+  if (name.starts_with(source->side + ".")) name.erase(0, source->side.size() + 1);
+  if (source->discovered != nullptr) source->discovered->push_back(std::move(name));
+  return {};
+}
+
+Typed RowScope::positional(const syntax::Expr& call) {
+  const std::string& name = call.path[0].text;
+  if (name == "row_time") return leaf(plan::ExprKind::RowTime, kTime, call.span);
+  if (name == "flushed") return leaf(plan::ExprKind::Flushed, kBool, call.span);
+  return Scope::positional(call);
+}
+
+}  // namespace flowjit::check

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/check/expressions.h"
+
+namespace flowjit::check {
+
+// A column under the name that it has at one point of a pipeline.
+struct Field {
+  std::string name;
+  std::vector<std::string> aliases;  // "side.column", or a nested key's whole path.
+  plan::ColumnId id = 0;
+  Typed value;  // What reading it gives.
+  std::string unsupported;
+  // For a name that came from the data: how the query spells it, once it has.
+  std::shared_ptr<std::string> spelling;
+
+  const std::string& shown() const { return spelling && !spelling->empty() ? *spelling : name; }
+};
+
+// An input whose columns are not all known.
+struct Opening {
+  std::string side;  // Its name, if it was joined.
+  // If set, the names that are read from it are collected here.
+  std::vector<std::string>* discovered = nullptr;
+};
+
+struct Firings {
+  plan::RankedWindow window;
+  size_t stage = 0;
+  bool many_rows = false;
+};
+
+// What is known about the rows that leave a stage.
+struct Relation {
+  plan::Edge edge;
+  std::vector<Field> fields;
+  std::vector<Opening> openings;
+
+  std::vector<Field> keys;
+  std::optional<int64_t> expire;
+  std::vector<plan::ColumnId> last_keys;  // They outlast the window that ends `keys`.
+
+  bool is_table = false;  // Made from tables alone.
+  bool event_time = false;
+  bool lag_written = false;
+  std::vector<plan::ColumnId> time_columns;  // Those that hold each row's time.
+  std::optional<Firings> firings;            // If the rows are those of a time window.
+  bool repeats = false;                      // A row may count again what an earlier one did.
+
+  std::vector<plan::ColumnId> key_ids() const;
+  // The field of this name, in the query's letter case or the data's.
+  Field* same_name(const std::string& name);
+  // Replaces the field of its name in place, or else comes last.
+  void put(Field field);
+};
+
+// Nothing if no field has this name. It reports a name that several have.
+const Field* find_field(Context& context, std::span<const Field> fields, const syntax::Expr& path);
+Typed read_field(Context& context, const Field& field, Span span);
+
+// The scope of an expression about one row.
+class RowScope : public Scope {
+ public:
+  RowScope(Context& context, const Relation& relation) : Scope(context), relation(relation) {}
+
+  std::optional<Typed> find(const syntax::Expr& path) override;
+  Typed missing(const syntax::Expr& path) override;
+  Typed positional(const syntax::Expr& call) override;
+
+  const Relation& relation;
+  std::span<const Field> fallback;  // Read only if the row has no such column.
+};
+
+}  // namespace flowjit::check

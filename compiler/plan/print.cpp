@@ -1,0 +1,236 @@
+#include "compiler/plan/print.h"
+
+#include <fmt/core.h>
+
+namespace flowjit::plan {
+namespace {
+
+constexpr size_t kDetailIndent = 6;
+
+template <typename Item>
+std::string joined(const std::vector<Item>& items, const auto& text,
+                   std::string_view separator = ", ") {
+  std::string result;
+  for (size_t i = 0; i < items.size(); ++i)
+    result += std::string(i > 0 ? separator : "") + text(items[i]);
+  return result;
+}
+
+std::string option(std::string_view word, std::optional<int64_t> micros) {
+  return micros ? fmt::format(" {} {}", word, print_duration(*micros)) : "";
+}
+
+std::string nonzero(std::string_view word, int64_t micros) {
+  return micros != 0 ? option(word, micros) : "";
+}
+
+std::string late_rows(LatePolicy policy) {
+  return policy == LatePolicy::Stop   ? ""
+         : policy == LatePolicy::Drop ? ", late rows dropped"
+                                      : ", late rows diverted";
+}
+
+struct Summary {
+  const Plan& plan;
+
+  std::string names(const std::vector<ColumnId>& columns) const {
+    return joined(columns, [&](ColumnId column) { return plan.columns[column].name; });
+  }
+  std::string by(const std::vector<ColumnId>& keys) const {
+    return keys.empty() ? "" : " by " + names(keys);
+  }
+  std::string order(const std::vector<SortKey>& keys) const {
+    return joined(keys, [&](SortKey key) {
+      return plan.columns[key.column].name + (key.descending ? " desc" : "");
+    });
+  }
+
+  static std::string shape(const Window& w) {
+    const std::string size = print_period(w.size);
+    switch (w.kind) {
+      case WindowKind::Tumble:
+        return "tumble " + size + nonzero("offset", w.offset) + option("fill", w.fill);
+      case WindowKind::Hop:
+        return "hop " + size + " slide " + print_period(w.slide) + nonzero("offset", w.offset);
+      case WindowKind::Cumulate:
+        return "cumulate " + size + " step " + print_period(w.slide);
+      case WindowKind::SlidingCount:
+        return fmt::format("count {} slide {}", w.rows, w.slide_rows);
+      default:
+        return "global";
+    }
+  }
+
+  std::string operator()(const Source& source) const {
+    const Input& input = plan.inputs[source.input];
+    return (input.is_table ? "table" : "input") + (input.name.empty() ? "" : " " + input.name);
+  }
+  std::string operator()(const Time& time) const {
+    return "time " + print(*time.value, plan) + (time.lag_written ? option("lag", time.lag) : "") +
+           option("idle", time.idle) + option("ahead", time.ahead);
+  }
+  std::string operator()(const Filter& filter) const {
+    return "where " + print(*filter.condition, plan);
+  }
+  std::string operator()(const Compute& compute) const {
+    return "let " + joined(compute.definitions,
+                           [&](const Definition& d) { return plan.columns[d.column].name; });
+  }
+  std::string operator()(const Window& w) const {
+    return "window " + (w.gap ? "session " + print(*w.gap, plan) : shape(w)) +
+           nonzero("lateness", w.lateness) + (w.purge_on_fire ? " fire_and_purge" : "") +
+           (w.each ? " each" : "") + by(w.keys) + option("expire", w.expire) + late_rows(w.late);
+  }
+  std::string operator()(const Rolling& r) const {
+    const std::string frame = r.frame == Frame::All    ? "all"
+                              : r.frame == Frame::Rows ? std::to_string(r.size)
+                                                       : print_duration(r.size);
+    const char* closed = r.closed_right  ? (r.closed_left ? " closed both" : "")
+                         : r.closed_left ? " closed left"
+                                         : " closed neither";
+    return fmt::format("rolling {} min_rows {}{}{}{}", frame, r.min_rows, closed, by(r.keys),
+                       option("expire", r.expire));
+  }
+  std::string operator()(const Reorder& reorder) const {
+    return "reorder by time" + late_rows(reorder.late);
+  }
+  std::string operator()(const Sort& sort) const { return "sort by " + order(sort.order); }
+  std::string operator()(const Distinct& d) const {
+    return "distinct " + names(d.keys) +
+           (d.within ? option("within", d.within) + late_rows(d.late) : "");
+  }
+  std::string operator()(const Top& top) const {
+    return fmt::format("top {} by {}{}{}{}", top.count, order(top.order),
+                       top.with_ties ? " with ties" : "",
+                       top.keys.empty() ? "" : " for each " + names(top.keys),
+                       top.window ? " in each window" : "");
+  }
+  std::string operator()(const Join& join) const {
+    std::string text = fmt::format("{}join on ({}) == ({})", join.keep_unmatched ? "left " : "",
+                                   names(join.left_keys), names(join.right_keys));
+    if (join.condition) text += " and " + print(*join.condition, plan);
+    if (join.kind == JoinKind::Table) return text + ", a lookup";
+    if (join.kind == JoinKind::Unbounded) return text + ", keeping both sides";
+    text += join.kind == JoinKind::Asof ? " asof"
+                                        : option("within", join.low) + option("..", join.high);
+    return text + late_rows(join.left_late);
+  }
+  std::string operator()(const Union&) const { return "union"; }
+  std::string operator()(const Limit& limit) const { return fmt::format("limit {}", limit.count); }
+  std::string operator()(const Sink& sink) const {
+    const std::string& name = plan.outputs[sink.output].name;
+    return name.empty() ? "output" : "output " + name;
+  }
+};
+
+struct Details {
+  const Plan& plan;
+
+  static std::string line(const std::string& text, size_t deeper = 0) {
+    return std::string(kDetailIndent + deeper, ' ') + text + "\n";
+  }
+  static std::string typed(const Column& column) {
+    return column.name + ": " + type_name(column.type);
+  }
+
+  std::string definitions(const std::vector<Definition>& all,
+                          const PrintContext& context = {}) const {
+    return joined(
+        all,
+        [&](const Definition& d) {
+          return line(typed(plan.columns[d.column]) + " = " + print(*d.value, plan, context));
+        },
+        "");
+  }
+
+  std::string states(const std::vector<StateVariable>& all) const {
+    return joined(
+        all,
+        [&](const StateVariable& s) {
+          return line(fmt::format("state {}: {} = {}", s.name, type_name(s.type),
+                                  print(Expr{.literal = s.initial}, plan)),
+                      2);
+        },
+        "");
+  }
+
+  std::string handler(const char* event, const Handler& handler,
+                      const std::vector<StateVariable>& state) const {
+    if (handler.body.empty()) return "";
+    return line(fmt::format("on {}", event), 2) +
+           print(handler.body, plan, {.state = state}, kDetailIndent + 4);
+  }
+
+  std::string trigger(const Trigger& t) const {
+    const std::string arguments =
+        joined(t.arguments, [&](const ExprPtr& argument) { return print(*argument, plan); });
+    return line("trigger " + t.name + (arguments.empty() ? "" : "(" + arguments + ")")) +
+           states(t.state) + handler("element", t.on_element, t.state) +
+           handler("event_time", t.on_event_time, t.state) +
+           handler("processing_time", t.on_processing_time, t.state) +
+           handler("merge", t.on_merge, t.state) + handler("clear", t.on_clear, t.state);
+  }
+
+  std::string user_aggregates(const std::vector<Aggregate>& all) const {
+    return joined(
+        all,
+        [&](const Aggregate& aggregate) -> std::string {
+          if (!aggregate.user) return "";
+          const UserAggregate& u = *aggregate.user;
+          return line("aggregate " + print(aggregate, plan)) + states(u.state) +
+                 handler("element", u.on_element, u.state) + handler("merge", u.on_merge, u.state) +
+                 line("result " + print(*u.result, plan, {.state = u.state}), 2);
+        },
+        "");
+  }
+
+  std::string operator()(const Source& source) const {
+    std::vector<Column> used;
+    for (const InputColumn& column : plan.inputs[source.input].columns) {
+      if (column.used) used.push_back(plan.columns[column.column]);
+    }
+    return used.empty() ? "" : line(joined(used, typed));
+  }
+  std::string operator()(const Compute& compute) const { return definitions(compute.definitions); }
+  std::string operator()(const Window& w) const {
+    return definitions(w.results, {w.aggregates}) + user_aggregates(w.aggregates) +
+           joined(w.triggers, [&](const Trigger& t) { return trigger(t); }, "");
+  }
+  std::string operator()(const Rolling& r) const {
+    return definitions(r.results, {r.aggregates, r.previous}) + user_aggregates(r.aggregates);
+  }
+  std::string operator()(const Sink& sink) const {
+    return line(joined(plan.outputs[sink.output].columns, typed));
+  }
+  std::string operator()(const auto&) const { return ""; }
+};
+
+std::string print_edge(Edge edge) {
+  return fmt::format("{}#{}",
+                     edge.port == Port::Main   ? ""
+                     : edge.port == Port::Late ? "late rows of "
+                                               : "late right rows of ",
+                     edge.stage);
+}
+
+}  // namespace
+
+std::string summarize(const Stage& stage, const Plan& plan) {
+  return std::visit(Summary{plan}, stage.operation);
+}
+
+std::string print(const Plan& plan) {
+  std::string text = plan.zone.is_utc() ? "" : fmt::format("zone \"{}\"\n", plan.zone.name());
+  std::vector<Edge> above;
+  for (const Stage& stage : plan.stages) {
+    // A stage reads the one above it, unless it says otherwise.
+    const bool obvious = stage.inputs.empty() || stage.inputs == above;
+    text += fmt::format("#{:<2} {}{}\n", stage.id, summarize(stage, plan),
+                        obvious ? "" : "  <- " + joined(stage.inputs, print_edge));
+    text += std::visit(Details{plan}, stage.operation);
+    above = {{stage.id}};
+  }
+  return text;
+}
+
+}  // namespace flowjit::plan

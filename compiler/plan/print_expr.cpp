@@ -1,0 +1,234 @@
+#include <fmt/core.h>
+
+#include <array>
+
+#include "compiler/plan/print.h"
+
+namespace flowjit::plan {
+namespace {
+
+enum Level : uint8_t { kIf, kOr, kAnd, kNot, kComparison, kCoalesce, kSum, kProduct, kSign, kAtom };
+
+Level level_of(Function function) {
+  if (function <= Function::Subtract) return kSum;
+  if (function <= Function::Modulo) return kProduct;
+  if (function == Function::Negate) return kSign;
+  if (function <= Function::GreaterEqual) return kComparison;
+  return function == Function::Not ? kNot : kAtom;
+}
+
+Level level_of(const Expr& expr) {
+  switch (expr.kind) {
+    case ExprKind::Call:
+      return level_of(expr.call->function);
+    case ExprKind::If:
+      return kIf;
+    case ExprKind::Or:
+      return kOr;
+    case ExprKind::And:
+      return kAnd;
+    case ExprKind::IsNull:
+      return kComparison;
+    case ExprKind::Coalesce:
+      return kCoalesce;
+    default:
+      return kAtom;
+  }
+}
+
+std::string quoted(std::string_view text) {
+  std::string result = "\"";
+  for (char c : text) {
+    if (c == '"' || c == '\\') result += '\\';
+    result += static_cast<unsigned char>(c) < ' ' ? fmt::format("\\u{:04x}", static_cast<int>(c))
+                                                  : std::string(1, c);
+  }
+  return result + '"';
+}
+
+std::string print_value(const Value& value, const Zone& zone) {
+  if (value.is_null()) return "null";
+  if (value.type() == kDuration) return print_duration(value.datum().integer);
+  const std::string text = to_text(value.type(), value.datum(), zone);
+  return value.type() == kString || value.type() == kTime ? quoted(text) : text;
+}
+
+struct Printer {
+  const Plan& plan;
+  const PrintContext& context;
+
+  std::string operand(const Expr& expr, int least) const {
+    return level_of(expr) < least ? "(" + text(expr) + ")" : text(expr);
+  }
+
+  std::string list(const std::vector<ExprPtr>& items, std::string_view separator, int least) const {
+    std::string result;
+    for (size_t i = 0; i < items.size(); ++i)
+      result += std::string(i > 0 ? separator : "") + operand(*items[i], least);
+    return result;
+  }
+
+  std::string call(const Expr& expr) const {
+    const Function function = expr.call->function;
+    const Level level = level_of(function);
+    if (level == kSign || level == kNot)
+      return (level == kNot ? "not " : "-") + operand(*expr.arguments[0], level + 1);
+    if (level != kAtom) {
+      return operand(*expr.arguments[0], level == kComparison ? level + 1 : level) + " " +
+             std::string(function_name(function)) + " " + operand(*expr.arguments[1], level + 1);
+    }
+    std::string name(function == Function::Host ? expr.call->host->name : function_name(function));
+    std::string arguments = list(expr.arguments, ", ", kIf);
+    if (function == Function::Convert) {
+      name = expr.type.kind == TypeKind::Decimal ? "decimal" : type_name(expr.type);
+      if (expr.type.kind == TypeKind::Decimal) arguments += ", " + std::to_string(expr.type.scale);
+    }
+    return name + "(" + arguments + ")";
+  }
+
+  std::string state(uint32_t index) const {
+    return index < context.state.size() ? context.state[index].name : fmt::format("state{}", index);
+  }
+
+  std::string indexed(const Expr& expr) const {
+    const uint32_t index = expr.index;
+    switch (expr.kind) {
+      case ExprKind::Column:
+        return index < plan.columns.size() ? plan.columns[index].name
+                                           : fmt::format("column{}", index);
+      case ExprKind::Aggregate:
+        return index < context.aggregates.size() ? print(context.aggregates[index], plan)
+                                                 : fmt::format("aggregate{}", index);
+      case ExprKind::Previous:
+        if (index >= context.previous.size()) return fmt::format("previous{}", index);
+        return fmt::format("previous({}, {})", text(*context.previous[index].value),
+                           context.previous[index].rows_back);
+      case ExprKind::Argument:
+        return fmt::format("argument{}", index);
+      case ExprKind::Local:
+        return fmt::format("local{}", index);
+      case ExprKind::OtherState:
+        return "other." + state(index);
+      default:
+        return state(index);
+    }
+  }
+
+  std::string text(const Expr& expr) const {
+    constexpr auto kWords =
+        std::to_array<std::pair<ExprKind, const char*>>({{ExprKind::RowTime, "row_time()"},
+                                                         {ExprKind::Flushed, "flushed()"},
+                                                         {ExprKind::Pane, "pane()"},
+                                                         {ExprKind::FiredAt, "fired_at()"},
+                                                         {ExprKind::FiredBy, "fired_by()"},
+                                                         {ExprKind::WindowStart, "window_start"},
+                                                         {ExprKind::WindowEnd, "window_end"},
+                                                         {ExprKind::WindowLast, "window_last"},
+                                                         {ExprKind::Now, "now"},
+                                                         {ExprKind::Watermark, "watermark"},
+                                                         {ExprKind::Clock, "clock"}});
+    for (auto [kind, word] : kWords) {
+      if (kind == expr.kind) return word;
+    }
+    switch (expr.kind) {
+      case ExprKind::Literal:
+        return print_value(expr.literal, plan.zone);
+      case ExprKind::Call:
+        return call(expr);
+      case ExprKind::And:
+        return list(expr.arguments, " and ", kNot);
+      case ExprKind::Or:
+        return list(expr.arguments, " or ", kAnd);
+      case ExprKind::Coalesce:
+        return list(expr.arguments, " ?? ", kSum);
+      case ExprKind::If:
+        return "if " + text(*expr.arguments[0]) + " then " + text(*expr.arguments[1]) + " else " +
+               text(*expr.arguments[2]);
+      case ExprKind::IsNull:
+        return operand(*expr.arguments[0], kCoalesce) + " is null";
+      default:
+        return indexed(expr);
+    }
+  }
+
+  // Its first line, if it is an `if`.
+  std::string line(const Statement& statement) const {
+    constexpr std::array kTimerCalls{"set_event_timer", "cancel_event_timer",
+                                     "set_processing_timer", "cancel_processing_timer"};
+    switch (statement.kind) {
+      case StatementKind::SetLocal:
+        return fmt::format("local{} = {}", statement.index, text(*statement.value));
+      case StatementKind::SetState:
+        return fmt::format("{} = {}", state(statement.index), text(*statement.value));
+      case StatementKind::If:
+        return "if " + text(*statement.value);
+      case StatementKind::Return:
+        return statement.fire    ? (statement.purge ? "fire_and_purge" : "fire")
+               : statement.purge ? "purge"
+                                 : "continue";
+      default:
+        return fmt::format("{}({})",
+                           kTimerCalls.at(static_cast<size_t>(statement.kind) -
+                                          static_cast<size_t>(StatementKind::SetEventTimer)),
+                           text(*statement.value));
+    }
+  }
+};
+
+}  // namespace
+
+std::string print(const Expr& expr, const Plan& plan, const PrintContext& context) {
+  return Printer{plan, context}.text(expr);
+}
+
+std::string print(const Aggregate& aggregate, const Plan& plan) {
+  constexpr std::array kNames{
+      "count",          "sum",     "avg",     "min", "max",    "first",
+      "last",           "arg_min", "arg_max", "var", "stddev", "quantile",
+      "count_distinct", "any",     "all",     "cov", "corr",   "string_agg"};
+  static_assert(kNames.size() == static_cast<size_t>(AggregateKind::User));
+  std::string arguments = Printer{plan, {}}.list(aggregate.arguments, ", ", kIf);
+  if (aggregate.kind == AggregateKind::Quantile)
+    arguments += fmt::format(", {}", aggregate.fraction);
+  if (aggregate.kind == AggregateKind::StringAgg) arguments += ", " + quoted(aggregate.separator);
+  if (aggregate.filter)
+    arguments += (arguments.empty() ? "where " : " where ") + print(*aggregate.filter, plan);
+  return fmt::format(
+      "{}({})",
+      aggregate.user ? aggregate.user->name : kNames.at(static_cast<size_t>(aggregate.kind)),
+      arguments);
+}
+
+std::string print(const Block& block, const Plan& plan, const PrintContext& context,
+                  size_t indent) {
+  const std::string margin(indent, ' ');
+  std::string text;
+  for (const Statement& statement : block) {
+    text += margin + Printer{plan, context}.line(statement) + "\n";
+    text += print(statement.then, plan, context, indent + 2);
+    if (!statement.otherwise.empty())
+      text += margin + "else\n" + print(statement.otherwise, plan, context, indent + 2);
+  }
+  return text;
+}
+
+std::string print_duration(int64_t micros) {
+  constexpr auto kUnits = std::to_array<std::pair<int64_t, const char*>>({{86'400'000'000, "d"},
+                                                                          {3'600'000'000, "h"},
+                                                                          {60'000'000, "m"},
+                                                                          {1'000'000, "s"},
+                                                                          {1000, "ms"}});
+  if (micros == 0) return "0s";
+  for (auto [size, unit] : kUnits) {
+    if (micros % size == 0) return fmt::format("{}{}", micros / size, unit);
+  }
+  return fmt::format("{}us", micros);
+}
+
+std::string print_period(Period period) {
+  if (period.months == 0) return print_duration(period.micros);
+  return period.months % 12 == 0 ? fmt::format("{}y", period.months / 12)
+                                 : fmt::format("{}mo", period.months);
+}
+
+}  // namespace flowjit::plan

@@ -1,0 +1,244 @@
+#include "compiler/syntax/syntax_error.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "compiler/syntax/parse.h"
+#include "compiler/syntax/text.h"
+
+namespace flowjit::syntax {
+namespace {
+
+using Advice = std::pair<std::string_view, std::string_view>;
+
+constexpr std::array<std::string_view, 25> kPartWords{
+    "from",     "time",  "where", "let",  "select",  "key",       "window", "rolling", "sort",
+    "distinct", "top",   "left",  "join", "union",   "limit",     "into",   "zone",    "import",
+    "param",    "input", "table", "fn",   "trigger", "aggregate", "test"};
+
+// What people bring from SQL, pandas and C, in lower case.
+constexpr auto kHabits = std::to_array<Advice>({
+    {"=", "compare with `==`; `=` only gives a name"},
+    {"&", "write `and`"},
+    {"!", "write `not`, or `!=` to compare"},
+    {"^", "write `pow(x, y)`"},
+    {"?", "write `if c then a else b`, or `a ?? b` for the first that is not null"},
+    {"as", "the name comes first: `total = sum(amount)`"},
+    {"group", "write `key by COLUMNS`, then a `window`: `window global` takes all rows"},
+    {"groupby", "write `key by COLUMNS`, then a `window`: `window global` takes all rows"},
+    {"partition", "write `key by COLUMNS`"},
+    {"keyby", "write `key by COLUMNS`"},
+    {"order", "write `sort by COLUMNS`"},
+    {"having", "write `where` after the window"},
+    {"filter", "write `where CONDITION`; in an aggregate, `sum(x where CONDITION)`"},
+    {"map", "write `let NAME = EXPR` or `select`"},
+    {"head", "write `limit N`"},
+    {"between", "write `x >= low and x <= high`"},
+    {"like", "use `contains`, `starts_with`, `ends_with` or `matches`"},
+    {"when", "write `if c then a else b`"},
+    {"elif", "write `else if`"},
+    {"over", "use a `rolling` stage"},
+    {"inner", "write `join` alone"},
+    {"outer", "there are `join` and `left join`"},
+    {"right", "there are `join` and `left join`: swap the sides"},
+    {"full", "there are `join` and `left join`"},
+    {"return", "a handler ends with `continue`, `fire`, `purge` or `fire_and_purge`"},
+    {"for", "there are no loops"},
+    {"while", "there are no loops"},
+    {"tumbling", "write `tumble SIZE`"},
+    {"sliding", "write `hop SIZE slide STEP`"},
+    {"hopping", "write `hop SIZE slide STEP`"},
+});
+
+// By two tokens together: the one before the error, and the one at it.
+constexpr auto kPairs = std::to_array<Advice>({
+    {"< >", "write `!=`"},
+    {"== =", "write `==`"},
+    {"* *", "write `pow(x, y)`"},
+    {"( *", "`count()` counts rows"},
+    {"select *", "leave `select` out to keep every column"},
+    {"/ *", "a comment starts with `#`"},
+    {"= >", "write `>=`"},
+    {"= <", "write `<=`"},
+    {": :", "convert with `int(x)`, `float(x)`, `decimal(x, 2)` or `string(x)`"},
+});
+
+constexpr auto kUnits = std::to_array<Advice>({{"mic", "us"},
+                                               {"µs", "us"},
+                                               {"μs", "us"},
+                                               {"us", "us"},
+                                               {"mil", "ms"},
+                                               {"ms", "ms"},
+                                               {"mo", "mo"},
+                                               {"mi", "m"},
+                                               {"s", "s"},
+                                               {"h", "h"},
+                                               {"d", "d"},
+                                               {"w", "w"},
+                                               {"y", "y"}});
+
+constexpr std::string_view kUnitList = "the units are us, ms, s, m, h, d, w, mo and y";
+
+std::string find_advice(std::span<const Advice> table, std::string_view key) {
+  auto found = std::ranges::find(table, key, &Advice::first);
+  return found == table.end() ? "" : std::string(found->second);
+}
+
+std::string duration_hint(std::string_view number, std::string_view unit) {
+  if (number.find('.') != std::string_view::npos) {
+    return "a duration is a whole number: write `90m` for an hour and a half";
+  }
+  if (unit.find_first_of("0123456789") != std::string_view::npos) {
+    return "a duration has one unit: write `90m`, or `(1h + 30m)`";
+  }
+  const std::string folded = fold_case(unit);
+  for (auto [start, right] : kUnits) {
+    if (folded.starts_with(start)) return fmt::format("write `{}{}`; {}", number, right, kUnitList);
+  }
+  return fmt::format("{}; a name that starts with a digit goes in backticks", kUnitList);
+}
+
+Diagnostic bad_character(const Token& token) {
+  std::string_view rest = token.text;
+  Character c = first_character(rest);
+  while (is_name_character(c.code)) {
+    rest.remove_prefix(c.size);
+    c = first_character(rest);
+  }
+  auto begin = static_cast<uint32_t>(token.span.end - rest.size());
+  Diagnostic error{.span = {token.span.file, begin, begin + static_cast<uint32_t>(c.size)}};
+  error.message = c.code > ' ' && c.code < 0x7F
+                      ? fmt::format("unexpected `{}`", rest.front())
+                      : fmt::format("unexpected character U+{:04X}", c.code);
+  error.hint = find_advice(kHabits, token.text);
+  if (c.code >= 0x2018 && c.code <= 0x201F) error.hint = "write plain double quotes: \"text\"";
+  if (c.code == 0xA0 || c.code == 0x3000) error.hint = "write a plain space";
+  if (error.hint.empty()) error.hint = "a name that holds it goes in backticks";
+  return error;
+}
+
+Diagnostic bad_token(const Token& token) {
+  const std::string_view text = token.text;
+  Diagnostic error{.span = token.span};
+  if (text[0] >= '0' && text[0] <= '9') {
+    size_t unit = text.find_first_not_of("0123456789_.");
+    error.kind = DiagnosticKind::BadLiteral;
+    error.message = fmt::format("`{}` is not a number or a duration", text);
+    error.hint = duration_hint(text.substr(0, unit), text.substr(unit));
+  } else if (text[0] == '\'') {
+    error.message = "text goes in double quotes";
+    if (text.size() > 1) error.hint = fmt::format("write \"{}\"", text.substr(1, text.size() - 2));
+  } else if (text == "\"" || text == "`") {
+    error.message = "this quote is not closed on its line";
+  } else if (text == "[") {
+    error.message = "this `[` is not closed";
+    error.hint = "a table ends with `]`, and its double quotes come in pairs";
+  } else {
+    return bad_character(token);
+  }
+  return error;
+}
+
+std::string describe(const Token& token) {
+  if (token.kind == TokenKind::End) return "the end of the text";
+  if (token.kind == TokenKind::Table) return "`[`";
+  return token.text.starts_with('`') ? std::string(token.text) : fmt::format("`{}`", token.text);
+}
+
+std::string one_of(std::span<const std::string> choices) {
+  if (choices.empty()) return "a stage or a declaration";
+  std::string text = choices.front();
+  for (size_t i = 1; i < choices.size(); ++i) {
+    text += (i + 1 < choices.size() ? ", " : " or ") + choices[i];
+  }
+  return text;
+}
+
+// The hint that the two tokens before the wrong one suggest.
+std::string hint_from_before(const Token& second, const Token& first, const Token& token) {
+  if (second.text == "|" && first.text == "|") return "write `or`; join text with f\"{a}{b}\"";
+  if (second.text == "-" && first.text == "-") return "a comment starts with `#`";
+  if (second.text == "(" && first.text == "distinct") return "write `count_distinct(x)`";
+  if (first.text == "case") return "write `if c then a else b`";
+  if (first.breaks_before > 0 && starts_part(first.text) && second.kind == TokenKind::Symbol &&
+      !second.is_separator() && second.text != ")" && second.text != "}") {
+    return fmt::format("the line before ends with `{}`, so `{}` was read as a column", second.text,
+                       first.text);
+  }
+  if (first.kind == TokenKind::Literal && token.kind == TokenKind::Word &&
+      token.breaks_before == 0 &&
+      first.text.find_first_not_of("0123456789") == std::string_view::npos) {
+    if (std::string hint = duration_hint(first.text, token.text); hint.starts_with("write"))
+      return hint;
+  }
+  return find_advice(kPairs, fmt::format("{} {}", first.text, token.text));
+}
+
+std::string hint_for(const Token& token, const Token& before,
+                     std::span<const std::string> expected) {
+  const std::string folded = fold_case(token.text);
+  if (token.kind == TokenKind::Table) return "a list goes in parentheses: `x in (1, 2)`";
+  if (std::string habit = find_advice(kHabits, folded); !habit.empty()) return habit;
+  if (token.text == "//" || (token.text == "-" && expected.empty()))
+    return "a comment starts with `#`";
+  if (token.text == "." && expected.size() <= 1)
+    return "a number has digits on both sides of its point: `0.5`";
+  if (token.kind != TokenKind::Word) return "";
+  if (is_reserved(token.text) && !expected.empty() && expected.front() == "a name") {
+    return "this word is reserved: as a name it goes in backticks";
+  }
+
+  std::vector<std::string> words = keywords();
+  if (folded != token.text && std::ranges::find(words, folded) != words.end()) {
+    return fmt::format("keywords are lower case: write `{}`", folded);
+  }
+  std::vector<std::string> likely;
+  for (const std::string& choice : expected) {
+    if (choice.starts_with('`')) likely.push_back(choice.substr(1, choice.size() - 2));
+  }
+  if (expected.empty()) likely.assign(kPartWords.begin(), kPartWords.end());
+  if (std::string hint = suggest(token.text, likely); !hint.empty()) return hint;
+  if (token.breaks_before > 0 || before.text.empty()) return "";
+  if (std::ranges::find(words, token.text) != words.end()) return "";
+  // A misspelt option is read as a column, so the error shows one token later.
+  for (std::string_view word : {token.text, before.text}) {
+    if (std::string hint = word.size() > 3 ? suggest(word, words) : ""; !hint.empty()) return hint;
+  }
+  return "is a comma missing? A name with spaces goes in backticks";
+}
+
+}  // namespace
+
+bool starts_part(std::string_view word) {
+  return std::ranges::find(kPartWords, word) != kPartWords.end();
+}
+
+Diagnostic syntax_error(std::span<const Token> tokens, size_t at,
+                        std::span<const std::string> expected) {
+  const Token& token = tokens[at];
+  if (token.kind == TokenKind::Bad) return bad_token(token);
+
+  std::array<Token, 2> before{};  // Nearest first.
+  for (size_t i = at, found = 0; i > 0 && found < before.size(); --i) {
+    if (tokens[i - 1].kind != TokenKind::Comment) before.at(found++) = tokens[i - 1];
+  }
+  Diagnostic error{.span = token.span};
+  if (token.kind == TokenKind::End && at > 0) {
+    error.span = {token.span.file, before[0].span.end, before[0].span.end};
+  }
+  error.message = fmt::format("expected {}, found {}", one_of(expected), describe(token));
+  error.hint = hint_from_before(before[1], before[0], token);
+  if (error.hint.empty()) error.hint = hint_for(token, before[0], expected);
+  if (error.hint.empty() && before[0].kind == TokenKind::Word && before[0].text.size() > 3) {
+    std::vector<std::string> words = keywords();
+    if (std::ranges::find(words, before[0].text) == words.end())
+      error.hint = suggest(before[0].text, words);
+  }
+  return error;
+}
+
+}  // namespace flowjit::syntax

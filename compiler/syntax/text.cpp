@@ -1,0 +1,184 @@
+#include "compiler/syntax/text.h"
+
+#include <fmt/core.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <vector>
+
+namespace flowjit::syntax {
+namespace {
+
+// Counts insertions, deletions, changes and swaps of neighbours.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::vector<size_t>> cost(a.size() + 1, std::vector<size_t>(b.size() + 1));
+  for (size_t i = 0; i <= a.size(); ++i) {
+    for (size_t j = 0; j <= b.size(); ++j) {
+      if (i == 0 || j == 0) {
+        cost[i][j] = i + j;
+        continue;
+      }
+      cost[i][j] = std::min({cost[i - 1][j] + 1, cost[i][j - 1] + 1,
+                             cost[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        cost[i][j] = std::min(cost[i][j], cost[i - 2][j - 2] + 1);
+      }
+    }
+  }
+  return cost[a.size()][b.size()];
+}
+
+std::optional<int32_t> hex_escape(std::string_view text) {
+  if (text.size() < 6 || !text.starts_with("\\u")) return std::nullopt;
+  uint16_t code = 0;
+  const char* end = text.data() + 6;
+  if (std::from_chars(text.data() + 2, end, code, 16).ptr != end) return std::nullopt;
+  return code;
+}
+
+}  // namespace
+
+Character first_character(std::string_view text) {
+  int32_t code = 0;
+  auto size = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()),
+                               static_cast<utf8proc_ssize_t>(text.size()), &code);
+  return size > 0 ? Character{code, static_cast<size_t>(size)} : Character{};
+}
+
+void append_character(std::string& text, int32_t code) {
+  std::array<uint8_t, 4> bytes{};
+  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
+}
+
+size_t display_width(std::string_view text) {
+  size_t width = 0;
+  for (Character c; !text.empty(); text.remove_prefix(c.size)) {
+    c = first_character(text);
+    width += c.code < 0 ? 1 : static_cast<size_t>(utf8proc_charwidth(c.code));
+  }
+  return width;
+}
+
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (Character c; !text.empty(); text.remove_prefix(c.size)) {
+    c = first_character(text);
+    bool control = c.code < 0 || utf8proc_category(c.code) == UTF8PROC_CATEGORY_CC;
+    append_character(shown, c.code == '\t' || c.code == '\n' ? ' ' : control ? 0xFFFD : c.code);
+  }
+  return shown;
+}
+
+bool is_name_character(int32_t code) {
+  if (code < 0) return false;
+  utf8proc_category_t category = utf8proc_category(code);
+  bool joiner = code == 0x200C || code == 0x200D;  // Part of words in Persian and Indic scripts.
+  return code == '_' || joiner ||
+         (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO);
+}
+
+bool is_reserved(std::string_view word) {
+  constexpr std::array<std::string_view, 10> kReserved{"and",  "or",   "not",   "in", "is",
+                                                       "null", "true", "false", "if", "else"};
+  return std::ranges::find(kReserved, word) != kReserved.end();
+}
+
+std::string fold_case(std::string_view name) {
+  std::string folded;
+  for (Character c; !name.empty(); name.remove_prefix(c.size)) {
+    c = first_character(name);
+    if (c.code < 0) {
+      folded += name.front();
+    } else {
+      append_character(folded, utf8proc_tolower(utf8proc_toupper(c.code)));
+    }
+  }
+  return folded;
+}
+
+std::string spell_name(std::string_view name) {
+  bool plain = !name.empty() && !is_reserved(name) && (name[0] < '0' || name[0] > '9');
+  Character c;
+  for (std::string_view rest = name; plain && !rest.empty(); rest.remove_prefix(c.size)) {
+    c = first_character(rest);
+    plain = c.code == '.' || is_name_character(c.code);
+  }
+  return plain ? std::string(name) : fmt::format("`{}`", name);
+}
+
+std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates) {
+  constexpr size_t kLongest = 64;
+  if (word.size() > kLongest) return std::nullopt;
+  const std::string folded = fold_case(word);
+  std::optional<std::string> best;
+  size_t bound = (word.size() + 1) / 3 + 1;
+  for (const std::string& candidate : candidates) {
+    if (candidate.size() >= word.size() + bound || candidate == word) continue;
+    size_t distance = edit_distance(folded, fold_case(candidate));
+    if (distance < bound) {
+      bound = distance;
+      best = candidate;
+    }
+  }
+  return best;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string> candidates) {
+  auto best = nearest(word, candidates);
+  return best ? fmt::format("did you mean `{}`?", *best) : "";
+}
+
+std::optional<Period> parse_duration(std::string_view text) {
+  constexpr int64_t kSecond = 1'000'000;
+  constexpr std::array<std::pair<std::string_view, Period>, 9> kUnits{{{"us", {1}},
+                                                                       {"ms", {1000}},
+                                                                       {"s", {kSecond}},
+                                                                       {"m", {60 * kSecond}},
+                                                                       {"h", {3600 * kSecond}},
+                                                                       {"d", {86'400 * kSecond}},
+                                                                       {"w", {604'800 * kSecond}},
+                                                                       {"mo", {0, 1}},
+                                                                       {"y", {0, 12}}}};
+  int64_t count = 0;
+  auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (error != std::errc()) return std::nullopt;
+  for (auto [unit, period] : kUnits) {
+    if (unit != text.substr(end - text.data())) continue;
+    if (__builtin_mul_overflow(period.micros, count, &period.micros) ||
+        __builtin_mul_overflow(period.months, count, &period.months)) {
+      break;
+    }
+    return period;
+  }
+  return std::nullopt;
+}
+
+size_t append_escape(std::string& out, std::string_view text) {
+  constexpr std::string_view kLetters = "\"\\/bfnrt";
+  constexpr std::string_view kMeanings = "\"\\/\b\f\n\r\t";
+  if (text.size() < 2) return 0;
+  if (size_t index = kLetters.find(text[1]); index != std::string_view::npos) {
+    out += kMeanings[index];
+    return 2;
+  }
+  auto high = hex_escape(text);
+  if (!high) return 0;
+  if (*high < 0xD800 || *high > 0xDFFF) {
+    append_character(out, *high);
+    return 6;
+  }
+  auto low = hex_escape(text.substr(6));
+  if (*high > 0xDBFF || !low || *low < 0xDC00 || *low > 0xDFFF) return 0;
+  append_character(out, 0x10000 + ((*high - 0xD800) << 10) + (*low - 0xDC00));
+  return 12;
+}
+
+std::string_view trim(std::string_view text) {
+  size_t begin = text.find_first_not_of(" \t\n");
+  if (begin == std::string_view::npos) return {};
+  return text.substr(begin, text.find_last_not_of(" \t\n") + 1 - begin);
+}
+
+}  // namespace flowjit::syntax

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/calendar.h"
+
+// Names and literals as text.
+namespace flowjit::syntax {
+
+struct Character {
+  int32_t code = -1;  // Negative for a byte that is not UTF-8.
+  size_t size = 1;
+};
+Character first_character(std::string_view text);
+void append_character(std::string& text, int32_t code);
+// The columns that it takes on a terminal.
+size_t display_width(std::string_view text);
+// With control characters and bad bytes replaced.
+std::string printable(std::string_view text);
+
+bool is_name_character(int32_t code);
+bool is_reserved(std::string_view word);
+std::string fold_case(std::string_view name);
+// As a query must write it: in backticks, if it needs them.
+std::string spell_name(std::string_view name);
+
+// The candidate that `word` is most likely a slip for.
+std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates);
+// "did you mean `x`?", or nothing.
+std::string suggest(std::string_view word, std::span<const std::string> candidates);
+
+// "90s" or "-1mo". Nothing if it is no duration, or too long.
+std::optional<Period> parse_duration(std::string_view text);
+
+// Decodes the JSON escape that starts `text` and gives its length, or 0 if it is wrong.
+size_t append_escape(std::string& out, std::string_view text);
+
+std::string_view trim(std::string_view text);
+
+}  // namespace flowjit::syntax

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/source_span.h"
+
+namespace flowjit::syntax {
+
+enum class TokenKind : uint8_t { Word, Literal, Symbol, Table, Comment, Bad, End };
+
+struct Token {
+  TokenKind kind = TokenKind::End;
+  Span span;
+  std::string_view text;
+  uint32_t breaks_before = 0;  // Line breaks since the token before it.
+
+  // Its place in the standard layout, known once it is parsed.
+  bool tight = false;        // No space comes before it.
+  bool starts_line = false;  // It starts a declaration, stage, member, statement or step.
+
+  bool is_separator() const { return text == "|" || text == ";"; }
+};
+
+// The tokens with standard spacing, without comments or separators.
+std::string one_line(std::span<const Token> tokens);
+
+}  // namespace flowjit::syntax

@@ -1,0 +1,150 @@
+// The syntax of Flow. Where a word could be read in two ways, the earlier alternative wins.
+grammar Flow;
+
+file: (separator | part)* EOF;
+separator: '|' | ';';
+part: declaration | stage | test;
+
+// Declarations
+
+declaration
+    : word='zone' STRING
+    | word='import' STRING
+    | word='param' name ':' type ('=' expr)?
+    | word=('input' | 'table') name ('(' (column (',' column)* ','?)? ')')?
+    | word='fn' name parameters '=' expr
+    | word=('trigger' | 'aggregate') name parameters '{' (separator | member)* '}'
+    ;
+column: path ':' type;
+parameters: '(' (parameter (',' parameter)* ','?)? ')';
+parameter: name (':' type)?;
+type: base=name ('(' (INT | of=name) ')')?;
+
+member
+    : word='state' name ':' type ('=' expr)? ('merge' mergeRule=name)?
+    | word='on' name block
+    | word='result' expr
+    ;
+block: '{' (separator | statement)* '}';
+statement
+    : 'if' expr block ('else' 'if' expr block)* ('else' block)?
+    | name op=('=' | '+=' | '-=') expr
+    | op='let' name '=' expr
+    | name '(' expr ')'
+    | op=('continue' | 'fire' | 'purge' | 'fire_and_purge')
+    ;
+
+// Stages
+
+stage
+    : word=('from' | 'union' | 'into') name
+    | word='time' expr timeOption*
+    | word='where' expr
+    | word=('let' | 'select') items
+    | word='key' 'by' ('(' ')' | items) expire?
+    | word='window' (kind='global' | kind=('tumble' | 'hop' | 'cumulate' | 'session' | 'count') constant)
+          windowOption* items?
+    | word='rolling' (kind='all' | constant) rollingOption* items
+    | word='sort' 'by' sortKey (',' sortKey)* lateInto?
+    | word='distinct' items within? lateInto?
+    | word='top' constant 'by' sortKey (',' sortKey)* withTies?
+    | kind='left'? word='join' name 'on' expr joinBound? lateInto?
+    | word='limit' constant
+    ;
+items: item (',' item)*;
+item: (name '=')? expr;
+sortKey: expr direction=('asc' | 'desc')?;
+
+timeOption: ('lag' | 'idle' | 'ahead') constant;
+windowOption
+    : ('slide' | 'step' | 'offset' | 'fill' | 'timeout' | 'lateness') constant
+    | 'after' ('first' | 'last')
+    | 'trigger' call ('or' call)*
+    | 'late' 'into' name
+    | ('fire' | 'fire_and_purge' | 'each')
+    ;
+rollingOption
+    : 'min_rows' constant
+    | 'closed' ('right' | 'left' | 'both' | 'neither')
+    | 'late' 'into' name
+    ;
+expire: 'expire' constant;
+within: 'within' constant;
+withTies: 'with' 'ties';
+joinBound: 'within' constant '..' constant | 'asof';
+lateInto: 'late' 'into' name;
+
+constant: sign=('-' | '+')? (number=(INT | FLOAT | DURATION) | name | '(' expr ')');
+
+// Expressions are flat here, which needs almost no lookahead and so keeps start-up short. The tree
+// builder applies precedence, loosest first:
+//   if then else;  or;  and;  not;  comparisons, is, in;  ??;  + -;  * / // %;  unary -
+
+expr: term (infix term)*;
+term: prefix* primary postfix*;
+infix: 'or' | 'and' | '==' | '!=' | '<' | '<=' | '>' | '>=' | '??' | '+' | '-' | '*' | '/' | '//' | '%';
+prefix: '-' | '+' | 'not' | 'if' expr 'then' expr 'else';
+postfix: 'is' negated='not'? 'null' | negated='not'? 'in' '(' expr (',' expr)* ','? ')';
+primary
+    : literal=(INT | FLOAT | DURATION | STRING | RAW_STRING | FORMAT_STRING | 'true' | 'false' | 'null')
+    | '(' expr ')'
+    | call
+    | path
+    ;
+call: name '(' ('where' expr | items ('where' expr)?)? ')';
+path: name ('.' name)*;
+
+// What stands between the braces of an f-string.
+embedded: expr EOF;
+
+// Tests
+
+test: 'test' STRING '{' (separator | testStep)* '}';
+testStep
+    : word='param' name '=' expr
+    | word='query' '{' (separator | declaration | stage)* '}'
+    | word='given' name? TABLE
+    | word='watermark' name? STRING
+    | word='clock' STRING
+    | word='wait' DURATION
+    | word='end' name??
+    | word='expect' 'error' STRING
+    | word='expect' name? ('nothing' | TABLE (anyOrder='in' 'any' 'order')?)
+    ;
+
+// Only `and or not in is null true false if else` are reserved.
+name
+    : WORD | QUOTED_WORD
+    | 'after' | 'aggregate' | 'ahead' | 'all' | 'any' | 'asc' | 'asof' | 'both' | 'by' | 'clock'
+    | 'closed' | 'continue' | 'count' | 'cumulate' | 'desc' | 'distinct' | 'each' | 'end' | 'error'
+    | 'expect' | 'expire' | 'fill' | 'fire' | 'fire_and_purge' | 'first' | 'fn' | 'from' | 'given'
+    | 'global' | 'hop' | 'idle' | 'import' | 'input' | 'into' | 'join' | 'key' | 'lag' | 'last'
+    | 'late' | 'lateness' | 'left' | 'let' | 'limit' | 'merge' | 'min_rows' | 'neither' | 'nothing'
+    | 'offset' | 'on' | 'order' | 'param' | 'purge' | 'query' | 'result' | 'right' | 'rolling'
+    | 'select' | 'session' | 'slide' | 'sort' | 'state' | 'step' | 'table' | 'test' | 'then' | 'ties'
+    | 'time' | 'timeout' | 'top' | 'trigger' | 'tumble' | 'union' | 'wait' | 'watermark' | 'where'
+    | 'window' | 'with' | 'within' | 'zone'
+    ;
+
+INT: DIGITS;
+FLOAT: DIGITS '.' DIGITS EXPONENT? | DIGITS EXPONENT;
+DURATION: DIGITS ('us' | 'ms' | 's' | 'm' | 'h' | 'd' | 'w' | 'mo' | 'y');
+STRING: '"' CHARACTER* '"';
+RAW_STRING: 'r"' ~["\n]* '"';
+FORMAT_STRING: 'f"' CHARACTER* '"';
+// Which characters beyond ASCII are letters is checked afterwards.
+WORD: LETTER (LETTER | [0-9])*;
+QUOTED_WORD: '`' (~[`\n] | '``')+ '`';
+TABLE: '[' (~[\]"\n] | '"' ~'"'* '"' | '\n' ([ \t]* '#' ~'\n'* '\n')*)* ']';
+COMMENT: '#' ~'\n'* -> channel(HIDDEN);
+SPACE: [ \t\n\f]+ -> skip;
+
+// No rule takes these. They are tokens so that the error can say what is wrong.
+BAD_NUMBER: DIGITS ('.' DIGITS)? LETTER (LETTER | [0-9])*;
+SINGLE_QUOTED: '\'' ~['\n]* '\'';
+UNEXPECTED: .;
+
+fragment DIGITS: [0-9]+ ('_' [0-9]+)*;
+fragment EXPONENT: [eE] [+\-]? [0-9]+;
+fragment CHARACTER: ~["\\\n] | '\\' ~'\n';
+fragment LETTER: [a-zA-Z_\u0080-\u{10FFFF}];
