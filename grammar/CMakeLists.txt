@@ -1,6 +1,6 @@
 find_program(FLOWJIT_ANTLR NAMES antlr4 antlr REQUIRED)
 find_path(FLOWJIT_ANTLR_INCLUDE antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUIRED)
-find_library(FLOWJIT_ANTLR_RUNTIME NAMES libantlr4-runtime.a antlr4-runtime REQUIRED)
+find_library(FLOWJIT_ANTLR_LIBRARY antlr4-runtime REQUIRED)
 
 # The format of the generated tables changed in 4.10, and since then the versions must be the same.
 execute_process(COMMAND ${FLOWJIT_ANTLR} OUTPUT_VARIABLE banner)
@@ -31,4 +31,4 @@ add_library(flowjit_grammar STATIC ${generated}/FlowLexer.cpp ${generated}/FlowP
 set_target_properties(flowjit_grammar PROPERTIES CXX_STANDARD 17)
 target_compile_options(flowjit_grammar PRIVATE -w -O1)
 target_include_directories(flowjit_grammar SYSTEM PUBLIC ${generated} ${FLOWJIT_ANTLR_INCLUDE})
-target_link_libraries(flowjit_grammar PUBLIC ${FLOWJIT_ANTLR_RUNTIME} Threads::Threads)
+target_link_libraries(flowjit_grammar PUBLIC ${FLOWJIT_ANTLR_LIBRARY} Threads::Threads)
