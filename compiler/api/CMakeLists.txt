@@ -17,7 +17,7 @@ foreach(part interpret optimize jit)
 endforeach()
 set_property(SOURCE failure.cpp PROPERTY COMPILE_DEFINITIONS FLOWJIT_VERSION="${PROJECT_VERSION}")
 
-# LLVM and ANTLR stay private, so that a process can hold other copies of them. The rest shortens
+# LLVM stays private, so that a process can hold another copy of it. The rest shortens
 # the time that the library takes to load.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(flowjit PRIVATE LINKER:--version-script=${exports} LINKER:--exclude-libs=ALL
