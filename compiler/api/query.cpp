@@ -57,16 +57,15 @@ void ParsedQuery::refuse(DiagnosticKind kind, std::string message, Span span) co
 }
 
 std::vector<std::string> ParsedQuery::wanted_outputs(const flowjit_options& options) const {
-  if (options.outputs.empty())
-    return query.has_main_output ? std::vector{std::string()} : query.streams;
-  return options.outputs;
+  if (!options.outputs.empty()) return options.outputs;
+  return query.has_main_output ? std::vector{std::string()} : query.streams;
 }
 
 CheckOptions ParsedQuery::check_options(const flowjit_options& options) const {
   if (!query.program) throw query_failure(query.diagnostics, query.sources);
   CheckOptions check{.outputs = wanted_outputs(options), .functions = functions};
   check.main_output = std::erase(check.outputs, "") != 0;
-  if (check.main_output && !query.has_main_output) {
+  if (check.main_output && !query.has_main_output && !query.streams.empty()) {
     refuse(DiagnosticKind::Pipeline, "the query has no main output: each pipeline ends in `into`");
   }
   check.schemas.resize(query.inputs.size());

@@ -85,6 +85,12 @@ def test_a_pandas_index_can_be_the_time():
     assert result["window_start"][1] == pd.Timestamp("2024-01-02")
 
 
+def test_pandas_periods_and_missing_values():
+    frame = pd.DataFrame({"month": pd.period_range("2024-02", periods=1, freq="M")})
+    assert flowjit.run("select month", frame)["month"][0] == pd.Timestamp("2024-02-01")
+    assert flowjit.run("select a, b", [{"a": pd.NA, "b": pd.NaT}]) == [{"a": None, "b": None}]
+
+
 def test_a_mixed_pandas_column_matters_only_if_it_is_used():
     frame = pd.DataFrame({"value": [1, 2], "mixed": [1, "a"]})
     assert flowjit.run("select value", frame)["value"].tolist() == [1, 2]

@@ -106,11 +106,13 @@ def _to_batch(table: Any) -> Any:
 
 
 def _fields_of(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    pandas = sys.modules.get("pandas")
     for name, value in row.items():
         if isinstance(value, Mapping):
             yield from _fields_of(value, f"{prefix}{name}.")
         else:
-            yield f"{prefix}{name}", value
+            is_missing = pandas is not None and (value is pandas.NA or value is pandas.NaT)
+            yield f"{prefix}{name}", None if is_missing else value
 
 
 def _from_rows(rows: list[Row]) -> Source:
@@ -137,6 +139,8 @@ def _index_columns(frame: Any, alone: bool) -> dict[str, int]:
 
 
 def _pandas_column(name: str, values: Any) -> tuple[Any, Any]:
+    if _is_of("pandas", "PeriodDtype", values.dtype):  # Arrow would give each one's ordinal.
+        values = values.array.to_timestamp()
     try:
         array = pa.array(values, from_pandas=True)
         return pa.field(name, array.type), array
