@@ -55,7 +55,8 @@ def hop(events: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def hop_over_slices(events: pl.LazyFrame) -> pl.LazyFrame:
-    return hop(events.group_by_dynamic("ts", every="1s", group_by="key").agg(pl.col("value").sum()))
+    slices = events.group_by("key", pl.col("ts").dt.truncate("1s"), maintain_order=True)
+    return hop(slices.agg(pl.col("value").sum()))
 
 
 def session(events: pl.LazyFrame) -> pl.LazyFrame:

@@ -85,7 +85,8 @@ def main() -> None:
     print("All results agree.")
     if arguments.write:
         page = PAGE.read_text()
-        PAGE.write_text(page[: page.index(BEGIN)] + BEGIN + tables + page[page.index(END) :])
+        results = f"{BEGIN}![Speed against each peer](performance.svg)\n\n{tables}"
+        PAGE.write_text(page[: page.index(BEGIN)] + results + page[page.index(END) :])
         PAGE.with_suffix(".svg").write_text(chart.svg(report.comparisons(found)))
 
 
