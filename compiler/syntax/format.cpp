@@ -56,6 +56,7 @@ class Layout {
     } else {
       text_ += token.kind == TokenKind::Comment ? syntax::trim(token.text) : token.text;
     }
+    if (token.ends_open && !on_one_line && is_followed_by_separator(index)) text_ += ';';
     if (token.text == "{") blocks_.push_back(on_one_line || closes_on_its_line(index));
     if (token.text == "(") ++parentheses_;
     if (token.text == ")") --parentheses_;
@@ -72,6 +73,12 @@ class Layout {
     while (tokens_[index].kind == TokenKind::Comment || tokens_[index].is_separator()) ++index;
     const Token& next = tokens_[index];
     return !next.starts_line && next.text != "}" && next.kind != TokenKind::End;
+  }
+
+  bool is_followed_by_separator(size_t index) const {
+    while (tokens_[++index].kind == TokenKind::Comment) {
+    }
+    return tokens_[index].is_separator();
   }
 
   bool closes_on_its_line(size_t index) const {

@@ -247,6 +247,11 @@ void Reader::mark_layout(antlr4::ParserRuleContext* context) {
       rule == Grammar::RuleTestStep) {
     first.starts_line = true;
   }
+  if (rule == Grammar::RuleStage && first.text == "window") {
+    token(context->stop).ends_open =
+        static_cast<Grammar::StageContext*>(context)->items() == nullptr;
+  }
+  if (rule == Grammar::RuleTestStep && context->start == context->stop) first.ends_open = true;
   const bool is_signed = rule == Grammar::RulePrefix || rule == Grammar::RuleConstant;
   const bool hugs_parenthesis = rule == Grammar::RuleCall || rule == Grammar::RuleParameters ||
                                 rule == Grammar::RuleType || rule == Grammar::RuleDeclaration ||

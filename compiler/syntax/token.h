@@ -20,6 +20,8 @@ struct Token {
   // Its place in the standard layout, known once it is parsed.
   bool tight = false;        // No space comes before it.
   bool starts_line = false;  // It starts a declaration, stage, member, statement or step.
+  // It ends a stage or step that could go on with a name, so a separator after it may matter.
+  bool ends_open = false;
 
   bool is_separator() const { return text == "|" || text == ";"; }
 };

@@ -1,0 +1,1 @@
+flowjit_add_folders(check optimize)

@@ -1,0 +1,1 @@
+flowjit_test(check_test flowjit_check)

@@ -1,0 +1,103 @@
+#include <gtest/gtest.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "compiler/syntax/format.h"
+#include "tests/compiler/check/checked.h"
+
+namespace flowjit {
+namespace {
+
+std::string read(const std::string& path) {
+  std::stringstream text;
+  text << std::ifstream(FLOWJIT_SOURCE_DIR "/" + path).rdbuf();
+  return text.str();
+}
+
+TEST(Format, LaysOutAndKeepsComments) {
+  const std::string messy =
+      "\n\n# top\ntrigger t( n:int ){state s:int=-1\non element{ if s>n "
+      "{s=0;fire}\nelse{s+=1}#count\n}}\n\n\n"
+      "time ts|where v in(1,- 2) ; window tumble(1m)trigger t (3)\n# inner\n      a=sum(v where "
+      "ok)\n"
+      "test \"t\"{given[a,bb\n  # note\n111,\"x, y\"]expect nothing}";
+  const std::string tidy = R"(# top
+trigger t(n: int) {
+  state s: int = -1
+  on element {
+    if s > n { s = 0; fire }
+    else { s += 1 }  # count
+  }
+}
+
+time ts
+where v in (1, -2)
+window tumble (1m) trigger t(3)
+  # inner
+  a = sum(v where ok)
+test "t" {
+  given [
+    a,   bb
+    # note
+    111, "x, y"
+  ]
+  expect nothing
+}
+)";
+  EXPECT_EQ(format_query("q", messy).text, tidy);
+  EXPECT_EQ(format_query("q", tidy).text, tidy);
+  EXPECT_EQ(canonical_form(parse_query({"q", messy})), canonical_form(parse_query({"q", tidy})));
+}
+
+TEST(Format, KeepsASeparatorThatMatters) {
+  const std::string text = "window count 2 each | where (v > 1)";
+  EXPECT_EQ(canonical_form(parse_query({"q", format_query("q", text).text})),
+            canonical_form(parse_query({"q", text})));
+}
+
+TEST(Format, RefusesWhatDoesNotParse) {
+  EXPECT_EQ(format_query("q", "where (").diagnostics.size(), 1U);
+}
+
+TEST(Stdlib, IsValidAndFormatted) {
+  for (const char* file : {"stdlib/triggers.flow", "stdlib/aggregates.flow"}) {
+    EXPECT_EQ(Checked(read(file)).report(), "");
+    EXPECT_EQ(format_query(file, read(file)).text, read(file));
+  }
+}
+
+TEST(Words, AreAllNamesUnlessReservedAndAllKnownToEditors) {
+  const std::string editor_grammar = read("editors/vscode/syntaxes/flow.tmLanguage.json");
+  const std::string reserved = " and or not in is null true false if else ";
+  for (const std::string& word : completion_words()) {
+    const bool is_name = Checked("let " + word + " = 1 select " + word).plan.has_value();
+    EXPECT_EQ(is_name, reserved.find(" " + word + " ") == std::string::npos) << word;
+    EXPECT_TRUE(editor_grammar.find(word + "|") != std::string::npos ||
+                editor_grammar.find(word + ")") != std::string::npos)
+        << word;
+  }
+}
+
+TEST(TestBlocks, BecomeSteps) {
+  const std::string text = R"(param n: int = 1 limit n
+    test "own" { param n = 2 query { from e limit n }
+      given e [a, b
+               09:30:00, "1,""]"
+               , ""]
+      wait 2s wait 3s end expect out [a] in any order })";
+  const Query query = parse_query({.text = text, .test = 0});
+  EXPECT_EQ(canonical_form(query),
+            (std::vector<std::string>{"param n: int = 2", "from e", "limit n"}));
+  const auto& steps = query.tests.at(0).steps;
+  ASSERT_EQ(steps.size(), 5U);
+  using Row = std::vector<std::optional<std::string>>;
+  EXPECT_EQ(steps[0].table.rows,
+            (std::vector<Row>{{"1970-01-01T09:30:00", "1,\"]"}, {std::nullopt, ""}}));
+  EXPECT_EQ(steps[2].time, 5'000'000);
+  EXPECT_EQ(steps[3].stream, "");
+  EXPECT_TRUE(steps[4].any_order && steps[4].stream == "out");
+}
+
+}  // namespace
+}  // namespace flowjit

@@ -1,0 +1,17 @@
+# Each NAME.cpp here becomes the libFuzzer program fuzz_NAME:
+#   CC=clang-19 CXX=clang++-19 cmake -G Ninja -B build-fuzz -DFLOWJIT_FUZZ=ON \
+#     -DFLOWJIT_SANITIZE=fuzzer-no-link,address,undefined
+#   ninja -C build-fuzz fuzz_query && mkdir -p build-fuzz/corpus
+#   build-fuzz/bin/fuzz_query -max_len=2000 build-fuzz/corpus examples tests/stdlib
+option(FLOWJIT_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
+if(NOT FLOWJIT_FUZZ)
+  return()
+endif()
+
+function(flowjit_fuzzer name)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE ${ARGN})
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+endfunction()
+
+flowjit_fuzzer(query flowjit_check flowjit_optimize)
