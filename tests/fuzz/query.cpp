@@ -28,7 +28,8 @@ void check_with(const Query& query, const std::optional<Schema>& schema) {
           "a plan or an error");
   if (!checked.plan) return;
   plan::print(*checked.plan);
-  optimize::verify(*checked.plan);
+  const auto fault = optimize::find_fault(*checked.plan);
+  require(!fault, fault.value_or(""));
 }
 
 void fuzz(const std::string& text) {
