@@ -112,6 +112,7 @@ plan::Plan check_all(Context& context, const CheckOptions& options) {
   for (int pass = 1;; ++pass) {
     context.diagnostics.resize(settled_diagnostics);
     context.guessed = false;
+    context.patient = pass < kMaxGuessingPasses - 1;
     context.work = 0;
     plan::Plan plan = Planner(context, inputs).run(options);
     if (add_discovered(inputs) || (context.guessed && pass < kMaxGuessingPasses)) continue;

@@ -50,7 +50,11 @@ std::string type_hint(std::string_view name) {
 }  // namespace
 
 Typed Context::error(Kind kind, Span span, std::string message, std::string hint) {
-  if (span.file == kStdlibFile) message = "these arguments do not fit: " + message;
+  if (span.file == kStdlibFile) {
+    message = "these arguments do not fit: " + message;
+    hint.clear();
+    if (kind == Kind::Merge) kind = Kind::TypeMismatch;
+  }
   add_once(diagnostics, {kind, Severity::Error, place(span), std::move(message), std::move(hint)});
   if (diagnostics.size() >= kMaxDiagnostics) throw GiveUp{};
   return {.span = span};

@@ -29,6 +29,8 @@ struct Context {
 
   std::vector<Diagnostic> diagnostics;
   bool guessed = false;  // A blank column got a type, so there must be another pass.
+  bool patient =
+      false;  // There are passes to spare, so a doubtful guess can wait for a better one.
   // The body of a declaration is being checked on its own, with no actual arguments.
   bool generic = false;
   Span library_use;  // What stands for the standard library's spans.

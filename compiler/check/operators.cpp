@@ -136,6 +136,8 @@ struct Operation {
   }
 
   Typed arithmetic(Typed left, Typed right) const {
+    if (!left.known() && !right.known() && adds() && context.guessed && context.patient)
+      return {.span = span};
     context.wish(left, guess(right, true));
     context.wish(right, guess(left, false));
     if (!left.known() || !right.known()) return {.span = span};

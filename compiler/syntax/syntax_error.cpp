@@ -158,6 +158,18 @@ std::string one_of(std::span<const std::string> choices) {
   return text;
 }
 
+// For `5 minutes`.
+std::string spaced_duration(const Token& number, const Token& unit) {
+  constexpr std::string_view kSpellings =
+      " us ms s m h d w mo y sec secs second seconds min mins minute minutes hour hours day days "
+      "week weeks month months year years ";
+  const bool likely =
+      number.kind == TokenKind::Literal &&
+      number.text.find_first_not_of("0123456789") == std::string_view::npos &&
+      kSpellings.find(fmt::format(" {} ", fold_case(unit.text))) != std::string_view::npos;
+  return likely ? duration_hint(number.text, unit.text == "m" ? "min" : unit.text) : "";
+}
+
 // The hint that the two tokens before the wrong one suggest.
 std::string hint_from_before(const Token& second, const Token& first, const Token& token) {
   if (second.text == "|" && first.text == "|") return "write `or`; join text with f\"{a}{b}\"";
@@ -169,11 +181,8 @@ std::string hint_from_before(const Token& second, const Token& first, const Toke
     return fmt::format("the line before ends with `{}`, so `{}` was read as a column", second.text,
                        first.text);
   }
-  if (first.kind == TokenKind::Literal && token.kind == TokenKind::Word &&
-      token.breaks_before == 0 &&
-      first.text.find_first_not_of("0123456789") == std::string_view::npos) {
-    if (std::string hint = duration_hint(first.text, token.text); hint.starts_with("write"))
-      return hint;
+  for (const std::string& hint : {spaced_duration(first, token), spaced_duration(second, first)}) {
+    if (!hint.empty()) return hint;
   }
   return find_advice(kPairs, fmt::format("{} {}", first.text, token.text));
 }

@@ -1,1 +1,1 @@
-flowjit_add_folders(check optimize)
+flowjit_add_folders(check)

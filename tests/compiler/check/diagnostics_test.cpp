@@ -108,7 +108,7 @@ constexpr Case kCases[] = {
      "time ts window tumble 1m lateness 1m n = count() window tumble 1h sum(n)", "sum(n)",
      "fire_and_purge"},
     {Kind::NoEventTime, "window tumble 1m count()", "window tumble 1m count()", "wall clock"},
-    {Kind::UnsupportedColumn, "input tags() where tags is null", "tags", "it is a list"},
+    {Kind::UnsupportedColumn, "select a = tags is null", "tags", "it is a list"},
 };
 
 Schema schema_for(const Case& each) {

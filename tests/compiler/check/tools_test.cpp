@@ -18,7 +18,7 @@ std::string read(const std::string& path) {
 TEST(Format, LaysOutAndKeepsComments) {
   const std::string messy =
       "\n\n# top\ntrigger t( n:int ){state s:int=-1\non element{ if s>n "
-      "{s=0;fire}\nelse{s+=1}#count\n}}\n\n\n"
+      "{s=0;fire}\nelse{s+=1}# count\n}}\n\n\n"
       "time ts|where v in(1,- 2) ; window tumble(1m)trigger t (3)\n# inner\n      a=sum(v where "
       "ok)\n"
       "test \"t\"{given[a,bb\n  # note\n111,\"x, y\"]expect nothing}";
