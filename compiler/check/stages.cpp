@@ -14,6 +14,11 @@ bool is_bare_column(const Expr& item) {
 }
 
 void needs_name(Context& context, const Expr& item) {
+  if (item.kind == syntax::ExprKind::String) {
+    context.error(Kind::NeedsName, item.span, "this is text, not a column",
+                  "a column's name with spaces goes in backticks");
+    return;
+  }
   context.error(Kind::NeedsName, item.span, "this needs a name",
                 fmt::format("write `name = {}`", item.span.end - item.span.begin > 40
                                                      ? "..."

@@ -67,6 +67,32 @@ constexpr auto kPairs = std::to_array<Advice>({
     {": :", "convert with `int(x)`, `float(x)`, `decimal(x, 2)` or `string(x)`"},
 });
 
+// By the word that starts the stage, declaration or member.
+constexpr auto kForms = std::to_array<Advice>({
+    {"time", "time EXPR [lag D] [idle D] [ahead D]"},
+    {"where", "where a > 1 and b < 2"},
+    {"let", "let a = EXPR, b = EXPR"},
+    {"select", "select a, b = EXPR"},
+    {"key", "key by a, b = EXPR [expire D]"},
+    {"window",
+     "window tumble 1h [trigger every(5m)] total = sum(x), or window hop 1h slide 5m count()"},
+    {"rolling", "rolling 10 total = sum(x), or rolling 5m ..."},
+    {"sort", "sort by a [desc], b"},
+    {"distinct", "distinct a, b [within D]"},
+    {"top", "top N by a [desc] [with ties]"},
+    {"join", "[left] join NAME on a == NAME.b [within LO .. HI | asof]"},
+    {"left", "left join NAME on a == NAME.b [within LO .. HI | asof]"},
+    {"zone", "zone \"Europe/Berlin\""},
+    {"import", "import \"lib/rules.flow\""},
+    {"param", "param NAME: TYPE = VALUE"},
+    {"input", "input NAME(COLUMN: TYPE, ...)"},
+    {"table", "table NAME(COLUMN: TYPE, ...)"},
+    {"fn", "fn NAME(x: TYPE, ...) = EXPR"},
+    {"trigger", "trigger NAME(x: TYPE) { on element { if x > 1 { fire } } }"},
+    {"aggregate", "aggregate NAME(x: TYPE) { state ... on element { ... } result EXPR }"},
+    {"state", "state NAME: TYPE = VALUE"},
+});
+
 constexpr auto kUnits = std::to_array<Advice>({{"mic", "us"},
                                                {"µs", "us"},
                                                {"μs", "us"},
@@ -175,6 +201,7 @@ std::string hint_from_before(const Token& second, const Token& first, const Toke
   if (second.text == "|" && first.text == "|") return "write `or`; join text with f\"{a}{b}\"";
   if (second.text == "-" && first.text == "-") return "a comment starts with `#`";
   if (second.text == "(" && first.text == "distinct") return "write `count_distinct(x)`";
+  if (second.text == "//") return "a comment starts with `#`";
   if (first.text == "case") return "write `if c then a else b`";
   if (first.breaks_before > 0 && starts_part(first.text) && second.kind == TokenKind::Symbol &&
       !second.is_separator() && second.text != ")" && second.text != "}") {
@@ -191,7 +218,8 @@ std::string hint_for(const Token& token, const Token& before,
                      std::span<const std::string> expected) {
   const std::string folded = fold_case(token.text);
   if (token.kind == TokenKind::Table) return "a list goes in parentheses: `x in (1, 2)`";
-  if (std::string habit = find_advice(kHabits, folded); !habit.empty()) return habit;
+  const bool lacks_type = !expected.empty() && expected.front() == "`:`";
+  if (std::string habit = find_advice(kHabits, folded); !habit.empty() && !lacks_type) return habit;
   if (token.text == "//" || (token.text == "-" && expected.empty()))
     return "a comment starts with `#`";
   if (token.text == "." && expected.size() <= 1)
@@ -211,13 +239,28 @@ std::string hint_for(const Token& token, const Token& before,
   }
   if (expected.empty()) likely.assign(kPartWords.begin(), kPartWords.end());
   if (std::string hint = suggest(token.text, likely); !hint.empty()) return hint;
-  if (token.breaks_before > 0 || before.text.empty()) return "";
+  const bool in_list = expected.empty() || expected.front() == "`)`";
+  if (token.breaks_before > 0 || before.text.empty() || !in_list) return "";
   if (std::ranges::find(words, token.text) != words.end()) return "";
   // A misspelt option is read as a column, so the error shows one token later.
   for (std::string_view word : {token.text, before.text}) {
     if (std::string hint = word.size() > 3 ? suggest(word, words) : ""; !hint.empty()) return hint;
   }
   return "is a comma missing? A name with spaces goes in backticks";
+}
+
+// How the stage or declaration that holds `tokens[at]` is written.
+std::string form_hint(std::span<const Token> tokens, size_t at) {
+  while (at-- > 0) {
+    const Token& token = tokens[at];
+    if (at > 0 && !token.starts_line && token.breaks_before == 0 &&
+        !tokens[at - 1].is_separator() && tokens[at - 1].text != "{")
+      continue;
+    if (std::string form = find_advice(kForms, token.text); !form.empty())
+      return "it is written like this: " + form;
+    if (starts_part(token.text)) break;
+  }
+  return "";
 }
 
 }  // namespace
@@ -247,6 +290,8 @@ Diagnostic syntax_error(std::span<const Token> tokens, size_t at,
     if (std::ranges::find(words, before[0].text) == words.end())
       error.hint = suggest(before[0].text, words);
   }
+  if (error.hint.empty() && (!expected.empty() || token.breaks_before == 0))
+    error.hint = form_hint(tokens, at);
   return error;
 }
 
