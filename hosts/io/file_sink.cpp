@@ -1,6 +1,7 @@
 #include <deque>
 
 #include "hosts/io/arrow_export.h"
+#include "hosts/io/kafka.h"
 #include "hosts/io/output_file.h"
 #include "hosts/io/row_writer.h"
 #include "hosts/io/sink.h"
@@ -133,6 +134,7 @@ std::unique_ptr<Sink> sink_into(std::unique_ptr<OutputFile> file, const SinkSpec
 }  // namespace
 
 std::unique_ptr<Sink> open_sink(const SinkSpec& spec, const ArrowSchema& schema) {
+  if (is_kafka(spec.address)) return open_topic_sink(spec, schema);
   return sink_into(std::make_unique<OutputFile>(spec.address, spec.checkpointed, spec.resume), spec,
                    schema);
 }

@@ -2,10 +2,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 
 #include "hosts/io/file_source.h"
+#include "hosts/io/kafka.h"
 #include "hosts/io/sink.h"
 
 namespace flowjit::io {
@@ -44,7 +46,13 @@ std::optional<std::string> identity(const std::string& address, int standard_des
 std::unique_ptr<Source> open_source(SourceSpec spec) {
   check_options(spec.options);
   if (spec.addresses.empty()) spec.addresses = {"-"};
-  return open_files(std::move(spec), std::nullopt);
+  if (std::ranges::none_of(spec.addresses, is_kafka))
+    return open_files(std::move(spec), std::nullopt);
+  if (spec.addresses.size() > 1) {
+    throw Error("a topic must be an input of its own; name each with --input, and use `union`",
+                Error::Kind::Usage);
+  }
+  return open_topic_source(std::move(spec));
 }
 
 std::unique_ptr<Source> open_text(SourceSpec spec, std::string_view text) {

@@ -44,6 +44,7 @@ class Values {
   std::string_view string(int64_t row) const {
     return {text_ + at<int64_t>(row), text_ + at<int64_t>(row + 1)};
   }
+  int64_t time(int64_t row) const { return at<int64_t>(row); }
   bool is_json_string(int64_t row) const {
     return kind() == TypeKind::Time ||
            (kind() == TypeKind::Float && !std::isfinite(at<double>(row)));
@@ -61,7 +62,7 @@ class Values {
       case TypeKind::Decimal:
         return write_decimal(out, at<Int128>(row), type_.scale);
       case TypeKind::Time:
-        return write_repeated_time(out, at<int64_t>(row), zone);
+        return write_repeated_time(out, time(row), zone);
       case TypeKind::Duration:
         return write_duration(out, at<int64_t>(row));
       default:
@@ -182,6 +183,11 @@ std::optional<std::string> RowWriter::text(const ArrowArray& rows, size_t column
   if (values.kind() == TypeKind::String) return std::string(values.string(row));
   char buffer[kMaxValueText];
   return std::string(buffer, values.write(buffer, row, zone_));
+}
+
+std::optional<int64_t> RowWriter::time(const ArrowArray& rows, size_t column, int64_t row) const {
+  const Values values(rows, column, columns_[column].type);
+  return values.is_null(row) ? std::nullopt : std::optional(values.time(row));
 }
 
 }  // namespace flowjit::io
