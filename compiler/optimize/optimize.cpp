@@ -13,7 +13,9 @@ namespace flowjit::optimize {
 namespace {
 
 constexpr auto kPasses = std::to_array<Pass>({
-    // First: what it folds can no longer fail, and expressions that it makes equal can be shared.
+    // First, so that which input values are read, and can be bad, depends on no other pass.
+    {"prune-columns", prune_columns},
+    // Early: what it folds can no longer fail, and expressions that it makes equal can be shared.
     {"fold-constants", fold_constants},
     {"merge-aggregates", merge_aggregates},
     {"push-filters", push_filters},
@@ -21,7 +23,7 @@ constexpr auto kPasses = std::to_array<Pass>({
     {"share-expressions", share_expressions},
     {"drop-reorders", drop_reorders},
     // Last: the others leave columns unread.
-    {"prune-columns", prune_columns},
+    {"prune-leftovers", prune_leftovers},
 });
 
 void verify_after(std::string_view step, const plan::Plan& plan) {

@@ -10,5 +10,6 @@ bool merge_aggregates(plan::Plan& plan);
 bool push_filters(plan::Plan& plan);
 bool share_expressions(plan::Plan& plan);
 bool drop_reorders(plan::Plan& plan);
+bool prune_leftovers(plan::Plan& plan);  // Like prune_columns, but leaves the inputs as they are.
 
 }  // namespace flowjit::optimize

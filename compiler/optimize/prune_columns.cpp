@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/optimize/optimize.h"
+#include "compiler/optimize/passes.h"
 #include "compiler/optimize/rewrite.h"
 #include "compiler/plan/traverse.h"
 
@@ -29,14 +30,9 @@ class Pruner {
     return changed_;
   }
 
- private:
-  void prune(const Source& source) {
-    for (InputColumn& column : plan_.inputs[source.input].columns) {
-      changed_ = changed_ || (column.used && !is_read_[column.column]);
-      column.used = is_read_[column.column];
-    }
-  }
+  bool is_read(ColumnId column) const { return is_read_[column]; }
 
+ private:
   void prune(Compute& compute) { prune_definitions(compute.definitions, {}); }
 
   void prune(Window& window) {
@@ -118,6 +114,18 @@ class Pruner {
 
 }  // namespace
 
-bool prune_columns(Plan& plan) { return Pruner(plan).run(); }
+bool prune_columns(Plan& plan) {
+  Pruner pruner(plan);
+  bool changed = pruner.run();
+  for (Input& input : plan.inputs) {
+    for (InputColumn& column : input.columns) {
+      changed = changed || (column.used && !pruner.is_read(column.column));
+      column.used = pruner.is_read(column.column);
+    }
+  }
+  return changed;
+}
+
+bool prune_leftovers(Plan& plan) { return Pruner(plan).run(); }
 
 }  // namespace flowjit::optimize

@@ -14,14 +14,18 @@ namespace {
 
 using plan::Plan;
 
-// With all passes if `only` is empty.
-Plan optimized(Plan plan, std::string_view only = "") {
-  Options options{.verify = true};
-  for (const Pass& pass : passes()) {
-    if (!only.empty() && pass.name != only) options.skipped.push_back(pass.name);
-  }
-  run_passes(plan, options);
+Plan optimized(Plan plan) {
+  run_passes(plan, {.verify = true});
   return plan;
+}
+
+std::string used_columns(const std::string& stages) {
+  const Plan plan = optimized(plan_of("from a | " + stages));
+  std::string used;
+  for (const plan::InputColumn& column : plan.inputs[1].columns) {
+    if (column.used) used += column.name;
+  }
+  return used;
 }
 
 void expect_same_behaviour(const std::string& query) {
@@ -112,13 +116,10 @@ TEST(Optimize, DropsReorders) {
 }
 
 TEST(Optimize, PrunesColumnsButNotFailures) {
-  const Plan plan = optimized(plan_of(
-      "from a | let u = upper(s) | window count 3 m = max(u), y = sum(x), z = avg(f) | select z"));
-  std::string used;
-  for (const plan::InputColumn& column : plan.inputs[1].columns) {
-    if (column.used) used += column.name;
-  }
-  EXPECT_EQ(used, "xf");
+  EXPECT_EQ(used_columns("window count 3 m = max(upper(s)), y = sum(x), z = avg(f) | select z"),
+            "xf");
+  // An unreadable x is a bad row without the optimizer, so it must be one with it.
+  EXPECT_EQ(used_columns("where true or x > 0 | select f"), "xf");
   expect_pass("prune-columns",
               {{kChanges, "rolling 3 y = max(f), z = previous(s), w = min(f) | select w"},
                {kChanges, "join t on k == t.k | let y = v > 0 | select x"},
@@ -126,9 +127,9 @@ TEST(Optimize, PrunesColumnsButNotFailures) {
 }
 
 TEST(Optimize, ListsThePassesThatChangedThePlan) {
-  const Plan original = plan_of("from a | let u = upper(s) | where x > 0 | select x");
+  const Plan original = plan_of("from a | let u = upper(s), v = -f | where x > 0 | select u");
   Plan plan = original;
-  EXPECT_EQ(run_passes(plan), (std::vector<std::string_view>{"push-filters", "prune-columns"}));
+  EXPECT_EQ(run_passes(plan), (std::vector<std::string_view>{"prune-columns", "push-filters"}));
   plan = original;
   EXPECT_EQ(run_passes(plan, {.skipped = {"push-filters"}}),
             std::vector<std::string_view>{"prune-columns"});
