@@ -20,7 +20,8 @@ import org.apache.flink.streaming.api.watermark.Watermark;
  */
 @SuppressWarnings("deprecation")
 public final class Main {
-  private static final int WARM_UP_ROWS = 2_000_000;
+  private static final int WARM_UP_ROUNDS = 2;
+  private static final int WARM_UP_ROWS = 1_000_000;
   private static final int ROWS_PER_WATERMARK = 1024;
   private static final double REPEAT_FOR_SECONDS = 6;
 
@@ -50,7 +51,7 @@ public final class Main {
       rows = name.startsWith("q8") ? new Rows.Sellers(folder) : new Rows.Bids(folder);
     }
 
-    for (int warmed = 0; warmed < WARM_UP_ROWS; warmed += rows.size()) {
+    for (int round = 0; round < WARM_UP_ROUNDS; round++) {
       run(job, Math.min(rows.size(), WARM_UP_ROWS));
     }
     double best = Double.MAX_VALUE;
