@@ -143,8 +143,8 @@ CheckedQuery check_query(const Query& query, const CheckOptions& options) {
     result.plan.reset();
   }
   result.diagnostics = std::move(context.diagnostics);
-  std::ranges::stable_sort(result.diagnostics, {}, [](const Diagnostic& d) {
-    return std::tuple(d.span.file, d.span.begin);
+  std::ranges::sort(result.diagnostics, {}, [](const Diagnostic& d) {
+    return std::tie(d.span.file, d.span.begin, d.span.end, d.message);
   });
   return result;
 }
