@@ -1,0 +1,1 @@
+flowjit_library(flowjit_state flowjit_runtime flowjit_scalars)

@@ -1,0 +1,290 @@
+#include "runtime/state/collection.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <deque>
+#include <iterator>
+#include <limits>
+#include <set>
+#include <stdexcept>
+#include <unordered_map>
+
+#include "runtime/state/snapshot_bytes.h"
+
+namespace flowjit::state {
+namespace {
+
+constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
+// What a node of a standard container costs, roughly.
+constexpr size_t kNodeBytes = 48;
+
+// Where a quantile falls among `count` sorted values: `weight` of the way from `index` to the next.
+struct Rank {
+  Rank(size_t count, double fraction) {
+    const double position = fraction * static_cast<double>(count - 1);
+    index = static_cast<size_t>(position);
+    weight = position - static_cast<double>(index);
+  }
+
+  double between(double low, double high) const {
+    if (low == high) return low;
+    if (std::isfinite(high - low)) return low + (high - low) * weight;
+    return low * (1 - weight) + high * weight;
+  }
+
+  size_t index;
+  double weight;
+};
+
+// Floats of which only the order matters, so that both kinds are saved alike.
+class Numbers : public ValueCollection {
+ public:
+  using ValueCollection::ValueCollection;
+
+  void absorb(Collection& other) override {
+    for (const double value : static_cast<Numbers&>(other).values()) add(Datum::of_float(value), 0);
+  }
+  void save(SnapshotWriter& writer) const override {
+    const std::vector<double> all = values();
+    writer.count(all.size());
+    for (const double value : all) writer.word(std::bit_cast<int64_t>(value));
+  }
+  void load(SnapshotReader& reader) override {
+    for (size_t left = reader.count(); left > 0; --left) {
+      add(Datum::of_float(std::bit_cast<double>(reader.word())), 0);
+    }
+  }
+
+ protected:
+  virtual std::vector<double> values() const = 0;
+  // Adding zero turns -0.0 into 0.0, so that the order of equal values cannot show.
+  static double plain(const Datum& value) { return value.real + 0.0; }
+};
+
+class Sample final : public Numbers {
+ public:
+  using Numbers::Numbers;
+
+  void add(const Datum& value, int64_t /*arrival*/) override {
+    values_.push_back(plain(value));
+    weigh(sizeof *this + values_.capacity() * sizeof(double));
+  }
+  void remove(const Datum& value) override {
+    values_.erase(std::ranges::find_if(
+        values_, [&](double held) { return compare(kFloat, Datum::of_float(held), value) == 0; }));
+  }
+  Datum result(double fraction, Scratch& /*scratch*/) override {
+    if (values_.empty()) return {};
+    if (std::ranges::any_of(values_, [](double value) { return std::isnan(value); })) {
+      return Datum::of_float(kNaN);
+    }
+    const Rank rank(values_.size(), fraction);
+    const auto low = values_.begin() + static_cast<ptrdiff_t>(rank.index);
+    std::nth_element(values_.begin(), low, values_.end());
+    if (rank.weight == 0) return Datum::of_float(*low);
+    return Datum::of_float(rank.between(*low, *std::min_element(low + 1, values_.end())));
+  }
+
+ private:
+  std::vector<double> values() const override { return values_; }
+
+  std::vector<double> values_;
+};
+
+class RankedSample final : public Numbers {
+ public:
+  using Numbers::Numbers;
+
+  void add(const Datum& value, int64_t /*arrival*/) override {
+    if (std::isnan(value.real)) {
+      ++nans_;
+    } else {
+      half_for(value.real).insert(plain(value));
+      balance();
+    }
+  }
+  void remove(const Datum& value) override {
+    if (std::isnan(value.real)) {
+      --nans_;
+    } else {
+      std::multiset<double>& half = half_for(value.real);
+      half.erase(half.find(value.real));
+      balance();
+    }
+  }
+  Datum result(double /*fraction*/, Scratch& /*scratch*/) override {
+    if (nans_ != 0) return Datum::of_float(kNaN);
+    if (low_.empty()) return {};
+    const Rank rank(low_.size() + high_.size(), spec_.fraction);
+    if (rank.weight == 0) return Datum::of_float(*low_.rbegin());
+    return Datum::of_float(rank.between(*low_.rbegin(), *high_.begin()));
+  }
+
+ private:
+  std::multiset<double>& half_for(double value) {
+    return !low_.empty() && value <= *low_.rbegin() ? low_ : high_;
+  }
+  void balance() {
+    const size_t count = low_.size() + high_.size();
+    const size_t wanted = count == 0 ? 0 : Rank(count, spec_.fraction).index + 1;
+    while (low_.size() > wanted) high_.insert(high_.begin(), low_.extract(std::prev(low_.end())));
+    while (low_.size() < wanted) low_.insert(low_.end(), high_.extract(high_.begin()));
+    weigh(sizeof *this + count * kNodeBytes);
+  }
+  std::vector<double> values() const override {
+    std::vector<double> all(nans_, kNaN);
+    all.insert(all.end(), low_.begin(), low_.end());
+    all.insert(all.end(), high_.begin(), high_.end());
+    return all;
+  }
+
+  std::multiset<double> low_;  // Up to and including the quantile's lower neighbour.
+  std::multiset<double> high_;
+  size_t nans_ = 0;
+};
+
+class DistinctValues final : public ValueCollection {
+ public:
+  using ValueCollection::ValueCollection;
+
+  void add(const Datum& value, int64_t /*arrival*/) override { count(identity(value), 1); }
+  void remove(const Datum& value) override { count(identity(value), -1); }
+  Datum result(double /*fraction*/, Scratch& /*scratch*/) override {
+    return Datum::of_int(static_cast<int64_t>(counts_.size()));
+  }
+  void absorb(Collection& other) override {
+    for (const auto& [value, times] : static_cast<DistinctValues&>(other).counts_) {
+      count(value, times);
+    }
+  }
+  void save(SnapshotWriter& writer) const override {
+    writer.count(counts_.size());
+    for (const auto& [value, times] : counts_) {
+      writer.text(value);
+      writer.word(times);
+    }
+  }
+  void load(SnapshotReader& reader) override {
+    for (size_t left = reader.count(); left > 0; --left) {
+      const std::string value(reader.text());
+      count(value, reader.word());
+    }
+  }
+
+ private:
+  std::string identity(const Datum& value) const {
+    std::string bytes;
+    append_identity(bytes, spec_.type, value);
+    return bytes;
+  }
+  void count(const std::string& value, int64_t change) {
+    const auto [place, added] = counts_.try_emplace(value, 0);
+    if (added) text_bytes_ += value.size();
+    if ((place->second += change) == 0) {
+      text_bytes_ -= value.size();
+      counts_.erase(place);
+    }
+    weigh(sizeof *this + counts_.size() * (kNodeBytes + sizeof value) + text_bytes_);
+  }
+
+  std::unordered_map<std::string, int64_t> counts_;
+  size_t text_bytes_ = 0;
+};
+
+class Texts final : public ValueCollection {
+ public:
+  using ValueCollection::ValueCollection;
+
+  void add(const Datum& value, int64_t arrival) override {
+    texts_.emplace_back(arrival, value.text.view());
+    text_bytes_ += value.text.size;
+    reweigh();
+  }
+  void remove(const Datum& value) override {
+    texts_.pop_front();
+    text_bytes_ -= value.text.size;
+    reweigh();
+  }
+  Datum result(double /*fraction*/, Scratch& scratch) override {
+    if (texts_.empty()) return {};
+    const size_t size = text_bytes_ + (texts_.size() - 1) * spec_.separator.size();
+    if (size > kMaxText) {
+      throw std::length_error(
+          "string_agg would give more than 64 MiB of text; use smaller windows");
+    }
+    char* const joined = scratch.allocate(size);
+    char* end = joined;
+    for (const Arrival& text : texts_) {
+      if (&text != &texts_.front()) end = std::ranges::copy(spec_.separator, end).out;
+      end = std::ranges::copy(text.second, end).out;
+    }
+    return Datum::of_text({joined, size});
+  }
+  void absorb(Collection& other) override {
+    auto& rest = static_cast<Texts&>(other);
+    const auto own = static_cast<ptrdiff_t>(texts_.size());
+    std::ranges::move(rest.texts_, std::back_inserter(texts_));
+    std::inplace_merge(texts_.begin(), texts_.begin() + own, texts_.end());
+    text_bytes_ += rest.text_bytes_;
+    reweigh();
+  }
+  void save(SnapshotWriter& writer) const override {
+    writer.count(texts_.size());
+    for (const auto& [arrival, text] : texts_) {
+      writer.word(arrival);
+      writer.text(text);
+    }
+  }
+  void load(SnapshotReader& reader) override {
+    for (size_t left = reader.count(); left > 0; --left) {
+      const int64_t arrival = reader.word();
+      add(Datum::of_text(reader.text()), arrival);
+    }
+  }
+
+ private:
+  using Arrival = std::pair<int64_t, std::string>;
+
+  void reweigh() { weigh(sizeof *this + texts_.size() * sizeof(Arrival) + text_bytes_); }
+
+  std::deque<Arrival> texts_;
+  size_t text_bytes_ = 0;
+};
+
+Collection* create(const CollectionSpec& spec, Meter& meter) {
+  switch (spec.kind) {
+    case CollectionKind::Sample:
+      return new Sample(spec, meter);
+    case CollectionKind::RankedSample:
+      return new RankedSample(spec, meter);
+    case CollectionKind::Distinct:
+      return new DistinctValues(spec, meter);
+    case CollectionKind::Texts:
+      return new Texts(spec, meter);
+    default:
+      return new RowCollection(spec, meter);
+  }
+}
+
+}  // namespace
+
+Collection& Collection::ensure(Collection*& slot, const CollectionSpec& spec, Meter& meter) {
+  if (slot == nullptr) slot = create(spec, meter);
+  return *slot;
+}
+
+void append_identity(std::string& bytes, Type type, const Datum& value) {
+  bytes += value.null ? '\1' : '\0';
+  if (value.null) return;
+  SnapshotWriter writer(bytes);
+  if (type == kString) {
+    writer.text(value.text.view());
+  } else if (type == kFloat) {
+    writer.word(std::bit_cast<int64_t>(std::isnan(value.real) ? kNaN : value.real + 0.0));
+  } else {
+    writer.raw(&value.decimal, size_of(storage_of(type)));
+  }
+}
+
+}  // namespace flowjit::state

@@ -1,0 +1,158 @@
+#include "runtime/state/key_table.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <functional>
+
+#include "runtime/state/stored_text.h"
+
+namespace flowjit::state {
+namespace {
+
+// 2^64 over the golden ratio, which spreads consecutive ints with almost no collisions.
+constexpr uint64_t kFirstMultiplier = 0x9E3779B97F4A7C15;
+
+// The index of an empty table. It is never written.
+constexpr std::array<Ref, 2> kNoSlots{};
+
+// A collision costs a mispredicted branch, so small tables stay sparse. Large ones save memory.
+size_t slots_needed(size_t keys) {
+  constexpr size_t kSmall = 4096;
+  return std::max({size_t{8}, 8 * std::min(keys, kSmall), 2 * keys});
+}
+
+uint64_t word_at(const std::byte* key, size_t offset) {
+  return *reinterpret_cast<const uint64_t*>(key + offset);
+}
+
+}  // namespace
+
+KeyTable::KeyTable(const Layout& layout, Meter& meter)
+    : RecordPool(layout, meter), has_text_(std::ranges::any_of(layout.keys(), [](const Field& key) {
+        return key.storage == Storage::Text;
+      })) {
+  multiplier = kFirstMultiplier;
+  shrink();
+}
+
+uint64_t KeyTable::home_of(const std::byte* key) const {
+  uint64_t hash = 0;
+  const auto mix = [&](uint64_t word) { hash = (std::rotl(hash, kRotation) ^ word) * multiplier; };
+  for (const Field& field : layout().keys()) {
+    if (field.storage == Storage::Text && field.in<StoredText>(key).is_long()) {
+      mix(std::hash<std::string_view>{}(field.in<StoredText>(key).view()));
+      continue;
+    }
+    mix(word_at(key, field.offset));
+    if (field.storage != Storage::Word) mix(word_at(key, field.offset + sizeof hash));
+  }
+  return hash >> shift;
+}
+
+bool KeyTable::same_key(const std::byte* a, const std::byte* b) const {
+  if (layout().key_size() == 0 || std::memcmp(a, b, layout().key_size()) == 0) return true;
+  return has_text_ && std::ranges::all_of(layout().keys(), [&](const Field& field) {
+           if (a[field.null_offset] != b[field.null_offset]) return false;
+           if (field.storage == Storage::Text) {
+             return field.in<StoredText>(a).view() == field.in<StoredText>(b).view();
+           }
+           return std::memcmp(a + field.offset, b + field.offset, size_of(field.storage)) == 0;
+         });
+}
+
+Ref KeyTable::find(const std::byte* key) const {
+  uint64_t slot = home_of(key);
+  while (slots[slot] != 0 && !same_key(at(slots[slot]), key)) slot = (slot + 1) & mask;
+  return slots[slot];
+}
+
+Ref KeyTable::insert(const std::byte* key) {
+  const Ref ref = create(key);
+  link(ref);
+  return ref;
+}
+
+Ref KeyTable::find_or_insert(const std::byte* key) {
+  const Ref found = find(key);
+  return found != 0 ? found : insert(key);
+}
+
+size_t KeyTable::place(Ref ref) {
+  size_t collisions = 0;
+  uint64_t slot = home_of(at(ref));
+  for (; slots[slot] != 0; slot = (slot + 1) & mask) ++collisions;
+  slots[slot] = ref;
+  return collisions;
+}
+
+void KeyTable::link(Ref ref) {
+  if (slots_needed(linked_ + 1) > mask + 1) {
+    rebuild(std::bit_ceil(slots_needed(linked_ + 1)), ref);
+  } else if (collisions_ > 4 * linked_ + mask / 8 + 64) {
+    // Keys with some strides cluster under any one multiplier, so take another.
+    multiplier = (std::rotl(multiplier, kRotation) + 1) * kFirstMultiplier | 1;
+    rebuild(mask + 1, ref);
+  }
+  collisions_ += place(ref);
+  ++linked_;
+}
+
+void KeyTable::rebuild(size_t slot_count, Ref unlinked) {
+  const std::span<Ref> old(slots, slots == kNoSlots.data() ? 0 : mask + 1);
+  slots = static_cast<Ref*>(resize(nullptr, 0, slot_count * sizeof(Ref), meter_));
+  std::fill_n(slots, slot_count, 0);
+  mask = slot_count - 1;
+  shift = std::countl_zero(mask);
+  collisions_ = 0;
+  // Going by the pool reads the keys in sequence, but serves only if all the others are linked.
+  if (size() == linked_ + 1) {
+    for_each([&](Ref ref) {
+      if (ref != unlinked) place(ref);
+    });
+  } else {
+    for (const Ref ref : old) {
+      if (ref != 0) place(ref);
+    }
+  }
+  if (!old.empty()) release(old.data(), old.size_bytes(), meter_);
+}
+
+uint64_t KeyTable::slot_of(Ref ref) const {
+  uint64_t slot = home_of(at(ref));
+  while (slots[slot] != ref) slot = (slot + 1) & mask;
+  return slot;
+}
+
+void KeyTable::erase(Ref ref) {
+  // Later records of the cluster move back, so that no probe meets a false gap.
+  uint64_t gap = slot_of(ref);
+  for (uint64_t slot = (gap + 1) & mask; slots[slot] != 0; slot = (slot + 1) & mask) {
+    if (((slot - home_of(at(slots[slot]))) & mask) >= ((slot - gap) & mask)) {
+      slots[gap] = slots[slot];
+      gap = slot;
+    }
+  }
+  slots[gap] = 0;
+  --linked_;
+  free(ref);
+}
+
+void KeyTable::clear() {
+  RecordPool::clear();
+  if (linked_ != 0) std::fill_n(slots, mask + 1, 0);
+  linked_ = collisions_ = 0;
+}
+
+void KeyTable::shrink() {
+  RecordPool::shrink();
+  if (slots != nullptr && slots != kNoSlots.data())
+    release(slots, (mask + 1) * sizeof(Ref), meter_);
+  slots = const_cast<Ref*>(kNoSlots.data());
+  mask = kNoSlots.size() - 1;
+  shift = std::countl_zero(mask);
+  linked_ = collisions_ = 0;
+}
+
+}  // namespace flowjit::state

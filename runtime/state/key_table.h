@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/state/record_pool.h"
+
+namespace flowjit::state {
+
+// Records by key: a pool, and an index into it with linear probing. The records' order is the
+// pool's, so the hash never shows in the output.
+//
+// Generated code probes inline, and must hash alike. From h = 0, each word of the key gives
+// h = (rotl(h, kRotation) ^ word) * multiplier, and the first slot to try is h >> shift. It leaves
+// keys with long texts to `find`.
+class KeyTable : public RecordPool {
+ public:
+  static constexpr int kRotation = 26;
+
+  KeyTable(const Layout& layout, Meter& meter);
+  ~KeyTable() { shrink(); }
+
+  // A key is the start of any record whose layout has the same keys.
+  Ref find(const std::byte* key) const;
+  Ref insert(const std::byte* key);  // Of a key that is absent.
+  Ref find_or_insert(const std::byte* key);
+  void erase(Ref ref);
+
+  // For pools with several records of a key, of which the index names one.
+  void link(Ref ref);
+  void relink(Ref from, Ref to) { slots[slot_of(from)] = to; }
+
+  // Whether `clear` would wipe far more slots than there are keys.
+  bool is_oversized() const { return mask > 64 * (linked_ + 1); }
+  void clear();
+  void shrink();
+
+ private:
+  uint64_t home_of(const std::byte* key) const;
+  bool same_key(const std::byte* a, const std::byte* b) const;
+  uint64_t slot_of(Ref ref) const;
+  size_t place(Ref ref);
+  void rebuild(size_t slot_count, Ref unlinked);
+
+  bool has_text_ = false;
+  size_t linked_ = 0;
+  size_t collisions_ = 0;  // Since the index was built.
+};
+
+}  // namespace flowjit::state

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/state/meter.h"
+#include "runtime/value.h"
+
+namespace flowjit::state {
+
+class Layout;
+class SnapshotReader;
+class SnapshotWriter;
+struct CollectionSpec;
+
+// The numbers are written in snapshots.
+enum class Storage : uint8_t {
+  Byte = 0,
+  Word = 1,
+  TwoWords = 2,
+  ThreeWords = 3,
+  Text = 4,        // A StoredText.
+  Collection = 5,  // A Collection*, null while it is empty.
+  Ring = 6,
+};
+
+Storage storage_of(Type type);
+size_t size_of(Storage storage);
+
+struct Field {
+  static constexpr uint32_t kAbsent = UINT32_MAX;
+
+  std::string name;
+  Storage storage = Storage::Word;
+  Type type = kInt;
+  bool nullable = false;
+  bool saved = true;  // Otherwise it is rebuilt on restoring.
+  Value initial;      // If null, a field that is not nullable starts as zeros.
+  std::shared_ptr<const CollectionSpec> collection;
+  std::shared_ptr<const Layout> items;  // Of a ring.
+
+  // Set by the layout.
+  uint32_t offset = kAbsent;
+  uint32_t null_offset = kAbsent;  // Of a byte that is 1 for null.
+
+  // A nullable field for values of the language.
+  static Field of(std::string name, Type type);
+
+  bool exists() const { return offset != kAbsent; }
+  Field moved_by(uint32_t distance) const;
+
+  template <typename T = int64_t>
+  T& in(std::byte* record) const {
+    return *reinterpret_cast<T*>(record + offset);
+  }
+  template <typename T = int64_t>
+  const T& in(const std::byte* record) const {
+    return *reinterpret_cast<const T*>(record + offset);
+  }
+  Datum read(const std::byte* record) const;
+};
+
+// The shape of a record of state. Generated code reads and writes its fields directly; with this
+// description the runtime can make, copy, free and save a record of any query.
+class Layout {
+ public:
+  // Keys come first: their words, then a null byte for each. A null key's words are zero.
+  void add_keys(std::vector<Field> keys);
+  Field add(Field field);
+  // Adds the fields of `part`, keeping their distances. Returns where they start.
+  uint32_t embed(const Layout& part, const std::string& prefix = "");
+
+  size_t size() const { return blank_.size(); }
+  const std::vector<Field>& fields() const { return fields_; }
+  std::span<const Field> keys() const { return {fields_.data(), key_count_}; }
+  size_t key_words() const { return key_words_; }
+  size_t key_size() const { return key_words_ * sizeof(int64_t) + key_count_; }
+  bool owns_memory() const { return !owners_.empty(); }
+
+  // These three write a record that holds nothing yet. `key` may be null. `copy` is for records
+  // without collections or rings.
+  void create(std::byte* record, const std::byte* key, Meter& meter) const;
+  void copy(std::byte* record, const std::byte* source, Meter& meter) const;
+  // Frees what the record owns, and leaves those fields empty.
+  void release(std::byte* record, Meter& meter) const;
+
+  void save_shape(SnapshotWriter& writer) const;
+  void check_shape(SnapshotReader& reader) const;
+  void save(const std::byte* record, SnapshotWriter& writer) const;
+  // Into a record that was just created.
+  void load(std::byte* record, SnapshotReader& reader, Meter& meter) const;
+
+ private:
+  uint32_t reserve(size_t bytes);
+  void place(const Field& field);
+  void own_texts(std::byte* record, Meter& meter) const;
+  std::string shape() const;
+
+  std::vector<Field> fields_;
+  std::vector<size_t> owners_;  // The fields that may hold heap memory.
+  std::vector<std::byte> blank_;
+  std::vector<std::shared_ptr<const std::string>> initial_texts_;  // `blank_` points into them.
+  size_t key_count_ = 0;
+  size_t key_words_ = 0;
+  uint32_t next_byte_ = 0;  // Bytes share a word until it is full.
+};
+
+}  // namespace flowjit::state

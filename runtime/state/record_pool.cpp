@@ -1,0 +1,84 @@
+#include "runtime/state/record_pool.h"
+
+#include <algorithm>
+#include <cstring>
+#include <limits>
+#include <stdexcept>
+
+namespace flowjit::state {
+namespace {
+
+constexpr size_t kWord = sizeof(int64_t);
+constexpr size_t kMaxWords = std::numeric_limits<Ref>::max();
+
+}  // namespace
+
+RecordPool::RecordPool(const Layout& layout, Meter& meter)
+    : meter_(meter), layout_(layout), stride_(std::max<size_t>(layout.size() / kWord, 1)) {}
+
+Ref RecordPool::create(const std::byte* key) {
+  Ref ref = 0;
+  if (free_.empty()) {
+    if (next_ + stride_ > capacity_) {
+      if (next_ + stride_ > kMaxWords) {
+        throw std::length_error("one table of state has reached its limit of 32 GiB");
+      }
+      const size_t capacity = std::min(next_ + std::max(stride_, next_ / 2), kMaxWords);
+      records =
+          static_cast<std::byte*>(resize(records, capacity_ * kWord, capacity * kWord, meter_));
+      capacity_ = capacity;
+    }
+    ref = static_cast<Ref>(next_);
+    next_ += stride_;
+  } else {
+    ref = free_.back();
+    free_.pop_back();
+  }
+  ++size_;
+  layout_.create(at(ref), key, meter_);
+  return ref;
+}
+
+void RecordPool::free(Ref ref) {
+  layout_.release(at(ref), meter_);
+  std::memset(at(ref), 0, stride_ * kWord);
+  free_.push_back(ref);
+  --size_;
+}
+
+void RecordPool::clear() {
+  // A freed record owns nothing, so it needs no skipping.
+  for (size_t ref = 1; layout_.owns_memory() && ref < next_; ref += stride_) {
+    layout_.release(at(static_cast<Ref>(ref)), meter_);
+  }
+  free_.clear();
+  next_ = 1;
+  size_ = 0;
+}
+
+void RecordPool::shrink() {
+  clear();
+  release(records, capacity_ * kWord, meter_);
+  records = nullptr;
+  capacity_ = 0;
+  free_.shrink_to_fit();
+}
+
+std::vector<Ref> RecordPool::live() const {
+  std::vector<bool> freed(next_ / stride_ + 1);
+  for (const Ref ref : free_) freed[(ref - 1) / stride_] = true;
+  std::vector<Ref> refs;
+  refs.reserve(size_);
+  for (size_t ref = 1, index = 0; ref < next_; ref += stride_, ++index) {
+    if (!freed[index]) refs.push_back(static_cast<Ref>(ref));
+  }
+  return refs;
+}
+
+std::vector<Ref> RecordPool::live_in_order(const Field& serial) const {
+  std::vector<Ref> refs = live();
+  if (serial.exists()) std::ranges::sort(refs, {}, [&](Ref ref) { return serial.in(at(ref)); });
+  return refs;
+}
+
+}  // namespace flowjit::state

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/state/layout.h"
+
+namespace flowjit::state {
+
+// A queue of records that lies inside another record; all zeros is empty. Items are numbered from
+// the first one ever pushed. Generated code pushes and pops inline.
+struct Ring {
+  std::byte* items;
+  int64_t capacity;  // Zero or a power of two.
+  int64_t head;
+  int64_t tail;
+
+  std::byte* at(const Layout& item, int64_t number) const {
+    return items + (number & (capacity - 1)) * item.size();
+  }
+  bool empty() const { return head == tail; }
+
+  void grow(const Layout& item, Meter& meter);
+  std::byte* push(const Layout& item, Meter& meter);
+  void pop(const Layout& item, Meter& meter) { item.release(at(item, head++), meter); }
+  void clear(const Layout& item, Meter& meter);
+
+  void save(const Layout& item, SnapshotWriter& writer) const;
+  void load(const Layout& item, SnapshotReader& reader, Meter& meter);
+};
+
+}  // namespace flowjit::state
