@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "runtime/engine.h"
+#include "runtime/stages/spec.h"
+
+namespace flowjit::stages {
+
+// Gives an input's loops, compiling each when it is first asked for. Threads may share it.
+class LoopSource {
+ public:
+  virtual ~LoopSource() = default;
+  virtual Loop loop(size_t input, LoopKind kind) const = 0;
+};
+
+// The engine that runs generated code. `spec` and `loops` must outlive it.
+std::unique_ptr<Engine> start_machine(const MachineSpec& spec, const LoopSource& loops,
+                                      Effects& effects);
+
+}  // namespace flowjit::stages

@@ -1,0 +1,59 @@
+#include "runtime/stages/stage.h"
+
+#include <utility>
+
+namespace flowjit::stages {
+
+Stage::Stage(Environment& environment, size_t index)
+    : environment_(environment),
+      spec_(environment.spec.stages[index]),
+      cursor_(environment.cursor(index)) {
+  cursor_.stage = this;
+}
+
+void Stage::advance(int64_t watermark) {
+  reached_ = old_watermark_ = std::exchange(cursor_.watermark, watermark);
+  advancing_ = true;
+  int64_t due = next_due();
+  for (; due <= watermark && due != kAfterAll; due = next_due()) {
+    reached_ = std::max(reached_, due);
+    run_due(due);
+  }
+  if (watermark == kAfterAll) finish();
+  advancing_ = false;
+  cursor_.deadline = due;
+}
+
+int64_t Stage::greatest_time() const {
+  int64_t greatest = kBeforeAll;
+  for (const size_t source : spec_.time_sources) {
+    greatest = std::max(greatest, environment_.cursor(source).greatest);
+  }
+  return greatest;
+}
+
+StageUsage Stage::usage() const {
+  StageUsage usage{.stage = spec_.id, .bytes = meter_.bytes};
+  count_usage(usage);
+  return usage;
+}
+
+void Stage::save(state::SnapshotWriter& writer) const {
+  for (const int64_t word : {cursor_.watermark, cursor_.sides[0], cursor_.sides[1],
+                             cursor_.arrivals, cursor_.greatest, cursor_.epoch_nanos}) {
+    writer.word(word);
+  }
+  save_state(writer);
+}
+
+void Stage::restore(state::SnapshotReader& reader) {
+  for (int64_t* word : {&cursor_.watermark, &cursor_.sides[0], &cursor_.sides[1], &cursor_.arrivals,
+                        &cursor_.greatest, &cursor_.epoch_nanos}) {
+    *word = reader.word();
+  }
+  cursor_.epoch_micros = cursor_.epoch_nanos / 1000;
+  restore_state(reader);
+  cursor_.deadline = next_due();
+}
+
+}  // namespace flowjit::stages

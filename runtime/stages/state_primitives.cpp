@@ -1,0 +1,142 @@
+#include <stdexcept>
+#include <utility>
+
+#include "runtime/stages/aligned_windows.h"
+#include "runtime/stages/asof_join.h"
+#include "runtime/stages/join_rows.h"
+#include "runtime/stages/keyed_entries.h"
+#include "runtime/stages/primitives.h"
+#include "runtime/stages/ranking.h"
+#include "runtime/stages/reorder.h"
+#include "runtime/stages/session_windows.h"
+
+namespace flowjit::primitives {
+namespace {
+
+using state::Collection;
+using state::KeyTable;
+using state::RowCollection;
+using state::ValueCollection;
+
+stages::TimeDomain domain(bool is_event) {
+  return is_event ? stages::TimeDomain::Event : stages::TimeDomain::Processing;
+}
+
+}  // namespace
+
+void assign_text(Stage& stage, state::StoredText* text, const char* data, int64_t size) {
+  text->assign({data, static_cast<size_t>(size)}, stage.meter());
+}
+
+void release_record(Stage& stage, const state::Layout* layout, std::byte* record) {
+  layout->release(record, stage.meter());
+}
+
+void grow_ring(Stage& stage, const state::Layout* item, state::Ring* ring) {
+  ring->grow(*item, stage.meter());
+}
+
+void collect(Stage& stage, const state::CollectionSpec* spec, Collection** slot, const Datum* value,
+             int64_t arrival) {
+  static_cast<ValueCollection&>(Collection::ensure(*slot, *spec, stage.meter()))
+      .add(*value, arrival);
+}
+
+void uncollect(Stage& /*stage*/, Collection* collection, const Datum* value) {
+  static_cast<ValueCollection*>(collection)->remove(*value);
+}
+
+void absorb(Stage& /*stage*/, Collection** target, Collection** source) {
+  if (*target == nullptr) {
+    std::swap(*target, *source);
+  } else if (*source != nullptr) {
+    (*target)->absorb(**source);
+  }
+}
+
+void summarize(Stage& stage, const Span* span, Collection* collection, double fraction,
+               Datum* result) {
+  auto* values = static_cast<ValueCollection*>(collection);
+  try {
+    *result = values == nullptr ? Datum{} : values->result(fraction, stage.environment().scratch);
+  } catch (const std::length_error& too_long) {
+    throw RunError(too_long.what(), *span);
+  }
+}
+
+std::byte* collect_row(Stage& stage, const state::CollectionSpec* spec, Collection** slot,
+                       int64_t arrival) {
+  return static_cast<RowCollection&>(Collection::ensure(*slot, *spec, stage.meter())).add(arrival);
+}
+
+std::byte* collected_row(Stage& /*stage*/, Collection* collection, int64_t index) {
+  auto* rows = static_cast<RowCollection*>(collection);
+  return rows != nullptr && std::cmp_less(index, rows->size()) ? rows->at(index) : nullptr;
+}
+
+std::byte* find_key(Stage& /*stage*/, state::TableView* view, const std::byte* key) {
+  const auto& table = static_cast<KeyTable&>(*view);
+  const state::Ref ref = table.find(key);
+  return ref == 0 ? nullptr : table.at(ref);
+}
+
+std::byte* insert_key(Stage& /*stage*/, state::TableView* view, const std::byte* key) {
+  auto& table = static_cast<KeyTable&>(*view);
+  return table.at(table.insert(key));
+}
+
+std::byte* insert_entry(Stage& stage, const std::byte* key, int64_t time) {
+  return static_cast<stages::KeyedEntries&>(stage).insert(key, time);
+}
+
+void forget_entry(Stage& stage, std::byte* entry, int64_t time) {
+  static_cast<stages::KeyedEntries&>(stage).forget(entry, time);
+}
+
+void advance(Stage& stage, int64_t watermark) { stage.advance(watermark); }
+
+bool locate_windows(Stage& stage, int64_t time) {
+  return static_cast<stages::GridStage&>(stage).locate(time);
+}
+
+void carry_fill(Stage& stage, const std::byte* entry) {
+  static_cast<stages::AlignedWindows&>(stage).carry_fill(entry, stage.cursor().watermark);
+}
+
+std::byte* place_session(Stage& stage, const std::byte* key, int64_t start, int64_t end) {
+  return static_cast<stages::SessionWindows&>(stage).place(key, {end, start});
+}
+
+void set_timer(Stage& stage, bool is_event, std::byte* entry, int64_t start, int64_t end,
+               int64_t time, int64_t part, const Span* span) {
+  static_cast<stages::TriggeredStage&>(stage).set_timer(domain(is_event), entry, {end, start}, time,
+                                                        part, *span);
+}
+
+void cancel_timer(Stage& stage, bool is_event, std::byte* entry, int64_t start, int64_t end,
+                  int64_t time, int64_t part) {
+  static_cast<stages::TriggeredStage&>(stage).cancel_timer(domain(is_event), entry, {end, start},
+                                                           time, part);
+}
+
+void cancel_timers(Stage& stage, std::byte* entry, int64_t start, int64_t end) {
+  static_cast<stages::TriggeredStage&>(stage).cancel_timers(entry, {end, start});
+}
+
+std::byte* hold_reordered(Stage& stage, int64_t time) {
+  return static_cast<stages::Reorder&>(stage).hold(time);
+}
+
+std::byte* hold_joined(Stage& stage, int64_t side, const std::byte* key, int64_t time) {
+  return static_cast<stages::JoinRows&>(stage).hold(side, key, time);
+}
+
+std::byte* hold_asof(Stage& stage, int64_t side, int64_t time) {
+  return static_cast<stages::AsofJoin&>(stage).hold(side, time);
+}
+
+std::byte* create_ranked(Stage& stage) { return static_cast<stages::Ranking&>(stage).create_row(); }
+
+void add_ranked(Stage& stage, std::byte* row) { static_cast<stages::Ranking&>(stage).add(row); }
+
+}  // namespace flowjit::primitives
