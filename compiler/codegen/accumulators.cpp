@@ -1,0 +1,255 @@
+#include "compiler/codegen/accumulators.h"
+
+#include "compiler/codegen/handler.h"
+#include "compiler/codegen/records.h"
+
+namespace flowjit::codegen {
+namespace {
+
+using lower::Accumulator;
+using Kind = lower::AccumulatorKind;
+
+// A value that min, max, first, last, arg_min or arg_max may keep.
+struct Candidate {
+  Scalar value;
+  Scalar by;
+  ir::Value arrival;
+};
+
+// One accumulator in one record.
+class Updater {
+ public:
+  Updater(const Site& site, const Accumulator& accumulator, ir::Value totals)
+      : site_(site),
+        code_(site.code()),
+        accumulator_(accumulator),
+        fields_(accumulator.fields),
+        totals_(totals) {}
+
+  void add(const std::vector<Scalar>& values, const Contribution& row) const {
+    switch (accumulator_.kind) {
+      case Kind::Count:
+        return increase(0, code_.word(1));
+      case Kind::ExactSum:
+      case Kind::FloatSum:
+        return increase(0, values[0].value);
+      case Kind::CompensatedSum:
+        return add_compensated(values[0].value);
+      case Kind::Min:
+      case Kind::Max:
+        return offer({values[0], values[0]}, false);
+      case Kind::First:
+      case Kind::Last:
+        return offer({values[0], present(kTime, row.time)}, false);
+      case Kind::ArgMin:
+      case Kind::ArgMax:
+        return offer({values[0], values[1], row.arrival}, false);
+      case Kind::Moments:
+      case Kind::Comoments:
+        return add_moments(values);
+      case Kind::User:
+        increase(0, code_.word(1));
+        run_handler({site_, totals_, user_state(), values}, user().on_element);
+        return;
+      case Kind::Collection:
+        site_.call(primitives::collect, site_.address(fields_[0].collection.get()),
+                   address_of(totals_, fields_[0]), spill_datum(values[0]), row.arrival);
+    }
+  }
+
+  void merge(ir::Value source) const {
+    switch (accumulator_.kind) {
+      case Kind::Count:
+      case Kind::ExactSum:
+      case Kind::FloatSum:
+        return increase(0, load_raw(source, fields_[0]));
+      case Kind::CompensatedSum:
+        add_compensated(load_raw(source, fields_[0]));
+        return increase(1, load_raw(source, fields_[1]));
+      case Kind::Moments:
+      case Kind::Comoments:
+        return merge_counted(source, [&] { merge_moments(source); });
+      case Kind::User:
+        return merge_counted(source, [&] {
+          increase(0, load_raw(source, fields_[0]));
+          run_handler({site_, totals_, user_state(), {}, source}, user().on_merge);
+        });
+      case Kind::Collection:
+        site_.call(primitives::absorb, address_of(totals_, fields_[0]),
+                   address_of(source, fields_[0]));
+        return;
+      default:
+        const Candidate theirs = held_in(source);
+        code_.when(!theirs.value.null, [&] { offer(theirs, true); });
+    }
+  }
+
+ private:
+  ir::Value get(size_t field) const { return load_raw(totals_, fields_[field]); }
+  void set(size_t field, ir::Value value) const { store_raw(totals_, fields_[field], value); }
+  void increase(size_t field, ir::Value by) const {
+    const ir::Value old = get(field);
+    set(field, old + by.to(old.kind()));
+  }
+  const plan::UserAggregate& user() const { return *accumulator_.aggregate->user; }
+  std::span<const state::Field> user_state() const { return std::span(fields_).subspan(1); }
+
+  // Knuth's two-sum: the rounding error of each addition, exactly and without a branch.
+  void add_compensated(ir::Value value) const {
+    const ir::Value old = get(0);
+    const ir::Value sum = old + value;
+    const ir::Value added = sum - old;
+    set(0, sum);
+    increase(1, (old - (sum - added)) + (value - added));
+  }
+
+  Candidate held_in(ir::Value record) const {
+    const Scalar value = load(record, fields_[0]);
+    return {value, fields_.size() > 1 ? load(record, fields_[1]) : value,
+            fields_.size() > 2 ? load_raw(record, fields_[2]) : ir::Value()};
+  }
+
+  ir::Value beats(const Candidate& offered, const Candidate& held, bool may_be_older) const {
+    const Kind kind = accumulator_.kind;
+    if (kind == Kind::Last) return offered.by.value >= held.by.value;
+    const bool wants_greater = kind == Kind::Max || kind == Kind::ArgMax;
+    const Scalar& low = wants_greater ? held.by : offered.by;
+    const Scalar& high = wants_greater ? offered.by : held.by;
+    if (fields_.size() == 1 && low.type == kFloat) {
+      return (low.value < high.value) | offered.by.value.is_nan();
+    }
+    if (!offered.arrival.exists() || !may_be_older) return is_less(low, high);
+    return is_less(low, high) | (is_equal(low, high) & (offered.arrival < held.arrival));
+  }
+
+  void offer(Candidate offered, bool may_be_older) const {
+    offered.value.null = offered.by.null = code_.bit(false);
+    const Candidate held = held_in(totals_);
+    const ir::Value wins = held.value.null | beats(offered, held, may_be_older);
+    if (fields_.size() == 1 && !offered.value.is_text()) {
+      // In a short window new extremes are too common for a branch to predict.
+      offered.value.value = wins.select(offered.value.value, held.value.value);
+      store(site_, totals_, fields_[0], offered.value);
+      return;
+    }
+    code_.when(wins, [&] {
+      store(site_, totals_, fields_[0], offered.value);
+      if (fields_.size() > 1) store(site_, totals_, fields_[1], offered.by);
+      if (fields_.size() > 2) set(2, offered.arrival);
+    });
+  }
+
+  // Welford's update. A series' mean is field 1 + 2 * series, and its squares are the next.
+  void add_moments(const std::vector<Scalar>& values) const {
+    increase(0, code_.word(1));
+    const ir::Value count = get(0).to(ir::Kind::Float);
+    std::vector<ir::Value> before;
+    ir::Value after;
+    for (size_t series = 0; series < values.size(); ++series) {
+      const size_t mean = 1 + 2 * series;
+      before.push_back(values[series].value - get(mean));
+      increase(mean, before.back() / count);
+      after = values[series].value - get(mean);
+      increase(mean + 1, before.back() * after);
+    }
+    if (values.size() == 2) increase(5, before[0] * after);
+  }
+
+  // Chan's formula.
+  void merge_moments(ir::Value source) const {
+    const auto theirs = [&](size_t field) { return load_raw(source, fields_[field]); };
+    const ir::Value mine = get(0).to(ir::Kind::Float);
+    increase(0, theirs(0));
+    const ir::Value share = theirs(0).to(ir::Kind::Float) / get(0).to(ir::Kind::Float);
+    std::vector<ir::Value> gaps;
+    for (size_t mean = 1; mean + 1 < fields_.size(); mean += 2) {
+      gaps.push_back(theirs(mean) - get(mean));
+      increase(mean, gaps.back() * share);
+      increase(mean + 1, theirs(mean + 1) + gaps.back() * gaps.back() * (mine * share));
+    }
+    if (gaps.size() == 2) increase(5, theirs(5) + gaps[0] * gaps[1] * (mine * share));
+  }
+
+  // For an accumulator that starts with its count, and can merge only if both sides have rows.
+  void merge_counted(ir::Value source, const ir::Function::Body& merge_both) const {
+    const auto take_theirs = [&] {
+      for (const state::Field& field : fields_) store(site_, totals_, field, load(source, field));
+    };
+    code_.when(differ(load_raw(source, fields_[0]), 0),
+               [&] { code_.when(get(0).is_zero(), take_theirs, merge_both); });
+  }
+
+  const Site& site_;
+  ir::Function& code_;
+  const Accumulator& accumulator_;
+  const std::vector<state::Field>& fields_;
+  ir::Value totals_;
+};
+
+Operands evaluate_operands(const Scope& scope, const lower::Intake& intake) {
+  ir::Function& code = scope.site.code();
+  Operands operands{intake.filter ? evaluate(scope, *intake.filter).holds() : code.bit(true)};
+  const ir::Value passes = operands.taken;
+  for (const plan::ExprPtr& argument : intake.arguments) {
+    if (intake.filter) {
+      const ScalarVariable value(code, argument->type);
+      code.when(passes, [&] { value.set(evaluate(scope, *argument)); });
+      operands.values.push_back(value.get());
+    } else {
+      operands.values.push_back(evaluate(scope, *argument));
+    }
+    operands.taken = operands.taken & !operands.values.back().null;
+    operands.values.back().null = code.bit(false);
+  }
+  return operands;
+}
+
+// Calls `update` for each accumulator of the group that takes the row.
+void for_each_taker(const Site& site, lower::Group group, const Contribution& row,
+                    const std::function<void(const Accumulator&, const Operands&)>& update) {
+  for (size_t intake = 0; intake < row.intakes.size(); ++intake) {
+    site.code().when(row.intakes[intake].taken, [&] {
+      for (const Accumulator& each : site.stage().aggregation.accumulators) {
+        if (each.group == group && each.intake == intake) update(each, row.intakes[intake]);
+      }
+    });
+  }
+}
+
+}  // namespace
+
+Contribution evaluate_contribution(const Site& site, const Row& row) {
+  Contribution contribution{.time = row.time};
+  for (const lower::Intake& intake : site.stage().aggregation.intakes) {
+    contribution.intakes.push_back(evaluate_operands({site, &row}, intake));
+  }
+  return contribution;
+}
+
+void accumulate(const Site& site, lower::Group group, ir::Value totals, const Contribution& row) {
+  for_each_taker(site, group, row, [&](const Accumulator& accumulator, const Operands& operands) {
+    Updater(site, accumulator, totals).add(operands.values, row);
+  });
+}
+
+void undo(const Site& site, ir::Value totals, const Contribution& row) {
+  for_each_taker(site, lower::Group::Undoable, row,
+                 [&](const Accumulator& accumulator, const Operands& operands) {
+                   site.call(primitives::uncollect, load_raw(totals, accumulator.fields[0]),
+                             spill_datum(operands.values[0]));
+                 });
+}
+
+void merge_totals(const Site& site, ir::Value target, ir::Value source) {
+  const lower::Aggregation& aggregation = site.stage().aggregation;
+  for (const Accumulator& accumulator : aggregation.accumulators) {
+    if (accumulator.group == lower::Group::Mergeable)
+      Updater(site, accumulator, target).merge(source);
+  }
+  if (aggregation.rows.exists()) {
+    site.call(primitives::absorb, address_of(target, aggregation.rows),
+              address_of(source, aggregation.rows));
+  }
+}
+
+}  // namespace flowjit::codegen

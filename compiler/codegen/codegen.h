@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <set>
+#include <string>
+
+#include "compiler/lower/physical_plan.h"
+
+namespace llvm {
+class Module;
+}
+
+namespace flowjit::codegen {
+
+using Names = std::set<std::string>;
+
+// Writes every stage's hooks and each input's dense loop. Returns the names of all its functions.
+Names write_program(llvm::Module& module, const lower::PhysicalPlan& plan);
+
+// Writes another of an input's loops, which calls the functions of the `program`. Returns those and
+// the ones that it added.
+Names write_loop(llvm::Module& module, const lower::PhysicalPlan& plan, const Names& program,
+                 size_t input, stages::LoopKind kind);
+
+std::string hook_name(const lower::PhysicalPlan& plan, size_t stage, stages::Hook hook);
+std::string loop_name(size_t input, stages::LoopKind kind);
+
+}  // namespace flowjit::codegen

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include "compiler/codegen/row.h"
+
+namespace flowjit::codegen {
+
+// Where an expression stands. With no row, or one without an origin, a failure stops the run.
+struct Scope {
+  Site site;
+  const Row* row = nullptr;
+  // Gives all but literals, calls, logic and what the row holds.
+  std::function<Scalar(const plan::Expr&)> leaf;
+};
+
+Scalar evaluate(const Scope& scope, const plan::Expr& expr);
+// Defines the columns in `row`, which is the scope's.
+void define(const Scope& scope, std::span<const plan::Definition> definitions, Row& row);
+
+// If `condition` holds, the scope's row is bad or the run stops. `cause` must outlive the code.
+void reject_if(const Scope& scope, ir::Value condition, const Span& span, const char* cause);
+
+// A call done inline. If `hard` holds, the value is not right and the kernel must decide.
+struct InlineCall {
+  Scalar result;
+  ir::Value hard;
+};
+// Its result's null mark leaves out those of the arguments.
+std::optional<InlineCall> inline_call(const Call& call, std::span<const Scalar> arguments);
+
+ir::Value fits_time(ir::Value time);
+ir::Value fits_decimal(ir::Value digits);
+// Rounded down. The divisor is positive.
+ir::Value floor_divide(ir::Value a, ir::Value b);
+
+}  // namespace flowjit::codegen

@@ -1,0 +1,143 @@
+#include "compiler/codegen/history.h"
+
+namespace flowjit::codegen {
+
+using lower::Group;
+using plan::Frame;
+
+HistoryView::HistoryView(const Site& site, ir::Value entry)
+    : site_(site),
+      code_(site.code()),
+      history_(*site.stage().history),
+      aggregation_(site.stage().aggregation),
+      entry_(entry),
+      ring_(site, entry, history_.ring),
+      back_(entry.at(site.stage().totals)) {}
+
+ir::Value HistoryView::admitted() const {
+  return history_.closed_right ? ring_.tail() : load_raw(entry_, history_.admitted);
+}
+
+Contribution HistoryView::stored_row(ir::Value number) const {
+  const ir::Value item = ring_.at(number);
+  Contribution row{.arrival = number};
+  if (history_.time.exists()) row.time = load_raw(item, history_.time);
+  for (const lower::Intake& intake : aggregation_.intakes) {
+    Operands& operands =
+        row.intakes.emplace_back(Operands{differ(load_raw(item, intake.taken), 0)});
+    for (const state::Field& field : intake.values) operands.values.push_back(load(item, field));
+  }
+  return row;
+}
+
+void HistoryView::admit(const Contribution& row) const {
+  accumulate(site_, Group::Mergeable, back_, row);
+  accumulate(site_, Group::Undoable, entry_.at(history_.undoable), row);
+}
+
+void HistoryView::admit_earlier_rows(ir::Value time) const {
+  code_.repeat([&](ir::Label done) {
+    const ir::Value number = admitted();
+    code_.jump_if(equal(number, ring_.tail()), done);
+    const Contribution row = stored_row(number);
+    if (history_.frame == Frame::Span) code_.jump_if(row.time >= time, done);
+    admit(row);
+    store_raw(entry_, history_.admitted, number + 1);
+  });
+}
+
+void HistoryView::evict(ir::Value time) const {
+  const auto pop = [&] {
+    if (aggregation_.layout(Group::Undoable).size() != 0) {
+      undo(site_, entry_.at(history_.undoable), stored_row(ring_.head()));
+    }
+    ring_.pop();
+  };
+  if (history_.frame == Frame::Rows) {
+    const int64_t earlier_rows = history_.size - (history_.closed_left ? 0 : 1);
+    code_.when(admitted() - ring_.head() > earlier_rows, pop, ir::Odds::Usual);
+  } else {
+    const ir::Value earliest = time - (history_.size - (history_.closed_left ? 0 : 1));
+    code_.repeat([&](ir::Label done) {
+      code_.jump_if(equal(ring_.head(), admitted()), done, ir::Odds::Rare);
+      code_.jump_if(load_raw(ring_.at(ring_.head()), history_.time) >= earliest, done);
+      pop();
+    });
+  }
+  code_.when(
+      ring_.head() > load_raw(entry_, history_.split),
+      [&] {
+        site_.call_outlined("restack", {entry_}, [](const Site& site) {
+          HistoryView(site, site.code().parameter(1)).restack();
+        });
+      },
+      ir::Odds::Rare);
+}
+
+// The back has lost a row, so its rows each get a suffix and it starts again.
+void HistoryView::restack() const {
+  const state::Layout& layout = aggregation_.layout();
+  const ir::Value end = admitted();
+  code_.count(code_.word(0), end - ring_.head(), [&](ir::Value done) {
+    const ir::Value number = end - done - 1;
+    const ir::Value suffix = ring_.at(number).at(history_.suffix);
+    initialize(site_, suffix, layout);
+    accumulate(site_, Group::Mergeable, suffix, stored_row(number));
+    code_.when(
+        done > 0, [&] { merge_totals(site_, suffix, ring_.at(number + 1).at(history_.suffix)); },
+        ir::Odds::Usual);
+  });
+  store_raw(entry_, history_.split, end);
+  reset(site_, back_, layout);
+}
+
+ir::Value HistoryView::take(Contribution row) const {
+  if (!history_.closed_right) admit_earlier_rows(row.time);
+  evict(row.time);
+  row.arrival = ring_.tail();
+  const ir::Value item = ring_.push();
+  if (history_.time.exists()) store_raw(item, history_.time, row.time);
+  for (size_t index = 0; index < row.intakes.size(); ++index) {
+    const lower::Intake& intake = aggregation_.intakes[index];
+    store_raw(item, intake.taken, row.intakes[index].taken);
+    for (size_t value = 0; value < intake.values.size(); ++value) {
+      store(site_, item, intake.values[value], row.intakes[index].values[value]);
+    }
+  }
+  if (history_.closed_right) admit(row);
+  return item;
+}
+
+Summary HistoryView::summarize() const {
+  const state::Layout& layout = aggregation_.layout();
+  const ir::Value total = code_.memory(layout.size());
+  initialize(site_, total, layout);
+  code_.when(
+      ring_.head() < load_raw(entry_, history_.split),
+      [&] {
+        const ir::Value suffix = ring_.at(ring_.head()).at(history_.suffix);
+        if (layout.owns_memory()) {
+          merge_totals(site_, total, suffix);
+        } else {
+          code_.copy(total, suffix, layout.size());
+        }
+      },
+      ir::Odds::Usual);
+  merge_totals(site_, total, back_);
+
+  const state::Layout& redone = aggregation_.layout(Group::Recomputed);
+  const ir::Value recomputed = code_.memory(redone.size());
+  if (redone.size() != 0) {
+    initialize(site_, recomputed, redone);
+    code_.count(ring_.head(), admitted(), [&](ir::Value number) {
+      accumulate(site_, Group::Recomputed, recomputed, stored_row(number));
+    });
+  }
+  Summary summary{read_aggregates(site_, {total, entry_.at(history_.undoable), recomputed}),
+                  holds_flushed_row(site_, total)};
+  release(site_, total, layout);
+  release(site_, recomputed, redone);
+  return summary;
+}
+
+}  // namespace flowjit::codegen

@@ -1,0 +1,253 @@
+#include <map>
+#include <utility>
+
+#include "compiler/codegen/expression.h"
+#include "compiler/codegen/flow.h"
+#include "compiler/codegen/key_probe.h"
+#include "compiler/codegen/records.h"
+
+namespace flowjit::codegen {
+namespace {
+
+using ir::Kind;
+using ir::Odds;
+using plan::JoinKind;
+using stages::Cursor;
+using stages::JoinSpec;
+
+// `left` with the columns of a right row under their new names.
+Row paired(const Site& site, Row left, const Row& right) {
+  for (const auto [from, to] : site.as<plan::Join>()->right_columns) {
+    if (right.columns.contains(from)) left.columns[to] = right.columns.at(from);
+  }
+  left.flushed = left.flushed | right.flushed;
+  return left;
+}
+
+// A right row of nulls.
+Row no_partner(const Site& site, const Row& left) {
+  Row right = Row::made(left.time, site.code().bit(false), left.dropped);
+  for (const auto& [id, field] : site.stage().held[1].columns) {
+    right.columns[id] = literal(site.code(), Value(field.type));
+  }
+  return right;
+}
+
+ir::Value passes_condition(const Site& site, const Row& pair) {
+  const plan::ExprPtr& condition = site.as<plan::Join>()->condition;
+  return condition ? evaluate({site, &pair}, *condition).holds() : site.code().bit(true);
+}
+
+// The right half of a pair, set on several paths so that the code after the join is written once.
+class PartnerVariable {
+ public:
+  PartnerVariable(const Site& site, const lower::RowFormat& format)
+      : flushed_(site.code().variable(site.code().bit(false))) {
+    for (const auto& [id, field] : format.columns) {
+      columns_.emplace(id, ScalarVariable(site.code(), field.type));
+    }
+  }
+
+  void set(const Row& right) const {
+    for (const auto& [id, column] : columns_) column.set(right.columns.at(id));
+    flushed_.set(right.flushed);
+  }
+  Row get() const {
+    Row right{.flushed = flushed_.get()};
+    for (const auto& [id, column] : columns_) right.columns[id] = column.get();
+    return right;
+  }
+
+ private:
+  std::map<plan::ColumnId, ScalarVariable> columns_;
+  ir::Variable flushed_;
+};
+
+// Walks the rows that one side holds for a key.
+class Partners {
+ public:
+  Partners(const Site& site, size_t side, const KeyProbe& probe)
+      : site_(site),
+        side_(side),
+        list_(site.spec<JoinSpec>()->sides.at(side)),
+        next_(site.code().variable(site.code().number(Kind::Half, 0))) {
+    ir::Function& code = site.code();
+    const ir::Label none = code.label();
+    code.jump_if(probe.has_null(), none);
+    const ir::Value entry = probe.find(
+        site.table(),
+        [&] {
+          code.jump(none);
+          return code.address(nullptr);
+        },
+        Odds::Even);
+    next_.set(address_of(entry, list_.first).load(Kind::Half));
+    code.place(none);
+  }
+
+  ir::Value at_end() const { return next_.get().is_zero(); }
+  ir::Value take() const {
+    const ir::Value pool = site_.cursor(offsetof(Cursor, rows) + side_ * sizeof(void*));
+    const ir::Value record = record_at(pool.load(Kind::Pointer), next_.get());
+    next_.set(address_of(record, list_.next).load(Kind::Half));
+    return record;
+  }
+  Row row(ir::Value record, ir::Label done) const {
+    return load_row(record, site_.stage().held.at(side_), load_raw(record, list_.time), done);
+  }
+
+ private:
+  Site site_;
+  size_t side_;
+  const JoinSpec::Side& list_;
+  ir::Variable next_;
+};
+
+ir::Value hold(const Site& site, size_t side, const KeyProbe& probe, const Row& row) {
+  const ir::Value record =
+      site.call(primitives::hold_joined, site.code().word(static_cast<int64_t>(side)),
+                probe.spill(), row.time);
+  store_row(site, record, site.stage().held.at(side), row);
+  return record;
+}
+
+void look_up(const Site& site, const KeyProbe& probe, Row left) {
+  ir::Function& code = site.code();
+  const Partners partners(site, 1, probe);
+  const PartnerVariable partner(site, site.stage().held[1]);
+  const ir::Variable owes_row = code.variable(code.bit(site.as<plan::Join>()->keep_unmatched));
+  code.repeat([&](ir::Label done) {
+    const ir::Label next = code.label();
+    left.dropped = left.rejected = next;
+    code.when(
+        partners.at_end(),
+        [&] {
+          code.jump_if(!owes_row.get(), done);
+          partner.set(no_partner(site, left));
+        },
+        [&] {
+          const Row right = partners.row(partners.take(), next);
+          Row pair = paired(site, left, right);
+          pair.rejected = done;
+          code.jump_if(!passes_condition(site, pair), next);
+          partner.set(right);
+        });
+    owes_row.set(code.bit(false));
+    give(site, paired(site, left, partner.get()));
+    code.place(next);
+  });
+}
+
+void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const Row& row) {
+  ir::Function& code = site.code();
+  const plan::Join& join = *site.as<plan::Join>();
+  const state::Field& matched = site.spec<JoinSpec>()->matched;
+  const Partners partners(site, 1 - side, probe);
+  const ir::Variable found = code.variable(code.bit(false));
+  code.repeat([&](ir::Label done) {
+    code.jump_if(partners.at_end(), done);
+    const ir::Label next = code.label();
+    const ir::Value record = partners.take();
+    const Row other = partners.row(record, next);
+    const Row& left = side == 0 ? row : other;
+    const Row& right = side == 0 ? other : row;
+    if (join.kind == JoinKind::Within) {
+      const ir::Value distance = right.time - left.time;
+      code.jump_if((distance < join.low) | (distance > join.high), next);
+    }
+    Row pair = Row::made(max(left.time, right.time), left.flushed, next);
+    pair.columns = left.columns;
+    pair = paired(site, std::move(pair), right);
+    code.jump_if(!passes_condition(site, pair), next);
+    found.set(code.bit(true));
+    if (side == 1 && matched.exists()) store_raw(record, matched, code.bit(true));
+    give_outlined(site, pair);
+    code.place(next);
+  });
+  const bool may_go_unmatched = side == 0 && matched.exists();
+  if (!may_go_unmatched) code.jump_if(probe.has_null(), row.dropped);
+  const ir::Value record = hold(site, side, probe, row);
+  if (may_go_unmatched) store_raw(record, matched, found.get());
+}
+
+Row released_row(const Site& site, size_t side) {
+  ir::Function& code = site.code();
+  return load_row(code.parameter(1), site.stage().held.at(side), code.parameter(2), code.exit());
+}
+
+Row marked_if_flushed(const Site& site, Row row) {
+  row.flushed = row.flushed | equal(site.watermark(), kAfterAll);
+  return row;
+}
+
+void write_unmatched(const Site& site) {
+  const Row left = released_row(site, 0);
+  give_outlined(site, paired(site, left, marked_if_flushed(site, no_partner(site, left))));
+}
+
+void write_asof_right(const Site& site) {
+  const Row right = released_row(site, 1);
+  const KeyProbe probe(site, site.spec<stages::AsofSpec>()->latest,
+                       site.as<plan::Join>()->right_keys, right);
+  site.code().jump_if(probe.has_null(), right.dropped);
+  store_row(site, probe.find_or_insert(site.table()), site.stage().latest, right);
+}
+
+void write_asof_left(const Site& site) {
+  ir::Function& code = site.code();
+  const plan::Join& join = *site.as<plan::Join>();
+  const Row left = released_row(site, 0);
+  const KeyProbe probe(site, site.spec<stages::AsofSpec>()->latest, join.left_keys, left);
+  const PartnerVariable partner(site, site.stage().latest);
+  const ir::Label settled = join.keep_unmatched ? code.label() : left.dropped;
+  partner.set(marked_if_flushed(site, no_partner(site, left)));
+  code.jump_if(probe.has_null(), settled);
+  const ir::Value entry = probe.find(site.table(), [&] {
+    code.jump(settled);
+    return code.address(nullptr);
+  });
+  const Row right = load_row(entry, site.stage().latest, left.time, left.dropped);
+  code.jump_if(!passes_condition(site, paired(site, left, right)), settled);
+  partner.set(right);
+  if (join.keep_unmatched) code.place(settled);
+  give(site, paired(site, left, partner.get()));
+}
+
+}  // namespace
+
+void take_joined(const Site& site, Row row, size_t side) {
+  ir::Function& code = site.code();
+  const plan::Join& join = *site.as<plan::Join>();
+  if (join.kind == JoinKind::Within || join.kind == JoinKind::Asof) {
+    const ir::Value watermark =
+        site.cursor(offsetof(Cursor, sides) + side * sizeof(int64_t)).load();
+    code.when(row.time <= watermark, [&] { drop_late(site, row, watermark, side); }, Odds::Rare);
+  }
+  if (join.kind == JoinKind::Asof) {
+    const ir::Value record =
+        site.call(primitives::hold_asof, code.word(static_cast<int64_t>(side)), row.time);
+    store_row(site, record, site.stage().held.at(side), row);
+    return;
+  }
+  const KeyProbe probe(site, site.spec<JoinSpec>()->keys,
+                       side == 0 ? join.left_keys : join.right_keys, row);
+  if (join.kind != JoinKind::Table) {
+    pair_with_held(site, side, probe, row);
+  } else if (side == 0) {
+    look_up(site, probe, std::move(row));
+  } else {
+    code.when(!probe.has_null(), [&] { hold(site, side, probe, row); });
+  }
+}
+
+void define_join_hooks(Unit& unit, size_t stage) {
+  const auto& state = unit.plan.machine.stages[stage].state;
+  if (std::holds_alternative<stages::AsofSpec>(state)) {
+    define_hook(unit, stage, stages::Hook::Row, write_asof_left);
+    define_hook(unit, stage, stages::Hook::RightRow, write_asof_right);
+  } else if (std::get<JoinSpec>(state).matched.exists()) {
+    define_hook(unit, stage, stages::Hook::Row, write_unmatched);
+  }
+}
+
+}  // namespace flowjit::codegen

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "compiler/codegen/row.h"
+
+namespace flowjit::codegen {
+
+// A row's key in registers, and its inline probe of a state::KeyTable.
+class KeyProbe {
+ public:
+  // `layout` is that of the table's records.
+  KeyProbe(const Site& site, const state::Layout& layout, std::span<const plan::ColumnId> columns,
+           const Row& row);
+
+  ir::Value has_null() const;
+  // The key as a record in memory, for a primitive.
+  ir::Value spill() const;
+
+  // The key's record, or else what `if_absent` gives.
+  ir::Value find(ir::Value table, const std::function<ir::Value()>& if_absent,
+                 ir::Odds absent = ir::Odds::Rare) const;
+  ir::Value find_or_insert(ir::Value table) const;
+
+ private:
+  void add(const Scalar& key);
+  ir::Value home(ir::Value table) const;
+  ir::Value matches(ir::Value record) const;
+
+  Site site_;
+  const state::Layout& layout_;
+  std::vector<ir::Value> words_;
+  std::vector<ir::Value> nulls_;
+  ir::Value has_long_text_;
+};
+
+// The record of a pool at a state::Ref, which is a Half.
+ir::Value record_at(ir::Value pool, ir::Value ref);
+
+}  // namespace flowjit::codegen

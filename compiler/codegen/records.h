@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "compiler/codegen/row.h"
+#include "runtime/state/layout.h"
+
+// Reading and writing the fields of state.
+namespace flowjit::codegen {
+
+inline ir::Value address_of(ir::Value record, const state::Field& field) {
+  return record.at(field.offset);
+}
+// The field as it is stored: a Byte, a Float or an integer of its width.
+ir::Value load_raw(ir::Value record, const state::Field& field);
+void store_raw(ir::Value record, const state::Field& field, ir::Value value);
+ir::Value increment(ir::Value address);  // Returns the new value.
+
+// A text stays in the record. `detach` copies it, for when the record may change.
+Scalar load(ir::Value record, const state::Field& field);
+Scalar detach(const Site& site, const Scalar& scalar);
+void store(const Site& site, ir::Value record, const state::Field& field, const Scalar& scalar);
+
+// `initialize` is for memory that owns nothing, and `reset` for a record in use.
+void initialize(const Site& site, ir::Value record, const state::Layout& layout);
+void release(const Site& site, ir::Value record, const state::Layout& layout);
+void reset(const Site& site, ir::Value record, const state::Layout& layout);
+
+void store_row(const Site& site, ir::Value record, const lower::RowFormat& format, const Row& row);
+void load_columns(ir::Value record, const lower::RowFormat& format, Row& row);
+Row load_row(ir::Value record, const lower::RowFormat& format, ir::Value time, ir::Label done);
+
+// A StoredText's two words. A long text is borrowed.
+struct PackedText {
+  ir::Value head;
+  ir::Value tail;
+  ir::Value is_long;
+};
+PackedText pack_text(const Scalar& text);
+
+// A state::Ring in a record.
+class RingView {
+ public:
+  RingView(const Site& site, ir::Value record, const state::Field& field)
+      : site_(site), ring_(address_of(record, field)), item_(*field.items) {}
+
+  ir::Value head() const;
+  ir::Value tail() const;
+  ir::Value at(ir::Value number) const;
+  // The new item owns nothing, and its other fields are unset.
+  ir::Value push() const;
+  void pop() const;
+
+ private:
+  Site site_;
+  ir::Value ring_;
+  const state::Layout& item_;
+};
+
+}  // namespace flowjit::codegen

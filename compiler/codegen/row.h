@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <vector>
+
+#include "compiler/codegen/scalar.h"
+#include "compiler/codegen/site.h"
+
+namespace flowjit::codegen {
+
+// Why a row is being taken through the stages.
+enum class Pass : uint8_t {
+  Run,
+  // To find out, before any branch changes state, whether one of them rejects it.
+  Check,
+  // To find its time. A failure is not reported.
+  Peek,
+};
+
+// A row in registers.
+struct Row {
+  // A time stage that the row has passed, and whose watermark it has yet to move.
+  struct PendingTime {
+    size_t stage;
+    ir::Value time;
+  };
+
+  std::map<plan::ColumnId, Scalar> columns;
+  ir::Value time;
+  ir::Value flushed;
+  // Origin::bits. Only rare paths need it, so each works it out for itself.
+  std::function<ir::Value()> origin;
+
+  ir::Label dropped;   // Where to go on if the row is filtered or late,
+  ir::Label rejected;  // and if it is bad. The two differ only while checking.
+  Pass pass = Pass::Run;
+  // Until a row changes state it can be rejected without a trace, so its times wait.
+  bool is_untouched = false;
+  std::vector<PendingTime> pending;
+
+  // While peeking: the time stage to reach, and where to write the time.
+  StageId peeked_stage = 0;
+  ir::Value peeked_time;
+
+  // A row that no input row stands behind.
+  static Row made(ir::Value time, ir::Value flushed, ir::Label done) {
+    ir::Function& code = time.function();
+    return {{}, time, flushed, [&code] { return code.word(Origin().bits); }, done, done};
+  }
+};
+
+}  // namespace flowjit::codegen

@@ -1,0 +1,124 @@
+#include <utility>
+
+#include "compiler/codegen/flow.h"
+#include "compiler/codegen/key_probe.h"
+#include "compiler/codegen/records.h"
+
+// The stages that pass, hold or write whole rows.
+namespace flowjit::codegen {
+
+using ir::Kind;
+using ir::Odds;
+using stages::Cursor;
+
+void take_distinct(const Site& site, Row row) {
+  ir::Function& code = site.code();
+  const plan::Distinct& distinct = *site.as<plan::Distinct>();
+  if (distinct.within) {
+    code.when(
+        row.time + (*distinct.within - 1) <= site.watermark(),
+        [&] { drop_late(site, row, site.watermark()); }, Odds::Rare);
+  }
+  const KeyProbe probe(site, site.spec<stages::KeyedSpec>()->entry.layout, distinct.keys, row);
+  const ir::Label is_first = code.label();
+  probe.find(
+      site.table(),
+      [&] {
+        const ir::Value entry = site.call(primitives::insert_entry, probe.spill(), row.time);
+        code.jump(is_first);
+        return entry;
+      },
+      Odds::Even);
+  code.jump(row.dropped);
+  code.place(is_first);
+  give(site, std::move(row));
+}
+
+void take_reordered(const Site& site, Row row) {
+  ir::Function& code = site.code();
+  const ir::Value watermark = site.watermark();
+  code.when(differ(row.time - 1, watermark), [&] {
+    code.when(row.time <= watermark, [&] { drop_late(site, row, watermark); }, Odds::Rare);
+    store_row(site, site.call(primitives::hold_reordered, row.time), site.stage().held[0], row);
+    code.jump(row.dropped);
+  });
+  give(site, std::move(row));
+}
+
+void take_ranked(const Site& site, Row row) {
+  const ir::Value record = site.call(primitives::create_ranked);
+  store_row(site, record, site.stage().held[0], row);
+  site.call(primitives::add_ranked, record);
+}
+
+void define_release_hook(Unit& unit, size_t stage) {
+  define_hook(unit, stage, stages::Hook::Row, [](const Site& site) {
+    ir::Function& code = site.code();
+    Row row = load_row(code.parameter(1), site.stage().held[0], code.parameter(2), code.exit());
+    if (const auto* top = site.as<plan::Top>())
+      row.columns[top->rank] = present(kInt, code.parameter(3));
+    give(site, std::move(row));
+  });
+}
+
+void take_in_union(const Site& site, Row row, size_t side) {
+  const plan::Union& both = *site.as<plan::Union>();
+  const auto columns = std::exchange(row.columns, {});
+  for (const auto [from, to] : side == 0 ? both.left : both.right) {
+    if (columns.contains(from)) row.columns[to] = columns.at(from);
+  }
+  give_outlined(site, row);
+}
+
+void take_limited(const Site& site, Row row) {
+  ir::Function& code = site.code();
+  const int64_t limit = site.as<plan::Limit>()->count;
+  const ir::Value taken = site.cursor(offsetof(Cursor, arrivals));
+  code.jump_if(taken.load() >= limit, row.dropped);
+  const ir::Value is_last = equal(increment(taken), limit);
+  const ir::Label given = code.label();
+  row.dropped = row.rejected = given;
+  give(site, std::move(row));
+  code.place(given);
+  code.when(
+      is_last,
+      [&] {
+        site.call_outlined("end", {}, [](const Site& inside) {
+          const ir::Value end = inside.code().word(kAfterAll);
+          inside.cursor(offsetof(Cursor, watermark)).store(end);
+          pass_watermark(inside, {end});
+        });
+      },
+      Odds::Rare);
+}
+
+void take_in_sink(const Site& site, Row row) {
+  ir::Function& code = site.code();
+  const plan::Sink& sink = *site.as<plan::Sink>();
+  const ir::Value output = code.word(static_cast<int64_t>(sink.output));
+  const ir::Value rows = site.cursor(offsetof(Cursor, output.rows));
+  code.when(
+      equal(rows.load(), site.cursor(offsetof(Cursor, output.capacity)).load()),
+      [&] { site.call(primitives::make_room, output); }, Odds::Rare);
+  const ir::Value at = rows.load();
+  for (size_t index = 0; index < sink.columns.size(); ++index) {
+    const Scalar& column = row.columns.at(sink.columns[index]);
+    const ir::Value slot = site.context().at(static_cast<int64_t>(stages::slot_offset(
+        site.unit().plan.stages.size(), site.spec<stages::SinkSpec>()->first_slot + index)));
+    const ir::Value values = slot.at(offsetof(BatchBuilder::Slot, values)).load(Kind::Pointer);
+    if (column.is_text()) {
+      site.call(primitives::append_text, output, code.word(static_cast<int64_t>(index)),
+                column.value, column.null.select(code.word(0), column.size));
+    } else if (column.type == kBool) {
+      values.at(at).store(column.value.to(Kind::Byte));
+    } else {
+      values.at(at * state::size_of(state::storage_of(column.type))).store(column.value);
+    }
+    if (column.null.constant() == 0) continue;
+    const ir::Value valid = slot.at(offsetof(BatchBuilder::Slot, valid)).load(Kind::Pointer);
+    valid.at(at).store((!column.null).to(Kind::Byte));
+  }
+  rows.store(at + 1);
+}
+
+}  // namespace flowjit::codegen

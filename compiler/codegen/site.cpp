@@ -1,0 +1,74 @@
+#include "compiler/codegen/site.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "compiler/codegen/codegen.h"
+
+namespace flowjit::codegen {
+namespace {
+
+using ir::Kind;
+
+Kind kind_of(primitives::Abi abi) {
+  constexpr std::array kKinds{Kind::Void, Kind::Bit, Kind::Word, Kind::Float, Kind::Pointer};
+  return kKinds.at(static_cast<size_t>(abi));
+}
+
+std::string function_name(const lower::PhysicalPlan& plan, size_t stage, std::string_view role) {
+  return fmt::format("stage{}.{}", plan.stages[stage].logical->id, role);
+}
+
+}  // namespace
+
+std::string hook_name(const lower::PhysicalPlan& plan, size_t stage, stages::Hook hook) {
+  constexpr std::array kRoles{"watermark", "on_event_time", "on_processing_time", "close", "merge",
+                              "on_merge",  "release",       "release_right"};
+  return function_name(plan, stage, kRoles.at(static_cast<size_t>(hook)));
+}
+
+void define_hook(Unit& unit, size_t stage, stages::Hook hook, const Site::Writer& write) {
+  const std::string name = hook_name(unit.plan, stage, hook);
+  unit.defined.insert(name);
+  ir::Function code(unit.module, name,
+                    {Kind::Pointer, Kind::Pointer, Kind::Word, Kind::Word, Kind::Word, Kind::Word});
+  write({unit, code, stage});
+}
+
+void Site::return_if_failed() const {
+  code_->jump_if(differ(context().at(offsetof(stages::Context, failed)).load(), 0), code_->exit(),
+                 ir::Odds::Rare);
+}
+
+ir::Value Site::call_primitive(const void* function, std::vector<ir::Value> arguments) const {
+  const primitives::Primitive& primitive =
+      *std::ranges::find(primitives::table(), function, &primitives::Primitive::function);
+  ir::Signature signature{kind_of(primitive.result)};
+  for (const primitives::Abi abi : primitive.parameters)
+    signature.parameters.push_back(kind_of(abi));
+  arguments.insert(arguments.begin(), cursor(offsetof(stages::Cursor, stage)).load(Kind::Pointer));
+  const ir::Value result = code_->call(primitive.name, signature, arguments);
+  return_if_failed();
+  return result;
+}
+
+void Site::call_outlined(std::string_view role, const std::vector<ir::Value>& arguments,
+                         const Writer& write) const {
+  std::vector<ir::Value> all{context()};
+  all.insert(all.end(), arguments.begin(), arguments.end());
+  ir::Signature signature;
+  for (const ir::Value argument : all) signature.parameters.push_back(argument.kind());
+  const std::string name = function_name(unit_->plan, index_, role);
+  if (unit_->defined.insert(name).second) {
+    unit_->unwritten.emplace_back([unit = unit_, index = index_, name, signature, write] {
+      ir::Function code(unit->module, name, signature.parameters);
+      write({*unit, code, index});
+    });
+  }
+  code_->call(name, signature, all);
+  return_if_failed();
+}
+
+}  // namespace flowjit::codegen
