@@ -1,0 +1,2 @@
+flowjit_library(flowjit_jit flowjit_codegen)
+target_link_libraries(flowjit_jit PRIVATE flowjit_llvm)

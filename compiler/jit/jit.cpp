@@ -1,0 +1,95 @@
+#include "compiler/jit/jit.h"
+
+#include <llvm/IR/Module.h>
+#include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/raw_ostream.h>
+
+#include <map>
+#include <mutex>
+#include <utility>
+
+#include "compiler/codegen/codegen.h"
+#include "compiler/jit/linker.h"
+#include "compiler/jit/target.h"
+#include "runtime/stages/machine.h"
+
+namespace flowjit::jit {
+namespace {
+
+using stages::LoopKind;
+
+class CompiledPlan final : public Executable, stages::LoopSource {
+ public:
+  CompiledPlan(std::shared_ptr<const plan::Plan> plan, Options options)
+      : logical_(std::move(plan)), physical_(lower::lower(*logical_, options.optimize)) {
+    link([&](llvm::Module& module) { functions_ = codegen::write_program(module, physical_); });
+    for (size_t stage = 0; stage < physical_.stages.size(); ++stage) {
+      auto& hooks = physical_.machine.stages[stage].hooks;
+      for (size_t hook = 0; hook < hooks.size(); ++hook) {
+        const std::string name =
+            codegen::hook_name(physical_, stage, static_cast<stages::Hook>(hook));
+        if (functions_.contains(name)) hooks[hook] = linker_.find<stages::HookFunction>(name);
+      }
+    }
+  }
+
+  std::unique_ptr<Engine> start(Effects& effects) const override {
+    return stages::start_machine(physical_.machine, *this, effects);
+  }
+
+  // Most programs never see a null or a second input, so those loops wait until they are needed.
+  stages::Loop loop(size_t input, LoopKind kind) const override {
+    const std::lock_guard lock(mutex_);
+    stages::Loop& loop = loops_[{input, kind}];
+    if (loop != nullptr) return loop;
+    if (kind != LoopKind::Dense) {
+      link([&](llvm::Module& module) {
+        functions_ = codegen::write_loop(module, physical_, functions_, input, kind);
+      });
+    }
+    loop = linker_.find<stages::Loop>(codegen::loop_name(input, kind));
+    return loop;
+  }
+
+ private:
+  template <typename Write>
+  void link(Write write) const {
+    const Target target;
+    llvm::LLVMContext context;
+    context.setDiscardValueNames(true);
+    const std::unique_ptr<llvm::Module> module = target.create_module(context);
+    write(*module);
+    target.optimize(*module);
+    linker_.add(target.object_code(*module));
+  }
+
+  std::shared_ptr<const plan::Plan> logical_;
+  lower::PhysicalPlan physical_;
+
+  mutable std::mutex mutex_;
+  mutable Linker linker_;
+  mutable codegen::Names functions_;
+  mutable std::map<std::pair<size_t, LoopKind>, stages::Loop> loops_;
+};
+
+}  // namespace
+
+std::unique_ptr<Executable> compile(std::shared_ptr<const plan::Plan> plan, Options options) {
+  return std::make_unique<CompiledPlan>(std::move(plan), options);
+}
+
+std::string explain(const plan::Plan& plan, Options options, Listing listing) {
+  const lower::PhysicalPlan physical = lower::lower(plan, options.optimize);
+  if (listing == Listing::Physical) return lower::print(physical);
+  const Target target;
+  llvm::LLVMContext context;
+  const std::unique_ptr<llvm::Module> module = target.create_module(context);
+  codegen::write_program(*module, physical);
+  target.optimize(*module);
+  if (listing == Listing::Assembly) return target.assembly(*module);
+  std::string text;
+  llvm::raw_string_ostream(text) << *module;
+  return text;
+}
+
+}  // namespace flowjit::jit

@@ -1,0 +1,75 @@
+#include "compiler/jit/target.h"
+
+#include <llvm/ADT/SmallString.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Support/SmallVectorMemoryBuffer.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/SubtargetFeature.h>
+
+#include <mutex>
+#include <stdexcept>
+
+namespace flowjit::jit {
+namespace {
+
+std::unique_ptr<llvm::TargetMachine> host_machine() {
+  static std::once_flag registered;
+  std::call_once(registered, [] {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+  });
+  const std::string triple = llvm::sys::getProcessTriple();
+  std::string error;
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (target == nullptr) throw std::runtime_error("LLVM has no code generator here: " + error);
+  llvm::SubtargetFeatures features;
+  for (const auto& feature : llvm::sys::getHostCPUFeatures()) {
+    features.AddFeature(feature.getKey(), feature.getValue());
+  }
+  llvm::TargetOptions options;
+  // A fused multiply-add would make float results depend on the CPU.
+  options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, llvm::sys::getHostCPUName(), features.getString(), options, llvm::Reloc::PIC_,
+      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+}
+
+llvm::SmallString<0> emit(llvm::TargetMachine& machine, llvm::Module& module,
+                          llvm::CodeGenFileType type) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  llvm::legacy::PassManager passes;
+  if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) {
+    throw std::runtime_error("LLVM cannot write code for this machine");
+  }
+  passes.run(module);
+  return bytes;
+}
+
+}  // namespace
+
+Target::Target() : machine_(host_machine()) {}
+
+Target::~Target() = default;
+
+std::unique_ptr<llvm::Module> Target::create_module(llvm::LLVMContext& context) const {
+  auto module = std::make_unique<llvm::Module>("query", context);
+  module->setTargetTriple(machine_->getTargetTriple().str());
+  module->setDataLayout(machine_->createDataLayout());
+  return module;
+}
+
+std::unique_ptr<llvm::MemoryBuffer> Target::object_code(llvm::Module& module) const {
+  return std::make_unique<llvm::SmallVectorMemoryBuffer>(
+      emit(*machine_, module, llvm::CodeGenFileType::ObjectFile), false);
+}
+
+std::string Target::assembly(llvm::Module& module) const {
+  return emit(*machine_, module, llvm::CodeGenFileType::AssemblyFile).str().str();
+}
+
+}  // namespace flowjit::jit
