@@ -1,0 +1,160 @@
+#include "hosts/cli/checkpoints.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "hosts/cli/console.h"
+#include "hosts/cli/failure.h"
+
+namespace flowjit::cli {
+namespace {
+
+constexpr const char* kSnapshotRecord = "snapshot";
+constexpr const char* kFinishedRecord = "finished";
+constexpr const char* kRejectsSetting = "--rejects";
+
+// Without its folder or broker, so that a job can move.
+std::string last_part(const std::string& address) { return address.substr(address.rfind('/') + 1); }
+
+// The options that shape the result, by their flags. One that is not given is absent.
+Records settings_of(const RunArguments& arguments, const Outputs& outputs) {
+  static constexpr std::array kFormats{"csv", "tsv", "jsonl", "table"};
+  static constexpr std::array kDateOrders{"", "dmy", "mdy", "ymd"};
+  const auto format = [](std::optional<io::Format> given) {
+    return given ? kFormats.at(static_cast<size_t>(*given)) : "";
+  };
+  const auto character = [](char given) { return std::string(given == 0 ? 0 : 1, given); };
+  const io::ReadOptions& reading = arguments.query.reading;
+  Records settings{
+      {"--format", format(arguments.format)},
+      {"--input-format", format(reading.format)},
+      {"--delimiter", character(reading.delimiter)},
+      {"--decimal-mark", character(reading.decimal_mark)},
+      {"--date-order", kDateOrders.at(static_cast<size_t>(reading.date_order))},
+      {"--time-format", reading.time_format},
+      {"--encoding", reading.encoding},
+      {"--header-line", reading.header_line == 0 ? "" : std::to_string(reading.header_line)},
+      {kRejectsSetting, last_part(arguments.rejects)},
+      {"--plot", last_part(arguments.plot)},
+  };
+  std::erase_if(settings, [](const auto& setting) { return setting.second.empty(); });
+  if (arguments.batch) settings["--batch"];
+  if (arguments.escape_formulas) settings["--escape-formulas"];
+  if (reading.no_header) settings["--no-header"];
+  if (reading.trim) settings["--trim"];
+  for (const auto& [name, address] : outputs.bindings()) {
+    settings[name.empty() ? "--output" : "--output " + name] = last_part(address);
+  }
+  return settings;
+}
+
+std::string setting_text(const Records& settings, const std::string& flag) {
+  if (!settings.contains(flag)) return "no " + flag;
+  const std::string& value = settings.at(flag);
+  if (value.empty()) return flag;
+  return fmt::format("{}{}{}", flag, flag.find(' ') == std::string::npos ? ' ' : '=', value);
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(const RunArguments& arguments, Inputs& inputs, Outputs& outputs)
+    : inputs_(inputs),
+      outputs_(outputs),
+      store_(arguments.checkpoint),
+      settings_(settings_of(arguments, outputs)) {
+  const std::vector<uint64_t> numbers = store_.numbers();
+  if (!numbers.empty()) number_ = numbers.front();
+  const auto topic = std::ranges::find_if(outputs.bindings(), io::is_kafka, &Binding::address);
+  if (topic != outputs.bindings().end()) {
+    transactions_ = io::open_transactions(topic->address, arguments.query.reading.kafka_config,
+                                          store_.job_id());
+    settle_pending();
+  }
+  if (number_ == 0) return;
+  load_latest();
+  compare_settings();
+}
+
+// Kafka's commit is the decision: a pending checkpoint holds just if its marker was committed.
+void Checkpoints::settle_pending() {
+  const std::optional<int64_t> committed = transactions_->last_committed();
+  const bool has_pending = store_.read_pending(number_ + 1).has_value();
+  if (has_pending && committed == number_ + 1) {
+    store_.promote(++number_);
+  } else if (committed ? committed != number_ : has_pending && number_ > 0) {
+    throw std::runtime_error(fmt::format(
+        "cannot resume from {}: it holds checkpoint {}, but Kafka {}, so results could be lost or "
+        "repeated. Put back the folder as it last was, or remove it to start again",
+        store_.folder(), number_,
+        committed ? fmt::format("has the results up to checkpoint {}", *committed)
+                  : "no longer knows whether the next one was committed"));
+  }
+}
+
+void Checkpoints::load_latest() {
+  std::optional<Records> records = store_.read(number_);
+  if (!records) {
+    const std::string damaged = store_.path(number_--);
+    const auto stop = [&](std::string_view why) {
+      return std::runtime_error(fmt::format(
+          "{} is damaged, and {}. Put it back from a backup, or remove {} to start again", damaged,
+          why, store_.folder()));
+    };
+    if (transactions_) throw stop("going back would repeat results that Kafka has committed");
+    if (!inputs_.can_rewind()) throw stop("going back would lose the rows read from a pipe since");
+    if (std::ranges::count(store_.numbers(), number_) > 0) records = store_.read(number_);
+    if (!records) throw stop("there is no sound one before it");
+    show_warning(fmt::format("{} is damaged, so the run goes back to the one before", damaged));
+  }
+  resumed_ = std::move(*records);
+}
+
+void Checkpoints::compare_settings() const {
+  Records all = settings_;
+  for (const auto& [name, value] : resumed_) {
+    if (name.starts_with("--")) all.emplace(name, value);
+  }
+  // Adding it is how a job gets past a bad row.
+  if (!resumed_.contains(kRejectsSetting)) all.erase(kRejectsSetting);
+  for (const auto& [flag, value] : all) {
+    const std::string before = setting_text(resumed_, flag);
+    const std::string now = setting_text(settings_, flag);
+    if (before != now)
+      refuse(fmt::format("it was taken with {}, and this run has {}", before, now));
+  }
+}
+
+void Checkpoints::refuse(std::string_view difference) const {
+  throw UsageError(
+      fmt::format("cannot resume from {}: {}\n  hint: run the job as before, or remove the folder "
+                  "to start again",
+                  store_.folder(), difference));
+}
+
+bool Checkpoints::is_finished() const { return resumed_.contains(kFinishedRecord); }
+
+void Checkpoints::restore(Instance& instance) {
+  try {
+    if (!resumed_.empty()) instance.restore(resumed_[kSnapshotRecord]);
+    resumed_.erase(kSnapshotRecord);
+  } catch (const Error& error) {
+    if (error.status() != FLOWJIT_BAD_SNAPSHOT) throw;
+    refuse(error.what());
+  }
+}
+
+void Checkpoints::take(Instance& instance, bool finished) {
+  Records records = settings_;
+  records[kSnapshotRecord] = instance.snapshot();
+  if (finished) records[kFinishedRecord];
+  for (const Input& input : inputs_) records[input.record()] = input.source->position();
+  outputs_.sync(records);
+
+  store_.write_pending(number_ + 1, records);
+  if (transactions_) transactions_->commit(static_cast<int64_t>(number_ + 1));
+  store_.promote(++number_);
+}
+
+}  // namespace flowjit::cli

@@ -1,0 +1,77 @@
+#include "hosts/cli/console.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+
+#include "hosts/io/escape.h"
+
+namespace flowjit::cli {
+namespace {
+
+void write_stderr(std::string text, bool is_status) {
+  static std::mutex mutex;
+  static bool status_shown = false;
+  const std::lock_guard lock(mutex);
+  const bool shows_status = is_status && !text.empty();
+  if (status_shown) text.insert(0, "\r\x1b[K");
+  status_shown = shows_status;
+  std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+void show_labelled(Colour colour, std::string_view label, std::string_view message) {
+  write_stderr(fmt::format("{} {}\n", paint(STDERR_FILENO, colour, label), printable(message)),
+               false);
+}
+
+void paint_all(std::string& text, std::string_view label, Colour colour) {
+  const std::string painted = paint(STDERR_FILENO, colour, label);
+  for (size_t at = 0; (at = text.find(label, at)) != std::string::npos; at += painted.size()) {
+    text.replace(at, label.size(), painted);
+  }
+}
+
+}  // namespace
+
+bool is_terminal(int fd) { return ::isatty(fd) == 1; }
+
+int terminal_width(int fd) {
+  winsize size{};
+  return ::ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+std::string paint(int fd, Colour colour, std::string_view text) {
+  const char* refusal = std::getenv("NO_COLOR");
+  if (!is_terminal(fd) || (refusal != nullptr && *refusal != '\0')) return std::string(text);
+  return fmt::format("\x1b[1;{}m{}\x1b[0m", static_cast<int>(colour), text);
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (size_t end = 0; (end = text.find_first_of("\n\t")) != std::string_view::npos;) {
+    result += io::printable(text.substr(0, end)) + text[end];
+    text.remove_prefix(end + 1);
+  }
+  return result + io::printable(text);
+}
+
+void show_text(std::string_view lines) { write_stderr(printable(lines), false); }
+
+void show_diagnostics(std::string_view rendered) {
+  std::string text = printable(rendered);
+  if (!text.empty() && text.back() != '\n') text += '\n';
+  paint_all(text, "error:", Colour::Red);
+  paint_all(text, "warning:", Colour::Yellow);
+  write_stderr(std::move(text), false);
+}
+
+void show_error(std::string_view message) { show_labelled(Colour::Red, "error:", message); }
+void show_warning(std::string_view message) { show_labelled(Colour::Yellow, "warning:", message); }
+void show_note(std::string_view message) { show_labelled(Colour::Cyan, "note:", message); }
+void show_status(std::string_view line) { write_stderr(std::string(line), true); }
+
+}  // namespace flowjit::cli

@@ -1,0 +1,197 @@
+#include "hosts/cli/driver.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "hosts/cli/console.h"
+#include "hosts/cli/failure.h"
+#include "hosts/cli/signals.h"
+
+namespace flowjit::cli {
+namespace {
+
+constexpr std::chrono::milliseconds kTick(100);
+
+Timestamp wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
+
+}  // namespace
+
+Driver::Driver(const Parts& parts)
+    : parts_(parts), feeds_(parts.inputs.size()), reads_clock_(parts.program.info().reads_clock) {
+  parts_.instance.on_result([this](Rows rows) { parts_.outputs.write(std::move(rows)); });
+}
+
+Driver::Ending Driver::run() {
+  try {
+    // Shows at once whether checkpoints can be written, and gives the next one a fallback.
+    if (parts_.checkpoints != nullptr) take_checkpoint();
+    loop();
+  } catch (const std::exception& failure) {
+    write_what_was_due(failure);
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    if (error == nullptr || error->info().input == FLOWJIT_NONE) throw;
+    const flowjit_error& info = error->info();
+    throw std::runtime_error(bad_row_message(bad_row(info.input, info.label, info.detail)));
+  }
+  parts_.outputs.finish();
+  if (parts_.checkpoints != nullptr) take_checkpoint(!stopping_);
+  if (!stopping_) return Ending::Finished;
+  return is_suspending() ? Ending::Suspended : Ending::Interrupted;
+}
+
+void Driver::loop() {
+  next_tick_ = Clock::now() + kTick;
+  while (!std::ranges::all_of(feeds_, &Feed::ended)) {
+    bool has_read = false;
+    for (size_t input = 0; input < feeds_.size(); ++input) has_read |= feed(input);
+    if (!has_read) wait();
+  }
+}
+
+// Reads up to the input's next good rows, so that where batches end does not change the order of
+// several inputs' rejects.
+bool Driver::feed(size_t input) {
+  Feed& feed = feeds_[input];
+  for (bool has_read = false; !feed.ended; has_read = true) {
+    keep_schedule();
+    find_wanted(input);
+    if (feed.wanted.empty()) return has_read || feed.ended;
+    const io::Piece piece = parts_.inputs[input].source->read(feed.wanted);
+    if (piece.kind == io::Piece::Kind::Nothing) return has_read;
+    // Ctrl-C reaches a whole pipeline, so the end of a pipe may be the signal's first effect.
+    if (piece.kind == io::Piece::Kind::End) notice_signal();
+    deliver(input, piece);
+    if (piece.kind != io::Piece::Kind::Bad) return true;
+  }
+  return false;
+}
+
+void Driver::find_wanted(size_t input) {
+  Feed& feed = feeds_[input];
+  if (const int32_t count = parts_.inputs[input].source->partitions(); count > feed.partitions) {
+    parts_.instance.set_partitions(input, feed.partitions = count);
+  }
+  feed.wanted.clear();
+  feed.ended = true;
+  for (int32_t partition = 0; partition < feed.partitions; ++partition) {
+    const flowjit_demand demand = parts_.instance.demand({input, static_cast<size_t>(partition)});
+    if (demand == FLOWJIT_SATISFIED) finish(input, partition);
+    if (demand != FLOWJIT_WANTED && demand != FLOWJIT_WAITING) continue;
+    feed.ended = false;
+    if (demand == FLOWJIT_WANTED || stopping_) feed.wanted.push_back(partition);
+  }
+}
+
+void Driver::deliver(size_t input, const io::Piece& piece) {
+  has_changed_ = true;
+  if (piece.kind == io::Piece::Kind::Rows) {
+    push(input, piece);
+  } else if (piece.kind == io::Piece::Kind::Bad) {
+    parts_.outputs.reject(*piece.bad);
+  } else if (piece.kind == io::Piece::Kind::PartitionEnd) {
+    if (!is_suspending()) finish(input, piece.partition);
+  } else {
+    feeds_[input].ended = true;
+    if (!is_suspending()) finish(input, FLOWJIT_ALL);
+  }
+}
+
+void Driver::push(size_t input, const io::Piece& piece) {
+  if (piece.labels == nullptr) {
+    labels_.resize(piece.rows->length);
+    std::iota(labels_.begin(), labels_.end(), piece.first_label);
+  }
+  advance_clock();
+  parts_.instance.push(parts_.inputs[input].batch_schema.schema, *piece.rows,
+                       {input, static_cast<size_t>(piece.partition)},
+                       piece.labels != nullptr ? piece.labels : labels_.data());
+  pass_on_rejects();
+  parts_.monitor.sample(parts_.instance);
+}
+
+void Driver::finish(size_t input, size_t partition) {
+  advance_clock();
+  parts_.instance.finish(input, partition);
+  pass_on_rejects();
+}
+
+void Driver::advance_clock() {
+  if (!reads_clock_) return;
+  const Timestamp now = wall_clock();
+  if (const auto deadline = parts_.instance.next_deadline(); deadline && *deadline <= now) {
+    has_changed_ = true;
+  }
+  parts_.instance.advance_clock(now);
+  pass_on_rejects();
+}
+
+void Driver::pass_on_rejects() {
+  while (const flowjit_reject* reject = parts_.instance.pull_reject()) {
+    parts_.outputs.reject(bad_row(reject->input, reject->label, reject->reason));
+  }
+}
+
+io::BadRow Driver::bad_row(size_t input, int64_t label, std::string reason) const {
+  io::BadRow row{.reason = std::move(reason)};
+  if (input == FLOWJIT_NONE) return row;
+  const io::Source& source = *parts_.inputs[input].source;
+  const io::Place place = source.place(label);
+  row.file = place.file;
+  row.line = place.line;
+  row.text = source.row_text(label).value_or("");
+  return row;
+}
+
+void Driver::notice_signal() {
+  if (stopping_ || !StopSignals::received()) return;
+  stopping_ = true;
+  for (const Input& input : parts_.inputs) input.source->stop();
+}
+
+void Driver::keep_schedule() {
+  notice_signal();
+  const Clock::time_point now = Clock::now();
+  if (now >= next_tick_) {
+    next_tick_ = now + kTick;
+    advance_clock();
+    if (parts_.inputs.any_live()) parts_.outputs.flush();
+    parts_.monitor.tick(parts_.instance);
+  }
+  if (now >= next_checkpoint_) take_checkpoint();
+}
+
+void Driver::take_checkpoint(bool finished) {
+  if (std::exchange(has_changed_, false) || finished) {
+    parts_.checkpoints->take(parts_.instance, finished);
+  }
+  parts_.monitor.checkpoint_is_current();
+  // From its end, so that slow checkpoints leave time for rows.
+  next_checkpoint_ = Clock::now() + parts_.checkpoint_every;
+}
+
+void Driver::wait() {
+  parts_.outputs.flush();
+  Clock::time_point until = has_changed_ ? std::min(next_tick_, next_checkpoint_) : next_tick_;
+  if (const auto deadline = parts_.instance.next_deadline()) {
+    until = std::min(until, Clock::now() + std::min<Duration>(*deadline - wall_clock(), kTick));
+  }
+  std::vector<io::Source*> sources;
+  for (size_t input = 0; input < feeds_.size(); ++input) {
+    const Feed& feed = feeds_[input];
+    if (!feed.ended && !feed.wanted.empty()) sources.push_back(parts_.inputs[input].source.get());
+  }
+  io::wait_for_input(sources, until);
+  advance_clock();
+}
+
+void Driver::write_what_was_due(const std::exception& failure) {
+  try {
+    pass_on_rejects();
+    parts_.outputs.finish();
+  } catch (const std::exception& error) {
+    const bool is_news = std::string_view(error.what()) != failure.what();
+    if (is_news && !is_closed_pipe(error)) show_error(error.what());
+  }
+}
+
+}  // namespace flowjit::cli

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <vector>
+
+#include "hosts/cli/checkpoints.h"
+#include "hosts/cli/inputs.h"
+#include "hosts/cli/monitor.h"
+#include "hosts/cli/outputs.h"
+
+namespace flowjit::cli {
+
+// Moves batches from the sources through an instance, keeps its clock, and takes checkpoints.
+class Driver {
+ public:
+  struct Parts {
+    const Program& program;
+    Instance& instance;
+    Inputs& inputs;
+    Outputs& outputs;
+    Monitor& monitor;
+    Checkpoints* checkpoints;  // Null without --checkpoint.
+    std::chrono::microseconds checkpoint_every;
+  };
+
+  enum class Ending { Finished, Interrupted, Suspended };
+
+  explicit Driver(const Parts& parts);
+
+  // Finishes the outputs, also when it throws.
+  Ending run();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // What the driver keeps for each input.
+  struct Feed {
+    int32_t partitions = 1;
+    bool ended = false;
+    std::vector<int32_t> wanted;  // The partitions that the run needs rows of.
+  };
+
+  void loop();
+  bool feed(size_t input);
+  void find_wanted(size_t input);
+  void deliver(size_t input, const io::Piece& piece);
+  void push(size_t input, const io::Piece& piece);
+  void finish(size_t input, size_t partition);
+  void advance_clock();
+  void pass_on_rejects();
+  io::BadRow bad_row(size_t input, int64_t label, std::string reason) const;
+  void notice_signal();
+  void keep_schedule();
+  void take_checkpoint(bool finished = false);
+  void wait();
+  void write_what_was_due(const std::exception& failure);
+  bool is_suspending() const { return stopping_ && parts_.checkpoints != nullptr; }
+
+  Parts parts_;
+  std::vector<Feed> feeds_;
+  std::vector<int64_t> labels_;
+  bool reads_clock_;
+  bool stopping_ = false;
+  bool has_changed_ = true;  // Since the last checkpoint.
+  Clock::time_point next_tick_;
+  Clock::time_point next_checkpoint_ = Clock::time_point::max();
+};
+
+}  // namespace flowjit::cli

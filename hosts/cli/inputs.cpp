@@ -1,0 +1,205 @@
+#include "hosts/cli/inputs.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "hosts/cli/console.h"
+#include "hosts/cli/failure.h"
+#include "hosts/cli/query_file.h"
+#include "hosts/cli/signals.h"
+#include "hosts/cli/text.h"
+#include "hosts/cli/typing.h"
+#include "hosts/cli/values.h"
+
+namespace flowjit::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::vector<io::Column> declared_columns(const flowjit_input& input) {
+  std::vector<io::Column> columns;
+  for (const flowjit_column* column : std::span(input.columns, input.column_count)) {
+    columns.push_back({.name = column->name, .type = base_type(column->type)});
+  }
+  return columns;
+}
+
+}  // namespace
+
+Inputs::Inputs(const flowjit_query* query, const QueryArguments& arguments, bool needs_data)
+    : query_(query),
+      info_(*flowjit_query_describe(query)),
+      reading_(arguments.reading),
+      zone_(zone_named(info_.zone)) {
+  for (const flowjit_input* input : std::span(info_.inputs, info_.input_count)) {
+    list_.push_back({.name = input->name, .batch_schema = OwnedSchema()});
+  }
+  std::vector<std::string> unnamed = arguments.files;
+  for (const std::string& option : arguments.inputs) bind_named(option, unnamed);
+  bind_rest(unnamed, needs_data);
+  if (std::ranges::count(addresses(), "-") + (arguments.path == "-" ? 1 : 0) > 1) {
+    throw UsageError("stdin can be read only once: name a file for the other input or the query");
+  }
+}
+
+void Inputs::bind_named(const std::string& option, std::vector<std::string>& unnamed) {
+  const auto [name, address] = Binding::parse(option);
+  if (address.empty()) throw UsageError(fmt::format("--input {} lacks its source", option));
+  if (name.empty() || (size() == 1 && list_[0].name.empty())) {
+    unnamed.push_back(address);
+    return;
+  }
+  const auto input = std::ranges::find(list_, name, &Input::name);
+  if (input == list_.end()) {
+    std::vector<std::string> names;
+    for (const Input& each : list_) names.push_back(each.label());
+    throw UsageError(fmt::format("the query has no input `{}`; it has {}", name,
+                                 names.empty() ? "none" : joined(names)));
+  }
+  input->addresses.push_back(address);
+}
+
+void Inputs::bind_rest(const std::vector<std::string>& files, bool needs_data) {
+  if (files.empty() && !needs_data) return;
+  std::vector<Input*> unbound;
+  std::vector<std::string> options;
+  for (Input& input : list_) {
+    if (!input.addresses.empty()) continue;
+    unbound.push_back(&input);
+    if (!input.name.empty()) options.push_back(fmt::format("--input {}=FILE", input.name));
+  }
+  if (unbound.size() > 1) {
+    throw UsageError("the query has several inputs, so say which is which: " +
+                     joined(options, " "));
+  }
+  if (!unbound.empty()) {
+    unbound[0]->addresses = files.empty() ? std::vector<std::string>{"-"} : files;
+  } else if (!files.empty()) {
+    throw UsageError(fmt::format("the query has no input left to read {}", files[0]));
+  }
+}
+
+std::vector<std::string> Inputs::addresses() const {
+  std::vector<std::string> all;
+  for (const Input& input : list_) {
+    all.insert(all.end(), input.addresses.begin(), input.addresses.end());
+  }
+  return all;
+}
+
+bool Inputs::can_rewind() const {
+  return std::ranges::all_of(addresses(), [](const std::string& address) {
+    std::error_code ignored;
+    return io::is_kafka(address) ||
+           (address != "-" && std::filesystem::is_regular_file(address, ignored));
+  });
+}
+
+void Inputs::open(io::Workers* workers, const Records& checkpoint) {
+  if (std::ranges::count(addresses(), "-") > 0 && is_terminal(STDIN_FILENO)) {
+    show_note("no input file is named, so type the rows here, header first; Ctrl-D ends them");
+  }
+  for (size_t index = 0; index < size(); ++index) {
+    Input& input = list_[index];
+    if (input.addresses.empty()) continue;
+    io::SourceSpec spec{.addresses = input.addresses,
+                        .options = reading_,
+                        .zone = zone_,
+                        .declared = declared_columns(*info_.inputs[index]),
+                        .mentioned = {info_.mentions, info_.mentions + info_.mention_count},
+                        .resume = record_or_empty(checkpoint, input.record()),
+                        .workers = workers};
+    if (!input.name.empty()) spec.name = input.name;
+    if (info_.inputs[index]->is_table) spec.options.follow = false;
+    input.source = io::open_source(std::move(spec));
+  }
+}
+
+bool Inputs::any_live() const {
+  return std::ranges::any_of(
+      list_, [](const Input& input) { return input.source && input.source->live(); });
+}
+
+std::vector<io::Source*> Inputs::uninferred() const {
+  std::vector<io::Source*> sources;
+  for (const Input& input : list_) {
+    if (input.source && !input.source->infer()) sources.push_back(input.source.get());
+  }
+  return sources;
+}
+
+void Inputs::infer() {
+  const auto began = std::chrono::steady_clock::now();
+  std::vector<io::Source*> quiet = uninferred();
+  if (!quiet.empty()) {
+    // What is wrong whatever the data need not wait for it.
+    if (const Error report = check_query(query_, {}); report.status() != FLOWJIT_OK) {
+      throw Error(report);
+    }
+  }
+  for (bool told = false; !quiet.empty(); quiet = uninferred()) {
+    const auto now = std::chrono::steady_clock::now();
+    if (StopSignals::received()) {
+      for (io::Source* source : quiet) source->stop();
+    } else if (now - began > 1s && quiet.size() < size()) {
+      if (can_start_without(quiet)) break;
+      if (!std::exchange(told, true)) {
+        show_note(
+            "waiting for the first row of a quiet input, to learn its columns; declare them "
+            "with `input` to start without it");
+      }
+    }
+    io::wait_for_input(quiet, now + 50ms);
+  }
+  for (Input& input : list_) {
+    if (input.source) input.columns = input.source->columns();
+  }
+  show_notes();
+}
+
+// So that a quiet input does not hold up the others' `idle` and timers.
+bool Inputs::can_start_without(std::span<io::Source* const> quiet) const {
+  for (size_t index = 0; index < size(); ++index) {
+    const bool is_quiet = std::ranges::count(quiet, list_[index].source.get()) > 0;
+    const flowjit_input& input = *info_.inputs[index];
+    if (is_quiet && (input.column_count == 0 || input.is_table)) return false;
+  }
+  Options options;
+  for (const Input& input : list_) {
+    if (!input.source || std::ranges::count(quiet, input.source.get()) > 0) continue;
+    describe_columns(options, input.name, input.source->columns());
+  }
+  flowjit_program* program = nullptr;
+  options.set(FLOWJIT_INTERPRET);
+  const bool compiles = flowjit_compile(query_, options.handle(), &program, nullptr) == FLOWJIT_OK;
+  const bool reads_clock = compiles && flowjit_program_describe(program)->reads_clock;
+  flowjit_program_free(program);
+  return reads_clock;
+}
+
+void Inputs::start(const Program& program) {
+  for (size_t index = 0; index < size(); ++index) {
+    Input& input = list_[index];
+    // The program's columns begin with the source's.
+    const flowjit_column* const* compiled = program.inputs()[index]->columns;
+    std::vector<io::ColumnUse> uses;
+    uses.reserve(input.columns.size());
+    for (size_t column = 0; column < input.columns.size(); ++column) {
+      uses.push_back({base_type(compiled[column]->type), compiled[column]->is_used});
+    }
+    input.source->start(uses);
+    io::export_schema(input.columns, zone_, &input.batch_schema.schema, uses);
+  }
+}
+
+void Inputs::show_notes() {
+  for (Input& input : list_) {
+    if (!input.source) continue;
+    for (const std::string& note : input.source->take_notes()) show_note(note);
+  }
+}
+
+}  // namespace flowjit::cli

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "flowjit/flowjit.hpp"
+#include "hosts/cli/arrow_schema.h"
+#include "hosts/cli/commands.h"
+#include "hosts/cli/records.h"
+#include "hosts/io/source.h"
+
+namespace flowjit::cli {
+
+struct Input {
+  std::string name;                    // Empty if the query does not name it.
+  std::vector<std::string> addresses;  // Empty if it has no data, as `check` and `explain` allow.
+  std::unique_ptr<io::Source> source;
+  std::vector<io::Column> columns;
+  OwnedSchema batch_schema;  // Once started.
+
+  std::string label() const { return name.empty() ? "input" : name; }
+  std::string record() const { return "input " + name; }
+};
+
+// A query's inputs, from the command line to started sources. The calls are in the order of use.
+class Inputs {
+ public:
+  // Finds each input's addresses. If `needs_data`, the one that has none reads stdin.
+  Inputs(const flowjit_query* query, const QueryArguments& arguments, bool needs_data);
+
+  std::vector<std::string> addresses() const;
+  // Whether rows that were read can be read again.
+  bool can_rewind() const;
+
+  void open(io::Workers* workers, const Records& checkpoint = {});
+  bool any_live() const;
+  // Waits for the rows that tell the columns' types, or for a stop signal.
+  void infer();
+  void start(const Program& program);
+
+  void show_notes();
+
+  auto begin() { return list_.begin(); }
+  auto end() { return list_.end(); }
+  size_t size() const { return list_.size(); }
+  Input& operator[](size_t index) { return list_[index]; }
+
+ private:
+  void bind_named(const std::string& option, std::vector<std::string>& unnamed);
+  void bind_rest(const std::vector<std::string>& files, bool needs_data);
+  std::vector<io::Source*> uninferred() const;
+  bool can_start_without(std::span<io::Source* const> quiet) const;
+
+  const flowjit_query* query_;
+  const flowjit_query_info& info_;
+  io::ReadOptions reading_;
+  Zone zone_;
+  std::vector<Input> list_;
+};
+
+}  // namespace flowjit::cli

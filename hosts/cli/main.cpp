@@ -1,0 +1,393 @@
+// The command line. CLI11 is slow to compile, so no other file includes it.
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/value_text.h"
+#include "flowjit/flowjit.h"
+#include "hosts/cli/commands.h"
+#include "hosts/cli/console.h"
+#include "hosts/cli/failure.h"
+#include "hosts/cli/files.h"
+#include "hosts/cli/quantities.h"
+#include "hosts/cli/signals.h"
+#include "hosts/cli/text.h"
+
+namespace flowjit::cli {
+namespace {
+
+constexpr int kMostThreads = 256;
+
+constexpr const char* kExamples = R"(Examples:
+  flowjit run -e 'time ts | window tumble 1h total = sum(amount)' orders.csv
+  flowjit repl orders.csv
+  flowjit run --help
+
+Exit status: 0 done; 1 bad data or a failure while running; 2 a wrong query or command line.)";
+
+constexpr const char* kRunExamples = R"(Examples:
+  flowjit run -e 'rolling 10 mean = avg(price)' prices.csv
+  flowjit run daily.flow jan.csv.gz feb.csv.gz --output totals.jsonl --plot totals.svg
+  flowjit run paid.flow --input orders=orders.csv --input payments=payments.csv
+  tail -f events.jsonl | flowjit run alerts.flow --param limit=50
+  flowjit run batches.flow kafka://localhost:9092/orders --output out.csv --checkpoint state)";
+
+constexpr const char* kExplainExamples = R"(Examples:
+  flowjit explain daily.flow orders.csv
+  flowjit explain --llvm -e 'key by shop | window count 1000 sum(amount)')";
+
+constexpr const char* kCheckExamples = R"(Examples:
+  flowjit check daily.flow orders.csv    # also the columns' names and types
+  flowjit check --strict queries/)";
+
+constexpr const char* kTestExamples = R"(A test is a block in a .flow file:
+  test "ships every two rows" {
+    query { window count 2 total = sum(v) }
+    given [
+      v
+      1
+      2
+    ]
+    expect [
+      total
+      3
+    ]
+  }
+
+Examples:
+  flowjit test
+  flowjit test daily.flow --filter midnight)";
+
+constexpr const char* kFormatExamples = R"(Examples:
+  flowjit fmt daily.flow
+  flowjit fmt --check queries/
+  flowjit fmt < daily.flow)";
+
+constexpr const char* kReplExamples = R"(Examples:
+  flowjit repl orders.csv
+  flowjit repl --input orders=orders.csv --input shops=shops.csv)";
+
+// Adds one subcommand's options, under headings.
+class Section {
+ public:
+  Section(CLI::App& command, std::string heading)
+      : command_(command), heading_(std::move(heading)) {}
+
+  CLI::Option* flag(const std::string& name, bool& target, const std::string& help) {
+    return command_.add_flag_callback(name, [&target] { target = true; }, help)->group(heading_);
+  }
+
+  // `take` gives false for a value that is not one of what `wanted` says.
+  CLI::Option* value(const std::string& name, const std::string& placeholder,
+                     const std::string& help, const std::string& wanted,
+                     const std::function<bool(const std::string&)>& take) {
+    const auto take_all = [=](const CLI::results_t& values) {
+      for (const std::string& value : values) {
+        if (value.empty() || !take(value)) {
+          throw UsageError(fmt::format("{} takes {}, and not \"{}\"",
+                                       name.substr(name.find(',') + 1), wanted, value));
+        }
+      }
+      return true;
+    };
+    return command_.add_option(name, take_all, help)->type_name(placeholder)->group(heading_);
+  }
+
+  template <typename Text>
+  CLI::Option* text(const std::string& name, const std::string& placeholder, Text& target,
+                    const std::string& help) {
+    return value(name, placeholder, help, placeholder, [&target](const std::string& given) {
+      target = given;
+      return true;
+    });
+  }
+
+  CLI::Option* list(const std::string& name, const std::string& placeholder,
+                    std::vector<std::string>& target, const std::string& help) {
+    const auto add = [&target](const std::string& given) {
+      target.push_back(given);
+      return true;
+    };
+    return value(name, placeholder, help, placeholder, add)->take_all();
+  }
+
+  template <typename Target>
+  void choice(const std::string& name, const std::string& placeholder, Target& target,
+              const std::vector<std::pair<std::string, Target>>& choices, const std::string& help) {
+    std::vector<std::string> names;
+    names.reserve(choices.size());
+    for (const auto& each : choices) names.push_back(each.first);
+    value(name, placeholder, help, "one of " + joined(names, " "),
+          [&target, choices, names](const std::string& given) {
+            const size_t index = std::ranges::find(names, given) - names.begin();
+            if (index < names.size()) target = choices[index].second;
+            return index < names.size();
+          });
+  }
+
+  template <typename Number>
+  CLI::Option* amount(const std::string& name, const std::string& placeholder, Number& target,
+                      std::optional<int64_t> (*parse)(std::string_view), const std::string& wanted,
+                      const std::string& help) {
+    return value(name, placeholder, help, wanted, [&target, parse](const std::string& given) {
+      target = static_cast<Number>(parse(given).value_or(0));
+      return target > 0;
+    });
+  }
+
+ private:
+  CLI::App& command_;
+  std::string heading_;
+};
+
+using Formats = std::vector<std::pair<std::string, std::optional<io::Format>>>;
+
+Formats file_formats() {
+  return {{"csv", io::Format::Csv}, {"tsv", io::Format::Tsv}, {"jsonl", io::Format::JsonLines}};
+}
+
+void add_reading(CLI::App& command, io::ReadOptions& reading) {
+  Section section(command, "Reading (rarely needed: a message says when)");
+  section.choice("--input-format", "FORMAT", reading.format, file_formats(),
+                 "csv, tsv or jsonl; by default the extension or content tells");
+  section.value("--delimiter", "CHAR", "The character between fields, or `tab`",
+                "one character other than a quote, or `tab`", [&reading](const std::string& given) {
+                  const bool is_tab = given == "tab" || given == "\\t";
+                  reading.delimiter = is_tab ? '\t' : given[0];
+                  return is_tab || (given.size() == 1 && given.find_first_of("\"\r\n") != 0);
+                });
+  section.choice<char>("--decimal-mark", "MARK", reading.decimal_mark, {{".", '.'}, {",", ','}},
+                       "The decimal point or comma; the other then groups digits");
+  section.choice<io::DateOrder>("--date-order", "ORDER", reading.date_order,
+                                {{"dmy", io::DateOrder::DayFirst},
+                                 {"mdy", io::DateOrder::MonthFirst},
+                                 {"ymd", io::DateOrder::YearFirst}},
+                                "dmy, mdy or ymd, for dates like 01/02/2024");
+  section.text("--time-format", "FORMAT", reading.time_format,
+               "How times are written, as for strftime");
+  section.text("--encoding", "NAME", reading.encoding, "Such as windows-1252; by default UTF-8");
+  auto* no_header = section.flag("--no-header", reading.no_header,
+                                 "Columns are the declared ones, or column1, column2...");
+  section
+      .amount("--header-line", "N", reading.header_line, parse_int, "a line number, from 1",
+              "The line of the header; those above are skipped")
+      ->excludes(no_header);
+  section.flag("--trim", reading.trim, "Drop the spaces around unquoted text");
+  section.text("--kafka-config", "FILE", reading.kafka_config,
+               "librdkafka settings, as for TLS or SASL");
+}
+
+void add_paths(CLI::App& command, const std::string& name, std::vector<std::string>& paths,
+               const std::string& help) {
+  command.add_option(name, paths, help)->type_name("");
+}
+
+void add_query(CLI::App& command, QueryArguments& query, const std::string& input_help) {
+  command.add_option("QUERY", query.path, "A .flow file; left out with -e")->type_name("");
+  add_paths(command, "INPUT", query.files, input_help);
+  Section section(command, "Options");
+  section.text("-e", "TEXT", query.text, "The query itself, in place of a file");
+  section.list("-i,--input", "NAME=SOURCE", query.inputs,
+               "An input's path, -, or kafka://broker:port/topic");
+  section.list("-p,--param", "NAME=VALUE", query.params, "Set one of the query's params");
+  command.callback([&query, name = command.get_name()] {
+    if (!query.text && query.path.empty()) {
+      throw UsageError(fmt::format(
+          "name a .flow file, or give the query with -e; `flowjit {} --help` has examples", name));
+    }
+    if (!query.text || query.path.empty()) return;
+    if (query.path.ends_with(".flow")) throw UsageError("give a .flow file or -e, not both");
+    query.files.insert(query.files.begin(), std::exchange(query.path, ""));
+  });
+}
+
+void add_engine(Section& section, bool& interpret) {
+  section.choice<bool>("--engine", "ENGINE", interpret, {{"jit", false}, {"interpreter", true}},
+                       "jit, the default, or the slow reference interpreter");
+}
+
+void add_writing(CLI::App& command, RunArguments& run) {
+  Section section(command, "Writing");
+  section.list("-o,--output", "[NAME=]SINK", run.outputs,
+               "A path, - or kafka:// for the main output, or for a named stream");
+  Formats formats = file_formats();
+  formats.emplace_back("table", io::Format::Table);
+  section.choice("--format", "FORMAT", run.format, formats,
+                 "Of stdout: csv, tsv, jsonl or table; files go by their extension");
+  section.flag("--escape-formulas", run.escape_formulas,
+               "Keep spreadsheets from running text in CSV");
+  section.text("--rejects", "FILE", run.rejects, "Write bad rows there, and go on");
+  section.value("--plot", "FILE.svg", "Chart the result over time, a line for each key",
+                "a path that ends in .svg", [&run](const std::string& given) {
+                  run.plot = given;
+                  return CLI::detail::to_lower(given).ends_with(".svg");
+                });
+}
+
+void add_running(CLI::App& command, RunArguments& run) {
+  Section section(command, "Running");
+  auto* batch =
+      section.flag("--batch", run.batch, "Sort the input by time first, so that no row is late");
+  section
+      .flag("-f,--follow", run.query.reading.follow,
+            "Wait for the last file to grow, as tail -F does")
+      ->excludes(batch);
+  const auto parse_threads = [](std::string_view text) {
+    return parse_int(text) <= kMostThreads ? parse_int(text) : std::nullopt;
+  };
+  section.amount("--threads", "N", run.threads, parse_threads,
+                 fmt::format("a number from 1 to {}", kMostThreads),
+                 "By default one for each core, up to 8");
+  add_engine(section, run.interpret);
+  auto* checkpoint = section.text("--checkpoint", "DIR", run.checkpoint,
+                                  "Save progress there, and resume from it");
+  section
+      .amount("--checkpoint-every", "D", run.checkpoint_every, parse_duration,
+              "a duration such as 500ms, 10s or 5m", "The time between checkpoints; 5s by default")
+      ->needs(checkpoint);
+  section.amount("--memory-limit", "SIZE", run.memory_limit, parse_size,
+                 "a size such as 500MB or 2GiB", "Stop when the query's state outgrows this");
+}
+
+void add_watching(CLI::App& command, RunArguments& run) {
+  Section section(command, "Watching");
+  section.flag("--stats", run.stats, "Report rows, times and peak state at the end");
+  section.flag("--trace", run.trace, "Tell why each window fires or not; uses the interpreter");
+  section.text("--trace-key", "KEY", run.trace_key,
+               "--trace for one key; a,b for a key of two columns");
+  section.text("--metrics", "[HOST:]PORT", run.metrics,
+               "Serve Prometheus metrics, by default on loopback");
+}
+
+class CommandLine {
+ public:
+  CommandLine()
+      : app_("Windows, triggers and rolling aggregates on files and live streams.", "flowjit") {
+    app_.get_formatter()->column_width(28);
+    app_.set_help_flag("-h,--help", "Show this help");
+    app_.set_version_flag("-V,--version", fmt::format("flowjit {}", flowjit_version()));
+    app_.require_subcommand(0, 1);
+    add_run();
+    add_check();
+    add_explain();
+    add_test();
+    add_format();
+    add_repl();
+    app_.footer(kExamples);
+  }
+
+  int go(int count, char** words) {
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::CallForVersion& version) {
+      write_stdout(fmt::format("{}\n", version.what()));
+      return kDone;
+    } catch (const CLI::Success&) {
+      write_stdout(app_.help());
+      return kDone;
+    } catch (const CLI::ParseError& error) {
+      throw UsageError(complaint(error, count > 1 ? words[1] : ""));
+    }
+    if (const auto chosen = app_.get_subcommands(); !chosen.empty())
+      return actions_.at(chosen[0])();
+    show_text(app_.help());
+    return kWrongUse;
+  }
+
+ private:
+  std::string complaint(const CLI::ParseError& error, std::string_view first_word) const {
+    const auto chosen = app_.get_subcommands();
+    if (chosen.empty()) {
+      return fmt::format(
+          "`{}` is not a command; try run, check, explain, test, fmt, repl or --help", first_word);
+    }
+    const std::vector<std::string> unknown = chosen[0]->remaining();
+    return fmt::format("{}; `flowjit {} --help` lists the options",
+                       unknown.empty() ? error.what() : "there is no option " + unknown[0],
+                       chosen[0]->get_name());
+  }
+
+  CLI::App& add(const std::string& name, const std::string& summary, const char* examples,
+                std::function<int()> action) {
+    CLI::App* command = app_.add_subcommand(name, summary)->footer(examples)->group("Commands");
+    actions_[command] = std::move(action);
+    return *command;
+  }
+
+  void add_run() {
+    CLI::App& command = add("run", "Run a query on files or a live stream", kRunExamples, [this] {
+      run_.trace |= run_.trace_key.has_value();
+      return run_command(run_);
+    });
+    add_query(command, run_.query, "Files read in turn, or -; with none, stdin");
+    add_writing(command, run_);
+    add_running(command, run_);
+    add_watching(command, run_);
+    add_reading(command, run_.query.reading);
+  }
+
+  void add_check() {
+    CLI::App& command = add("check", "Report all of a query's errors, and likely mistakes",
+                            kCheckExamples, [this] { return check_command(check_); });
+    add_query(command, check_.query, "Data to take the columns from, or more .flow files");
+    Section(command, "Options").flag("--strict", check_.strict, "Fail on warnings too");
+    add_reading(command, check_.query.reading);
+  }
+
+  void add_explain() {
+    CLI::App& command = add("explain", "Show a query's plans, or its generated code",
+                            kExplainExamples, [this] { return explain_command(explain_); });
+    add_query(command, explain_.query,
+              "Data to take the columns from; with none, they are assumed");
+    Section section(command, "Options");
+    section.flag("--llvm", explain_.llvm, "Show the optimized LLVM IR instead");
+    section.flag("--asm", explain_.assembly, "Show the machine code instead");
+    add_reading(command, explain_.query.reading);
+  }
+
+  void add_test() {
+    CLI::App& command = add("test", "Run the test blocks in .flow files, in virtual time",
+                            kTestExamples, [this] { return test_command(test_); });
+    add_paths(command, "PATH", test_.paths, "Files or folders; with none, this folder");
+    Section section(command, "Options");
+    section.text("--filter", "TEXT", test_.filter, "Only the tests with this in their name");
+    section.flag("-v,--verbose", test_.verbose, "List the tests that pass too");
+    add_engine(section, test_.interpret);
+  }
+
+  void add_format() {
+    CLI::App& command = add("fmt", "Lay out queries in the standard way, keeping comments",
+                            kFormatExamples, [this] { return format_command(format_); });
+    add_paths(command, "PATH", format_.paths,
+              "Files or folders to rewrite; with none, stdin to stdout");
+    Section(command, "Options")
+        .flag("--check", format_.check, "Only list the files that would change; status 1 if any");
+  }
+
+  void add_repl() {
+    CLI::App& command = add("repl", "Try queries on a file, with history and completion",
+                            kReplExamples, [this] { return repl_command(repl_); });
+    add_paths(command, "INPUT", repl_.files, "Files to load");
+    Section section(command, "Options");
+    section.list("-i,--input", "NAME=FILE", repl_.inputs, "A file to load as a named input");
+    add_reading(command, repl_.reading);
+  }
+
+  CLI::App app_;
+  std::map<const CLI::App*, std::function<int()>> actions_;
+  RunArguments run_;
+  CheckArguments check_;
+  ExplainArguments explain_;
+  TestArguments test_;
+  FormatArguments format_;
+  QueryArguments repl_;
+};
+
+}  // namespace
+}  // namespace flowjit::cli
+
+int main(int count, char** words) {
+  flowjit::cli::ignore_write_signals();
+  return flowjit::cli::guarded([&] { return flowjit::cli::CommandLine().go(count, words); });
+}

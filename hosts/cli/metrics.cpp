@@ -1,0 +1,128 @@
+#include "hosts/cli/metrics.h"
+
+#include <fmt/core.h>
+
+#include "hosts/cli/console.h"
+
+namespace flowjit::cli {
+namespace {
+
+// In Prometheus' text format, which has a family's samples together.
+class Page {
+ public:
+  void family(std::string_view name, std::string_view help) {
+    name_ = fmt::format("flowjit_{}", name);
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help,
+                         name.ends_with("_total") ? "counter" : "gauge");
+  }
+  template <typename Number>
+  void sample(const std::string& labels, Number value) {
+    text_ += fmt::format("{}{} {}\n", name_, labels.empty() ? "" : "{" + labels + "}", value);
+  }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+std::string label(std::string_view name, std::string_view value) {
+  std::string text = fmt::format("{}=\"", name);
+  for (const char byte : value) {
+    if (byte == '\\' || byte == '"' || byte == '\n') text += '\\';
+    text += byte == '\n' ? 'n' : byte;
+  }
+  return text + '"';
+}
+
+void add_inputs(Page& page, const flowjit_stats& stats, Inputs& inputs) {
+  page.family("input_rows_total", "Rows read.");
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    page.sample(label("input", inputs[index].label()), stats.inputs[index]->rows);
+  }
+  page.family("held_rows", "Rows that wait for another input or partition.");
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    page.sample(label("input", inputs[index].label()), stats.inputs[index]->held_rows);
+  }
+  page.family("consumer_lag_messages", "Kafka messages not yet read.");
+  for (const Input& input : inputs) {
+    if (const auto lag = input.source->progress().lag) {
+      page.sample(label("input", input.label()), *lag);
+    }
+  }
+}
+
+void add_outputs(Page& page, const flowjit_stats& stats, const Outputs& outputs) {
+  page.family("output_rows_total", "Rows written.");
+  for (size_t index = 0; index < stats.output_count; ++index) {
+    const std::string& name = outputs.bindings()[index].name;
+    page.sample(label("output", name.empty() ? "main" : name), stats.outputs[index]->rows);
+  }
+  page.family("late_rows_total", "Late rows, dropped or sent to a stream by `late into`.");
+  page.sample(label("fate", "dropped"), stats.dropped_late_rows);
+  page.sample(label("fate", "diverted"), stats.diverted_late_rows);
+  page.family("rejected_rows_total", "Bad rows written to the rejects file.");
+  page.sample("", outputs.rejected_rows());
+}
+
+void add_stages(Page& page, const flowjit_stats& stats) {
+  const auto add = [&](const char* name, const char* help, uint64_t flowjit_stage_stats::* figure) {
+    page.family(name, help);
+    for (size_t index = 0; index < stats.stage_count; ++index) {
+      const flowjit_stage_stats& stage = *stats.stages[index];
+      page.sample(fmt::format(R"(stage="{}",line="{}",{})", index + 1, stage.line,
+                              label("text", stage.text)),
+                  stage.*figure);
+    }
+  };
+  add("state_keys", "Keys, windows or rows that a stage holds.", &flowjit_stage_stats::keys);
+  add("state_timers", "Pending timers.", &flowjit_stage_stats::timers);
+  add("state_bytes", "Memory that a stage's state takes.", &flowjit_stage_stats::bytes);
+}
+
+}  // namespace
+
+Metrics::Metrics(const std::string& address) : server_(address, [this] { return page(); }) {
+  show_note("metrics are at " + server_.url());
+}
+
+void Metrics::publish(const flowjit_stats& stats, Inputs& inputs, const Outputs& outputs) {
+  Page page;
+  add_inputs(page, stats, inputs);
+  add_outputs(page, stats, outputs);
+  add_stages(page, stats);
+
+  const std::lock_guard lock(mutex_);
+  figures_ = page.text();
+  watermarks_.clear();
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    const int64_t watermark = stats.inputs[index]->watermark;
+    if (watermark == FLOWJIT_BEFORE_ALL || watermark == FLOWJIT_NEVER) continue;
+    watermarks_.emplace_back(label("input", inputs[index].label()), watermark);
+  }
+}
+
+void Metrics::checkpoint_is_current() {
+  const std::lock_guard lock(mutex_);
+  checkpoint_time_ = std::chrono::steady_clock::now();
+}
+
+std::string Metrics::page() const {
+  using Seconds = std::chrono::duration<double>;
+  const std::lock_guard lock(mutex_);
+  Page page;
+  page.family("build_info", "The release that is running.");
+  page.sample(label("version", flowjit_version()), 1);
+  page.family("watermark_lag_seconds", "How far the watermark is behind the wall clock.");
+  const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  for (const auto& [labels, watermark] : watermarks_) {
+    page.sample(labels, Seconds(now - Timestamp(Duration(watermark))).count());
+  }
+  page.family("checkpoint_age_seconds", "Time since a checkpoint last held all that was done.");
+  if (checkpoint_time_) {
+    page.sample("", Seconds(std::chrono::steady_clock::now() - *checkpoint_time_).count());
+  }
+  return figures_ + page.text();
+}
+
+}  // namespace flowjit::cli

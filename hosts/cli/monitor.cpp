@@ -1,0 +1,138 @@
+#include "hosts/cli/monitor.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "hosts/cli/console.h"
+#include "hosts/cli/quantities.h"
+
+namespace flowjit::cli {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+// Not from the background, nor while a pager or the like may be writing to the same terminal.
+bool has_terminal_to_itself() {
+  struct stat status{};
+  const bool is_piped = fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+  return !is_piped && is_terminal(STDERR_FILENO) && tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
+
+uint64_t peak_memory() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<uint64_t>(usage.ru_maxrss) * 1024;
+}
+
+}  // namespace
+
+uint64_t rows_in(const flowjit_stats& stats) {
+  uint64_t rows = 0;
+  for (const auto* input : std::span(stats.inputs, stats.input_count)) rows += input->rows;
+  return rows;
+}
+
+Monitor::Monitor(const RunArguments& arguments, Inputs& inputs, Outputs& outputs)
+    : arguments_(arguments), inputs_(inputs), outputs_(outputs) {
+  if (!arguments.metrics.empty()) metrics_.emplace(arguments.metrics);
+}
+
+double Monitor::seconds() const { return Seconds(Clock::now() - began_).count(); }
+
+void Monitor::begin(Instance& instance) {
+  began_ = Clock::now();
+  rows_before_ = rows_in(instance.stats());
+  if (!inputs_.any_live() && !arguments_.trace && has_terminal_to_itself()) progress_.emplace();
+  tick(instance);
+}
+
+void Monitor::sample(Instance& instance) {
+  if (!arguments_.stats) return;
+  const flowjit_stats& stats = instance.stats();
+  flowjit_stage_stats total{};
+  for (const auto* stage : std::span(stats.stages, stats.stage_count)) {
+    total.bytes += stage->bytes;
+    total.keys += stage->keys;
+    total.timers += stage->timers;
+  }
+  peak_.bytes = std::max(peak_.bytes, total.bytes);
+  peak_.keys = std::max(peak_.keys, total.keys);
+  peak_.timers = std::max(peak_.timers, total.timers);
+}
+
+void Monitor::tick(Instance& instance) {
+  inputs_.show_notes();
+  const bool watches_late_rows = inputs_.any_live() && !told_of_late_rows_;
+  if (!metrics_ && !progress_ && !watches_late_rows) return;
+  const flowjit_stats& stats = instance.stats();
+  if (metrics_) metrics_->publish(stats, inputs_, outputs_);
+  if (progress_) show_progress(stats);
+  // A stream may never reach its final report.
+  if (watches_late_rows && stats.dropped_late_rows > 0 && seconds() > 1) {
+    show_warning(fmt::format("so far, {}", stats.late_notice));
+    told_of_late_rows_ = true;
+  }
+}
+
+void Monitor::show_progress(const flowjit_stats& stats) {
+  ProgressBar::Reading reading{.seconds = seconds(), .rows = rows_in(stats)};
+  for (const Input& input : inputs_) {
+    const io::Progress progress = input.source->progress();
+    if (!progress.total_bytes) continue;
+    reading.bytes += progress.bytes;
+    reading.total_bytes += *progress.total_bytes;
+  }
+  if (reading.seconds >= ProgressBar::kQuietSeconds) outputs_.flush_terminal();
+  progress_->update(reading);
+}
+
+void Monitor::checkpoint_is_current() {
+  if (metrics_) metrics_->checkpoint_is_current();
+}
+
+void Monitor::report(Instance& instance) {
+  progress_.reset();
+  inputs_.show_notes();
+  const flowjit_stats& stats = instance.stats();
+  if (outputs_.rows_not_shown() > 0) {
+    show_text(fmt::format("... and {}\n", count_text(outputs_.rows_not_shown(), "more row")));
+  }
+  if (stats.dropped_late_rows > 0) show_warning(stats.late_notice);
+  if (stats.diverted_late_rows > 0 && outputs_.bindings().back().name.empty()) {
+    show_note(fmt::format("`late into` took {}; --output NAME=FILE writes such a stream",
+                          count_text(stats.diverted_late_rows, "late row")));
+  }
+  if (outputs_.rejected_rows() > 0) {
+    show_warning(fmt::format("rejected {}, listed in {}",
+                             count_text(outputs_.rejected_rows(), "bad row"), arguments_.rejects));
+  }
+  if (arguments_.stats) show_stats(stats);
+}
+
+void Monitor::show_stats(const flowjit_stats& stats) const {
+  const auto show = [](std::string_view name, const std::string& value, std::string_view of = "") {
+    show_text(fmt::format("{:<14}{}{}{}\n", name, value, of.empty() ? "" : "  ", of));
+  };
+  for (size_t index = 0; index < stats.input_count; ++index) {
+    show("rows in", count_text(stats.inputs[index]->rows), inputs_[index].name);
+  }
+  for (size_t index = 0; index < stats.output_count; ++index) {
+    show("rows out", count_text(stats.outputs[index]->rows), outputs_.bindings()[index].name);
+  }
+  show("late rows", fmt::format("{} dropped, {} diverted", count_text(stats.dropped_late_rows),
+                                count_text(stats.diverted_late_rows)));
+  show("rejected rows", count_text(outputs_.rejected_rows()));
+  show("compile time", seconds_text(Seconds(compile_time_).count()));
+  show("run time", seconds_text(seconds()));
+  show("rate",
+       rate_text(static_cast<double>(rows_in(stats) - rows_before_) / seconds()) + " rows/s");
+  show("peak state", fmt::format("{}, {}, {}", bytes_text(peak_.bytes),
+                                 count_text(peak_.keys, "key"), count_text(peak_.timers, "timer")));
+  show("peak memory", bytes_text(peak_memory()));
+}
+
+}  // namespace flowjit::cli

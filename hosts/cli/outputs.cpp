@@ -1,0 +1,183 @@
+#include "hosts/cli/outputs.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "hosts/cli/arrow_schema.h"
+#include "hosts/cli/console.h"
+#include "hosts/cli/failure.h"
+#include "hosts/cli/files.h"
+#include "hosts/cli/quantities.h"
+#include "hosts/cli/values.h"
+
+namespace flowjit::cli {
+namespace {
+
+constexpr const char* kRejectsRecord = "rejects";
+constexpr const char* kRejectedRowsRecord = "rejected rows";
+constexpr const char* kPlotRecord = "plot";
+
+std::string sink_record(const Binding& output) { return "output " + output.name; }
+
+bool has_stream(const Query& query, std::string_view name) {
+  return std::ranges::count(query.streams(), name) > 0;
+}
+
+std::string named_streams(const Query& query) {
+  std::vector<std::string> names(query.streams().begin(), query.streams().end());
+  std::erase(names, "");
+  return names.empty() ? "it names none with `into`" : "it has " + joined(names);
+}
+
+}  // namespace
+
+Outputs::Outputs(const Query& query, const RunArguments& arguments)
+    : arguments_(arguments), stdout_is_terminal_(is_terminal(STDOUT_FILENO)) {
+  for (const std::string& option : arguments.outputs) bind(query, option);
+  if (has_stream(query, "") && std::ranges::count(bindings_, "", &Binding::name) == 0) {
+    bindings_.push_back({"", "-"});
+  }
+  std::ranges::stable_partition(bindings_, [](const Binding& each) { return each.name.empty(); });
+  if (query.streams().empty()) throw UsageError("the query has no pipeline to run");
+  if (bindings_.empty()) {
+    throw UsageError(fmt::format(
+        "every pipeline ends in `into`, so choose a stream with --output NAME=FILE or NAME=-; {}",
+        named_streams(query)));
+  }
+  if (std::ranges::count(addresses(), "-") > 1) {
+    throw UsageError("only one output can go to stdout: send the other to a file with --output");
+  }
+}
+
+void Outputs::bind(const Query& query, const std::string& option) {
+  Binding binding = Binding::parse(option);
+  const std::string what =
+      binding.name.empty() ? "main output" : fmt::format("stream `{}`", binding.name);
+  if (binding.address.empty()) throw UsageError(fmt::format("--output {} lacks its sink", option));
+  if (!has_stream(query, binding.name)) {
+    throw UsageError(fmt::format("--output: the query has no {}; {}", what, named_streams(query)));
+  }
+  if (std::ranges::count(bindings_, binding.name, &Binding::name) > 0) {
+    throw UsageError(fmt::format("--output is given twice for the {}", what));
+  }
+  bindings_.push_back(std::move(binding));
+}
+
+std::vector<std::string> Outputs::addresses() const {
+  std::vector<std::string> all{arguments_.rejects, arguments_.plot};
+  for (const Binding& binding : bindings_) all.push_back(binding.address);
+  std::erase(all, "");
+  return all;
+}
+
+void Outputs::open(const Program& program, const Setup& setup, const Records& checkpoint) {
+  const Zone zone = zone_named(program.info().zone);
+  const bool checkpointed = !arguments_.checkpoint.empty();
+  if (!arguments_.plot.empty()) {
+    plot_.emplace(*program.outputs()[0], zone, setup.title);
+    if (checkpoint.contains(kPlotRecord)) plot_->restore(checkpoint.at(kPlotRecord));
+    const File probe(arguments_.plot, O_WRONLY | O_CREAT);  // Fails now, not after the run.
+  }
+  if (!arguments_.rejects.empty()) {
+    rejects_.emplace(arguments_.rejects, arguments_.escape_formulas, checkpointed,
+                     record_or_empty(checkpoint, kRejectsRecord));
+    rejected_rows_ = std::stoull("0" + record_or_empty(checkpoint, kRejectedRowsRecord));
+  }
+  for (size_t index = 0; index < bindings_.size(); ++index) {
+    const std::string& address = bindings_[index].address;
+    const bool names_format = io::is_kafka(address) || io::format_of_path(address);
+    const io::SinkSpec spec{.address = address,
+                            .format = names_format ? std::nullopt : arguments_.format,
+                            .zone = zone,
+                            .escape_formulas = arguments_.escape_formulas,
+                            .kafka_config = arguments_.query.reading.kafka_config,
+                            .checkpointed = checkpointed,
+                            .resume = record_or_empty(checkpoint, sink_record(bindings_[index])),
+                            .transactions = setup.transactions,
+                            .workers = setup.workers};
+    sinks_.push_back(io::open_sink(spec, OwnedSchema(program.output_schema(index)).schema));
+  }
+}
+
+void Outputs::write(Rows rows) {
+  if (plot_ && rows.output() == 0) plot_->add(rows);
+  if (arguments_.most_rows) {
+    const uint64_t shown = std::min<uint64_t>(rows.size(), *arguments_.most_rows - rows_shown_);
+    rows_shown_ += shown;
+    rows_not_shown_ += rows.size() - shown;
+    rows.arrow().length = static_cast<int64_t>(shown);
+    if (shown == 0) return;
+  }
+  if (stdout_is_terminal_ && bindings_[rows.output()].address == "-") {
+    show_status("");
+    terminal_is_behind_ = true;
+  }
+  sinks_[rows.output()]->write(&rows.arrow());
+}
+
+void Outputs::reject(const io::BadRow& row) {
+  if (!rejects_) {
+    throw std::runtime_error(bad_row_message(row) +
+                             "\n  hint: --rejects FILE sets bad rows aside, and the run goes on");
+  }
+  if (rejects_->file().is_terminal()) {
+    show_status("");
+    terminal_is_behind_ = true;
+  }
+  rejects_->add(row);
+  ++rejected_rows_;
+}
+
+void Outputs::flush() {
+  for (const auto& sink : sinks_) sink->flush();
+  if (rejects_) rejects_->file().flush();
+  terminal_is_behind_ = false;
+}
+
+void Outputs::flush_terminal() {
+  if (terminal_is_behind_) flush();
+}
+
+void Outputs::sync(Records& checkpoint) {
+  for (size_t index = 0; index < sinks_.size(); ++index) {
+    checkpoint[sink_record(bindings_[index])] = sinks_[index]->sync();
+  }
+  if (rejects_) {
+    checkpoint[kRejectsRecord] = rejects_->file().sync();
+    checkpoint[kRejectedRowsRecord] = std::to_string(rejected_rows_);
+  }
+  if (plot_) checkpoint[kPlotRecord] = plot_->save();
+}
+
+void Outputs::finish() {
+  show_status("");
+  std::exception_ptr failure;
+  const auto attempt = [&](const auto& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      if (!failure || !is_closed_pipe(error)) failure = std::current_exception();
+    }
+  };
+  for (const auto& sink : sinks_) attempt([&] { sink->finish(); });
+  if (rejects_) attempt([&] { rejects_->file().finish(); });
+  if (plot_) attempt([&] { write_plot(); });
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Outputs::write_plot() {
+  const Chart& chart = plot_->chart();
+  io::OutputFile file(arguments_.plot);
+  file.write(to_svg(chart));
+  file.finish();
+  if (!arguments_.checkpoint.empty()) file.sync();
+  if (chart.rows_left_out > 0) {
+    show_note(fmt::format("the plot shows the first {} keys, and leaves out {} of others",
+                          chart.keys.size(), count_text(chart.rows_left_out, "row")));
+  }
+}
+
+}  // namespace flowjit::cli

@@ -1,0 +1,249 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <map>
+
+#include "base/value_text.h"
+#include "flowjit/tools.h"
+#include "hosts/cli/commands.h"
+#include "hosts/cli/console.h"
+#include "hosts/cli/failure.h"
+#include "hosts/cli/files.h"
+#include "hosts/cli/line_editor.h"
+#include "hosts/cli/query_file.h"
+#include "hosts/cli/text.h"
+#include "hosts/io/escape.h"
+
+namespace flowjit::cli {
+namespace {
+
+constexpr uint64_t kDefaultRows = 40;
+
+constexpr std::string_view kHelp = R"(Type a query to run it on the loaded file:
+  time ts | window tumble 1h total = sum(amount)
+Declarations (zone, input, param, fn, trigger, aggregate, import) are kept for later queries.
+A line that ends in | or a comma, or has an open bracket, goes on. Tab completes.
+
+.load [NAME=]FILE  read this file from now on, as the only input or as the one named
+.columns           list the loaded columns
+.explain QUERY     show a query's plans
+.rows N            show at most N rows of a result; 0 shows all
+.declarations      list the declarations
+.clear             forget them
+.quit              leave, as Ctrl-D does
+)";
+
+constexpr std::array kCommands{".clear", ".columns", ".declarations", ".explain",
+                               ".help",  ".load",    ".quit",         ".rows"};
+
+// Whether more lines must follow.
+bool is_unfinished(std::string_view text) {
+  int depth = 0;
+  char closer = 0;  // Of the string, name or comment being passed over.
+  char last = 0;
+  for (size_t at = 0; at < text.size(); ++at) {
+    const char byte = text[at];
+    if (closer != 0) {
+      if (closer == '"' && byte == '\\') ++at;
+      if (byte == closer || byte == '\n') closer = 0;
+      continue;
+    }
+    if (byte == '"' || byte == '`' || byte == '#') closer = byte == '#' ? '\n' : byte;
+    if (byte == '(' || byte == '{' || byte == '[') ++depth;
+    if (byte == ')' || byte == '}' || byte == ']') --depth;
+    if (byte != '#' && byte > ' ') last = byte;
+  }
+  return depth > 0 || last == '|' || last == ',';
+}
+
+// What a later declaration must share to replace this one: "fn net", "zone".
+std::string subject_of(std::string_view declaration) {
+  if (declaration.starts_with("zone")) return "zone";
+  return std::string(trimmed(declaration.substr(0, declaration.find_first_of("(:="))));
+}
+
+std::string as_name(const std::string& column) {
+  const bool is_plain = std::ranges::all_of(column, [](unsigned char byte) {
+    return byte >= 0x80 || byte == '_' || byte == '.' || std::isalnum(byte) != 0;
+  });
+  return is_plain ? column : '`' + column + '`';
+}
+
+class Repl {
+ public:
+  explicit Repl(const QueryArguments& arguments) : base_(arguments) {
+    base_.files.clear();
+    base_.inputs.clear();
+    if (editor_.is_interactive()) {
+      show_text(fmt::format("flowjit {}. Type a query, or .help\n", flowjit_version()));
+    }
+    if (!arguments.files.empty()) load("", arguments.files);
+    for (const std::string& input : arguments.inputs) load(input);
+    offer_words();
+  }
+
+  int go() {
+    int status = kDone;
+    while (const std::optional<std::string> entry = read_entry()) {
+      if (*entry == ".quit" || *entry == ".exit" || *entry == "quit" || *entry == "exit") break;
+      if (entry->empty()) continue;
+      editor_.remember(*entry);
+      status = std::max(status, guarded([&] { return perform(*entry); }));
+    }
+    return editor_.is_interactive() ? kDone : status;
+  }
+
+ private:
+  struct Loaded {
+    std::vector<std::string> paths;
+    std::vector<io::Column> columns;
+  };
+
+  std::optional<std::string> read_entry() {
+    std::string entry;
+    do {
+      const auto line = editor_.read(entry.empty() ? "flow> " : "  ... ");
+      if (!line && entry.empty()) return std::nullopt;
+      if (!line) break;
+      if (line->cancelled) return "";
+      entry += line->text + '\n';
+    } while (is_unfinished(entry));
+    return std::string(trimmed(entry));
+  }
+
+  int perform(const std::string& entry) {
+    if (entry[0] != '.') return entry == "help" ? perform(".help") : evaluate(entry);
+    const std::string command = entry.substr(0, entry.find_first_of(" \n"));
+    const std::string rest(trimmed(std::string_view(entry).substr(command.size())));
+    if (command == ".explain") return explain_command({.query = with_data(rest)});
+    if (command == ".help") {
+      write_stdout(kHelp);
+    } else if (command == ".load" && !rest.empty()) {
+      load(rest);
+    } else if (command == ".columns") {
+      if (loaded_.empty()) throw UsageError("no file is loaded: use .load FILE");
+      for (const auto& [name, data] : loaded_) write_stdout(describe(name, data));
+    } else if (command == ".rows" && parse_int(rest).value_or(-1) >= 0) {
+      most_rows_ = *parse_int(rest);
+    } else if (command == ".declarations") {
+      write_stdout(printable(text_with("")));
+    } else if (command == ".clear") {
+      declarations_.clear();
+    } else {
+      throw UsageError(fmt::format("cannot do `{}`; .help lists the commands", entry));
+    }
+    return kDone;
+  }
+
+  void load(const std::string& argument) {
+    auto [name, path] = Binding::parse(argument);
+    if (path.size() > 1 && path.front() == '"' && path.back() == '"') {
+      path = path.substr(1, path.size() - 2);
+    }
+    load(name, {path});
+  }
+
+  void load(const std::string& name, const std::vector<std::string>& paths) {
+    const auto source = io::open_source({.addresses = paths, .options = base_.reading});
+    if (source->live() || paths[0] == "-" || !source->infer()) {
+      throw UsageError("each query reads the data anew, so it must be in a file");
+    }
+    loaded_[name] = {paths, source->columns()};
+    if (editor_.is_interactive()) show_text(describe(name, loaded_[name]));
+    offer_words();
+  }
+
+  static std::string describe(const std::string& name, const Loaded& data) {
+    size_t width = 0;
+    for (const io::Column& column : data.columns) {
+      width = std::max(width, io::display_width(io::printable(as_name(column.name))));
+    }
+    std::string text = printable(name + (name.empty() ? "" : " = ") + joined(data.paths)) + '\n';
+    for (const io::Column& column : data.columns) {
+      const std::string shown = io::printable(as_name(column.name));
+      text += fmt::format("  {}{:{}}  {}\n", shown, "", width - io::display_width(shown),
+                          type_name(column.type));
+    }
+    return text;
+  }
+
+  void offer_words() {
+    std::vector<std::string> words;
+    flowjit_tools_completion_words(words);
+    words.insert(words.end(), kCommands.begin(), kCommands.end());
+    for (const auto& [name, data] : loaded_) {
+      if (!name.empty()) words.push_back(name);
+      for (const io::Column& column : data.columns) {
+        words.push_back(io::printable(as_name(column.name)));
+      }
+    }
+    for (const std::string& declaration : declarations_) {
+      const std::string subject = subject_of(declaration);
+      words.push_back(subject.substr(subject.rfind(' ') + 1));
+    }
+    editor_.set_words(std::move(words));
+  }
+
+  // The declarations that `entry` does not replace, and then `entry`.
+  std::string text_with(const std::string& entry) const {
+    std::string text;
+    for (const std::string& declaration : declarations_) {
+      if (subject_of(declaration) != subject_of(entry)) text += declaration + '\n';
+    }
+    return text + entry;
+  }
+
+  // Gives each of the query's inputs the file loaded under its name, or else the unnamed one.
+  QueryArguments with_data(const std::string& entry) const {
+    QueryArguments arguments = base_;
+    arguments.text = text_with(entry);
+    const Query query = QueryFile(arguments).parse();
+    for (const flowjit_input* input : query.inputs()) {
+      auto data = loaded_.find(input->name);
+      if (data == loaded_.end()) data = loaded_.size() == 1 ? loaded_.begin() : loaded_.find("");
+      if (data == loaded_.end()) continue;
+      for (const std::string& path : data->second.paths) {
+        arguments.inputs.push_back(fmt::format("{}={}", input->name, path));
+      }
+    }
+    return arguments;
+  }
+
+  int evaluate(const std::string& entry) {
+    RunArguments run{.query = with_data(entry)};
+    const Query query = QueryFile(run.query).parse();
+    if (query.streams().empty()) return declare(entry, query);
+    for (const flowjit_input* input : query.inputs()) {
+      const std::string prefix = fmt::format("{}=", input->name);
+      if (std::ranges::none_of(run.query.inputs,
+                               [&](auto& each) { return each.starts_with(prefix); })) {
+        throw UsageError(
+            fmt::format("there is no data yet: use .load {}FILE", prefix == "=" ? "" : prefix));
+      }
+    }
+    if (most_rows_ > 0) run.most_rows = most_rows_;
+    return run_command(run);
+  }
+
+  int declare(const std::string& entry, const Query& query) {
+    if (const Error report = query.check(); report.status() != FLOWJIT_OK) throw Error(report);
+    std::erase_if(declarations_, [&](auto& each) { return subject_of(each) == subject_of(entry); });
+    declarations_.push_back(entry);
+    offer_words();
+    return kDone;
+  }
+
+  LineEditor editor_;
+  QueryArguments base_;
+  std::map<std::string, Loaded> loaded_;  // By the input's name, if one was given.
+  std::vector<std::string> declarations_;
+  uint64_t most_rows_ = kDefaultRows;
+};
+
+}  // namespace
+
+int repl_command(const QueryArguments& arguments) { return Repl(arguments).go(); }
+
+}  // namespace flowjit::cli

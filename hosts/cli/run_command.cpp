@@ -1,0 +1,163 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "flowjit/tools.h"
+#include "hosts/cli/commands.h"
+#include "hosts/cli/console.h"
+#include "hosts/cli/driver.h"
+#include "hosts/cli/failure.h"
+#include "hosts/cli/quantities.h"
+#include "hosts/cli/query_file.h"
+#include "hosts/cli/signals.h"
+#include "hosts/cli/typing.h"
+#include "hosts/io/escape.h"
+#include "hosts/io/workers.h"
+
+namespace flowjit::cli {
+namespace {
+
+constexpr unsigned kMostDefaultThreads = 8;
+
+int thread_count(const RunArguments& arguments) {
+  if (arguments.threads > 0) return arguments.threads;
+  return static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMostDefaultThreads));
+}
+
+void start_tracing(Instance& instance, const std::optional<std::string>& only_key) {
+  flowjit_tools_set_tracer(instance.handle(), [only_key](const tools::TraceEvent& event) {
+    if (only_key && !event.key.empty() && event.key != *only_key) return;
+    const std::string key = event.key.empty() ? "" : fmt::format(" [{}]", io::printable(event.key));
+    show_text(fmt::format("trace: line {} {}{}: {}\n", event.line,
+                          event.stage.substr(0, event.stage.find(' ')), key, event.event));
+  });
+}
+
+// One `flowjit run`. Nothing is written until the query, the inputs and the checkpoint are known to
+// be sound, so that a wrong command never costs an output file.
+class Run {
+ public:
+  Run(const RunArguments& arguments, const QueryFile& file, const Query& query)
+      : arguments_(arguments),
+        file_(file),
+        query_(query),
+        workers_(thread_count(arguments)),
+        outputs_(query, arguments),
+        inputs_(query.handle(), arguments.query, /*needs_data=*/true) {}
+
+  int go() {
+    std::vector<std::string> read_paths = inputs_.addresses();
+    read_paths.insert(read_paths.end(), file_.paths().begin(), file_.paths().end());
+    read_paths.push_back(arguments_.query.reading.kafka_config);
+    std::erase(read_paths, "");
+    io::check_outputs(read_paths, outputs_.addresses());
+    if (!arguments_.checkpoint.empty()) checkpoints_.emplace(arguments_, inputs_, outputs_);
+    Monitor monitor(arguments_, inputs_, outputs_);
+
+    inputs_.open(&workers_, resumed());
+    const StopSignals signals;
+    inputs_.infer();
+    if (StopSignals::received() && checkpoints_ && resumed().empty() && inputs_.can_rewind()) {
+      show_note("stopped before the first row");
+      return kDone;
+    }
+
+    const auto began = Monitor::Clock::now();
+    Options options = make_options();
+    const std::optional<Program> program = compile_with_inputs(query_, inputs_, options);
+    if (!program) return kWrongUse;
+    monitor.add_compile_time(Monitor::Clock::now() - began);
+
+    Instance instance(*program, options);
+    if (checkpoints_) checkpoints_->restore(instance);
+    if (checkpoints_ && checkpoints_->is_finished()) {
+      show_note(fmt::format("this job has finished, so nothing is added; remove {} to run it again",
+                            arguments_.checkpoint));
+      return kDone;
+    }
+    return execute(*program, instance, monitor);
+  }
+
+ private:
+  const Records& resumed() const { return checkpoints_ ? checkpoints_->resumed() : no_records_; }
+
+  Options make_options() const {
+    Options options;
+    options.manual_clock()
+        .set(FLOWJIT_INTERPRET, arguments_.interpret || arguments_.trace ? 1 : 0)
+        .set(FLOWJIT_KEEP_REJECTS, arguments_.rejects.empty() ? 0 : 1)
+        .set(FLOWJIT_SORT_INPUTS, arguments_.batch ? 1 : 0)
+        .set(FLOWJIT_MEMORY_LIMIT, static_cast<int64_t>(arguments_.memory_limit));
+    for (const Binding& output : outputs_.bindings()) options.output(output.name);
+    return options;
+  }
+
+  int execute(const Program& program, Instance& instance, Monitor& monitor) {
+    if (arguments_.trace) start_tracing(instance, arguments_.trace_key);
+    inputs_.start(program);
+    const std::string& title = arguments_.query.text ? file_.text() : file_.name();
+    outputs_.open(program,
+                  {title, &workers_, checkpoints_ ? checkpoints_->transactions() : nullptr},
+                  resumed());
+    show_opening_notes(program, instance);
+
+    monitor.begin(instance);
+    Driver driver({program, instance, inputs_, outputs_, monitor,
+                   checkpoints_ ? &*checkpoints_ : nullptr,
+                   std::chrono::microseconds(arguments_.checkpoint_every)});
+    const int status = guarded([&] { return drive(driver); });
+    monitor.report(instance);
+    return status;
+  }
+
+  void show_opening_notes(const Program& program, Instance& instance) const {
+    if (program.info().uses_arrival_time && !inputs_.any_live()) {
+      show_note(
+          "the query has no `time` stage, so its windows go by the wall clock as the file is read; "
+          "to go by a column, start with `time COLUMN`");
+    }
+    if (!resumed().empty()) {
+      show_note(fmt::format("resuming from {}, after {}", arguments_.checkpoint,
+                            count_text(rows_in(instance.stats()), "row")));
+    }
+  }
+
+  int drive(Driver& driver) const {
+    try {
+      const Driver::Ending ending = driver.run();
+      if (ending == Driver::Ending::Suspended) {
+        show_note("suspended; the same command goes on from here");
+      } else if (ending == Driver::Ending::Interrupted && !inputs_.any_live()) {
+        show_warning("interrupted, so the results cover only the rows read so far");
+      }
+      return kDone;
+    } catch (const std::exception& error) {
+      if (!is_closed_pipe(error) || (outputs_.bindings().size() == 1 && !checkpoints_)) throw;
+      throw std::runtime_error("an output's pipe was closed, so the run stopped before its end");
+    }
+  }
+
+  const RunArguments& arguments_;
+  const QueryFile& file_;
+  const Query& query_;
+  io::Workers workers_;
+  Outputs outputs_;
+  Inputs inputs_;
+  std::optional<Checkpoints> checkpoints_;
+  const Records no_records_;
+};
+
+}  // namespace
+
+int run_command(const RunArguments& arguments) {
+  if (!arguments.checkpoint.empty() && (arguments.interpret || arguments.trace)) {
+    throw UsageError(
+        "--checkpoint needs the jit engine, so it cannot go with --engine interpreter "
+        "or --trace");
+  }
+  const QueryFile file(arguments.query);
+  return Run(arguments, file, file.parse()).go();
+}
+
+}  // namespace flowjit::cli

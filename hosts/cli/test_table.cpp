@@ -1,0 +1,161 @@
+#include "hosts/cli/test_table.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "hosts/cli/row_diff.h"
+#include "hosts/cli/text.h"
+#include "hosts/cli/typing.h"
+#include "hosts/cli/values.h"
+#include "hosts/io/escape.h"
+
+namespace flowjit::cli {
+namespace {
+
+using Cell = std::optional<std::string>;
+using Columns = std::span<const flowjit_column* const>;
+
+constexpr double kFloatTolerance = 1e-9;
+
+bool spells_null(const std::string& text) {
+  return text == "NA" || text == "N/A" || text == "null" || text == "NULL";
+}
+
+std::optional<flowjit_value> cell_value(const Cell& cell, flowjit_type type, const Zone& zone) {
+  if (!cell || (type.kind != FLOWJIT_STRING && spells_null(*cell))) return flowjit_value{};
+  return parse_value(*cell, type, zone);
+}
+
+// Digits with a leading zero, or too many for an int, are a code and not a number.
+bool is_code(const std::string& text, const Zone& zone) {
+  if (text.size() < 2 || text.find_first_not_of("0123456789") != std::string::npos) return false;
+  return text[0] == '0' || !parse_value(text, {FLOWJIT_INT, 0}, zone);
+}
+
+flowjit_type shared_type(const std::vector<std::string>& cells, const Zone& zone) {
+  for (const flowjit_kind kind :
+       {FLOWJIT_NULL, FLOWJIT_BOOL, FLOWJIT_INT, FLOWJIT_FLOAT, FLOWJIT_TIME}) {
+    const auto fits = [&](const std::string& cell) {
+      return !is_code(cell, zone) && cell_value(cell, {kind, 0}, zone);
+    };
+    if (std::ranges::all_of(cells, fits)) return {kind, 0};
+  }
+  return {FLOWJIT_STRING, 0};
+}
+
+size_t find_column(Columns columns, std::string_view name) {
+  auto found = std::ranges::find(columns, name, &flowjit_column::name);
+  if (found == columns.end()) {
+    found = std::ranges::find(columns, folded(name), [](auto* each) { return folded(each->name); });
+  }
+  if (found != columns.end()) return found - columns.begin();
+  std::vector<std::string> names;
+  for (const flowjit_column* column : columns) names.emplace_back(column->name);
+  throw std::runtime_error(fmt::format("there is no column `{}` among {}", name, joined(names)));
+}
+
+bool agree(const Cell& expected, const flowjit_value& actual, flowjit_type type, const Zone& zone) {
+  const std::optional<flowjit_value> value = cell_value(expected, type, zone);
+  if (!value || value->type.kind != actual.type.kind) return false;
+  if (value_text(*value, zone) == value_text(actual, zone)) return true;
+  if (actual.type.kind != FLOWJIT_FLOAT) return false;
+  const double size = std::max(std::abs(value->as.real), std::abs(actual.as.real));
+  return std::isfinite(size) && std::abs(value->as.real - actual.as.real) <= kFloatTolerance * size;
+}
+
+// A null is blank, so an empty string needs its quotes.
+std::string shown(const flowjit_value& value, const Zone& zone) {
+  const std::string text = value_text(value, zone);
+  const bool needs_quotes =
+      value.type.kind == FLOWJIT_STRING && (text.empty() || trimmed(text) != text);
+  return needs_quotes ? '"' + text + '"' : text;
+}
+
+}  // namespace
+
+void infer_columns(Options& options, const flowjit_input& input,
+                   const std::vector<const TestTable*>& tables, const Zone& zone) {
+  std::vector<io::Column> columns;
+  std::vector<std::vector<std::string>> cells;
+  const auto index_of = [&](const std::string& name) {
+    const size_t index = std::ranges::find(columns, name, &io::Column::name) - columns.begin();
+    if (index == columns.size()) columns.push_back({.name = name});
+    cells.resize(columns.size());
+    return index;
+  };
+  for (const TestTable* table : tables) {
+    for (size_t place = 0; place < table->header.size(); ++place) {
+      const size_t index = index_of(table->header[place]);
+      for (const auto& row : table->rows) {
+        if (row[place]) cells[index].push_back(*row[place]);
+      }
+    }
+  }
+  for (size_t index = 0; index < columns.size(); ++index) {
+    columns[index].type = base_type(shared_type(cells[index], zone));
+  }
+  describe_columns(options, input.name, columns, /*open=*/true);
+}
+
+std::vector<flowjit_value> table_values(const TestTable& table, const flowjit_input& input,
+                                        const Zone& zone) {
+  const Columns columns(input.columns, input.column_count);
+  std::vector<flowjit_value> values(table.rows.size() * columns.size());
+  for (size_t place = 0; place < table.header.size(); ++place) {
+    const size_t index = find_column(columns, table.header[place]);
+    for (size_t row = 0; row < table.rows.size(); ++row) {
+      const Cell& cell = table.rows[row][place];
+      const auto value = cell_value(cell, columns[index]->type, zone);
+      if (!value) {
+        throw std::runtime_error(fmt::format("row {}, column `{}`: {} is not of the type {}",
+                                             row + 1, table.header[place], io::quoted(*cell),
+                                             type_text(columns[index]->type)));
+      }
+      values[row * columns.size() + index] = *value;
+    }
+  }
+  return values;
+}
+
+std::string compare_rows(const TestStep& expected, const flowjit_output& output,
+                         const std::vector<Rows>& actual, const Zone& zone) {
+  const Columns columns(output.columns, output.column_count);
+  RowComparison rows{.header = expected.table.header, .any_order = expected.any_order};
+  if (rows.header.empty()) {
+    for (const flowjit_column* column : columns) rows.header.emplace_back(column->name);
+  }
+  std::vector<size_t> compared;
+  compared.reserve(rows.header.size());
+  for (const std::string& name : rows.header) compared.push_back(find_column(columns, name));
+
+  for (const auto& cells : expected.table.rows) {
+    TextRow& row = rows.expected.emplace_back();
+    for (size_t place = 0; place < cells.size(); ++place) {
+      const auto value = cell_value(cells[place], columns[compared[place]]->type, zone);
+      row.push_back(value ? shown(*value, zone) : *cells[place]);
+    }
+  }
+  std::vector<flowjit_value> values;
+  for (const Rows& batch : actual) {
+    for (size_t index = 0; index < batch.size(); ++index) {
+      TextRow& row = rows.actual.emplace_back();
+      for (const size_t column : compared) {
+        row.push_back(shown(values.emplace_back(batch.value(index, column)), zone));
+      }
+    }
+  }
+  rows.matches = [&](size_t left, size_t right) {
+    for (size_t place = 0; place < compared.size(); ++place) {
+      if (!agree(expected.table.rows[left][place], values[right * compared.size() + place],
+                 columns[compared[place]]->type, zone)) {
+        return false;
+      }
+    }
+    return true;
+  };
+  return diff_rows(rows);
+}
+
+}  // namespace flowjit::cli

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "flowjit/flowjit.hpp"
+#include "hosts/cli/inputs.h"
+
+// How the columns that readers infer meet the types that a query needs.
+namespace flowjit::cli {
+
+// Two names that differ only in letter case give the same result.
+std::string folded(std::string_view name);
+
+// An `open` input also has the declared columns that these lack. With no `columns`, an input has
+// every one that the query reads, of the type that it needs.
+void describe_columns(Options& options, const std::string& input,
+                      std::span<const io::Column> columns, bool open = false);
+
+// Gives `options` the columns of the inputs that have data, and checks the query. Text that looks
+// like numbers or times is taken as those where the query needs that.
+Error check_with_inputs(const flowjit_query* query, Inputs& inputs, Options& options);
+
+size_t count_errors(const Error& report);
+// Shows a check's diagnostics, and what the readers know of the string columns that they may
+// concern.
+void show_report(const Error& report, const flowjit_query* query, Inputs& inputs);
+
+// Shows the warnings. If the query is wrong, shows why and gives nothing.
+std::optional<Program> compile_with_inputs(const Query& query, Inputs& inputs, Options& options);
+
+}  // namespace flowjit::cli

@@ -1,0 +1,104 @@
+#include "hosts/cli/values.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "base/value_text.h"
+
+namespace flowjit::cli {
+namespace {
+
+constexpr int kDurationScale = 6;
+
+Int128 digits_of(const flowjit_value& value) {
+  Int128 digits = 0;
+  std::memcpy(&digits, value.as.decimal, sizeof digits);
+  return digits;
+}
+
+char* write_number(char* out, const flowjit_value& value, const Zone& zone) {
+  switch (value.type.kind) {
+    case FLOWJIT_FLOAT:
+      return write_float(out, value.as.real);
+    case FLOWJIT_DECIMAL:
+      return write_decimal(out, digits_of(value), value.type.scale);
+    case FLOWJIT_TIME:
+      return write_time(out, value.as.integer, zone);
+    case FLOWJIT_DURATION:
+      return write_duration(out, value.as.integer);
+    default:
+      return write_int(out, value.as.integer);
+  }
+}
+
+std::optional<int64_t> parse_duration_seconds(std::string_view text) {
+  const auto micros = parse_decimal(text, kDurationScale);
+  if (!micros || *micros != static_cast<int64_t>(*micros)) return std::nullopt;
+  return static_cast<int64_t>(*micros);
+}
+
+template <typename Payload>
+std::optional<flowjit_value> make_value(flowjit_type type, const std::optional<Payload>& payload) {
+  if (!payload) return std::nullopt;
+  flowjit_value value{type, {}};
+  std::memcpy(&value.as, &*payload, sizeof(Payload));
+  return value;
+}
+
+}  // namespace
+
+Type base_type(flowjit_type type) {
+  static_assert(static_cast<int>(TypeKind::Duration) == FLOWJIT_DURATION);
+  return {static_cast<TypeKind>(type.kind), static_cast<uint8_t>(type.scale)};
+}
+
+std::string value_text(const flowjit_value& value, const Zone& zone) {
+  if (value.type.kind == FLOWJIT_NULL) return "";
+  if (value.type.kind == FLOWJIT_BOOL) return value.as.integer != 0 ? "true" : "false";
+  if (value.type.kind == FLOWJIT_STRING) return {value.as.text.data, value.as.text.size};
+  char text[kMaxValueText];
+  return {text, write_number(text, value, zone)};
+}
+
+std::optional<double> value_number(const flowjit_value& value) {
+  switch (value.type.kind) {
+    case FLOWJIT_NULL:
+    case FLOWJIT_STRING:
+      return std::nullopt;
+    case FLOWJIT_FLOAT:
+      return value.as.real;
+    case FLOWJIT_DECIMAL:
+      return static_cast<double>(digits_of(value)) / std::pow(10.0, value.type.scale);
+    case FLOWJIT_DURATION:
+      return static_cast<double>(value.as.integer) / 1e6;
+    default:
+      return static_cast<double>(value.as.integer);
+  }
+}
+
+std::optional<flowjit_value> parse_value(std::string_view text, flowjit_type type,
+                                         const Zone& zone) {
+  switch (type.kind) {
+    case FLOWJIT_BOOL:
+      if (text != "true" && text != "false") return std::nullopt;
+      return make_value<int64_t>(type, text == "true");
+    case FLOWJIT_INT:
+      return make_value(type, parse_int(text));
+    case FLOWJIT_FLOAT:
+      return make_value(type, parse_float(text));
+    case FLOWJIT_DECIMAL:
+      return make_value(type, parse_decimal(text, type.scale));
+    case FLOWJIT_STRING:
+      return make_value(type, std::optional(flowjit_text{text.data(), text.size()}));
+    case FLOWJIT_TIME:
+      return make_value(type, parse_iso_time(text, zone));
+    case FLOWJIT_DURATION:
+      return make_value(type, parse_duration_seconds(text));
+    default:
+      return std::nullopt;
+  }
+}
+
+Zone zone_named(const char* name) { return Zone::find(name).value_or(Zone()); }
+
+}  // namespace flowjit::cli
