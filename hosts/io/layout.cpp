@@ -16,6 +16,8 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 constexpr std::string_view kSpaces = " \t\r\n";
+// With this much text and no whole row below the first, that is the header.
+constexpr size_t kEnoughHead = size_t{1} << 20;
 
 void refuse_other_files(std::string_view text, const std::string& name) {
   using namespace std::string_view_literals;
@@ -191,7 +193,7 @@ std::optional<Head> read_head(const HeadRequest& request, const SourceSpec& spec
   const HeaderSearch search{
       .delimiter = options.delimiter != 0 ? options.delimiter : announced,
       .prefers_tab = format == Format::Tsv,
-      .needs_row = request.previous == nullptr && !options.no_header,
+      .needs_row = request.previous == nullptr && !options.no_header && text.size() < kEnoughHead,
   };
   return read_csv_head(text, request, spec, search, std::move(head));
 }

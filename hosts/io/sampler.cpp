@@ -62,6 +62,14 @@ int Sampler::json_cell(const std::string& path, bool is_object) {
   return index;
 }
 
+// What a broken JSON line has named is no column.
+void Sampler::forget_new_fields() {
+  for (; delimiter_ == 0 && candidates_.size() > sound_candidates_; candidates_.pop_back()) {
+    by_name_.erase(candidates_.back().name);
+    owners_.pop_back();
+  }
+}
+
 // Takes in the chunk's last row.
 void Sampler::observe(const Chunk& chunk, int64_t first_label) {
   if (chunk.rows == 0 || rows_ >= kSampleRows) return;
@@ -69,8 +77,10 @@ void Sampler::observe(const Chunk& chunk, int64_t first_label) {
   const int64_t label = first_label + chunk.labels[chunk.rows - 1];
   if (!chunk.faults.empty() && chunk.faults.back().row == chunk.rows - 1) {
     if (!first_fault_) first_fault_ = {label, chunk.faults.back().reason};
+    forget_new_fields();
     return;
   }
+  sound_candidates_ = candidates_.size();
   ++good_rows_;
   for (size_t i = 0; i < owners_.size(); ++i) {
     const Cell cell = cells_[i];

@@ -37,11 +37,13 @@ class Sampler {
   int candidate(const std::string& name);
   int json_cell(const std::string& path, bool is_object);
   bool is_named(const std::string& name) const;
+  void forget_new_fields();
   void observe(const Chunk& chunk, int64_t first_label);
   std::vector<Field> fields() const;
 
   const SourceSpec& spec_;
   std::vector<Candidate> candidates_;
+  size_t sound_candidates_ = 0;  // As of the last good row.
   std::unordered_map<std::string, int> by_name_;
   std::optional<char> delimiter_;
   size_t rows_ = 0;

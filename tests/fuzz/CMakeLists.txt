@@ -15,3 +15,5 @@ function(flowjit_fuzzer name)
 endfunction()
 
 flowjit_fuzzer(query flowjit_check flowjit_optimize)
+flowjit_fuzzer(csv flowjit_io)
+flowjit_fuzzer(json_lines flowjit_io)

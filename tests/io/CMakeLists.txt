@@ -1,0 +1,1 @@
+flowjit_test(flowjit_io_test flowjit_io)

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "flowjit/arrow.h"
+#include "hosts/io/sink.h"
+#include "hosts/io/source.h"
+
+namespace flowjit::io {
+
+// Passes a source's rows to a sink, and gives them as text. A bad row is a line "!PLACE: REASON".
+class Transcript {
+ public:
+  // With `as_likely`, the query is taken to need each column's likely type.
+  explicit Transcript(Source& source, const SinkSpec& spec = {}, bool as_likely = false)
+      : source_(source) {
+    source.infer();
+    std::vector<ColumnUse> uses;
+    for (const Column& column : source.columns()) {
+      Type type = as_likely ? column.likely.value_or(column.type) : column.type;
+      if (type == Type{}) type = kString;
+      uses.push_back({type});
+      types_ += (types_.empty() ? "" : ",") + type_name(type);
+    }
+    source.start(uses);
+    ArrowSchema schema;
+    export_schema(source.columns(), spec.zone, &schema, uses);
+    sink_ = open_text_sink(spec, schema, &text_);
+    schema.release(&schema);
+  }
+
+  const std::string& types() const { return types_; }
+
+  // Whether there was a piece.
+  bool step() {
+    const Piece piece = source_.read();
+    if (piece.kind == Piece::Kind::Rows) sink_->write(piece.rows);
+    if (piece.kind == Piece::Kind::Bad) {
+      sink_->flush();
+      text_ += "!" + source_.describe(piece.bad->label) + ": " + piece.bad->reason + "\n";
+    }
+    return piece.kind == Piece::Kind::Rows || piece.kind == Piece::Kind::Bad;
+  }
+
+  // What has been read since the last time.
+  std::string take() {
+    sink_->flush();
+    std::string text;
+    text.swap(text_);
+    return text;
+  }
+
+  std::string rest() {
+    while (step()) {
+    }
+    return take();
+  }
+
+ private:
+  Source& source_;
+  std::string types_;
+  std::string text_;
+  std::unique_ptr<Sink> sink_;
+};
+
+}  // namespace flowjit::io
