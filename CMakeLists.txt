@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(flowjit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FLOWJIT_TESTS "Build the tests, examples and benchmarks" ON)
+option(FLOWJIT_UNITY "Compile each folder as one file, which is several times quicker" OFF)
 set(FLOWJIT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(cmake/Toolchain.cmake)

@@ -11,16 +11,6 @@
 #include "compiler/optimize/optimize.h"
 #include "compiler/plan/print.h"
 
-#ifdef FLOWJIT_NO_JIT
-std::unique_ptr<flowjit::Executable> flowjit::jit::compile(std::shared_ptr<const plan::Plan>,
-                                                           Options) {
-  throw std::runtime_error("this build has no JIT: use the interpreter");
-}
-std::string flowjit::jit::explain(const plan::Plan&, Options, Listing) {
-  throw std::runtime_error("this build has no JIT");
-}
-#endif
-
 namespace flowjit::api {
 namespace {
 
