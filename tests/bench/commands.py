@@ -1,26 +1,27 @@
 """The jobs that go from file to file through the flowjit command."""
 
+import os
 import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import frames
 import polars as pl
 from measure import (
     Digest,
+    Failure,
     Measurement,
-    Measurements,
     Settings,
-    Wanted,
+    Trials,
     best_time,
     digest_of,
     fastest,
     output_of,
 )
 
-JOBS = ("csv", "jsonl", "start_up")
 QUERY = "time ts | key by key | window tumble 10s total = sum(value), n = count()"
 
 # A child's peak memory starts at its parent's, so a small parent starts the command.
@@ -28,22 +29,26 @@ LAUNCHER = """
 import os, sys, time
 start = time.perf_counter()
 _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss * 1024)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
 sys.exit(status != 0)
 """
 
 
-def launch(command: Sequence[str | Path]) -> Measurement:
-    seconds, peak = output_of([sys.executable, "-S", "-c", LAUNCHER, *command]).split()[-2:]
-    return Measurement(float(seconds), figures={"peak_bytes": float(peak)})
+def launch(command: Sequence[str | Path], settings: Settings) -> Measurement:
+    wall, cpu, peak = output_of([sys.executable, "-S", "-c", LAUNCHER, *command]).split()[-3:]
+    return Measurement(
+        float(cpu if settings.cpu_time else wall), figures={"peak_bytes": float(peak)}
+    )
 
 
-def write_events(path: Path, rows: int) -> None:
+def events_file(path: Path, rows: int) -> Path:
     events = frames.load(path.parent, "events").head(rows)
     text = events.with_columns(
         pl.col("ts").dt.to_string("%Y-%m-%dT%H:%M:%S%.3fZ"), key=pl.format("key{}", "key")
     )
     (text.write_csv if path.suffix == ".csv" else text.write_ndjson)(path)
+    os.sync()  # Or the disk would be busy with this while a checkpoint waits for it.
+    return path
 
 
 def digest_of_file(path: Path) -> Digest:
@@ -51,18 +56,23 @@ def digest_of_file(path: Path) -> Digest:
     return digest_of(results.with_columns(pl.col("key").str.strip_prefix("key").cast(pl.Int64)))
 
 
-def with_flowjit(source: Path, result: Path, options: list[str], settings: Settings) -> Measurement:
+def with_flowjit(source: Path, way: str, options: list[str], settings: Settings) -> Measurement:
+    result = source.with_stem(way)
+
     def once() -> Measurement:
         shutil.rmtree(settings.data / "checkpoints", ignore_errors=True)
         result.unlink(missing_ok=True)
         run: list[str | Path] = [settings.bin / "flowjit", "run", "-e", QUERY, source]
-        return launch([*run, "--output", result, *options])
+        return launch([*run, "--output", result, *options], settings)
 
     best = fastest(once() for _ in range(settings.repeats))
+    if result.read_bytes() != source.with_stem("flowjit").read_bytes():
+        raise Failure(f"{result} is not what one thread gives without checkpoints")
     return replace(best, digest=digest_of_file(result))
 
 
-def with_duckdb(source: Path, result: Path, settings: Settings) -> Measurement:
+def with_duckdb(source: Path, settings: Settings) -> Measurement:
+    result = source.with_stem("duckdb")
     reader, form = ("read_csv", "csv") if source.suffix == ".csv" else ("read_ndjson", "json")
     statement = f"""
         copy (
@@ -74,41 +84,33 @@ def with_duckdb(source: Path, result: Path, settings: Settings) -> Measurement:
             group by all)
         ) to $result (format {form})"""
     paths = {"source": str(source), "result": str(result)}
-    by_wall_clock = replace(settings, cpu_time=False)
-    seconds, _ = best_time(lambda: frames.connect().execute(statement, paths), by_wall_clock)
+    seconds, _ = best_time(lambda: frames.connect().execute(statement, paths), settings)
     return Measurement(seconds, digest_of_file(result))
 
 
-def measure_files(job: str, wanted: Wanted, settings: Settings) -> Measurements:
-    source = settings.data / f"events.{job}"
-    write_events(source, settings.rows)
+def measure_start_up(command: list[str | Path], settings: Settings) -> Measurement:
+    return fastest(launch(command, settings) for _ in range(3 * settings.repeats))
+
+
+def trials(job: str, settings: Settings) -> Trials:
+    if job == "start_up":
+        source = events_file(settings.data / "twenty.csv", 20)
+        commands: dict[str, list[str | Path]] = {
+            "flowjit": [settings.bin / "flowjit", "run", "-e", QUERY, source],
+            "import_polars": [sys.executable, "-c", "import polars"],
+        }
+        return {way: partial(measure_start_up, each, settings) for way, each in commands.items()}
+    if job not in ("csv", "jsonl"):
+        return {}
+    source = events_file(settings.data / f"events.{job}", settings.rows)
     ways = {"flowjit": ["--threads=1"]}
     if job == "csv":
-        checkpoints = [f"--checkpoint={settings.data / 'checkpoints'}", "--checkpoint-every=1s"]
-        ways |= {"two_threads": ["--threads=2"], "checkpoints": ["--threads=1", *checkpoints]}
-    results = {way: settings.data / f"{way}.{job}" for way in ways if way in wanted}
-    found = {(job, way): with_flowjit(source, results[way], ways[way], settings) for way in results}
-    if len({path.read_bytes() for path in results.values()}) > 1:
-        raise SystemExit(f"these should be the same: {', '.join(map(str, results.values()))}")
-    if "duckdb" in wanted:
-        found[job, "duckdb"] = with_duckdb(source, settings.data / f"duckdb.{job}", settings)
-    return found
-
-
-def measure_start_up(settings: Settings) -> Measurements:
-    source = settings.data / "twenty.csv"
-    write_events(source, 20)
-    commands: dict[str, list[str | Path]] = {
-        "flowjit": [settings.bin / "flowjit", "run", "-e", QUERY, source],
-        "import_polars": [sys.executable, "-c", "import polars"],
-    }
+        checkpoints = ["--threads=1", f"--checkpoint={settings.data / 'checkpoints'}"]
+        ways["checkpoints"] = [*checkpoints, "--checkpoint-every=1s"]
+        ways["many_checkpoints"] = [*checkpoints, "--checkpoint-every=100ms"]
+        if not settings.cpu_time:
+            ways["two_threads"] = ["--threads=2"]
     return {
-        ("start_up", way): fastest(launch(command) for _ in range(3 * settings.repeats))
-        for way, command in commands.items()
+        **{way: partial(with_flowjit, source, way, ways[way], settings) for way in ways},
+        "duckdb": partial(with_duckdb, source, settings),
     }
-
-
-def measure(job: str, wanted: Wanted, settings: Settings) -> Measurements:
-    if job not in JOBS:
-        return {}
-    return measure_start_up(settings) if job == "start_up" else measure_files(job, wanted, settings)

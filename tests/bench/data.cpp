@@ -78,19 +78,18 @@ Table make_events(std::string name, size_t rows, int64_t keys, int64_t spacing) 
   return table;
 }
 
-void disorder(Table& events) {
+void disorder(Column& times) {
   std::mt19937_64 random(1);
-  for (int64_t& time : events.columns[0].ints) {
+  for (int64_t& time : times.ints) {
     if (random() % 20 == 0) time -= random() % kSecond;
   }
 }
 
-void add_nulls(Table& events) {
+void add_nulls(Column& floats) {
   std::mt19937_64 random(2);
-  std::vector<uint8_t>& validity = events.columns[2].validity;
-  validity.resize(events.rows / 8 + 1);
-  for (size_t row = 0; row < events.rows; ++row) {
-    if (random() % 20 != 0) validity[row / 8] |= 1 << row % 8;
+  floats.validity.resize(floats.floats.size() / 8 + 1);
+  for (size_t row = 0; row < floats.floats.size(); ++row) {
+    if (random() % 20 != 0) floats.validity[row / 8] |= 1 << row % 8;
   }
 }
 

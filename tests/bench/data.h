@@ -44,9 +44,9 @@ Table load(const std::string& folder, std::string name, const std::vector<std::s
 // ts, key and value: a time, a random int and a random float with two decimals.
 Table make_events(std::string name, size_t rows, int64_t keys, int64_t spacing = kRowSpacing);
 // Moves 5% of the rows back in time, by up to a second.
-void disorder(Table& events);
+void disorder(Column& times);
 // Makes 5% of the values null.
-void add_nulls(Table& events);
+void add_nulls(Column& floats);
 
 // The Yahoo Streaming Benchmark's: ts, ad_id and event_type; ad_id and campaign_id.
 Table make_ad_events(size_t rows);

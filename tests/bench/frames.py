@@ -8,7 +8,7 @@ import bottleneck  # type: ignore[import-untyped]
 import duckdb
 import numpy as np
 import polars as pl
-from measure import Measurement, Measurements, Settings, Wanted, best_time, digest_of
+from measure import Measurement, Settings, Trials, best_time, digest_of
 
 SECOND = 1_000_000
 TOTAL = pl.col("value").sum().alias("total")
@@ -97,10 +97,14 @@ PEERS: dict[tuple[str, str], Peer] = {
 }
 
 
-def measure(job: str, wanted: Wanted, settings: Settings) -> Measurements:
-    found: Measurements = {}
-    for (each, way), prepare in PEERS.items():
-        if each == job and way in wanted:
-            seconds, results = best_time(prepare(settings.data), settings)
-            found[job, way] = Measurement(seconds, digest_of(results))
-    return found
+def measure(prepare: Peer, settings: Settings) -> Measurement:
+    seconds, results = best_time(prepare(settings.data), settings)
+    return Measurement(seconds, digest_of(results))
+
+
+def trials(job: str, settings: Settings) -> Trials:
+    return {
+        way: partial(measure, prepare, settings)
+        for (each, way), prepare in PEERS.items()
+        if each == job
+    }

@@ -67,9 +67,16 @@ Tables make_dataset(Dataset dataset, size_t rows, const std::string& folder) {
   }
   tables.push_back(dataset == Dataset::ManyKeys ? make_events("many_keys", rows, rows / 10)
                                                 : make_events("events", rows, 1000));
-  if (dataset == Dataset::Disordered) disorder(tables[0]);
-  if (dataset == Dataset::Nullable) add_nulls(tables[0]);
   return tables;
+}
+
+void add_flaw(Tables& tables, Flaw flaw) {
+  for (Table& table : tables) {
+    for (Column& column : table.columns) {
+      if (flaw == Flaw::Disorder && column.name == "ts") disorder(column);
+      if (flaw == Flaw::Nulls && column.name == "value") add_nulls(column);
+    }
+  }
 }
 
 const std::vector<Job>& jobs() {
@@ -89,6 +96,7 @@ const std::vector<Job>& jobs() {
       {.name = "many_keys",
        .dataset = Dataset::ManyKeys,
        .query = keyed("window tumble 1h total = sum(value), n = count()"),
+       .longer_query = keyed("window tumble 100h total = sum(value), n = count()"),
        .by_hand = [](const Tables& in, auto& out) { by_hand::tumble(in[0], kHour, out); }},
       {.name = "hop",
        .query = keyed("window hop 1m slide 1s total = sum(value)"),

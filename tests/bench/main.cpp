@@ -7,8 +7,9 @@
 #include <benchmark/benchmark.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
+#include <ctime>
+#include <limits>
 #include <map>
 
 #include "tests/bench/driver.h"
@@ -16,19 +17,25 @@
 namespace bench {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 size_t row_count = 10'000'000;
 std::string data_folder = FLOWJIT_SOURCE_DIR "/build/bench-data";
 
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+// Of CPU time.
+double seconds_since(std::clock_t start) {
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
-Tables& tables_of(Dataset dataset) {
-  static std::map<Dataset, Tables> made;
-  if (!made.contains(dataset)) made[dataset] = make_dataset(dataset, row_count, data_folder);
-  return made[dataset];
+// They last until other tables are asked for.
+Tables& tables_of(Dataset dataset, Flaw flaw = Flaw::None) {
+  static std::pair<Dataset, Flaw> made;
+  static Tables tables;
+  if (tables.empty() || made != std::pair(dataset, flaw)) {
+    tables.clear();
+    tables = make_dataset(dataset, row_count, data_folder);
+    add_flaw(tables, flaw);
+    made = {dataset, flaw};
+  }
+  return tables;
 }
 
 void report(benchmark::State& state, const Digest& digest, size_t rows) {
@@ -52,15 +59,16 @@ void report_state(benchmark::State& state, flowjit::Instance& instance) {
 // One way to run a query. Timed runs only count the results; an untimed one reads them all.
 class Trial {
  public:
-  Trial(std::string query, Dataset dataset) : query_(std::move(query)), dataset_(dataset) {}
+  Trial(std::string query, Dataset dataset, Flaw flaw = Flaw::None)
+      : query_(std::move(query)), dataset_(dataset), flaw_(flaw) {}
 
   void (*feeder)(flowjit::Instance&, const Tables&) = feed;
   int passes = 1;  // Over the rows, each later in time than the one before.
   bool is_compared = false;
 
   void operator()(benchmark::State& state) {
-    Tables& tables = tables_of(dataset_);
-    const auto start = Clock::now();
+    Tables& tables = tables_of(dataset_, flaw_);
+    const auto start = std::clock();
     const flowjit::Program program = compile(query_, tables);
     state.counters["compile_seconds"] = seconds_since(start);
     if (is_compared && digest_.checksum == 0) read_results(program, tables);
@@ -78,7 +86,7 @@ class Trial {
 
   void run(benchmark::State& state, const flowjit::Program& program, Tables& tables) {
     const auto span = static_cast<int64_t>(row_count) * kRowSpacing;
-    const auto start = Clock::now();
+    const auto start = std::clock();
     digest_.rows = 0;
     flowjit::Instance instance(program);
     instance.on_result([&](const flowjit::Rows& rows) { digest_.rows += rows.size(); });
@@ -86,7 +94,8 @@ class Trial {
       feeder(instance, tables);
       state.PauseTiming();
       if (passes == 1) {
-        state.counters["push_seconds"] = seconds_since(start);
+        push_seconds_ = std::min(push_seconds_, seconds_since(start));
+        state.counters["push_seconds"] = push_seconds_;
       } else {
         tables[0].shift_times(pass < passes ? span : (1 - passes) * span);
       }
@@ -98,7 +107,9 @@ class Trial {
 
   std::string query_;
   Dataset dataset_;
+  Flaw flaw_;
   Digest digest_;
+  double push_seconds_ = std::numeric_limits<double>::infinity();
 };
 
 void run_by_hand(benchmark::State& state, const Job& job) {
@@ -146,16 +157,20 @@ void add(const Job& job, const std::string& way, std::function<void(benchmark::S
 
 void add_variations(const Job& job) {
   std::string lagging = job.query;
-  constexpr std::string_view kTimeStage = "time ts";
-  if (const size_t at = lagging.find(kTimeStage); at != std::string::npos) {
-    add(job, "disordered",
-        Trial(lagging.insert(at + kTimeStage.size(), " lag 1s"), Dataset::Disordered));
+  for (size_t at = 0; (at = lagging.find("time ts", at)) != std::string::npos;) {
+    lagging.insert(at += std::string_view("time ts").size(), " lag 1s");
   }
-  add(job, "nullable", Trial(job.query, Dataset::Nullable));
-  add(job, "longer_window", Trial(job.longer_query, job.dataset));
-  Trial repeated(job.query, job.dataset);
-  repeated.passes = 10;
-  add(job, "more_rows", repeated);
+  if (lagging != job.query) add(job, "disordered", Trial(lagging, job.dataset, Flaw::Disorder));
+  if (job.query.find("value") != std::string::npos) {
+    add(job, "nullable", Trial(job.query, job.dataset, Flaw::Nulls));
+  }
+  if (!job.longer_query.empty()) add(job, "longer_window", Trial(job.longer_query, job.dataset));
+  if (job.dataset == Dataset::Events || job.dataset == Dataset::ManyKeys ||
+      job.dataset == Dataset::Bids) {
+    Trial repeated(job.query, job.dataset);
+    repeated.passes = 10;
+    add(job, "more_rows", repeated);
+  }
 }
 
 void add_benchmarks(const Job& job) {
@@ -163,7 +178,7 @@ void add_benchmarks(const Job& job) {
   trial.is_compared = true;
   add(job, "flowjit", trial);
   if (job.by_hand) add(job, "by_hand", [&](auto& state) { run_by_hand(state, job); });
-  if (!job.longer_query.empty()) add_variations(job);
+  add_variations(job);
   if (job.name == "count_timeout") {
     trial.feeder = feed_row_by_row;
     add(job, "row_by_row", trial);

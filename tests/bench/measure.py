@@ -1,6 +1,7 @@
 """What every peer reports, and how it is timed."""
 
 import math
+import shlex
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -12,6 +13,10 @@ import polars as pl
 
 ROOT = Path(__file__).parents[2]
 T = TypeVar("T")
+
+
+class Failure(Exception):
+    """A job could not be measured, or its results differ."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +46,12 @@ class Measurement:
     figures: dict[str, float] = field(default_factory=dict)
 
 
-# By job and way: a peer's name, or a variation of flowjit's.
-Measurements = dict[tuple[str, str], Measurement]
-Wanted = set[str]  # Ways.
+# A job's, by way: a peer's name, or a variation of flowjit's.
+Ways = dict[str, Measurement]
+# By job.
+Measurements = dict[str, Ways]
+# For each way that a module has to run a job, what measures it.
+Trials = dict[str, Callable[[], Measurement]]
 
 
 def digest_of(results: pl.DataFrame) -> Digest:
@@ -57,14 +65,14 @@ def fastest(measurements: Iterable[Measurement]) -> Measurement:
 
 
 def best_time(work: Callable[[], T], settings: Settings) -> tuple[float, T]:
-    """A run of over five seconds is not repeated."""
+    """A run of over three seconds is not repeated."""
     clock = time.process_time if settings.cpu_time else time.perf_counter
     times: list[float] = []
     while True:
         start = clock()
         result = work()
         times.append(clock() - start)
-        if len(times) == settings.repeats or times[-1] > 5:
+        if len(times) == settings.repeats or times[-1] > 3:
             return min(times), result
         del result
 
@@ -72,5 +80,6 @@ def best_time(work: Callable[[], T], settings: Settings) -> tuple[float, T]:
 def output_of(command: Sequence[str | Path]) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
-        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+        printed = (done.stdout + done.stderr)[-2000:]
+        raise Failure(f"{shlex.join(map(str, command))} ended with {done.returncode}\n{printed}")
     return done.stdout

@@ -32,20 +32,17 @@ def number(value: float) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
+def rate(measured: Measurement, rows: int) -> str:
+    return number(measured.figures.get("rows", rows) / measured.seconds / 1e6)
+
+
 def comparisons(found: Measurements) -> list[Comparison]:
     return [
-        Comparison(job, peer, found[job, "flowjit"], found[job, peer], RATIOS.get((job, peer)))
+        Comparison(job, peer, found[job]["flowjit"], found[job][peer], RATIOS.get((job, peer)))
         for job in JOBS
         for peer in PEERS
-        if (job, "flowjit") in found and (job, peer) in found
+        if {"flowjit", peer} <= found.get(job, {}).keys()
     ]
-
-
-def disagreements(found: Measurements) -> Iterator[str]:
-    for (job, way), theirs in found.items():
-        ours = found[job, "flowjit"].digest
-        if ours and theirs.digest and not ours.agrees_with(theirs.digest):
-            yield f"{job}: flowjit gave {ours}, but {way} gave {theirs.digest}"
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> str:
@@ -60,13 +57,13 @@ def marked(text: str, is_missed: bool) -> str:
 def speed_rows(found: Measurements, rows: int) -> Iterator[list[str]]:
     compared = comparisons(found)
     for job, title in JOBS.items():
-        ours = found.get((job, "flowjit"))
+        ours = found.get(job, {}).get("flowjit")
         if ours is None or job == "start_up":
             continue
         compiling = ours.figures.get("compile_seconds")
         start = [
             title,
-            number(rows / ours.seconds / 1e6),
+            rate(ours, rows),
             f"{compiling * 1000:.0f}" if compiling else "",
         ]
         peers = [each for each in compared if each.job == job]
@@ -76,41 +73,42 @@ def speed_rows(found: Measurements, rows: int) -> Iterator[list[str]]:
             yield [
                 *(start if each is peers[0] else ["", "", ""]),
                 PEERS[each.peer],
-                number(rows / each.theirs.seconds / 1e6),
+                rate(each.theirs, rows),
                 marked(f"{number(each.ratio)}x", each.is_missed),
                 f"{each.target}x" if each.target else "",
             ]
 
 
 def figure(found: Measurements, job: str, bound: Bound, rows: int) -> str:
-    if (job, bound.way) not in found:
+    ways = found.get(job, {})
+    if not {"flowjit", bound.way} <= ways.keys():
         return ""
-    value = bound.figure(found[job, bound.way], found[job, "flowjit"], rows)
+    value = bound.figure(ways[bound.way], ways["flowjit"], rows)
     return marked(number(value) + bound.unit, not bound.holds(value))
 
 
 def limit(bound: Bound) -> str:
+    if bound.limit is None:
+        return ""
     return f"at {'least' if bound.is_least else 'most'} {bound.limit}{bound.unit}"
 
 
-def machine(settings: Settings) -> str:
+def conditions(settings: Settings) -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     models = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
     peers = {"Polars": "polars", "DuckDB": "duckdb", "bottleneck": "bottleneck"}
     return (
         f"{settings.rows:,} rows on {models[0] if models else platform.machine()}, "
         f"{os.cpu_count()} cores, by {'CPU' if settings.cpu_time else 'wall'} time; "
-        f"{', '.join(f'{name} {version(package)}' for name, package in peers.items())}.\n"
+        f"{', '.join(f'{name} {version(package)}' for name, package in peers.items())}."
     )
 
 
-def markdown(found: Measurements, settings: Settings) -> str:
-    rows = settings.rows
+def markdown(found: Measurements, rows: int) -> str:
     speeds = ["job", "M rows/s", "compile, ms", "peer", "its M rows/s", "ratio", "target"]
     varied = [[JOBS[job], *(figure(found, job, each, rows) for each in VARIATIONS)] for job in JOBS]
     bounded = [[each.title, figure(found, job, each, rows), limit(each)] for job, each in BOUNDS]
     parts = [
-        machine(settings),
         table(speeds, speed_rows(found, rows)),
         table(
             ["job", *(f"{each.title} ({limit(each)})" for each in VARIATIONS)],

@@ -4,30 +4,36 @@ import argparse
 import os
 import runpy
 import sys
+import time
+from collections.abc import Iterable
 
 os.environ["POLARS_MAX_THREADS"] = "1"  # Polars reads this once, as it is imported.
 
-import chart
 import commands
 import flink_jobs
 import frames
 import native
+import record
 import report
-from measure import ROOT, Measurements, Settings, Wanted
-from targets import JOBS
-
-PAGE = ROOT / "docs/performance.md"
-BEGIN, END = "<!-- begin results -->\n", "<!-- end results -->\n"
+from measure import ROOT, Failure, Measurements, Settings, Ways
+from targets import JOBS, NEXMARK
 
 # Each group of ways that --peers can choose. flowjit's usual way always runs.
 GROUPS = {
-    "by_hand": ["by_hand"],
-    "polars": ["polars", "polars_slices"],
+    "by_hand": ["by_hand", "built_in"],
+    "polars": ["polars", "polars_slices", "import_polars"],
     "duckdb": ["duckdb"],
     "bottleneck": ["bottleneck"],
     "flink": ["flink", "flink_process"],
     "variations": ["disordered", "nullable", "more_rows", "longer_window"],
-    "operations": ["row_by_row", "save", "restore", "two_threads", "checkpoints"],
+    "operations": [
+        "row_by_row",
+        "save",
+        "restore",
+        "two_threads",
+        "checkpoints",
+        "many_checkpoints",
+    ],
 }
 
 
@@ -41,53 +47,81 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--repeats", type=int, default=3, help="the fastest run counts")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")
-    parser.add_argument("--write", action="store_true", help="update docs/performance.md and .svg")
+    parser.add_argument("--write", action="store_true", help="update these jobs in docs/")
     arguments = parser.parse_args()
     if arguments.rows < 100_000 or arguments.repeats < 1:
         parser.error("--rows must be at least 100000, and --repeats at least 1")
-    if arguments.write and (set(arguments.jobs), set(arguments.peers)) != (set(JOBS), set(GROUPS)):
-        parser.error("--write needs every job and peer, so that the page shows one whole run")
+    if arguments.write and set(arguments.peers) != set(GROUPS):
+        parser.error("--write needs every peer, so that a job's ratios come from one run")
     return arguments
 
 
-def write_data(settings: Settings) -> None:
+def write_data(jobs: Iterable[str], settings: Settings) -> None:
     settings.data.mkdir(parents=True, exist_ok=True)
     native.bench(settings, f"--dump={settings.data}")
+    if not NEXMARK.intersection(jobs):
+        return
     generate = runpy.run_path(str(ROOT / "examples/nexmark/generate.py"))["generate"]
     for table, columns in generate(settings.rows, per_second=10_000, seed=1).items():
         for name in columns.keys() & {"ts", "id", "name", "seller", "auction", "bidder", "price"}:
             columns[name].tofile(settings.data / f"{table}.{name}")
 
 
-def measure(jobs: list[str], wanted: Wanted, settings: Settings) -> Measurements:
-    found: Measurements = {}
-    # Job by job, since a machine's speed drifts.
-    for job in jobs:
-        print(f"{job}...", file=sys.stderr)
-        for peers in (native, frames, flink_jobs, commands):
-            found |= peers.measure(job, wanted, settings)
-    if {"own_trigger", "count_timeout"} <= set(jobs):
-        found["own_trigger", "built_in"] = found["count_timeout", "flowjit"]
+def measure(job: str, wanted: set[str], settings: Settings, failures: list[str]) -> Ways:
+    """A way that fails, or whose results differ from flowjit's, is reported and left out."""
+    found: Ways = {}
+    for peers in (native, commands, frames, flink_jobs):
+        for way, trial in peers.trials(job, settings).items():
+            if way not in wanted:
+                continue
+            start = time.monotonic()
+            try:
+                measured = trial()
+                ours = found.get("flowjit", measured).digest
+                if ours and measured.digest and not ours.agrees_with(measured.digest):
+                    raise Failure(f"it gave {measured.digest}, but flowjit gave {ours}")
+                found[way] = measured
+                outcome = f"{measured.seconds * 1000:.1f} ms"
+            except Exception as error:  # Each peer has exceptions of its own.
+                failures.append(f"{job}/{way}: {error}")
+                outcome = "FAILED"
+            print(f"{job}/{way}: {outcome} ({time.monotonic() - start:.0f} s)", file=sys.stderr)
     return found
+
+
+def record_to_update(jobs: Iterable[str], settings: Settings) -> record.Record:
+    conditions = report.conditions(settings)
+    earlier = record.load()
+    if earlier and earlier.conditions == conditions:
+        return earlier
+    if earlier and not earlier.jobs.keys() <= set(jobs):
+        raise SystemExit(
+            f"The page has: {earlier.conditions}\nThis run has: {conditions}\n"
+            "One page cannot mix them: leave out --jobs to replace all of it."
+        )
+    return record.Record(conditions, settings.rows, {})
 
 
 def main() -> None:
     arguments = parse_arguments()
     folders = ROOT / "build/bin", ROOT / "build/bench-data"
     settings = Settings(arguments.rows, arguments.repeats, arguments.cpu_time, *folders)
-    ways = {"flowjit", *(way for group in arguments.peers for way in GROUPS[group])}
-    write_data(settings)
-    found = measure(arguments.jobs, ways, settings)
-    tables = report.markdown(found, settings)
-    print(tables)
-    if differences := "\n".join(report.disagreements(found)):
-        raise SystemExit(f"Results differ:\n{differences}")
+    wanted = {"flowjit", *(way for group in arguments.peers for way in GROUPS[group])}
+    page = record_to_update(arguments.jobs, settings) if arguments.write else None
+    write_data(arguments.jobs, settings)
+    found: Measurements = {}
+    failures: list[str] = []
+    # Job by job, since a machine's speed drifts.
+    for job in arguments.jobs:
+        failed_before = len(failures)
+        found[job] = measure(job, wanted, settings, failures)
+        if page and len(failures) == failed_before:
+            page.jobs[job] = found[job]
+            record.save(page)
+    print(f"{report.conditions(settings)}\n\n{report.markdown(found, settings.rows)}")
+    if failures:
+        raise SystemExit("\n\n".join(["These failed:", *failures]))
     print("All results agree.")
-    if arguments.write:
-        page = PAGE.read_text()
-        results = f"{BEGIN}![Speed against each peer](performance.svg)\n\n{tables}"
-        PAGE.write_text(page[: page.index(BEGIN)] + results + page[page.index(END) :])
-        PAGE.with_suffix(".svg").write_text(chart.svg(report.comparisons(found)))
 
 
 if __name__ == "__main__":

@@ -21,10 +21,14 @@ JOBS = {
     "q7": "Nexmark q7",
     "q8": "Nexmark q8",
     "q11": "Nexmark q11",
+    "in_flink_count": "inside Flink: count or timeout",
+    "in_flink_hop": "inside Flink: hop",
     "csv": "CSV to CSV, keyed `tumble 10s`",
     "jsonl": "the same as JSON lines",
     "start_up": "a 20-row file, start to exit",
 }
+
+NEXMARK = {"q5", "q7", "q8", "q11"}
 
 PEERS = {
     "by_hand": "hand-written C++",
@@ -54,7 +58,9 @@ RATIOS = {
     ("rolling_avg", "polars"): 3,
     ("yahoo", "by_hand"): 0.5,
     ("asof", "polars"): 1,
-    **{(query, "flink"): 20 for query in ("q5", "q7", "q8", "q11")},
+    **{(query, "flink"): 20 for query in NEXMARK},
+    ("in_flink_count", "flink"): 2,
+    ("in_flink_hop", "flink"): 10,
     ("csv", "duckdb"): 2.5,
     ("jsonl", "duckdb"): 2,
 }
@@ -67,11 +73,13 @@ class Bound:
     title: str
     way: str
     figure: Callable[[Measurement, Measurement, int], float]  # The way, the usual, the rows.
-    limit: float
+    limit: float | None
     unit: str = "x"
     is_least: bool = False
 
     def holds(self, value: float) -> bool:
+        if self.limit is None:
+            return True
         return value >= self.limit if self.is_least else value <= self.limit
 
 
@@ -120,6 +128,7 @@ BOUNDS = [
     ("csv", Bound("CSV job, peak memory", "flowjit", peak_megabytes, 200, " MB")),
     ("csv", Bound("CSV job, speed with `--threads 2`", "two_threads", speed_up, 1.6, "x", True)),
     ("csv", Bound("CSV job, time with a checkpoint every second", "checkpoints", slowdown, 1.1)),
+    ("csv", Bound("the same, ten times a second", "many_checkpoints", slowdown, None)),
     ("start_up", Bound(JOBS["start_up"], "flowjit", milliseconds, 60, " ms")),
     ("start_up", Bound("the same, as a share of `import polars`", "import_polars", speed_up, 1)),
 ]

@@ -1,5 +1,7 @@
 package bench;
 
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.nio.file.Path;
 import java.util.function.Function;
 import org.apache.flink.api.common.typeinfo.Types;
@@ -15,8 +17,9 @@ import org.apache.flink.streaming.api.functions.source.SourceFunction;
 import org.apache.flink.streaming.api.watermark.Watermark;
 
 /**
- * Usage: JOB/WAY DATA_FOLDER REPEATS. Prints the fastest run's seconds, and the digest of its
- * results. Only the time from the first row to the last result counts.
+ * Usage: JOB/WAY DATA_FOLDER REPEATS. Prints the fastest run's seconds, on the wall clock and of
+ * its thread's CPU time, and the digest of its results.
+ * Only the time from the first row to the last result counts.
  */
 @SuppressWarnings("deprecation")
 public final class Main {
@@ -27,8 +30,8 @@ public final class Main {
 
   // The job runs in this process, and its functions reach these directly.
   private static Rows rows;
-  private static long started;
-  private static long ended;
+  private static double wallSeconds;
+  private static double cpuSeconds;
   private static long results;
   private static double checksum;
 
@@ -54,14 +57,16 @@ public final class Main {
     for (int round = 0; round < WARM_UP_ROUNDS; round++) {
       run(job, Math.min(rows.size(), WARM_UP_ROWS));
     }
-    double best = Double.MAX_VALUE;
+    double leastWall = Double.MAX_VALUE;
+    double leastCpu = Double.MAX_VALUE;
     double spent = 0;
     for (int left = Integer.parseInt(arguments[2]); left > 0 && spent < REPEAT_FOR_SECONDS; left--) {
-      double seconds = run(job, rows.size());
-      best = Math.min(best, seconds);
-      spent += seconds;
+      run(job, rows.size());
+      leastWall = Math.min(leastWall, wallSeconds);
+      leastCpu = Math.min(leastCpu, cpuSeconds);
+      spent += wallSeconds;
     }
-    System.out.println(best + " " + results + " " + checksum);
+    System.out.println(leastWall + " " + leastCpu + " " + results + " " + checksum);
   }
 
   /** With one task there is nothing to shuffle, so the operators stay in one chain. */
@@ -69,7 +74,7 @@ public final class Main {
     return DataStreamUtils.reinterpretAsKeyedStream(stream, key, Types.LONG);
   }
 
-  private static double run(Function<DataStream<Event>, DataStream<Result>> job, int count)
+  private static void run(Function<DataStream<Event>, DataStream<Result>> job, int count)
       throws Exception {
     var environment = StreamExecutionEnvironment.createLocalEnvironment(1, new Configuration());
     environment.setStateBackend(new HashMapStateBackend());
@@ -79,7 +84,6 @@ public final class Main {
     results = 0;
     checksum = 0;
     environment.execute();
-    return (ended - started) / 1e9;
   }
 
   private static final class Source implements SourceFunction<Event> {
@@ -92,7 +96,9 @@ public final class Main {
     @Override
     public void run(SourceContext<Event> context) {
       Event event = new Event();
-      started = System.nanoTime();
+      ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+      long cpuStart = threads.getCurrentThreadCpuTime();
+      long wallStart = System.nanoTime();
       synchronized (context.getCheckpointLock()) {
         for (int row = 0; row < count; row++) {
           long time = rows.read(row, event) / 1000;
@@ -103,7 +109,8 @@ public final class Main {
         }
         context.emitWatermark(Watermark.MAX_WATERMARK);
       }
-      ended = System.nanoTime();
+      wallSeconds = (System.nanoTime() - wallStart) / 1e9;
+      cpuSeconds = (threads.getCurrentThreadCpuTime() - cpuStart) / 1e9;
     }
 
     @Override

@@ -1,0 +1,45 @@
+"""The recorded results, from which docs/performance.md and its chart are written."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import chart
+import report
+from measure import ROOT, Measurement, Measurements
+
+RECORD = Path(__file__).parent / "recorded.json"
+PAGE = ROOT / "docs/performance.md"
+BEGIN, END = "<!-- begin results -->\n", "<!-- end results -->\n"
+
+
+@dataclass
+class Record:
+    conditions: str
+    rows: int
+    jobs: Measurements
+
+
+def load() -> Record | None:
+    if not RECORD.exists():
+        return None
+    saved = json.loads(RECORD.read_text())
+    jobs = {
+        job: {way: Measurement(**measured) for way, measured in ways.items()}
+        for job, ways in saved["jobs"].items()
+    }
+    return Record(saved["conditions"], saved["rows"], jobs)
+
+
+def save(record: Record) -> None:
+    saved = asdict(record)
+    for ways in saved["jobs"].values():
+        for measured in ways.values():
+            del measured["digest"]
+    RECORD.write_text(json.dumps(saved, indent=1, sort_keys=True) + "\n")
+    results = f"{record.conditions}\n\n{report.markdown(record.jobs, record.rows)}"
+    if compared := report.comparisons(record.jobs):
+        PAGE.with_suffix(".svg").write_text(chart.svg(compared))
+        results = f"![Speed against each peer](performance.svg)\n\n{results}"
+    page = PAGE.read_text()
+    PAGE.write_text(page[: page.index(BEGIN)] + BEGIN + results + page[page.index(END) :])
