@@ -6,16 +6,9 @@ add_library(flowjit::flowjit ALIAS flowjit)
 target_include_directories(flowjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                           $<INSTALL_INTERFACE:include>)
-target_link_libraries(flowjit PRIVATE flowjit_check flowjit_runtime fmt::fmt ZLIB::ZLIB)
-foreach(part interpret optimize jit)
-  if(TARGET flowjit_${part})
-    target_link_libraries(flowjit PRIVATE flowjit_${part})
-  else()
-    string(TOUPPER ${part} name)
-    set_property(SOURCE program.cpp APPEND PROPERTY COMPILE_DEFINITIONS FLOWJIT_NO_${name})
-  endif()
-endforeach()
-set_property(SOURCE failure.cpp PROPERTY COMPILE_DEFINITIONS FLOWJIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(flowjit PRIVATE flowjit_check flowjit_optimize flowjit_interpret flowjit_jit
+                                      ZLIB::ZLIB)
+target_compile_definitions(flowjit PRIVATE FLOWJIT_VERSION="${PROJECT_VERSION}")
 
 # LLVM stays private, so that a process can hold another copy of it. The rest shortens
 # the time that the library takes to load.
