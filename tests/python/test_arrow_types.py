@@ -17,8 +17,7 @@ MONEY = [Decimal("-1.25"), Decimal("9999.99")]
 
 
 def run(array, query="select x"):
-    # Reading is the same for both engines, and this one has nothing to compile.
-    return flowjit.run(query, pa.table({"x": array}), engine="interpreter")[0].to_pylist()
+    return flowjit.run(query, pa.table({"x": array}))[0].to_pylist()
 
 
 @pytest.mark.parametrize(
@@ -86,6 +85,20 @@ def test_naive_times_come_back_naive():
     assert run([datetime(2024, 7, 1, 12)], 'zone "Asia/Tokyo" select x') == [
         datetime(2024, 7, 1, 12)
     ]
+
+
+def test_times_keep_their_zone_unless_the_query_has_one():
+    table = pa.table(
+        {"ts": pa.array([NOON], pa.timestamp("s", "Asia/Tokyo")), "day": [date(2024, 1, 1)]}
+    )
+    query = "let later = ts + 1s"
+    for prefix, zones in [
+        ("", ["Asia/Tokyo", None, "UTC"]),
+        ('zone "Europe/Berlin" ', ["Europe/Berlin", None, "Europe/Berlin"]),
+    ]:
+        result = flowjit.run(prefix + query, table)
+        assert [field.type.tz for field in result.schema] == zones
+        assert (result["ts"][0].as_py(), result["day"][0].as_py()) == (NOON, datetime(2024, 1, 1))
 
 
 def test_a_time_of_day_is_a_duration():

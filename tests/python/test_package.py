@@ -2,6 +2,7 @@ import subprocess
 import sys
 import threading
 from datetime import UTC, datetime, timedelta
+from decimal import Decimal
 
 import pandas as pd
 import polars as pl
@@ -78,6 +79,20 @@ def test_a_pandas_index_stays_with_its_rows(index):
     assert (list(result.index), result.index.names) == (list(index[1:]), index.names)
 
 
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("2024-01-01", periods=3, freq="1ns", tz="Asia/Tokyo"),
+        pd.period_range("2024-01", periods=3, freq="M", name="month"),
+        pd.CategoricalIndex(list("aab")),
+    ],
+)
+def test_a_result_lines_up_with_its_frame(index):
+    frame = pd.DataFrame(VALUES, index)
+    frame["total"] = flowjit.run(ROLLING, frame)["total"]
+    assert frame["total"].tolist() == [pd.NA, 3, 5]
+
+
 def test_a_pandas_index_can_be_the_time():
     frame = pd.DataFrame(VALUES, pd.date_range("2024-01-01", periods=3, freq="12h"))
     result = flowjit.run("time index | window tumble 1d total = sum(value)", frame)
@@ -107,6 +122,8 @@ def test_files_imports_and_params(tmp_path):
     params = {"n": 1, "d": timedelta(seconds=5), "on": True, "t": at(1)}
     result = flowjit.run(tmp_path / "query.flow", [{"value": 2}], params=params)
     assert result == [{"y": 5, "until": at(6)}]
+    with pytest.raises(flowjit.UsageError, match="give Path"):
+        flowjit.compile(str(tmp_path / "query.flow"))
 
 
 def test_several_inputs_and_outputs():
@@ -139,6 +156,10 @@ def test_errors_have_the_commands_message():
     assert caught.value.row == 2
     with pytest.raises(TypeError, match="cannot read a str"):
         flowjit.run(ROLLING, "values.csv")
+    with pytest.raises(TypeError, match="not a Table"):
+        flowjit.run(pa.table(VALUES), ROLLING)
+    with pytest.raises(flowjit.UsageError, match="cannot be read as a table"):
+        flowjit.run(ROLLING, pa.chunked_array([[1]]))
     with pytest.raises(flowjit.MemoryLimitError, match="distinct value"):
         flowjit.run("distinct value", pa.table({"value": range(50_000)}), memory_limit=10_000)
 
@@ -179,6 +200,18 @@ def test_history_then_live_rows():
     stream.finish()
     with pytest.raises(flowjit.UsageError, match="finished"):
         stream.push({"value": 1})
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Tokyo"])
+def test_rows_one_at_a_time_give_what_a_list_gives(zone):
+    first = {"b": True, "i": 1, "f": 0.5, "s": "a", "utc": at(1), "local": datetime(2024, 7, 1)}
+    first |= {"d": Decimal("1.5"), "wait": timedelta(1), "a": {"b": 1}}
+    changes = [{"b": False, "i": -(2**63), "f": 2, "s": "金\0额", "utc": at(-0.5)}, {"s": ""}]
+    rows = [first | change for change in [{}, *changes, dict.fromkeys(first), {"f": float("inf")}]]
+    for columns in ("b, i, f, s, utc, local", "i, d, wait", "i, a.b"):
+        query = f'zone "{zone}" select {columns}'
+        stream = flowjit.compile(query)
+        assert [stream.push(row)[0] for row in rows] == flowjit.run(query, rows)
 
 
 def test_advancing_time():

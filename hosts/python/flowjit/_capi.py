@@ -46,7 +46,7 @@ class Error(Structure):
 
 
 class Column(Structure):
-    _fields_ = [("name", c_char_p)]
+    _fields_ = [("name", c_char_p), ("kind", c_int), ("scale", c_int), ("is_used", c_bool)]
 
 
 class Input(Structure):
@@ -151,6 +151,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "start": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
     "instance_free": (None, _POINTER),
     "push": (c_int, _POINTER, c_size_t, c_size_t, _POINTER, _POINTER, _POINTER, _POINTER),
+    "push_rows": (c_int, _POINTER, c_size_t, c_size_t, c_char_p, c_size_t, c_size_t, _POINTER),
     "finish": (c_int, _POINTER, c_size_t, c_size_t, _POINTER),
     "input_demand": (c_int, _POINTER, c_size_t, c_size_t),
     "advance_clock": (c_int, _POINTER, c_int64, _POINTER),

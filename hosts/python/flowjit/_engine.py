@@ -13,8 +13,7 @@ import pyarrow as pa
 from . import _capi
 from ._capi import Handle, Text, call, decode, lib
 from ._errors import UsageError
-
-MICROSECOND = timedelta(microseconds=1)
+from ._row import MICROSECOND
 
 
 @dataclass(frozen=True)
@@ -81,10 +80,14 @@ class Query:
         self._settings = settings
         options = self.new_options()
         if isinstance(query, str):
+            if query.endswith(".flow") and os.path.isfile(query):
+                raise UsageError(f"a str is the query's text; for its file, give Path({query!r})")
             text = query.encode(errors="surrogatepass")
-        else:
+        elif isinstance(query, os.PathLike):
             text = Path(query).read_bytes()
             lib.flowjit_options_set_file_name(options, os.fsencode(query))
+        else:
+            raise TypeError(f"the query is its text or a Path, not a {type(query).__name__}")
         for name, value in params.items():
             lib.flowjit_options_set_param(options, _c_string(name), _c_string(_param_text(value)))
         importer = _capi.Importer(_FileImporter())
@@ -137,8 +140,12 @@ class Instance:
         self._input_names = query.inputs
         self.reads_clock: bool = info.reads_clock
         self.uses_arrival_time: bool = info.uses_arrival_time
+        # By input, with None for those that the query does not read.
         self.columns = [
-            [decode(column[0].name) for column in each[0].columns[: each[0].column_count]]
+            [
+                decode(column[0].name) if column[0].is_used else None
+                for column in each[0].columns[: each[0].column_count]
+            ]
             for each in info.inputs[: info.input_count]
         ]
         self.schemas = [self._output_schema(program, index) for index in range(info.output_count)]
@@ -155,6 +162,9 @@ class Instance:
         array = _capi.capsule_pointer(capsules[1], b"arrow_array")
         call(lib.flowjit_push, self._handle, index, 0, schema, array, None)
 
+    def push_row(self, index: int, values: bytes) -> None:
+        call(lib.flowjit_push_rows, self._handle, index, 0, values, len(self.columns[index]), 1)
+
     def finish(self, index: int) -> None:
         call(lib.flowjit_finish, self._handle, index, _capi.ALL)
 
@@ -170,12 +180,12 @@ class Instance:
     def next_deadline(self) -> int:
         return int(lib.flowjit_next_deadline(self._handle))
 
-    def pull(self, output: int) -> Any:
-        """All the output's rows so far, as a table."""
+    def pull(self, output: int) -> list[Any]:
+        """All the output's batches so far."""
         schema, array, batches = self.schemas[output], _capi.ArrowStruct(), []
         while lib.flowjit_pull(self._handle, output, array):
             batches.append(pa.RecordBatch._import_from_c(ctypes.addressof(array), schema))
-        return pa.Table.from_batches(batches, schema)
+        return batches
 
     def rejects(self) -> Iterator[Reject]:
         while reject := lib.flowjit_pull_reject(self._handle):

@@ -9,18 +9,18 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from . import _capi, _tables
-from ._engine import MICROSECOND, Instance, Query, Reject, Stats
+from . import _capi, _row, _tables
+from ._engine import Instance, Query, Reject, Stats
 from ._errors import ArrivalTimeWarning, LateRowsWarning, UsageError
+from ._row import EPOCH, MICROSECOND
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 # Rows pushed at a time. Between slices Ctrl-C works, and several inputs take turns.
 _SLICE_ROWS = 1 << 17
 # For an input that has given nothing to tell its columns by.
 _UNKNOWN_COLUMNS = pa.schema([], metadata={_capi.OPEN: ""})
 
 
-def _slices(source: _tables.Source, columns: list[str]) -> Iterator[Any]:
+def _slices(source: _tables.Source, columns: list[str | None]) -> Iterator[Any]:
     for batch in source.batches:
         if source.is_rows:
             batch = _tables.with_columns(batch, columns)
@@ -68,13 +68,15 @@ class Stream:
         self._waiting: list[Callable[[Instance], None]] = []
 
         self._convert_back: Callable[[Any], Any] = _tables.to_rows
-        self._zones: set[bool] = set()
+        self._zones: dict[str, str | None] = {}  # Of the inputs' times, by column.
         self._late_notice = ""
 
     def push(self, data: Any, input: str | None = None) -> Any:
         """Takes a table, a row as a dict, or a list of such rows."""
         with self._lock:
             index = self._query.find_input(input)
+            if type(data) is dict and self._push_row(index, data):
+                return self._results(ended=False)
             source = self._open(index, data)
             self._tick()
             self._do(lambda instance: self._push(instance, index, source))
@@ -132,8 +134,8 @@ class Stream:
         """When `advance` should be called if no row comes before then."""
         with self._lock:
             deadline = self._instance.next_deadline() if self._instance else _capi.NEVER
-        last = (datetime.max.replace(tzinfo=timezone.utc) - _EPOCH) // MICROSECOND
-        return _EPOCH + deadline * MICROSECOND if deadline <= last else None
+        last = (datetime.max.replace(tzinfo=timezone.utc) - EPOCH) // MICROSECOND
+        return EPOCH + deadline * MICROSECOND if deadline <= last else None
 
     @property
     def stats(self) -> Stats:
@@ -172,12 +174,12 @@ class Stream:
     def _micros(self, moment: datetime) -> int:
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=ZoneInfo(self._query.zone))
-        return (moment - _EPOCH) // MICROSECOND
+        return (moment - EPOCH) // MICROSECOND
 
     def _open(self, index: int, data: Any) -> _tables.Source:
         source = _tables.open_source(data, alone=len(self._query.inputs) == 1)
         self._convert_back = source.convert_back
-        self._zones |= _tables.has_zones(source.schema)
+        self._zones = _tables.zones_of(source.schema) | self._zones
         if self._instance is None and len(source.schema) > 0:
             schema = source.schema
             self._schemas.setdefault(
@@ -189,6 +191,16 @@ class Stream:
     def _push(instance: Instance, index: int, source: _tables.Source) -> None:
         for batch in _slices(source, instance.columns[index]):
             instance.push(index, batch)
+
+    def _push_row(self, index: int, row: _tables.Row) -> bool:
+        """The short way for a row of plain values."""
+        if (instance := self._instance) is None:
+            return False
+        if packed := _row.pack(row, instance.columns[index], self._zones, self._query.zone):
+            self._convert_back = _tables.to_rows
+            self._tick()
+            instance.push_row(index, packed[0])
+        return packed is not None
 
     def _tick(self) -> None:
         if not self._manual_clock and (self._instance is None or self._instance.reads_clock):
@@ -224,11 +236,15 @@ class Stream:
             if (ended or not self._late_notice) and instance.late_notice() != self._late_notice:
                 self._late_notice = instance.late_notice()
                 warnings.warn(self._late_notice, LateRowsWarning, stacklevel=depth)
-        tables = [
-            instance.pull(index) if instance else pa.table({})
-            for index in range(len(self._outputs))
-        ]
-        if self._zones == {False}:
-            tables = [_tables.without_zones(table) for table in tables]
-        results = [self._convert_back(table) for table in tables]
-        return dict(zip(self._outputs, results, strict=True)) if self._gives_dict else results[0]
+        if self._gives_dict:
+            return {name: self._pull(index) for index, name in enumerate(self._outputs)}
+        return self._pull(0)
+
+    def _pull(self, output: int) -> Any:
+        if self._instance is None:
+            return self._convert_back(pa.table({}))
+        batches = self._instance.pull(output)
+        if not batches and self._convert_back is _tables.to_rows:
+            return []
+        table = pa.Table.from_batches(batches, self._instance.schemas[output])
+        return self._convert_back(_tables.with_zones(table, self._zones))

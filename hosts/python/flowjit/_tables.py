@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any
 
 import pyarrow as pa
@@ -24,6 +25,7 @@ class Source:
 def is_table(data: object) -> bool:
     return (
         _is_of("pandas", "DataFrame", data)
+        or _is_of("pandas", "Series", data)
         or _is_of("polars", "LazyFrame", data)
         or hasattr(data, "__arrow_c_stream__")
         or _is_rows(data)
@@ -41,7 +43,7 @@ def open_source(data: Any, *, alone: bool) -> Source:
     if _is_rows(data):
         return _from_rows(data)
     if _is_of("pandas", "Series", data) or _is_of("polars", "Series", data):
-        data = data.to_frame(data.name or "value")
+        data = data.to_frame("value" if data.name in (None, "") else data.name)
     if _is_of("polars", "LazyFrame", data):
         data = data.collect()
     if _is_of("pandas", "DataFrame", data):
@@ -53,36 +55,47 @@ def open_source(data: Any, *, alone: bool) -> Source:
             f"flowjit cannot read a {type(data).__name__}: give it a pandas, Polars or pyarrow "
             "table, an object with __arrow_c_stream__, or rows as dicts"
         )
-    reader = pa.RecordBatchReader.from_stream(data)
+    try:
+        reader = pa.RecordBatchReader.from_stream(data)
+    except pa.ArrowInvalid as error:
+        raise UsageError(f"the {type(data).__name__} cannot be read as a table: {error}") from None
     is_polars = _is_of("polars", "DataFrame", data)
-    return Source(reader.schema, reader, sys.modules["polars"].from_arrow if is_polars else _same)
+    return Source(reader.schema, reader, _to_polars if is_polars else _same)
 
 
-def has_zones(schema: Any) -> set[bool]:
-    """Whether its timestamps have a zone: both answers, if they differ."""
-    found: set[bool] = set()
-    for field in schema:
+def zones_of(fields: Any, prefix: str = "") -> dict[str, str | None]:
+    """The zone of each column of times: None for dates, and for timestamps without one."""
+    zones: dict[str, str | None] = {}
+    for field in fields:
         if pa.types.is_struct(field.type):
-            found |= has_zones(field.type)
-        elif pa.types.is_timestamp(field.type):
-            found.add(field.type.tz is not None)
-    return found
+            zones |= zones_of(field.type, f"{prefix}{field.name}.")
+        elif pa.types.is_timestamp(field.type) or pa.types.is_date(field.type):
+            zones[prefix + field.name] = getattr(field.type, "tz", None)
+    return zones
 
 
-def without_zones(table: Any) -> Any:
-    """Times as the clock of their zone shows them."""
-    import pyarrow.compute as pc
-
+def with_zones(table: Any, zones: Mapping[str, str | None]) -> Any:
+    """Shows the result's times as the inputs' are shown. They come in the query's zone."""
+    if not zones:
+        return table
     for index, field in enumerate(table.schema):
-        if pa.types.is_timestamp(field.type):
-            table = table.set_column(index, field.name, pc.local_timestamp(table[index]))
+        if not pa.types.is_timestamp(field.type):
+            continue
+        zone = zones.get(field.name, field.type.tz if any(zones.values()) else None)
+        if field.type.tz == "UTC":
+            column = table[index].cast(pa.timestamp("us", zone))
+        elif zone is None:
+            column = import_module("pyarrow.compute").local_timestamp(table[index])
+        else:
+            continue
+        table = table.set_column(index, field.name, column)
     return table
 
 
-def with_columns(batch: Any, names: Iterable[str]) -> Any:
+def with_columns(batch: Any, names: Iterable[str | None]) -> Any:
     present = set(batch.schema.names)
     for name in names:
-        if name not in present:
+        if name is not None and name not in present:
             batch = batch.append_column(name, pa.nulls(batch.num_rows))
     return batch
 
@@ -98,6 +111,10 @@ def _is_rows(data: object) -> bool:
 
 def _same(table: Any) -> Any:
     return table
+
+
+def _to_polars(table: Any) -> Any:
+    return sys.modules["polars"].from_arrow(table, rechunk=False)
 
 
 def _to_batch(table: Any) -> Any:
@@ -160,11 +177,24 @@ def _from_pandas(frame: Any, alone: bool) -> Source:
 
     def convert_back(result: Any) -> Any:
         converted = _to_pandas(result)
-        if levels and all(name in converted.columns for name in levels):
-            converted = converted.set_index(list(levels)).rename_axis(index_names)
-        return converted
+        if not levels or any(name not in converted.columns for name in levels):
+            return converted
+        if len(levels) == frame.index.nlevels and all(
+            _is_unchanged(table[name], result[name]) for name in levels
+        ):
+            # The index itself has what the column lost: nanoseconds, categories, a frequency.
+            return converted.drop(columns=list(levels)).set_axis(frame.index)
+        return converted.set_index(list(levels)).rename_axis(index_names)
 
     return Source(table.schema, table.to_batches(), convert_back)
+
+
+def _is_unchanged(given: Any, result: Any) -> bool:
+    try:
+        is_time = pa.types.is_timestamp(given.type) and pa.types.is_timestamp(result.type)
+        return bool(given.cast(result.type, safe=not is_time).equals(result))
+    except pa.ArrowException:
+        return False
 
 
 def _to_pandas(table: Any) -> Any:
