@@ -8,7 +8,7 @@ namespace flowjit::api {
 namespace {
 
 // Of rows held for other inputs, with single rows pushed.
-constexpr int64_t kRowsPerMemoryCheck = 256;
+constexpr int64_t kSingleRowsPerMemoryCheck = 256;
 
 }  // namespace
 
@@ -77,7 +77,7 @@ void Run::push(size_t input, size_t partition, const flowjit_value* values, size
                                     ? borrowed
                                     : importer.import_values(values + begin * column_count, count);
     push_slice(input, partition, columns, count, nullptr);
-    if (count > 1 || inputs_[input].rows % kRowsPerMemoryCheck == 0) check_memory();
+    if (count > 1 || inputs_[input].rows % kSingleRowsPerMemoryCheck == 0) check_memory();
   }
 }
 

@@ -13,7 +13,6 @@ namespace flowjit::check {
 namespace {
 
 using syntax::Expr;
-using syntax::ExprKind;
 
 // The parameters of a fn. Its body sees no columns.
 class FunctionScope : public Scope {
@@ -69,13 +68,13 @@ plan::ExprPtr exact_literal(const Expr& expr) {
 
 Typed check_literal(const Expr& expr, Context& context) {
   switch (expr.kind) {
-    case ExprKind::Bool:
+    case syntax::ExprKind::Bool:
       return int_literal(expr.text == "true" ? 1 : 0, expr.span, kBool);
-    case ExprKind::Int:
+    case syntax::ExprKind::Int:
       if (auto value = parse_int(expr.text)) return int_literal(*value, expr.span);
       return context.error(Kind::BadLiteral, expr.span, "this number does not fit a 64-bit int",
                            "add `.0` for a float, or for an exact value beside a decimal");
-    case ExprKind::Float: {
+    case syntax::ExprKind::Float: {
       auto value = parse_float(expr.text);
       if (!value || std::isinf(*value)) {
         return context.error(Kind::BadLiteral, expr.span, "this number does not fit a float");
@@ -84,9 +83,9 @@ Typed check_literal(const Expr& expr, Context& context) {
       typed.exact = exact_literal(expr);
       return typed;
     }
-    case ExprKind::String:
+    case syntax::ExprKind::String:
       return literal(Value(kString, Datum::of_text(expr.text)), expr.span);
-    case ExprKind::Duration: {
+    case syntax::ExprKind::Duration: {
       Typed typed = int_literal(expr.period.micros, expr.span, kDuration);
       typed.months = expr.period.months;
       return typed;
@@ -127,12 +126,13 @@ Typed format_string(Context& context, Span span, std::vector<Typed>& pieces) {
 
 Typed logic(Context& context, const Expr& expr, std::vector<Typed>& values) {
   const std::string what =
-      fmt::format("what `{}` takes", expr.kind == ExprKind::Not ? "not" : expr.text);
+      fmt::format("what `{}` takes", expr.kind == syntax::ExprKind::Not ? "not" : expr.text);
   for (Typed& value : values) value = coerce(context, value, kBool, what);
-  if (expr.kind == ExprKind::Not) return call(context, Function::Not, kBool, expr.span, values);
+  if (expr.kind == syntax::ExprKind::Not)
+    return call(context, Function::Not, kBool, expr.span, values);
   return special_form(context,
-                      expr.kind == ExprKind::And ? plan::ExprKind::And : plan::ExprKind::Or, kBool,
-                      expr.span, values);
+                      expr.kind == syntax::ExprKind::And ? plan::ExprKind::And : plan::ExprKind::Or,
+                      kBool, expr.span, values);
 }
 
 Typed membership(Context& context, Span span, std::vector<Typed>& values) {
@@ -145,7 +145,7 @@ Typed membership(Context& context, Span span, std::vector<Typed>& values) {
 }
 
 Typed choice(Context& context, const Expr& expr, std::vector<Typed>& values) {
-  const bool is_if = expr.kind == ExprKind::If;
+  const bool is_if = expr.kind == syntax::ExprKind::If;
   if (is_if) values[0] = coerce(context, values[0], kBool, "a condition");
   if (!unify(context, std::span(values).subspan(is_if ? 1 : 0), is_if ? "`if`" : "`??`",
              expr.span)) {
@@ -157,23 +157,23 @@ Typed choice(Context& context, const Expr& expr, std::vector<Typed>& values) {
 
 Typed combine(Context& context, const Expr& expr, std::vector<Typed> values) {
   switch (expr.kind) {
-    case ExprKind::Format:
+    case syntax::ExprKind::Format:
       return format_string(context, expr.span, values);
-    case ExprKind::Negate:
+    case syntax::ExprKind::Negate:
       return negate(context, expr.span, values[0]);
-    case ExprKind::Binary:
+    case syntax::ExprKind::Binary:
       return binary(context, expr.text, expr.span, values[0], values[1]);
-    case ExprKind::Not:
-    case ExprKind::And:
-    case ExprKind::Or:
+    case syntax::ExprKind::Not:
+    case syntax::ExprKind::And:
+    case syntax::ExprKind::Or:
       return logic(context, expr, values);
-    case ExprKind::IsNull:
+    case syntax::ExprKind::IsNull:
       values[0] = settled(context, values[0]);
       return special_form(context, plan::ExprKind::IsNull, kBool, expr.span, values);
-    case ExprKind::In:
+    case syntax::ExprKind::In:
       return membership(context, expr.span, values);
-    case ExprKind::If:
-    case ExprKind::Coalesce:
+    case syntax::ExprKind::If:
+    case syntax::ExprKind::Coalesce:
       return choice(context, expr, values);
     default:
       return check_literal(expr, context);
@@ -240,8 +240,8 @@ Typed Scope::positional(const Expr& call) {
 
 Typed check_period(const Expr& expr, Scope& scope) {
   descend(scope.context, expr.span);
-  Typed value = expr.kind == ExprKind::Path ? check_path(expr, scope)
-                : expr.kind == ExprKind::Call
+  Typed value = expr.kind == syntax::ExprKind::Path ? check_path(expr, scope)
+                : expr.kind == syntax::ExprKind::Call
                     ? check_call(expr, scope)
                     : combine(scope.context, expr, check_each(expr, scope));
   --scope.context.depth;

@@ -20,7 +20,7 @@ constexpr auto kOperators =
                                                           {">", Function::Greater},
                                                           {">=", Function::GreaterEqual}});
 
-struct Operation {
+struct OperatorUse {
   Context& context;
   std::string_view op;
   Function function;
@@ -162,7 +162,7 @@ struct Operation {
 Typed binary(Context& context, std::string_view op, Span span, Typed left, Typed right) {
   const auto* entry =
       std::ranges::find(kOperators, op, &std::pair<std::string_view, Function>::first);
-  const Operation operation{context, op, entry->second, span};
+  const OperatorUse operation{context, op, entry->second, span};
   return entry->second >= Function::Equal ? operation.compare(left, right)
                                           : operation.arithmetic(std::move(left), std::move(right));
 }

@@ -9,9 +9,9 @@ namespace {
 constexpr int64_t kMaxRollingRows = 10'000'000;
 
 // Results read the row and earlier results. Their aggregates read the row as it came.
-class ResultScope : public RowScope {
+class RollingScope : public RowScope {
  public:
-  ResultScope(const Relation& output, RowScope& rows, plan::Rolling& rolling)
+  RollingScope(const Relation& output, RowScope& rows, plan::Rolling& rolling)
       : RowScope(rows.context, output), rows_(rows), rolling_(rolling) {}
 
   Typed aggregate(const syntax::Expr& call) override {
@@ -90,7 +90,7 @@ void plan_rolling(Planner& planner, const syntax::Stage& stage, Relation& relati
   rolling.keys = input.key_ids();
   rolling.expire = input.expire;
   RowScope rows(context, input);
-  ResultScope results(relation, rows, rolling);
+  RollingScope results(relation, rows, rolling);
   for (const syntax::Expr& item : stage.items) {
     relation.put(planner.define(result_name(context, item), check(item, results), rolling.results));
   }

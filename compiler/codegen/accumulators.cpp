@@ -7,7 +7,7 @@ namespace flowjit::codegen {
 namespace {
 
 using lower::Accumulator;
-using Kind = lower::AccumulatorKind;
+using lower::AccumulatorKind;
 
 // A value that min, max, first, last, arg_min or arg_max may keep.
 struct Candidate {
@@ -28,30 +28,30 @@ class Updater {
 
   void add(const std::vector<Scalar>& values, const Contribution& row) const {
     switch (accumulator_.kind) {
-      case Kind::Count:
+      case AccumulatorKind::Count:
         return increase(0, code_.word(1));
-      case Kind::ExactSum:
-      case Kind::FloatSum:
+      case AccumulatorKind::ExactSum:
+      case AccumulatorKind::FloatSum:
         return increase(0, values[0].value);
-      case Kind::CompensatedSum:
+      case AccumulatorKind::CompensatedSum:
         return add_compensated(values[0].value);
-      case Kind::Min:
-      case Kind::Max:
+      case AccumulatorKind::Min:
+      case AccumulatorKind::Max:
         return offer({values[0], values[0]}, false);
-      case Kind::First:
-      case Kind::Last:
+      case AccumulatorKind::First:
+      case AccumulatorKind::Last:
         return offer({values[0], present(kTime, row.time)}, false);
-      case Kind::ArgMin:
-      case Kind::ArgMax:
+      case AccumulatorKind::ArgMin:
+      case AccumulatorKind::ArgMax:
         return offer({values[0], values[1], row.arrival}, false);
-      case Kind::Moments:
-      case Kind::Comoments:
+      case AccumulatorKind::Moments:
+      case AccumulatorKind::Comoments:
         return add_moments(values);
-      case Kind::User:
+      case AccumulatorKind::User:
         increase(0, code_.word(1));
         run_handler({site_, totals_, user_state(), values}, user().on_element);
         return;
-      case Kind::Collection:
+      case AccumulatorKind::Collection:
         site_.call(primitives::collect, site_.address(fields_[0].collection.get()),
                    address_of(totals_, fields_[0]), spill_datum(values[0]), row.arrival);
     }
@@ -59,22 +59,22 @@ class Updater {
 
   void merge(ir::Value source) const {
     switch (accumulator_.kind) {
-      case Kind::Count:
-      case Kind::ExactSum:
-      case Kind::FloatSum:
+      case AccumulatorKind::Count:
+      case AccumulatorKind::ExactSum:
+      case AccumulatorKind::FloatSum:
         return increase(0, load_raw(source, fields_[0]));
-      case Kind::CompensatedSum:
+      case AccumulatorKind::CompensatedSum:
         add_compensated(load_raw(source, fields_[0]));
         return increase(1, load_raw(source, fields_[1]));
-      case Kind::Moments:
-      case Kind::Comoments:
+      case AccumulatorKind::Moments:
+      case AccumulatorKind::Comoments:
         return merge_counted(source, [&] { merge_moments(source); });
-      case Kind::User:
+      case AccumulatorKind::User:
         return merge_counted(source, [&] {
           increase(0, load_raw(source, fields_[0]));
           run_handler({site_, totals_, user_state(), {}, source}, user().on_merge);
         });
-      case Kind::Collection:
+      case AccumulatorKind::Collection:
         site_.call(primitives::absorb, address_of(totals_, fields_[0]),
                    address_of(source, fields_[0]));
         return;
@@ -110,9 +110,9 @@ class Updater {
   }
 
   ir::Value beats(const Candidate& offered, const Candidate& held, bool may_be_older) const {
-    const Kind kind = accumulator_.kind;
-    if (kind == Kind::Last) return offered.by.value >= held.by.value;
-    const bool wants_greater = kind == Kind::Max || kind == Kind::ArgMax;
+    const AccumulatorKind kind = accumulator_.kind;
+    if (kind == AccumulatorKind::Last) return offered.by.value >= held.by.value;
+    const bool wants_greater = kind == AccumulatorKind::Max || kind == AccumulatorKind::ArgMax;
     const Scalar& low = wants_greater ? held.by : offered.by;
     const Scalar& high = wants_greater ? offered.by : held.by;
     if (fields_.size() == 1 && low.type == kFloat) {

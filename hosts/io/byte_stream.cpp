@@ -12,7 +12,7 @@
 namespace flowjit::io {
 namespace {
 
-constexpr size_t kBlock = size_t{64} << 10;
+constexpr size_t kStreamBlock = size_t{64} << 10;
 
 class TextDecoder final : public Converter {
  public:
@@ -72,8 +72,8 @@ std::optional<size_t> ConvertedStream::read(std::span<char> room) {
 
     const size_t kept = waiting_.size();
     if (kept > 0) std::memmove(buffer_.data(), waiting_.data(), kept);
-    char* buffer = buffer_.reserve(kept + kBlock);
-    const std::optional<size_t> size = inner_->read({buffer + kept, kBlock});
+    char* buffer = buffer_.reserve(kept + kStreamBlock);
+    const std::optional<size_t> size = inner_->read({buffer + kept, kStreamBlock});
     waiting_ = {buffer, kept + size.value_or(0)};
     if (size == 0) return 0;
     if (size) continue;

@@ -14,7 +14,7 @@
 namespace flowjit::io {
 namespace {
 
-constexpr uint64_t kOnes = 0x0101010101010101;
+constexpr uint64_t kOneInEachByte = 0x0101010101010101;
 constexpr int kMicroDigits = 6;
 
 // The value of the one to eight digits that are the top bytes of `word`, the others being 0.
@@ -26,11 +26,11 @@ uint64_t digits_value(uint64_t word) {
 
 // Each byte's value as a digit, with the first `size` (1 to 8) of them moved to the top.
 uint64_t load_digits(const char* at, size_t size) {
-  return (load_word(at) ^ ('0' * kOnes)) << (64 - 8 * size);
+  return (load_word(at) ^ ('0' * kOneInEachByte)) << (64 - 8 * size);
 }
 
 uint64_t flag_non_digits(uint64_t digits) {
-  return ((digits + (0x80 - 10) * kOnes) | digits) & (0x80 * kOnes);
+  return ((digits + (0x80 - 10) * kOneInEachByte) | digits) & (0x80 * kOneInEachByte);
 }
 
 // Of up to 16 digits, without a branch on their number but at eight.

@@ -8,7 +8,7 @@ namespace flowjit::io {
 namespace {
 
 constexpr size_t kChunkMessages = 2048;
-constexpr size_t kChunkBytes = size_t{256} << 10;
+constexpr size_t kMessageBytesPerChunk = size_t{256} << 10;
 
 std::string_view bytes_at(const void* bytes, size_t size) {
   return {static_cast<const char*>(bytes), size};
@@ -89,7 +89,8 @@ void PartitionReader::append(const rd_kafka_message_t& message, Chunk& chunk) co
 
 std::shared_ptr<Chunk> PartitionReader::take_messages() {
   auto chunk = std::make_shared<Chunk>();
-  while (!ended() && chunk->messages.size() < kChunkMessages && chunk->size < kChunkBytes) {
+  while (!ended() && chunk->messages.size() < kChunkMessages &&
+         chunk->size < kMessageBytesPerChunk) {
     const KafkaHandle<rd_kafka_message_t> message(kafka().rd_kafka_consume_queue(queue_.get(), 0),
                                                   kafka().rd_kafka_message_destroy);
     if (!message) break;

@@ -17,7 +17,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::string_view kPositionKind = "an input topic";
+constexpr std::string_view kTopicPosition = "an input topic";
 constexpr int kOffsetBits = 43;  // A label is a partition and an offset.
 constexpr int32_t kMaxPartitions = 4096;
 constexpr int64_t kEarliest = -1;
@@ -120,7 +120,7 @@ class TopicSource final : public ChunkSource {
   }
 
   std::string position() const override {
-    PositionWriter out(kPositionKind);
+    PositionWriter out(kTopicPosition);
     out.text(address_.topic);
     save_fields(fields(), out);
     out.number(partitions());
@@ -214,7 +214,7 @@ class TopicSource final : public ChunkSource {
   }
 
   void resume(int32_t count) {
-    PositionReader saved(spec().resume, kPositionKind);
+    PositionReader saved(spec().resume, kTopicPosition);
     const auto refuse = [&](std::string_view why) {
       throw Error(
           fmt::format("topic {} is not the one that the checkpoint was taken with: {}; "

@@ -14,7 +14,7 @@
 namespace flowjit::io {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 constexpr std::string_view kSpaces = " \t\r\n";
 // With this much text and no whole row below the first, that is the header.
 constexpr size_t kEnoughHead = size_t{1} << 20;
@@ -34,7 +34,7 @@ void refuse_other_files(std::string_view text, const std::string& name) {
   for (const auto& [signature, message] : kSignatures) {
     if (text.starts_with(signature)) throw Error(fmt::format("{} {}", name, message));
   }
-  if (text.substr(0, text.find_first_of("\r\n")).find('\0') != kNone) {
+  if (text.substr(0, text.find_first_of("\r\n")).find('\0') != kNotFound) {
     throw Error(fmt::format(
         "{} starts with NUL bytes, so it is not UTF-8 text; give its --encoding, such as utf-16le",
         name));
@@ -45,7 +45,7 @@ void refuse_other_files(std::string_view text, const std::string& name) {
 bool is_json(std::string_view text, std::optional<Format> format, const std::string& name) {
   if (format && format != Format::JsonLines) return false;
   const size_t second = text.find_first_not_of(kSpaces, 1);
-  if (text[0] == '[' && (second == kNone || text[second] == '{')) {
+  if (text[0] == '[' && (second == kNotFound || text[second] == '{')) {
     throw Error(fmt::format(
         "{} is one JSON array, not an object on each line; convert it with jq -c '.[]'", name));
   }
@@ -60,7 +60,7 @@ bool is_json(std::string_view text, std::optional<Format> format, const std::str
 bool skip_lines(std::string_view& text, int64_t count) {
   for (; count > 0; --count) {
     const size_t end = text.find_first_of("\r\n");
-    if (end == kNone) return false;
+    if (end == kNotFound) return false;
     text.remove_prefix(end);
     if (!take(text, "\r\n")) text.remove_prefix(1);
   }
@@ -74,7 +74,7 @@ char announced_delimiter(std::string_view text) {
       text[0] == '\r' || static_cast<uint8_t>(text[0]) > 127) {
     return 0;
   }
-  return std::string_view("\"\r\n").find(text[1]) != kNone ? text[0] : '\0';
+  return std::string_view("\"\r\n").find(text[1]) != kNotFound ? text[0] : '\0';
 }
 
 std::vector<std::string> distinct_names(std::vector<std::string> names,
@@ -174,7 +174,7 @@ std::optional<Head> read_head(const HeadRequest& request, const SourceSpec& spec
   refuse_other_files(text, name);
   take(text, "\xEF\xBB\xBF");
   const size_t first = text.find_first_not_of(kSpaces);
-  if (first == kNone || (!request.complete && text.find_first_of("\r\n", first) == kNone)) {
+  if (first == kNotFound || (!request.complete && text.find_first_of("\r\n", first) == kNotFound)) {
     return std::nullopt;
   }
   const ReadOptions& options = spec.options;

@@ -17,7 +17,7 @@
 namespace flowjit::io {
 namespace {
 
-constexpr std::string_view kPositionKind = "an output file";
+constexpr std::string_view kOutputPosition = "an output file";
 constexpr size_t kPlainBlock = size_t{64} << 10;
 // Compressed frames end at multiples of this, never at a checkpoint, which instead saves the bytes
 // that are pending. So the file does not depend on when checkpoints were taken.
@@ -67,7 +67,7 @@ void OutputFile::open_path(bool keep) {
 }
 
 void OutputFile::restore(std::string_view position) {
-  PositionReader saved(position, kPositionKind);
+  PositionReader saved(position, kOutputPosition);
   written_ = saved.number(INT64_MAX);
   const int64_t sum = saved.number();
   pending_ = saved.text();
@@ -139,7 +139,7 @@ std::string OutputFile::sync() {
     if (!found) throw Error(fmt::format("{} was shortened while it was being written", name_));
     sum = *found;
   }
-  return PositionWriter(kPositionKind).number(written_).number(sum).text(pending_).bytes();
+  return PositionWriter(kOutputPosition).number(written_).number(sum).text(pending_).bytes();
 }
 
 void OutputFile::finish() {

@@ -34,15 +34,15 @@ bool take_any(std::string_view& text, std::initializer_list<std::string_view> ch
   return false;
 }
 
-struct Part {
+struct DatePart {
   int value = 0;
   size_t digits = 0;  // None in a month's name.
 };
 
-std::optional<Part> take_number(std::string_view& text, size_t most_digits) {
+std::optional<DatePart> take_number(std::string_view& text, size_t most_digits) {
   const std::string_view digits = take_digits(text);
   if (digits.empty() || digits.size() > most_digits) return std::nullopt;
-  Part part{0, digits.size()};
+  DatePart part{0, digits.size()};
   for (const char digit : digits) part.value = part.value * 10 + (digit - '0');
   return part;
 }
@@ -54,7 +54,7 @@ void append_two_digits(std::string& out, int value, char before) {
 }
 
 // The places of the year, the month and the day.
-std::array<int, 3> arrange(const std::array<Part, 3>& parts, DateOrder order) {
+std::array<int, 3> arrange(const std::array<DatePart, 3>& parts, DateOrder order) {
   if (parts[0].digits == 4) {
     order = DateOrder::YearFirst;
   } else if (parts[0].digits == 0) {
@@ -68,7 +68,7 @@ std::array<int, 3> arrange(const std::array<Part, 3>& parts, DateOrder order) {
 
 bool take_date(std::string_view& text, DateOrder order, std::string& iso, SpelledTime& out) {
   if (take_name(text, kWeekdays) != 0) take_any(text, {", ", " "});
-  std::array<Part, 3> parts;
+  std::array<DatePart, 3> parts;
   bool spaced = false;
   for (size_t i = 0; i < parts.size(); ++i) {
     if (i > 0) {
@@ -77,13 +77,13 @@ bool take_date(std::string_view& text, DateOrder order, std::string& iso, Spelle
       if (!take_any(text, {"/", "-", ". ", ".", ", ", " ", "年", "月"})) return false;
     }
     const int month = take_name(text, kMonths);
-    const std::optional<Part> part = month != 0 ? Part{month, 0} : take_number(text, 4);
+    const std::optional<DatePart> part = month != 0 ? DatePart{month, 0} : take_number(text, 4);
     if (!part) return false;
     parts[i] = *part;
   }
   take(text, "日");
   const auto places = arrange(parts, order);
-  const Part year = parts[places[0]], month = parts[places[1]], day = parts[places[2]];
+  const DatePart year = parts[places[0]], month = parts[places[1]], day = parts[places[2]];
   if ((year.digits != 2 && year.digits != 4) || month.digits > 2 || day.digits == 0 ||
       day.digits > 2 || (spaced && month.digits != 0)) {
     return false;
@@ -99,9 +99,9 @@ bool take_date(std::string_view& text, DateOrder order, std::string& iso, Spelle
 }
 
 bool take_clock(std::string_view& text, std::string& iso) {
-  const std::optional<Part> hour = take_number(text, 2);
-  const std::optional<Part> minute = take(text, ":") ? take_number(text, 2) : std::nullopt;
-  const std::optional<Part> second = take(text, ":") ? take_number(text, 2) : Part{0, 2};
+  const std::optional<DatePart> hour = take_number(text, 2);
+  const std::optional<DatePart> minute = take(text, ":") ? take_number(text, 2) : std::nullopt;
+  const std::optional<DatePart> second = take(text, ":") ? take_number(text, 2) : DatePart{0, 2};
   if (!hour || !minute || !second || minute->digits != 2 || second->digits != 2) return false;
   const std::string_view fraction = take_any(text, {".", ","}) ? take_digits(text) : "";
   take_any(text, {" ", "\u202F"});
