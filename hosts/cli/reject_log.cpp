@@ -70,7 +70,7 @@ std::string bad_row_message(const io::BadRow& row) {
   std::string message = fmt::format("{}:{}: ", row.file, row.line);
   if (!row.column.empty()) message += fmt::format("column `{}`: ", io::printable(row.column));
   message += row.reason;
-  if (!row.text.empty()) message += "\n  the row: " + io::quoted(row.text);
+  if (!row.text.empty()) message += "\n  the row: " + io::in_quotes(row.text);
   return message;
 }
 

@@ -110,7 +110,7 @@ std::vector<flowjit_value> table_values(const TestTable& table, const flowjit_in
       const auto value = cell_value(cell, columns[index]->type, zone);
       if (!value) {
         throw std::runtime_error(fmt::format("row {}, column `{}`: {} is not of the type {}",
-                                             row + 1, table.header[place], io::quoted(*cell),
+                                             row + 1, table.header[place], io::in_quotes(*cell),
                                              type_text(columns[index]->type)));
       }
       values[row * columns.size() + index] = *value;

@@ -20,7 +20,7 @@ class TextDecoder final : public Converter {
       : encoding_(encoding), state_(iconv_open("UTF-8", encoding.c_str())) {
     if (reinterpret_cast<intptr_t>(state_) == -1) {
       throw Error(fmt::format("--encoding: {} is unknown; `iconv -l` lists the encodings",
-                              quoted(encoding)),
+                              in_quotes(encoding)),
                   Error::Kind::Usage);
     }
   }

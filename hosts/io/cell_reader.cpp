@@ -90,7 +90,7 @@ Type CellReader::wider_type(std::string_view text, Cell::Kind kind) const {
 
 std::string CellReader::misfit(std::string_view text, Cell::Kind kind) const {
   const Type type = field_.use.type;
-  const std::string value = quoted(text);
+  const std::string value = in_quotes(text);
   const bool numeric = type != kTime && type != kBool;
   if (type == kTime && is_date(text)) {
     if (field_.date_order == DateOrder::Unknown) return fmt::format("{} {}", value, kDateDoubt);

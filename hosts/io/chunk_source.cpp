@@ -70,7 +70,7 @@ void ChunkSource::start(std::span<const ColumnUse> uses) {
     field.use = uses[i];
     const Type type = field.use.type;
     if (!field.use.used || type == kBool || type == Type{}) continue;
-    const std::string column = "column " + quoted(field.column.name);
+    const std::string column = "column " + in_quotes(field.column.name);
     const std::string& doubt = type == kTime ? field.time_doubt : field.number_doubt;
     if (type == kString) {
       if (!field.text_note.empty()) note(fmt::format("{} {}", column, field.text_note));
@@ -91,7 +91,7 @@ ChunkCursor ChunkSource::open(std::shared_ptr<Chunk> chunk, int64_t first_label)
     note(
         fmt::format("{}: the field {} was not among the first rows, so it is left out; to read "
                     "it, declare it with `input`",
-                    describe(chunk->labels[chunk->stray_row]), quoted(chunk->stray_field)));
+                    describe(chunk->labels[chunk->stray_row]), in_quotes(chunk->stray_field)));
   }
   if (recent_.size() == kRecentChunks) recent_.pop_front();
   recent_.push_back(chunk);

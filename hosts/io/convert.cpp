@@ -242,7 +242,7 @@ class ColumnConverter {
       add_fault(row, text,
                 fmt::format("{} is not UTF-8; give the file's --encoding, such as --encoding "
                             "windows-1252",
-                            quoted(text)));
+                            in_quotes(text)));
     }
   }
 

@@ -33,7 +33,8 @@ Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layou
     } else if (const std::optional<size_t> place = find_name(layout_.names, column)) {
       cell = static_cast<int>(*place);
     } else {
-      throw Error(fmt::format("{} has no column {}, which the query reads", name, quoted(column)));
+      throw Error(
+          fmt::format("{} has no column {}, which the query reads", name, in_quotes(column)));
     }
   }
 }

@@ -130,7 +130,7 @@ std::string printable(std::string_view text) {
   return out;
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   constexpr int kShown = 60;
   std::string_view rest = text;
   for (int i = 0; i < kShown && !rest.empty(); ++i) take_character(rest);

@@ -24,7 +24,7 @@ bool is_whole(std::string_view plain) {
 }  // namespace
 
 std::string Evidence::Example::says(const Context& context, std::string_view claim) const {
-  return fmt::format("{} at {} {}", quoted(text), context.describe(label), claim);
+  return fmt::format("{} at {} {}", in_quotes(text), context.describe(label), claim);
 }
 
 void Evidence::Seen::keep_first(std::optional<Example>& example) const {
@@ -268,7 +268,7 @@ void Evidence::conclude(const Context& context, Field& field) const {
   }
   if (!column.hint.empty()) {
     column.hint =
-        fmt::format("column {} is read as text, because {}", quoted(column.name), column.hint);
+        fmt::format("column {} is read as text, because {}", in_quotes(column.name), column.hint);
   }
 }
 

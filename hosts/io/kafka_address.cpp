@@ -60,7 +60,7 @@ KafkaAddress KafkaAddress::parse(std::string_view address,
       out.refuse(
           fmt::format("{} is not one of the options here, which are {}; librdkafka's "
                       "settings go in a --kafka-config file",
-                      quoted(name), names));
+                      in_quotes(name), names));
     }
     if (value.empty()) out.refuse(name + " needs a value");
     out.options[name] = percent_decoded(value);

@@ -179,9 +179,9 @@ class TopicSink final : public Sink {
     for (const RowWriter::Column& column : writer_.columns()) names.push_back(column.name);
     const std::optional<size_t> index = find_name(names, name);
     if (!index)
-      address_.refuse(fmt::format("{}: the output has no column {}", option, quoted(name)));
+      address_.refuse(fmt::format("{}: the output has no column {}", option, in_quotes(name)));
     if (option == "time" && writer_.columns()[*index].type != kTime) {
-      address_.refuse(fmt::format("time: the column {} is not a time", quoted(name)));
+      address_.refuse(fmt::format("time: the column {} is not a time", in_quotes(name)));
     }
     return index;
   }

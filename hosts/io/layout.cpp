@@ -90,8 +90,8 @@ std::vector<std::string> distinct_names(std::vector<std::string> names,
       name = fmt::format("{}_{}", stem, ++repeats[stem] + 1);
     }
     if (!nameless && name != stem && notes.size() < 10) {
-      notes.push_back(fmt::format("the header repeats {}, so column {} is named {}", quoted(stem),
-                                  i + 1, quoted(name)));
+      notes.push_back(fmt::format("the header repeats {}, so column {} is named {}",
+                                  in_quotes(stem), i + 1, in_quotes(name)));
     }
     names[i] = *taken.insert(name).first;
   }
@@ -104,7 +104,7 @@ void name_from_header(const HeadRecord& header, const std::string& place, Head& 
     throw Error(fmt::format(
         "{}: the header's {} is not UTF-8; give the file's --encoding, such as --encoding "
         "windows-1252",
-        place, quoted(name)));
+        place, in_quotes(name)));
   }
   Layout& layout = head.layout;
   layout.padded = header.padded;
