@@ -16,7 +16,7 @@
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-clients</artifactId>
-      <version>1.20.1</version>
+      <version>2.2.0</version>
     </dependency>
   </dependencies>
 

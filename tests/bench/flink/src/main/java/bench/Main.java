@@ -7,13 +7,12 @@ import java.util.function.Function;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.functions.KeySelector;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.runtime.state.hashmap.HashMapStateBackend;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.DataStreamUtils;
 import org.apache.flink.streaming.api.datastream.KeyedStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
-import org.apache.flink.streaming.api.functions.sink.SinkFunction;
-import org.apache.flink.streaming.api.functions.source.SourceFunction;
+import org.apache.flink.streaming.api.functions.sink.legacy.SinkFunction;
+import org.apache.flink.streaming.api.functions.source.legacy.SourceFunction;
 import org.apache.flink.streaming.api.watermark.Watermark;
 
 /**
@@ -77,7 +76,6 @@ public final class Main {
   private static void run(Function<DataStream<Event>, DataStream<Result>> job, int count)
       throws Exception {
     var environment = StreamExecutionEnvironment.createLocalEnvironment(1, new Configuration());
-    environment.setStateBackend(new HashMapStateBackend());
     environment.setMaxParallelism(1);
     environment.getConfig().enableObjectReuse();
     job.apply(environment.addSource(new Source(count))).addSink(new Sink());
