@@ -3,10 +3,7 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-set(programs flowjit)
-if(TARGET flowjit_cli)
-  list(APPEND programs flowjit_cli)
-endif()
+set(programs flowjit flowjit_cli)
 
 if(SKBUILD)
   # The wheel carries every library that a bare system may lack. Unlike a RUNPATH, an RPATH also
@@ -34,9 +31,7 @@ endif()
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS flowjit EXPORT flowjit)
-if(TARGET flowjit_cli)
-  install(TARGETS flowjit_cli)
-endif()
+install(TARGETS flowjit_cli)
 install(DIRECTORY include/flowjit TYPE INCLUDE PATTERN tools.h EXCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

@@ -1,10 +1,11 @@
 # Each folder is one static library or one test program, made of all its .cpp files.
 
+# Adds each folder directly below this one that has a CMakeLists.txt.
 function(flowjit_add_folders)
-  foreach(folder ${ARGN})
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-      add_subdirectory(${folder})
-    endif()
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  list(TRANSFORM lists REPLACE "/CMakeLists.txt$" "")
+  foreach(folder ${lists})
+    add_subdirectory(${folder})
   endforeach()
 endfunction()
 

@@ -1,1 +1,1 @@
-flowjit_add_folders(plan syntax check optimize interpret lower codegen jit api)
+flowjit_add_folders()

@@ -25,8 +25,10 @@ add_custom_command(
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
   DEPENDS Flow.g4
   VERBATIM)
+add_custom_target(flowjit_grammar_sources DEPENDS ${generated}/FlowParser.h)
 
 add_library(flowjit_grammar STATIC ${generated}/FlowLexer.cpp ${generated}/FlowParser.cpp)
+add_dependencies(flowjit_grammar flowjit_grammar_sources)
 # Older tools write u8 literals, whose type changed in C++20.
 set_target_properties(flowjit_grammar PROPERTIES CXX_STANDARD 17)
 target_compile_options(flowjit_grammar PRIVATE -w -O1)

@@ -1,1 +1,1 @@
-flowjit_add_folders(io cli python flink)
+flowjit_add_folders()

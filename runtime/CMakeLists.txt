@@ -1,2 +1,2 @@
 flowjit_library(flowjit_runtime flowjit_base)
-flowjit_add_folders(scalars state stages)
+flowjit_add_folders()

@@ -1,1 +1,1 @@
-flowjit_add_folders(check)
+flowjit_add_folders()
