@@ -56,7 +56,8 @@ void describe(std::span<const Diagnostic> diagnostics, const SourceSet& sources,
               .line = location.line,
               .column = location.column,
               .begin = diagnostic.span.begin,
-              .end = diagnostic.span.end});
+              .end = diagnostic.span.end,
+              .kind = strings.keep(std::string(kind_name(diagnostic.kind)))});
   }
 }
 

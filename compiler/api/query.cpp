@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "compiler/syntax/format.h"
+#include "compiler/syntax/text.h"
 #include "include/flowjit/tools.h"
 
 namespace flowjit::api {
@@ -128,6 +129,11 @@ void flowjit_tools_completion_words(std::vector<std::string>& words) { words = c
 
 void flowjit_tools_fold_case(std::string_view name, std::string& folded) {
   folded = fold_case(name);
+}
+
+void flowjit_tools_suggest(std::string_view word, const std::vector<std::string>& candidates,
+                           std::string& hint) {
+  hint = syntax::suggest(word, candidates);
 }
 
 void flowjit_tools_canonical_form(const flowjit_query* query, std::vector<std::string>& items) {

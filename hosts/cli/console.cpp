@@ -13,14 +13,14 @@
 namespace flowjit::cli {
 namespace {
 
-void write_stderr(std::string text, bool is_status) {
+bool write_stderr(std::string text, bool is_status) {
   static std::mutex mutex;
   static bool status_shown = false;
   const std::lock_guard lock(mutex);
   const bool shows_status = is_status && !text.empty();
   if (status_shown) text.insert(0, "\r\x1b[K");
   status_shown = shows_status;
-  std::fwrite(text.data(), 1, text.size(), stderr);
+  return std::fwrite(text.data(), 1, text.size(), stderr) == text.size();
 }
 
 void show_labelled(Colour colour, std::string_view label, std::string_view message) {
@@ -59,7 +59,7 @@ std::string printable(std::string_view text) {
   return result + io::printable(text);
 }
 
-void show_text(std::string_view lines) { write_stderr(printable(lines), false); }
+bool show_text(std::string_view lines) { return write_stderr(printable(lines), false); }
 
 void show_diagnostics(std::string_view rendered) {
   std::string text = printable(rendered);

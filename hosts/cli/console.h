@@ -17,7 +17,8 @@ std::string paint(int fd, Colour colour, std::string_view text);
 // Spells out broken UTF-8, and control characters other than tabs and line feeds.
 std::string printable(std::string_view text);
 
-void show_text(std::string_view lines);
+// False if stderr cannot be written.
+bool show_text(std::string_view lines);
 // Colours the "error:" and "warning:" of the compiler's messages.
 void show_diagnostics(std::string_view rendered);
 void show_error(std::string_view message);

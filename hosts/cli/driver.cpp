@@ -145,6 +145,7 @@ io::BadRow Driver::bad_row(size_t input, int64_t label, std::string reason) cons
 void Driver::notice_signal() {
   if (stopping_ || !StopSignals::received()) return;
   stopping_ = true;
+  parts_.monitor.is_stopping();
   for (const Input& input : parts_.inputs) input.source->stop();
 }
 

@@ -1,9 +1,9 @@
 // The commands that look at a query without running it: check, explain and fmt.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
-#include "flowjit/tools.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
@@ -44,6 +44,8 @@ int check_one(const QueryArguments& arguments, bool strict) {
   if (errors + warnings > 0) {
     show_text(fmt::format("{}: {}, {}\n", file.name(), count_text(errors, "error"),
                           count_text(warnings, "warning")));
+  } else if (is_terminal(STDERR_FILENO)) {
+    show_text(fmt::format("{}: ok\n", file.name()));
   }
   return errors > 0 || (strict && warnings > 0) ? kWrongUse : kDone;
 }
@@ -73,9 +75,7 @@ std::string section(std::string_view heading, const std::string& listing) {
 int format_one(const std::string& path, bool check) {
   const std::string name = path == "-" ? "<stdin>" : path;
   const std::string text = read_query(path);
-  std::string formatted;
-  flowjit_error* error = nullptr;
-  if (flowjit_tools_format(name, text, formatted, &error) != FLOWJIT_OK) throw Error(error);
+  const std::string formatted = format_query(name, text);
   if (check) {
     if (formatted == text) return kDone;
     write_stdout(printable(name) + "\n");

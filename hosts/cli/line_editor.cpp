@@ -40,6 +40,7 @@ char* next_completion(const char* prefix, int state) {
 char** complete(const char* prefix, int start, int /*end*/) {
   if (start > 0 && std::string_view(rl_line_buffer).starts_with(".load")) return nullptr;
   rl_attempted_completion_over = 1;
+  rl_completion_append_character = '\0';
   return rl_completion_matches(prefix, next_completion);
 }
 

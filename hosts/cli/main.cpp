@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/value_text.h"
-#include "flowjit/flowjit.h"
+#include "flowjit/tools.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
@@ -68,6 +68,25 @@ constexpr const char* kReplExamples = R"(Examples:
   flowjit repl orders.csv
   flowjit repl --input orders=orders.csv --input shops=shops.csv)";
 
+class HelpFormatter : public CLI::Formatter {
+ public:
+  HelpFormatter() {
+    column_width(28);
+    label("SUBCOMMAND", "COMMAND");
+    label("Positionals", "Arguments");
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    return option->get_type_size() == 0 ? "" : " " + option->get_type_name();
+  }
+};
+
+std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
+  std::string hint;
+  flowjit_tools_suggest(word, candidates, hint);
+  return hint;
+}
+
 // Adds one subcommand's options, under headings.
 class Section {
  public:
@@ -82,11 +101,11 @@ class Section {
   CLI::Option* value(const std::string& name, const std::string& placeholder,
                      const std::string& help, const std::string& wanted,
                      const std::function<bool(const std::string&)>& take) {
+    const std::string long_name = name.substr(name.find(',') + 1);
     const auto take_all = [=](const CLI::results_t& values) {
       for (const std::string& value : values) {
-        if (value.empty() || !take(value)) {
-          throw UsageError(fmt::format("{} takes {}, and not \"{}\"",
-                                       name.substr(name.find(',') + 1), wanted, value));
+        if (value.empty() || value.starts_with("--") || !take(value)) {
+          throw UsageError(fmt::format("{} takes {}, and not \"{}\"", long_name, wanted, value));
         }
       }
       return true;
@@ -264,9 +283,10 @@ class CommandLine {
  public:
   CommandLine()
       : app_("Windows, triggers and rolling aggregates on files and live streams.", "flowjit") {
-    app_.get_formatter()->column_width(28);
+    app_.formatter(std::make_shared<HelpFormatter>());
     app_.set_help_flag("-h,--help", "Show this help");
-    app_.set_version_flag("-V,--version", fmt::format("flowjit {}", flowjit_version()));
+    app_.set_version_flag("-V,--version", fmt::format("flowjit {}", flowjit_version()),
+                          "Show the version");
     app_.require_subcommand(0, 1);
     add_run();
     add_check();
@@ -277,9 +297,14 @@ class CommandLine {
     app_.footer(kExamples);
   }
 
-  int go(int count, char** words) {
+  int go(std::vector<std::string> words) {
+    if (!words.empty() && words[0] == "help") {
+      words.erase(words.begin());
+      words.emplace_back("--help");
+    }
+    if (!words.empty() && !words[0].starts_with('-')) check_command_name(words[0]);
     try {
-      app_.parse(count, words);
+      app_.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::CallForVersion& version) {
       write_stdout(fmt::format("{}\n", version.what()));
       return kDone;
@@ -287,7 +312,7 @@ class CommandLine {
       write_stdout(app_.help());
       return kDone;
     } catch (const CLI::ParseError& error) {
-      throw UsageError(complaint(error, count > 1 ? words[1] : ""));
+      throw UsageError(complaint(error, words));
     }
     if (const auto chosen = app_.get_subcommands(); !chosen.empty())
       return actions_.at(chosen[0])();
@@ -296,16 +321,35 @@ class CommandLine {
   }
 
  private:
-  std::string complaint(const CLI::ParseError& error, std::string_view first_word) const {
+  void check_command_name(const std::string& word) const {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
+    if (std::ranges::count(names, word) > 0) return;
+    const std::string hint = word.ends_with(".flow")
+                                 ? fmt::format("did you mean `flowjit run {}`?", word)
+                                 : suggestion(word, names);
+    throw UsageError(fmt::format("`{}` is not a command; {}", word,
+                                 hint.empty() ? "they are " + joined(names) : hint));
+  }
+
+  std::string complaint(const CLI::ParseError& error, const std::vector<std::string>& words) const {
     const auto chosen = app_.get_subcommands();
-    if (chosen.empty()) {
-      return fmt::format(
-          "`{}` is not a command; try run, check, explain, test, fmt, repl or --help", first_word);
+    if (chosen.empty() || words[0] != chosen[0]->get_name()) {
+      return fmt::format("a command comes first, as in `flowjit run {} ...`", words[0]);
     }
-    const std::vector<std::string> unknown = chosen[0]->remaining();
-    return fmt::format("{}; `flowjit {} --help` lists the options",
-                       unknown.empty() ? error.what() : "there is no option " + unknown[0],
-                       chosen[0]->get_name());
+    const CLI::App& command = *chosen[0];
+    const std::string help = fmt::format("`flowjit {} --help` lists the options", words[0]);
+    if (const std::vector<std::string> unknown = command.remaining(); !unknown.empty()) {
+      std::vector<std::string> names;
+      for (const CLI::Option* option : command.get_options()) names.push_back(option->get_name());
+      const std::string name = unknown[0].substr(0, unknown[0].find('='));
+      const std::string hint = suggestion(name, names);
+      return fmt::format("there is no option {}; {}", name, hint.empty() ? help : hint);
+    }
+    const std::string text = error.what();
+    if (dynamic_cast<const CLI::ArgumentMismatch*>(&error) == nullptr) return text + "; " + help;
+    return fmt::format("{} {}; {}", text.substr(0, text.find(':')),
+                       text.ends_with("missing") ? "lacks its value" : "is given twice", help);
   }
 
   CLI::App& add(const std::string& name, const std::string& summary, const char* examples,
@@ -389,5 +433,6 @@ class CommandLine {
 
 int main(int count, char** words) {
   flowjit::cli::ignore_write_signals();
-  return flowjit::cli::guarded([&] { return flowjit::cli::CommandLine().go(count, words); });
+  return flowjit::cli::guarded(
+      [&] { return flowjit::cli::CommandLine().go({words + 1, words + count}); });
 }

@@ -94,6 +94,11 @@ void Monitor::checkpoint_is_current() {
   if (metrics_) metrics_->checkpoint_is_current();
 }
 
+void Monitor::is_stopping() {
+  progress_.reset();
+  if (has_terminal_to_itself()) show_status("\rstopping; Ctrl-C again quits at once\x1b[K");
+}
+
 void Monitor::report(Instance& instance) {
   progress_.reset();
   inputs_.show_notes();

@@ -26,6 +26,7 @@ class Monitor {
   // A few times a second.
   void tick(Instance& instance);
   void checkpoint_is_current();
+  void is_stopping();
   void report(Instance& instance);
 
  private:

@@ -5,12 +5,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "hosts/cli/arrow_schema.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/files.h"
 #include "hosts/cli/quantities.h"
+#include "hosts/cli/typing.h"
 #include "hosts/cli/values.h"
 
 namespace flowjit::cli {
@@ -24,6 +26,19 @@ std::string sink_record(const Binding& output) { return "output " + output.name;
 
 bool has_stream(const Query& query, std::string_view name) {
   return std::ranges::count(query.streams(), name) > 0;
+}
+
+// Text under such a name would only be found out by the program that opens it.
+void refuse_foreign_format(const std::string& address) {
+  static constexpr std::array kExtensions{".7z",  ".arrow",   ".avro", ".bz2",  ".feather", ".ods",
+                                          ".orc", ".parquet", ".xls",  ".xlsx", ".xz",      ".zip"};
+  const std::string name = folded(address);
+  for (const std::string_view extension : kExtensions) {
+    if (io::is_kafka(address) || !name.ends_with(extension)) continue;
+    throw UsageError(fmt::format(
+        "cannot write {} files: name a .csv, .tsv or .jsonl file, with .gz or .zst to compress it",
+        extension));
+  }
 }
 
 std::string named_streams(const Query& query) {
@@ -47,6 +62,7 @@ Outputs::Outputs(const Query& query, const RunArguments& arguments)
         "every pipeline ends in `into`, so choose a stream with --output NAME=FILE or NAME=-; {}",
         named_streams(query)));
   }
+  for (const std::string& address : addresses()) refuse_foreign_format(address);
   if (std::ranges::count(addresses(), "-") > 1) {
     throw UsageError("only one output can go to stdout: send the other to a file with --output");
   }

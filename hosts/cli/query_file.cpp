@@ -42,7 +42,7 @@ std::string read_query(const std::string& path) {
 QueryFile::QueryFile(const QueryArguments& arguments)
     : params_(arguments.params), paths_(std::make_shared<std::vector<std::string>>()) {
   if (arguments.text) {
-    name_ = "<query>";
+    name_ = kTextName;
     text_ = *arguments.text;
     return;
   }
@@ -87,6 +87,13 @@ int for_each_flow_file(const std::vector<std::string>& paths,
     status = std::max(status, guarded([&] { return command(path); }));
   }
   return status;
+}
+
+std::string format_query(const std::string& name, const std::string& text) {
+  std::string formatted;
+  flowjit_error* error = nullptr;
+  if (flowjit_tools_format(name, text, formatted, &error) != FLOWJIT_OK) throw Error(error);
+  return formatted;
 }
 
 Error check_query(const flowjit_query* query, const Options& options) {

@@ -9,6 +9,9 @@
 
 namespace flowjit::cli {
 
+// What messages call a query that is not in a file.
+inline constexpr const char* kTextName = "<query>";
+
 // A query's text and params, with imports found beside the file that names them.
 class QueryFile {
  public:
@@ -40,6 +43,9 @@ std::string read_query(const std::string& path);
 // failure, and gives the worst status.
 int for_each_flow_file(const std::vector<std::string>& paths,
                        const std::function<int(const std::string&)>& command);
+
+// Throws if the text has a syntax error.
+std::string format_query(const std::string& name, const std::string& text);
 
 // Every error and warning.
 Error check_query(const flowjit_query* query, const Options& options);

@@ -186,17 +186,19 @@ class Repl {
     editor_.set_words(std::move(words));
   }
 
-  // The declarations that `entry` does not replace, and then `entry`.
+  // `entry` comes first, so that messages count its lines from 1. Then the declarations that it
+  // does not replace.
   std::string text_with(const std::string& entry) const {
-    std::string text;
+    std::string text = entry.empty() ? "" : entry + '\n';
     for (const std::string& declaration : declarations_) {
       if (subject_of(declaration) != subject_of(entry)) text += declaration + '\n';
     }
-    return text + entry;
+    return text;
   }
 
   // Gives each of the query's inputs the file loaded under its name, or else the unnamed one.
   QueryArguments with_data(const std::string& entry) const {
+    format_query(kTextName, entry);  // Else an unfinished entry would run into the declarations.
     QueryArguments arguments = base_;
     arguments.text = text_with(entry);
     const Query query = QueryFile(arguments).parse();

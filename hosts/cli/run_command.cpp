@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <thread>
 
-#include "flowjit/tools.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/driver.h"
@@ -11,8 +10,8 @@
 #include "hosts/cli/quantities.h"
 #include "hosts/cli/query_file.h"
 #include "hosts/cli/signals.h"
+#include "hosts/cli/trace.h"
 #include "hosts/cli/typing.h"
-#include "hosts/io/escape.h"
 #include "hosts/io/workers.h"
 
 namespace flowjit::cli {
@@ -23,15 +22,6 @@ constexpr unsigned kMostDefaultThreads = 8;
 int thread_count(const RunArguments& arguments) {
   if (arguments.threads > 0) return arguments.threads;
   return static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMostDefaultThreads));
-}
-
-void start_tracing(Instance& instance, const std::optional<std::string>& only_key) {
-  flowjit_tools_set_tracer(instance.handle(), [only_key](const tools::TraceEvent& event) {
-    if (only_key && !event.key.empty() && event.key != *only_key) return;
-    const std::string key = event.key.empty() ? "" : fmt::format(" [{}]", io::printable(event.key));
-    show_text(fmt::format("trace: line {} {}{}: {}\n", event.line,
-                          event.stage.substr(0, event.stage.find(' ')), key, event.event));
-  });
 }
 
 // One `flowjit run`. Nothing is written until the query, the inputs and the checkpoint are known to
@@ -65,7 +55,8 @@ class Run {
 
     const auto began = Monitor::Clock::now();
     Options options = make_options();
-    const std::optional<Program> program = compile_with_inputs(query_, inputs_, options);
+    const std::optional<Program> program =
+        compile_with_inputs(query_, inputs_, options, needless_warnings());
     if (!program) return kWrongUse;
     monitor.add_compile_time(Monitor::Clock::now() - began);
 
@@ -82,6 +73,12 @@ class Run {
  private:
   const Records& resumed() const { return checkpoints_ ? checkpoints_->resumed() : no_records_; }
 
+  // Arrival time is right for a live stream, and on a file show_opening_notes tells of it.
+  std::vector<std::string_view> needless_warnings() const {
+    if (inputs_.any_live()) return {"no-event-time"};
+    return {"no-event-time", "unbounded-state"};
+  }
+
   Options make_options() const {
     Options options;
     options.manual_clock()
@@ -94,7 +91,7 @@ class Run {
   }
 
   int execute(const Program& program, Instance& instance, Monitor& monitor) {
-    if (arguments_.trace) start_tracing(instance, arguments_.trace_key);
+    if (arguments_.trace) trace_.emplace(instance, arguments_.trace_key);
     inputs_.start(program);
     const std::string& title = arguments_.query.text ? file_.text() : file_.name();
     outputs_.open(program,
@@ -107,6 +104,7 @@ class Run {
                    checkpoints_ ? &*checkpoints_ : nullptr,
                    std::chrono::microseconds(arguments_.checkpoint_every)});
     const int status = guarded([&] { return drive(driver); });
+    if (trace_) trace_->finish();
     monitor.report(instance);
     return status;
   }
@@ -116,6 +114,11 @@ class Run {
       show_note(
           "the query has no `time` stage, so its windows go by the wall clock as the file is read; "
           "to go by a column, start with `time COLUMN`");
+    }
+    if (checkpoints_ && resumed().empty() && std::ranges::count(outputs_.addresses(), "-") > 0) {
+      show_note(
+          "stdout cannot be taken back, so results may repeat after a crash; to get each just "
+          "once, name a file with --output");
     }
     if (!resumed().empty()) {
       show_note(fmt::format("resuming from {}, after {}", arguments_.checkpoint,
@@ -145,6 +148,7 @@ class Run {
   Outputs outputs_;
   Inputs inputs_;
   std::optional<Checkpoints> checkpoints_;
+  std::optional<Trace> trace_;
   const Records no_records_;
 };
 

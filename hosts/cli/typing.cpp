@@ -9,6 +9,8 @@
 namespace flowjit::cli {
 namespace {
 
+constexpr size_t kMostHints = 20;
+
 // Arrow's metadata: the number of pairs, then each key and value after its length.
 std::string open_metadata() {
   std::string bytes;
@@ -77,6 +79,16 @@ Error check_with_inputs(const flowjit_query* query, Inputs& inputs, Options& opt
     if (as_text > errors) column->type = *column->likely;
     errors = std::min(errors, as_text);
   }
+
+  // A column of the null type takes any type, which shows whether being a string is its trouble.
+  size_t tries = 0;
+  for (io::Column* column : mentioned_columns(query, inputs)) {
+    std::string hint = std::exchange(column->hint, "");
+    if (errors == 0 || hint.empty() || column->type != kString || ++tries > kMostHints) continue;
+    column->type = Type();
+    if (count_errors(check()) < errors) column->hint = std::move(hint);
+    column->type = kString;
+  }
   return check();
 }
 
@@ -84,18 +96,22 @@ size_t count_errors(const Error& report) {
   return std::ranges::count(report.diagnostics(), false, &flowjit_diagnostic::is_warning);
 }
 
-void show_report(const Error& report, const flowjit_query* query, Inputs& inputs) {
+void show_report(const Error& report, const flowjit_query* query, Inputs& inputs,
+                 const std::vector<std::string_view>& skipped) {
   if (report.status() != FLOWJIT_OK && count_errors(report) == 0) throw Error(report);
-  for (const flowjit_diagnostic* each : report.diagnostics()) show_diagnostics(each->rendered);
+  for (const flowjit_diagnostic* each : report.diagnostics()) {
+    if (std::ranges::count(skipped, each->kind) == 0) show_diagnostics(each->rendered);
+  }
   if (report.status() == FLOWJIT_OK) return;
   for (const io::Column* column : mentioned_columns(query, inputs)) {
-    if (column->type == kString && !column->hint.empty()) show_note(column->hint);
+    if (!column->hint.empty()) show_note(column->hint);
   }
 }
 
-std::optional<Program> compile_with_inputs(const Query& query, Inputs& inputs, Options& options) {
+std::optional<Program> compile_with_inputs(const Query& query, Inputs& inputs, Options& options,
+                                           const std::vector<std::string_view>& skipped) {
   const Error report = check_with_inputs(query.handle(), inputs, options);
-  show_report(report, query.handle(), inputs);
+  show_report(report, query.handle(), inputs, skipped);
   if (report.status() != FLOWJIT_OK) return std::nullopt;
   return Program(query, options);
 }

@@ -22,11 +22,13 @@ void describe_columns(Options& options, const std::string& input,
 Error check_with_inputs(const flowjit_query* query, Inputs& inputs, Options& options);
 
 size_t count_errors(const Error& report);
-// Shows a check's diagnostics, and what the readers know of the string columns that they may
-// concern.
-void show_report(const Error& report, const flowjit_query* query, Inputs& inputs);
+// Shows a check's diagnostics, but for those of the `skipped` kinds, and why a column is a string
+// where that is the trouble.
+void show_report(const Error& report, const flowjit_query* query, Inputs& inputs,
+                 const std::vector<std::string_view>& skipped = {});
 
-// Shows the warnings. If the query is wrong, shows why and gives nothing.
-std::optional<Program> compile_with_inputs(const Query& query, Inputs& inputs, Options& options);
+// Shows the warnings, as show_report does. If the query is wrong, shows why and gives nothing.
+std::optional<Program> compile_with_inputs(const Query& query, Inputs& inputs, Options& options,
+                                           const std::vector<std::string_view>& skipped = {});
 
 }  // namespace flowjit::cli

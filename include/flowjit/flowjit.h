@@ -54,6 +54,7 @@ typedef struct flowjit_diagnostic {
   uint32_t column;
   uint32_t begin; /* The span, in bytes of the file. */
   uint32_t end;
+  const char* kind; /* Such as "unknown-column" or "unbounded-state". */
 } flowjit_diagnostic;
 
 typedef struct flowjit_error {

@@ -36,6 +36,9 @@ flowjit_status flowjit_tools_format(const std::string& file_name, const std::str
 void flowjit_tools_completion_words(std::vector<std::string>& words);
 // Two names that differ only in letter case give the same result.
 void flowjit_tools_fold_case(std::string_view name, std::string& folded);
+// "did you mean `x`?", or nothing.
+void flowjit_tools_suggest(std::string_view word, const std::vector<std::string>& candidates,
+                           std::string& hint);
 // Equal for queries that differ only in comments and layout.
 void flowjit_tools_canonical_form(const flowjit_query* query, std::vector<std::string>& items);
 

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "flowjit/flowjit.hpp"
+#include "flowjit/tools.h"
+
+namespace flowjit::cli {
+
+// Writes an interpreted instance's events to stderr.
+class Trace {
+ public:
+  Trace(Instance& instance, std::optional<std::string> only_key);
+  Trace(const Trace&) = delete;
+  Trace& operator=(const Trace&) = delete;
+
+  // Says so if the chosen key never came.
+  void finish() const;
+
+ private:
+  void take(const tools::TraceEvent& event);
+
+  std::optional<std::string> only_key_;
+  // With a chosen key, a watermark is shown only if one of that key's events comes next.
+  std::string held_line_;
+  std::string other_key_;
+  bool has_shown_ = false;
+};
+
+}  // namespace flowjit::cli
