@@ -1,0 +1,186 @@
+"""A real broker, its topics as other clients see them, and runs of the command."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
+
+ROOT = Path(__file__).parents[2]
+FLOWJIT = os.environ.get("FLOWJIT", ROOT / "build/bin/flowjit")
+PATIENCE = 30
+USER, PASSWORD = "reader", "correct-horse"
+
+
+def until(condition, patience=PATIENCE):
+    deadline = time.monotonic() + patience
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return result
+
+
+def free_ports(count):
+    """The first of `count` in a row, below those that the system hands to clients."""
+    for first in range(20000 + os.getpid() % 1000 * 10, 32000, count):
+        sockets = [socket.socket() for _ in range(count)]
+        try:
+            for offset, each in enumerate(sockets):
+                each.bind(("127.0.0.1", first + offset))
+            return first
+        except OSError:
+            continue
+        finally:
+            for each in sockets:
+                each.close()
+    raise AssertionError("no free ports")
+
+
+class Broker:
+    """Listens in the clear at `address`, and with TLS and a password at `secure_address`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.port = free_ports(3)
+        self.address, controller, self.secure_address = (
+            f"127.0.0.1:{self.port + offset}" for offset in range(3)
+        )
+        self.certificate, key = folder / "certificate.pem", folder / "key.pem"
+        request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext"
+        subprocess.run(
+            [*request.split(), "subjectAltName=IP:127.0.0.1"]
+            + ["-keyout", key, "-out", self.certificate],
+            check=True,
+            capture_output=True,
+        )
+        (folder / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
+        (folder / "extra.properties").write_text(f"""
+listeners=PLAINTEXT://{self.address},CONTROLLER://{controller},SASL_SSL://{self.secure_address}
+ssl.keystore.type=PEM
+ssl.keystore.location={folder}/keystore.pem
+sasl.enabled.mechanisms=PLAIN
+listener.name.sasl_ssl.plain.sasl.jaas.config=\
+org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{PASSWORD}";
+""")
+        self.settings = {"bootstrap.servers": self.address, "log_level": 0}
+        self.topics = 0
+
+    def start(self):
+        log = self.folder / "broker.log"
+        with log.open("a") as output:
+            command = [ROOT / "scripts/kafka-broker", str(self.port), self.folder]
+            self.process = subprocess.Popen(command, stdout=output, stderr=output)
+        self.admin = AdminClient(self.settings | {"reconnect.backoff.max.ms": 200})
+
+        def answers():
+            assert self.process.poll() is None, log.read_text()
+            try:
+                return self.admin.list_topics(timeout=1).brokers
+            except KafkaException:
+                return False
+
+        until(answers, patience=600)  # The first start fetches Kafka.
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.wait(PATIENCE)
+
+    def topic(self, partitions=1):
+        self.topics += 1
+        name = f"topic{self.topics}"
+        self.admin.create_topics([NewTopic(name, partitions)])[name].result()
+        return Topic(self, name, partitions)
+
+
+class Topic:
+    def __init__(self, broker, name, partitions):
+        self.broker, self.name, self.partitions = broker, name, partitions
+        self.url = f"kafka://{broker.address}/{name}"
+
+    def grow(self, partitions):
+        self.partitions = partitions
+        request = NewPartitions(self.name, partitions)
+        self.broker.admin.create_partitions([request])[self.name].result()
+
+    def send(self, values, partition=0, **details):
+        """A dict goes as JSON."""
+        producer = Producer(self.broker.settings | {"enable.idempotence": True})
+        producer.list_topics(self.name)
+        for value in values:
+            text = json.dumps(value) if isinstance(value, dict) else value
+            producer.produce(self.name, text, partition=partition, **details)
+        assert producer.flush(PATIENCE) == 0
+
+    def messages(self, isolation="read_committed"):
+        settings = {"group.id": "tests", "enable.auto.commit": False, "fetch.wait.max.ms": 10}
+        settings |= {"enable.partition.eof": True, "isolation.level": isolation}
+        consumer = Consumer(self.broker.settings | settings)
+        unread = set(range(self.partitions))
+        consumer.assign([TopicPartition(self.name, partition, 0) for partition in unread])
+        found = []
+        while unread:
+            message = consumer.poll(PATIENCE)
+            assert message is not None
+            if not message.error():
+                found.append(message)
+            elif message.error().code() == KafkaError._PARTITION_EOF:
+                unread.discard(message.partition())
+        consumer.close()
+        return found
+
+    def rows(self):
+        return [json.loads(message.value()) for message in self.messages()]
+
+
+class Job:
+    """A run in the background."""
+
+    def __init__(self, folder, query, arguments):
+        self.stdout, self.stderr = folder / "stdout", folder / "stderr"
+        with self.stdout.open("w") as stdout, self.stderr.open("w") as stderr:
+            self.process = subprocess.Popen(
+                [FLOWJIT, "run", "-e", query, *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+            )
+
+    def lines(self):
+        return self.stdout.read_text().splitlines()
+
+    def said(self):
+        return self.stderr.read_text()
+
+    def until(self, condition):
+        def check():
+            running = self.process.poll() is None
+            result = condition()
+            assert result or running, self.said()
+            return result
+
+        return until(check)
+
+    def shows(self, *lines):
+        self.until(lambda: len(self.lines()) >= len(lines))
+        assert self.lines() == list(lines)
+
+    def end(self, status=0):
+        assert self.process.wait(PATIENCE) == status, self.said()
+        return self
+
+    def stop(self):
+        self.process.terminate()
+        return self.end()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def peak_megabytes(self):
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) // 1024
