@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "compiler/codegen/expression.h"
@@ -18,16 +19,30 @@ bool is_stateless(const Site& site) {
          site.as<plan::Time>() != nullptr;
 }
 
+bool is_lookup(const Site& site, size_t side) {
+  const auto* join = site.as<plan::Join>();
+  return join != nullptr && join->kind == plan::JoinKind::Table && side == 0;
+}
+
 // Before it changes state, in this stage or after it.
-bool may_reject(const Site& site) {
+bool may_reject(const Site& site, size_t side, std::set<size_t>& seen) {
+  const bool passes_on =
+      is_stateless(site) || is_lookup(site, side) || site.as<plan::Union>() != nullptr;
+  if (site.as<plan::Join>() != nullptr && !passes_on) return false;
+  if (!seen.insert(site.index()).second) return false;
   bool fails = site.as<plan::Time>() != nullptr;
   if (const auto* window = site.as<plan::Window>()) fails = window->gap != nullptr;
   plan::for_each_expr(site.operation(),
                       [&](const plan::ExprPtr& expr) { fails = fails || plan::can_fail(*expr); });
-  return fails || (is_stateless(site) &&
-                   std::ranges::any_of(site.stage().port().readers, [&](const Reader& reader) {
-                     return may_reject(site.at_stage(reader.stage));
-                   }));
+  return fails ||
+         (passes_on && std::ranges::any_of(site.stage().port().readers, [&](const Reader& reader) {
+            return may_reject(site.at_stage(reader.stage), reader.side, seen);
+          }));
+}
+
+bool is_in_doubt(const Site& site, size_t side, const Row& row) {
+  std::set<size_t> seen;
+  return row.is_untouched && may_reject(site, side, seen);
 }
 
 bool leads_to(const Site& site, StageId time_stage) {
@@ -58,6 +73,10 @@ void take(const Site& site, size_t side, Row row) {
   if (site.as<plan::Window>() != nullptr) return take_in_window(site, std::move(row));
   if (site.as<plan::Rolling>() != nullptr) return take_in_rolling(site, std::move(row));
 
+  if (is_in_doubt(site, side, row)) {
+    if (is_lookup(site, side)) return take_joined(site, std::move(row), side);
+    if (site.as<plan::Union>() != nullptr) rehearse(site, side, row);
+  }
   // The others have no expression to fail before they act.
   if (row.pass != Pass::Run) return;
   commit(site, row);
@@ -121,7 +140,7 @@ void give(const Site& site, Row row, plan::Port port) {
   if (row.pass == Pass::Run) {
     std::vector<Reader> doubtful = readers;
     std::erase_if(doubtful, [&](const Reader& reader) {
-      return !row.is_untouched || !may_reject(site.at_stage(reader.stage));
+      return !is_in_doubt(site.at_stage(reader.stage), reader.side, row);
     });
     Row trial = row;
     trial.pass = Pass::Check;
@@ -138,6 +157,27 @@ void give_outlined(const Site& site, const Row& row, plan::Port port) {
                      [port, &outlet](const Site& inside) {
                        give(inside, row_from_parameters(inside, outlet.live), port);
                      });
+}
+
+void rehearse(const Site& site, size_t side, const Row& row) {
+  const size_t upstream = plan::index_of(site.plan(), site.stage().logical->inputs[side].stage);
+  const std::span<const plan::ColumnId> columns = site.at_stage(upstream).stage().port().live;
+  const ir::Value passed = site.code().memory(sizeof(int64_t));
+  passed.store(site.code().word(0));
+  std::vector<ir::Value> arguments = flatten(row, columns);
+  arguments.push_back(passed);
+  site.call_outlined(fmt::format("check{}", side), arguments,
+                     [side, columns, last = arguments.size()](const Site& inside) {
+                       Row trial = row_from_parameters(inside, columns);
+                       trial.pass = Pass::Check;
+                       trial.is_untouched = true;
+                       const ir::Label done = trial.dropped = inside.code().label();
+                       const auto take = is_lookup(inside, side) ? take_joined : take_in_union;
+                       take(inside, std::move(trial), side);
+                       inside.code().place(done);
+                       inside.code().parameter(last).store(inside.code().word(1));
+                     });
+  site.code().jump_if(passed.load().is_zero(), row.rejected, ir::Odds::Rare);
 }
 
 void commit(const Site& site, Row& row) {

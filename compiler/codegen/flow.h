@@ -13,6 +13,8 @@ namespace flowjit::codegen {
 void give(const Site& site, Row row, plan::Port port = plan::Port::Main);
 void give_outlined(const Site& site, const Row& row, plan::Port port = plan::Port::Main);
 
+// Rejects the row if any of the rows that a union or a lookup makes of it would be rejected.
+void rehearse(const Site& site, size_t side, const Row& row);
 // The row can no longer be rejected without a trace, so it moves the watermarks that it brings.
 void commit(const Site& site, Row& row);
 // Reports a committed row, sends it to the late port, and drops it.
@@ -38,6 +40,8 @@ void take_in_union(const Site& site, Row row, size_t side);
 void take_limited(const Site& site, Row row);
 void take_in_sink(const Site& site, Row row);
 
+// Whether limits keep every further row of this stage from the outputs.
+ir::Value is_satisfied(const Site& site);
 void move_time(const Site& site, ir::Value time);
 
 // The hooks of the stages that have any.

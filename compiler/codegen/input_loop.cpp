@@ -87,6 +87,9 @@ void define_loop(Unit& unit, size_t input, LoopKind kind) {
   const ir::Value clock = site.clock();
 
   code.count(code.parameter(2), code.parameter(3), [&](ir::Value index) {
+    if (unit.plan.machine.has_limit && kind != LoopKind::PeekTimes) {
+      code.jump_if(is_satisfied(site), code.exit(), ir::Odds::Rare);
+    }
     const ir::Label next = code.label("next_row");
     Row row = Row::made(clock, code.bit(false), next);
     row.origin = [&] { return origin_of(batch, input, index); };

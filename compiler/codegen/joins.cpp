@@ -86,9 +86,9 @@ class Partners {
   }
 
   ir::Value at_end() const { return next_.get().is_zero(); }
+  ir::Value at_last() const { return address_of(current(), list_.next).load(Kind::Half).is_zero(); }
   ir::Value take() const {
-    const ir::Value pool = site_.cursor(offsetof(Cursor, rows) + side_ * sizeof(void*));
-    const ir::Value record = record_at(pool.load(Kind::Pointer), next_.get());
+    const ir::Value record = current();
     next_.set(address_of(record, list_.next).load(Kind::Half));
     return record;
   }
@@ -97,6 +97,11 @@ class Partners {
   }
 
  private:
+  ir::Value current() const {
+    const ir::Value pool = site_.cursor(offsetof(Cursor, rows) + side_ * sizeof(void*));
+    return record_at(pool.load(Kind::Pointer), next_.get());
+  }
+
   Site site_;
   size_t side_;
   const JoinSpec::Side& list_;
@@ -116,9 +121,17 @@ void look_up(const Site& site, const KeyProbe& probe, Row left) {
   const Partners partners(site, 1, probe);
   const PartnerVariable partner(site, site.stage().held[1]);
   const ir::Variable owes_row = code.variable(code.bit(site.as<plan::Join>()->keep_unmatched));
+  const ir::Variable gave_row = code.variable(code.bit(false));
+  const ir::Label rejected = left.rejected;
+  // The first pair must not change state if the second is bad.
+  if (left.is_untouched && left.pass == Pass::Run) {
+    code.when(!partners.at_end(),
+              [&] { code.when(!partners.at_last(), [&] { rehearse(site, 0, left); }); });
+  }
   code.repeat([&](ir::Label done) {
     const ir::Label next = code.label();
-    left.dropped = left.rejected = next;
+    left.dropped = next;
+    if (left.pass == Pass::Run) left.rejected = next;
     code.when(
         partners.at_end(),
         [&] {
@@ -128,14 +141,16 @@ void look_up(const Site& site, const KeyProbe& probe, Row left) {
         [&] {
           const Row right = partners.row(partners.take(), next);
           Row pair = paired(site, left, right);
-          pair.rejected = done;
+          pair.rejected = rejected;
           code.jump_if(!passes_condition(site, pair), next);
           partner.set(right);
         });
     owes_row.set(code.bit(false));
+    gave_row.set(code.bit(true));
     give(site, paired(site, left, partner.get()));
     code.place(next);
   });
+  if (left.pass == Pass::Run) code.when(!gave_row.get(), [&] { commit(site, left); });
 }
 
 void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const Row& row) {
@@ -167,7 +182,13 @@ void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const 
   const bool may_go_unmatched = side == 0 && matched.exists();
   if (!may_go_unmatched) code.jump_if(probe.has_null(), row.dropped);
   const ir::Value record = hold(site, side, probe, row);
-  if (may_go_unmatched) store_raw(record, matched, found.get());
+  if (!may_go_unmatched) return;
+  store_raw(record, matched, found.get());
+  // A range that lies in the past may be over as the row comes.
+  if (join.kind == JoinKind::Within && join.high < 0) {
+    code.when(row.time + join.high <= site.watermark(),
+              [&] { site.call(primitives::advance, site.watermark()); });
+  }
 }
 
 Row released_row(const Site& site, size_t side) {

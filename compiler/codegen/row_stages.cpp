@@ -67,6 +67,7 @@ void take_in_union(const Site& site, Row row, size_t side) {
   for (const auto [from, to] : side == 0 ? both.left : both.right) {
     if (columns.contains(from)) row.columns[to] = columns.at(from);
   }
+  if (row.pass == Pass::Check) return give(site, std::move(row));
   give_outlined(site, row);
 }
 
@@ -90,6 +91,19 @@ void take_limited(const Site& site, Row row) {
         });
       },
       Odds::Rare);
+}
+
+ir::Value is_satisfied(const Site& site) {
+  const std::vector<stages::StageSpec>& specs = site.unit().plan.machine.stages;
+  std::vector<ir::Value> satisfied(specs.size());
+  for (size_t index = specs.size(); index-- > site.index();) {
+    ir::Value& own = satisfied[index] = site.code().bit(!specs[index].readers.empty());
+    for (const size_t reader : specs[index].readers) own = own & satisfied[reader];
+    if (const auto* limit = std::get_if<stages::LimitSpec>(&specs[index].state)) {
+      own = own | (site.at_stage(index).cursor(offsetof(Cursor, arrivals)).load() >= limit->count);
+    }
+  }
+  return satisfied[site.index()];
 }
 
 void take_in_sink(const Site& site, Row row) {

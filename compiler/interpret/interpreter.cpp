@@ -50,7 +50,9 @@ class Interpreter final : public Engine {
   void advance_clock(int64_t now) override {
     world_.clock = std::max(world_.clock, now);
     for (Stage* source : sources_) source->take_watermark(world_.clock - 1, Side::Left);
-    for (const StagePtr& stage : stages_) stage->run_clock_timers();
+    while (next_clock_timer() != kAfterAll && next_clock_timer() <= world_.clock) {
+      (*std::ranges::min_element(stages_, {}, &Stage::next_clock_timer))->run_clock_timer();
+    }
   }
 
   int64_t next_clock_timer() const override {

@@ -46,7 +46,7 @@ class Stage {
   virtual bool preview(Row& /*row*/) { return false; }
   void take_watermark(int64_t watermark, Side side);
 
-  virtual void run_clock_timers() {}
+  virtual void run_clock_timer() {}
   virtual int64_t next_clock_timer() const { return kAfterAll; }
   // The watermark at which it next has something to do.
   virtual int64_t next_event_timer() const { return kAfterAll; }

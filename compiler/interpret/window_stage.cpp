@@ -112,12 +112,10 @@ void WindowStage::run_event_time(Window& window, int64_t now) {
   reschedule(window);
 }
 
-void WindowStage::run_clock_timers() {
-  while (clock_agenda_.next() != kAfterAll && clock_agenda_.next() <= world_.clock) {
-    Window& window = clock_agenda_.first();
-    notify(window, {Cause::ProcessingTime, clock_agenda_.next()});
-    reschedule(window);
-  }
+void WindowStage::run_clock_timer() {
+  Window& window = clock_agenda_.first();
+  notify(window, {Cause::ProcessingTime, clock_agenda_.next()});
+  reschedule(window);
 }
 
 void WindowStage::fill(Window& window, int64_t now) {

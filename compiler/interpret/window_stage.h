@@ -17,7 +17,7 @@ class WindowStage final : public StageOf<plan::Window> {
   void rehearse(const Row& row, Side /*side*/) override { arrival_of(row); }
   void take(const Row& row, Side side) override;
 
-  void run_clock_timers() override;
+  void run_clock_timer() override;
   int64_t next_clock_timer() const override { return clock_agenda_.next(); }
   int64_t next_event_timer() const override { return event_agenda_.next(); }
   std::optional<StageUsage> usage() const override;
