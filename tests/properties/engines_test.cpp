@@ -1,0 +1,125 @@
+// The compiled engine against the interpreter, and against itself. docs/correctness.md says how to
+// run more cases, or one again.
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <functional>
+
+#include "tests/properties/compare.h"
+#include "tests/properties/families.h"
+
+namespace flowjit::properties {
+namespace {
+
+// Says what is wrong, or gives "".
+using Property = std::function<std::string(const Scenario&)>;
+
+int64_t setting(const char* name, int64_t fallback) {
+  const char* text = std::getenv(name);
+  return text == nullptr ? fallback : std::stoll(text);
+}
+
+std::string violation(const Property& property, const Scenario& scenario) {
+  try {
+    return property(scenario);
+  } catch (const Error& error) {
+    return fmt::format("{}\n", error.what());
+  }
+}
+
+// Drops ever smaller runs of events while the property still fails, within a budget of work.
+Scenario shrink(Scenario scenario, const Property& property) {
+  int64_t budget = 100'000;
+  for (int64_t run = (std::ssize(scenario.events) + 1) / 2; run > 0 && budget > 0;) {
+    const size_t before = scenario.events.size();
+    for (int64_t end = std::ssize(scenario.events); end > 0 && budget > 0; end -= run) {
+      Scenario smaller = scenario;
+      smaller.events.erase(smaller.events.begin() + std::max<int64_t>(end - run, 0),
+                           smaller.events.begin() + end);
+      budget -= std::ssize(scenario.events);
+      if (!violation(property, smaller).empty()) scenario = std::move(smaller);
+    }
+    if (run > 1 || scenario.events.size() == before) run /= 2;
+  }
+  return scenario;
+}
+
+std::string check_engine(const Program& program, const Scenario& scenario, const Outcome& reference,
+                         uint64_t seed) {
+  const Outcome whole = run(program, scenario, {});
+  if (std::string fault = disagreement(scenario, reference, whole); !fault.empty()) {
+    return "against the interpreter: " + fault;
+  }
+  const bool is_long = scenario.events.size() > 1000;
+  const int64_t odd = is_long ? 2500 : 12;
+  const std::pair<const char*, Feeding> feedings[] = {
+      {"in small batches", {.largest_batch = is_long ? 37 : 1}},
+      {"in odd batches", {.largest_batch = odd, .odd_batches = true, .seed = seed}},
+      {"with restarts",
+       {.largest_batch = odd, .odd_batches = true, .restarts = is_long ? 3 : 12, .seed = seed}}};
+  for (const auto& [name, feeding] : feedings) {
+    // A restart begins the wait for `idle` afresh.
+    if (feeding.restarts != 0 && scenario.query.find(" idle ") != std::string::npos) continue;
+    const std::string fault = difference(scenario, whole, run(program, scenario, feeding));
+    if (!fault.empty()) return fmt::format("{}: {}", name, fault);
+  }
+  return "";
+}
+
+// Returns whether the interpreter ran any of them to its end and gave rows.
+bool check_scenarios(std::span<const Scenario> scenarios, uint64_t seed) {
+  const Program interpreted = compile(scenarios[0], Engine::Interpreter);
+  const std::pair<const char*, Program> programs[] = {
+      {"off", compile(scenarios[0], Engine::Unoptimized)},
+      {"on", compile(scenarios[0], Engine::Optimized)}};
+  bool gave_rows = false;
+  for (const Scenario& scenario : scenarios) {
+    const Outcome reference = run(interpreted, scenario, {});
+    EXPECT_EQ(reference.leftovers, "") << scenario.query;
+    gave_rows = gave_rows || (reference.error.empty() && !reference.rows.back().empty());
+    for (const auto& compiled : programs) {
+      const Property property = [&](const Scenario& each) {
+        return check_engine(compiled.second, each,
+                            &each == &scenario ? reference : run(interpreted, each, {}), seed);
+      };
+      if (violation(property, scenario).empty()) continue;
+      const Scenario small = shrink(scenario, property);
+      ADD_FAILURE() << "FLOWJIT_SEED=" << seed << ", optimizer " << compiled.first << ", "
+                    << violation(property, small) << "\n"
+                    << (small.events.size() <= 200 ? describe(small) : small.query);
+      return gave_rows;
+    }
+  }
+  return gave_rows;
+}
+
+class Engines : public testing::TestWithParam<Family> {};
+
+TEST_P(Engines, Agree) {
+  const Family& family = GetParam();
+  const int64_t first = setting("FLOWJIT_SEED", 1);
+  const int64_t cases = setting("FLOWJIT_CASES", family.default_cases);
+  int64_t fruitful = 0;
+  for (int64_t seed = first; seed < first + cases; ++seed) {
+    Random random(Random(seed).next() + std::string_view(family.name).size());
+    const std::vector<Scenario> scenarios = family.generate(random);
+    try {
+      fruitful += check_scenarios(scenarios, seed) ? 1 : 0;
+    } catch (const Error& error) {
+      ADD_FAILURE() << "FLOWJIT_SEED=" << seed << ": " << error.what() << "\n"
+                    << scenarios[0].query;
+    }
+  }
+  // Engines agree too easily on runs that fail or give nothing.
+  if (cases >= 10) {
+    EXPECT_GE(fruitful, cases / 2);
+  }
+  RecordProperty("cases_with_rows", static_cast<int>(fruitful));
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Engines, testing::ValuesIn(families().begin(), families().end()),
+                         [](const auto& each) { return std::string(each.param.name); });
+
+}  // namespace
+}  // namespace flowjit::properties

@@ -1,0 +1,154 @@
+#include "tests/properties/run.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "tests/properties/arrow_batch.h"
+#include "tests/properties/random.h"
+
+namespace flowjit::properties {
+namespace {
+
+Value value_of(const flowjit_value& value, flowjit_type column) {
+  const Type type{static_cast<TypeKind>(column.kind), static_cast<uint8_t>(column.scale)};
+  if (value.type.kind == FLOWJIT_NULL) return Value(type);
+  if (type == kString) return Value(type, Datum::of_text({value.as.text.data, value.as.text.size}));
+  if (type == kFloat) return Value(type, Datum::of_float(value.as.real));
+  if (type.kind != TypeKind::Decimal) return Value(type, Datum::of_int(value.as.integer));
+  Int128 digits = 0;
+  std::memcpy(&digits, value.as.decimal, sizeof digits);
+  return Value(type, Datum::of_decimal(digits));
+}
+
+Timestamp timestamp(int64_t time) { return Timestamp(Duration(time)); }
+
+class Run {
+ public:
+  Run(const Program& program, const Scenario& scenario, const Feeding& feeding)
+      : program_(program), scenario_(scenario), feeding_(feeding), random_(feeding.seed) {
+    outcome_.rows.resize(scenario.outputs.size());
+  }
+
+  Outcome play() {
+    try {
+      instance_.advance_clock(timestamp(scenario_.first_clock));
+      for (std::span<const Event> rest = scenario_.events; !rest.empty();) {
+        const size_t played = play_next(rest);
+        rest = rest.subspan(played);
+        if (random_.between(1, std::ssize(scenario_.events)) <=
+            feeding_.restarts * static_cast<int64_t>(played)) {
+          restart();
+        }
+      }
+      pause();
+      instance_.finish();
+      note_stats();
+    } catch (const Error& error) {
+      if (error.status() != FLOWJIT_BAD_DATA) throw;
+      outcome_.error = error.what();
+    }
+    outcome_.last_step = pauses_;
+    pause();
+    return std::move(outcome_);
+  }
+
+ private:
+  Instance start() const {
+    Options options;
+    return Instance(program_, options.manual_clock().set(FLOWJIT_KEEP_REJECTS));
+  }
+
+  // Returns how many events it played.
+  size_t play_next(std::span<const Event> events) {
+    const Event& event = events[0];
+    if (event.kind == Event::Kind::Row) return push(events);
+    if (event.kind == Event::Kind::Pause) pause();
+    if (event.kind == Event::Kind::Clock) instance_.advance_clock(timestamp(event.time));
+    for (size_t input = 0; input < program_.inputs().size(); ++input) {
+      if (event.kind == Event::Kind::Watermark && program_.inputs()[input]->has_event_time) {
+        instance_.advance_watermark(timestamp(event.time), input);
+      }
+    }
+    return 1;
+  }
+
+  size_t push(std::span<const Event> events) {
+    const size_t input = events[0].input;
+    if (scenario_.inputs.back() == "lookup" && scenario_.inputs[input] != "lookup") {
+      instance_.finish(program_.input("lookup"));
+    }
+    const size_t most =
+        feeding_.odd_batches ? random_.between(1, feeding_.largest_batch) : feeding_.largest_batch;
+    size_t count = 1;
+    while (count < most && count < events.size() && events[count].kind == Event::Kind::Row &&
+           events[count].input == input) {
+      ++count;
+    }
+    const ArrowBatch batch(events.first(count), feeding_.odd_batches ? random_.between(0, 9) : 0);
+    instance_.push(batch.schema, batch.array, {program_.input(scenario_.inputs[input])});
+    return count;
+  }
+
+  void restart() {
+    const std::string snapshot = instance_.snapshot();
+    instance_ = start();
+    instance_.restore(snapshot);
+  }
+
+  void pause() {
+    for (size_t output = 0; output < outcome_.rows.size(); ++output) {
+      while (const auto rows = instance_.pull(output)) collect(*rows);
+    }
+    while (const flowjit_reject* reject = instance_.pull_reject()) {
+      outcome_.rejects.emplace_back(reject->input, reject->label);
+    }
+    ++pauses_;
+  }
+
+  void collect(const Rows& rows) {
+    for (size_t row = 0; row < rows.size(); ++row) {
+      Cells& cells = outcome_.rows[rows.output()].emplace_back();
+      cells.reserve(rows.columns().size() + 1);
+      cells.emplace_back(kInt, Datum::of_int(pauses_));
+      for (size_t column = 0; column < rows.columns().size(); ++column) {
+        cells.push_back(value_of(rows.value(row, column), rows.columns()[column]->type));
+      }
+    }
+  }
+
+  void note_stats() {
+    const flowjit_stats& stats = instance_.stats();
+    outcome_.late_rows = fmt::format("{} dropped, {} diverted, lag {}us", stats.dropped_late_rows,
+                                     stats.diverted_late_rows, stats.lag_needed);
+    for (const flowjit_stage_stats* stage : std::span(stats.stages, stats.stage_count)) {
+      if (stage->keys == 0 && stage->timers == 0) continue;
+      outcome_.leftovers +=
+          fmt::format("{}: {} keys, {} timers\n", stage->text, stage->keys, stage->timers);
+    }
+  }
+
+  const Program& program_;
+  const Scenario& scenario_;
+  const Feeding& feeding_;
+  Random random_;
+  Instance instance_ = start();
+  Outcome outcome_;
+  int64_t pauses_ = 0;
+};
+
+}  // namespace
+
+Program compile(const Scenario& scenario, Engine engine) {
+  Options options;
+  options.set(FLOWJIT_INTERPRET, engine == Engine::Interpreter ? 1 : 0);
+  options.set(FLOWJIT_OPTIMIZE, engine == Engine::Optimized ? 1 : 0);
+  for (const Output& output : scenario.outputs) options.output(output.name);
+  return Program(scenario.query, options);
+}
+
+Outcome run(const Program& program, const Scenario& scenario, const Feeding& feeding) {
+  return Run(program, scenario, feeding).play();
+}
+
+}  // namespace flowjit::properties

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "flowjit/flowjit.hpp"
+#include "tests/properties/scenario.h"
+
+namespace flowjit::properties {
+
+enum class Engine : uint8_t { Interpreter, Unoptimized, Optimized };
+
+Program compile(const Scenario& scenario, Engine engine);
+
+struct Feeding {
+  int64_t largest_batch = 1 << 20;
+  bool odd_batches = false;  // Of random sizes up to the largest, and with offsets.
+  int restarts = 0;          // About this many times, a new instance goes on from a snapshot.
+  uint64_t seed = 0;
+};
+
+struct Outcome {
+  // By output. A row's first cell counts the pauses before it.
+  std::vector<std::vector<Cells>> rows;
+  std::vector<std::pair<size_t, int64_t>> rejects;  // Inputs and labels.
+  std::string late_rows;
+  std::string error;
+  int64_t last_step = 0;  // The count of pauses before the end, or the error.
+  std::string leftovers;  // Stages that hold state after the end of input.
+};
+
+Outcome run(const Program& program, const Scenario& scenario, const Feeding& feeding);
+
+}  // namespace flowjit::properties
