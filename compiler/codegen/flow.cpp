@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compiler/codegen/expression.h"
+#include "compiler/codegen/quiet_stretch.h"
 #include "compiler/plan/traverse.h"
 
 namespace flowjit::codegen {
@@ -183,7 +184,11 @@ void rehearse(const Site& site, size_t side, const Row& row) {
 void commit(const Site& site, Row& row) {
   row.is_untouched = false;
   for (const auto& [stage, time] : std::exchange(row.pending, {})) {
-    move_time(site.at_stage(stage), time);
+    if (const QuietStretch* quiet = quiet_stretch_of(site.at_stage(stage))) {
+      quiet->move_time(time, row.is_quiet);
+    } else {
+      move_time(site.at_stage(stage), time);
+    }
   }
 }
 

@@ -5,6 +5,8 @@ namespace flowjit::codegen {
 using lower::Group;
 using plan::Frame;
 
+constexpr int64_t kCacheLine = 64;
+
 HistoryView::HistoryView(const Site& site, ir::Value entry)
     : site_(site),
       code_(site.code()),
@@ -12,7 +14,8 @@ HistoryView::HistoryView(const Site& site, ir::Value entry)
       aggregation_(site.stage().aggregation),
       entry_(entry),
       ring_(site, entry, history_.ring),
-      back_(entry.at(site.stage().totals)) {}
+      back_(entry.at(site.stage().totals)),
+      is_keyed_(!probed_keys(site.stage()).empty()) {}
 
 ir::Value HistoryView::admitted() const {
   return history_.closed_right ? ring_.tail() : load_raw(entry_, history_.admitted);
@@ -28,6 +31,21 @@ Contribution HistoryView::stored_row(ir::Value number) const {
     for (const state::Field& field : intake.values) operands.values.push_back(load(item, field));
   }
   return row;
+}
+
+void HistoryView::store_operands(ir::Value item, const Contribution& row) const {
+  for (size_t index = 0; index < row.intakes.size(); ++index) {
+    const lower::Intake& intake = aggregation_.intakes[index];
+    store_raw(item, intake.taken, row.intakes[index].taken);
+    for (size_t value = 0; value < intake.values.size(); ++value) {
+      store(site_, item, intake.values[value], row.intakes[index].values[value]);
+    }
+  }
+}
+
+void HistoryView::total_alone(ir::Value item, const Contribution& row) const {
+  initialize(site_, item.at(history_.suffix), aggregation_.layout());
+  accumulate(site_, Group::Mergeable, item.at(history_.suffix), row);
 }
 
 void HistoryView::admit(const Contribution& row) const {
@@ -81,8 +99,7 @@ void HistoryView::restack() const {
   code_.count(code_.word(0), end - ring_.head(), [&](ir::Value done) {
     const ir::Value number = end - done - 1;
     const ir::Value suffix = ring_.at(number).at(history_.suffix);
-    initialize(site_, suffix, layout);
-    accumulate(site_, Group::Mergeable, suffix, stored_row(number));
+    if (history_.keeps_operands) total_alone(ring_.at(number), stored_row(number));
     code_.when(
         done > 0, [&] { merge_totals(site_, suffix, ring_.at(number + 1).at(history_.suffix)); },
         ir::Odds::Usual);
@@ -97,12 +114,16 @@ ir::Value HistoryView::take(Contribution row) const {
   row.arrival = ring_.tail();
   const ir::Value item = ring_.push();
   if (history_.time.exists()) store_raw(item, history_.time, row.time);
-  for (size_t index = 0; index < row.intakes.size(); ++index) {
-    const lower::Intake& intake = aggregation_.intakes[index];
-    store_raw(item, intake.taken, row.intakes[index].taken);
-    for (size_t value = 0; value < intake.values.size(); ++value) {
-      store(site_, item, intake.values[value], row.intakes[index].values[value]);
-    }
+  if (is_keyed_) {
+    // The key's next row is far off, and would find both ends of its ring out of the cache.
+    const int64_t ahead = kCacheLine / static_cast<int64_t>(history_.ring.items->size()) + 1;
+    ring_.at(ring_.tail() + ahead).prefetch();
+    ring_.at(ring_.head() + ahead).prefetch();
+  }
+  if (history_.keeps_operands) {
+    store_operands(item, row);
+  } else {
+    total_alone(item, row);
   }
   if (history_.closed_right) admit(row);
   return item;

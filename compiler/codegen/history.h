@@ -26,6 +26,8 @@ class HistoryView {
  private:
   ir::Value admitted() const;
   Contribution stored_row(ir::Value number) const;
+  void store_operands(ir::Value item, const Contribution& row) const;
+  void total_alone(ir::Value item, const Contribution& row) const;
   void admit(const Contribution& row) const;
   void admit_earlier_rows(ir::Value time) const;
   void evict(ir::Value time) const;
@@ -38,6 +40,7 @@ class HistoryView {
   ir::Value entry_;
   RingView ring_;
   ir::Value back_;
+  bool is_keyed_;
 };
 
 }  // namespace flowjit::codegen

@@ -1,10 +1,15 @@
 #include "compiler/codegen/input_loop.h"
 
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "compiler/codegen/codegen.h"
 #include "compiler/codegen/flow.h"
+#include "compiler/codegen/key_probe.h"
+#include "compiler/codegen/quiet_stretch.h"
+#include "compiler/codegen/sink_writer.h"
+#include "compiler/codegen/window_view.h"
 
 namespace flowjit::codegen {
 namespace {
@@ -67,45 +72,137 @@ ir::Value origin_of(ir::Value batch, size_t input, ir::Value row) {
   return label.get() | Origin::of(input, 0).bits;
 }
 
+const state::Layout& probed_layout(const Site& site) {
+  if (const auto* join = site.spec<stages::JoinSpec>()) return join->keys;
+  if (const auto* slices = site.spec<stages::SlicedSpec>()) return slices->slice;
+  return entry_spec(site).layout;
+}
+
+// Writes one stages::Loop.
+class LoopWriter {
+ public:
+  LoopWriter(const Site& source, size_t input, bool may_have_nulls)
+      : site_(source),
+        code_(source.code()),
+        input_(input),
+        spec_(source.unit().plan.machine.inputs[input]),
+        batch_(code_.parameter(1)),
+        begin_(code_.parameter(2)),
+        end_(code_.parameter(3)),
+        clock_(source.clock()) {
+    const ir::Value views = batch_.at(offsetof(Batch, columns)).load(Kind::Pointer);
+    for (const size_t column : spec_.used_columns) {
+      const plan::ColumnId id = site_.plan().inputs[input].columns[column].column;
+      const ir::Value view = views.at(static_cast<int64_t>(column * sizeof(ColumnView)));
+      readers_.emplace_back(id, ColumnReader(view, site_.plan().columns[id].type, may_have_nulls));
+    }
+  }
+
+  void write_run() const {
+    const lower::PhysicalPlan& plan = site_.unit().plan;
+    LoopState& loop = site_.unit().loop;
+    std::optional<QuietStretch> quiet;
+    if (plan.quiet_times.contains(input_)) {
+      loop.quiet = &quiet.emplace(site_, plan.quiet_times.at(input_));
+    }
+    std::optional<SinkWriter> sink;
+    if (spec_.straight_sink) {
+      loop.sink = &sink.emplace(site_.at_stage(*spec_.straight_sink));
+      code_.ask_for_vectors();
+    }
+    if (spec_.blocks) loop.block_totals = block_totals(site_.at_stage(*spec_.blocks));
+    for_each_row([&](ir::Value index, Row row) {
+      if (plan.machine.has_limit) code_.jump_if(is_satisfied(site_), code_.exit(), ir::Odds::Rare);
+      loop.rows_done = index - begin_;
+      give(site_, std::move(row));
+    });
+    if (quiet) quiet->settle();
+    if (sink) sink->finish();
+    loop = {};
+  }
+
+  void write_peek() const {
+    const std::optional<StageId>& time_stage = site_.plan().inputs[input_].time_stage;
+    for_each_row([&](ir::Value index, Row row) {
+      row.pass = Pass::Peek;
+      row.peeked_time = code_.parameter(4).at(index * sizeof(int64_t));
+      row.peeked_time.store(code_.word(kBeforeAll));
+      if (!time_stage) return;
+      row.peeked_stage = *time_stage;
+      give(site_, std::move(row));
+    });
+  }
+
+  void write_prefetch() const {
+    const ir::Value last = batch_.at(offsetof(Batch, rows)).load() - 1;
+    for (const size_t stage : spec_.prefetched) {
+      const Site site = site_.at_stage(stage);
+      const ir::Value table = site.table();
+      const auto key = [&](ir::Value index) {
+        return KeyProbe(site, probed_layout(site), probed_keys(site.stage()),
+                        read(index, code_.exit()));
+      };
+      code_.when(!table.is_zero(), [&] {
+        code_.count(begin_, end_, [&](ir::Value index) {
+          key(min(index + stages::kPrefetchRows, last)).prefetch_slot(table);
+          key(index).prefetch_record(table);
+        });
+      });
+    }
+  }
+
+ private:
+  static std::vector<ir::Value> block_totals(const Site& site) {
+    const ir::Value all = site.cursor(offsetof(stages::Cursor, totals)).load(Kind::Pointer);
+    std::vector<ir::Value> totals(site.stage().aggregation.accumulators.size());
+    for (size_t index = 0; index < totals.size(); ++index) {
+      totals[index] = all.at(static_cast<int64_t>(index * sizeof(void*))).load(Kind::Pointer);
+    }
+    return totals;
+  }
+
+  Row read(ir::Value index, ir::Label done) const {
+    Row row = Row::made(clock_, code_.bit(false), done);
+    row.origin = [this, index] { return origin_of(batch_, input_, index); };
+    row.is_untouched = true;
+    for (const auto& [id, reader] : readers_) row.columns[id] = reader.read(index);
+    return row;
+  }
+
+  void for_each_row(const std::function<void(ir::Value, Row)>& take) const {
+    code_.count(begin_, end_, [&](ir::Value index) {
+      const ir::Label next = code_.label("next_row");
+      take(index, read(index, next));
+      code_.place(next);
+      if (site_.unit().plan.machine.makes_text) site_.call(primitives::release_scratch);
+    });
+  }
+
+  Site site_;
+  ir::Function& code_;
+  size_t input_;
+  const stages::InputSpec& spec_;
+  ir::Value batch_;
+  ir::Value begin_;
+  ir::Value end_;
+  ir::Value clock_;
+  std::vector<std::pair<plan::ColumnId, ColumnReader>> readers_;
+};
+
 }  // namespace
 
 void define_loop(Unit& unit, size_t input, LoopKind kind) {
   ir::Function code(unit.module, loop_name(input, kind),
                     {Kind::Pointer, Kind::Pointer, Kind::Word, Kind::Word, Kind::Pointer});
-  const stages::InputSpec& spec = unit.plan.machine.inputs[input];
-  const Site site(unit, code, spec.source);
-  const plan::Input& logical = site.plan().inputs[input];
-  const ir::Value batch = code.parameter(1);
-  const ir::Value views = batch.at(offsetof(Batch, columns)).load(Kind::Pointer);
-  std::vector<std::pair<plan::ColumnId, ColumnReader>> readers;
-  for (const size_t column : spec.used_columns) {
-    const plan::ColumnId id = logical.columns[column].column;
-    readers.emplace_back(id,
-                         ColumnReader(views.at(static_cast<int64_t>(column * sizeof(ColumnView))),
-                                      site.plan().columns[id].type, kind != LoopKind::Dense));
+  const LoopWriter writer({unit, code, unit.plan.machine.inputs[input].source}, input,
+                          kind == LoopKind::Nullable || kind == LoopKind::PeekTimes);
+  if (kind == LoopKind::PeekTimes) {
+    writer.write_peek();
+  } else if (kind == LoopKind::Prefetch) {
+    writer.write_prefetch();
+  } else {
+    writer.write_run();
   }
-  const ir::Value clock = site.clock();
-
-  code.count(code.parameter(2), code.parameter(3), [&](ir::Value index) {
-    if (unit.plan.machine.has_limit && kind != LoopKind::PeekTimes) {
-      code.jump_if(is_satisfied(site), code.exit(), ir::Odds::Rare);
-    }
-    const ir::Label next = code.label("next_row");
-    Row row = Row::made(clock, code.bit(false), next);
-    row.origin = [&] { return origin_of(batch, input, index); };
-    row.is_untouched = true;
-    for (const auto& [id, reader] : readers) row.columns[id] = reader.read(index);
-    if (kind == LoopKind::PeekTimes) {
-      row.pass = Pass::Peek;
-      row.peeked_time = code.parameter(4).at(index * sizeof(int64_t));
-      row.peeked_time.store(code.word(kBeforeAll));
-      if (!logical.time_stage) code.jump(next);
-      row.peeked_stage = logical.time_stage.value_or(site.stage().logical->id);
-    }
-    give(site, std::move(row));
-    code.place(next);
-    if (unit.plan.machine.makes_text) site.call(primitives::release_scratch);
-  });
 }
 
 }  // namespace flowjit::codegen

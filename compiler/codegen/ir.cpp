@@ -320,13 +320,18 @@ void Function::repeat(const std::function<void(Label)>& body) {
 }
 
 void Function::count(Value begin, Value end, const std::function<void(Value)>& body) {
-  const Variable next = variable(begin);
-  repeat([&](Label done) {
-    const Value index = next.get();
-    jump_if(index >= end, done);
-    body(index);
-    next.set(index + 1);
+  // The test comes last, as the vectoriser needs it.
+  when(begin < end, [&] {
+    const Variable next = variable(begin);
+    repeat([&](Label done) {
+      const Value index = next.get();
+      body(index);
+      next.set(index + 1);
+      jump_if(equal(next.get(), end), done);
+    });
   });
 }
+
+void Function::ask_for_vectors() { function_->addFnAttr(kVectorizeAttribute); }
 
 }  // namespace flowjit::ir

@@ -153,6 +153,8 @@ struct Label {
   llvm::BasicBlock* block = nullptr;
 };
 
+inline constexpr std::string_view kVectorizeAttribute = "vectorize";
+
 enum class Odds : uint8_t { Even, Rare, Usual };
 
 struct Signature {
@@ -197,6 +199,9 @@ class Function {
   // Until the body jumps to the label that it is given.
   void repeat(const std::function<void(Label done)>& body);
   void count(Value begin, Value end, const std::function<void(Value index)>& body);
+
+  // Its loops are simple enough to be worth the vectoriser's time.
+  void ask_for_vectors();
 
   struct Builder;
   Builder& builder() const { return *builder_; }

@@ -10,6 +10,14 @@ namespace flowjit::codegen {
 using ir::Kind;
 using state::TableView;
 
+namespace {
+
+ir::Value slot_address(ir::Value table, ir::Value slot) {
+  return table.at(offsetof(TableView, slots)).load(Kind::Pointer).at(slot * sizeof(state::Ref));
+}
+
+}  // namespace
+
 ir::Value record_at(ir::Value pool, ir::Value ref) {
   return pool.at(offsetof(TableView, records)).load(Kind::Pointer).at(ref.to(Kind::Word) * 8);
 }
@@ -85,10 +93,7 @@ ir::Value KeyProbe::find(ir::Value table, const std::function<ir::Value()>& if_a
   const ir::Label missing = code.label("new_key");
   const ir::Label found = code.label("found_key");
   const auto try_slot = [&](ir::Value slot) {
-    const ir::Value ref = table.at(offsetof(TableView, slots))
-                              .load(Kind::Pointer)
-                              .at(slot * sizeof(state::Ref))
-                              .load(Kind::Half);
+    const ir::Value ref = slot_address(table, slot).load(Kind::Half);
     code.jump_if(ref.is_zero(), missing, absent);
     record.set(record_at(table, ref));
     code.jump_if(matches(record.get()), found, ir::Odds::Usual);
@@ -113,6 +118,14 @@ ir::Value KeyProbe::find(ir::Value table, const std::function<ir::Value()>& if_a
 
 ir::Value KeyProbe::find_or_insert(ir::Value table) const {
   return find(table, [&] { return site_.call(primitives::insert_key, table, spill()); });
+}
+
+void KeyProbe::prefetch_slot(ir::Value table) const { slot_address(table, home(table)).prefetch(); }
+
+void KeyProbe::prefetch_record(ir::Value table) const {
+  const ir::Value record = record_at(table, slot_address(table, home(table)).load(Kind::Half));
+  record.prefetch();
+  record.at(static_cast<int64_t>(layout_.size()) - 1).prefetch();
 }
 
 }  // namespace flowjit::codegen

@@ -24,6 +24,9 @@ class KeyProbe {
                  ir::Odds absent = ir::Odds::Rare) const;
   ir::Value find_or_insert(ir::Value table) const;
 
+  void prefetch_slot(ir::Value table) const;
+  void prefetch_record(ir::Value table) const;
+
  private:
   void add(const Scalar& key);
   ir::Value home(ir::Value table) const;

@@ -57,6 +57,21 @@ std::vector<Scalar> roll(const Site& site, const plan::Rolling& rolling, ir::Val
   return aggregates;
 }
 
+std::vector<Scalar> read_block_totals(const Site& site) {
+  const lower::Aggregation& aggregation = site.stage().aggregation;
+  const LoopState& loop = site.unit().loop;
+  const ir::Value totals = site.code().memory(aggregation.layout().size());
+  for (size_t index = 0; index < aggregation.accumulators.size(); ++index) {
+    const state::Field& field = aggregation.accumulators[index].fields[0];
+    state::Field element = field;
+    element.offset = 0;
+    const ir::Value address =
+        loop.block_totals[index].at(loop.rows_done * state::size_of(field.storage));
+    store(site, totals, field, present(field.type, load_raw(address, element)));
+  }
+  return read_aggregates(site, {totals});
+}
+
 }  // namespace
 
 void take_in_rolling(const Site& site, Row row) {
@@ -70,12 +85,17 @@ void take_in_rolling(const Site& site, Row row) {
   if (row.pass != Pass::Run) return;
   commit(site, row);
 
-  const ir::Value entry = find_entry(site, rolling, row);
-  for (size_t index = 0; index < previous.size(); ++index) {
-    previous[index] = exchange_previous(site, entry, site.stage().previous[index],
-                                        rolling.previous[index].rows_back, previous[index]);
+  std::vector<Scalar> aggregates;
+  if (site.spec<stages::BlockSpec>() != nullptr) {
+    aggregates = read_block_totals(site);
+  } else {
+    const ir::Value entry = find_entry(site, rolling, row);
+    for (size_t index = 0; index < previous.size(); ++index) {
+      previous[index] = exchange_previous(site, entry, site.stage().previous[index],
+                                          rolling.previous[index].rows_back, previous[index]);
+    }
+    aggregates = roll(site, rolling, entry, std::move(contribution));
   }
-  const std::vector<Scalar> aggregates = roll(site, rolling, entry, std::move(contribution));
   const auto leaf = [&](const plan::Expr& expr) {
     return (expr.kind == plan::ExprKind::Previous ? previous : aggregates)[expr.index];
   };

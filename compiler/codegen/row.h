@@ -29,6 +29,7 @@ struct Row {
 
   std::map<plan::ColumnId, Scalar> columns;
   ir::Value time;
+  ir::Value is_quiet;  // Whether the time is in the QuietStretch, where the loop has one.
   ir::Value flushed;
   // Origin::bits. Only rare paths need it, so each works it out for itself.
   std::function<ir::Value()> origin;
@@ -47,7 +48,8 @@ struct Row {
   // A row that no input row stands behind.
   static Row made(ir::Value time, ir::Value flushed, ir::Label done) {
     ir::Function& code = time.function();
-    return {{}, time, flushed, [&code] { return code.word(Origin().bits); }, done, done};
+    return {{},   time, code.bit(false), flushed, [&code] { return code.word(Origin().bits); },
+            done, done};
   }
 };
 

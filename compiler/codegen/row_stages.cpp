@@ -4,10 +4,9 @@
 #include "compiler/codegen/key_probe.h"
 #include "compiler/codegen/records.h"
 
-// The stages that pass, hold or write whole rows.
+// The stages that pass or hold whole rows.
 namespace flowjit::codegen {
 
-using ir::Kind;
 using ir::Odds;
 using stages::Cursor;
 
@@ -104,35 +103,6 @@ ir::Value is_satisfied(const Site& site) {
     }
   }
   return satisfied[site.index()];
-}
-
-void take_in_sink(const Site& site, Row row) {
-  ir::Function& code = site.code();
-  const plan::Sink& sink = *site.as<plan::Sink>();
-  const ir::Value output = code.word(static_cast<int64_t>(sink.output));
-  const ir::Value rows = site.cursor(offsetof(Cursor, output.rows));
-  code.when(
-      equal(rows.load(), site.cursor(offsetof(Cursor, output.capacity)).load()),
-      [&] { site.call(primitives::make_room, output); }, Odds::Rare);
-  const ir::Value at = rows.load();
-  for (size_t index = 0; index < sink.columns.size(); ++index) {
-    const Scalar& column = row.columns.at(sink.columns[index]);
-    const ir::Value slot = site.context().at(static_cast<int64_t>(stages::slot_offset(
-        site.unit().plan.stages.size(), site.spec<stages::SinkSpec>()->first_slot + index)));
-    const ir::Value values = slot.at(offsetof(BatchBuilder::Slot, values)).load(Kind::Pointer);
-    if (column.is_text()) {
-      site.call(primitives::append_text, output, code.word(static_cast<int64_t>(index)),
-                column.value, column.null.select(code.word(0), column.size));
-    } else if (column.type == kBool) {
-      values.at(at).store(column.value.to(Kind::Byte));
-    } else {
-      values.at(at * state::size_of(state::storage_of(column.type))).store(column.value);
-    }
-    if (column.null.constant() == 0) continue;
-    const ir::Value valid = slot.at(offsetof(BatchBuilder::Slot, valid)).load(Kind::Pointer);
-    valid.at(at).store((!column.null).to(Kind::Byte));
-  }
-  rows.store(at + 1);
 }
 
 }  // namespace flowjit::codegen

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "compiler/codegen/codegen.h"
+#include "compiler/codegen/quiet_stretch.h"
 
 namespace flowjit::codegen {
 namespace {
@@ -37,6 +38,15 @@ void define_hook(Unit& unit, size_t stage, stages::Hook hook, const Site::Writer
   write({unit, code, stage});
 }
 
+void Site::settle_time() const {
+  if (unit_->loop.quiet != nullptr) unit_->loop.quiet->settle();
+}
+
+ir::Value Site::watermark() const {
+  settle_time();
+  return cursor(offsetof(stages::Cursor, watermark)).load();
+}
+
 void Site::return_if_failed() const {
   code_->jump_if(differ(context().at(offsetof(stages::Context, failed)).load(), 0), code_->exit(),
                  ir::Odds::Rare);
@@ -45,6 +55,7 @@ void Site::return_if_failed() const {
 ir::Value Site::call_primitive(const void* function, std::vector<ir::Value> arguments) const {
   const primitives::Primitive& primitive =
       *std::ranges::find(primitives::table(), function, &primitives::Primitive::function);
+  if (primitive.is_timed) settle_time();
   ir::Signature signature{kind_of(primitive.result)};
   for (const primitives::Abi abi : primitive.parameters)
     signature.parameters.push_back(kind_of(abi));
@@ -55,6 +66,12 @@ ir::Value Site::call_primitive(const void* function, std::vector<ir::Value> argu
 }
 
 void Site::call_outlined(std::string_view role, const std::vector<ir::Value>& arguments,
+                         const Writer& write) const {
+  settle_time();
+  call_timeless(role, arguments, write);
+}
+
+void Site::call_timeless(std::string_view role, const std::vector<ir::Value>& arguments,
                          const Writer& write) const {
   std::vector<ir::Value> all{context()};
   all.insert(all.end(), arguments.begin(), arguments.end());

@@ -14,6 +14,17 @@
 
 namespace flowjit::codegen {
 
+class QuietStretch;
+class SinkWriter;
+
+// What an input's loop keeps in registers. It is empty while any other function is written.
+struct LoopState {
+  const QuietStretch* quiet = nullptr;
+  const SinkWriter* sink = nullptr;
+  std::vector<ir::Value> block_totals;  // Cursor::totals
+  ir::Value rows_done;
+};
+
 // One LLVM module in the making.
 struct Unit {
   llvm::Module& module;
@@ -21,6 +32,7 @@ struct Unit {
   std::set<std::string> defined;  // Here, or in the program's first module.
   // Functions that are called and not yet written. They wait, so that the stack stays shallow.
   std::vector<std::function<void()>> unwritten;
+  LoopState loop;
 };
 
 // A place in generated code that does one stage's work.
@@ -55,7 +67,7 @@ class Site {
   ir::Value cursor(size_t member) const {
     return context().at(static_cast<int64_t>(stages::cursor_offset(index_) + member));
   }
-  ir::Value watermark() const { return cursor(offsetof(stages::Cursor, watermark)).load(); }
+  ir::Value watermark() const;
   ir::Value table() const {
     return cursor(offsetof(stages::Cursor, table)).load(ir::Kind::Pointer);
   }
@@ -72,8 +84,12 @@ class Site {
   // are the context and then the arguments.
   void call_outlined(std::string_view role, const std::vector<ir::Value>& arguments,
                      const Writer& write) const;
+  // The same, for one that does not need the watermarks to be up to date.
+  void call_timeless(std::string_view role, const std::vector<ir::Value>& arguments,
+                     const Writer& write) const;
 
  private:
+  void settle_time() const;
   ir::Value call_primitive(const void* function, std::vector<ir::Value> arguments) const;
   void return_if_failed() const;
 

@@ -2,6 +2,7 @@
 
 #include "compiler/codegen/expression.h"
 #include "compiler/codegen/flow.h"
+#include "compiler/codegen/quiet_stretch.h"
 
 namespace flowjit::codegen {
 namespace {
@@ -56,7 +57,11 @@ void take_time(const Site& site, Row row) {
       "the time is null; give it a value, or leave such rows out with a `where` before `time`");
   const ir::Value time =
       value.type == kTime ? value.value : time_of_number(site, *stage.value, value, row);
-  reject_time_if(site, row, !fits_time(time), value, false);
+  const QuietStretch* quiet = quiet_stretch_of(site);
+  row.is_quiet = quiet != nullptr ? quiet->holds(time) : site.code().bit(false);
+  site.code().when(
+      !row.is_quiet, [&] { reject_time_if(site, row, !fits_time(time), value, false); },
+      ir::Odds::Rare);
   if (stage.ahead) reject_time_if(site, row, time > site.clock() + *stage.ahead, value, true);
   if (row.pass == Pass::Peek) {
     row.peeked_time.store(time);

@@ -2,6 +2,7 @@
 
 #include "compiler/codegen/flow.h"
 #include "compiler/codegen/key_probe.h"
+#include "compiler/codegen/quiet_stretch.h"
 #include "compiler/codegen/window_view.h"
 
 // A row's way into its windows: the hot path of most queries.
@@ -61,14 +62,20 @@ class WindowIntake {
   KeyProbe key(const state::Layout& layout) const { return {site_, layout, window_.keys, row_}; }
 
   void locate() const {
-    const ir::Value distance = row_.time - site_.cursor(offsetof(Cursor, from)).load();
-    code_.when(
-        !distance.unsigned_below(site_.cursor(offsetof(Cursor, width)).load()),
-        [&] {
-          code_.when(!site_.call(primitives::locate_windows, row_.time),
-                     [&] { drop_late(site_, row_, site_.watermark()); });
-        },
-        Odds::Rare);
+    const QuietStretch* quiet = quiet_stretch_of(site_);
+    const auto move_cursor = [&] {
+      code_.when(!site_.call(primitives::find_window, row_.time), [&] {
+        code_.when(!site_.call(primitives::locate_windows, row_.time),
+                   [&] { drop_late(site_, row_, site_.watermark()); });
+      });
+      if (quiet != nullptr) quiet->fit_to_window();
+    };
+    const auto check_cursor = [&] {
+      const ir::Value distance = row_.time - site_.cursor(offsetof(Cursor, from)).load();
+      code_.when(!distance.unsigned_below(site_.cursor(offsetof(Cursor, width)).load()),
+                 move_cursor, Odds::Rare);
+    };
+    code_.when(quiet != nullptr ? !row_.is_quiet : code_.bit(true), check_cursor, Odds::Rare);
   }
 
   void enter_aligned(const stages::AlignedSpec& aligned) const {

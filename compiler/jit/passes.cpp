@@ -9,6 +9,7 @@
 
 #include <stdexcept>
 
+#include "compiler/codegen/ir.h"
 #include "compiler/jit/target.h"
 
 namespace flowjit::jit {
@@ -27,7 +28,10 @@ void Target::optimize(llvm::Module& module) const {
   passes.add(llvm::createInstructionCombiningPass());
   passes.add(llvm::createCFGSimplificationPass());
   passes.doInitialization();
-  for (llvm::Function& function : module) passes.run(function);
+  for (llvm::Function& function : module) {
+    passes.run(function);
+    if (function.hasFnAttribute(ir::kVectorizeAttribute)) vectorize(function);
+  }
   passes.doFinalization();
 }
 

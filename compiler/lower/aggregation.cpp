@@ -30,7 +30,7 @@ class Planner {
     const bool is_count =
         aggregate.kind == AggregateKind::Count || aggregate.kind == AggregateKind::CountDistinct;
     if (aggregate.kind == AggregateKind::Sum || aggregate.kind == AggregateKind::Avg ||
-        (options_.min_rows > 1 && !is_count)) {
+        ((options_.min_rows > 1 || options_.counts_all) && !is_count)) {
       reading.count = find_accumulator(Kind::Count, intake, &aggregate);
     }
     result_.readings.push_back(reading);

@@ -84,6 +84,7 @@ struct AggregationOptions {
   bool share = true;
   bool slides = false;      // Rows leave the frame one by one.
   bool read_often = false;  // At every row.
+  bool counts_all = false;  // Even where a null total would show that no row was taken.
   bool tracks_flushed = false;
   int64_t min_rows = 0;
 };

@@ -94,7 +94,9 @@ struct StageLowering {
   void operator()(const plan::Filter& /*filter*/) const {}
   void operator()(const plan::Compute& /*compute*/) const {}
   void operator()(const plan::Window& window) const { lower_window(plan, index, window); }
-  void operator()(const plan::Rolling& rolling) const { lower_rolling(plan, index, rolling); }
+  void operator()(const plan::Rolling& rolling) const {
+    if (!lower_in_blocks(plan, index, rolling)) lower_rolling(plan, index, rolling);
+  }
   void operator()(const plan::Reorder& /*reorder*/) const { lower_reorder(plan, index); }
   void operator()(const plan::Sort& sort) const { lower_sort(plan, index, sort); }
   void operator()(const plan::Distinct& distinct) const { lower_distinct(plan, index, distinct); }
@@ -124,6 +126,7 @@ PhysicalPlan lower(const plan::Plan& logical, bool optimize) {
     std::visit(StageLowering{plan, index}, logical.stages[index].operation);
     plan.machine.makes_text |= makes_text(plan.stages[index]);
   }
+  if (optimize) plan_loops(plan);
   return plan;
 }
 

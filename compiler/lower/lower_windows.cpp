@@ -33,13 +33,7 @@ stages::KeyedSpec keyed_spec(Entry entry, std::optional<int64_t> lifetime) {
   return {std::move(entry), lifetime};
 }
 
-// `item` may already hold the columns that `each` gives.
-void add_history(PhysicalStage& stage, History history, Layout& entry, Layout item) {
-  Aggregation& aggregation = stage.aggregation;
-  if (history.frame == plan::Frame::Span || aggregation.uses(AccumulatorKind::First) ||
-      aggregation.uses(AccumulatorKind::Last)) {
-    history.time = item.add(word_field("time", kTime));
-  }
+void add_operands(Aggregation& aggregation, Layout& item) {
   for (Intake& intake : aggregation.intakes) {
     intake.taken = item.add(byte_field("taken(" + intake.name + ")"));
     for (const plan::ExprPtr& argument : intake.arguments) {
@@ -48,6 +42,20 @@ void add_history(PhysicalStage& stage, History history, Layout& entry, Layout it
                                         .type = argument->type}));
     }
   }
+}
+
+// `item` may already hold the columns that `each` gives.
+void add_history(PhysicalStage& stage, History history, Layout& entry, Layout item) {
+  Aggregation& aggregation = stage.aggregation;
+  history.keeps_operands = !history.closed_right ||
+                           aggregation.layout(Group::Undoable).size() != 0 ||
+                           aggregation.layout(Group::Recomputed).size() != 0;
+  const bool picks_by_time =
+      aggregation.uses(AccumulatorKind::First) || aggregation.uses(AccumulatorKind::Last);
+  if (history.frame == plan::Frame::Span || (history.keeps_operands && picks_by_time)) {
+    history.time = item.add(word_field("time", kTime));
+  }
+  if (history.keeps_operands) add_operands(aggregation, item);
   history.suffix = item.embed(aggregation.layout(), "suffix.");
   if (item.size() == 0) item.add(byte_field("row"));
   history.ring = entry.add(ring_field("rows", std::move(item)));
@@ -192,6 +200,10 @@ class WindowLowering {
     sessions.entry.serial = layout.add(word_field("serial"));
     sessions.chain = layout.add(derived_field("chain"));
     sessions.scheduled = layout.add(derived_field("scheduled"));
+    if (window_.gap->kind == plan::ExprKind::Literal && plan_.optimized) {
+      sessions.gap = std::clamp<int64_t>(window_.gap->literal.datum().integer, 0, kMaxSpan);
+      stage_.choices.emplace_back("busy sessions are swept now and then, and have no timer");
+    }
     stage_.choices.emplace_back(
         "an entry for each session; a key's newest is extended in the loop");
     spec_.state = std::move(sessions);

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -37,6 +39,10 @@ struct History {
   state::Field split;
   state::Field admitted;  // Rows from here on are not yet in the frame, if it is open on the right.
   uint32_t undoable = 0;  // Where that group lies in the entry.
+
+  // An item holds its row's operands only if something other than merging needs them. Otherwise
+  // it holds the row's own total, until that becomes its suffix.
+  bool keeps_operands = true;
 
   // In an item.
   state::Field time;
@@ -81,12 +87,24 @@ struct PhysicalStage {
   }
 };
 
+// The key by which a row that comes from the stage's first input probes its table.
+std::span<const plan::ColumnId> probed_keys(const PhysicalStage& stage);
+
+// A time stage whose watermark an input's loop need not pass on at every row. It holds indexes of
+// stages.
+struct QuietTime {
+  size_t stage = 0;
+  std::vector<size_t> woken;   // Those after it that can have a deadline.
+  std::optional<size_t> grid;  // The aligned windows that all its rows go to.
+};
+
 // It points into the logical plan, and generated code points into both.
 struct PhysicalPlan {
   const plan::Plan* logical = nullptr;
   bool optimized = true;
   bool reads_flushed = false;
-  std::vector<PhysicalStage> stages;  // In the logical plan's order, as are the machine's.
+  std::vector<PhysicalStage> stages;        // In the logical plan's order, as are the machine's.
+  std::map<size_t, QuietTime> quiet_times;  // By input.
   stages::MachineSpec machine;
 };
 

@@ -14,13 +14,9 @@ KeyTable& AlignedWindows::table_of(Bounds window) {
 
 bool AlignedWindows::locate(int64_t time) {
   if (windows_.grid.kind == WindowGrid::Kind::Tumble) {
-    KeyTable* table = find(ahead_, time);
-    if (table == nullptr) {
-      const Bounds window = windows_.grid.first_ending_after(time);
-      if (closing_time(window) <= cursor_.watermark) return false;
-      table = &table_of(window);
-    }
-    aim({table->end, table->start}, table);
+    const Bounds window = windows_.grid.first_ending_after(time);
+    if (closing_time(window) <= cursor_.watermark) return false;
+    aim(window, &table_of(window));
     return true;
   }
   cursor_.width = 0;

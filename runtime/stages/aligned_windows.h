@@ -14,6 +14,9 @@ class AlignedWindows final : public GridStage {
   AlignedWindows(Environment& environment, size_t index, const AlignedSpec& spec)
       : GridStage(environment, index, spec.entry), windows_(spec) {}
 
+  bool aim_at_open(int64_t time) override {
+    return windows_.grid.kind == WindowGrid::Kind::Tumble && aim_among(ahead_, time);
+  }
   bool locate(int64_t time) override;
   // For `fill`: gives the entry's key an entry in the first window after `time`, if its latest row
   // is recent enough.

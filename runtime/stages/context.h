@@ -36,6 +36,9 @@ struct Cursor {
   // The pools of a join's left and right rows.
   state::TableView* rows[2] = {};
 
+  // Of a rolling stage that works in blocks: for each accumulator, a total for each row.
+  const void* const* totals = nullptr;
+
   BatchBuilder::Cursor output{};
 };
 
@@ -58,8 +61,13 @@ enum class LoopKind : uint8_t {
   Dense,  // For a batch in which no used column has a null.
   Nullable,
   PeekTimes,
+  Prefetch,  // Fetches the records of these rows' keys, and the slots of the next rows' keys.
   Count,
 };
+
+// A table with more slots than this no longer fits in a core's own cache.
+inline constexpr uint64_t kLargeTableSlots = 65'536;
+inline constexpr size_t kPrefetchRows = 128;
 
 // The generated functions that a stage calls. They share one signature; the comments name the
 // arguments that follow the context. A global window has no bounds, so for it `end` - 1 carries the

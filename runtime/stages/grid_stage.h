@@ -16,7 +16,9 @@ class GridStage : public TriggeredStage {
   GridStage(Environment& environment, size_t index, const Entry& entry)
       : TriggeredStage(environment, index, entry, /*is_global=*/false) {}
 
-  // Points the cursor at the open windows of `time`. False if there are none: the row is late.
+  // Points the cursor at the table of `time`, if that needs no look at the watermark.
+  virtual bool aim_at_open(int64_t time) = 0;
+  // Otherwise, opens the windows of `time`. False if they have all closed: the row is late.
   virtual bool locate(int64_t time) = 0;
 
  protected:
@@ -31,9 +33,11 @@ class GridStage : public TriggeredStage {
   }
 
   // Among tables that do not overlap.
-  static state::KeyTable* find(const Tables& tables, int64_t time) {
+  bool aim_among(const Tables& tables, int64_t time) {
     const auto found = tables.upper_bound({time, kAfterAll});
-    return found != tables.end() && found->first.start <= time ? found->second.get() : nullptr;
+    if (found == tables.end() || found->first.start > time) return false;
+    aim(found->first, found->second.get());
+    return true;
   }
 
   void aim(Bounds times, state::KeyTable* table) {
@@ -48,7 +52,7 @@ class GridStage : public TriggeredStage {
     tables.erase(tables.begin());
     if (spare_->is_oversized()) spare_->shrink();
     spare_->clear();
-    cursor_.width = 0;
+    aim({}, nullptr);
   }
 
   void finish() override { spare_.reset(); }

@@ -1,11 +1,12 @@
 #include "runtime/stages/machine.h"
 
 #include <algorithm>
-#include <array>
 #include <vector>
 
 #include "runtime/stages/aligned_windows.h"
 #include "runtime/stages/asof_join.h"
+#include "runtime/stages/block_rolling.h"
+#include "runtime/stages/feeder.h"
 #include "runtime/stages/join_rows.h"
 #include "runtime/stages/keyed_entries.h"
 #include "runtime/stages/ranking.h"
@@ -52,6 +53,7 @@ struct StageMaker {
   Made operator()(const SlicedSpec& spec) const { return make<SlicedWindows>(spec, "slices"); }
   Made operator()(const SessionSpec& spec) const { return make<SessionWindows>(spec, "sessions"); }
   Made operator()(const KeyedSpec& spec) const { return make<KeyedEntries>(spec, "keys"); }
+  Made operator()(const BlockSpec& spec) const { return make<BlockRolling>(spec, "blocks"); }
   Made operator()(const ReorderSpec& spec) const { return make<Reorder>(spec, "reorder"); }
   Made operator()(const RankingSpec& spec) const { return make<Ranking>(spec, "ranking"); }
   Made operator()(const JoinSpec& spec) const { return make<JoinRows>(spec, "join"); }
@@ -65,8 +67,6 @@ class Machine final : public Engine {
  public:
   Machine(const MachineSpec& spec, const LoopSource& loops, Effects& effects)
       : spec_(spec),
-        loop_source_(loops),
-        loops_(spec.inputs.size()),
         memory_(slot_offset(spec.stages.size(), spec.output_slots)),
         environment_{spec, effects, new(memory_.data()) Context} {
     for (size_t index = 0; index < spec.stages.size(); ++index) {
@@ -75,22 +75,21 @@ class Machine final : public Engine {
       if (!kind.empty()) stateful_.push_back({stage.get(), kind});
       stages_.push_back(std::move(stage));
     }
+    for (size_t input = 0; input < spec.inputs.size(); ++input) {
+      feeders_.emplace_back(environment_, loops, input);
+    }
   }
 
   void push(size_t input, const Batch& batch, size_t begin, size_t end) override {
     if (begin == end) return;
-    const InputSpec& spec = spec_.inputs[input];
-    Stage& source = *stages_[spec.source];
+    Stage& source = *stages_[spec_.inputs[input].source];
     source.cursor().greatest = environment_.context->clock;
     move_watermark(source, environment_.context->clock - 1);
-    const bool has_nulls = std::ranges::any_of(spec.used_columns, [&](size_t column) {
-      return batch.columns[column].validity != nullptr;
-    });
-    run_loop(input, has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, begin, end, nullptr);
+    feeders_[input].push(batch, begin, end);
   }
 
   void peek_times(size_t input, const Batch& batch, std::span<int64_t> times) override {
-    run_loop(input, LoopKind::PeekTimes, batch, 0, batch.rows, times.data());
+    feeders_[input].peek_times(batch, times.data());
   }
 
   void finish(size_t input) override {
@@ -196,15 +195,6 @@ class Machine final : public Engine {
     stage.run(Hook::Watermark, nullptr, watermark);
   }
 
-  void run_loop(size_t input, LoopKind kind, const Batch& batch, size_t begin, size_t end,
-                int64_t* times) {
-    Loop& loop = loops_[input][static_cast<size_t>(kind)];
-    if (loop == nullptr) loop = loop_source_.loop(input, kind);
-    loop(environment_.context, &batch, static_cast<int64_t>(begin), static_cast<int64_t>(end),
-         times);
-    environment_.rethrow();
-  }
-
   Stage& find(StageId id) const {
     return *std::ranges::find(stateful_, id, [](const Stateful& each) {
               return each.stage->spec().id;
@@ -218,12 +208,11 @@ class Machine final : public Engine {
   }
 
   const MachineSpec& spec_;
-  const LoopSource& loop_source_;
-  std::vector<std::array<Loop, static_cast<size_t>(LoopKind::Count)>> loops_;
   std::vector<std::byte> memory_;
   Environment environment_;
   std::vector<std::unique_ptr<Stage>> stages_;
   std::vector<Stateful> stateful_;
+  std::vector<Feeder> feeders_;
 };
 
 }  // namespace

@@ -37,40 +37,38 @@ struct Guarded<kFunction> {
     }
   }
 
-  static Primitive describe(std::string_view name) {
+  static Primitive describe(std::string_view name, bool is_timed) {
     return {name,
             reinterpret_cast<const void*>(kFunction),
             reinterpret_cast<const void*>(&call),
             abi_of<Result>(),
-            {Abi::Pointer, abi_of<Arguments>()...}};
+            {Abi::Pointer, abi_of<Arguments>()...},
+            is_timed};
   }
 };
 
 }  // namespace
 
 std::span<const Primitive> table() {
-#define FLOWJIT_PRIMITIVE(name) Guarded<&(name)>::describe("flowjit." #name)
+#define FLOWJIT_PLAIN(name) Guarded<&(name)>::describe("flowjit." #name, false)
+#define FLOWJIT_TIMED(name) Guarded<&(name)>::describe("flowjit." #name, true)
   static const std::vector<Primitive> kTable{
-      FLOWJIT_PRIMITIVE(evaluate),        FLOWJIT_PRIMITIVE(try_evaluate),
-      FLOWJIT_PRIMITIVE(reject),          FLOWJIT_PRIMITIVE(reject_time),
-      FLOWJIT_PRIMITIVE(late_row),        FLOWJIT_PRIMITIVE(epoch_time),
-      FLOWJIT_PRIMITIVE(wide_to_float),   FLOWJIT_PRIMITIVE(keep_text),
-      FLOWJIT_PRIMITIVE(release_scratch), FLOWJIT_PRIMITIVE(assign_text),
-      FLOWJIT_PRIMITIVE(release_record),  FLOWJIT_PRIMITIVE(grow_ring),
-      FLOWJIT_PRIMITIVE(collect),         FLOWJIT_PRIMITIVE(uncollect),
-      FLOWJIT_PRIMITIVE(absorb),          FLOWJIT_PRIMITIVE(summarize),
-      FLOWJIT_PRIMITIVE(collect_row),     FLOWJIT_PRIMITIVE(collected_row),
-      FLOWJIT_PRIMITIVE(find_key),        FLOWJIT_PRIMITIVE(insert_key),
-      FLOWJIT_PRIMITIVE(insert_entry),    FLOWJIT_PRIMITIVE(forget_entry),
-      FLOWJIT_PRIMITIVE(advance),         FLOWJIT_PRIMITIVE(locate_windows),
-      FLOWJIT_PRIMITIVE(carry_fill),      FLOWJIT_PRIMITIVE(place_session),
-      FLOWJIT_PRIMITIVE(set_timer),       FLOWJIT_PRIMITIVE(cancel_timer),
-      FLOWJIT_PRIMITIVE(cancel_timers),   FLOWJIT_PRIMITIVE(hold_reordered),
-      FLOWJIT_PRIMITIVE(hold_joined),     FLOWJIT_PRIMITIVE(hold_asof),
-      FLOWJIT_PRIMITIVE(create_ranked),   FLOWJIT_PRIMITIVE(add_ranked),
-      FLOWJIT_PRIMITIVE(make_room),       FLOWJIT_PRIMITIVE(append_text),
+      FLOWJIT_PLAIN(evaluate),       FLOWJIT_PLAIN(try_evaluate),    FLOWJIT_PLAIN(reject),
+      FLOWJIT_PLAIN(reject_time),    FLOWJIT_PLAIN(epoch_time),      FLOWJIT_PLAIN(wide_to_float),
+      FLOWJIT_PLAIN(keep_text),      FLOWJIT_PLAIN(release_scratch), FLOWJIT_PLAIN(assign_text),
+      FLOWJIT_PLAIN(release_record), FLOWJIT_PLAIN(grow_ring),       FLOWJIT_PLAIN(collect),
+      FLOWJIT_PLAIN(uncollect),      FLOWJIT_PLAIN(absorb),          FLOWJIT_PLAIN(summarize),
+      FLOWJIT_PLAIN(collect_row),    FLOWJIT_PLAIN(collected_row),   FLOWJIT_PLAIN(find_key),
+      FLOWJIT_PLAIN(insert_key),     FLOWJIT_PLAIN(forget_entry),    FLOWJIT_PLAIN(create_ranked),
+      FLOWJIT_PLAIN(make_room),      FLOWJIT_PLAIN(append_text),     FLOWJIT_PLAIN(find_window),
+      FLOWJIT_TIMED(late_row),       FLOWJIT_TIMED(insert_entry),    FLOWJIT_TIMED(advance),
+      FLOWJIT_TIMED(locate_windows), FLOWJIT_TIMED(carry_fill),      FLOWJIT_TIMED(place_session),
+      FLOWJIT_TIMED(set_timer),      FLOWJIT_TIMED(cancel_timer),    FLOWJIT_TIMED(cancel_timers),
+      FLOWJIT_TIMED(hold_reordered), FLOWJIT_TIMED(hold_joined),     FLOWJIT_TIMED(hold_asof),
+      FLOWJIT_TIMED(add_ranked),
   };
-#undef FLOWJIT_PRIMITIVE
+#undef FLOWJIT_PLAIN
+#undef FLOWJIT_TIMED
   return kTable;
 }
 

@@ -58,6 +58,8 @@ std::byte* insert_entry(Stage&, const std::byte* key, int64_t time);
 void forget_entry(Stage&, std::byte* entry, int64_t time);
 
 void advance(Stage&, int64_t watermark);
+// The first only finds a window or slice that is already open.
+bool find_window(Stage&, int64_t time);
 bool locate_windows(Stage&, int64_t time);
 void carry_fill(Stage&, const std::byte* entry);
 std::byte* place_session(Stage&, const std::byte* key, int64_t start, int64_t end);
@@ -84,6 +86,7 @@ struct Primitive {
   const void* address;   // Of its twin, which lets no exception out.
   Abi result;
   std::vector<Abi> parameters;
+  bool is_timed;  // It may read a watermark or set a deadline.
 };
 
 std::span<const Primitive> table();

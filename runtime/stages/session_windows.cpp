@@ -7,7 +7,8 @@ using state::Ref;
 SessionWindows::SessionWindows(Environment& environment, size_t index, const SessionSpec& spec)
     : TriggeredStage(environment, index, spec.entry, /*is_global=*/false),
       sessions_(spec),
-      table_(spec.entry.layout, meter_) {
+      table_(spec.entry.layout, meter_),
+      busy_(spec.gap) {
   cursor_.table = &table_;
 }
 
@@ -33,6 +34,29 @@ void SessionWindows::schedule(Ref ref, int64_t time) {
   sessions_.scheduled.in(table_.at(ref)) = time;
   due_.push({time, entry_.serial.in(table_.at(ref)), ref});
   wake_by(time);
+}
+
+void SessionWindows::postpone(Ref ref, int64_t time) {
+  // A short queue is cheaper than sweeping.
+  constexpr size_t kFewSessions = 16;
+  if (table_.size() > kFewSessions && busy_.add({time, entry_.serial.in(table_.at(ref)), ref})) {
+    sessions_.scheduled.in(table_.at(ref)) = time;
+  } else {
+    schedule(ref, time);
+  }
+}
+
+bool SessionWindows::is_current(const state::DueQueue::Item& item) const {
+  const std::byte* const record = table_.at(item.ref);
+  return entry_.serial.in(record) == item.serial && sessions_.scheduled.in(record) == item.time;
+}
+
+void SessionWindows::sweep() {
+  const std::byte* const ends = table_.records + sessions_.end.offset;
+  busy_.sweep([ends](Ref ref) { return reinterpret_cast<const int64_t*>(ends)[ref] - 1; },
+              [&](const state::DueQueue::Item& item, int64_t time) {
+                if (is_current(item)) schedule(item.ref, time);
+              });
 }
 
 void SessionWindows::find_overlaps(Ref newest, Bounds window) {
@@ -101,13 +125,21 @@ std::byte* SessionWindows::place(const std::byte* key, Bounds window) {
 }
 
 void SessionWindows::run_window_due(int64_t now) {
-  const auto [time, serial, ref] = due_.pop();
-  std::byte* const record = table_.at(ref);
-  if (entry_.serial.in(record) != serial || sessions_.scheduled.in(record) != time) return;
+  if (now == busy_.next_sweep()) {
+    sweep();
+    return;
+  }
+  const state::DueQueue::Item item = due_.pop();
+  if (!is_current(item)) return;
+  const Ref ref = item.ref;
   const int64_t last = bounds(ref).end - 1;
+  if (now < last) {
+    postpone(ref, last);
+    return;
+  }
   if (now < last + entry_.lateness) {
     if (now == last) reach_last({&table_, ref});
-    schedule(ref, now < last ? last : last + entry_.lateness);
+    schedule(ref, last + entry_.lateness);
     return;
   }
   close({&table_, ref}, now);
@@ -122,7 +154,7 @@ void SessionWindows::run_window_due(int64_t now) {
 void SessionWindows::count_usage(StageUsage& usage) const {
   constexpr size_t kNodeBytes = 64;
   usage.keys = usage.timers = table_.size();
-  usage.bytes += due_.bytes() + older_.size() * kNodeBytes;
+  usage.bytes += due_.bytes() + busy_.bytes() + older_.size() * kNodeBytes;
   count_timers(usage);
 }
 

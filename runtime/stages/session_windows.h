@@ -8,6 +8,7 @@
 
 #include "runtime/stages/triggered_stage.h"
 #include "runtime/state/due_queue.h"
+#include "runtime/state/watchlist.h"
 
 namespace flowjit::stages {
 
@@ -23,7 +24,9 @@ class SessionWindows final : public TriggeredStage {
  private:
   state::KeyTable& table_of(Bounds /*window*/) override { return table_; }
   Bounds bounds_of(Owner owner) const override { return bounds(owner.ref); }
-  int64_t next_window_due() const override { return due_.next_time(); }
+  int64_t next_window_due() const override {
+    return std::min(due_.next_time(), busy_.next_sweep());
+  }
   void run_window_due(int64_t now) override;
   void finish() override { table_.shrink(); }
   void count_usage(StageUsage& usage) const override;
@@ -38,11 +41,15 @@ class SessionWindows final : public TriggeredStage {
   state::Ref merge_overlaps(state::Ref newest, Bounds window);
   int64_t next_stop(state::Ref ref) const;
   void schedule(state::Ref ref, int64_t time);
+  void postpone(state::Ref ref, int64_t time);
+  bool is_current(const state::DueQueue::Item& item) const;
+  void sweep();
 
   const SessionSpec& sessions_;
   state::KeyTable table_;
   std::map<std::pair<int64_t, int64_t>, state::Ref> older_;  // By chain and start.
   state::DueQueue due_;
+  state::Watchlist busy_;
   std::vector<state::Ref> overlaps_;  // The newest first.
   int64_t last_serial_ = 0;
 };

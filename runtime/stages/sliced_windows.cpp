@@ -19,15 +19,11 @@ SlicedWindows::SlicedWindows(Environment& environment, size_t index, const Slice
       firing_(spec.entry.layout, meter_) {}
 
 bool SlicedWindows::locate(int64_t time) {
-  KeyTable* table = find(slices_, time);
-  if (table == nullptr) {
-    int64_t last_end = 0;
-    const Bounds slice = windows_.grid.slice(time, last_end);
-    if (last_end - 1 <= cursor_.watermark) return false;
-    table = &open(slices_, slice, windows_.slice);
-    expect_slice(slice);
-  }
-  aim({table->end, table->start}, table);
+  int64_t last_end = 0;
+  const Bounds slice = windows_.grid.slice(time, last_end);
+  if (last_end - 1 <= cursor_.watermark) return false;
+  aim(slice, &open(slices_, slice, windows_.slice));
+  expect_slice(slice);
   return true;
 }
 

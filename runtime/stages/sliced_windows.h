@@ -16,6 +16,7 @@ class SlicedWindows final : public GridStage {
  public:
   SlicedWindows(Environment& environment, size_t index, const SlicedSpec& spec);
 
+  bool aim_at_open(int64_t time) override { return aim_among(slices_, time); }
   bool locate(int64_t time) override;
 
  private:

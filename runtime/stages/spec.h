@@ -11,6 +11,7 @@
 #include "runtime/engine.h"
 #include "runtime/stages/context.h"
 #include "runtime/stages/window_grid.h"
+#include "runtime/state/frame_scan.h"
 #include "runtime/state/layout.h"
 
 // What the compiler tells the runtime about each stage's state. A field that a stage does not need
@@ -60,12 +61,25 @@ struct SessionSpec {
   state::Field end;
   state::Field chain;  // The same for all open sessions of a key.
   state::Field scheduled;
+  int64_t gap = 0;  // Or 0 if it differs from row to row.
 };
 
 // One entry for each key: global windows, rolling and distinct.
 struct KeyedSpec {
   Entry entry;
   std::optional<int64_t> lifetime;  // From `latest`.
+};
+
+// A rolling frame of rows over an input's own columns.
+struct BlockSpec {
+  using Scan = state::FrameScan::Kind;
+  struct Series {
+    Scan scan = Scan::Count;
+    std::optional<size_t> column;  // In the input. Without one, rows are counted.
+  };
+
+  int64_t size = 0;
+  std::vector<Series> series;  // One for each accumulator.
 };
 
 struct ReorderSpec {
@@ -138,7 +152,7 @@ struct StageSpec {
   StageId id = 0;
   Span span;
   std::variant<std::monostate, TimeSpec, UnionSpec, LimitSpec, SinkSpec, AlignedSpec, SlicedSpec,
-               SessionSpec, KeyedSpec, ReorderSpec, RankingSpec, JoinSpec, AsofSpec>
+               SessionSpec, KeyedSpec, BlockSpec, ReorderSpec, RankingSpec, JoinSpec, AsofSpec>
       state;
   // These two hold indexes of stages.
   std::vector<size_t> time_sources;  // Those that gave its rows their time.
@@ -155,8 +169,13 @@ inline bool holds_records(const StageSpec& stage) {
 }
 
 struct InputSpec {
-  size_t source = 0;  // The index of its stage.
   std::vector<size_t> used_columns;
+  // These hold indexes of stages.
+  size_t source = 0;
+  std::vector<size_t> prefetched;
+  std::optional<size_t> blocks;
+  // The loop gives this sink at most one row for each of its own, and leaves making room to others.
+  std::optional<size_t> straight_sink;
 };
 
 struct MachineSpec {

@@ -95,6 +95,10 @@ void forget_entry(Stage& stage, std::byte* entry, int64_t time) {
 
 void advance(Stage& stage, int64_t watermark) { stage.advance(watermark); }
 
+bool find_window(Stage& stage, int64_t time) {
+  return static_cast<stages::GridStage&>(stage).aim_at_open(time);
+}
+
 bool locate_windows(Stage& stage, int64_t time) {
   return static_cast<stages::GridStage&>(stage).locate(time);
 }

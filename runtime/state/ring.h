@@ -22,7 +22,10 @@ struct Ring {
 
   void grow(const Layout& item, Meter& meter);
   std::byte* push(const Layout& item, Meter& meter);
-  void pop(const Layout& item, Meter& meter) { item.release(at(item, head++), meter); }
+  void pop(const Layout& item, Meter& meter) {
+    if (item.owns_memory()) item.release(at(item, head), meter);
+    ++head;
+  }
   void clear(const Layout& item, Meter& meter);
 
   void save(const Layout& item, SnapshotWriter& writer) const;

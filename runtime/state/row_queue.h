@@ -1,61 +1,70 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
 #include "runtime/state/due_queue.h"
 #include "runtime/state/record_pool.h"
+#include "runtime/state/ring.h"
 #include "runtime/state/snapshot_bytes.h"
 
 namespace flowjit::state {
 
-// Rows that wait, and leave by time and then by arrival.
+// Rows that wait, and leave by time and then by arrival. Those that come in order pass through a
+// ring, and only stragglers are sorted. Of equal times, the ring's came first.
 class RowQueue {
  public:
-  RowQueue(const Layout& row, Meter& meter) : rows_(row, meter), meter_(meter) {}
+  RowQueue(const Layout& row, Meter& meter);
+  ~RowQueue() { shrink(); }
 
-  size_t size() const { return rows_.size(); }
+  size_t size() const { return ordered_.tail - ordered_.head + stragglers_.size(); }
   size_t index_bytes() const { return order_.bytes(); }
-  int64_t next_time() const { return order_.next_time(); }
+  // kAfterAll if it is empty.
+  int64_t next_time() const { return std::min(next_ordered_, next_straggler_); }
 
-  // Returns the record for the caller to fill.
+  // Returns the record for the caller to fill in full.
   std::byte* push(int64_t time) {
-    const Ref ref = rows_.create();
-    order_.push({time, ++arrivals_, ref});
-    return rows_.at(ref);
+    if (time < last_ordered_) return push_straggler(time);
+    if (ordered_.tail - ordered_.head == ordered_.capacity) ordered_.grow(item_, meter_);
+    std::byte* const item = ordered_.at(item_, ordered_.tail++);
+    time_.in(item) = last_ordered_ = time;
+    next_ordered_ = std::min(next_ordered_, time);
+    return item;
   }
 
   // Calls `take(record, time)` on the first row.
   template <typename Take>
   void pop(Take take) {
-    const DueQueue::Item item = order_.pop();
-    take(rows_.at(item.ref), item.time);
-    rows_.free(item.ref);
-  }
-
-  void shrink() { rows_.shrink(); }
-
-  void save(SnapshotWriter& writer) const {
-    rows_.layout().save_shape(writer);
-    writer.count(size());
-    for (DueQueue rest = order_; rest.size() != 0;) {
-      const DueQueue::Item item = rest.pop();
-      writer.word(item.time);
-      rows_.layout().save(rows_.at(item.ref), writer);
+    if (next_straggler_ < next_ordered_) {
+      const DueQueue::Item item = order_.pop();
+      take(stragglers_.at(item.ref), item.time);
+      stragglers_.free(item.ref);
+      next_straggler_ = order_.next_time();
+      return;
     }
+    take(ordered_.at(item_, ordered_.head), next_ordered_);
+    ordered_.pop(item_, meter_);
+    next_ordered_ = ordered_.empty() ? kAfterAll : time_.in(ordered_.at(item_, ordered_.head));
   }
 
-  void load(SnapshotReader& reader) {
-    rows_.layout().check_shape(reader);
-    for (size_t left = reader.count(); left > 0; --left) {
-      rows_.layout().load(push(reader.word()), reader, meter_);
-    }
-  }
+  void shrink();
+  void save(SnapshotWriter& writer) const;
+  void load(SnapshotReader& reader);
 
  private:
-  RecordPool rows_;
+  std::byte* push_straggler(int64_t time);
+
   Meter& meter_;
+  Layout item_;  // The row, and then its time.
+  Field time_;
+  Ring ordered_{};
+  int64_t last_ordered_ = kBeforeAll;
+  int64_t next_ordered_ = kAfterAll;
+
+  RecordPool stragglers_;
   DueQueue order_;
+  int64_t next_straggler_ = kAfterAll;
   int64_t arrivals_ = 0;
 };
 

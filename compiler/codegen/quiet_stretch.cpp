@@ -1,0 +1,85 @@
+#include "compiler/codegen/quiet_stretch.h"
+
+#include "compiler/codegen/flow.h"
+
+namespace flowjit::codegen {
+
+using stages::Cursor;
+
+QuietStretch::QuietStretch(const Site& site, const lower::QuietTime& plan)
+    : site_(site.at_stage(plan.stage)),
+      code_(site.code()),
+      plan_(plan),
+      greatest_(code_.variable(site_.cursor(offsetof(Cursor, greatest)).load())),
+      busy_(code_.variable(code_.word(kMinTime))),
+      from_(code_.variable(code_.word(kMinTime))),
+      width_(code_.variable(code_.word(0))) {}
+
+const QuietStretch* quiet_stretch_of(const Site& site) {
+  const QuietStretch* quiet = site.unit().loop.quiet;
+  const bool covers_site = quiet != nullptr && (quiet->plan().stage == site.index() ||
+                                                quiet->plan().grid == site.index());
+  return covers_site ? quiet : nullptr;
+}
+
+ir::Value QuietStretch::holds(ir::Value time) const {
+  return (time - from_.get()).unsigned_below(width_.get());
+}
+
+void QuietStretch::move_time(ir::Value time, ir::Value is_quiet) const {
+  code_.when(
+      !is_quiet,
+      [&] {
+        code_.when(time >= busy_.get(), [&] {
+          // What falls due must find the watermarks as the row before left them.
+          settle();
+          pass_on(time);
+          busy_.set(first_busy_time());
+        });
+        fit_to_window();
+      },
+      ir::Odds::Rare);
+  greatest_.set(max(greatest_.get(), time));
+}
+
+void QuietStretch::fit_to_window() const {
+  ir::Value end = busy_.get();
+  if (plan_.grid) {
+    const Site grid = site_.at_stage(*plan_.grid);
+    const ir::Value from = grid.cursor(offsetof(Cursor, from)).load();
+    end = min(end, from + grid.cursor(offsetof(Cursor, width)).load());
+    from_.set(max(from, code_.word(kMinTime)));
+  }
+  width_.set(max(end, from_.get()) - from_.get());
+}
+
+void QuietStretch::settle() const {
+  code_.when(
+      greatest_.get() > site_.cursor(offsetof(Cursor, greatest)).load(),
+      [&] { pass_on(greatest_.get()); }, ir::Odds::Rare);
+  busy_.set(code_.word(kMinTime));
+  width_.set(code_.word(0));
+}
+
+void QuietStretch::pass_on(ir::Value time) const {
+  site_.call_timeless("move_time", {time},
+                      [](const Site& site) { codegen::move_time(site, site.code().parameter(1)); });
+}
+
+// No later stage's watermark moves further than this one's does.
+ir::Value QuietStretch::first_busy_time() const {
+  ir::Value slack = code_.word(kMaxSpan);
+  for (const size_t stage : plan_.woken) {
+    const Site woken = site_.at_stage(stage);
+    const ir::Value deadline = woken.cursor(offsetof(Cursor, deadline)).load();
+    const ir::Value watermark = woken.cursor(offsetof(Cursor, watermark)).load();
+    const ir::Value own = (deadline > watermark).select(deadline - watermark, code_.word(1));
+    slack = own.unsigned_below(slack).select(own, slack);
+  }
+  const ir::Value never = code_.word(kMaxTime + 1);
+  const ir::Value watermark = min(site_.cursor(offsetof(Cursor, watermark)).load(), never);
+  const ir::Value is_own = site_.cursor(offsetof(Cursor, hosted)).load().is_zero();
+  return is_own.select(min(watermark + slack + (site_.as<plan::Time>()->lag + 1), never), never);
+}
+
+}  // namespace flowjit::codegen

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "compiler/codegen/site.h"
+
+namespace flowjit::codegen {
+
+// The times for which a loop has nothing to do but note the greatest: they are in range, make
+// nothing due, and belong to the current window. One comparison then serves an ordinary row, and
+// the watermark is passed on only when it is needed.
+class QuietStretch {
+ public:
+  // Before the loop.
+  QuietStretch(const Site& site, const lower::QuietTime& plan);
+
+  const lower::QuietTime& plan() const { return plan_; }
+  ir::Value holds(ir::Value time) const;
+  // For a row that can no longer be rejected.
+  void move_time(ir::Value time, ir::Value is_quiet) const;
+  // After the current window has changed.
+  void fit_to_window() const;
+  // Brings every watermark up to date, for code that may read one or set a timer.
+  void settle() const;
+
+ private:
+  void pass_on(ir::Value time) const;
+  ir::Value first_busy_time() const;
+
+  Site site_;
+  ir::Function& code_;
+  const lower::QuietTime& plan_;
+  ir::Variable greatest_;
+  ir::Variable busy_;  // From this time on, a row may make something due.
+  ir::Variable from_;
+  ir::Variable width_;
+};
+
+// That of the loop being written, if the site is its time stage or its grid.
+const QuietStretch* quiet_stretch_of(const Site& site);
+
+}  // namespace flowjit::codegen

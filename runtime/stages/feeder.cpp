@@ -1,0 +1,56 @@
+#include "runtime/stages/feeder.h"
+
+#include <algorithm>
+
+#include "runtime/stages/block_rolling.h"
+
+namespace flowjit::stages {
+namespace {
+
+// The totals of a piece stay in the cache until the loop has read them.
+constexpr size_t kPieceRows = 2048;
+
+}  // namespace
+
+void Feeder::push(const Batch& batch, size_t begin, size_t end) {
+  const bool has_nulls = std::ranges::any_of(
+      spec_.used_columns, [&](size_t column) { return batch.columns[column].validity != nullptr; });
+  while (begin < end) {
+    size_t rows = std::min(end - begin, kPieceRows);
+    const bool prefetches = rows >= kPrefetchRows && has_large_table();
+    if (prefetches) rows = kPrefetchRows;
+    if (spec_.straight_sink) rows = std::min(rows, make_room(*spec_.straight_sink));
+    if (prefetches) run(LoopKind::Prefetch, batch, begin, begin + rows);
+    if (spec_.blocks) {
+      static_cast<BlockRolling*>(environment_.cursor(*spec_.blocks).stage)
+          ->take(batch, begin, begin + rows);
+    }
+    run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, begin, begin + rows);
+    begin += rows;
+  }
+}
+
+bool Feeder::has_large_table() const {
+  return std::ranges::any_of(spec_.prefetched, [&](size_t stage) {
+    const state::TableView* table = environment_.cursor(stage).table;
+    return table != nullptr && table->mask >= kLargeTableSlots;
+  });
+}
+
+size_t Feeder::make_room(size_t sink) const {
+  const BatchBuilder::Cursor& output = environment_.cursor(sink).output;
+  if (output.rows == output.capacity) {
+    const auto& spec = std::get<SinkSpec>(environment_.spec.stages[sink].state);
+    environment_.effects.output(spec.output).make_room();
+  }
+  return output.capacity - output.rows;
+}
+
+void Feeder::run(LoopKind kind, const Batch& batch, size_t begin, size_t end, int64_t* times) {
+  Loop& loop = loops_[static_cast<size_t>(kind)];
+  if (loop == nullptr) loop = loop_source_.loop(input_, kind);
+  loop(environment_.context, &batch, static_cast<int64_t>(begin), static_cast<int64_t>(end), times);
+  environment_.rethrow();
+}
+
+}  // namespace flowjit::stages
