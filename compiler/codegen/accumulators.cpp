@@ -1,5 +1,7 @@
 #include "compiler/codegen/accumulators.h"
 
+#include <algorithm>
+
 #include "compiler/codegen/handler.h"
 #include "compiler/codegen/records.h"
 
@@ -8,6 +10,11 @@ namespace {
 
 using lower::Accumulator;
 using lower::AccumulatorKind;
+
+bool adds_up(AccumulatorKind kind) {
+  return kind == AccumulatorKind::Count || kind == AccumulatorKind::ExactSum ||
+         kind == AccumulatorKind::FloatSum || kind == AccumulatorKind::CompensatedSum;
+}
 
 // A value that min, max, first, last, arg_min or arg_max may keep.
 struct Candidate {
@@ -26,15 +33,19 @@ class Updater {
         fields_(accumulator.fields),
         totals_(totals) {}
 
-  void add(const std::vector<Scalar>& values, const Contribution& row) const {
+  void add(const Operands& operands, const Contribution& row) const {
+    const std::vector<Scalar>& values = operands.values;
+    const auto addend = [&] {
+      return operands.taken.select(values[0].value, values[0].value.like(0));
+    };
     switch (accumulator_.kind) {
       case AccumulatorKind::Count:
-        return increase(0, code_.word(1));
+        return increase(0, operands.taken);
       case AccumulatorKind::ExactSum:
       case AccumulatorKind::FloatSum:
-        return increase(0, values[0].value);
+        return increase(0, addend());
       case AccumulatorKind::CompensatedSum:
-        return add_compensated(values[0].value);
+        return add_compensated(addend());
       case AccumulatorKind::Min:
       case AccumulatorKind::Max:
         return offer({values[0], values[0]}, false);
@@ -208,10 +219,15 @@ Operands evaluate_operands(const Scope& scope, const lower::Intake& intake) {
 void for_each_taker(const Site& site, lower::Group group, const Contribution& row,
                     const std::function<void(const Accumulator&, const Operands&)>& update) {
   for (size_t intake = 0; intake < row.intakes.size(); ++intake) {
-    site.code().when(row.intakes[intake].taken, [&] {
-      for (const Accumulator& each : site.stage().aggregation.accumulators) {
-        if (each.group == group && each.intake == intake) update(each, row.intakes[intake]);
-      }
+    std::vector<const Accumulator*> takers;
+    for (const Accumulator& each : site.stage().aggregation.accumulators) {
+      if (each.group == group && each.intake == intake) takers.push_back(&each);
+    }
+    // Nulls and filters make a branch hard to predict, and a sum can as well take a zero.
+    const Operands& operands = row.intakes[intake];
+    const bool all_add = std::ranges::all_of(takers, adds_up, &Accumulator::kind);
+    site.code().when(all_add ? site.code().bit(true) : operands.taken, [&] {
+      for (const Accumulator* each : takers) update(*each, operands);
     });
   }
 }
@@ -228,7 +244,7 @@ Contribution evaluate_contribution(const Site& site, const Row& row) {
 
 void accumulate(const Site& site, lower::Group group, ir::Value totals, const Contribution& row) {
   for_each_taker(site, group, row, [&](const Accumulator& accumulator, const Operands& operands) {
-    Updater(site, accumulator, totals).add(operands.values, row);
+    Updater(site, accumulator, totals).add(operands, row);
   });
 }
 

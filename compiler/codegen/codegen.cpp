@@ -36,7 +36,7 @@ void write_outlined(Unit& unit) {
 }  // namespace
 
 std::string loop_name(size_t input, stages::LoopKind kind) {
-  constexpr std::array kRoles{"loop", "loop_with_nulls", "peek_times", "prefetch"};
+  constexpr std::array kRoles{"loop", "loop_with_nulls", "loop_with_prefetching", "peek_times"};
   return fmt::format("input{}.{}", input, kRoles.at(static_cast<size_t>(kind)));
 }
 

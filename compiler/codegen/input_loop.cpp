@@ -98,7 +98,7 @@ class LoopWriter {
     }
   }
 
-  void write_run() const {
+  void write_run(bool prefetches) const {
     const lower::PhysicalPlan& plan = site_.unit().plan;
     LoopState& loop = site_.unit().loop;
     std::optional<QuietStretch> quiet;
@@ -113,6 +113,7 @@ class LoopWriter {
     if (spec_.blocks) loop.block_totals = block_totals(site_.at_stage(*spec_.blocks));
     for_each_row([&](ir::Value index, Row row) {
       if (plan.machine.has_limit) code_.jump_if(is_satisfied(site_), code_.exit(), ir::Odds::Rare);
+      if (prefetches) prefetch_ahead_of(index);
       loop.rows_done = index - begin_;
       give(site_, std::move(row));
     });
@@ -133,25 +134,25 @@ class LoopWriter {
     });
   }
 
-  void write_prefetch() const {
-    const ir::Value last = batch_.at(offsetof(Batch, rows)).load() - 1;
+ private:
+  // A record's address is in its slot, so the slot is fetched earlier.
+  void prefetch_ahead_of(ir::Value index) const {
+    constexpr int64_t kRowsAhead = 16;
     for (const size_t stage : spec_.prefetched) {
       const Site site = site_.at_stage(stage);
       const ir::Value table = site.table();
-      const auto key = [&](ir::Value index) {
+      const auto key = [&](ir::Value row) {
         return KeyProbe(site, probed_layout(site), probed_keys(site.stage()),
-                        read(index, code_.exit()));
+                        read(row, code_.exit()));
       };
-      code_.when(!table.is_zero(), [&] {
-        code_.count(begin_, end_, [&](ir::Value index) {
-          key(min(index + stages::kPrefetchRows, last)).prefetch_slot(table);
-          key(index).prefetch_record(table);
-        });
+      const ir::Value furthest = index + 2 * kRowsAhead;
+      code_.when((!table.is_zero()) & (furthest < batch_.at(offsetof(Batch, rows)).load()), [&] {
+        key(furthest).prefetch_slot(table);
+        key(index + kRowsAhead).prefetch_record(table);
       });
     }
   }
 
- private:
   static std::vector<ir::Value> block_totals(const Site& site) {
     const ir::Value all = site.cursor(offsetof(stages::Cursor, totals)).load(Kind::Pointer);
     std::vector<ir::Value> totals(site.stage().aggregation.accumulators.size());
@@ -195,13 +196,11 @@ void define_loop(Unit& unit, size_t input, LoopKind kind) {
   ir::Function code(unit.module, loop_name(input, kind),
                     {Kind::Pointer, Kind::Pointer, Kind::Word, Kind::Word, Kind::Pointer});
   const LoopWriter writer({unit, code, unit.plan.machine.inputs[input].source}, input,
-                          kind == LoopKind::Nullable || kind == LoopKind::PeekTimes);
+                          kind != LoopKind::Dense);
   if (kind == LoopKind::PeekTimes) {
     writer.write_peek();
-  } else if (kind == LoopKind::Prefetch) {
-    writer.write_prefetch();
   } else {
-    writer.write_run();
+    writer.write_run(kind == LoopKind::Prefetching);
   }
 }
 

@@ -60,14 +60,10 @@ using Loop = void (*)(Context*, const Batch*, int64_t begin, int64_t end, int64_
 enum class LoopKind : uint8_t {
   Dense,  // For a batch in which no used column has a null.
   Nullable,
+  Prefetching,  // The same, for when a table has outgrown the cache.
   PeekTimes,
-  Prefetch,  // Fetches the records of these rows' keys, and the slots of the next rows' keys.
   Count,
 };
-
-// A table with more slots than this no longer fits in a core's own cache.
-inline constexpr uint64_t kLargeTableSlots = 65'536;
-inline constexpr size_t kPrefetchRows = 128;
 
 // The generated functions that a stage calls. They share one signature; the comments name the
 // arguments that follow the context. A global window has no bounds, so for it `end` - 1 carries the

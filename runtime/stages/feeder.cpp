@@ -9,23 +9,23 @@ namespace {
 
 // The totals of a piece stay in the cache until the loop has read them.
 constexpr size_t kPieceRows = 2048;
+// With more slots than this, a table no longer fits in a core's own cache.
+constexpr uint64_t kLargeTableSlots = 65'536;
 
 }  // namespace
 
 void Feeder::push(const Batch& batch, size_t begin, size_t end) {
   const bool has_nulls = std::ranges::any_of(
       spec_.used_columns, [&](size_t column) { return batch.columns[column].validity != nullptr; });
+  const LoopKind plain = has_nulls ? LoopKind::Nullable : LoopKind::Dense;
   while (begin < end) {
     size_t rows = std::min(end - begin, kPieceRows);
-    const bool prefetches = rows >= kPrefetchRows && has_large_table();
-    if (prefetches) rows = kPrefetchRows;
     if (spec_.straight_sink) rows = std::min(rows, make_room(*spec_.straight_sink));
-    if (prefetches) run(LoopKind::Prefetch, batch, begin, begin + rows);
     if (spec_.blocks) {
       static_cast<BlockRolling*>(environment_.cursor(*spec_.blocks).stage)
           ->take(batch, begin, begin + rows);
     }
-    run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, begin, begin + rows);
+    run(has_large_table() ? LoopKind::Prefetching : plain, batch, begin, begin + rows);
     begin += rows;
   }
 }
