@@ -167,3 +167,10 @@ def test_polars():
     )[1:]
     for given in (frame, frame.lazy()):
         assert flowjit.run("where true", given).rows() == frame.rows()
+
+
+def test_polars_128_bit_integers_are_decimals():
+    frame = pl.DataFrame({"x": pl.Series([2**100, None], dtype=pl.Int128)})
+    assert flowjit.run("select y = x + 1", frame).rows() == [(2**100 + 1,), (None,)]
+    with pytest.raises(flowjit.UsageError, match="more than 38 digits"):
+        flowjit.run("select x", pl.DataFrame({"x": pl.Series([2**127 - 1], dtype=pl.Int128)}))

@@ -1,3 +1,4 @@
+import copy
 import subprocess
 import sys
 import threading
@@ -111,6 +112,50 @@ def test_a_mixed_pandas_column_matters_only_if_it_is_used():
     assert flowjit.run("select value", frame)["value"].tolist() == [1, 2]
     with pytest.raises(flowjit.QueryError, match="mixed"):
         flowjit.run("select mixed", frame)
+
+
+def test_a_mixed_field_of_rows_matters_only_if_it_is_used():
+    rows = [{"value": 1, "mixed": 1}, {"value": 2, "mixed": "a"}]
+    assert flowjit.run("select value", rows) == [{"value": 1}, {"value": 2}]
+    stream = flowjit.compile("select mixed")
+    stream.push(rows[0])
+    with pytest.raises(flowjit.UsageError, match="column mixed cannot be read"):
+        stream.push(rows)
+
+
+def test_pandas_bins_and_sparse_columns():
+    frame = pd.DataFrame({"value": pd.arrays.SparseArray([1, 0, 7])})
+    frame["bin"] = pd.cut([1, 0, 7], [0, 5, 10])
+    frame["month"] = pd.Categorical(pd.period_range("2024-02", periods=3, freq="M"))
+    assert flowjit.run(ROLLING, frame)["total"].tolist() == [pd.NA, 1, 7]
+    result = flowjit.run("where value > 0", frame)
+    assert result["bin"].tolist() == ["(0, 5]", "(5, 10]"]
+    assert result["month"].tolist() == [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-04-01")]
+
+
+@pytest.mark.parametrize("data", [pd.DataFrame(index=range(3)), [{}, {}, {}]])
+def test_rows_with_no_columns_still_count(data):
+    result = flowjit.run("window global count()", data)
+    assert pd.DataFrame(result)["count"].tolist() == [3]
+
+
+def test_columns_of_one_name_are_kept_apart():
+    frame = pd.DataFrame([[1, 2, 3]], columns=["value", "a", "a"])
+    assert flowjit.run("where value > 0", frame).equals(frame)
+    with pytest.raises(flowjit.QueryError, match="`a`"):
+        flowjit.run("select a", frame)
+
+
+def test_wrong_arguments_are_named():
+    stream = flowjit.compile(ROLLING, memory_limit=1e9)
+    with pytest.raises(TypeError, match="a time is a datetime"):
+        stream.advance(watermark=5)
+    with pytest.raises(TypeError, match="bytes"):
+        stream.restore(5)
+    with pytest.raises(TypeError, match="use snapshot"):
+        copy.copy(stream)
+    with pytest.raises(flowjit.UsageError, match="param name is None"):
+        flowjit.compile("param name: string select name", params={"name": None})
 
 
 def test_files_imports_and_params(tmp_path):

@@ -44,7 +44,9 @@ def _c_string(text: str) -> bytes:
     return text.encode()
 
 
-def _param_text(value: object) -> str:
+def _param_text(name: str, value: object) -> str:
+    if value is None:
+        raise UsageError(f"the param {name} is None: give it a value, or leave it out")
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, timedelta):
@@ -89,7 +91,8 @@ class Query:
         else:
             raise TypeError(f"the query is its text or a Path, not a {type(query).__name__}")
         for name, value in params.items():
-            lib.flowjit_options_set_param(options, _c_string(name), _c_string(_param_text(value)))
+            written = _param_text(name, value)
+            lib.flowjit_options_set_param(options, _c_string(name), _c_string(written))
         importer = _capi.Importer(_FileImporter())
         lib.flowjit_options_set_importer(options, importer, None)
         self.handle = Handle.make(lib.flowjit_parse, lib.flowjit_query_free, Text.of(text), options)

@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timezone
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -53,7 +53,7 @@ class Stream:
             _capi.INTERPRET: engine == "interpreter",
             _capi.SORT_INPUTS: batch,
             _capi.KEEP_REJECTS: on_reject is not None,
-            _capi.MEMORY_LIMIT: memory_limit,
+            _capi.MEMORY_LIMIT: int(memory_limit),
         }
         self._outputs = [output] if isinstance(output, str) else list(output)
         self._gives_dict = not isinstance(output, str)
@@ -126,8 +126,11 @@ class Stream:
     def restore(self, snapshot: bytes) -> None:
         """Goes on from a snapshot of the same query, in place of the run so far."""
         with self._lock:
-            self._instance = Instance(self._query, bytes(snapshot))
+            self._instance = Instance(self._query, bytes(memoryview(snapshot)))
             self._waiting.clear()
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Stream cannot be copied or pickled: use snapshot and restore")
 
     @property
     def next_deadline(self) -> datetime | None:
@@ -172,6 +175,8 @@ class Stream:
         return _capi.ALL if name is None else self._query.find_input(name)
 
     def _micros(self, moment: datetime) -> int:
+        if not isinstance(moment, datetime):
+            raise TypeError(f"a time is a datetime, not a {type(moment).__name__}")
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=ZoneInfo(self._query.zone))
         return (moment - EPOCH) // MICROSECOND

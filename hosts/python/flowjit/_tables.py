@@ -50,6 +50,8 @@ def open_source(data: Any, *, alone: bool) -> Source:
         return _from_pandas(data, alone)
     if isinstance(data, pa.RecordBatch):
         return Source(data.schema, [data], _to_batch)
+    if is_polars := _is_of("polars", "DataFrame", data):
+        data = _without_polars_types(data)
     if not hasattr(data, "__arrow_c_stream__"):
         raise TypeError(
             f"flowjit cannot read a {type(data).__name__}: give it a pandas, Polars or pyarrow "
@@ -59,7 +61,6 @@ def open_source(data: Any, *, alone: bool) -> Source:
         reader = pa.RecordBatchReader.from_stream(data)
     except pa.ArrowInvalid as error:
         raise UsageError(f"the {type(data).__name__} cannot be read as a table: {error}") from None
-    is_polars = _is_of("polars", "DataFrame", data)
     return Source(reader.schema, reader, _to_polars if is_polars else _same)
 
 
@@ -67,10 +68,11 @@ def zones_of(fields: Any, prefix: str = "") -> dict[str, str | None]:
     """The zone of each column of times: None for dates, and for timestamps without one."""
     zones: dict[str, str | None] = {}
     for field in fields:
-        if pa.types.is_struct(field.type):
-            zones |= zones_of(field.type, f"{prefix}{field.name}.")
-        elif pa.types.is_timestamp(field.type) or pa.types.is_date(field.type):
-            zones[prefix + field.name] = getattr(field.type, "tz", None)
+        kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        if pa.types.is_struct(kind):
+            zones |= zones_of(kind, f"{prefix}{field.name}.")
+        elif pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+            zones[prefix + field.name] = getattr(kind, "tz", None)
     return zones
 
 
@@ -132,13 +134,37 @@ def _fields_of(row: Row, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield f"{prefix}{name}", None if is_missing else value
 
 
+def _table_of(columns: Iterable[tuple[str, Any]], rows: int, *, nan_is_null: bool) -> Any:
+    """A table of named sequences. One that Arrow refuses matters only if the query reads it."""
+    fields, arrays = [], []
+    for name, values in columns:
+        try:
+            array, metadata = pa.array(values, from_pandas=nan_is_null), None
+        except (pa.ArrowException, OverflowError, UnicodeError) as error:
+            array, metadata = pa.nulls(rows), {UNUSABLE: str(error)}
+        fields.append(pa.field(name, array.type, metadata=metadata))
+        arrays.append(array)
+    if not arrays:  # Only this way does a table with no columns keep its rows.
+        return pa.table({"": pa.nulls(rows)}).select([])
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
 def _from_rows(rows: list[Row]) -> Source:
+    flat = [dict(_fields_of(row)) for row in rows]
+    names = dict.fromkeys(name for row in flat for name in row)
+    columns = ((name, [row.get(name) for row in flat]) for name in names)
+    table = _table_of(columns, len(rows), nan_is_null=False)
+    return Source(table.schema, table.to_batches(), to_rows, is_rows=True)
+
+
+def _without_polars_types(frame: Any) -> Any:
+    """Arrow has no 128-bit integers, so they become decimals, as DuckDB's do."""
+    wide = [name for name, kind in frame.schema.items() if str(kind) in ("Int128", "UInt128")]
+    polars = sys.modules["polars"]
     try:
-        structs = pa.array([dict(_fields_of(row)) for row in rows], None if rows else pa.struct([]))
-    except (pa.ArrowException, OverflowError) as error:
-        raise UsageError(f"the rows cannot be read as columns: {error}") from None
-    batch = pa.RecordBatch.from_struct_array(structs)
-    return Source(batch.schema, [batch], to_rows, is_rows=True)
+        return frame.cast(dict.fromkeys(wide, polars.Decimal(38, 0))) if wide else frame
+    except polars.exceptions.PolarsError as error:
+        raise UsageError(f"an integer has more than 38 digits: {error}") from None
 
 
 def _index_columns(frame: Any, alone: bool) -> dict[str, int]:
@@ -155,25 +181,28 @@ def _index_columns(frame: Any, alone: bool) -> dict[str, int]:
     return columns
 
 
-def _pandas_column(name: str, values: Any) -> tuple[Any, Any]:
-    if _is_of("pandas", "PeriodDtype", values.dtype):  # Arrow would give each one's ordinal.
-        values = values.array.to_timestamp()
-    try:
-        array = pa.array(values, from_pandas=True)
-        return pa.field(name, array.type), array
-    except (pa.ArrowException, OverflowError) as error:
-        # That matters only if the query reads it.
-        return pa.field(name, pa.null(), metadata={UNUSABLE: str(error)}), pa.nulls(len(values))
+def _without_pandas_types(values: Any) -> Any:
+    """Replaces those that Arrow refuses, or would give another meaning."""
+    kind = values.dtype
+    if _is_of("pandas", "PeriodDtype", kind):
+        return values.array.to_timestamp()
+    if _is_of("pandas", "SparseDtype", kind):
+        return values.array.to_dense()
+    if _is_of("pandas", "CategoricalDtype", kind):
+        if _is_of("pandas", "IntervalIndex", kind.categories):  # The bins of `cut`.
+            return values.array.rename_categories(str)
+        if _is_of("pandas", "PeriodIndex", kind.categories):
+            return values.array.rename_categories(kind.categories.to_timestamp())
+    return values
 
 
 def _from_pandas(frame: Any, alone: bool) -> Source:
     levels = _index_columns(frame, alone)
     index_names = [frame.index.names[level] for level in levels.values()]
     named = [(name, frame.index.get_level_values(level)) for name, level in levels.items()]
-    columns = [_pandas_column(str(name), values) for name, values in [*named, *frame.items()]]
-    table = pa.Table.from_arrays(
-        [array for _, array in columns], schema=pa.schema(field for field, _ in columns)
-    )
+    named += frame.items()
+    columns = ((str(name), _without_pandas_types(values)) for name, values in named)
+    table = _table_of(columns, len(frame), nan_is_null=True)
 
     def convert_back(result: Any) -> Any:
         converted = _to_pandas(result)
@@ -202,7 +231,9 @@ def _to_pandas(table: Any) -> Any:
     # As floats, which is pyarrow's way with nulls, large ints would change.
     nullable = {pa.int64(): pandas.Int64Dtype(), pa.bool_(): pandas.BooleanDtype()}
     columns = {
-        name: column.to_pandas(types_mapper=nullable.get if column.null_count else None)
-        for name, column in zip(table.column_names, table.columns, strict=True)
+        at: column.to_pandas(types_mapper=nullable.get if column.null_count else None)
+        for at, column in enumerate(table.columns)
     }
-    return pandas.DataFrame(columns, copy=False)
+    frame = pandas.DataFrame(columns, copy=False)
+    frame.columns = table.column_names
+    return frame
