@@ -14,6 +14,8 @@ namespace {
 
 using syntax::Expr;
 
+constexpr int64_t kMaxMonths = int64_t{9998} * 12;
+
 // The parameters of a fn. Its body sees no columns.
 class FunctionScope : public Scope {
  public:
@@ -187,6 +189,26 @@ Typed without_months(Context& context, Typed value) {
       "`mo` and `y` are for window sizes, `floor` and `period_end`; here write days, as in `30d`");
 }
 
+// `n * 1mo` is a period too.
+Typed multiply(const Expr& expr, Scope& scope) {
+  Typed left = check_period(expr.arguments[0], scope);
+  Typed right = check_period(expr.arguments[1], scope);
+  if (left.months == 0 && right.months == 0) {
+    return binary(scope.context, expr.text, expr.span, std::move(left), std::move(right));
+  }
+  Typed& period = left.months != 0 ? left : right;
+  const Typed count =
+      constant_of(scope.context, without_months(scope.context, &period == &left ? right : left),
+                  kInt, "a number of months or years");
+  if (!count.known()) return {};
+  if (count.datum().integer < 1 || count.datum().integer > kMaxMonths / std::abs(period.months)) {
+    return scope.context.error(Kind::BadConstant, expr.span,
+                               "a period must be more than zero and under 9,999 years");
+  }
+  period.months *= count.datum().integer;
+  return period;
+}
+
 void descend(Context& context, Span span) {
   context.spend(1, span);
   if (++context.depth > syntax::kMaxDepth) {
@@ -240,9 +262,10 @@ Typed Scope::positional(const Expr& call) {
 
 Typed check_period(const Expr& expr, Scope& scope) {
   descend(scope.context, expr.span);
-  Typed value = expr.kind == syntax::ExprKind::Path ? check_path(expr, scope)
-                : expr.kind == syntax::ExprKind::Call
-                    ? check_call(expr, scope)
+  Typed value = expr.kind == syntax::ExprKind::Path   ? check_path(expr, scope)
+                : expr.kind == syntax::ExprKind::Call ? check_call(expr, scope)
+                : expr.kind == syntax::ExprKind::Binary && expr.text == "*"
+                    ? multiply(expr, scope)
                     : combine(scope.context, expr, check_each(expr, scope));
   --scope.context.depth;
   value.span = expr.span;
@@ -363,7 +386,6 @@ int64_t constant_duration(Context& context, const Expr& expr, std::string_view w
 }
 
 std::optional<Period> constant_period(Context& context, const Expr& expr, std::string_view what) {
-  constexpr int64_t kMaxMonths = 9998 * 12;
   Scope scope(context);
   const Typed value = constant_of(context, check_period(expr, scope), kDuration, what);
   if (!value.known()) return std::nullopt;

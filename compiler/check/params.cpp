@@ -64,9 +64,10 @@ Param evaluate(Context& context, const syntax::Declaration& declaration, const Q
     if (given != name.text) continue;
     param = {&declaration, from_text(value, *type, context.query.zone, name.span)};
     if (param.value.known()) continue;
-    context.error(Kind::Param, name.span,
-                  fmt::format("`{}` is {}, and `{}` is not one", given, a_type(*type), value),
-                  *type == kDuration ? "write a whole number and a unit, as in 90s or 5m" : "");
+    context.error(
+        Kind::Param, name.span,
+        fmt::format("the param `{}` is {}, but was given `{}`", given, a_type(*type), value),
+        *type == kDuration ? "write a whole number and a unit, as in 90s or 5m" : "");
   }
   for (size_t i = 0; test != nullptr && i < test->steps.size(); ++i) {
     const syntax::Step& step = test->steps[i];

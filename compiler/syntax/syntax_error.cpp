@@ -116,7 +116,7 @@ std::string find_advice(std::span<const Advice> table, std::string_view key) {
 
 std::string duration_hint(std::string_view number, std::string_view unit) {
   if (number.find('.') != std::string_view::npos) {
-    return "a duration is a whole number: write `90m` for an hour and a half";
+    return "a duration is a whole number: use a smaller unit, as in `1500ms` or `90m`";
   }
   if (unit.find_first_of("0123456789") != std::string_view::npos) {
     return "a duration has one unit: write `90m`, or `(1h + 30m)`";

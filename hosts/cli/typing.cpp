@@ -80,6 +80,15 @@ Error check_with_inputs(const flowjit_query* query, Inputs& inputs, Options& opt
     errors = std::min(errors, as_text);
   }
 
+  // What reads as a time stays text if the query wants to parse or cut it itself.
+  for (io::Column* column : mentioned_columns(query, inputs)) {
+    if (errors == 0 || column->type != kTime) continue;
+    column->type = kString;
+    const size_t as_text = count_errors(check());
+    if (as_text >= errors) column->type = kTime;
+    errors = std::min(errors, as_text);
+  }
+
   // A column of the null type takes any type, which shows whether being a string is its trouble.
   size_t tries = 0;
   for (io::Column* column : mentioned_columns(query, inputs)) {

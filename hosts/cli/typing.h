@@ -18,7 +18,7 @@ void describe_columns(Options& options, const std::string& input,
                       std::span<const io::Column> columns, bool open = false);
 
 // Gives `options` the columns of the inputs that have data, and checks the query. Text that looks
-// like numbers or times is taken as those where the query needs that.
+// like numbers or times is taken as those where the query needs that, and times as text.
 Error check_with_inputs(const flowjit_query* query, Inputs& inputs, Options& options);
 
 size_t count_errors(const Error& report);
