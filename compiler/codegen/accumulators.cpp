@@ -248,6 +248,18 @@ void accumulate(const Site& site, lower::Group group, ir::Value totals, const Co
   });
 }
 
+ir::Value is_worth_holding(const Site& site, ir::Value totals, const Contribution& row) {
+  const lower::Aggregation& aggregation = site.stage().aggregation;
+  if (!aggregation.sought) return site.code().bit(true);
+  const Accumulator& extreme = aggregation.accumulators[*aggregation.sought];
+  const Operands& operands = row.intakes[extreme.intake];
+  const ir::Variable is_extreme = site.code().variable(site.code().bit(false));
+  site.code().when(operands.taken, [&] {
+    is_extreme.set(is_equal(operands.values[0], load(totals, extreme.fields[0])));
+  });
+  return is_extreme.get();
+}
+
 void undo(const Site& site, ir::Value totals, const Contribution& row) {
   for_each_taker(site, lower::Group::Undoable, row,
                  [&](const Accumulator& accumulator, const Operands& operands) {

@@ -26,6 +26,8 @@ struct Contribution {
 Contribution evaluate_contribution(const Site& site, const Row& row);
 
 void accumulate(const Site& site, lower::Group group, ir::Value totals, const Contribution& row);
+// Whether `each` may have to give a row that has just been accumulated.
+ir::Value is_worth_holding(const Site& site, ir::Value totals, const Contribution& row);
 // Takes the oldest row out of the Undoable group.
 void undo(const Site& site, ir::Value totals, const Contribution& row);
 // Of the first group. Among rows of equal time, the source's came later. Its collections are spent.

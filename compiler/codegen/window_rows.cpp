@@ -162,10 +162,12 @@ class WindowIntake {
     const ir::Value totals = entry.at(stage_.totals);
     accumulate(site_, lower::Group::Mergeable, totals, contribution_);
     if (const state::Field& rows = stage_.aggregation.rows; rows.exists()) {
-      const ir::Value record =
-          site_.call(primitives::collect_row, site_.address(rows.collection.get()),
-                     address_of(totals, rows), contribution_.arrival);
-      store_row(site_, record, stage_.held[0], row_);
+      code_.when(is_worth_holding(site_, totals, contribution_), [&] {
+        const ir::Value record =
+            site_.call(primitives::collect_row, site_.address(rows.collection.get()),
+                       address_of(totals, rows), contribution_.arrival);
+        store_row(site_, record, stage_.held[0], row_);
+      });
     }
     window.act(window.run_on_element(trigger_arguments_), FiredBy::Element, Odds::Rare);
   }

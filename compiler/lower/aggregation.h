@@ -70,6 +70,8 @@ struct Aggregation {
   int64_t min_rows = 0;
   std::optional<size_t> flushed;  // The accumulator that tells if any row was flushed.
   state::Field rows;              // The collection that `each` gives, in the first group.
+  // The Min or Max accumulator whose value a row must have, once taken, to be put in `rows`.
+  std::optional<size_t> sought;
 
   const state::Layout& layout(Group group = Group::Mergeable) const {
     return groups[static_cast<size_t>(group)];

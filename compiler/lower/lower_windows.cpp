@@ -2,6 +2,7 @@
 #include <memory>
 #include <utility>
 
+#include "compiler/lower/sought_extreme.h"
 #include "compiler/lower/stage_lowering.h"
 #include "compiler/lower/trigger_analysis.h"
 #include "compiler/plan/traverse.h"
@@ -134,6 +135,10 @@ class WindowLowering {
          .storage = state::Storage::Collection,
          .collection = std::make_shared<const state::CollectionSpec>(
              state::CollectionSpec{.kind = state::CollectionKind::Rows, .row = std::move(row)})});
+    const auto sought = sought_extreme(*plan_.logical, *stage_.logical);
+    if (!sought || !plan_.optimized) return;
+    stage_.aggregation.sought = stage_.aggregation.readings[*sought].accumulator;
+    stage_.choices.emplace_back("only rows at the extreme so far are held: `where` drops the rest");
   }
 
   void add_part(const plan::Trigger& written) {

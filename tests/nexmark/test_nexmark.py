@@ -45,10 +45,12 @@ def auction(request, tmp_path_factory):
     options = ["--events=12000", f"--per-second={request.param}"]
     subprocess.run([sys.executable, generator, folder, *options], check=True)
     with duckdb.connect(config={"threads": 1}) as database:
+        database.execute("set timezone = 'UTC'")
         for name in INPUTS:
-            types = ["bigint", "timestamp", "varchar"]
-            source = f"read_csv('{folder / name}.csv', auto_type_candidates = {types})"
-            database.execute(f"create table {name} as from {source}")
+            database.execute(f"create table {name} as from '{folder / name}.csv'")
+        for name in INPUTS[:3]:
+            database.execute(f"alter table {name} alter ts type timestamp")
+        database.execute("alter table auctions alter expires type timestamp")
         database.execute(VIEWS)
         yield folder, database
 
