@@ -30,14 +30,19 @@ uint64_t word_at(const std::byte* key, size_t offset) {
 }  // namespace
 
 KeyTable::KeyTable(const Layout& layout, Meter& meter)
-    : RecordPool(layout, meter), has_text_(std::ranges::any_of(layout.keys(), [](const Field& key) {
-        return key.storage == Storage::Text;
-      })) {
+    : RecordPool(layout, meter),
+      has_text_(std::ranges::any_of(layout.keys(),
+                                    [](const Field& key) { return key.storage == Storage::Text; })),
+      is_one_word_(layout.key_words() == 1) {
   multiplier = kFirstMultiplier;
   shrink();
 }
 
-uint64_t KeyTable::home_of(const std::byte* key) const {
+inline uint64_t KeyTable::home_of(const std::byte* key) const {
+  return (is_one_word_ ? word_at(key, 0) * multiplier : hash_of(key)) >> shift;
+}
+
+uint64_t KeyTable::hash_of(const std::byte* key) const {
   uint64_t hash = 0;
   const auto mix = [&](uint64_t word) { hash = (std::rotl(hash, kRotation) ^ word) * multiplier; };
   for (const Field& field : layout().keys()) {
@@ -48,10 +53,16 @@ uint64_t KeyTable::home_of(const std::byte* key) const {
     mix(word_at(key, field.offset));
     if (field.storage != Storage::Word) mix(word_at(key, field.offset + sizeof hash));
   }
-  return hash >> shift;
+  return hash;
 }
 
-bool KeyTable::same_key(const std::byte* a, const std::byte* b) const {
+inline bool KeyTable::same_key(const std::byte* a, const std::byte* b) const {
+  constexpr size_t kNullByte = sizeof(int64_t);
+  return is_one_word_ ? word_at(a, 0) == word_at(b, 0) && a[kNullByte] == b[kNullByte]
+                      : same_fields(a, b);
+}
+
+bool KeyTable::same_fields(const std::byte* a, const std::byte* b) const {
   if (layout().key_size() == 0 || std::memcmp(a, b, layout().key_size()) == 0) return true;
   return has_text_ && std::ranges::all_of(layout().keys(), [&](const Field& field) {
            if (a[field.null_offset] != b[field.null_offset]) return false;

@@ -37,12 +37,15 @@ class KeyTable : public RecordPool {
 
  private:
   uint64_t home_of(const std::byte* key) const;
+  uint64_t hash_of(const std::byte* key) const;
   bool same_key(const std::byte* a, const std::byte* b) const;
+  bool same_fields(const std::byte* a, const std::byte* b) const;
   uint64_t slot_of(Ref ref) const;
   size_t place(Ref ref);
   void rebuild(size_t slot_count, Ref unlinked);
 
   bool has_text_ = false;
+  bool is_one_word_ = false;
   size_t linked_ = 0;
   size_t collisions_ = 0;  // Since the index was built.
 };

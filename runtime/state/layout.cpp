@@ -123,13 +123,21 @@ void Layout::own_texts(std::byte* record, Meter& meter) const {
 void Layout::create(std::byte* record, const std::byte* key, Meter& meter) const {
   if (blank_.empty()) return;
   std::memcpy(record, blank_.data(), size());
-  if (key != nullptr) std::memcpy(record, key, key_size());
-  own_texts(record, meter);
+  if (key != nullptr) {
+    // With a constant size, the commonest key is copied without a call.
+    constexpr size_t kOneWordKey = sizeof(int64_t) + 1;
+    if (key_size() == kOneWordKey) {
+      std::memcpy(record, key, kOneWordKey);
+    } else {
+      std::memcpy(record, key, key_size());
+    }
+  }
+  if (owns_memory()) own_texts(record, meter);
 }
 
 void Layout::copy(std::byte* record, const std::byte* source, Meter& meter) const {
   std::memcpy(record, source, size());
-  own_texts(record, meter);
+  if (owns_memory()) own_texts(record, meter);
 }
 
 void Layout::release(std::byte* record, Meter& meter) const {
