@@ -2,11 +2,24 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <cstdlib>
 #include <memory>
 #include <new>
 
 namespace flowjit::io {
+
+// Asks for memory that is about to be written. If another core has read it since it was last
+// written, each store would otherwise wait in turn for that core to give up its copy.
+inline void claim(const void* memory, size_t offset) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(memory) + offset;
+#ifdef __x86_64__
+  asm("prefetchw (%0)" : : "r"(address));
+#else
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 1);
+#endif
+}
+inline constexpr size_t kClaimAhead = 1024;
 
 // Room for plain values. Unlike a vector it leaves them uninitialised, so unused room costs
 // nothing.

@@ -164,6 +164,7 @@ class ColumnConverter {
       if (cell.size() == 0 || !plain(cell.in(text), value)) [[unlikely]] {
         value = read_slowly<T>(row, read);
       }
+      claim(out + row * sizeof(T), kClaimAhead);
       std::memcpy(out + row * sizeof(T), &value, sizeof(T));
     }
   }
@@ -228,6 +229,8 @@ class ColumnConverter {
       if (trim && cell.kind() == Cell::Bare) value = trimmed(value);
       if (value.empty() && cell.kind() <= Cell::Bare) set_null(row);
       char* const to = out_.text.reserve(size + value.size() + kShort) + size;
+      claim(to, kClaimAhead);
+      claim(offsets + row, kClaimAhead);
       std::memcpy(to, value.begin(), kShort);
       if (value.size() > kShort) value.copy(to, value.size());
       offsets[row + 1] = size += value.size();

@@ -126,6 +126,7 @@ std::shared_ptr<Chunk> FileReader::spare_chunk() {
   for (std::shared_ptr<Chunk>& chunk : pool_) {
     if (chunk.use_count() > 1) continue;
     if (chunk->size > 2 * kChunkBytes) chunk = std::make_shared<Chunk>();
+    for (size_t i = 0; i < chunk->size; i += 64) claim(chunk->text.data(), i);
     chunk->size = 0;
     return chunk;
   }

@@ -15,7 +15,7 @@ namespace flowjit::io {
 // One of an input's files, from its start or its rotation to its end.
 struct Segment {
   size_t index = 0;                 // Of its address.
-  std::shared_ptr<InputFile> file;  // Absent for text in memory.
+  std::shared_ptr<InputFile> file;  // Absent for a stream that the host gave.
   bool converted = false;           // Decompressed or decoded, so that it cannot seek.
   std::optional<Layout> layout;
   int64_t first_line = 1;  // Of its first chunk.

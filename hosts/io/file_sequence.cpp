@@ -9,21 +9,6 @@ namespace {
 
 constexpr int64_t kNoFingerprint = -1;
 
-class MemoryStream final : public ByteStream {
- public:
-  explicit MemoryStream(std::string_view text) : rest_(text) {}
-
-  std::optional<size_t> read(std::span<char> room) override {
-    if (rest_.empty()) return std::nullopt;
-    const size_t size = rest_.copy(room.data(), room.size());
-    rest_.remove_prefix(size);
-    return size;
-  }
-
- private:
-  std::string_view rest_;
-};
-
 int64_t fingerprint_of(const InputFile& file, int64_t size) {
   const std::optional<uint32_t> sum = file.regular() ? file.fingerprint(size) : std::nullopt;
   return sum ? *sum : kNoFingerprint;
@@ -31,11 +16,10 @@ int64_t fingerprint_of(const InputFile& file, int64_t size) {
 
 }  // namespace
 
-FileSequence::FileSequence(const SourceSpec& spec, std::optional<std::string_view> text)
-    : spec_(spec), text_(text) {
+FileSequence::FileSequence(const SourceSpec& spec, std::shared_ptr<ByteStream> stream)
+    : spec_(spec), stream_(std::move(stream)) {
   for (const std::string& path : spec.addresses) {
-    files_.push_back(
-        {text ? FileFacts{true, static_cast<int64_t>(text->size())} : inspect_input(path)});
+    files_.push_back({stream_ ? FileFacts{.regular = true} : inspect_input(path)});
   }
 }
 
@@ -50,10 +34,8 @@ int FileSequence::ready_descriptor() const {
 
 void FileSequence::open(size_t index, bool continues) {
   segment_ = std::make_shared<Segment>(Segment{.index = index});
-  std::shared_ptr<ByteStream> bytes;
-  if (text_) {
-    bytes = std::make_shared<MemoryStream>(*text_);
-  } else {
+  std::shared_ptr<ByteStream> bytes = stream_;
+  if (!bytes) {
     bytes = segment_->file = std::make_shared<InputFile>(spec_.addresses[index], follows(index));
   }
   reader_.emplace(spec_, segment_, std::move(bytes), last_layout_, continues);

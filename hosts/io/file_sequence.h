@@ -20,8 +20,8 @@ struct FilePlace {
 // An input's files, one after the other and through their rotations.
 class FileSequence {
  public:
-  // With `text`, that is the content of the only file.
-  FileSequence(const SourceSpec& spec, std::optional<std::string_view> text);
+  // With a `stream`, that is the content of the only file.
+  FileSequence(const SourceSpec& spec, std::shared_ptr<ByteStream> stream);
 
   // Nothing if no whole record has come, or if ended(). What it throws, it throws again.
   std::optional<TextChunk> next();
@@ -52,7 +52,7 @@ class FileSequence {
   void verify(size_t index, int64_t size, int64_t fingerprint, bool whole) const;
 
   const SourceSpec& spec_;
-  std::optional<std::string> text_;
+  std::shared_ptr<ByteStream> stream_;
   std::vector<File> files_;
   size_t next_index_ = 0;
   std::shared_ptr<Segment> segment_;

@@ -28,8 +28,8 @@ int64_t label_of(size_t file, int64_t line) {
 // Chunks are read in order on the caller's thread, decoded on any, and handed out in order.
 class FileSource final : public ChunkSource {
  public:
-  FileSource(SourceSpec given, std::optional<std::string_view> text)
-      : ChunkSource(std::move(given)), files_(spec(), text) {
+  FileSource(SourceSpec given, std::shared_ptr<ByteStream> stream)
+      : ChunkSource(std::move(given)), files_(spec(), std::move(stream)) {
     if (spec().resume.empty()) return;
     PositionReader saved(spec().resume, kPositionKind);
     set_fields(load_fields(saved));
@@ -216,8 +216,8 @@ class FileSource final : public ChunkSource {
 
 }  // namespace
 
-std::unique_ptr<Source> open_files(SourceSpec spec, std::optional<std::string_view> text) {
-  return std::make_unique<FileSource>(std::move(spec), text);
+std::unique_ptr<Source> open_files(SourceSpec spec, std::shared_ptr<ByteStream> stream) {
+  return std::make_unique<FileSource>(std::move(spec), std::move(stream));
 }
 
 }  // namespace flowjit::io

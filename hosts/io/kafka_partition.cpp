@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/value_text.h"
+#include "hosts/io/message.h"
 
 namespace flowjit::io {
 namespace {
@@ -12,10 +12,6 @@ constexpr size_t kMessageBytesPerChunk = size_t{256} << 10;
 
 std::string_view bytes_at(const void* bytes, size_t size) {
   return {static_cast<const char*>(bytes), size};
-}
-
-Cell add_cell(Chunk& chunk, std::string_view text) {
-  return {chunk.append(text).begin, text.size(), Cell::Quoted};
 }
 
 }  // namespace
@@ -72,19 +68,13 @@ void PartitionReader::take_event(const rd_kafka_message_t& event) {
 }
 
 void PartitionReader::append(const rd_kafka_message_t& message, Chunk& chunk) const {
-  Message& out = chunk.messages.emplace_back();
-  out.offset = message.offset;
-  out.value = chunk.append(bytes_at(message.payload, message.len));
-  chunk.append("\n");
-  auto& [key, time, partition, offset] = out.extras;
-  char text[kMaxValueText];
-  if (message.key != nullptr) key = add_cell(chunk, bytes_at(message.key, message.key_len));
-  const int64_t millis = kafka().rd_kafka_message_timestamp(&message, nullptr);
-  if (millis >= 0 && millis <= kMaxTime / 1000) {
-    time = add_cell(chunk, {text, write_time(text, millis * 1000, Zone())});
-  }
-  partition = add_cell(chunk, {text, write_int(text, partition_)});
-  offset = add_cell(chunk, {text, write_int(text, message.offset)});
+  add_message(chunk, {.value = bytes_at(message.payload, message.len),
+                      .key = message.key != nullptr
+                                 ? std::optional(bytes_at(message.key, message.key_len))
+                                 : std::nullopt,
+                      .millis = kafka().rd_kafka_message_timestamp(&message, nullptr),
+                      .partition = partition_,
+                      .offset = message.offset});
 }
 
 std::shared_ptr<Chunk> PartitionReader::take_messages() {

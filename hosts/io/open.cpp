@@ -6,12 +6,29 @@
 #include <filesystem>
 #include <map>
 
+#include "hosts/io/byte_stream.h"
 #include "hosts/io/file_source.h"
 #include "hosts/io/kafka.h"
 #include "hosts/io/sink.h"
 
 namespace flowjit::io {
 namespace {
+
+class MemoryStream final : public ByteStream {
+ public:
+  explicit MemoryStream(std::string_view text) : text_(text) {}
+
+  std::optional<size_t> read(std::span<char> room) override {
+    if (taken_ == text_.size()) return std::nullopt;
+    const size_t size = text_.copy(room.data(), room.size(), taken_);
+    taken_ += size;
+    return size;
+  }
+
+ private:
+  std::string text_;
+  size_t taken_ = 0;
+};
 
 void check_options(const ReadOptions& options) {
   const auto refuse = [](const char* message) { throw Error(message, Error::Kind::Usage); };
@@ -47,7 +64,7 @@ std::unique_ptr<Source> open_source(SourceSpec spec) {
   check_options(spec.options);
   if (spec.addresses.empty()) spec.addresses = {"-"};
   if (std::ranges::none_of(spec.addresses, is_kafka))
-    return open_files(std::move(spec), std::nullopt);
+    return open_files(std::move(spec), nullptr);
   if (spec.addresses.size() > 1) {
     throw Error("a topic must be an input of its own; name each with --input, and use `union`",
                 Error::Kind::Usage);
@@ -55,11 +72,15 @@ std::unique_ptr<Source> open_source(SourceSpec spec) {
   return open_topic_source(std::move(spec));
 }
 
-std::unique_ptr<Source> open_text(SourceSpec spec, std::string_view text) {
+std::unique_ptr<Source> open_stream(SourceSpec spec, std::shared_ptr<ByteStream> bytes) {
   check_options(spec.options);
   spec.addresses = {spec.addresses.empty() ? "text" : spec.addresses.front()};
   spec.options.follow = false;
-  return open_files(std::move(spec), text);
+  return open_files(std::move(spec), std::move(bytes));
+}
+
+std::unique_ptr<Source> open_text(SourceSpec spec, std::string_view text) {
+  return open_stream(std::move(spec), std::make_shared<MemoryStream>(text));
 }
 
 void check_outputs(std::span<const std::string> inputs, std::span<const std::string> outputs) {

@@ -60,8 +60,14 @@ OutputFile::~OutputFile() {
 void OutputFile::open_path(bool keep) {
   struct stat status{};
   rewindable_ = checkpointed_ && (stat(name_.c_str(), &status) != 0 || S_ISREG(status.st_mode));
-  const int flags = (rewindable_ ? O_RDWR : O_WRONLY) | O_CREAT | O_CLOEXEC | (keep ? 0 : O_TRUNC);
+  const int flags = (rewindable_ ? O_RDWR : O_WRONLY) | O_CLOEXEC | (keep ? 0 : O_CREAT | O_TRUNC);
   descriptor_ = open(name_.c_str(), flags, 0666);
+  if (descriptor_ < 0 && keep && errno == ENOENT) {
+    throw Error(
+        fmt::format("{} has been removed since the checkpoint was taken; put it back, or remove "
+                    "the checkpoint to start afresh",
+                    name_));
+  }
   if (descriptor_ < 0) fail(errno);
   owned_ = true;
 }
@@ -125,7 +131,7 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::flush() {
-  if (pending_.empty() || (checkpointed_ && compression_ != Compression::None)) return;
+  if (pending_.empty() || (rewindable_ && compression_ != Compression::None)) return;
   write_block(std::exchange(pending_, {}));
 }
 

@@ -16,6 +16,8 @@ std::string csv_fault(const CsvRecord& record, const Layout& layout);
 inline void add_row(Chunk& chunk, Span span, int64_t label) {
   chunk.spans.reserve(chunk.rows + 1)[chunk.rows] = span;
   chunk.labels.reserve(chunk.rows + 1)[chunk.rows] = label;
+  claim(&chunk.spans[chunk.rows], kClaimAhead);
+  claim(&chunk.labels[chunk.rows], kClaimAhead);
   ++chunk.rows;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "hosts/io/message.h"
 #include "hosts/io/records.h"
 
 namespace flowjit::io {
@@ -12,9 +13,6 @@ namespace {
 
 constexpr size_t kSampleRows = 20'000;
 constexpr size_t kSampleBytes = size_t{64} << 20;
-
-constexpr Type kMessageTypes[] = {kString, kTime, kInt, kInt};
-static_assert(std::size(kMessageTypes) == kMessageColumns.size());
 
 }  // namespace
 

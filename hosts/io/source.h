@@ -19,6 +19,7 @@ struct ArrowSchema;
 
 namespace flowjit::io {
 
+class ByteStream;
 class Workers;
 
 enum class DateOrder : uint8_t { Unknown, DayFirst, MonthFirst, YearFirst };
@@ -141,7 +142,8 @@ class Source {
 
 // Throws if a path cannot be read, or if the input is not the one that `spec.resume` came from.
 std::unique_ptr<Source> open_source(SourceSpec spec);
-// Reads `text` as if it were the file `spec.addresses[0]`.
+// Each reads what it is given as if that were the file `spec.addresses[0]`.
+std::unique_ptr<Source> open_stream(SourceSpec spec, std::shared_ptr<ByteStream> bytes);
 std::unique_ptr<Source> open_text(SourceSpec spec, std::string_view text);
 
 // The struct schema of `columns`. With `uses`, that of the batches that a started source gives.
