@@ -26,6 +26,9 @@ Driver::Ending Driver::run() {
     // Shows at once whether checkpoints can be written, and gives the next one a fallback.
     if (parts_.checkpoints != nullptr) take_checkpoint();
     loop();
+    // Before the outputs are finished, so that the next run cuts off a compressed file's short
+    // frame.
+    if (is_suspending()) take_checkpoint();
   } catch (const std::exception& failure) {
     write_what_was_due(failure);
     const auto* error = dynamic_cast<const Error*>(&failure);
@@ -34,9 +37,10 @@ Driver::Ending Driver::run() {
     throw std::runtime_error(bad_row_message(bad_row(info.input, info.label, info.detail)));
   }
   parts_.outputs.finish();
-  if (parts_.checkpoints != nullptr) take_checkpoint(!stopping_);
-  if (!stopping_) return Ending::Finished;
-  return is_suspending() ? Ending::Suspended : Ending::Interrupted;
+  if (is_suspending()) return Ending::Suspended;
+  if (stopping_) return Ending::Interrupted;
+  if (parts_.checkpoints != nullptr) take_checkpoint(/*finished=*/true);
+  return Ending::Finished;
 }
 
 void Driver::loop() {
@@ -172,6 +176,7 @@ void Driver::take_checkpoint(bool finished) {
 
 void Driver::wait() {
   parts_.outputs.flush();
+  parts_.outputs.check_for_reader();
   Clock::time_point until = has_changed_ ? std::min(next_tick_, next_checkpoint_) : next_tick_;
   if (const auto deadline = parts_.instance.next_deadline()) {
     until = std::min(until, Clock::now() + std::min<Duration>(*deadline - wall_clock(), kTick));

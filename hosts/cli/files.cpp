@@ -56,6 +56,13 @@ void File::sync() {
   if (::fsync(fd_) != 0) throw_errno("write", path_);
 }
 
+void reserve_standard_descriptors() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // It gets the lowest free number, and can be neither read nor written.
+    if (::fcntl(fd, F_GETFD) < 0) ::open("/dev/null", O_PATH);
+  }
+}
+
 std::string read_file(const std::string& path, size_t limit) {
   if (path == "-") return read_all(STDIN_FILENO, "stdin", limit);
   return read_all(File(path, O_RDONLY).fd(), path, limit);

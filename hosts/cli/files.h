@@ -27,6 +27,9 @@ class File {
 // Throws the current errno, as "cannot ACTION PATH: reason".
 [[noreturn]] void throw_errno(std::string_view action, std::string_view path);
 
+// If stdin, stdout or stderr is closed, keeps a file that is opened later from taking its place.
+void reserve_standard_descriptors();
+
 // "-" is stdin. It stops soon after `limit` bytes.
 std::string read_file(const std::string& path, size_t limit = std::string::npos);
 void write_stdout(std::string_view text);

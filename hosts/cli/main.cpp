@@ -432,6 +432,7 @@ class CommandLine {
 }  // namespace flowjit::cli
 
 int main(int count, char** words) {
+  flowjit::cli::reserve_standard_descriptors();
   flowjit::cli::ignore_write_signals();
   return flowjit::cli::guarded(
       [&] { return flowjit::cli::CommandLine().go({words + 1, words + count}); });

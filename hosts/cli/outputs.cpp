@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <system_error>
 
 #include "hosts/cli/arrow_schema.h"
 #include "hosts/cli/console.h"
@@ -155,6 +157,14 @@ void Outputs::flush() {
 
 void Outputs::flush_terminal() {
   if (terminal_is_behind_) flush();
+}
+
+void Outputs::check_for_reader() const {
+  if (bindings_.size() > 1 || bindings_[0].address != "-") return;
+  pollfd pipe{.fd = STDOUT_FILENO};
+  if (::poll(&pipe, 1, 0) == 1 && (pipe.revents & POLLERR) != 0) {
+    throw std::system_error(std::make_error_code(std::errc::broken_pipe));
+  }
 }
 
 void Outputs::sync(Records& checkpoint) {

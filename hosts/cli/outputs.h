@@ -41,6 +41,9 @@ class Outputs {
   void flush();
   // Flushes if a terminal has yet to show some rows.
   void flush_terminal();
+  // Throws if the only output is a pipe whose reader has gone, which on a quiet stream no write
+  // would show.
+  void check_for_reader() const;
   // Makes all durable, and adds the positions.
   void sync(Records& checkpoint);
   // Finishes each one even if another fails, and then throws.

@@ -4,6 +4,7 @@
 
 #include <cctype>
 #include <charconv>
+#include <cmath>
 #include <map>
 
 namespace flowjit::cli {
@@ -12,15 +13,17 @@ namespace {
 using Units = std::map<std::string, int64_t>;
 
 // Small enough to add to a clock that counts nanoseconds.
-constexpr int64_t kMostAmount = int64_t{1} << 52;
+constexpr double kMostAmount = 0x1p52;
 
 std::optional<int64_t> parse_amount(std::string_view text, const Units& units) {
-  int64_t count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+  double count = 0;
+  const auto [end, error] =
+      std::from_chars(text.begin(), text.end(), count, std::chars_format::fixed);
   const auto unit = units.find(std::string(end, text.end()));
-  if (error != std::errc() || count < 0 || unit == units.end()) return std::nullopt;
-  if (count > kMostAmount / unit->second) return std::nullopt;
-  return count * unit->second;
+  if (error != std::errc() || unit == units.end()) return std::nullopt;
+  const double amount = count * static_cast<double>(unit->second);
+  return amount >= 0 && amount <= kMostAmount ? std::optional<int64_t>(std::llround(amount))
+                                              : std::nullopt;
 }
 
 }  // namespace

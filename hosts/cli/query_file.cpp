@@ -8,6 +8,7 @@
 #include "flowjit/tools.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/files.h"
+#include "hosts/cli/text.h"
 #include "hosts/io/format.h"
 
 namespace flowjit::cli {
@@ -82,8 +83,10 @@ QueryFile::Handle QueryFile::parse_leniently() const {
 
 int for_each_flow_file(const std::vector<std::string>& paths,
                        const std::function<int(const std::string&)>& command) {
+  const std::vector<std::string> files = flow_files(paths);
+  if (files.empty()) throw UsageError("found no .flow file in " + joined(paths));
   int status = kDone;
-  for (const std::string& path : flow_files(paths)) {
+  for (const std::string& path : files) {
     status = std::max(status, guarded([&] { return command(path); }));
   }
   return status;

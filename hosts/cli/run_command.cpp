@@ -65,6 +65,7 @@ class Run {
     if (checkpoints_ && checkpoints_->is_finished()) {
       show_note(fmt::format("this job has finished, so nothing is added; remove {} to run it again",
                             arguments_.checkpoint));
+      warn_of_unread_input();
       return kDone;
     }
     return execute(*program, instance, monitor);
@@ -120,9 +121,24 @@ class Run {
           "stdout cannot be taken back, so results may repeat after a crash; to get each just "
           "once, name a file with --output");
     }
+    if (checkpoints_ && resumed().empty() && !inputs_.can_rewind()) {
+      show_note(
+          "stdin or a pipe cannot be read again, so a crash loses the rows since the last "
+          "checkpoint; to lose none, read a file with --follow");
+    }
     if (!resumed().empty()) {
       show_note(fmt::format("resuming from {}, after {}", arguments_.checkpoint,
                             count_text(rows_in(instance.stats()), "row")));
+    }
+  }
+
+  void warn_of_unread_input() {
+    for (const Input& input : inputs_) {
+      const io::Progress progress = input.source->progress();
+      if (progress.total_bytes <= progress.bytes) continue;
+      show_warning(fmt::format("the job ended without the last {} of {}",
+                               bytes_text(*progress.total_bytes - progress.bytes),
+                               joined(input.addresses)));
     }
   }
 

@@ -36,7 +36,9 @@ void Trace::take(const tools::TraceEvent& event) {
 }
 
 void Trace::finish() const {
-  if (has_shown_ || !only_key_) return;
+  if (has_shown_) return;
+  if (!only_key_)
+    return show_note("nothing was traced, since no row came to a `time` or `window` stage");
   show_note(fmt::format("nothing was traced for the key {}; {}", io::in_quotes(*only_key_),
                         other_key_.empty() ? "use --trace for a query without keys"
                                            : "one that came is " + io::in_quotes(other_key_)));

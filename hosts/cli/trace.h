@@ -15,7 +15,7 @@ class Trace {
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
 
-  // Says so if the chosen key never came.
+  // Says so if there was nothing to show.
   void finish() const;
 
  private:
