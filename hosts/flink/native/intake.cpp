@@ -1,0 +1,94 @@
+#include "hosts/flink/native/intake.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/api/convert.h"
+
+namespace flowjit::flink {
+namespace {
+
+constexpr size_t kShownBytes = 200;
+
+bool fits_as_it_is(const Columns::Column& column, Type type) {
+  const auto is_time = [](int64_t word) { return word >= kMinTime && word <= kMaxTime; };
+  return column.type == type && (type != kTime || std::ranges::all_of(column.words, is_time));
+}
+
+std::string shortened(std::string text) {
+  if (text.size() <= kShownBytes) return text;
+  size_t end = kShownBytes;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  return text.substr(0, end) + "...";
+}
+
+}  // namespace
+
+Intake::Intake(const plan::Plan& plan, size_t input, std::vector<Type> sent)
+    : plan_(plan), input_(plan.inputs[input]), sent_(std::move(sent)), rows_(sent_) {}
+
+Columns& Intake::arrivals() {
+  first_label_ += static_cast<int64_t>(rows_.rows);
+  for (size_t index = 0; index < sent_.size(); ++index) rows_.columns[index].type = sent_[index];
+  return rows_;
+}
+
+Batch Intake::arrange(std::span<const int32_t> groups, size_t group_count, const Reject& reject) {
+  is_bad_.assign(rows_.rows, 0);
+  convert(reject);
+
+  // A counting sort, which keeps each group's rows in order.
+  const auto group_of = [&](size_t row) { return groups.empty() ? 0 : groups[row]; };
+  starts_.assign(group_count + 2, 0);
+  for (size_t row = 0; row < rows_.rows; ++row) starts_[group_of(row) + 2] += 1 - is_bad_[row];
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  order_.resize(starts_.back());
+  for (size_t row = 0; row < rows_.rows; ++row) {
+    if (is_bad_[row] == 0) order_[starts_[group_of(row) + 1]++] = static_cast<int64_t>(row);
+  }
+  const ColumnView* views = gatherer_.gather(rows_, order_);
+  for (int64_t& row : order_) row += first_label_;
+  return {order_.size(), views, order_.data()};
+}
+
+void Intake::convert(const Reject& reject) {
+  std::vector<std::pair<size_t, Columns::Column>> converted;
+  std::string scratch;
+  for (size_t index = 0; index < sent_.size(); ++index) {
+    const plan::InputColumn& column = input_.columns[index];
+    const Type type = plan_.columns[column.column].type;
+    if (fits_as_it_is(rows_.columns[index], type)) continue;
+    Columns::Column to{type};
+    to.words.resize(rows_.rows * to.width());
+    to.nulls.resize(rows_.rows);
+    for (size_t row = 0; row < rows_.rows; ++row) {
+      const Datum datum = rows_.at(index, row);
+      const auto fitted = api::convert(sent_[index], datum, type, plan_.zone, scratch);
+      rows_.set(to, row, fitted.value_or(Datum()));
+      if (fitted || std::exchange(is_bad_[row], 1) != 0) continue;
+      reject(row,
+             api::explain_misfit(input_.name, column.name, sent_[index], datum, type, plan_.zone));
+    }
+    converted.emplace_back(index, std::move(to));
+  }
+  // Not sooner, so that a rejected row is shown as it came.
+  for (auto& [index, column] : converted) rows_.columns[index] = std::move(column);
+}
+
+std::string Intake::describe(int64_t label) const {
+  const auto row = static_cast<size_t>(label - first_label_);
+  std::string text;
+  for (size_t index = 0; row < rows_.rows && index < sent_.size(); ++index) {
+    const Type type = rows_.columns[index].type;
+    const Datum datum = rows_.at(index, row);
+    text += (index == 0 ? "" : ", ") + input_.columns[index].name + "=";
+    if (datum.null) {
+      text += "null";
+    } else {
+      text += shortened(to_text(api::in_range(type, datum) ? type : kInt, datum, plan_.zone));
+    }
+  }
+  return text;
+}
+
+}  // namespace flowjit::flink

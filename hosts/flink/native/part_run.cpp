@@ -1,0 +1,296 @@
+#include "hosts/flink/native/part_run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "compiler/api/snapshot.h"
+#include "compiler/jit/jit.h"
+#include "compiler/plan/print.h"
+
+namespace flowjit::flink {
+namespace {
+
+constexpr size_t kRowsToHandOver = 4096;
+constexpr size_t kTextToHandOver = size_t{4} << 20;
+
+std::vector<Type> types_of(const plan::Output& output) {
+  std::vector<Type> types;
+  types.reserve(output.columns.size());
+  for (const plan::Column& column : output.columns) types.push_back(column.type);
+  return types;
+}
+
+// What a snapshot must share with the part that restores it.
+std::vector<std::string> identity_of(const JobPlan& job, const Part& part) {
+  std::vector<std::string> items = canonical_form(job.query);
+  for (const plan::Output& output : job.whole.outputs) {
+    items.push_back(output.name.empty() ? "the main output" : "the output " + output.name);
+  }
+  for (const plan::Input& input : part.plan.inputs) {
+    for (const plan::InputColumn& column : input.columns) {
+      items.push_back(column.name + ": " + type_name(part.plan.columns[column.column].type));
+    }
+  }
+  return items;
+}
+
+// A join is the first stage of its part, so a row's input is its side.
+plan::LatePolicy late_policy(const plan::Stage& stage, Origin origin) {
+  if (const auto* join = std::get_if<plan::Join>(&stage.operation)) {
+    return origin.input() == 1 ? join->right_late : join->left_late;
+  }
+  const auto policy = [](const auto& operation) {
+    if constexpr (requires { operation.late; }) return operation.late;
+    return plan::LatePolicy::Stop;
+  };
+  return std::visit(policy, stage.operation);
+}
+
+}  // namespace
+
+class PartRun::Group final : Effects {
+ public:
+  explicit Group(PartRun& run) : run_(run) {
+    for (const plan::Output& output : run.part_.plan.outputs) {
+      builders_.emplace_back(types_of(output), [&run, index = builders_.size()](
+                                                   const OwnedBatch& batch) {
+        run.collect(index, batch);
+      });
+    }
+    engine_ = run.executable_->start(*this);
+    take_over_watermarks();
+  }
+
+  void take_over_watermarks() {
+    for (const PartInput& input : run_.part_.inputs) {
+      if (input.time_stage) engine_->take_over_watermark(*input.time_stage);
+    }
+  }
+  Engine& engine() const { return *engine_; }
+  void flush() { std::ranges::for_each(builders_, &BatchBuilder::flush); }
+
+  bool has_ended = false;
+
+ private:
+  BatchBuilder& output(size_t index) override { return builders_[index]; }
+  void bad_row(Origin origin, Span span, const std::string& cause) override {
+    run_.bad_row(origin, span, cause);
+  }
+  void late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) override {
+    run_.late_row(stage, origin, time, watermark);
+  }
+  bool tracing() const override { return false; }
+  void trace(StageId /*stage*/, std::string_view /*key*/, std::string_view /*event*/) override {}
+
+  PartRun& run_;
+  std::deque<BatchBuilder> builders_;  // Before the engine, which writes to them while it lives.
+  std::unique_ptr<Engine> engine_;
+};
+
+PartRun::PartRun(std::string_view request, size_t part, size_t groups, Receiver receiver)
+    : job_(request),
+      part_(job_.parts.at(part)),
+      timing_(api::analyze_timing(job_.whole)),
+      own_timing_(api::analyze_timing(part_.plan)),
+      identity_(identity_of(job_, part_)),
+      executable_(jit::compile(std::make_shared<plan::Plan>(part_.plan), {})),
+      receiver_(std::move(receiver)) {
+  for (size_t input = 0; input < part_.inputs.size(); ++input) {
+    intakes_.emplace_back(part_.plan, input, job_.sent_types(part_, input));
+  }
+  for (const plan::Output& output : part_.plan.outputs) outputs_.emplace_back(types_of(output));
+  outputs_.emplace_back(std::array{kString, kString});
+  while (groups_.size() < groups) groups_.push_back(std::make_unique<Group>(*this));
+}
+
+PartRun::~PartRun() = default;
+
+template <typename Step>
+void PartRun::run(Step step) {
+  try {
+    for (size_t index = 0; index < groups_.size(); ++index) {
+      step(*groups_[index], index);
+      groups_[index]->flush();
+    }
+  } catch (const RunError& error) {
+    fail(error.origin, error.span, error.what());
+  }
+  for (size_t output = 0; output < outputs_.size(); ++output) hand_over(output);
+}
+
+void PartRun::push(size_t input, std::span<const int32_t> groups) {
+  Intake& intake = intakes_[input];
+  const Batch batch =
+      intake.arrange(groups, groups_.size(), [&](size_t row, const std::string& cause) {
+        bad_row(Origin::of(input, intake.label_of(row)), {}, cause);
+      });
+  run([&](Group& group, size_t index) {
+    if (intake.start(index) == intake.start(index + 1)) return;
+    if (group.has_ended) {
+      fail({}, {},
+           "the savepoint was taken after the input had ended and every window had closed, so no "
+           "row can follow it\nhint: stop a job without --drain if it is to go on");
+    }
+    group.engine().push(input, batch, intake.start(index), intake.start(index + 1));
+  });
+}
+
+int64_t PartRun::peek_time() {
+  const Batch batch = intakes_[0].arrange({}, 1, [](size_t, const std::string&) {});
+  int64_t time = kBeforeAll;
+  try {
+    groups_[0]->engine().peek_times(0, batch, {&time, batch.rows});
+  } catch (const RunError& error) {
+    fail(error.origin, error.span, error.what());
+  }
+  return time;
+}
+
+void PartRun::advance_watermark(int64_t watermark) {
+  if (watermark < kMinTime - 1) return;
+  run([&](Group& group, size_t /*index*/) {
+    for (const PartInput& input : part_.inputs) {
+      if (!input.time_stage || !input.follows_watermark) continue;
+      group.engine().advance_watermark(*input.time_stage, std::min(watermark, kMaxTime));
+    }
+  });
+}
+
+void PartRun::advance_clock(int64_t now) {
+  if (!own_timing_.reads_clock) return;
+  clock_ = std::max(clock_, now);
+  run([&](Group& group, size_t /*index*/) { group.engine().advance_clock(clock_); });
+}
+
+void PartRun::finish() {
+  run([&](Group& group, size_t /*index*/) {
+    group.has_ended = true;
+    for (size_t input = 0; input < intakes_.size(); ++input) group.engine().finish(input);
+  });
+}
+
+void PartRun::collect(size_t output, const OwnedBatch& batch) {
+  Columns& rows = outputs_[output];
+  rows.append(batch.columns, batch.rows);
+  if (rows.rows >= kRowsToHandOver || rows.text.size() >= kTextToHandOver) hand_over(output);
+}
+
+void PartRun::hand_over(size_t output) {
+  if (outputs_[output].rows == 0) return;
+  receiver_(output, outputs_[output]);
+  outputs_[output].clear();
+}
+
+PartRun::Progress PartRun::progress() const {
+  Progress progress;
+  if (part_.time) {
+    const StageId stage = *part_.inputs[0].time_stage;
+    progress.greatest_time = groups_[0]->engine().progress(stage).greatest;
+  }
+  for (const std::unique_ptr<Group>& group : groups_) {
+    const Engine& engine = group->engine();
+    for (size_t index = 0; index < part_.outputs.size(); ++index) {
+      if (!part_.outputs[index].timed || !part_.outputs[index].follows_watermark) continue;
+      progress.watermark = std::min(progress.watermark, engine.output_watermark(index));
+    }
+    if (!own_timing_.reads_clock) continue;
+    progress.deadline = std::min(progress.deadline, engine.next_clock_timer());
+    const int64_t slack = own_timing_.arrival_time_matters ? engine.watermark_slack() : kAfterAll;
+    if (slack <= kMaxSpan) progress.deadline = std::min(progress.deadline, clock_ + slack);
+  }
+  return progress;
+}
+
+PartRun::Counters PartRun::counters() const {
+  Counters counters = counters_;
+  for (const std::unique_ptr<Group>& group : groups_) {
+    for (const StageUsage& usage : group->engine().usage()) {
+      counters.keys += static_cast<int64_t>(usage.keys);
+      counters.timers += static_cast<int64_t>(usage.timers);
+      counters.bytes += static_cast<int64_t>(usage.bytes);
+    }
+  }
+  return counters;
+}
+
+std::string PartRun::save(size_t group) const {
+  api::SnapshotWriter writer;
+  writer.count(identity_.size());
+  for (const std::string& item : identity_) writer.text(item);
+  writer.number(clock_);
+  writer.flag(groups_[group]->has_ended);
+  for (const Intake& intake : intakes_) writer.number(intake.next_label());
+  std::string state;
+  groups_[group]->engine().save(state);
+  writer.text(state);
+  return std::move(writer).seal();
+}
+
+void PartRun::restore(size_t group, std::string_view snapshot) {
+  api::SnapshotReader reader(snapshot);
+  std::vector<std::string_view> saved(reader.count());
+  for (std::string_view& item : saved) item = reader.text();
+  const auto [was, is] = std::ranges::mismatch(saved, identity_);
+  if (was != saved.end() || is != identity_.end()) {
+    throw SnapshotError(fmt::format(
+        "the savepoint is of another query: it had `{}` where there is now `{}`\n"
+        "hint: run the query that it was taken with, or start without it",
+        was == saved.end() ? "" : *was, is == identity_.end() ? "" : *is));
+  }
+  clock_ = std::max(clock_, reader.number());
+  groups_[group]->has_ended = reader.flag();
+  for (Intake& intake : intakes_) intake.skip_labels(reader.number());
+  groups_[group]->engine().restore(reader.text());
+  groups_[group]->take_over_watermarks();
+  reader.expect_end();
+}
+
+void PartRun::bad_row(Origin origin, Span span, const std::string& cause) {
+  if (!job_.keeps_rejects) fail(origin, span, cause);
+  ++counters_.rejected_rows;
+  Columns& rejects = outputs_.back();
+  rejects.resize(rejects.rows + 1);
+  rejects.set(rejects.columns[0], rejects.rows - 1, Datum::of_text(cause));
+  rejects.set(rejects.columns[1], rejects.rows - 1, Datum::of_text(describe(origin)));
+}
+
+void PartRun::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
+  const plan::Stage& stage = api::find_stage(part_.plan, id);
+  const plan::LatePolicy policy = late_policy(stage, origin);
+  if (policy == plan::LatePolicy::Divert) {
+    ++counters_.diverted_late_rows;
+    return;
+  }
+  const int64_t reached = std::min(watermark, kMaxTime - 1) + 1;
+  const int64_t lag = timing_.lineage.at(id).lag + reached - time;
+  if (policy == plan::LatePolicy::Drop) {
+    ++counters_.dropped_late_rows;
+    counters_.lag_needed = std::max(counters_.lag_needed, lag);
+    return;
+  }
+  const Zone& zone = part_.plan.zone;
+  fail(origin, stage.span,
+       fmt::format("the row is late: its time is {}, but time has reached {}\n"
+                   "hint: wait for such rows with `lag {}` on the `time` stage, or send them "
+                   "elsewhere with `late into NAME`",
+                   to_text(kTime, Datum::of_int(time), zone),
+                   to_text(kTime, Datum::of_int(reached), zone), plan::print_duration(lag)));
+}
+
+std::string PartRun::describe(Origin origin) const {
+  return origin.known() ? intakes_[origin.input()].describe(origin.label()) : "";
+}
+
+void PartRun::fail(Origin origin, Span span, const std::string& cause) const {
+  const std::string row = describe(origin);
+  std::string text = row.empty() ? cause : fmt::format("row ({}): {}", row, cause);
+  if (span.end != 0) {
+    text += "\nat " + job_.query.sources->place(span) + "\n" + job_.query.sources->excerpt(span);
+  }
+  if (text.ends_with('\n')) text.pop_back();
+  throw api::Failure{FLOWJIT_BAD_DATA, text};
+}
+
+}  // namespace flowjit::flink

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/api/timing.h"
+#include "hosts/flink/native/intake.h"
+#include "hosts/flink/native/job_plan.h"
+
+namespace flowjit::flink {
+
+// One task's share of a part: an engine for each of its key groups, so that a group's state can
+// move to another task as it is.
+class PartRun {
+ public:
+  // Outputs are the part's, and then one of bad rows: a reason and a row, both strings.
+  using Receiver = std::function<void(size_t output, const Columns& rows)>;
+
+  // In the order of what NativePart.java and PartMetrics.java read.
+  struct Progress {
+    int64_t watermark = kAfterAll;  // Behind every row that it may still give.
+    int64_t greatest_time = kBeforeAll;
+    int64_t deadline = kAfterAll;  // When the clock next matters.
+  };
+  struct Counters {
+    int64_t rejected_rows = 0;
+    int64_t dropped_late_rows = 0;
+    int64_t diverted_late_rows = 0;
+    int64_t lag_needed = 0;
+    int64_t keys = 0;
+    int64_t timers = 0;
+    int64_t bytes = 0;
+  };
+
+  PartRun(std::string_view request, size_t part, size_t groups, Receiver receiver);
+  ~PartRun();
+
+  // Each of these hands over all the rows that it makes before it returns.
+  Columns& arrivals(size_t input) { return intakes_[input].arrivals(); }
+  void push(size_t input, std::span<const int32_t> groups);
+  void advance_watermark(int64_t watermark);
+  void advance_clock(int64_t now);
+  void finish();
+
+  // What the `time` stage makes of the one row in arrivals(0), or kBeforeAll. It goes no further.
+  int64_t peek_time();
+
+  Progress progress() const;
+  Counters counters() const;
+
+  std::string save(size_t group) const;
+  void restore(size_t group, std::string_view snapshot);
+
+ private:
+  class Group;
+
+  template <typename Step>
+  void run(Step step);
+  void collect(size_t output, const OwnedBatch& batch);
+  void hand_over(size_t output);
+
+  void bad_row(Origin origin, Span span, const std::string& cause);
+  void late_row(StageId id, Origin origin, int64_t time, int64_t watermark);
+  std::string describe(Origin origin) const;
+  [[noreturn]] void fail(Origin origin, Span span, const std::string& cause) const;
+
+  const JobPlan job_;
+  const Part& part_;
+  const api::Timing timing_;  // Of the whole plan.
+  const api::Timing own_timing_;
+  const std::vector<std::string> identity_;
+  const std::unique_ptr<Executable> executable_;
+  Receiver receiver_;
+  std::vector<Intake> intakes_;
+  std::vector<Columns> outputs_;
+  std::vector<std::unique_ptr<Group>> groups_;
+  int64_t clock_ = 0;
+  Counters counters_;
+};
+
+}  // namespace flowjit::flink

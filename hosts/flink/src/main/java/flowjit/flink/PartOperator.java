@@ -1,0 +1,287 @@
+package flowjit.flink;
+
+import java.io.Serializable;
+import java.util.List;
+import java.util.concurrent.ScheduledFuture;
+import org.apache.flink.api.common.eventtime.WatermarkGenerator;
+import org.apache.flink.api.common.eventtime.WatermarkOutput;
+import org.apache.flink.api.java.functions.KeySelector;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StateSnapshotContext;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.api.operators.TwoInputStreamOperator;
+import org.apache.flink.streaming.api.operators.util.PausableRelativeClock;
+import org.apache.flink.streaming.api.watermark.Watermark;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.streaming.runtime.watermarkstatus.WatermarkStatus;
+import org.apache.flink.types.Row;
+import org.apache.flink.types.RowKind;
+
+/** Runs one part. Rows gather in batches, which go in before anything that could overtake them. */
+abstract class PartOperator extends AbstractStreamOperator<Row> {
+  private static final long serialVersionUID = 1;
+  private static final int BATCH_ROWS = 4096;
+  private static final long BATCH_DELAY_MILLIS = 10;
+  private static final long IDLE_CHECK_MILLIS = 100;
+
+  /**
+   * @param fields for each input, those that the part reads
+   * @param makesWatermarks from its `time` stage, in place of the ones that come in
+   */
+  record Setup(
+      byte[] request, int index, Part part, List<List<InputField>> fields, boolean makesWatermarks)
+      implements Serializable {}
+
+  private final Setup setup;
+
+  private transient NativePart part;
+  private transient KeyGroups keyGroups; // Null if the part has no state.
+  private transient Columns[] batches;
+  private transient int[][] groups; // Of each row in the batches.
+  private transient PartMetrics counters;
+  private transient WatermarkGenerator<Void> generator;
+  private transient WatermarkOutput generated;
+  private transient long emittedWatermark;
+  private transient ScheduledFuture<?> timer;
+  private transient long timerTime;
+
+  private PartOperator(Setup setup) {
+    this.setup = setup;
+  }
+
+  @Override
+  public void initializeState(StateInitializationContext context) throws Exception {
+    if (setup.part.placement() != Part.Placement.LOCAL) {
+      keyGroups = new KeyGroups(getRuntimeContext().getTaskInfo());
+    }
+    part =
+        new NativePart(
+            setup.request,
+            setup.index,
+            keyGroups == null ? 1 : keyGroups.count(),
+            new PartOutputs(setup.part, output),
+            () -> Micros.ofMillis(now()));
+    if (keyGroups != null) {
+      keyGroups.restore(part, context.getRawKeyedStateInputs());
+    }
+  }
+
+  @Override
+  public void open() throws Exception {
+    super.open();
+    batches = setup.fields.stream().map(each -> new Columns(each, BATCH_ROWS)).toArray(Columns[]::new);
+    groups = new int[batches.length][BATCH_ROWS];
+    counters = new PartMetrics(getMetricGroup());
+    emittedWatermark = Long.MIN_VALUE;
+    timerTime = Long.MAX_VALUE;
+    if (setup.makesWatermarks) {
+      var clock = new PausableRelativeClock(getProcessingTimeService().getClock());
+      getContainingTask()
+          .getEnvironment()
+          .getMetricGroup()
+          .getIOMetricGroup()
+          .registerBackPressureListener(clock);
+      generator = setup.part.time().watermarks(clock);
+      generated = new GeneratedWatermarks();
+    }
+    wakeBy(now()); // Restored timers may be due.
+  }
+
+  final void take(int input, KeySelector<?, ?> keySelector, Row row) throws Exception {
+    if (row.getKind() != RowKind.INSERT) {
+      throw new FlowException(
+          "a query reads only inserted rows, and this one changes another: " + row);
+    }
+    Columns batch = batches[input];
+    if (batch.size() == 0) {
+      wakeBy(now() + BATCH_DELAY_MILLIS);
+    }
+    if (keyGroups != null) {
+      @SuppressWarnings("unchecked")
+      Object key = ((KeySelector<Row, ?>) keySelector).getKey(row);
+      groups[input][batch.size()] = keyGroups.of(key);
+    }
+    batch.add(row);
+    if (batch.isFull()) {
+      flush();
+    }
+  }
+
+  private void flush() {
+    for (int input = 0; input < batches.length; input++) {
+      if (batches[input].size() == 0) {
+        continue;
+      }
+      part.push(input, batches[input], keyGroups == null ? null : groups[input]);
+      batches[input].clear();
+      if (generator != null && part.greatestTime() != Long.MIN_VALUE) {
+        generator.onEvent(null, Micros.toMillis(part.greatestTime()), generated);
+        generator.onPeriodicEmit(generated);
+      }
+    }
+  }
+
+  // The last watermark waits for finish(), since Flink also sends it when inputs are only idle.
+  @Override
+  public void processWatermark(Watermark mark) {
+    if (generator == null && mark.getTimestamp() != Long.MAX_VALUE) {
+      flush();
+      advance(mark.getTimestamp());
+      wakeBy(now() + BATCH_DELAY_MILLIS);
+    }
+  }
+
+  private void advance(long watermark) {
+    part.advanceWatermark(Micros.ofWatermark(watermark));
+    long outgoing = Math.min(watermark, Micros.toWatermark(part.watermark()));
+    if (outgoing > emittedWatermark) {
+      emittedWatermark = outgoing;
+      output.emitWatermark(new Watermark(outgoing));
+    }
+  }
+
+  @Override
+  public void processWatermarkStatus(WatermarkStatus status) throws Exception {
+    flush();
+    super.processWatermarkStatus(status);
+  }
+
+  @Override
+  protected void processWatermarkStatus(WatermarkStatus status, int index) throws Exception {
+    flush();
+    super.processWatermarkStatus(status, index);
+  }
+
+  private long now() {
+    return getProcessingTimeService().getCurrentProcessingTime();
+  }
+
+  private void wakeBy(long time) {
+    if (time >= timerTime) {
+      return;
+    }
+    if (timer != null) {
+      timer.cancel(false);
+    }
+    timerTime = time;
+    timer = getProcessingTimeService().registerTimer(time, this::wake);
+  }
+
+  private void wake(long time) {
+    if (time != timerTime) {
+      return;
+    }
+    timerTime = Long.MAX_VALUE;
+    flush();
+    part.advanceClock();
+    if (generator != null && setup.part.time().hasIdle()) {
+      generator.onPeriodicEmit(generated);
+      wakeBy(now() + IDLE_CHECK_MILLIS);
+    }
+    if (part.deadline() != Long.MAX_VALUE) {
+      wakeBy(Micros.toMillisUp(part.deadline()));
+    }
+    counters.update(part.counters());
+  }
+
+  @Override
+  public void prepareSnapshotPreBarrier(long checkpoint) {
+    flush();
+  }
+
+  @Override
+  protected boolean isUsingCustomRawKeyedState() {
+    return true;
+  }
+
+  @Override
+  public void snapshotState(StateSnapshotContext context) throws Exception {
+    if (keyGroups != null) {
+      keyGroups.save(part, context.getRawKeyedOperatorStateOutput());
+    }
+  }
+
+  @Override
+  public void finish() {
+    flush();
+    part.finish();
+    output.emitWatermarkStatus(WatermarkStatus.ACTIVE);
+    output.emitWatermark(Watermark.MAX_WATERMARK);
+    counters.update(part.counters());
+  }
+
+  @Override
+  public void close() throws Exception {
+    if (part != null) {
+      part.close();
+    }
+    if (counters != null && counters.droppedLateRows() > 0) {
+      LOG.warn(
+          "{} dropped {} late rows; `lag {}ms` would have kept them all",
+          getOperatorName(),
+          counters.droppedLateRows(),
+          Micros.toMillisUp(counters.lagNeeded()));
+    }
+    super.close();
+  }
+
+  // No state of Flink's is read, so finding its current key would be wasted.
+  @Override
+  @SuppressWarnings("rawtypes")
+  public void setKeyContextElement1(StreamRecord element) {}
+
+  @Override
+  @SuppressWarnings("rawtypes")
+  public void setKeyContextElement2(StreamRecord element) {}
+
+  private final class GeneratedWatermarks implements WatermarkOutput {
+    @Override
+    public void emitWatermark(org.apache.flink.api.common.eventtime.Watermark watermark) {
+      markActive();
+      advance(watermark.getTimestamp());
+    }
+
+    @Override
+    public void markIdle() {
+      output.emitWatermarkStatus(WatermarkStatus.IDLE);
+    }
+
+    @Override
+    public void markActive() {
+      output.emitWatermarkStatus(WatermarkStatus.ACTIVE);
+    }
+  }
+
+  static final class OneInput extends PartOperator implements OneInputStreamOperator<Row, Row> {
+    private static final long serialVersionUID = 1;
+
+    OneInput(Setup setup) {
+      super(setup);
+    }
+
+    @Override
+    public void processElement(StreamRecord<Row> element) throws Exception {
+      take(0, stateKeySelector1, element.getValue());
+    }
+  }
+
+  static final class TwoInputs extends PartOperator
+      implements TwoInputStreamOperator<Row, Row, Row> {
+    private static final long serialVersionUID = 1;
+
+    TwoInputs(Setup setup) {
+      super(setup);
+    }
+
+    @Override
+    public void processElement1(StreamRecord<Row> element) throws Exception {
+      take(0, stateKeySelector1, element.getValue());
+    }
+
+    @Override
+    public void processElement2(StreamRecord<Row> element) throws Exception {
+      take(1, stateKeySelector2, element.getValue());
+    }
+  }
+}

@@ -1,0 +1,159 @@
+package flowjit.flink;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertIterableEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.RestartStrategyOptions;
+import org.apache.flink.configuration.StateRecoveryOptions;
+import org.apache.flink.core.execution.SavepointFormatType;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.ExceptionUtils;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Queries on a cluster give the command's rows, whatever happens to the job. */
+final class SameRowsTest {
+  private static final String HEAD =
+      "input orders(ts: time, shop: string, city: int, amount: decimal(2), id: int)\n"
+          + "from orders | time ts lag 2s | ";
+  private static final Map<String, String> QUERIES =
+      new TreeMap<>(
+          Map.of(
+              "tumble",
+              "key by city | window tumble 10s count(), sum(amount), count_distinct(shop)",
+              "hop",
+              "where id % 3 != 0 | key by city | window hop 1m slide 10s sum(amount), max(id)",
+              "session",
+              "key by shop, city | window session 9s count(), min(amount)",
+              "rolling",
+              "key by shop | rolling 20s total = sum(amount) | select id, total",
+              "count",
+              "key by shop | window count 100 timeout 1d fire_and_purge count(), sum(amount)",
+              "two keys",
+              "key by shop, city | window tumble 10s total = sum(amount)"
+                  + " | key by city | window tumble 1m max(total) | top 2 by max_total desc",
+              "no key",
+              "window tumble 1m count(), sum(amount)",
+              "join",
+              "where id % 50 == 0 | select city, rare = id | into rares\n"
+                  + "from orders | time ts lag 2s | where id % 7 == 0"
+                  + " | left join rares on city == rares.city within -3s .. 3s | select id, rare"));
+  private static final Map<String, List<String>> EXPECTED = new HashMap<>();
+
+  @TempDir static Path folder;
+  private static Cluster cluster;
+
+  @BeforeAll
+  static void start() throws Exception {
+    for (String name : QUERIES.keySet()) {
+      EXPECTED.put(name, Orders.fromCommand(HEAD + QUERIES.get(name), folder));
+      assertTrue(EXPECTED.get(name).size() >= 10, name);
+    }
+    cluster = new Cluster();
+  }
+
+  @AfterAll
+  static void stop() throws Exception {
+    cluster.flink.close();
+  }
+
+  @AfterEach
+  void nativeMemoryIsFreed() throws Exception {
+    Cluster.until("all parts are closed", () -> Handle.OPEN.get() == 0);
+  }
+
+  private static StreamExecutionEnvironment job(
+      int parallelism, String savepoint, Map<String, String> queries) {
+    Configuration settings =
+        new Configuration()
+            .set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, folder.toUri().toString())
+            .set(CheckpointingOptions.CHECKPOINTING_INTERVAL, Duration.ofDays(1))
+            .set(RestartStrategyOptions.RESTART_STRATEGY, "fixed-delay")
+            .set(RestartStrategyOptions.RESTART_STRATEGY_FIXED_DELAY_ATTEMPTS, 2);
+    if (savepoint != null) {
+      settings.set(StateRecoveryOptions.SAVEPOINT_PATH, savepoint);
+    }
+    StreamExecutionEnvironment job = Cluster.job(parallelism, settings);
+    DataStream<Row> orders = Orders.in(job);
+    queries.forEach(
+        (name, text) -> Collected.from(FlowQuery.of(HEAD + text).name(name).apply(orders), name));
+    return job;
+  }
+
+  private static JobID runUntil(int row, StreamExecutionEnvironment job) throws Exception {
+    Orders.holdAt(row);
+    JobID id = cluster.start(job);
+    cluster.awaitRunning(id);
+    Cluster.until("the source is at row " + row, Orders::areAtGate);
+    return id;
+  }
+
+  private static String suspend(JobID job) throws Exception {
+    String target = folder.toUri().toString();
+    return cluster.flink.stopWithSavepoint(job, target, false, SavepointFormatType.CANONICAL).get();
+  }
+
+  private static void expectTheCommandsRows() {
+    EXPECTED.forEach((name, lines) -> assertIterableEquals(lines, Collected.lines(name), name));
+  }
+
+  @Test
+  void atParallelismFour() throws Exception {
+    Orders.holdAt(Orders.COUNT);
+    cluster.run(job(4, null, QUERIES));
+    expectTheCommandsRows();
+  }
+
+  @Test
+  void afterATaskManagerIsKilled() throws Exception {
+    JobID job = runUntil(Orders.COUNT / 3, job(4, null, QUERIES));
+    cluster.flink.triggerCheckpoint(job).get();
+    int before = Collected.lines("tumble").size();
+    Orders.holdAt(2 * Orders.COUNT / 3);
+    Cluster.until("more windows fire", () -> Collected.lines("tumble").size() > before + 50);
+    cluster.flink.terminateTaskManager(0).get();
+    cluster.flink.startTaskManager();
+    Orders.holdAt(Orders.COUNT);
+    cluster.await(job);
+    expectTheCommandsRows();
+    var graph = cluster.flink.getExecutionGraph(job).get();
+    assertEquals(1, graph.getCheckpointStatsSnapshot().getCounts().getNumberOfRestoredCheckpoints());
+  }
+
+  @Test
+  void afterRescalingFromTwoToFourToOne() throws Exception {
+    String first = suspend(runUntil(Orders.COUNT / 3, job(2, null, QUERIES)));
+    assertFalse(Collected.lines("tumble").isEmpty());
+    String second = suspend(runUntil(2 * Orders.COUNT / 3, job(4, first, QUERIES)));
+    Orders.holdAt(Orders.COUNT);
+    cluster.run(job(1, second, QUERIES));
+    expectTheCommandsRows();
+  }
+
+  @Test
+  void aSavepointOfAnotherQueryIsRefused() throws Exception {
+    String query = "key by shop | window count 100 count()";
+    String savepoint = suspend(runUntil(1000, job(2, null, Map.of("count", query))));
+    var changed = job(2, savepoint, Map.of("count", query.replace("100", "50")));
+    Exception failure = assertThrows(Exception.class, () -> cluster.run(changed));
+    String said = ExceptionUtils.stringifyException(failure);
+    assertTrue(said.contains("`window count 100 count()` where there is now `window count 50"), said);
+  }
+}
