@@ -9,6 +9,8 @@ if(NOT JNI_FOUND OR FLOWJIT_SANITIZE OR SKBUILD)
   return()
 endif()
 
+find_package(ZLIB REQUIRED)
+
 # It cuts plans and holds engines, which the C interface does not offer, so it has the library's
 # code inside it.
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
