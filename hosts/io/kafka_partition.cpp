@@ -68,13 +68,13 @@ void PartitionReader::take_event(const rd_kafka_message_t& event) {
 }
 
 void PartitionReader::append(const rd_kafka_message_t& message, Chunk& chunk) const {
-  add_message(chunk, {.value = bytes_at(message.payload, message.len),
-                      .key = message.key != nullptr
-                                 ? std::optional(bytes_at(message.key, message.key_len))
-                                 : std::nullopt,
-                      .millis = kafka().rd_kafka_message_timestamp(&message, nullptr),
-                      .partition = partition_,
-                      .offset = message.offset});
+  add_message(chunk,
+              {.value = bytes_at(message.payload, message.len),
+               .key = message.key != nullptr ? std::optional(bytes_at(message.key, message.key_len))
+                                             : std::nullopt,
+               .millis = kafka().rd_kafka_message_timestamp(&message, nullptr),
+               .partition = partition_,
+               .offset = message.offset});
 }
 
 std::shared_ptr<Chunk> PartitionReader::take_messages() {

@@ -63,8 +63,7 @@ std::optional<std::string> identity(const std::string& address, int standard_des
 std::unique_ptr<Source> open_source(SourceSpec spec) {
   check_options(spec.options);
   if (spec.addresses.empty()) spec.addresses = {"-"};
-  if (std::ranges::none_of(spec.addresses, is_kafka))
-    return open_files(std::move(spec), nullptr);
+  if (std::ranges::none_of(spec.addresses, is_kafka)) return open_files(std::move(spec), nullptr);
   if (spec.addresses.size() > 1) {
     throw Error("a topic must be an input of its own; name each with --input, and use `union`",
                 Error::Kind::Usage);

@@ -6,8 +6,12 @@ from pathlib import Path
 from measure import ROOT, Digest, Measurement, Settings, Trials, output_of
 from targets import NEXMARK
 
-WAYS = {"count_timeout": ["flink", "flink_process"], **{query: ["flink"] for query in NEXMARK}}
-INSIDE_FLINK = {"in_flink_count": "count_timeout", "in_flink_hop": "hop"}
+WAYS = {
+    "count_timeout": ["flink", "flink_process"],
+    "in_flink_count": ["flowjit", "flink"],
+    "in_flink_hop": ["flowjit", "flink"],
+    **{query: ["flink"] for query in NEXMARK},
+}
 
 
 @cache
@@ -21,27 +25,14 @@ def build() -> Path:
 
 
 def measure(name: str, settings: Settings) -> Measurement:
-    classes = f"{build()}/classes:{build()}/dependency/*"
+    classes = f"{build()}/classes:{build()}/dependency/*:{ROOT}/build/flink/flowjit-flink.jar"
     java = ["java", "-Xms4g", "-Xmx4g", "-XX:+UseParallelGC", "-cp", classes, "bench.Main"]
     line = output_of([*java, name, settings.data, str(settings.repeats)])
-    wall, cpu, results, checksum = line.split()[-4:]
+    rows, wall, cpu, results, checksum = line.split()[-5:]
     seconds = float(cpu if settings.cpu_time else wall)
-    return Measurement(seconds, Digest(int(results), float(checksum)))
-
-
-@cache
-def lines_from_inside(job: str, settings: Settings) -> list[list[str]]:
-    command = [ROOT / "hosts/flink/bench", INSIDE_FLINK[job], settings.data, str(settings.repeats)]
-    return [line.split() for line in output_of(list(map(str, command))).splitlines()[-2:]]
-
-
-def measure_inside(job: str, way: str, settings: Settings) -> Measurement:
-    lines = {line[0]: line[1:] for line in lines_from_inside(job, settings)}
-    rows, seconds, results, checksum = lines[way]
-    return Measurement(float(seconds), Digest(int(results), float(checksum)), {"rows": int(rows)})
+    figures = {"rows": float(rows)} if name.startswith("in_flink") else {}
+    return Measurement(seconds, Digest(int(results), float(checksum)), figures)
 
 
 def trials(job: str, settings: Settings) -> Trials:
-    if job in INSIDE_FLINK:
-        return {way: partial(measure_inside, job, way, settings) for way in ("flowjit", "flink")}
     return {way: partial(measure, f"{job}/{way}", settings) for way in WAYS.get(job, [])}

@@ -34,6 +34,7 @@ def submit(query, *arguments, settings=""):
     Path("config.yaml").write_text(SETTINGS + settings)
     flink = (JARS / "flink.classpath").read_text()
     java = ["java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", flink]
+    java += [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ["java.lang", "java.util"]]
     run = ["org.apache.flink.client.cli.CliFrontend", "run", "--target", "local"]
     return subprocess.run(
         [*java, *run, JARS / "flowjit-flink-job.jar", "query.flow", *arguments],

@@ -176,7 +176,8 @@ class Cutter {
                    .index = known->second,
                    .source = arrival.stage,
                    .follows_watermark = follows_watermark(edge)};
-    for (const ColumnId key : keys) link.keys.push_back(std::ranges::find(live, key) - live.begin());
+    for (const ColumnId key : keys)
+      link.keys.push_back(std::ranges::find(live, key) - live.begin());
     if (is_timed(edge)) {
       const ColumnId time = add_time_column(part.plan);
       input.columns.push_back({part.plan.columns[time].name, time});

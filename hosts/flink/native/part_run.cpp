@@ -54,10 +54,9 @@ class PartRun::Group final : Effects {
  public:
   explicit Group(PartRun& run) : run_(run) {
     for (const plan::Output& output : run.part_.plan.outputs) {
-      builders_.emplace_back(types_of(output), [&run, index = builders_.size()](
-                                                   const OwnedBatch& batch) {
-        run.collect(index, batch);
-      });
+      builders_.emplace_back(
+          types_of(output),
+          [&run, index = builders_.size()](const OwnedBatch& batch) { run.collect(index, batch); });
     }
     engine_ = run.executable_->start(*this);
     take_over_watermarks();
@@ -234,10 +233,10 @@ void PartRun::restore(size_t group, std::string_view snapshot) {
   for (std::string_view& item : saved) item = reader.text();
   const auto [was, is] = std::ranges::mismatch(saved, identity_);
   if (was != saved.end() || is != identity_.end()) {
-    throw SnapshotError(fmt::format(
-        "the savepoint is of another query: it had `{}` where there is now `{}`\n"
-        "hint: run the query that it was taken with, or start without it",
-        was == saved.end() ? "" : *was, is == identity_.end() ? "" : *is));
+    throw SnapshotError(
+        fmt::format("the savepoint is of another query: it had `{}` where there is now `{}`\n"
+                    "hint: run the query that it was taken with, or start without it",
+                    was == saved.end() ? "" : *was, is == identity_.end() ? "" : *is));
   }
   clock_ = std::max(clock_, reader.number());
   groups_[group]->has_ended = reader.flag();

@@ -134,10 +134,11 @@ void TextInput::start_topic() {
     layout.required = layout.names.size();
   }
   for (size_t index = 0; index < wanted_.size(); ++index) {
-    io::Field& field = fields_.emplace_back(io::Field{.column = wanted_[index],
-                                                      .declared = true,
-                                                      .date_order = options.date_order,
-                                                      .use = {wanted_[index].type, is_used_[index]}});
+    io::Field& field =
+        fields_.emplace_back(io::Field{.column = wanted_[index],
+                                       .declared = true,
+                                       .date_order = options.date_order,
+                                       .use = {wanted_[index].type, is_used_[index]}});
     if (options.decimal_mark != 0) field.numbers = io::NumberStyle::with_mark(options.decimal_mark);
     children_.push_back(is_used_[index] ? std::optional(index) : std::nullopt);
   }

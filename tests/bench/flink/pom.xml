@@ -16,7 +16,14 @@
     <dependency>
       <groupId>org.apache.flink</groupId>
       <artifactId>flink-clients</artifactId>
-      <version>2.2.0</version>
+      <version>2.2.1</version>
+    </dependency>
+    <dependency>
+      <groupId>flowjit</groupId>
+      <artifactId>flowjit-flink</artifactId>
+      <version>0.1.0</version>
+      <scope>system</scope>
+      <systemPath>${project.basedir}/../../../build/flink/flowjit-flink.jar</systemPath>
     </dependency>
   </dependencies>
 
@@ -26,6 +33,13 @@
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>
         <version>3.13.0</version>
+        <configuration>
+          <compilerArgs>
+            <arg>-Xlint:all,-classfile,-path,-serial,-options</arg>
+            <arg>-Werror</arg>
+            <arg>-proc:none</arg>
+          </compilerArgs>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
@@ -36,6 +50,9 @@
             <goals>
               <goal>copy-dependencies</goal>
             </goals>
+            <configuration>
+              <excludeScope>system</excludeScope>
+            </configuration>
           </execution>
         </executions>
       </plugin>

@@ -12,7 +12,8 @@ import org.slf4j.LoggerFactory;
 record JobPlan(byte[] request, List<List<InputField>> fields, List<Part> parts) {
   static JobPlan of(
       ParsedQuery query, List<List<InputField>> fields, List<String> outputs, boolean keyedInputs) {
-    List<String> streams = outputs.stream().filter(name -> !name.equals(FlowQuery.REJECTS)).toList();
+    List<String> streams =
+        outputs.stream().filter(name -> !name.equals(FlowQuery.REJECTS)).toList();
     if (streams.isEmpty()) {
       throw new FlowException("name at least one of the query's streams as an output");
     }
@@ -26,7 +27,8 @@ record JobPlan(byte[] request, List<List<InputField>> fields, List<Part> parts) 
     for (List<InputField> input : fields) {
       out.list(
           input,
-          field -> out.text(field.path()).type(field.type()).text(field.unusable()).type(field.sent()));
+          field ->
+              out.text(field.path()).type(field.type()).text(field.unusable()).type(field.sent()));
     }
     Fields.Reader in = new Fields.Reader(Native.plan(out.toBytes()));
     String warnings = in.text();

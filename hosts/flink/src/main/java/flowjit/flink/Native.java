@@ -47,7 +47,10 @@ final class Native {
     InputStream resource = Native.class.getResourceAsStream(FOLDER + name);
     if (resource == null) {
       throw new IOException(
-          "the jar has no " + FOLDER + name + "; build it on this kind of machine, with ./dev flink");
+          "the jar has no "
+              + FOLDER
+              + name
+              + "; build it on this kind of machine, with ./dev flink");
     }
     return resource;
   }

@@ -7,7 +7,9 @@ import org.apache.flink.metrics.MetricGroup;
 /** Reporters read from threads of their own, so they are shown a copy of the native counters. */
 final class PartMetrics {
   private static final String[] COUNTERS = {"rejectedRows", "droppedLateRows", "divertedLateRows"};
-  private static final String[] GAUGES = {"lagNeededMicros", "stateKeys", "stateTimers", "stateBytes"};
+  private static final String[] GAUGES = {
+    "lagNeededMicros", "stateKeys", "stateTimers", "stateBytes"
+  };
 
   private final Counter[] counters = new Counter[COUNTERS.length];
   private volatile long[] values = new long[COUNTERS.length + GAUGES.length];

@@ -70,7 +70,8 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
   @Override
   public void open() throws Exception {
     super.open();
-    batches = setup.fields.stream().map(each -> new Columns(each, BATCH_ROWS)).toArray(Columns[]::new);
+    batches =
+        setup.fields.stream().map(each -> new Columns(each, BATCH_ROWS)).toArray(Columns[]::new);
     groups = new int[batches.length][BATCH_ROWS];
     counters = new PartMetrics(getMetricGroup());
     emittedWatermark = Long.MIN_VALUE;

@@ -11,7 +11,8 @@ import org.apache.flink.util.OutputTag;
 final class PartOutputs implements Native.Receiver {
   private static final ValueType TEXT = ValueType.of(ValueType.Kind.STRING);
   static final Part.Output REJECTS =
-      new Part.Output(true, "", false, List.of(new Column("reason", TEXT), new Column("row", TEXT)));
+      new Part.Output(
+          true, "", false, List.of(new Column("reason", TEXT), new Column("row", TEXT)));
 
   private record Outlet(RowMaker maker, OutputTag<Row> tag, boolean timed) {}
 

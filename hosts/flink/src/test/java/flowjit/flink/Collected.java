@@ -53,7 +53,9 @@ final class Collected implements SinkFunction<Row>, CheckpointedFunction {
   @Override
   public void initializeState(FunctionInitializationContext context) throws Exception {
     saved =
-        context.getOperatorStateStore().getListState(new ListStateDescriptor<>("rows", Types.STRING));
+        context
+            .getOperatorStateStore()
+            .getListState(new ListStateDescriptor<>("rows", Types.STRING));
     lines = new ArrayList<>();
     saved.get().forEach(lines::add);
     LINES.put(name, lines);

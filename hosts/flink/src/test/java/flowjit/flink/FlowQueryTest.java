@@ -89,7 +89,8 @@ final class FlowQueryTest {
             .apply(orders);
     String[] names = {"shop", "window_start", "window_end", "total", "mean"};
     assertEquals(
-        Types.ROW_NAMED(names, Types.STRING, Types.INSTANT, Types.INSTANT, Types.LONG, Types.DOUBLE),
+        Types.ROW_NAMED(
+            names, Types.STRING, Types.INSTANT, Types.INSTANT, Types.LONG, Types.DOUBLE),
         totals.getType());
     String hour = "2024-03-04T12:00:00Z,2024-03-04T13:00:00Z";
     assertEquals(List.of("a," + hour + ",6,3.0", "b," + hour + ",5,5.0"), linesOf(totals));
@@ -125,7 +126,9 @@ final class FlowQueryTest {
         key by ok, price, name
         rolling all n = count()""";
     assertEquals(
-        List.of(",,,,,,1", "true,1.5," + vast + ",2024-07-01T10:00:00.000001Z,PT-1.5S,\uD83D\uDE00\0,1"),
+        List.of(
+            ",,,,,,1",
+            "true,1.5," + vast + ",2024-07-01T10:00:00.000001Z,PT-1.5S,\uD83D\uDE00\0,1"),
         linesOf(FlowQuery.of(query).apply(job.fromData(List.of(full, new Row(7)), type))));
   }
 

@@ -23,7 +23,10 @@ public final class Metrics implements MetricReporter, MetricReporterFactory {
         .filter(entry -> entry.getValue().equals(name))
         .map(Map.Entry::getKey)
         .mapToLong(
-            each -> each instanceof Counter count ? count.getCount() : (Long) ((Gauge<?>) each).getValue())
+            each ->
+                each instanceof Counter count
+                    ? count.getCount()
+                    : (Long) ((Gauge<?>) each).getValue())
         .sum();
   }
 

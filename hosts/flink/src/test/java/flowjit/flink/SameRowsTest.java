@@ -134,7 +134,8 @@ final class SameRowsTest {
     cluster.await(job);
     expectTheCommandsRows();
     var graph = cluster.flink.getExecutionGraph(job).get();
-    assertEquals(1, graph.getCheckpointStatsSnapshot().getCounts().getNumberOfRestoredCheckpoints());
+    assertEquals(
+        1, graph.getCheckpointStatsSnapshot().getCounts().getNumberOfRestoredCheckpoints());
   }
 
   @Test
@@ -154,6 +155,7 @@ final class SameRowsTest {
     var changed = job(2, savepoint, Map.of("count", query.replace("100", "50")));
     Exception failure = assertThrows(Exception.class, () -> cluster.run(changed));
     String said = ExceptionUtils.stringifyException(failure);
-    assertTrue(said.contains("`window count 100 count()` where there is now `window count 50"), said);
+    assertTrue(
+        said.contains("`window count 100 count()` where there is now `window count 50"), said);
   }
 }

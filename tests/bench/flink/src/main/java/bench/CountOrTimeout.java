@@ -16,7 +16,7 @@ import org.apache.flink.util.Collector;
 /** Each key's sum at every 1,000th row, and at midnight. */
 final class CountOrTimeout {
   private static final long COUNT = 1000;
-  private static final long DAY = Duration.ofDays(1).toMillis();
+  static final long DAY = Duration.ofDays(1).toMillis();
 
   static DataStream<Result> withTrigger(DataStream<Event> events) {
     return Main.keyed(events, event -> event.key)
@@ -39,11 +39,11 @@ final class CountOrTimeout {
   }
 
   /** It sets no timer: the window's own, for cleaning up, is at the same time. */
-  private static final class CountTrigger extends Trigger<Event, TimeWindow> {
+  static final class CountTrigger extends Trigger<Object, TimeWindow> {
     private final ValueStateDescriptor<Long> seen = new ValueStateDescriptor<>("seen", Types.LONG);
 
     @Override
-    public TriggerResult onElement(Event event, long time, TimeWindow window, TriggerContext context)
+    public TriggerResult onElement(Object row, long time, TimeWindow window, TriggerContext context)
         throws Exception {
       ValueState<Long> state = context.getPartitionedState(seen);
       Long before = state.value();

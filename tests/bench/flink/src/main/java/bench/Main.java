@@ -16,19 +16,23 @@ import org.apache.flink.streaming.api.functions.source.legacy.SourceFunction;
 import org.apache.flink.streaming.api.watermark.Watermark;
 
 /**
- * Usage: JOB/WAY DATA_FOLDER REPEATS. Prints the fastest run's seconds, on the wall clock and of
- * its thread's CPU time, and the digest of its results.
- * Only the time from the first row to the last result counts.
+ * Usage: JOB/WAY DATA_FOLDER REPEATS. Prints the rows read, the fastest run's seconds, on the wall
+ * clock and of its thread's CPU time, and the digest of its results. Only the time from the first
+ * row to the last result counts.
  */
 @SuppressWarnings("deprecation")
 public final class Main {
   private static final int WARM_UP_ROUNDS = 2;
   private static final int WARM_UP_ROWS = 1_000_000;
+  // Flink updates each of a row's windows, and would take over ten minutes for all the rows.
+  private static final int WINDOWS_A_HOP_ROW = 60;
+  private static final int HOP_ROWS = 700_000;
   private static final int ROWS_PER_WATERMARK = 1024;
   private static final double REPEAT_FOR_SECONDS = 6;
 
   // The job runs in this process, and its functions reach these directly.
   private static Rows rows;
+  private static int keyGroups;
   private static double wallSeconds;
   private static double cpuSeconds;
   private static long results;
@@ -41,31 +45,42 @@ public final class Main {
         switch (name) {
           case "count_timeout/flink" -> CountOrTimeout::withTrigger;
           case "count_timeout/flink_process" -> CountOrTimeout::withProcessFunction;
+          case "in_flink_count/flink" -> InsideFlink::countOrTimeout;
+          case "in_flink_count/flowjit" ->
+              InsideFlink.flowjit("window count 1000 timeout 1d fire_and_purge");
+          case "in_flink_hop/flink" -> InsideFlink::hop;
+          case "in_flink_hop/flowjit" -> InsideFlink.flowjit("window hop 1m slide 1s");
           case "q5/flink" -> Nexmark::q5;
           case "q7/flink" -> Nexmark::q7;
           case "q8/flink" -> Nexmark::q8;
           case "q11/flink" -> Nexmark::q11;
           default -> throw new IllegalArgumentException("there is no job " + name);
         };
-    if (name.startsWith("count_timeout")) {
+    if (!name.startsWith("q")) {
       rows = new Rows.Events(folder);
     } else {
       rows = name.startsWith("q8") ? new Rows.Sellers(folder) : new Rows.Bids(folder);
     }
 
+    // Jobs that can be rescaled have Flink's usual number of key groups.
+    keyGroups = name.startsWith("in_flink") ? 128 : 1;
+    int count = Math.min(rows.size(), name.startsWith("in_flink_hop") ? HOP_ROWS : rows.size());
+    int warmUp = WARM_UP_ROWS / (name.equals("in_flink_hop/flink") ? WINDOWS_A_HOP_ROW : 1);
     for (int round = 0; round < WARM_UP_ROUNDS; round++) {
-      run(job, Math.min(rows.size(), WARM_UP_ROWS));
+      run(job, Math.min(count, warmUp));
     }
     double leastWall = Double.MAX_VALUE;
     double leastCpu = Double.MAX_VALUE;
     double spent = 0;
-    for (int left = Integer.parseInt(arguments[2]); left > 0 && spent < REPEAT_FOR_SECONDS; left--) {
-      run(job, rows.size());
+    for (int left = Integer.parseInt(arguments[2]);
+        left > 0 && spent < REPEAT_FOR_SECONDS;
+        left--) {
+      run(job, count);
       leastWall = Math.min(leastWall, wallSeconds);
       leastCpu = Math.min(leastCpu, cpuSeconds);
       spent += wallSeconds;
     }
-    System.out.println(leastWall + " " + leastCpu + " " + results + " " + checksum);
+    System.out.println(count + " " + leastWall + " " + leastCpu + " " + results + " " + checksum);
   }
 
   /** With one task there is nothing to shuffle, so the operators stay in one chain. */
@@ -76,7 +91,7 @@ public final class Main {
   private static void run(Function<DataStream<Event>, DataStream<Result>> job, int count)
       throws Exception {
     var environment = StreamExecutionEnvironment.createLocalEnvironment(1, new Configuration());
-    environment.setMaxParallelism(1);
+    environment.setMaxParallelism(keyGroups);
     environment.getConfig().enableObjectReuse();
     job.apply(environment.addSource(new Source(count))).addSink(new Sink());
     results = 0;
@@ -99,7 +114,8 @@ public final class Main {
       long wallStart = System.nanoTime();
       synchronized (context.getCheckpointLock()) {
         for (int row = 0; row < count; row++) {
-          long time = rows.read(row, event) / 1000;
+          event.micros = rows.read(row, event);
+          long time = event.micros / 1000;
           if (row % ROWS_PER_WATERMARK == 0) {
             context.emitWatermark(new Watermark(time - 1));
           }
