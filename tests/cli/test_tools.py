@@ -86,6 +86,23 @@ def test_explain_shows_three_plans_or_the_code():
     assert "\tret" in flowjit("explain", "--asm", "-e", KEYED, "orders.csv").stdout
 
 
+def test_an_ordinary_row_goes_round_one_loop_without_a_call():
+    query = "input o(ts: time, shop: int, amount: float) | " + KEYED
+    listing = flowjit("explain", "--llvm", "-e", query).stdout
+    (loop,) = re.findall(r"^define [^\n]*\.loop\(.*?^}", listing, re.MULTILINE | re.DOTALL)
+    blocks = dict(re.findall(r"^([\w.]+):(.*?)(?:\n\n|\n})", loop, re.MULTILINE | re.DOTALL))
+    usual, waiting = set(), ["entry"]
+    while waiting:
+        name = waiting.pop()
+        if name not in usual and not name.startswith(("rare", "new_key")):
+            usual.add(name)
+            waiting += re.findall(r"label %([\w.]+)", blocks[name])
+    code = "".join(blocks[name] for name in usual)
+    assert {"found_key", "next_row"} <= usual
+    assert "fadd" in code
+    assert not re.findall(r"call [^@\n]*@(?!llvm\.)\S+", code)
+
+
 def test_explain_without_data_says_what_it_assumes():
     assert "assuming ts: time" in flowjit("explain", "-e", KEYED).stderr
 

@@ -177,6 +177,24 @@ Scenarios long_rolling(Random& random) {
 }
 
 // Enough keys that tables grow many times, and are probed with prefetching.
+// The rows at a window's extreme, for which the compiled engine holds no others.
+Scenarios extremes(Random& random) {
+  Draft draft{random, {}};
+  Stream stream = draft.writer.source("rows");
+  const char* column = random.pick({"v", "x", "s"});
+  stream.text += fmt::format(
+      "key by {}\nwindow {} each best = {}({}), held = count()\nwhere {} == best{}\n"
+      "select id, held\n",
+      random.pick({"()", "k"}),
+      random.pick({"tumble 20s", "tumble 20s lateness 5s", "hop 20s slide 10s", "session 3s",
+                   "count 5", "count 5 slide 2", "global trigger every_rows(4)",
+                   "tumble 1m trigger every(10s) fire_and_purge"}),
+      random.pick({"min", "max"}), column, column, random.pick({"", " and held > 1"}));
+  stream.ordered = false;
+  stream.columns = {{"id", kInt}, {"held", kInt}};
+  return draft.finish(stream);
+}
+
 Scenarios many_keys(Random& random) {
   Draft draft{random, {}};
   draft.traffic = {{.rows = 50'000,
@@ -210,6 +228,7 @@ std::span<const Family> families() {
                                          {"SeveralStreams", 15, several_streams},
                                          {"LargeBatches", 6, large_batches},
                                          {"LongRolling", 6, long_rolling},
+                                         {"Extremes", 8, extremes},
                                          {"ManyKeys", 2, many_keys}};
   return kFamilies;
 }

@@ -25,7 +25,7 @@ def pack(
     values, texts = [], []
     for name in columns:
         value = None if name is None else row.get(name, ...)
-        kind = type(value)
+        kind: type = type(value)
         if value is None:
             values.append(_NULL)
         elif kind is float:
