@@ -1,8 +1,4 @@
-# Each NAME.cpp here becomes the libFuzzer program fuzz_NAME:
-#   CC=clang-19 CXX=clang++-19 cmake -G Ninja -B build-fuzz -DFLOWJIT_FUZZ=ON \
-#     -DFLOWJIT_SANITIZE=fuzzer-no-link,address,undefined
-#   ninja -C build-fuzz fuzz_query && mkdir -p build-fuzz/corpus
-#   build-fuzz/bin/fuzz_query -max_len=2000 build-fuzz/corpus examples tests/stdlib
+# Each NAME.cpp here becomes the libFuzzer program fuzz_NAME; docs/correctness.md runs one.
 option(FLOWJIT_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
 if(NOT FLOWJIT_FUZZ)
   return()
