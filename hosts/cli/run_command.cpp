@@ -43,10 +43,11 @@ class Run {
     std::erase(read_paths, "");
     io::check_outputs(read_paths, outputs_.addresses());
     if (!arguments_.checkpoint.empty()) checkpoints_.emplace(arguments_, inputs_, outputs_);
-    Monitor monitor(arguments_, inputs_, outputs_);
 
     inputs_.open(&workers_, resumed());
     const StopSignals signals;
+    // After the handlers, so that a run that answers for its metrics also stops cleanly.
+    Monitor monitor(arguments_, inputs_, outputs_);
     inputs_.infer();
     if (StopSignals::received() && checkpoints_ && resumed().empty() && inputs_.can_rewind()) {
       show_note("stopped before the first row");

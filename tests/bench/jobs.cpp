@@ -42,8 +42,17 @@ constexpr const char* kAsof = R"(
   select key, total = prices.value
 )";
 
+// Nexmark's q8 on the one stream that Flink is given, where an auction's name is -1.
+constexpr const char* kNewSellers = R"(
+  time ts
+  key by key = id
+  window tumble 10s name = max(name), n = count(where name < 0)
+  where name >= 0 and n > 0
+)";
+
 Job nexmark(const std::string& name, Dataset dataset, const std::string& key_and_n) {
-  std::ifstream file(FLOWJIT_SOURCE_DIR "/examples/nexmark/" + name + ".flow");
+  std::ifstream file(FLOWJIT_SOURCE_DIR "/examples/nexmark/" + name.substr(0, name.find('_')) +
+                     ".flow");
   const std::string query(std::istreambuf_iterator<char>(file), {});
   return {.name = name, .dataset = dataset, .query = query + "let " + key_and_n};
 }
@@ -52,7 +61,8 @@ Job nexmark(const std::string& name, Dataset dataset, const std::string& key_and
 
 Tables make_dataset(Dataset dataset, size_t rows, const std::string& folder) {
   if (dataset == Dataset::Bids) return {load(folder, "bids", {"ts", "auction", "bidder", "price"})};
-  if (dataset == Dataset::Sellers) {
+  if (dataset == Dataset::Sellers) return {load(folder, "sellers", {"ts", "id", "name"})};
+  if (dataset == Dataset::AuctionsAndPeople) {
     return {load(folder, "auctions", {"ts", "seller"}),
             load(folder, "people", {"ts", "id", "name"})};
   }
@@ -121,7 +131,8 @@ const std::vector<Job>& jobs() {
       {.name = "asof", .dataset = Dataset::Quotes, .query = kAsof},
       nexmark("q5", Dataset::Bids, "key = auction, n = bid_count"),
       nexmark("q7", Dataset::Bids, "key = auction, n = price"),
-      nexmark("q8", Dataset::Sellers, "key = id, n = opened"),
+      {.name = "q8", .dataset = Dataset::Sellers, .query = kNewSellers},
+      nexmark("q8_two_inputs", Dataset::AuctionsAndPeople, "key = id, n = opened"),
       nexmark("q11", Dataset::Bids, "key = bidder, n = bid_count"),
   };
   return all;

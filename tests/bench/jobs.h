@@ -13,7 +13,7 @@ namespace bench {
 // The inputs of a query, in its order.
 using Tables = std::vector<Table>;
 
-enum class Dataset : uint8_t { Events, ManyKeys, Ads, Quotes, Bids, Sellers };
+enum class Dataset : uint8_t { Events, ManyKeys, Ads, Quotes, Bids, Sellers, AuctionsAndPeople };
 enum class Flaw : uint8_t { None, Disorder, Nulls };
 
 // Nexmark's are read from `folder`.

@@ -13,6 +13,7 @@ import commands
 import flink_jobs
 import frames
 import native
+import numpy as np
 import record
 import report
 from measure import ROOT, Failure, Measurements, Settings, Ways
@@ -62,7 +63,14 @@ def write_data(jobs: Iterable[str], settings: Settings) -> None:
     if not NEXMARK.intersection(jobs):
         return
     generate = runpy.run_path(str(ROOT / "examples/nexmark/generate.py"))["generate"]
-    for table, columns in generate(settings.rows, per_second=10_000, seed=1).items():
+    tables = generate(settings.rows, per_second=10_000, seed=1)
+    people, auctions = tables["people"], tables["auctions"]
+    as_people = {"ts": auctions["ts"], "id": auctions["seller"], "name": 0 * auctions["id"] - 1}
+    order = np.argsort(np.concatenate([people["ts"], auctions["ts"]]), kind="stable")
+    tables["sellers"] = {
+        name: np.concatenate([people[name], column])[order] for name, column in as_people.items()
+    }
+    for table, columns in tables.items():
         for name in columns.keys() & {"ts", "id", "name", "seller", "auction", "bidder", "price"}:
             columns[name].tofile(settings.data / f"{table}.{name}")
 

@@ -20,6 +20,7 @@ JOBS = {
     "q5": "Nexmark q5",
     "q7": "Nexmark q7",
     "q8": "Nexmark q8",
+    "q8_two_inputs": "q8, with flowjit merging two inputs",
     "q11": "Nexmark q11",
     "in_flink_count": "inside Flink: count or timeout",
     "in_flink_hop": "inside Flink: hop",
@@ -28,7 +29,7 @@ JOBS = {
     "start_up": "a 20-row file, start to exit",
 }
 
-NEXMARK = {"q5", "q7", "q8", "q11"}
+NEXMARK = {"q5", "q7", "q8", "q8_two_inputs", "q11"}
 
 PEERS = {
     "by_hand": "hand-written C++",

@@ -33,7 +33,7 @@ final class CountOrTimeout {
   private static final class Sum extends Fold {
     @Override
     public Result add(Event event, Result sofar) {
-      sofar.measure += event.value;
+      sofar.measure += event.amount();
       return sofar;
     }
   }
@@ -88,7 +88,7 @@ final class CountOrTimeout {
         state.update(batch);
         context.timerService().registerEventTimeTimer(batch.end - 1);
       }
-      batch.measure += event.value;
+      batch.measure += event.amount();
       if (++batch.other == COUNT) {
         fire(batch, out);
       }

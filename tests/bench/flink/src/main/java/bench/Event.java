@@ -2,15 +2,18 @@ package bench;
 
 /** A row of any job. The source reuses one object for all of them. */
 public class Event {
-  /** The key; a bid's auction; a person's id or an auction's seller. */
   public long micros;
 
+  /** The key; a bid's auction; a person's id or an auction's seller. */
   public long key;
 
-  public double value;
-  public long bidder;
-  public long price;
+  /** A float's bits; a bid's price; a person's name, by number, or -1 in an auction. */
+  public long value;
 
-  /** A person's name, by number; -1 in an auction. */
-  public long name;
+  /** A bid's bidder. */
+  public long other;
+
+  double amount() {
+    return Double.longBitsToDouble(value);
+  }
 }

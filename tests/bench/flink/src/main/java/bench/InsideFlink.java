@@ -53,7 +53,7 @@ final class InsideFlink {
     public Row map(Event event) {
       row.setField(TIME, event.micros);
       row.setField(KEY, event.key);
-      row.setField(VALUE, event.value);
+      row.setField(VALUE, event.amount());
       return row;
     }
   }

@@ -52,14 +52,16 @@ public final class Main {
           case "in_flink_hop/flowjit" -> InsideFlink.flowjit("window hop 1m slide 1s");
           case "q5/flink" -> Nexmark::q5;
           case "q7/flink" -> Nexmark::q7;
-          case "q8/flink" -> Nexmark::q8;
+          case "q8/flink", "q8_two_inputs/flink" -> Nexmark::q8;
           case "q11/flink" -> Nexmark::q11;
           default -> throw new IllegalArgumentException("there is no job " + name);
         };
     if (!name.startsWith("q")) {
-      rows = new Rows.Events(folder);
+      rows = new Rows(folder, "events", "key", "value", null);
+    } else if (name.startsWith("q8")) {
+      rows = new Rows(folder, "sellers", "id", "name", null);
     } else {
-      rows = name.startsWith("q8") ? new Rows.Sellers(folder) : new Rows.Bids(folder);
+      rows = new Rows(folder, "bids", "auction", "price", "bidder");
     }
 
     // Jobs that can be rescaled have Flink's usual number of key groups.
@@ -114,7 +116,7 @@ public final class Main {
       long wallStart = System.nanoTime();
       synchronized (context.getCheckpointLock()) {
         for (int row = 0; row < count; row++) {
-          event.micros = rows.read(row, event);
+          rows.read(row, event);
           long time = event.micros / 1000;
           if (row % ROWS_PER_WATERMARK == 0) {
             context.emitWatermark(new Watermark(time - 1));

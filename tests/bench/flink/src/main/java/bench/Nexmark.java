@@ -27,7 +27,7 @@ final class Nexmark {
   }
 
   static DataStream<Result> q7(DataStream<Event> bids) {
-    return greatest(bids.map(bid -> new Result(bid.key, bid.price, 0, bid.bidder)), TEN_SECONDS);
+    return greatest(bids.map(bid -> new Result(bid.key, bid.value, 0, bid.other)), TEN_SECONDS);
   }
 
   static DataStream<Result> q8(DataStream<Event> peopleAndAuctions) {
@@ -39,7 +39,7 @@ final class Nexmark {
 
   static DataStream<Result> q11(DataStream<Event> bids) {
     // Flink merges sessions that only touch, so the same sessions need a gap one tick shorter.
-    return Main.keyed(bids, bid -> bid.bidder)
+    return Main.keyed(bids, bid -> bid.other)
         .window(EventTimeSessionWindows.withGap(TEN_SECONDS.minusMillis(1)))
         .aggregate(new Count(), new Fold.Label());
   }
@@ -62,8 +62,8 @@ final class Nexmark {
   private static final class NameAndAuctions extends Fold {
     @Override
     public Result add(Event event, Result sofar) {
-      if (event.name >= 0) {
-        sofar.other = event.name;
+      if (event.value >= 0) {
+        sofar.other = event.value;
       } else {
         sofar.measure++;
       }
