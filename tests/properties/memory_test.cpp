@@ -64,7 +64,7 @@ TEST_P(Memory, StaysFlat) {
 
   std::vector<Click> clicks(kBatch);
   uint64_t early_state = 0;
-  int64_t early_resident = 0;
+  [[maybe_unused]] int64_t early_resident = 0;
   for (int64_t row = 0; row < job.rows;) {
     for (Click& click : clicks) {
       click = {Timestamp(Duration(row * 100)), row};
