@@ -4,24 +4,20 @@
 
 namespace flowjit::io {
 
-#define FLOWJIT_KAFKA_FUNCTIONS(X)                                                                 \
-  X(abort_transaction)                                                                             \
-  X(begin_transaction)                                                                             \
-  X(commit_transaction) X(committed) X(conf_destroy) X(conf_new) X(conf_set) X(conf_set_dr_msg_cb) \
-      X(conf_set_error_cb) X(conf_set_log_cb) X(conf_set_opaque) X(consume_queue)                  \
-          X(consume_start_queue) X(consume_stop) X(consumer_group_metadata_destroy)                \
-              X(consumer_group_metadata_new) X(destroy_flags) X(err2str) X(error_destroy)          \
-                  X(error_is_retriable) X(error_string) X(fatal_error) X(flush)                    \
-                      X(get_watermark_offsets) X(init_transactions) X(last_error)                  \
-                          X(message_destroy) X(message_errstr) X(message_timestamp) X(metadata)    \
-                              X(metadata_destroy) X(new) X(offsets_for_times) X(poll) X(producev)  \
-                                  X(query_watermark_offsets) X(queue_destroy)                      \
-                                      X(queue_io_event_enable) X(queue_new)                        \
-                                          X(send_offsets_to_transaction) X(topic_destroy)          \
-                                              X(topic_name) X(topic_new)                           \
-                                                  X(topic_partition_list_add)                      \
-                                                      X(topic_partition_list_destroy)              \
-                                                          X(topic_partition_list_new)
+// clang-format off
+#define FLOWJIT_KAFKA_FUNCTIONS(X) \
+  X(abort_transaction) X(begin_transaction) X(commit_transaction) X(committed) X(conf_destroy) \
+  X(conf_new) X(conf_set) X(conf_set_dr_msg_cb) X(conf_set_error_cb) X(conf_set_log_cb) \
+  X(conf_set_opaque) X(consume_queue) X(consume_start_queue) X(consume_stop) \
+  X(consumer_group_metadata_destroy) X(consumer_group_metadata_new) X(destroy_flags) X(err2str) \
+  X(error_destroy) X(error_is_retriable) X(error_string) X(fatal_error) X(flush) \
+  X(get_watermark_offsets) X(init_transactions) X(last_error) X(message_destroy) \
+  X(message_errstr) X(message_timestamp) X(metadata) X(metadata_destroy) X(new) \
+  X(offsets_for_times) X(poll) X(producev) X(query_watermark_offsets) X(queue_destroy) \
+  X(queue_io_event_enable) X(queue_new) X(send_offsets_to_transaction) X(topic_destroy) \
+  X(topic_name) X(topic_new) X(topic_partition_list_add) X(topic_partition_list_destroy) \
+  X(topic_partition_list_new)
+// clang-format on
 
 // The functions of librdkafka, by their own names. It is loaded on first use, because with TLS and
 // SASL it would add milliseconds to the start of every run.

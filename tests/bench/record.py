@@ -1,4 +1,4 @@
-"""The recorded results, from which docs/performance.md and its chart are written."""
+"""The recorded results, from which docs/performance.md, its chart and the README's table come."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -10,7 +10,6 @@ from measure import ROOT, Measurement, Measurements
 
 RECORD = Path(__file__).parent / "recorded.json"
 PAGE = ROOT / "docs/performance.md"
-BEGIN, END = "<!-- begin results -->\n", "<!-- end results -->\n"
 
 
 @dataclass
@@ -41,5 +40,11 @@ def save(record: Record) -> None:
     if compared := report.comparisons(record.jobs):
         PAGE.with_suffix(".svg").write_text(chart.svg(compared))
         results = f"![Speed against each peer](performance.svg)\n\n{results}"
-    page = PAGE.read_text()
-    PAGE.write_text(page[: page.index(BEGIN)] + BEGIN + results + page[page.index(END) :])
+    replace_block(PAGE, "results", results)
+    replace_block(ROOT / "README.md", "headline", report.headline(record.jobs, record.rows))
+
+
+def replace_block(page: Path, name: str, text: str) -> None:
+    begin, end = f"<!-- begin {name} -->\n", f"<!-- end {name} -->\n"
+    old = page.read_text()
+    page.write_text(old[: old.index(begin)] + begin + text + old[old.index(end) :])

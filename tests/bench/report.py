@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from measure import Measurement, Measurements, Settings
-from targets import BOUNDS, JOBS, PEERS, RATIOS, VARIATIONS, Bound
+from targets import BOUNDS, HEADLINE, JOBS, PEERS, RATIOS, VARIATIONS, Bound
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,15 @@ def speed_rows(found: Measurements, rows: int) -> Iterator[list[str]]:
                 marked(f"{number(each.ratio)}x", each.is_missed),
                 f"{each.target}x" if each.target else "",
             ]
+
+
+def headline(found: Measurements, rows: int) -> str:
+    def row(job: str) -> list[str]:
+        peers = [each for each in comparisons(found) if each.job == job]
+        ratios = ", ".join(f"{number(each.ratio)}x {PEERS[each.peer]}" for each in peers[:2])
+        return [JOBS[job], rate(found[job]["flowjit"], rows), ratios]
+
+    return table(["job", "M rows/s", "speed"], (row(job) for job in HEADLINE if job in found))
 
 
 def figure(found: Measurements, job: str, bound: Bound, rows: int) -> str:

@@ -29,6 +29,7 @@ JOBS = {
     "start_up": "a 20-row file, start to exit",
 }
 
+HEADLINE = ["count_timeout", "tumble", "session", "rolling_max", "csv"]
 NEXMARK = {"q5", "q7", "q8", "q8_two_inputs", "q11"}
 
 PEERS = {

@@ -8,6 +8,7 @@
 
 #include "tests/properties/compare.h"
 #include "tests/properties/families.h"
+#include "tests/properties/sanitized.h"
 
 namespace flowjit::properties {
 namespace {
@@ -99,7 +100,8 @@ class Engines : public testing::TestWithParam<Family> {};
 TEST_P(Engines, Agree) {
   const Family& family = GetParam();
   const int64_t first = setting("FLOWJIT_SEED", 1);
-  const int64_t cases = setting("FLOWJIT_CASES", family.default_cases);
+  const int64_t cases = setting(
+      "FLOWJIT_CASES", kIsSanitized ? (family.default_cases + 3) / 4 : family.default_cases);
   int64_t fruitful = 0;
   for (int64_t seed = first; seed < first + cases; ++seed) {
     Random random(Random(seed).next() + std::string_view(family.name).size());

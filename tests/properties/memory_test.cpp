@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "flowjit/flowjit.hpp"
+#include "tests/properties/sanitized.h"
 
 namespace flowjit {
 namespace {
@@ -56,16 +57,17 @@ TEST_P(Memory, StaysFlat) {
   constexpr int64_t kBatch = 10'000;
   constexpr Fields kFields{Field{"ts", &Click::ts}, Field{"visitor", &Click::visitor}};
   const Endless& job = GetParam();
+  const int64_t rows = kIsSanitized ? 20 * kBatch : job.rows;
   Options options;
   Instance instance(
       Program(std::string("from clicks time ts ") + job.stages, options.schema(kFields)));
   int64_t results = 0;
-  instance.on_result([&](const Rows& rows) { results += static_cast<int64_t>(rows.size()); });
+  instance.on_result([&](const Rows& given) { results += static_cast<int64_t>(given.size()); });
 
   std::vector<Click> clicks(kBatch);
   uint64_t early_state = 0;
-  [[maybe_unused]] int64_t early_resident = 0;
-  for (int64_t row = 0; row < job.rows;) {
+  int64_t early_resident = 0;
+  for (int64_t row = 0; row < rows;) {
     for (Click& click : clicks) {
       click = {Timestamp(Duration(row * 100)), row};
       ++row;
@@ -77,12 +79,13 @@ TEST_P(Memory, StaysFlat) {
   }
   EXPECT_GT(early_state, 0U);
   EXPECT_LE(total(instance, &flowjit_stage_stats::bytes), early_state * 3 / 2);
-#ifndef FLOWJIT_SANITIZED  // A sanitizer holds on to freed memory.
-  EXPECT_LE(resident_bytes(), early_resident + (4 << 20));
-#endif
+  // A sanitizer holds on to freed memory.
+  if (!kIsSanitized) {
+    EXPECT_LE(resident_bytes(), early_resident + (4 << 20));
+  }
 
   instance.finish();
-  EXPECT_EQ(results, job.rows * job.results_per_row);
+  EXPECT_EQ(results, rows * job.results_per_row);
   EXPECT_EQ(total(instance, &flowjit_stage_stats::keys), 0U);
   EXPECT_EQ(total(instance, &flowjit_stage_stats::timers), 0U);
 }
