@@ -94,7 +94,7 @@ std::optional<int64_t> parse_int(std::string_view text) {
   text = without_plus(text);
   const char* end = text.data() + text.size();
   int64_t value = 0;
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = std::from_chars(text.begin(), end, value);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
 }
@@ -103,7 +103,7 @@ std::optional<double> parse_float(std::string_view text) {
   text = without_plus(text);
   const char* end = text.data() + text.size();
   double value = 0;
-  const auto [stop, error] = fast_float::from_chars(text.data(), end, value);
+  const auto [stop, error] = fast_float::from_chars(text.begin(), end, value);
   // Later releases of fast_float give the same infinity or zero, but call it out of range.
   if (error == std::errc::invalid_argument || stop != end) return std::nullopt;
   if (text.back() == ')') return std::nullopt;  // C's "nan(chars)".

@@ -25,7 +25,7 @@ class RollingScope : public RowScope {
                                   ? 1
                                   : constant_count(context, call.arguments[1],
                                                    "the number of rows back", 1, kMaxRollingRows);
-    if (!value.known()) return value;
+    if (!value.known()) return {};
     rolling_.previous.push_back({value.expr, rows_back});
     return leaf(plan::ExprKind::Previous, value.type(), call.span, rolling_.previous.size() - 1);
   }

@@ -86,8 +86,8 @@ void take(const Site& site, size_t side, Row row) {
   if (site.as<plan::Join>() != nullptr) return take_joined(site, std::move(row), side);
   if (site.as<plan::Union>() != nullptr) return take_in_union(site, std::move(row), side);
   if (site.as<plan::Limit>() != nullptr) return take_limited(site, std::move(row));
-  if (site.as<plan::Sink>() != nullptr) return take_in_sink(site, std::move(row));
-  take_ranked(site, std::move(row));
+  if (site.as<plan::Sink>() != nullptr) return take_in_sink(site, row);
+  take_ranked(site, row);
 }
 
 void give_to_each(const Site& site, std::span<const Reader> readers, const Row& row) {

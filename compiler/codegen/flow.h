@@ -34,11 +34,11 @@ void take_in_window(const Site& site, Row row);
 void take_in_rolling(const Site& site, Row row);
 void take_distinct(const Site& site, Row row);
 void take_reordered(const Site& site, Row row);
-void take_ranked(const Site& site, Row row);
+void take_ranked(const Site& site, const Row& row);
 void take_joined(const Site& site, Row row, size_t side);
 void take_in_union(const Site& site, Row row, size_t side);
 void take_limited(const Site& site, Row row);
-void take_in_sink(const Site& site, Row row);
+void take_in_sink(const Site& site, const Row& row);
 
 // Whether limits keep every further row of this stage from the outputs.
 ir::Value is_satisfied(const Site& site);

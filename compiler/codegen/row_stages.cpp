@@ -44,7 +44,7 @@ void take_reordered(const Site& site, Row row) {
   give(site, std::move(row));
 }
 
-void take_ranked(const Site& site, Row row) {
+void take_ranked(const Site& site, const Row& row) {
   const ir::Value record = site.call(primitives::create_ranked);
   store_row(site, record, site.stage().held[0], row);
   site.call(primitives::add_ranked, record);

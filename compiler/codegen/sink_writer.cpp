@@ -44,7 +44,7 @@ void SinkWriter::write(const Row& row) const {
 
 void SinkWriter::finish() const { site_.cursor(offsetof(Cursor, output.rows)).store(rows_.get()); }
 
-void take_in_sink(const Site& site, Row row) {
+void take_in_sink(const Site& site, const Row& row) {
   if (const SinkWriter* straight = site.unit().loop.sink) {
     straight->write(row);
     return;

@@ -41,7 +41,8 @@ std::string bytes_text(uint64_t bytes) {
   if (bytes < 1000) return count_text(bytes, "byte");
   auto size = static_cast<double>(bytes);
   for (const char* unit : {"kB", "MB", "GB"}) {
-    if ((size /= 1000) < 999.95) return fmt::format("{:.1f} {}", size, unit);
+    size /= 1000;
+    if (size < 999.95) return fmt::format("{:.1f} {}", size, unit);
   }
   return fmt::format("{:.1f} TB", size / 1000);
 }

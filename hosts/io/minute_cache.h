@@ -26,7 +26,9 @@ class MinuteCache {
     int64_t micros = 0;
     if (at[end] == '.') {
       constexpr int64_t kUnits[] = {0, 100'000, 10'000, 1000, 100, 10, 1};
-      while (++end < kSecondsEnd + 7 && is_digit(at[end])) micros = micros * 10 + (at[end] - '0');
+      for (++end; end < kSecondsEnd + 7 && is_digit(at[end]); ++end) {
+        micros = micros * 10 + (at[end] - '0');
+      }
       if (end == kSecondsEnd + 1) return parse_anew(text, time);
       micros *= kUnits[end - kSecondsEnd - 1];
     }

@@ -29,7 +29,7 @@ struct Workers::State {
   }
 
   void run(std::unique_lock<std::mutex>& lock, const decltype(queue)::iterator& entry) {
-    const std::shared_ptr<Job> job = *entry;
+    const std::shared_ptr<Job> job = std::move(*entry);
     queue.erase(entry);
     lock.unlock();
     try {

@@ -68,6 +68,7 @@ class Machine final : public Engine {
   Machine(const MachineSpec& spec, const LoopSource& loops, Effects& effects)
       : spec_(spec),
         memory_(slot_offset(spec.stages.size(), spec.output_slots)),
+        // NOLINTNEXTLINE(bugprone-throw-keyword-missing): its exception_ptr starts empty.
         environment_{spec, effects, new(memory_.data()) Context} {
     for (size_t index = 0; index < spec.stages.size(); ++index) {
       new (&memory_[cursor_offset(index)]) Cursor;

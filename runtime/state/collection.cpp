@@ -181,11 +181,12 @@ class DistinctValues final : public ValueCollection {
   void count(const std::string& value, int64_t change) {
     const auto [place, added] = counts_.try_emplace(value, 0);
     if (added) text_bytes_ += value.size();
-    if ((place->second += change) == 0) {
+    place->second += change;
+    if (place->second == 0) {
       text_bytes_ -= value.size();
       counts_.erase(place);
     }
-    weigh(sizeof *this + counts_.size() * (kNodeBytes + sizeof value) + text_bytes_);
+    weigh(sizeof *this + counts_.size() * (kNodeBytes + sizeof(*counts_.begin())) + text_bytes_);
   }
 
   std::unordered_map<std::string, int64_t> counts_;

@@ -25,7 +25,9 @@ Timers::ByOwner::iterator Timers::erase(ByOwner::iterator timer) {
 
 void Timers::cancel(Owner owner, int64_t time, int64_t part) {
   const auto timer = by_owner_.find({owner, time});
-  if (timer != by_owner_.end() && (timer->second.parts &= ~part) == 0) erase(timer);
+  if (timer == by_owner_.end()) return;
+  timer->second.parts &= ~part;
+  if (timer->second.parts == 0) erase(timer);
 }
 
 void Timers::cancel_all(Owner owner) {

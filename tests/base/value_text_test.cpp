@@ -10,7 +10,7 @@ namespace flowjit {
 namespace {
 
 template <typename Write, typename... Arguments>
-std::string written(Write write, Arguments... arguments) {
+std::string written(Write write, const Arguments&... arguments) {
   char text[kMaxValueText];
   return {text, write(text, arguments...)};
 }
