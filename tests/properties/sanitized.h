@@ -1,4 +1,8 @@
 #pragma once
 
 // Under sanitizers these tests take ten times as long, so they do less.
-inline constexpr bool kIsSanitized = FLOWJIT_SANITIZED;
+#ifdef FLOWJIT_SANITIZED
+inline constexpr bool kIsSanitized = true;
+#else
+inline constexpr bool kIsSanitized = false;
+#endif
