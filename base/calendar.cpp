@@ -145,7 +145,10 @@ int64_t Zone::hop_end(int64_t start, Period size, Period slide, int64_t offset) 
     const int64_t shift = slide.months == 0 ? 0 : offset;
     return from_local(add_months(reading - shift, size.months) + shift);
   }
-  if (!rules_ || slide.months != 0 || size.micros % slide.micros != 0) return start + size.micros;
+  if (!rules_) return start + size.micros;
+  if (slide.months != 0 || size.micros % slide.micros != 0) {
+    return std::max(start + size.micros, period_end(start, slide, offset));
+  }
   return boundaries_later(*this, start, size.micros / slide.micros, grid);
 }
 

@@ -41,7 +41,7 @@ class Zone {
   // - `size` equal to `slide`: the next boundary;
   // - `size` of whole days or months: where the clock first reads `size` more than at the start;
   // - another multiple of `slide`: that many boundaries later;
-  // - otherwise `size` later.
+  // - otherwise `size` later, or at the next boundary if a clock set back puts that later still.
   int64_t hop_end(int64_t start, Period size, Period slide, int64_t offset = 0) const;
 
   class Rules;

@@ -22,6 +22,9 @@ add_compile_options(-ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports these inside std::string and std::optional, on correct code.
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict> -Wno-maybe-uninitialized)
+else()
+  # Clang reports this inside libstdc++ 12's stable_sort.
+  add_compile_options(-Wno-deprecated-declarations)
 endif()
 
 if(FLOWJIT_SANITIZE)

@@ -100,14 +100,14 @@ class ResultWriter {
     const auto root = [](ir::Value square) { return apply(ir::Math::Sqrt, square); };
     if (aggregate_.kind == AggregateKind::Var) return {kFloat, is_null, get(2) / freedom};
     if (aggregate_.kind == AggregateKind::Stddev) return {kFloat, is_null, root(get(2) / freedom)};
+    // An infinity always makes its squares NaN, but the products only in some orders of rows.
+    const ir::Value squares = get(2) + get(4);
     if (aggregate_.kind == AggregateKind::Cov) {
-      // An infinity always makes its squares NaN, but the products only in some orders of rows.
-      const ir::Value squares = get(2) + get(4);
       return {kFloat, is_null, squares.is_nan().select(squares, get(5) / freedom)};
     }
     const ir::Value correlation = get(5) / (root(get(2)) * root(get(4)));
-    return {kFloat, is_null | equal(get(2), 0) | equal(get(4), 0),
-            min(max(correlation, code_.real(-1)), code_.real(1))};
+    const ir::Value is_constant = (equal(get(2), 0) | equal(get(4), 0)) & !squares.is_nan();
+    return {kFloat, is_null | is_constant, min(max(correlation, code_.real(-1)), code_.real(1))};
   }
 
   Scalar user_result() const {
