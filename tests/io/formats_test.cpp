@@ -76,8 +76,8 @@ TEST(Formats, SavedFilesReadLikeCleanOnes) {
       "day,shop,amount,paid,,\n2024-01-13,Köln,1200.5,true,,\n2024-02-03 14:05,\"a, b\",-3,false\n",
       ("day, shop, amount, paid \n2024-01-13, Köln, 1200.5, true\n"
        "2024-02-03 14:05, \"a, b\", -3, false"),
-      "day\tshop\tamount\tpaid\n2024-01-13\tKöln\t1200.5\ttrue\n2024-02-03 14:05\ta, b\t -3 "
-      "\tfalse",
+      ("day\tshop\tamount\tpaid\n2024-01-13\tKöln\t1200.5\ttrue\n"
+       "2024-02-03 14:05\ta, b\t -3 \tfalse"),
       "sep=;\n" + with("2024-01-13", "2024-02-03T14:05Z", "1200,5"),
       with("13.01.2024", "03.02.2024 14:05", "1.200,5", "3-"),
       with("13/01/2024", "03/02/2024 14:05:00", "1\u00A0200,5", "\u22123"),
