@@ -34,6 +34,7 @@ class BatchBuilder {
   ~BatchBuilder();
 
   void append(std::span<const Datum> row);
+  size_t pending_rows() const { return cursor_->rows; }
   // Delivers the rows so far, if there are any.
   void flush() {
     if (cursor_->rows != 0) deliver_rows();

@@ -11,6 +11,7 @@
 #include "runtime/batch.h"
 #include "runtime/batch_builder.h"
 #include "runtime/source_span.h"
+#include "runtime/threads.h"
 
 namespace flowjit {
 
@@ -116,6 +117,11 @@ class Executable {
  public:
   virtual ~Executable() = default;
   virtual std::unique_ptr<Engine> start(Effects& effects) const = 0;
+  // An engine that splits keys among the threads, if the plan's work for a row pays for that. Its
+  // effects are the same and come on the caller's thread, but it cannot save or restore.
+  virtual std::unique_ptr<Engine> start_on(const Threads& /*threads*/, Effects& effects) const {
+    return start(effects);
+  }
 };
 
 }  // namespace flowjit

@@ -93,7 +93,7 @@ flowjit_status flowjit_start(const flowjit_program* program, const flowjit_optio
     made->program = program->program;
     made->settings = {chosen.is_on(FLOWJIT_KEEP_REJECTS), chosen.is_on(FLOWJIT_SORT_INPUTS),
                       chosen.is_on(FLOWJIT_HOST_WATERMARK),
-                      static_cast<size_t>(chosen.settings[FLOWJIT_MEMORY_LIMIT])};
+                      static_cast<size_t>(chosen.settings[FLOWJIT_MEMORY_LIMIT]), chosen.threads};
     made->run = std::make_unique<Run>(*made->program, made->settings);
     *instance = made.release();
   });

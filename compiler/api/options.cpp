@@ -178,3 +178,7 @@ void flowjit_options_set(flowjit_options* options, flowjit_setting setting, int6
 void flowjit_tools_select_test(flowjit_options* options, size_t test) {
   change(options, [&] { options->query.test = test; });
 }
+
+void flowjit_tools_lend_threads(flowjit_options* options, const Threads& threads) {
+  change(options, [&] { options->threads = threads; });
+}

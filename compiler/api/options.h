@@ -7,6 +7,7 @@
 
 #include "compiler/api/failure.h"
 #include "compiler/check/query.h"
+#include "runtime/threads.h"
 
 struct flowjit_options {
   struct NamedSchema {
@@ -19,6 +20,7 @@ struct flowjit_options {
   std::vector<NamedSchema> schemas;
   std::vector<std::string> outputs;
   std::array<int64_t, FLOWJIT_MEMORY_LIMIT + 1> settings{0, 1};
+  flowjit::Threads threads;
   std::optional<flowjit::api::Failure> failure;  // Of the first setter that failed.
 
   bool is_on(flowjit_setting setting) const { return settings.at(setting) != 0; }

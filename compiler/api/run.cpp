@@ -16,7 +16,7 @@ Run::Run(const Program& program, const RunSettings& settings)
     : program_(program),
       settings_(settings),
       results_(program, settings.receiver),
-      engine_(program.executable().start(*this)),
+      engine_(program.executable().start_on(settings.threads, *this)),
       merger_(program, *engine_,
               {settings.sort_inputs, settings.host_watermark,
                settings.memory_limit != 0 ? std::function([this] { check_memory(); }) : nullptr}) {

@@ -19,6 +19,7 @@ struct RunSettings {
   bool sort_inputs = false;
   bool host_watermark = false;
   size_t memory_limit = 0;
+  Threads threads;
   Receiver receiver;
   tools::Tracer tracer;
 };

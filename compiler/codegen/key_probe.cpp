@@ -22,6 +22,13 @@ ir::Value record_at(ir::Value pool, ir::Value ref) {
   return pool.at(offsetof(TableView, records)).load(Kind::Pointer).at(ref.to(Kind::Word) * 8);
 }
 
+ir::Value take_turn(const Site& site, const state::Layout& layout,
+                    const std::function<ir::Value()>& key) {
+  const auto& split = site.unit().plan.machine.split;
+  if (!split || split->stage != site.index()) return site.code().bit(true);
+  return site.call(primitives::take_turn, site.address(&layout), key());
+}
+
 KeyProbe::KeyProbe(const Site& site, const state::Layout& layout,
                    std::span<const plan::ColumnId> columns, const Row& row)
     : site_(site), layout_(layout), has_long_text_(site.code().bit(false)) {

@@ -39,6 +39,11 @@ class KeyProbe {
   ir::Value has_long_text_;
 };
 
+// Whether this thread does the stage's work for a key, which `key` gives as a record if it is
+// needed.
+ir::Value take_turn(const Site& site, const state::Layout& layout,
+                    const std::function<ir::Value()>& key);
+
 // The record of a pool at a state::Ref, which is a Half.
 ir::Value record_at(ir::Value pool, ir::Value ref);
 

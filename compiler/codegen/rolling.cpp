@@ -8,9 +8,11 @@
 namespace flowjit::codegen {
 namespace {
 
+// Drops the row if its key is another thread's.
 ir::Value find_entry(const Site& site, const plan::Rolling& rolling, const Row& row) {
   const stages::Entry& spec = site.spec<stages::KeyedSpec>()->entry;
   const KeyProbe probe(site, spec.layout, rolling.keys, row);
+  site.code().jump_if(!take_turn(site, spec.layout, [&] { return probe.spill(); }), row.dropped);
   const ir::Value entry = probe.find(
       site.table(), [&] { return site.call(primitives::insert_entry, probe.spill(), row.time); });
   if (!spec.latest.exists()) return entry;

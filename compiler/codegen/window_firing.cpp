@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "compiler/codegen/flow.h"
+#include "compiler/codegen/key_probe.h"
 #include "compiler/codegen/window_view.h"
 
 namespace flowjit::codegen {
@@ -43,7 +44,7 @@ void WindowView::act(ir::Value action, FiredBy cause, ir::Odds odds) const {
 
 void WindowView::write_act(ir::Value action, ir::Value cause) const {
   code_.when(differ(action & kFire, 0) & !is(Contents::Empty), [&] {
-    fire(cause);
+    code_.when(take_turn(site_, spec_.layout, [&] { return entry_; }), [&] { fire(cause); });
     set(Contents::Reported);
     if (site_.stage().pane.exists()) increment(address_of(entry_, site_.stage().pane));
   });

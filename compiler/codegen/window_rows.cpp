@@ -41,6 +41,7 @@ class WindowIntake {
 
   void run() {
     commit(site_, row_);
+    is_own_key_ = take_turn(site_, entry_.layout, [&] { return key(entry_.layout).spill(); });
     if (stage_.aggregation.needs_arrival() && !stage_.history) {
       contribution_.arrival = increment(site_.cursor(offsetof(Cursor, arrivals)));
     }
@@ -154,9 +155,18 @@ class WindowIntake {
       store_raw(entry, entry_.latest, max(load_raw(entry, entry_.latest), row_.time));
     }
     window.set(stages::Contents::Unreported);
+    // Every thread runs every key's trigger, so that all agree on the order of firings.
+    code_.when(is_own_key_, [&] { add_row(entry); });
+    if (stage_.history) {
+      window.act(count_to_slide(entry), FiredBy::Element);
+    } else {
+      window.act(window.run_on_element(trigger_arguments_), FiredBy::Element, Odds::Rare);
+    }
+  }
+
+  void add_row(ir::Value entry) const {
     if (stage_.history) {
       store_row(site_, HistoryView(site_, entry).take(contribution_), stage_.held[0], row_);
-      window.act(count_to_slide(entry), FiredBy::Element);
       return;
     }
     const ir::Value totals = entry.at(stage_.totals);
@@ -169,7 +179,6 @@ class WindowIntake {
         store_row(site_, record, stage_.held[0], row_);
       });
     }
-    window.act(window.run_on_element(trigger_arguments_), FiredBy::Element, Odds::Rare);
   }
 
   ir::Value count_to_slide(ir::Value entry) const {
@@ -188,6 +197,7 @@ class WindowIntake {
   Contribution contribution_;
   std::vector<std::vector<Scalar>> trigger_arguments_;
   ir::Value gap_;
+  ir::Value is_own_key_;
 };
 
 }  // namespace

@@ -11,7 +11,7 @@
 #include "compiler/codegen/codegen.h"
 #include "compiler/jit/linker.h"
 #include "compiler/jit/target.h"
-#include "runtime/stages/machine.h"
+#include "runtime/stages/split_machine.h"
 
 namespace flowjit::jit {
 namespace {
@@ -35,6 +35,11 @@ class CompiledPlan final : public Executable, stages::LoopSource {
 
   std::unique_ptr<Engine> start(Effects& effects) const override {
     return stages::start_machine(physical_.machine, *this, effects);
+  }
+
+  std::unique_ptr<Engine> start_on(const Threads& threads, Effects& effects) const override {
+    if (!physical_.machine.split || threads.count < 2) return start(effects);
+    return stages::start_split_machine(physical_.machine, *this, threads, effects);
   }
 
   // Most programs never see a null or a second input, so those loops wait until they are needed.

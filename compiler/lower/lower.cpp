@@ -126,7 +126,10 @@ PhysicalPlan lower(const plan::Plan& logical, bool optimize) {
     std::visit(StageLowering{plan, index}, logical.stages[index].operation);
     plan.machine.makes_text |= makes_text(plan.stages[index]);
   }
-  if (optimize) plan_loops(plan);
+  if (optimize) {
+    plan_loops(plan);
+    choose_split(plan);
+  }
   return plan;
 }
 

@@ -32,5 +32,6 @@ void lower_join(PhysicalPlan& plan, size_t index, const plan::Join& join);
 
 // After all the stages.
 void plan_loops(PhysicalPlan& plan);
+void choose_split(PhysicalPlan& plan);
 
 }  // namespace flowjit::lower

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <thread>
 
+#include "flowjit/tools.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/driver.h"
@@ -81,7 +83,14 @@ class Run {
     return {"no-event-time", "unbounded-state"};
   }
 
-  Options make_options() const {
+  // A checkpoint and a memory limit need the state as one thread has it, and Kafka's partitions
+  // merge a few rows at a time.
+  bool may_split_keys() const {
+    return !checkpoints_ && arguments_.memory_limit == 0 &&
+           std::ranges::none_of(inputs_.addresses(), io::is_kafka);
+  }
+
+  Options make_options() {
     Options options;
     options.manual_clock()
         .set(FLOWJIT_INTERPRET, arguments_.interpret || arguments_.trace ? 1 : 0)
@@ -89,6 +98,11 @@ class Run {
         .set(FLOWJIT_SORT_INPUTS, arguments_.batch ? 1 : 0)
         .set(FLOWJIT_MEMORY_LIMIT, static_cast<int64_t>(arguments_.memory_limit));
     for (const Binding& output : outputs_.bindings()) options.output(output.name);
+    if (may_split_keys()) {
+      flowjit_tools_lend_threads(options.handle(),
+                                 {static_cast<size_t>(workers_.threads()),
+                                  std::bind_front(&io::Workers::run_all, &workers_)});
+    }
     return options;
   }
 

@@ -42,6 +42,17 @@ struct Workers::State {
     finished.notify_all();
   }
 
+  void help_until_done(std::unique_lock<std::mutex>& lock, const Job& job) {
+    while (!job.done) {
+      if (queue.empty()) {
+        finished.wait(lock);
+      } else {
+        const auto own = find(job);
+        run(lock, own != queue.end() ? own : queue.begin());
+      }
+    }
+  }
+
   void serve() {
     std::unique_lock lock(mutex);
     for (;;) {
@@ -88,15 +99,23 @@ std::shared_ptr<Workers::Job> Workers::submit(std::function<void()> work) {
 
 void Workers::wait(Job& job) {
   std::unique_lock lock(state_->mutex);
-  while (!job.done) {
-    if (state_->queue.empty()) {
-      state_->finished.wait(lock);
-    } else {
-      const auto own = state_->find(job);
-      state_->run(lock, own != state_->queue.end() ? own : state_->queue.begin());
-    }
-  }
+  state_->help_until_done(lock, job);
   if (job.error) std::rethrow_exception(job.error);
+}
+
+void Workers::run_all(size_t count, const std::function<void(size_t)>& task) {
+  std::vector<std::shared_ptr<Job>> jobs(count);
+  for (size_t index = 0; index < count; ++index) {
+    jobs[index] = std::make_shared<Job>(Job{.work = [&task, index] { task(index); }});
+  }
+  std::unique_lock lock(state_->mutex);
+  if (state_->threads.empty()) state_->start_threads();
+  state_->queue.insert(state_->queue.begin(), jobs.begin(), jobs.end());
+  state_->queued.notify_all();
+  for (const std::shared_ptr<Job>& job : jobs) state_->help_until_done(lock, *job);
+  for (const std::shared_ptr<Job>& job : jobs) {
+    if (job->error) std::rethrow_exception(job->error);
+  }
 }
 
 void Workers::cancel(Job& job) noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <memory>
 
@@ -18,6 +19,9 @@ class Workers {
   std::shared_ptr<Job> submit(std::function<void()> work);
   // Rethrows what the job threw.
   void wait(Job& job);
+  // Runs a task for each index below `count`, ahead of the queued jobs. Rethrows once all have
+  // ended.
+  void run_all(size_t count, const std::function<void(size_t)>& task);
   // Returns once the job is certain not to be running, now or later.
   void cancel(Job& job) noexcept;
 

@@ -8,6 +8,7 @@
 
 #include "compiler/check/test_block.h"
 #include "flowjit.h"
+#include "runtime/threads.h"
 
 namespace flowjit::tools {
 
@@ -51,6 +52,9 @@ void flowjit_tools_tests(const flowjit_query* query, std::vector<flowjit::TestBl
 void flowjit_tools_select_test(flowjit_options* options, size_t test);
 void flowjit_tools_locate(const flowjit_query* query, flowjit::Span span,
                           flowjit::tools::Place& place);
+
+// Lets instances split keys among the threads, where that pays. They then cannot take snapshots.
+void flowjit_tools_lend_threads(flowjit_options* options, const flowjit::Threads& threads);
 
 // Only a program compiled with FLOWJIT_INTERPRET traces.
 void flowjit_tools_set_tracer(flowjit_instance* instance, const flowjit::tools::Tracer& tracer);

@@ -65,11 +65,11 @@ struct StageMaker {
 
 class Machine final : public Engine {
  public:
-  Machine(const MachineSpec& spec, const LoopSource& loops, Effects& effects)
+  Machine(const MachineSpec& spec, const LoopSource& loops, Effects& effects, KeyShare* share)
       : spec_(spec),
         memory_(slot_offset(spec.stages.size(), spec.output_slots)),
         // NOLINTNEXTLINE(bugprone-throw-keyword-missing): its exception_ptr starts empty.
-        environment_{spec, effects, new(memory_.data()) Context} {
+        environment_{spec, effects, new(memory_.data()) Context, share} {
     for (size_t index = 0; index < spec.stages.size(); ++index) {
       new (&memory_[cursor_offset(index)]) Cursor;
       auto [stage, kind] = std::visit(StageMaker{environment_, index}, spec.stages[index].state);
@@ -219,8 +219,8 @@ class Machine final : public Engine {
 }  // namespace
 
 std::unique_ptr<Engine> start_machine(const MachineSpec& spec, const LoopSource& loops,
-                                      Effects& effects) {
-  return std::make_unique<Machine>(spec, loops, effects);
+                                      Effects& effects, KeyShare* share) {
+  return std::make_unique<Machine>(spec, loops, effects, share);
 }
 
 }  // namespace flowjit::stages

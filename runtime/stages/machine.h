@@ -8,6 +8,8 @@
 
 namespace flowjit::stages {
 
+class KeyShare;
+
 // Gives an input's loops, compiling each when it is first asked for. Threads may share it.
 class LoopSource {
  public:
@@ -17,6 +19,6 @@ class LoopSource {
 
 // The engine that runs generated code. `spec` and `loops` must outlive it.
 std::unique_ptr<Engine> start_machine(const MachineSpec& spec, const LoopSource& loops,
-                                      Effects& effects);
+                                      Effects& effects, KeyShare* share = nullptr);
 
 }  // namespace flowjit::stages

@@ -56,6 +56,8 @@ std::byte* find_key(Stage&, state::TableView*, const std::byte* key);
 std::byte* insert_key(Stage&, state::TableView*, const std::byte* key);
 std::byte* insert_entry(Stage&, const std::byte* key, int64_t time);
 void forget_entry(Stage&, std::byte* entry, int64_t time);
+// Whether the key is this thread's: see KeyShare.
+bool take_turn(Stage&, const state::Layout*, const std::byte* key);
 
 void advance(Stage&, int64_t watermark);
 // The first only finds a window or slice that is already open.

@@ -178,12 +178,20 @@ struct InputSpec {
   std::optional<size_t> straight_sink;
 };
 
+// A plan whose keys can be split among threads has one output.
+struct SplitSpec {
+  size_t stage = 0;             // The index of the one that takes turns.
+  bool splits_entries = false;  // Otherwise each thread has every key's entry, for its trigger.
+  std::vector<Type> output_types;
+};
+
 struct MachineSpec {
   Zone zone;
   std::vector<StageSpec> stages;
   std::vector<InputSpec> inputs;
   std::vector<size_t> sinks;  // The index of each output's stage.
   size_t output_slots = 0;
+  std::optional<SplitSpec> split;
   bool has_limit = false;
   bool makes_text = false;  // Whether any code allocates from the Scratch.
 };

@@ -12,11 +12,14 @@
 
 namespace flowjit::stages {
 
+class KeyShare;
+
 // What the stages of one instance share.
 struct Environment {
   const MachineSpec& spec;
   Effects& effects;
   Context* context = nullptr;
+  KeyShare* share = nullptr;  // Null if all keys are this instance's.
   Scratch scratch;
   std::exception_ptr failure;
 

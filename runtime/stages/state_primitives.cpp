@@ -4,6 +4,7 @@
 #include "runtime/stages/aligned_windows.h"
 #include "runtime/stages/asof_join.h"
 #include "runtime/stages/join_rows.h"
+#include "runtime/stages/key_share.h"
 #include "runtime/stages/keyed_entries.h"
 #include "runtime/stages/primitives.h"
 #include "runtime/stages/ranking.h"
@@ -91,6 +92,13 @@ std::byte* insert_entry(Stage& stage, const std::byte* key, int64_t time) {
 
 void forget_entry(Stage& stage, std::byte* entry, int64_t time) {
   static_cast<stages::KeyedEntries&>(stage).forget(entry, time);
+}
+
+bool take_turn(Stage& stage, const state::Layout* layout, const std::byte* key) {
+  // Not a table's multiplier, or a share's keys would crowd into a part of its slots.
+  constexpr uint64_t kMultiplier = 0xD6E8FEB86659FD93;
+  stages::KeyShare* const share = stage.environment().share;
+  return share == nullptr || share->take_turn(state::hash_key(*layout, key, kMultiplier));
 }
 
 void advance(Stage& stage, int64_t watermark) { stage.advance(watermark); }

@@ -39,13 +39,16 @@ KeyTable::KeyTable(const Layout& layout, Meter& meter)
 }
 
 inline uint64_t KeyTable::home_of(const std::byte* key) const {
-  return (is_one_word_ ? word_at(key, 0) * multiplier : hash_of(key)) >> shift;
+  return (is_one_word_ ? word_at(key, 0) * multiplier : hash_key(layout(), key, multiplier)) >>
+         shift;
 }
 
-uint64_t KeyTable::hash_of(const std::byte* key) const {
+uint64_t hash_key(const Layout& layout, const std::byte* key, uint64_t multiplier) {
   uint64_t hash = 0;
-  const auto mix = [&](uint64_t word) { hash = (std::rotl(hash, kRotation) ^ word) * multiplier; };
-  for (const Field& field : layout().keys()) {
+  const auto mix = [&](uint64_t word) {
+    hash = (std::rotl(hash, KeyTable::kRotation) ^ word) * multiplier;
+  };
+  for (const Field& field : layout.keys()) {
     if (field.storage == Storage::Text && field.in<StoredText>(key).is_long()) {
       mix(std::hash<std::string_view>{}(field.in<StoredText>(key).view()));
       continue;

@@ -37,7 +37,6 @@ class KeyTable : public RecordPool {
 
  private:
   uint64_t home_of(const std::byte* key) const;
-  uint64_t hash_of(const std::byte* key) const;
   bool same_key(const std::byte* a, const std::byte* b) const;
   bool same_fields(const std::byte* a, const std::byte* b) const;
   uint64_t slot_of(Ref ref) const;
@@ -49,5 +48,7 @@ class KeyTable : public RecordPool {
   size_t linked_ = 0;
   size_t collisions_ = 0;  // Since the index was built.
 };
+
+uint64_t hash_key(const Layout& layout, const std::byte* key, uint64_t multiplier);
 
 }  // namespace flowjit::state

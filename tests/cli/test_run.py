@@ -78,6 +78,32 @@ def test_threads_change_nothing(events):
 
 
 @pytest.mark.parametrize(
+    "stage",
+    [
+        "rolling 50 middle = median(x) | let big = n % 1000 * 9300000000000000",
+        "window hop 20s slide 5s kinds = count_distinct(n % 50)",
+        "window count 20 slide 3 middle = median(x)",
+    ],
+)
+def test_splitting_keys_changes_nothing(events, stage):
+    query = f"time ts lag 2s | key by key | {stage}"
+    assert "`--threads` splits its keys" in flowjit("explain", "-e", query, events).stdout
+
+    def outcome(threads):
+        done = run(query, events, f"--threads={threads}", "--rejects=rejects.csv")
+        return done.stdout, done.stderr, Path("rejects.csv").read_text()
+
+    assert outcome(1) == outcome(2) == outcome(5)
+
+
+def test_split_keys_stop_at_the_same_bad_row(events):
+    query = "key by key | rolling 9 middle = median(x) | let big = n * 131762457669353"
+    alone, split = (run(query, events, f"--threads={threads}", status=1) for threads in (1, 4))
+    assert alone.stdout.count("\n") == 70_002
+    assert (alone.stdout, alone.stderr) == (split.stdout, split.stderr)
+
+
+@pytest.mark.parametrize(
     "words, message",
     [
         ([], "name a .flow file"),

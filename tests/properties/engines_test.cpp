@@ -57,6 +57,7 @@ std::string check_engine(const Program& program, const Scenario& scenario, const
   const std::pair<const char*, Feeding> feedings[] = {
       {"in small batches", {.largest_batch = is_long ? 37 : 1}},
       {"in odd batches", {.largest_batch = odd, .odd_batches = true, .seed = seed}},
+      {"on threads", {.largest_batch = odd, .odd_batches = true, .threads = 3, .seed = seed}},
       {"with restarts",
        {.largest_batch = odd, .odd_batches = true, .restarts = is_long ? 3 : 12, .seed = seed}}};
   for (const auto& [name, feeding] : feedings) {

@@ -176,7 +176,6 @@ Scenarios long_rolling(Random& random) {
   return draft.finish(stream);
 }
 
-// Enough keys that tables grow many times, and are probed with prefetching.
 // The rows at a window's extreme, for which the compiled engine holds no others.
 Scenarios extremes(Random& random) {
   Draft draft{random, {}};
@@ -195,6 +194,21 @@ Scenarios extremes(Random& random) {
   return draft.finish(stream);
 }
 
+Scenarios split_keys(Random& random) {
+  Draft draft{random};
+  draft.writer.is_costly = true;
+  draft.traffic.back() = {.rows = 1200, .keys = 30, .rows_per_tick = 20, .disorder = 5, .nulls = 5};
+  Stream stream = draft.rows();
+  if (random.percent(40)) {
+    draft.writer.rolling(stream);
+  } else {
+    draft.writer.window(stream, draft.writer.any_window(stream));
+  }
+  draft.writer.stateless(stream);
+  return draft.finish(stream);
+}
+
+// Enough keys that tables grow many times, and are probed with prefetching.
 Scenarios many_keys(Random& random) {
   Draft draft{random, {}};
   draft.traffic = {{.rows = 50'000,
@@ -229,6 +243,7 @@ std::span<const Family> families() {
                                          {"LargeBatches", 6, large_batches},
                                          {"LongRolling", 6, long_rolling},
                                          {"Extremes", 8, extremes},
+                                         {"SplitKeys", 15, split_keys},
                                          {"ManyKeys", 2, many_keys}};
   return kFamilies;
 }

@@ -115,7 +115,7 @@ std::vector<Column> QueryWriter::key_by(Stream& stream, int expire_chance) {
 }
 
 std::string QueryWriter::late_into(const Stream& stream) {
-  if (!stream.has_event_time || !random_.percent(25)) return "";
+  if (!stream.has_event_time || is_costly || !random_.percent(25)) return "";
   scenario_.outputs.push_back({fresh("late"), stream.ordered});
   return " late into " + scenario_.outputs.back().name;
 }
@@ -126,6 +126,9 @@ std::string QueryWriter::aggregates(const Stream& stream, AggregateLimits limits
   std::string text = define({random_.pick({"count()", "count(where true)"}), kInt}, columns);
   if (random_.percent(50)) {
     text = columns.back().name + " = sum(" + expressions.tame(kInt, 0) + ")";
+  }
+  if (is_costly) {
+    text += ", " + define({"count_distinct(" + expressions.tame(kInt) + ")", kInt}, columns);
   }
   for (int64_t count = random_.pick({0, 1, 1, 2, 3, 6}); count > 0; --count) {
     limits.wild = may_fail(stream);

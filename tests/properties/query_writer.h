@@ -31,6 +31,9 @@ class QueryWriter {
  public:
   QueryWriter(Random& random, const Timeline& timeline) : random_(random), timeline_(timeline) {}
 
+  // Every stage that aggregates is then costly enough for threads to split its keys.
+  bool is_costly = false;
+
   Stream source(const std::string& input, bool with_time = true);
   // Ends the pipeline with `into`, and gives one that starts there.
   Stream fork(const Stream& stream);

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <thread>
 
+#include "flowjit/tools.h"
 #include "tests/properties/arrow_batch.h"
 #include "tests/properties/random.h"
 
@@ -22,6 +24,11 @@ Value value_of(const flowjit_value& value, flowjit_type column) {
 }
 
 Timestamp timestamp(int64_t time) { return Timestamp(Duration(time)); }
+
+void run_at_once(size_t tasks, const Threads::Task& task) {
+  std::vector<std::jthread> threads(tasks);
+  for (size_t index = 0; index < tasks; ++index) threads[index] = std::jthread(task, index);
+}
 
 class Run {
  public:
@@ -56,6 +63,7 @@ class Run {
  private:
   Instance start() const {
     Options options;
+    flowjit_tools_lend_threads(options.handle(), {feeding_.threads, run_at_once});
     return Instance(program_, options.manual_clock().set(FLOWJIT_KEEP_REJECTS));
   }
 

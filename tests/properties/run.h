@@ -17,6 +17,7 @@ struct Feeding {
   int64_t largest_batch = 1 << 20;
   bool odd_batches = false;  // Of random sizes up to the largest, and with offsets.
   int restarts = 0;          // About this many times, a new instance goes on from a snapshot.
+  size_t threads = 1;
   uint64_t seed = 0;
 };
 
