@@ -4,12 +4,13 @@
 #include <bit>
 #include <cmath>
 #include <deque>
+#include <functional>
 #include <iterator>
 #include <limits>
-#include <set>
 #include <stdexcept>
 #include <unordered_map>
 
+#include "runtime/state/erasable_heap.h"
 #include "runtime/state/snapshot_bytes.h"
 
 namespace flowjit::state {
@@ -99,48 +100,47 @@ class RankedSample final : public Numbers {
   void add(const Datum& value, int64_t /*arrival*/) override {
     if (std::isnan(value.real)) {
       ++nans_;
+    } else if (is_low(value.real)) {
+      low_.push(plain(value));
     } else {
-      half_for(value.real).insert(plain(value));
-      balance();
+      high_.push(plain(value));
     }
+    reweigh();
   }
   void remove(const Datum& value) override {
     if (std::isnan(value.real)) {
       --nans_;
+    } else if (is_low(value.real)) {
+      low_.erase(value.real);
     } else {
-      std::multiset<double>& half = half_for(value.real);
-      half.erase(half.find(value.real));
-      balance();
+      high_.erase(value.real);
     }
+    reweigh();
   }
   Datum result(double /*fraction*/, Scratch& /*scratch*/) override {
     if (nans_ != 0) return Datum::of_float(kNaN);
-    if (low_.empty()) return {};
-    const Rank rank(low_.size() + high_.size(), spec_.fraction);
-    if (rank.weight == 0) return Datum::of_float(*low_.rbegin());
-    return Datum::of_float(rank.between(*low_.rbegin(), *high_.begin()));
+    const size_t count = low_.size() + high_.size();
+    if (count == 0) return {};
+    const Rank rank(count, spec_.fraction);
+    while (low_.size() > rank.index + 1) high_.push(low_.pop());
+    while (low_.size() < rank.index + 1) low_.push(high_.pop());
+    reweigh();
+    return Datum::of_float(rank.weight == 0 ? low_.top() : rank.between(low_.top(), high_.top()));
   }
 
  private:
-  std::multiset<double>& half_for(double value) {
-    return !low_.empty() && value <= *low_.rbegin() ? low_ : high_;
-  }
-  void balance() {
-    const size_t count = low_.size() + high_.size();
-    const size_t wanted = count == 0 ? 0 : Rank(count, spec_.fraction).index + 1;
-    while (low_.size() > wanted) high_.insert(high_.begin(), low_.extract(std::prev(low_.end())));
-    while (low_.size() < wanted) low_.insert(low_.end(), high_.extract(high_.begin()));
-    weigh(sizeof *this + count * kNodeBytes);
-  }
+  bool is_low(double value) const { return low_.size() != 0 && value <= low_.top(); }
+  void reweigh() { weigh(sizeof *this + low_.bytes() + high_.bytes()); }
   std::vector<double> values() const override {
     std::vector<double> all(nans_, kNaN);
-    all.insert(all.end(), low_.begin(), low_.end());
-    all.insert(all.end(), high_.begin(), high_.end());
+    std::ranges::reverse_copy(low_.sorted(), std::back_inserter(all));
+    std::ranges::copy(high_.sorted(), std::back_inserter(all));
     return all;
   }
 
-  std::multiset<double> low_;  // Up to and including the quantile's lower neighbour.
-  std::multiset<double> high_;
+  // No low value is above a high one. Reading the result moves the cut to the quantile.
+  ErasableHeap<std::less<>> low_;
+  ErasableHeap<std::greater<>> high_;
   size_t nans_ = 0;
 };
 

@@ -33,6 +33,7 @@ constexpr Endless kEndless[] = {
     {"ExpiringBatches", 1'000'000, 1, "key by visitor expire 200ms window count 10 count()"},
     {"ExpiringRolling", 1'000'000, 1, "key by visitor expire 200ms rolling 10 count()"},
     {"RollingSpans", 1'000'000, 1, "key by visitor rolling 200ms count()"},
+    {"RisingMedians", 1'000'000, 1, "rolling 100 median(visitor)"},
     {"Distinct", 1'000'000, 1, "distinct visitor within 200ms"},
     {"BoundedJoin", 2'000'000, 1,
      "into timed from timed left join timed on visitor == timed.visitor within -200ms .. 200ms"}};

@@ -73,3 +73,20 @@ def test_rolling(seed):
                 atol=1e-5,  # pandas subtracts the values that leave, and keeps their residue.
                 err_msg=query,
             )
+
+
+SHAPES = {
+    "rising": lambda _: np.arange(5000.0),
+    "falling": lambda _: -np.arange(5000.0),
+    "tied": lambda random: random.integers(0, 4, 5000).astype(float),
+    "sawtooth": lambda _: np.arange(5000.0) % 211,
+    "random": lambda random: random.normal(0, 1, 5000),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("fraction", [0, 0.1, 0.5, 1])
+def test_quantiles_of_long_frames(shape, fraction):
+    frame = pd.DataFrame({"x": SHAPES[shape](np.random.default_rng(1))})
+    got = flowjit.run(f"rolling 150 q = quantile(x, {fraction})", frame)
+    np.testing.assert_allclose(got["q"].astype(float), frame["x"].rolling(150).quantile(fraction))
