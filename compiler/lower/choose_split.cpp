@@ -9,6 +9,9 @@
 namespace flowjit::lower {
 namespace {
 
+// Aggregating a shorter frame costs less than reading and writing its row.
+constexpr int64_t kCostlyFrameRows = 64;
+
 template <typename... Operations>
 bool is_one_of(const PhysicalStage& stage) {
   return (std::holds_alternative<Operations>(stage.logical->operation) || ...);
@@ -18,6 +21,14 @@ bool collects(const Aggregation& aggregation, state::CollectionKind kind) {
   return std::ranges::any_of(aggregation.accumulators, [&](const Accumulator& each) {
     return each.kind == AccumulatorKind::Collection && each.fields[0].collection->kind == kind;
   });
+}
+
+bool has_short_frame(const PhysicalStage& stage) {
+  if (const auto* rolling = std::get_if<plan::Rolling>(&stage.logical->operation)) {
+    return rolling->frame == plan::Frame::Rows && rolling->size < kCostlyFrameRows;
+  }
+  const auto& window = std::get<plan::Window>(stage.logical->operation);
+  return window.kind == plan::WindowKind::SlidingCount && window.rows < kCostlyFrameRows;
 }
 
 bool is_costly(const Aggregation& aggregation) {
@@ -54,7 +65,7 @@ void choose_split(PhysicalPlan& plan) {
     return;
   }
   const auto index = static_cast<size_t>(keyed - plan.stages.begin());
-  if (probed_keys(*keyed).empty() || !is_costly(keyed->aggregation) ||
+  if (probed_keys(*keyed).empty() || !is_costly(keyed->aggregation) || has_short_frame(*keyed) ||
       !has_bounded_results(*keyed, plan.machine.stages[index])) {
     return;
   }

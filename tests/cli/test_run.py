@@ -80,9 +80,9 @@ def test_threads_change_nothing(events):
 @pytest.mark.parametrize(
     "stage",
     [
-        "rolling 50 middle = median(x) | let big = n % 1000 * 9300000000000000",
+        "rolling 70 middle = median(x) | let big = n % 1000 * 9300000000000000",
         "window hop 20s slide 5s kinds = count_distinct(n % 50)",
-        "window count 20 slide 3 middle = median(x)",
+        "window count 80 slide 3 middle = median(x)",
     ],
 )
 def test_splitting_keys_changes_nothing(events, stage):
@@ -96,8 +96,14 @@ def test_splitting_keys_changes_nothing(events, stage):
     assert outcome(1) == outcome(2) == outcome(5)
 
 
+@pytest.mark.parametrize("stage", ["rolling 5 median(x)", "rolling 500 sum(x)"])
+def test_keys_are_not_split_for_cheap_aggregates(events, stage):
+    plan = flowjit("explain", "-e", f"key by key | {stage}", events).stdout
+    assert "two stacks" in plan and "splits its keys" not in plan
+
+
 def test_split_keys_stop_at_the_same_bad_row(events):
-    query = "key by key | rolling 9 middle = median(x) | let big = n * 131762457669353"
+    query = "key by key | rolling 90 middle = median(x) | let big = n * 131762457669353"
     alone, split = (run(query, events, f"--threads={threads}", status=1) for threads in (1, 4))
     assert alone.stdout.count("\n") == 70_002
     assert (alone.stdout, alone.stderr) == (split.stdout, split.stderr)

@@ -197,7 +197,8 @@ Scenarios extremes(Random& random) {
 Scenarios split_keys(Random& random) {
   Draft draft{random};
   draft.writer.is_costly = true;
-  draft.traffic.back() = {.rows = 1200, .keys = 30, .rows_per_tick = 20, .disorder = 5, .nulls = 5};
+  draft.traffic.back() = {
+      .rows = 1200, .keys = random.pick({6, 30}), .rows_per_tick = 20, .disorder = 5, .nulls = 5};
   Stream stream = draft.rows();
   if (random.percent(40)) {
     draft.writer.rolling(stream);

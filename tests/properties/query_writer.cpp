@@ -174,7 +174,7 @@ void QueryWriter::retime(Stream& stream) {
 void QueryWriter::rolling(Stream& stream) {
   if (!stream.ordered) return;
   key_by(stream, 20);
-  const int64_t rows = random_.pick({1, 2, 3, 5, 8, 17, 40});
+  const int64_t rows = random_.pick({1, 2, 3, 5, 8, 17, 40}) + extra_frame_rows();
   const int64_t frame = random_.between(0, 4);
   std::string text = "rolling ";
   text += frame < 2 ? std::to_string(rows) : frame < 4 ? ticks(1, 12) : "all";

@@ -57,6 +57,7 @@ class QueryWriter {
   void window(Stream& stream, const WindowChoice& choice);
 
  private:
+  int64_t extra_frame_rows() const { return is_costly ? 63 : 0; }
   struct WindowHead;
 
   std::string fresh(const char* prefix) { return prefix + std::to_string(++names_); }

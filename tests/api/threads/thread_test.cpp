@@ -78,7 +78,7 @@ struct Order {
 
 TEST(Threads, SplitKeys) {
   const Program program(R"flow(input rows(name: string, amount: int)
-                           key by name | rolling 7 kinds = count_distinct(f"{name}{amount % 5}"))flow");
+                           key by name | rolling 70 kinds = count_distinct(f"{name}{amount % 5}"))flow");
   const auto run_on = [&](size_t count) {
     int rounds = 0;
     const auto run_at_once = [&](size_t tasks, const flowjit::Threads::Task& task) {
