@@ -22,7 +22,13 @@ from measure import (
     output_of,
 )
 
-QUERY = "time ts | key by key | window tumble 10s total = sum(value), n = count()"
+QUERY = "time ts | key by key | window tumble 10s total = sum(value), n = {}"
+# What is counted, in Flow and in SQL.
+COUNTS = {
+    "csv": ("count()", "count(*)"),
+    "jsonl": ("count()", "count(*)"),
+    "csv_distinct": ("count_distinct(value)", "count(distinct value)"),
+}
 
 # A child's peak memory starts at its parent's, so a small parent starts the command.
 LAUNCHER = """
@@ -56,14 +62,14 @@ def digest_of_file(path: Path) -> Digest:
     return digest_of(results.with_columns(pl.col("key").str.strip_prefix("key").cast(pl.Int64)))
 
 
-def with_flowjit(source: Path, way: str, options: list[str], settings: Settings) -> Measurement:
+def with_flowjit(source: Path, way: str, arguments: list[str], settings: Settings) -> Measurement:
     result = source.with_stem(way)
 
     def once() -> Measurement:
         shutil.rmtree(settings.data / "checkpoints", ignore_errors=True)
         result.unlink(missing_ok=True)
-        run: list[str | Path] = [settings.bin / "flowjit", "run", "-e", QUERY, source]
-        return launch([*run, "--output", result, *options], settings)
+        run: list[str | Path] = [settings.bin / "flowjit", "run", *arguments, source]
+        return launch([*run, "--output", result], settings)
 
     best = fastest(once() for _ in range(settings.repeats))
     if result.read_bytes() != source.with_stem("flowjit").read_bytes():
@@ -71,7 +77,7 @@ def with_flowjit(source: Path, way: str, options: list[str], settings: Settings)
     return replace(best, digest=digest_of_file(result))
 
 
-def with_duckdb(source: Path, settings: Settings) -> Measurement:
+def with_duckdb(source: Path, count: str, settings: Settings) -> Measurement:
     result = source.with_stem("duckdb")
     reader, form = ("read_csv", "csv") if source.suffix == ".csv" else ("read_ndjson", "json")
     statement = f"""
@@ -79,7 +85,7 @@ def with_duckdb(source: Path, settings: Settings) -> Measurement:
           select key, make_timestamp(period * 10000000) as window_start,
             window_start + interval 10 second as window_end, total, n
           from (
-            select key, epoch_us(ts) // 10000000 as period, sum(value) as total, count(*) as n
+            select key, epoch_us(ts) // 10000000 as period, sum(value) as total, {count} as n
             from {reader}($source, columns = {{ts: timestamp, key: varchar, value: double}})
             group by all)
         ) to $result (format {form})"""
@@ -96,21 +102,23 @@ def trials(job: str, settings: Settings) -> Trials:
     if job == "start_up":
         source = events_file(settings.data / "twenty.csv", 20)
         commands: dict[str, list[str | Path]] = {
-            "flowjit": [settings.bin / "flowjit", "run", "-e", QUERY, source],
+            "flowjit": [settings.bin / "flowjit", "run", "-e", QUERY.format("count()"), source],
             "import_polars": [sys.executable, "-c", "import polars"],
         }
         return {way: partial(measure_start_up, each, settings) for way, each in commands.items()}
-    if job not in ("csv", "jsonl"):
+    if job not in COUNTS:
         return {}
-    source = events_file(settings.data / f"events.{job}", settings.rows)
+    source = events_file(settings.data / f"events.{job.partition('_')[0]}", settings.rows)
+    in_flow, in_sql = COUNTS[job]
+    query = ["-e", QUERY.format(in_flow)]
     ways = {"flowjit": ["--threads=1"]}
     if job == "csv":
         checkpoints = ["--threads=1", f"--checkpoint={settings.data / 'checkpoints'}"]
         ways["checkpoints"] = [*checkpoints, "--checkpoint-every=1s"]
         ways["many_checkpoints"] = [*checkpoints, "--checkpoint-every=100ms"]
-        if not settings.cpu_time:
-            ways["two_threads"] = ["--threads=2"]
+    if source.suffix == ".csv" and not settings.cpu_time:
+        ways["two_threads"] = ["--threads=2"]
     return {
-        **{way: partial(with_flowjit, source, way, ways[way], settings) for way in ways},
-        "duckdb": partial(with_duckdb, source, settings),
+        **{way: partial(with_flowjit, source, way, query + ways[way], settings) for way in ways},
+        "duckdb": partial(with_duckdb, source, in_sql, settings),
     }

@@ -13,6 +13,7 @@ import polars as pl
 
 ROOT = Path(__file__).parents[2]
 T = TypeVar("T")
+LONG_RUN = 3  # Seconds. A longer run is not repeated.
 
 
 class Failure(Exception):
@@ -22,6 +23,7 @@ class Failure(Exception):
 @dataclass(frozen=True)
 class Settings:
     rows: int
+    rounds: int
     repeats: int
     cpu_time: bool
     bin: Path
@@ -65,14 +67,13 @@ def fastest(measurements: Iterable[Measurement]) -> Measurement:
 
 
 def best_time(work: Callable[[], T], settings: Settings) -> tuple[float, T]:
-    """A run of over three seconds is not repeated."""
     clock = time.process_time if settings.cpu_time else time.perf_counter
     times: list[float] = []
     while True:
         start = clock()
         result = work()
         times.append(clock() - start)
-        if len(times) == settings.repeats or times[-1] > 3:
+        if len(times) == settings.repeats or times[-1] > LONG_RUN:
             return min(times), result
         del result
 

@@ -16,7 +16,7 @@ import native
 import numpy as np
 import record
 import report
-from measure import ROOT, Failure, Measurements, Settings, Ways
+from measure import LONG_RUN, ROOT, Failure, Measurements, Settings, Ways, fastest
 from targets import JOBS, NEXMARK
 
 # Each group of ways that --peers can choose. flowjit's usual way always runs.
@@ -46,12 +46,13 @@ def parse_arguments() -> argparse.Namespace:
             option, nargs="*", choices=choices, default=choices, metavar="NAME", help=listed
         )
     parser.add_argument("--rows", type=int, default=10_000_000)
-    parser.add_argument("--repeats", type=int, default=3, help="the fastest run counts")
+    parser.add_argument("--rounds", type=int, default=3, help="in which the peers take turns")
+    parser.add_argument("--repeats", type=int, default=3, help="in a turn; the fastest run counts")
     parser.add_argument("--cpu-time", action="store_true", help="for a busy machine")
     parser.add_argument("--write", action="store_true", help="update these jobs in docs/")
     arguments = parser.parse_args()
-    if arguments.rows < 100_000 or arguments.repeats < 1:
-        parser.error("--rows must be at least 100000, and --repeats at least 1")
+    if arguments.rows < 100_000 or min(arguments.rounds, arguments.repeats) < 1:
+        parser.error("--rows must be at least 100000, and --rounds and --repeats at least 1")
     if arguments.write and set(arguments.peers) != set(GROUPS):
         parser.error("--write needs every peer, so that a job's ratios come from one run")
     return arguments
@@ -78,21 +79,30 @@ def write_data(jobs: Iterable[str], settings: Settings) -> None:
 def measure(job: str, wanted: set[str], settings: Settings, failures: list[str]) -> Ways:
     """A way that fails, or whose results differ from flowjit's, is reported and left out."""
     found: Ways = {}
-    for peers in (native, commands, frames, flink_jobs):
-        for way, trial in peers.trials(job, settings).items():
-            if way not in wanted:
-                continue
+    trials = {
+        way: trial
+        for peers in (native, commands, frames, flink_jobs)
+        for way, trial in peers.trials(job, settings).items()
+        if way in wanted
+    }
+    # The ways take turns, so that a slow spell of the machine does not fall on one alone.
+    for _ in range(settings.rounds):
+        for way, trial in list(trials.items()):
             start = time.monotonic()
             try:
                 measured = trial()
                 ours = found.get("flowjit", measured).digest
                 if ours and measured.digest and not ours.agrees_with(measured.digest):
                     raise Failure(f"it gave {measured.digest}, but flowjit gave {ours}")
-                found[way] = measured
+                found[way] = fastest([measured, found.get(way, measured)])
                 outcome = f"{measured.seconds * 1000:.1f} ms"
+                if measured.seconds > LONG_RUN:
+                    del trials[way]
             except Exception as error:  # Each peer has exceptions of its own.
                 failures.append(f"{job}/{way}: {error}")
                 outcome = "FAILED"
+                found.pop(way, None)
+                del trials[way]
             print(f"{job}/{way}: {outcome} ({time.monotonic() - start:.0f} s)", file=sys.stderr)
     return found
 
@@ -113,7 +123,8 @@ def record_to_update(jobs: Iterable[str], settings: Settings) -> record.Record:
 def main() -> None:
     arguments = parse_arguments()
     folders = ROOT / "build/bin", ROOT / "build/bench-data"
-    settings = Settings(arguments.rows, arguments.repeats, arguments.cpu_time, *folders)
+    runs = arguments.rounds, arguments.repeats
+    settings = Settings(arguments.rows, *runs, arguments.cpu_time, *folders)
     wanted = {"flowjit", *(way for group in arguments.peers for way in GROUPS[group])}
     page = record_to_update(arguments.jobs, settings) if arguments.write else None
     write_data(arguments.jobs, settings)

@@ -26,6 +26,7 @@ JOBS = {
     "in_flink_hop": "inside Flink: hop",
     "csv": "CSV to CSV, keyed `tumble 10s`",
     "jsonl": "the same as JSON lines",
+    "csv_distinct": "the CSV job with `count_distinct`",
     "start_up": "a 20-row file, start to exit",
 }
 
@@ -129,6 +130,7 @@ BOUNDS = [
     ("many_keys", Bound("restoring 1M keys", "restore", milliseconds, 1000, " ms")),
     ("csv", Bound("CSV job, peak memory", "flowjit", peak_megabytes, 200, " MB")),
     ("csv", Bound("CSV job, speed with `--threads 2`", "two_threads", speed_up, 1.6, "x", True)),
+    ("csv_distinct", Bound("the same, with `count_distinct`", "two_threads", speed_up, None)),
     ("csv", Bound("CSV job, time with a checkpoint every second", "checkpoints", slowdown, 1.1)),
     ("csv", Bound("the same, ten times a second", "many_checkpoints", slowdown, None)),
     ("start_up", Bound(JOBS["start_up"], "flowjit", milliseconds, 60, " ms")),
