@@ -36,14 +36,15 @@ void write_outlined(Unit& unit) {
 }  // namespace
 
 std::string loop_name(size_t input, stages::LoopKind kind) {
-  constexpr std::array kRoles{"loop", "loop_with_nulls", "loop_with_prefetching", "peek_times"};
+  constexpr std::array kRoles{"loop", "loop_with_nulls", "loop_with_prefetching", "fitted_loop",
+                              "peek_times"};
   return fmt::format("input{}.{}", input, kRoles.at(static_cast<size_t>(kind)));
 }
 
 Names write_program(llvm::Module& module, const lower::PhysicalPlan& plan) {
   Unit unit{module, plan};
   for (size_t input = 0; input < plan.machine.inputs.size(); ++input) {
-    define_loop(unit, input, stages::LoopKind::Dense);
+    define_loop(unit, input, stages::LoopKind::Dense, 0);
   }
   for (size_t stage = 0; stage < plan.stages.size(); ++stage) define_hooks(unit, stage);
   write_outlined(unit);
@@ -51,9 +52,9 @@ Names write_program(llvm::Module& module, const lower::PhysicalPlan& plan) {
 }
 
 Names write_loop(llvm::Module& module, const lower::PhysicalPlan& plan, const Names& program,
-                 size_t input, stages::LoopKind kind) {
+                 size_t input, stages::LoopKind kind, stages::NullColumns fitted) {
   Unit unit{module, plan, program};
-  define_loop(unit, input, kind);
+  define_loop(unit, input, kind, fitted);
   write_outlined(unit);
   return std::move(unit.defined);
 }

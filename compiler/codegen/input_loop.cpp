@@ -17,15 +17,24 @@ namespace {
 using ir::Kind;
 using stages::LoopKind;
 
+enum class Nulls : uint8_t { None, Maybe, Some };
+
+Nulls nulls_of(size_t used_column, LoopKind kind, stages::NullColumns fitted) {
+  if (kind == LoopKind::Fitted) return (fitted >> used_column & 1) != 0 ? Nulls::Some : Nulls::None;
+  return kind == LoopKind::Dense ? Nulls::None : Nulls::Maybe;
+}
+
 // One ColumnView, whose members are loaded once, before the loop.
 class ColumnReader {
  public:
-  ColumnReader(ir::Value view, Type type, bool may_have_nulls)
+  ColumnReader(ir::Value view, Type type, Nulls nulls)
       : type_(type),
+        nulls_(nulls),
         values_(view.at(offsetof(ColumnView, values)).load(Kind::Pointer)),
         text_(view.at(offsetof(ColumnView, text)).load(Kind::Pointer)),
         bit_offset_(view.at(offsetof(ColumnView, bit_offset)).load()) {
-    if (may_have_nulls) validity_ = view.at(offsetof(ColumnView, validity)).load(Kind::Pointer);
+    if (nulls != Nulls::None)
+      validity_ = view.at(offsetof(ColumnView, validity)).load(Kind::Pointer);
   }
 
   Scalar read(ir::Value row) const {
@@ -51,13 +60,15 @@ class ColumnReader {
 
   ir::Value is_null(ir::Value row) const {
     ir::Function& code = row.function();
-    if (!validity_.exists()) return code.bit(false);
+    if (nulls_ == Nulls::None) return code.bit(false);
+    if (nulls_ == Nulls::Some) return !bit(validity_, row);
     const ir::Variable null = code.variable(code.bit(false));
     code.when(!validity_.is_zero(), [&] { null.set(!bit(validity_, row)); });
     return null.get();
   }
 
   Type type_;
+  Nulls nulls_;
   ir::Value values_;
   ir::Value text_;
   ir::Value bit_offset_;
@@ -81,7 +92,7 @@ const state::Layout& probed_layout(const Site& site) {
 // Writes one stages::Loop.
 class LoopWriter {
  public:
-  LoopWriter(const Site& source, size_t input, bool may_have_nulls)
+  LoopWriter(const Site& source, size_t input, LoopKind kind, stages::NullColumns fitted)
       : site_(source),
         code_(source.code()),
         input_(input),
@@ -94,7 +105,8 @@ class LoopWriter {
     for (const size_t column : spec_.used_columns) {
       const plan::ColumnId id = site_.plan().inputs[input].columns[column].column;
       const ir::Value view = views.at(static_cast<int64_t>(column * sizeof(ColumnView)));
-      readers_.emplace_back(id, ColumnReader(view, site_.plan().columns[id].type, may_have_nulls));
+      const Nulls nulls = nulls_of(readers_.size(), kind, fitted);
+      readers_.emplace_back(id, ColumnReader(view, site_.plan().columns[id].type, nulls));
     }
   }
 
@@ -192,11 +204,11 @@ class LoopWriter {
 
 }  // namespace
 
-void define_loop(Unit& unit, size_t input, LoopKind kind) {
+void define_loop(Unit& unit, size_t input, LoopKind kind, stages::NullColumns fitted) {
   ir::Function code(unit.module, loop_name(input, kind),
                     {Kind::Pointer, Kind::Pointer, Kind::Word, Kind::Word, Kind::Pointer});
-  const LoopWriter writer({unit, code, unit.plan.machine.inputs[input].source}, input,
-                          kind != LoopKind::Dense);
+  const LoopWriter writer({unit, code, unit.plan.machine.inputs[input].source}, input, kind,
+                          fitted);
   if (kind == LoopKind::PeekTimes) {
     writer.write_peek();
   } else {

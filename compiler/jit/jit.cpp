@@ -49,11 +49,19 @@ class CompiledPlan final : public Executable, stages::LoopSource {
     if (loop != nullptr) return loop;
     if (kind != LoopKind::Dense) {
       link([&](llvm::Module& module) {
-        functions_ = codegen::write_loop(module, physical_, functions_, input, kind);
+        functions_ =
+            codegen::write_loop(module, physical_, functions_, input, kind, fitted_[input]);
       });
     }
     loop = linker_.find<stages::Loop>(codegen::loop_name(input, kind));
     return loop;
+  }
+
+  stages::NullColumns fit(size_t input, stages::NullColumns offered) const override {
+    const std::lock_guard lock(mutex_);
+    stages::NullColumns& columns = fitted_[input];
+    if (columns == 0) columns = offered;
+    return columns;
   }
 
  private:
@@ -75,6 +83,7 @@ class CompiledPlan final : public Executable, stages::LoopSource {
   mutable Linker linker_;
   mutable codegen::Names functions_;
   mutable std::map<std::pair<size_t, LoopKind>, stages::Loop> loops_;
+  mutable std::map<size_t, stages::NullColumns> fitted_;  // By input.
 };
 
 }  // namespace

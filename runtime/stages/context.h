@@ -57,10 +57,14 @@ constexpr size_t slot_offset(size_t stages, size_t slot) {
 // Takes rows [begin, end) of a batch through the query, or only writes their `times`.
 using Loop = void (*)(Context*, const Batch*, int64_t begin, int64_t end, int64_t* times);
 
+// A bit for each of an input's used columns that has nulls.
+using NullColumns = uint64_t;
+
 enum class LoopKind : uint8_t {
   Dense,  // For a batch in which no used column has a null.
   Nullable,
   Prefetching,  // The same, for when a table has outgrown the cache.
+  Fitted,       // For a batch in which just some known columns have nulls.
   PeekTimes,
   Count,
 };

@@ -1,6 +1,8 @@
 #include "runtime/stages/feeder.h"
 
 #include <algorithm>
+#include <limits>
+#include <vector>
 
 #include "runtime/stages/block_rolling.h"
 
@@ -8,16 +10,16 @@ namespace flowjit::stages {
 namespace {
 
 // The totals of a piece stay in the cache until the loop has read them.
-constexpr size_t kPieceRows = 2048;
+constexpr size_t kPieceRows = 4096;
+// The columns with nulls in a batch of this many rows are likely those of later ones.
+constexpr size_t kTypicalRows = 256;
 // With more slots than this, a table no longer fits in a core's own cache.
 constexpr uint64_t kLargeTableSlots = 65'536;
 
 }  // namespace
 
 void Feeder::push(const Batch& batch, size_t begin, size_t end) {
-  const bool has_nulls = std::ranges::any_of(
-      spec_.used_columns, [&](size_t column) { return batch.columns[column].validity != nullptr; });
-  const LoopKind plain = has_nulls ? LoopKind::Nullable : LoopKind::Dense;
+  const LoopKind plain = loop_for(batch);
   while (begin < end) {
     size_t rows = std::min(end - begin, kPieceRows);
     if (spec_.straight_sink) rows = std::min(rows, make_room(*spec_.straight_sink));
@@ -28,6 +30,19 @@ void Feeder::push(const Batch& batch, size_t begin, size_t end) {
     run(has_large_table() ? LoopKind::Prefetching : plain, batch, begin, begin + rows);
     begin += rows;
   }
+}
+
+LoopKind Feeder::loop_for(const Batch& batch) {
+  const auto has_nulls = [&](size_t column) { return batch.columns[column].validity != nullptr; };
+  const std::vector<size_t>& used = spec_.used_columns;
+  if (std::ranges::none_of(used, has_nulls)) return LoopKind::Dense;
+  if (batch.rows < kTypicalRows || used.size() > std::numeric_limits<NullColumns>::digits) {
+    return LoopKind::Nullable;
+  }
+  NullColumns columns = 0;
+  for (size_t at = 0; at < used.size(); ++at) columns |= NullColumns{has_nulls(used[at])} << at;
+  if (fitted_ == 0) fitted_ = loop_source_.fit(input_, columns);
+  return columns == fitted_ ? LoopKind::Fitted : LoopKind::Nullable;
 }
 
 bool Feeder::has_large_table() const {

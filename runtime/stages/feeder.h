@@ -24,6 +24,7 @@ class Feeder {
   }
 
  private:
+  LoopKind loop_for(const Batch& batch);
   bool has_large_table() const;
   size_t make_room(size_t sink) const;
   void run(LoopKind kind, const Batch& batch, size_t begin, size_t end, int64_t* times = nullptr);
@@ -32,6 +33,7 @@ class Feeder {
   const LoopSource& loop_source_;
   size_t input_;
   const InputSpec& spec_;
+  NullColumns fitted_ = 0;
   std::array<Loop, static_cast<size_t>(LoopKind::Count)> loops_{};
 };
 

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <cstring>
 #include <deque>
+#include <functional>
 #include <limits>
+#include <numeric>
 #include <span>
 #include <type_traits>
 #include <utility>
@@ -35,7 +37,7 @@ class CountScan final : public FrameScan {
 
   const void* take(const ColumnView& column, size_t begin, size_t end, int64_t seen) override {
     const auto rows = static_cast<int64_t>(end - begin);
-    int64_t count = std::min(seen, size_) - std::ssize(nulls_);
+    const int64_t count = std::min(seen, size_) - std::ssize(nulls_);
     const ptrdiff_t earlier_nulls = std::ssize(nulls_);
     for_each_null(column, begin, end,
                   [&](size_t row) { nulls_.push_back(seen + static_cast<int64_t>(row)); });
@@ -44,14 +46,15 @@ class CountScan final : public FrameScan {
       return full_.data();
     }
     // First how each row changes the count.
-    counts_.assign(rows, 0);
-    std::fill_n(counts_.begin(), std::clamp<int64_t>(size_ - seen, 0, rows), 1);
+    changes_.assign(rows, 0);
+    std::fill_n(changes_.begin(), std::clamp<int64_t>(size_ - seen, 0, rows), 1);
     std::for_each(nulls_.begin() + earlier_nulls, nulls_.end(),
-                  [&](int64_t null) { --counts_[null - seen]; });
+                  [&](int64_t null) { --changes_[null - seen]; });
     for (; !nulls_.empty() && seen + rows - nulls_.front() > size_; nulls_.pop_front()) {
-      ++counts_[nulls_.front() - seen + size_];
+      ++changes_[nulls_.front() - seen + size_];
     }
-    for (int64_t& each : counts_) each = count += each;
+    counts_.resize(std::max(counts_.size(), end - begin));
+    std::inclusive_scan(changes_.begin(), changes_.end(), counts_.begin(), std::plus<>(), count);
     return counts_.data();
   }
 
@@ -74,6 +77,7 @@ class CountScan final : public FrameScan {
  private:
   int64_t size_;
   std::deque<int64_t> nulls_;  // The numbers of those in the frame.
+  std::vector<int8_t> changes_;
   std::vector<int64_t> counts_;
   std::vector<int64_t> full_;  // All `size_`.
 };
@@ -114,6 +118,8 @@ class BlockScan final : public FrameScan {
 
   const void* take(const ColumnView& column, size_t begin, size_t end, int64_t seen) override {
     std::span<const Value> rows(static_cast<const Value*>(column.values) + begin, end - begin);
+    // The next call's rows are fetched meanwhile.
+    const Value* const ahead = rows.data() + rows.size();
     if (column.validity != nullptr) {
       without_nulls_.assign(rows.begin(), rows.end());
       for_each_null(column, begin, end, [&](size_t row) { without_nulls_[row] = Rule::kNeutral; });
@@ -124,9 +130,9 @@ class BlockScan final : public FrameScan {
     const size_t position = seen % size_;
     const size_t head = std::min(rows.size(), position == 0 ? 0 : size_ - position);
     const size_t tail = (rows.size() - head) % size_;
-    take_part(rows.first(head), position, totals_.data());
-    take_blocks(rows.subspan(head, rows.size() - head - tail), totals_.data() + head);
-    take_part(rows.last(tail), 0, totals_.data() + rows.size() - tail);
+    take_part(rows.first(head), position, totals_.data(), ahead);
+    take_blocks(rows.subspan(head, rows.size() - head - tail), totals_.data() + head, ahead + head);
+    take_part(rows.last(tail), 0, totals_.data() + rows.size() - tail, ahead + rows.size() - tail);
     return totals_.data();
   }
 
@@ -162,9 +168,10 @@ class BlockScan final : public FrameScan {
     suffixes_.resize(block_.size(), Rule::kNeutral);
   }
 
-  void take_part(std::span<const Value> rows, size_t position, Total* totals) {
+  void take_part(std::span<const Value> rows, size_t position, Total* totals, const Value* ahead) {
     Total prefix = prefix_;
     for (const Value value : rows) {
+      __builtin_prefetch(ahead++);
       prefix = Rule::combine(prefix, value);
       block_[position++] = value;
       *totals++ = Rule::combine(suffixes_[position], prefix);
@@ -177,7 +184,7 @@ class BlockScan final : public FrameScan {
   }
 
   // Both scans in one loop, so that neither waits for its own last result.
-  void take_blocks(std::span<const Value> rows, Total* totals) {
+  void take_blocks(std::span<const Value> rows, Total* totals, const Value* ahead) {
     const size_t size = size_;
     Total* last = suffixes_.data();
     Total* next = block_.data();
@@ -186,6 +193,7 @@ class BlockScan final : public FrameScan {
       Total prefix = Rule::kNeutral;
       Total suffix = Rule::kNeutral;
       for (size_t at = 0, back = size; back-- > 0; ++at) {
+        __builtin_prefetch(ahead++);
         prefix = Rule::combine(prefix, values[at]);
         totals[at] = Rule::combine(last[at + 1], prefix);
         next[back] = suffix = Rule::combine(values[back], suffix);
