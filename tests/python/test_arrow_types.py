@@ -60,6 +60,15 @@ def test_more_rows_than_a_slice():
     assert run(pa.array([0, *expected], pa.int32())[1:]) == expected
 
 
+def test_nulls_move_between_the_columns_of_large_batches():
+    stream = flowjit.compile("select total = a + b")
+    for null_in in ("a", "b", "ab", "", "a"):
+        a = [None if "a" in null_in and row % 3 == 0 else row for row in range(1000)]
+        b = [None if "b" in null_in and row % 5 == 0 else 7 * row for row in range(1000)]
+        expected = [None if None in pair else sum(pair) for pair in zip(a, b, strict=True)]
+        assert stream.push(pa.table({"a": a, "b": b}))["total"].to_pylist() == expected
+
+
 def test_unaligned_buffers():
     buffer = pa.py_buffer(b"\0" + (7).to_bytes(8, "little") * 2)[1:]
     assert run(pa.Array.from_buffers(pa.int64(), 2, [None, buffer])) == [7, 7]
