@@ -8,6 +8,7 @@
 #include "compiler/plan/print.h"
 #include "compiler/plan/traverse.h"
 #include "runtime/state/collection.h"
+#include "runtime/state/distinct_values.h"
 
 namespace flowjit::lower {
 namespace {
@@ -187,6 +188,7 @@ class Planner {
     const char* name = "sample";
     if (aggregate.kind == AggregateKind::CountDistinct) {
       spec.kind = CollectionKind::Distinct;
+      spec.row = state::DistinctValues::row_for(type);
       name = "distinct";
     } else if (aggregate.kind == AggregateKind::StringAgg) {
       spec.kind = CollectionKind::Texts;

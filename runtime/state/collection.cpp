@@ -8,8 +8,8 @@
 #include <iterator>
 #include <limits>
 #include <stdexcept>
-#include <unordered_map>
 
+#include "runtime/state/distinct_values.h"
 #include "runtime/state/erasable_heap.h"
 #include "runtime/state/snapshot_bytes.h"
 
@@ -17,8 +17,6 @@ namespace flowjit::state {
 namespace {
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-// What a node of a standard container costs, roughly.
-constexpr size_t kNodeBytes = 48;
 
 // Where a quantile falls among `count` sorted values: `weight` of the way from `index` to the next.
 struct Rank {
@@ -142,55 +140,6 @@ class RankedSample final : public Numbers {
   ErasableHeap<std::less<>> low_;
   ErasableHeap<std::greater<>> high_;
   size_t nans_ = 0;
-};
-
-class DistinctValues final : public ValueCollection {
- public:
-  using ValueCollection::ValueCollection;
-
-  void add(const Datum& value, int64_t /*arrival*/) override { count(identity(value), 1); }
-  void remove(const Datum& value) override { count(identity(value), -1); }
-  Datum result(double /*fraction*/, Scratch& /*scratch*/) override {
-    return Datum::of_int(static_cast<int64_t>(counts_.size()));
-  }
-  void absorb(Collection& other) override {
-    for (const auto& [value, times] : static_cast<DistinctValues&>(other).counts_) {
-      count(value, times);
-    }
-  }
-  void save(SnapshotWriter& writer) const override {
-    writer.count(counts_.size());
-    for (const auto& [value, times] : counts_) {
-      writer.text(value);
-      writer.word(times);
-    }
-  }
-  void load(SnapshotReader& reader) override {
-    for (size_t left = reader.count(); left > 0; --left) {
-      const std::string value(reader.text());
-      count(value, reader.word());
-    }
-  }
-
- private:
-  std::string identity(const Datum& value) const {
-    std::string bytes;
-    append_identity(bytes, spec_.type, value);
-    return bytes;
-  }
-  void count(const std::string& value, int64_t change) {
-    const auto [place, added] = counts_.try_emplace(value, 0);
-    if (added) text_bytes_ += value.size();
-    place->second += change;
-    if (place->second == 0) {
-      text_bytes_ -= value.size();
-      counts_.erase(place);
-    }
-    weigh(sizeof *this + counts_.size() * (kNodeBytes + sizeof(*counts_.begin())) + text_bytes_);
-  }
-
-  std::unordered_map<std::string, int64_t> counts_;
-  size_t text_bytes_ = 0;
 };
 
 class Texts final : public ValueCollection {
