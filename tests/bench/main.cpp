@@ -71,15 +71,19 @@ class Trial {
     const auto start = std::clock();
     const flowjit::Program program = compile(query_, tables);
     state.counters["compile_seconds"] = seconds_since(start);
-    if (is_compared && digest_.checksum == 0) read_results(program, tables);
+    warm_up(program, tables);
     for (auto _ : state) run(state, program, tables);
     report(state, digest_, passes * row_count);
   }
 
  private:
-  void read_results(const flowjit::Program& program, const Tables& tables) {
+  // The loops for nulls and for large tables are compiled when rows first need them.
+  void warm_up(const flowjit::Program& program, const Tables& tables) {
+    const bool reads_results = is_compared && digest_.checksum == 0;
     flowjit::Instance instance(program);
-    instance.on_result([&](const flowjit::Rows& rows) { weigh(rows, digest_); });
+    instance.on_result([&](const flowjit::Rows& rows) {
+      if (reads_results) weigh(rows, digest_);
+    });
     feeder(instance, tables);
     instance.finish();
   }
