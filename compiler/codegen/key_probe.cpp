@@ -1,5 +1,6 @@
 #include "compiler/codegen/key_probe.h"
 
+#include <cstring>
 #include <limits>
 
 #include "compiler/codegen/records.h"
@@ -11,6 +12,9 @@ using ir::Kind;
 using state::TableView;
 
 namespace {
+
+// For a larger record, a call costs little beside the copy, and keeps the loop short.
+constexpr size_t kLargestAppended = 128;
 
 ir::Value slot_address(ir::Value table, ir::Value slot) {
   return table.at(offsetof(TableView, slots)).load(Kind::Pointer).at(slot * sizeof(state::Ref));
@@ -62,13 +66,17 @@ ir::Value KeyProbe::has_null() const {
 
 ir::Value KeyProbe::spill() const {
   const ir::Value key = site_.code().memory(layout_.key_size());
+  write_to(key);
+  return key;
+}
+
+void KeyProbe::write_to(ir::Value key) const {
   for (size_t index = 0; index < words_.size(); ++index) {
     key.at(static_cast<int64_t>(8 * index)).store(words_[index]);
   }
   for (size_t index = 0; index < nulls_.size(); ++index) {
     key.at(layout_.keys()[index].null_offset).store(nulls_[index].to(Kind::Byte));
   }
-  return key;
 }
 
 ir::Value KeyProbe::home(ir::Value table) const {
@@ -124,7 +132,46 @@ ir::Value KeyProbe::find(ir::Value table, const std::function<ir::Value()>& if_a
 }
 
 ir::Value KeyProbe::find_or_insert(ir::Value table) const {
-  return find(table, [&] { return site_.call(primitives::insert_key, table, spill()); });
+  return find(table, [&] { return insert(table); });
+}
+
+ir::Value KeyProbe::insert(ir::Value table) const {
+  const auto by_call = [&] { return site_.call(primitives::insert_key, table, spill()); };
+  if (words_.empty() || layout_.blank().empty() || layout_.size() > kLargestAppended) {
+    return by_call();
+  }
+  ir::Function& code = site_.code();
+  const ir::Variable record = code.variable(code.address(nullptr));
+  // Collisions go to the runtime, which counts them to notice a bad multiplier.
+  const ir::Value slot = slot_address(table, home(table));
+  code.when(
+      has_long_text_ | !slot.load(Kind::Half).is_zero() |
+          table.at(offsetof(TableView, room)).load().is_zero(),
+      [&] { record.set(by_call()); }, [&] { record.set(append(table, slot)); }, ir::Odds::Rare);
+  return record.get();
+}
+
+ir::Value KeyProbe::append(ir::Value table, ir::Value slot) const {
+  constexpr int64_t kWord = sizeof(int64_t);
+  const auto change = [&](int64_t member, int64_t by) {
+    const ir::Value old = table.at(member).load();
+    table.at(member).store(old + by);
+    return old;
+  };
+  const auto size = static_cast<int64_t>(layout_.size());
+  const ir::Value ref = change(offsetof(TableView, next), size / kWord);
+  change(offsetof(TableView, live_records), 1);
+  change(offsetof(TableView, linked), 1);
+  change(offsetof(TableView, room), -1);
+  const ir::Value record = record_at(table, ref);
+  slot.store(ref.to(Kind::Half));
+  for (int64_t offset = 0; offset < size; offset += kWord) {
+    int64_t word = 0;
+    std::memcpy(&word, &layout_.blank()[offset], kWord);
+    record.at(offset).store(site_.code().word(word));
+  }
+  write_to(record);
+  return record;
 }
 
 void KeyProbe::prefetch_slot(ir::Value table) const { slot_address(table, home(table)).prefetch(); }

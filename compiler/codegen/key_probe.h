@@ -29,6 +29,9 @@ class KeyProbe {
 
  private:
   void add(const Scalar& key);
+  void write_to(ir::Value key) const;
+  ir::Value insert(ir::Value table) const;
+  ir::Value append(ir::Value table, ir::Value slot) const;
   ir::Value home(ir::Value table) const;
   ir::Value matches(ir::Value record) const;
 

@@ -18,9 +18,9 @@ constexpr uint64_t kFirstMultiplier = 0x9E3779B97F4A7C15;
 constexpr std::array<Ref, 2> kNoSlots{};
 
 // A collision costs a mispredicted branch, so small tables stay sparse. Large ones save memory.
-size_t slots_needed(size_t keys) {
-  constexpr size_t kSmall = 4096;
-  return std::max({size_t{8}, 8 * std::min(keys, kSmall), 2 * keys});
+size_t keys_that_fit(size_t slots) {
+  constexpr size_t kSmall = 32'768;
+  return slots < kSmall ? slots / 8 : slots / 2;
 }
 
 uint64_t word_at(const std::byte* key, size_t offset) {
@@ -85,6 +85,7 @@ Ref KeyTable::find(const std::byte* key) const {
 Ref KeyTable::insert(const std::byte* key) {
   const Ref ref = create(key);
   link(ref);
+  room = std::min(spare_records(), keys_that_fit(mask + 1) - linked);
   return ref;
 }
 
@@ -102,15 +103,16 @@ size_t KeyTable::place(Ref ref) {
 }
 
 void KeyTable::link(Ref ref) {
-  if (slots_needed(linked_ + 1) > mask + 1) {
-    rebuild(std::bit_ceil(slots_needed(linked_ + 1)), ref);
-  } else if (collisions_ > 4 * linked_ + mask / 8 + 64) {
+  room = 0;
+  if (linked >= keys_that_fit(mask + 1)) {
+    rebuild(std::max<size_t>(2 * (mask + 1), 8), ref);
+  } else if (collisions_ > 4 * linked + mask / 8 + 64) {
     // Keys with some strides cluster under any one multiplier, so take another.
     multiplier = (std::rotl(multiplier, kRotation) + 1) * kFirstMultiplier | 1;
     rebuild(mask + 1, ref);
   }
   collisions_ += place(ref);
-  ++linked_;
+  ++linked;
 }
 
 void KeyTable::rebuild(size_t slot_count, Ref unlinked) {
@@ -121,7 +123,7 @@ void KeyTable::rebuild(size_t slot_count, Ref unlinked) {
   shift = std::countl_zero(mask);
   collisions_ = 0;
   // Going by the pool reads the keys in sequence, but serves only if all the others are linked.
-  if (size() == linked_ + 1) {
+  if (size() == linked + 1) {
     for_each([&](Ref ref) {
       if (ref != unlinked) place(ref);
     });
@@ -149,14 +151,14 @@ void KeyTable::erase(Ref ref) {
     }
   }
   slots[gap] = 0;
-  --linked_;
+  --linked;
   free(ref);
 }
 
 void KeyTable::clear() {
   RecordPool::clear();
-  if (linked_ != 0) std::fill_n(slots, mask + 1, 0);
-  linked_ = collisions_ = 0;
+  if (linked != 0) std::fill_n(slots, mask + 1, 0);
+  linked = collisions_ = 0;
 }
 
 void KeyTable::shrink() {
@@ -166,7 +168,7 @@ void KeyTable::shrink() {
   slots = const_cast<Ref*>(kNoSlots.data());
   mask = kNoSlots.size() - 1;
   shift = std::countl_zero(mask);
-  linked_ = collisions_ = 0;
+  linked = collisions_ = 0;
 }
 
 }  // namespace flowjit::state

@@ -31,7 +31,7 @@ class KeyTable : public RecordPool {
   void relink(Ref from, Ref to) { slots[slot_of(from)] = to; }
 
   // Whether `clear` would wipe far more slots than there are keys.
-  bool is_oversized() const { return mask > 64 * (linked_ + 1); }
+  bool is_oversized() const { return mask > 64 * (linked + 1); }
   void clear();
   void shrink();
 
@@ -45,7 +45,6 @@ class KeyTable : public RecordPool {
 
   bool has_text_ = false;
   bool is_one_word_ = false;
-  size_t linked_ = 0;
   size_t collisions_ = 0;  // Since the index was built.
 };
 

@@ -80,6 +80,10 @@ class Layout {
   size_t key_words() const { return key_words_; }
   size_t key_size() const { return key_words_ * sizeof(int64_t) + key_count_; }
   bool owns_memory() const { return !owners_.empty(); }
+  // A new record, but for its key. It is empty if copying its bytes is not enough to make one.
+  std::span<const std::byte> blank() const {
+    return {blank_.data(), initial_texts_.empty() ? size() : 0};
+  }
 
   // These three write a record that holds nothing yet. `key` may be null. `copy` is for records
   // without collections or rings.

@@ -19,22 +19,23 @@ RecordPool::RecordPool(const Layout& layout, Meter& meter)
 Ref RecordPool::create(const std::byte* key) {
   Ref ref = 0;
   if (free_.empty()) {
-    if (next_ + stride_ > capacity_) {
-      if (next_ + stride_ > kMaxWords) {
+    if (next + stride_ > capacity_) {
+      if (next + stride_ > kMaxWords) {
         throw std::length_error("one table of state has reached its limit of 32 GiB");
       }
-      const size_t capacity = std::min(next_ + std::max(stride_, next_ / 2), kMaxWords);
+      const size_t capacity = std::min(next + std::max(stride_, next / 2), kMaxWords);
       records =
           static_cast<std::byte*>(resize(records, capacity_ * kWord, capacity * kWord, meter_));
       capacity_ = capacity;
     }
-    ref = static_cast<Ref>(next_);
-    next_ += stride_;
+    ref = static_cast<Ref>(next);
+    next += stride_;
   } else {
     ref = free_.back();
     free_.pop_back();
   }
-  ++size_;
+  ++live_records;
+  room = 0;
   layout_.create(at(ref), key, meter_);
   return ref;
 }
@@ -43,17 +44,18 @@ void RecordPool::free(Ref ref) {
   layout_.release(at(ref), meter_);
   std::memset(at(ref), 0, stride_ * kWord);
   free_.push_back(ref);
-  --size_;
+  --live_records;
+  room = 0;
 }
 
 void RecordPool::clear() {
   // A freed record owns nothing, so it needs no skipping.
-  for (size_t ref = 1; layout_.owns_memory() && ref < next_; ref += stride_) {
+  for (size_t ref = kFirstRef; layout_.owns_memory() && ref < next; ref += stride_) {
     layout_.release(at(static_cast<Ref>(ref)), meter_);
   }
   free_.clear();
-  next_ = 1;
-  size_ = 0;
+  next = kFirstRef;
+  live_records = room = 0;
 }
 
 void RecordPool::shrink() {
@@ -65,11 +67,11 @@ void RecordPool::shrink() {
 }
 
 std::vector<Ref> RecordPool::live() const {
-  std::vector<bool> freed(next_ / stride_ + 1);
-  for (const Ref ref : free_) freed[(ref - 1) / stride_] = true;
+  std::vector<bool> freed(next / stride_ + 1);
+  for (const Ref ref : free_) freed[(ref - kFirstRef) / stride_] = true;
   std::vector<Ref> refs;
-  refs.reserve(size_);
-  for (size_t ref = 1, index = 0; ref < next_; ref += stride_, ++index) {
+  refs.reserve(live_records);
+  for (size_t ref = kFirstRef, index = 0; ref < next; ref += stride_, ++index) {
     if (!freed[index]) refs.push_back(static_cast<Ref>(ref));
   }
   return refs;

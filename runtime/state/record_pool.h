@@ -11,8 +11,9 @@ namespace flowjit::state {
 // A record's distance from the start of its pool, in words. It survives the pool's growth, which a
 // pointer does not. Zero is no record.
 using Ref = uint32_t;
+inline constexpr Ref kFirstRef = 1;
 
-// What generated code reads of a pool or a table.
+// What generated code uses of a pool or a table.
 struct TableView {
   std::byte* records = nullptr;
   Ref* slots = nullptr;
@@ -22,6 +23,13 @@ struct TableView {
   // Of the window or slice whose keys these are.
   int64_t start = 0;
   int64_t end = 0;
+
+  uint64_t next = kFirstRef;  // The Ref after the last record.
+  uint64_t live_records = 0;
+  uint64_t linked = 0;  // How many of them the index names.
+  // Generated code may append this many records, if their first slots are empty: nothing has to
+  // grow for them. KeyTable::insert grants it, and any other change takes it back.
+  uint64_t room = 0;
 };
 
 // Records of one layout, side by side. Until one is freed they lie in the order of their creation.
@@ -33,7 +41,7 @@ class RecordPool : public TableView {
   ~RecordPool() { shrink(); }
 
   const Layout& layout() const { return layout_; }
-  size_t size() const { return size_; }
+  size_t size() const { return live_records; }
   std::byte* at(Ref ref) const { return records + size_t{ref} * sizeof(int64_t); }
   Ref ref_of(const std::byte* record) const {
     return static_cast<Ref>((record - records) / sizeof(int64_t));
@@ -50,7 +58,7 @@ class RecordPool : public TableView {
   template <typename Visit>
   void for_each(Visit visit) const {
     if (free_.empty()) {
-      for (size_t ref = 1; ref < next_; ref += stride_) visit(static_cast<Ref>(ref));
+      for (size_t ref = kFirstRef; ref < next; ref += stride_) visit(static_cast<Ref>(ref));
     } else {
       for (const Ref ref : live()) visit(ref);
     }
@@ -60,14 +68,15 @@ class RecordPool : public TableView {
   std::vector<Ref> live_in_order(const Field& serial) const;
 
  protected:
+  // How many records can be appended before the pool must grow or reuse one.
+  size_t spare_records() const { return free_.empty() ? (capacity_ - next) / stride_ : 0; }
+
   Meter& meter_;
 
  private:
   const Layout& layout_;
-  size_t stride_;  // These three count words.
-  size_t next_ = 1;
+  size_t stride_;  // These two count words.
   size_t capacity_ = 0;
-  size_t size_ = 0;
   std::vector<Ref> free_;
 };
 
