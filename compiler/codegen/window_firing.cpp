@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <string_view>
 #include <utility>
@@ -40,6 +41,25 @@ void WindowView::act(ir::Value action, FiredBy cause, ir::Odds odds) const {
             });
       },
       odds);
+}
+
+void WindowView::close() const {
+  const auto unreported = [&] { return is(Contents::Unreported).to(ir::Kind::Word) * kFire; };
+  const bool acts_once = site_.stage().fires_only_at_close && !spec_.has_timers &&
+                         std::ranges::all_of(site_.stage().parts, [](const auto& part) {
+                           return part.trigger.on_clear.body.empty();
+                         });
+  if (acts_once) {
+    // Any action leaves nothing unreported, so one firing, written in place, serves both causes.
+    const ir::Value action = run(&plan::Trigger::on_event_time);
+    const auto number = [&](FiredBy cause) { return code_.word(static_cast<int>(cause)); };
+    write_act(action.is_zero().select(unreported(), action),
+              action.is_zero().select(number(FiredBy::Close), number(FiredBy::EventTime)));
+    return;
+  }
+  if (!is_global()) act(run(&plan::Trigger::on_event_time), FiredBy::EventTime);
+  act(run(&plan::Trigger::on_clear), FiredBy::Close);
+  act(unreported(), FiredBy::Close);
 }
 
 void WindowView::write_act(ir::Value action, ir::Value cause) const {

@@ -17,12 +17,14 @@ void write_timer(const Site& site, WindowView::HandlerOf handler, FiredBy cause)
 }
 
 void write_close(const Site& site) {
-  const WindowView window(site);
-  if (site.spec<stages::KeyedSpec>() == nullptr) {
-    window.act(window.run(&Trigger::on_event_time), FiredBy::EventTime);
+  if (site.spec<stages::AlignedSpec>() == nullptr) {
+    WindowView(site).close();
+    return;
   }
-  window.act(window.run(&Trigger::on_clear), FiredBy::Close);
-  window.act(window.is(stages::Contents::Unreported).to(ir::Kind::Word) * kFire, FiredBy::Close);
+  ir::Function& code = site.code();
+  code.count(code.word(0), code.parameter(5), [&](ir::Value index) {
+    WindowView(site, code.parameter(1).at(index * entry_spec(site).layout.size())).close();
+  });
 }
 
 // Of two values that are not null.

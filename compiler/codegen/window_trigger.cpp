@@ -25,9 +25,9 @@ WindowView::WindowView(const Site& site, ir::Value entry, Bound start, Bound end
       end_(std::move(end)),
       now_(now) {}
 
-WindowView::WindowView(const Site& site)
+WindowView::WindowView(const Site& site, ir::Value entry)
     : WindowView(
-          site, site.code().parameter(1), [site] { return site.code().parameter(2); },
+          site, entry, [site] { return site.code().parameter(2); },
           [site] { return site.code().parameter(3); }, site.code().parameter(4)) {}
 
 bool WindowView::is_global() const { return site_.spec<stages::KeyedSpec>() != nullptr; }

@@ -23,7 +23,8 @@ class WindowView {
 
   WindowView(const Site& site, ir::Value entry, Bound start, Bound end, ir::Value now);
   // From the parameters of a hook.
-  explicit WindowView(const Site& site);
+  WindowView(const Site& site, ir::Value entry);
+  explicit WindowView(const Site& site) : WindowView(site, site.code().parameter(1)) {}
 
   // These three return kFire and kPurge bits. `parts` has a bit for each part to run.
   ir::Value run(HandlerOf handler, ir::Value parts) const;
@@ -31,6 +32,7 @@ class WindowView {
   ir::Value run_on_element(std::span<const std::vector<Scalar>> arguments) const;
 
   void act(ir::Value action, FiredBy cause, ir::Odds odds = ir::Odds::Even) const;
+  void close() const;
   // After a timer has run or gone, setting it again must reach the runtime.
   void disarm() const;
   // For a session whose bounds have changed.

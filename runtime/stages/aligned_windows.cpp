@@ -55,10 +55,14 @@ void AlignedWindows::run_window_due(int64_t now) {
 void AlignedWindows::close_first(Tables& tables) {
   const Bounds bounds = tables.begin()->first;
   KeyTable& window = *tables.begin()->second;
-  window.for_each([&](Ref ref) {
-    close(window.at(ref), bounds, closing_time(bounds));
-    cancel_timers({&window, ref});
-  });
+  if (environment_.spec.makes_text) {
+    // The texts that a hook makes are freed only when it returns.
+    window.for_each([&](Ref ref) { close(window.at(ref), bounds, closing_time(bounds)); });
+  } else if (window.size() != 0) {
+    // No key ever leaves a window's table, so its records have no gaps.
+    close(window.at(state::kFirstRef), bounds, closing_time(bounds), window.size());
+  }
+  if (entry_.has_timers) window.for_each([&](Ref ref) { cancel_timers({&window, ref}); });
   discard_first(tables);
 }
 

@@ -101,8 +101,8 @@ void TriggeredStage::reach_last(Owner owner) {
   if (parts != 0) run_handler(Hook::EventTimer, record, window, window.end - 1, parts);
 }
 
-void TriggeredStage::close(std::byte* record, Bounds window, int64_t now) {
-  run_handler(Hook::Close, record, window, now, 0);
+void TriggeredStage::close(std::byte* record, Bounds window, int64_t now, size_t count) {
+  run_handler(Hook::Close, record, window, now, static_cast<int64_t>(count));
 }
 
 void TriggeredStage::close(Owner owner, int64_t now) {

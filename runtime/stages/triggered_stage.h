@@ -41,7 +41,7 @@ class TriggeredStage : public Stage {
   void reach_last(Owner owner);
   // The caller then frees the entry.
   void close(Owner owner, int64_t now);
-  void close(std::byte* record, Bounds window, int64_t now);
+  void close(std::byte* record, Bounds window, int64_t now, size_t count = 1);
   void cancel_timers(Owner owner);
 
   void count_timers(StageUsage& usage) const;
