@@ -83,7 +83,9 @@ std::byte* find_key(Stage& /*stage*/, state::TableView* view, const std::byte* k
 
 std::byte* insert_key(Stage& /*stage*/, state::TableView* view, const std::byte* key) {
   auto& table = static_cast<KeyTable&>(*view);
-  return table.at(table.insert(key));
+  const state::Ref ref = table.insert(key);
+  table.grant_room();
+  return table.at(ref);
 }
 
 std::byte* insert_entry(Stage& stage, const std::byte* key, int64_t time) {

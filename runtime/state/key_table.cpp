@@ -85,9 +85,10 @@ Ref KeyTable::find(const std::byte* key) const {
 Ref KeyTable::insert(const std::byte* key) {
   const Ref ref = create(key);
   link(ref);
-  room = std::min(spare_records(), keys_that_fit(mask + 1) - linked);
   return ref;
 }
+
+void KeyTable::grant_room() { room = std::min(spare_records(), keys_that_fit(mask + 1) - linked); }
 
 Ref KeyTable::find_or_insert(const std::byte* key) {
   const Ref found = find(key);

@@ -25,6 +25,7 @@ class KeyTable : public RecordPool {
   Ref insert(const std::byte* key);  // Of a key that is absent.
   Ref find_or_insert(const std::byte* key);
   void erase(Ref ref);
+  void grant_room();  // After an insert.
 
   // For pools with several records of a key, of which the index names one.
   void link(Ref ref);

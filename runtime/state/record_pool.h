@@ -28,7 +28,7 @@ struct TableView {
   uint64_t live_records = 0;
   uint64_t linked = 0;  // How many of them the index names.
   // Generated code may append this many records, if their first slots are empty: nothing has to
-  // grow for them. KeyTable::insert grants it, and any other change takes it back.
+  // grow for them. KeyTable grants it, and any change by the runtime takes it back.
   uint64_t room = 0;
 };
 
