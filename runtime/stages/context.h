@@ -76,7 +76,7 @@ enum class Hook : uint8_t {
   Watermark,   // (-, watermark): passes it downstream.
   EventTimer,  // (window, start, end, now, parts)
   ClockTimer,  // (window, start, end, now, parts)
-  Close,       // (window, start, end, now, count): of a grid, `count` windows side by side.
+  Close,       // (window, start, end, now, count): AlignedWindows gives many, side by side.
   Merge,       // (target, source): windows of a session stage, or the accumulators of slices.
   Merged,      // (window, start, end, now): `on merge`.
   Row,         // (row, time, rank): gives a row that was held.
