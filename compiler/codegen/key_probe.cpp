@@ -153,16 +153,12 @@ ir::Value KeyProbe::insert(ir::Value table) const {
 
 ir::Value KeyProbe::append(ir::Value table, ir::Value slot) const {
   constexpr int64_t kWord = sizeof(int64_t);
-  const auto change = [&](int64_t member, int64_t by) {
-    const ir::Value old = table.at(member).load();
-    table.at(member).store(old + by);
-    return old;
-  };
   const auto size = static_cast<int64_t>(layout_.size());
-  const ir::Value ref = change(offsetof(TableView, next), size / kWord);
-  change(offsetof(TableView, live_records), 1);
-  change(offsetof(TableView, linked), 1);
-  change(offsetof(TableView, room), -1);
+  const ir::Value ref = table.at(offsetof(TableView, next)).load();
+  increment(table.at(offsetof(TableView, next)), size / kWord);
+  increment(table.at(offsetof(TableView, live_records)));
+  increment(table.at(offsetof(TableView, linked)));
+  increment(table.at(offsetof(TableView, room)), -1);
   const ir::Value record = record_at(table, ref);
   slot.store(ref.to(Kind::Half));
   for (int64_t offset = 0; offset < size; offset += kWord) {

@@ -57,8 +57,8 @@ void store_raw(ir::Value record, const Field& field, ir::Value value) {
   address_of(record, field).store(value.to(stored_kind(field)));
 }
 
-ir::Value increment(ir::Value address) {
-  const ir::Value next = address.load() + 1;
+ir::Value increment(ir::Value address, int64_t by) {
+  const ir::Value next = address.load() + by;
   address.store(next);
   return next;
 }

@@ -15,7 +15,7 @@ inline ir::Value address_of(ir::Value record, const state::Field& field) {
 // The field as it is stored: a Byte, a Float or an integer of its width.
 ir::Value load_raw(ir::Value record, const state::Field& field);
 void store_raw(ir::Value record, const state::Field& field, ir::Value value);
-ir::Value increment(ir::Value address);  // Returns the new value.
+ir::Value increment(ir::Value address, int64_t by = 1);  // Returns the new value.
 
 // A text stays in the record. `detach` copies it, for when the record may change.
 Scalar load(ir::Value record, const state::Field& field);

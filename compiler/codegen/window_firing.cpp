@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 #include <string_view>
 #include <utility>
@@ -45,11 +44,7 @@ void WindowView::act(ir::Value action, FiredBy cause, ir::Odds odds) const {
 
 void WindowView::close() const {
   const auto unreported = [&] { return is(Contents::Unreported).to(ir::Kind::Word) * kFire; };
-  const bool acts_once = site_.stage().fires_only_at_close && !spec_.has_timers &&
-                         std::ranges::all_of(site_.stage().parts, [](const auto& part) {
-                           return part.trigger.on_clear.body.empty();
-                         });
-  if (acts_once) {
+  if (site_.stage().fires_once && !spec_.has_timers) {
     // Any action leaves nothing unreported, so one firing, written in place, serves both causes.
     const ir::Value action = run(&plan::Trigger::on_event_time);
     const auto number = [&](FiredBy cause) { return code_.word(static_cast<int>(cause)); };

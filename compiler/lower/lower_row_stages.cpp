@@ -35,11 +35,8 @@ RankingSpec ranking_spec(PhysicalPlan& plan, size_t index,
 bool fires_once(const PhysicalPlan& plan, ColumnId window_end) {
   return std::ranges::any_of(plan.stages, [&](const PhysicalStage& stage) {
     const auto* window = std::get_if<plan::Window>(&stage.logical->operation);
-    return window != nullptr && stage.fires_only_at_close &&
-           std::ranges::count(window->results, window_end, &plan::Definition::column) != 0 &&
-           std::ranges::all_of(stage.parts, [](const TriggerPart& part) {
-             return part.trigger.on_clear.body.empty();
-           });
+    return window != nullptr && stage.fires_once &&
+           std::ranges::count(window->results, window_end, &plan::Definition::column) != 0;
   });
 }
 

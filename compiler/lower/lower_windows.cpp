@@ -172,6 +172,10 @@ class WindowLowering {
         window_.lateness == 0 && std::ranges::all_of(stage_.parts, [](const TriggerPart& part) {
           return is_idle(part.trigger.on_element) && is_idle(part.trigger.on_merge);
         });
+    stage_.fires_once = stage_.fires_only_at_close &&
+                        std::ranges::all_of(stage_.parts, [](const TriggerPart& part) {
+                          return part.trigger.on_clear.body.empty();
+                        });
     if (stage_.fires_only_at_close) {
       stage_.choices.emplace_back("trigger analysis: it does nothing until the window closes");
     }

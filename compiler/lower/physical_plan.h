@@ -77,6 +77,7 @@ struct PhysicalStage {
   state::Field pane;
   state::Field unfired;  // The rows of a sliding count since it last fired.
   bool fires_only_at_close = false;
+  bool fires_once = false;  // And no `on clear` can fire it again.
 
   // Rows that it holds: those of `each`, or of the left and right input.
   std::array<RowFormat, 2> held;
