@@ -9,7 +9,7 @@
 namespace flowjit::io {
 namespace {
 
-constexpr int64_t kVersion = 1;
+constexpr int64_t kVersion = 2;
 constexpr const char* kDamaged = "the checkpoint holds a damaged position";
 
 }  // namespace
@@ -32,7 +32,8 @@ PositionReader::PositionReader(std::string_view bytes, std::string_view kind) : 
     throw Error(fmt::format("the checkpoint was taken with {} where this run has {}",
                             printable(saved), kind));
   }
-  if (number() != kVersion) throw Error("the checkpoint is from a later release of flowjit");
+  version_ = number();
+  if (version_ > kVersion) throw Error("the checkpoint is from a later release of flowjit");
 }
 
 std::string_view PositionReader::bytes(size_t size) {

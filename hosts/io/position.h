@@ -22,6 +22,7 @@ class PositionWriter {
 class PositionReader {
  public:
   PositionReader(std::string_view bytes, std::string_view kind);
+  int64_t version() const { return version_; }
   int64_t number();
   // One in [0, most].
   int64_t number(int64_t most);
@@ -34,6 +35,7 @@ class PositionReader {
   std::string_view bytes(size_t size);
 
   std::string_view rest_;
+  int64_t version_ = 0;
 };
 
 }  // namespace flowjit::io
