@@ -46,6 +46,15 @@ struct SnapshotError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// A row that moved the greatest time of a Time stage by kLeastLeap or more. Its first row does.
+struct Leap {
+  StageId stage = 0;
+  Origin origin;
+  int64_t from = kBeforeAll;
+  int64_t to = 0;
+};
+inline constexpr int64_t kLeastLeap = 3'600'000'000;
+
 // What an engine does to the world around it. Any of these may throw, to stop the run.
 class Effects {
  public:
@@ -56,6 +65,8 @@ class Effects {
   virtual void bad_row(Origin origin, Span span, const std::string& cause) = 0;
   // Every late row, whatever the stage's policy; this throws if that is to stop.
   virtual void late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) = 0;
+  // An engine may leave out one that makes nothing due, since no row is late because of it.
+  virtual void time_leapt(const Leap& /*leap*/) {}
   // Only the interpreter traces. `key` has the key's values as text, joined by commas.
   virtual bool tracing() const = 0;
   virtual void trace(StageId stage, std::string_view key, std::string_view event) = 0;

@@ -210,3 +210,7 @@ flowjit_status flowjit_restore(flowjit_instance* instance, flowjit_text snapshot
 void flowjit_tools_set_tracer(flowjit_instance* instance, const tools::Tracer& tracer) {
   instance->settings.tracer = tracer;
 }
+
+void flowjit_tools_set_row_namer(flowjit_instance* instance, const tools::RowNamer& namer) {
+  instance->settings.row_namer = namer;
+}

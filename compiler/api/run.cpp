@@ -85,6 +85,7 @@ void Run::push_slice(size_t input, size_t partition, const ColumnView* columns, 
                      const int64_t* labels) {
   const Batch batch{rows, columns, labels, inputs_[input].rows + 1};
   inputs_[input].rows += static_cast<int64_t>(rows);
+  last_rejected_as_late_ = {};
   size_t begin = 0;
   for (const Importer::Fault& fault : inputs_[input].importer.faults()) {
     merger_.push(input, partition, batch, begin, fault.row);
@@ -147,6 +148,7 @@ std::string Run::save() {
   results_.save(writer);
   writer.text(state);
   merger_.save(writer);
+  leaps_.save(writer);
   return std::move(writer).seal();
 }
 
@@ -167,6 +169,7 @@ void Run::restore(std::string_view snapshot) {
   results_.restore(reader);
   engine_->restore(reader.text());
   merger_.restore(reader);
+  if (!reader.at_end()) leaps_.restore(reader, program_.plan());
   reader.expect_end();
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compiler/api/importer.h"
+#include "compiler/api/late_advice.h"
 #include "compiler/api/merger.h"
 #include "compiler/api/results.h"
 #include "include/flowjit/tools.h"
@@ -22,6 +23,7 @@ struct RunSettings {
   Threads threads;
   Receiver receiver;
   tools::Tracer tracer;
+  tools::RowNamer row_namer;
 };
 
 struct Reject {
@@ -72,8 +74,15 @@ class Run final : private Effects {
   BatchBuilder& output(size_t index) override { return results_.builder(index); }
   void bad_row(Origin origin, Span span, const std::string& cause) override;
   void late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) override;
+  void time_leapt(const Leap& leap) override { leaps_.add(leap); }
   bool tracing() const override { return static_cast<bool>(settings_.tracer); }
   void trace(StageId stage, std::string_view key, std::string_view event) override;
+
+  std::string row_name(Origin origin) const;
+  std::optional<Leap> cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
+                                        int64_t greatest) const;
+  std::string leap_text(const Leap& leap) const;
+  std::string late_notice() const;
 
   void check_input(size_t input) const;
   void check_open(size_t input, size_t partition) const;
@@ -89,6 +98,8 @@ class Run final : private Effects {
   int64_t dropped_late_rows_ = 0;
   int64_t diverted_late_rows_ = 0;
   int64_t lag_needed_ = 0;
+  Leaps leaps_;
+  Origin last_rejected_as_late_;
   Results results_;  // Before the engine, which writes to it until it is destroyed.
   std::unique_ptr<Engine> engine_;
   Merger merger_;

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/api/run.h"
-#include "compiler/plan/print.h"
 
 namespace flowjit::api {
 namespace {
@@ -78,12 +78,18 @@ Failure Run::row_failure(Origin origin, Span span, const std::string& cause) con
     if (failure.detail.ends_with('\n')) failure.detail.pop_back();
   }
   if (origin.known()) {
-    const std::string& name = program_.inputs().at(origin.input()).name;
     failure.input = origin.input();
     failure.label = origin.label();
-    failure.row = fmt::format("row {}{}{}", origin.label(), name.empty() ? "" : " of ", name);
+    failure.row = row_name(origin);
   }
   return failure;
+}
+
+std::string Run::row_name(Origin origin) const {
+  if (!origin.known()) return "an earlier row";
+  if (settings_.row_namer) return settings_.row_namer(origin.input(), origin.label());
+  const std::string& name = program_.inputs().at(origin.input()).name;
+  return fmt::format("row {}{}{}", origin.label(), name.empty() ? "" : " of ", name);
 }
 
 void Run::bad_row(Origin origin, Span span, const std::string& cause) {
@@ -104,18 +110,57 @@ void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
   }
   const int64_t reached = std::min(watermark, kLastWatermark) + 1;
   const int64_t lag = rule.lag + reached - time;
+  const auto cause = [&] { return cause_of_lateness(stage, origin, time, reached + rule.lag); };
   if (rule.policy == LatePolicy::Drop) {
     ++dropped_late_rows_;
-    lag_needed_ = std::max(lag_needed_, lag);
+    if (lag <= lag_needed_) return;
+    lag_needed_ = lag;
+    leaps_.blamed = cause();
     return;
   }
   const Zone& zone = program_.plan().zone;
+  const std::string reason = fmt::format("the row is late: its time is {}, but time has reached {}",
+                                         time_text(time, zone), time_text(reached, zone));
+  if (settings_.keep_rejects) {
+    // Several stages may find one row late.
+    const Origin last = std::exchange(last_rejected_as_late_, origin);
+    if (!origin.known() || origin.bits != last.bits) bad_row(origin, stage.span, reason);
+    return;
+  }
+  const std::optional<Leap> leap = cause();
   throw row_failure(
       origin, stage.span,
-      fmt::format("the row is late: its time is {}, but time has reached {}\n"
-                  "hint: wait for such rows with `lag {}` on the `time` stage, send them elsewhere "
-                  "with `late into NAME`, or sort a finite input first with --batch",
-                  time_text(time, zone), time_text(reached, zone), plan::print_duration(lag)));
+      fmt::format("{}\nhint: {}wait for such rows with `lag {}` on the `time` stage, send them "
+                  "elsewhere with `late into NAME`, or sort a finite input first with --batch",
+                  reason, leap ? leap_text(*leap) + "\nhint: if it is right, " : "",
+                  suggested_lag(lag)));
+}
+
+std::optional<Leap> Run::cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
+                                           int64_t greatest) const {
+  const auto& lineage = program_.timing().lineage;
+  return leaps_.cause_of(time, greatest, [&](StageId time_stage) {
+    const auto& inputs = lineage.at(time_stage).inputs;
+    return origin.known() ? inputs[origin.input()] : (inputs & lineage.at(stage.id).inputs).any();
+  });
+}
+
+// `ahead` goes by the wall clock, so it is no remedy for a file of old rows.
+std::string Run::leap_text(const Leap& leap) const {
+  return fmt::format(
+      "{} moved time far ahead, to {}; if that time is wrong, leave the row out with a `where` "
+      "before `time`, or on a live stream make such rows bad ones with `ahead 1h` on that stage",
+      row_name(leap.origin), time_text(leap.to, program_.plan().zone));
+}
+
+std::string Run::late_notice() const {
+  if (dropped_late_rows_ == 0) return "";
+  const bool one = dropped_late_rows_ == 1;
+  return fmt::format(
+      "{} late {} dropped{} `lag {}` would have kept {}", dropped_late_rows_,
+      one ? "row was" : "rows were",
+      leaps_.blamed ? fmt::format(": {}. If it is right,", leap_text(*leaps_.blamed)) : ";",
+      suggested_lag(lag_needed_), one ? "it" : "them all");
 }
 
 void Run::trace(StageId id, std::string_view key, std::string_view event) {
@@ -184,18 +229,11 @@ void Run::report(StatsReport& report, bool ask_engine) {
                        program_.query().sources->locate(stage.span).line, usage.keys, usage.timers,
                        usage.bytes});
   }
-  const bool one = dropped_late_rows_ == 1;
-  const char* notice = dropped_late_rows_ == 0
-                           ? ""
-                           : report.strings.keep(fmt::format(
-                                 "{} late {} dropped; `lag {}` would have kept {}",
-                                 dropped_late_rows_, one ? "row was" : "rows were",
-                                 plan::print_duration(lag_needed_), one ? "it" : "them all"));
   report.stats = {.rejected_rows = static_cast<uint64_t>(rejected_rows_),
                   .dropped_late_rows = static_cast<uint64_t>(dropped_late_rows_),
                   .diverted_late_rows = static_cast<uint64_t>(diverted_late_rows_),
                   .lag_needed = lag_needed_,
-                  .late_notice = notice,
+                  .late_notice = report.strings.keep(late_notice()),
                   .inputs = report.inputs.data(),
                   .input_count = report.inputs.size(),
                   .outputs = report.outputs.data(),

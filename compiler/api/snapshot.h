@@ -45,6 +45,7 @@ class SnapshotReader {
   std::string_view text();
   Type type();
   void row(std::span<const Type> types, std::span<Datum> row);
+  bool at_end() const { return rest_.empty(); }
   void expect_end() const;
 
   static void expect(bool condition);

@@ -184,10 +184,12 @@ void rehearse(const Site& site, size_t side, const Row& row) {
 void commit(const Site& site, Row& row) {
   row.is_untouched = false;
   for (const auto& [stage, time] : std::exchange(row.pending, {})) {
-    if (const QuietStretch* quiet = quiet_stretch_of(site.at_stage(stage))) {
-      quiet->move_time(time, row.is_quiet);
+    const Site timed = site.at_stage(stage);
+    if (const QuietStretch* quiet = quiet_stretch_of(timed)) {
+      quiet->move_time(row, time);
     } else {
-      move_time(site.at_stage(stage), time);
+      report_leap(timed, row, timed.cursor(offsetof(stages::Cursor, greatest)).load(), time);
+      move_time(timed, time);
     }
   }
 }

@@ -43,6 +43,8 @@ void take_in_sink(const Site& site, const Row& row);
 // Whether limits keep every further row of this stage from the outputs.
 ir::Value is_satisfied(const Site& site);
 void move_time(const Site& site, ir::Value time);
+// Reports the row if its time is a Leap from the greatest one before it.
+void report_leap(const Site& site, const Row& row, ir::Value greatest, ir::Value time);
 
 // The hooks of the stages that have any.
 void define_window_hooks(Unit& unit, size_t stage);

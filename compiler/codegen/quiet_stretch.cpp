@@ -26,10 +26,11 @@ ir::Value QuietStretch::holds(ir::Value time) const {
   return (time - from_.get()).unsigned_below(width_.get());
 }
 
-void QuietStretch::move_time(ir::Value time, ir::Value is_quiet) const {
+void QuietStretch::move_time(const Row& row, ir::Value time) const {
   code_.when(
-      !is_quiet,
+      !row.is_quiet,
       [&] {
+        report_leap(site_, row, greatest_.get(), time);
         code_.when(time >= busy_.get(), [&] {
           // What falls due must find the watermarks as the row before left them.
           settle();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/codegen/site.h"
+#include "compiler/codegen/row.h"
 
 namespace flowjit::codegen {
 
@@ -15,7 +15,7 @@ class QuietStretch {
   const lower::QuietTime& plan() const { return plan_; }
   ir::Value holds(ir::Value time) const;
   // For a row that can no longer be rejected.
-  void move_time(ir::Value time, ir::Value is_quiet) const;
+  void move_time(const Row& row, ir::Value time) const;
   // After the current window has changed.
   void fit_to_window() const;
   // Brings every watermark up to date, for code that may read one or set a timer.

@@ -73,6 +73,12 @@ void take_time(const Site& site, Row row) {
   give(site, std::move(row));
 }
 
+void report_leap(const Site& site, const Row& row, ir::Value greatest, ir::Value time) {
+  site.code().when(
+      time - kLeastLeap >= greatest,
+      [&] { site.call(primitives::time_leapt, row.origin(), greatest, time); }, ir::Odds::Rare);
+}
+
 void move_time(const Site& site, ir::Value time) {
   ir::Function& code = site.code();
   const ir::Value greatest = site.cursor(offsetof(Cursor, greatest));

@@ -78,6 +78,9 @@ void TimeStage::rehearse(const Row& row, Side /*side*/) {
 void TimeStage::take(const Row& row, Side /*side*/) {
   Row timed = row;
   preview(timed);
+  if (timed.time - kLeastLeap >= greatest_) {
+    world_.effects.time_leapt({id(), row.origin, greatest_, timed.time});
+  }
   greatest_ = std::max(greatest_, timed.time);
   if (rows_move_watermark_) move_watermark(greatest_ - op_.lag - 1);
   emit(timed);

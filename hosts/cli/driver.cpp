@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "flowjit/tools.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/signals.h"
@@ -19,6 +20,10 @@ Timestamp wall_clock() { return std::chrono::floor<Duration>(std::chrono::system
 Driver::Driver(const Parts& parts)
     : parts_(parts), feeds_(parts.inputs.size()), reads_clock_(parts.program.info().reads_clock) {
   parts_.instance.on_result([this](Rows rows) { parts_.outputs.write(std::move(rows)); });
+  flowjit_tools_set_row_namer(parts_.instance.handle(),
+                              [&inputs = parts_.inputs](size_t input, int64_t label) {
+                                return inputs[input].source->describe(label);
+                              });
 }
 
 Driver::Ending Driver::run() {

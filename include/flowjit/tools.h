@@ -27,6 +27,9 @@ struct TraceEvent {
 // It may throw, to stop the run with FLOWJIT_STOPPED and the exception's message.
 using Tracer = std::function<void(const TraceEvent&)>;
 
+// Names the row of an input that has this label: "orders.csv:42".
+using RowNamer = std::function<std::string(size_t input, int64_t label)>;
+
 }  // namespace flowjit::tools
 
 extern "C" {
@@ -58,6 +61,9 @@ void flowjit_tools_lend_threads(flowjit_options* options, const flowjit::Threads
 
 // Only a program compiled with FLOWJIT_INTERPRET traces.
 void flowjit_tools_set_tracer(flowjit_instance* instance, const flowjit::tools::Tracer& tracer);
+
+// For messages that name another row than the one that they are about.
+void flowjit_tools_set_row_namer(flowjit_instance* instance, const flowjit::tools::RowNamer& namer);
 
 #pragma GCC visibility pop
 }

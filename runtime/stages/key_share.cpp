@@ -36,6 +36,10 @@ void KeyShare::late_row(StageId stage, Origin origin, int64_t time, int64_t wate
   if (is_heard_) note([=](Effects& effects) { effects.late_row(stage, origin, time, watermark); });
 }
 
+void KeyShare::time_leapt(const Leap& leap) {
+  if (is_heard_) note([=](Effects& effects) { effects.time_leapt(leap); });
+}
+
 void KeyShare::end_call(const std::exception_ptr& failure) {
   note_rows();
   builder_.flush();

@@ -47,6 +47,7 @@ class alignas(64) KeyShare final : public Effects {
   BatchBuilder& output(size_t /*index*/) override { return builder_; }
   void bad_row(Origin origin, Span span, const std::string& cause) override;
   void late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) override;
+  void time_leapt(const Leap& leap) override;
   bool tracing() const override { return false; }
   void trace(StageId /*stage*/, std::string_view /*key*/, std::string_view /*event*/) override {}
 

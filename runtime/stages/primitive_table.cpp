@@ -65,7 +65,7 @@ std::span<const Primitive> table() {
       FLOWJIT_TIMED(locate_windows), FLOWJIT_TIMED(carry_fill),      FLOWJIT_TIMED(place_session),
       FLOWJIT_TIMED(set_timer),      FLOWJIT_TIMED(cancel_timer),    FLOWJIT_TIMED(cancel_timers),
       FLOWJIT_TIMED(hold_reordered), FLOWJIT_TIMED(hold_joined),     FLOWJIT_TIMED(hold_asof),
-      FLOWJIT_TIMED(add_ranked),     FLOWJIT_PLAIN(take_turn),
+      FLOWJIT_TIMED(add_ranked),     FLOWJIT_PLAIN(take_turn),       FLOWJIT_PLAIN(time_leapt),
   };
 #undef FLOWJIT_PLAIN
 #undef FLOWJIT_TIMED

@@ -32,6 +32,7 @@ bool try_evaluate(Stage&, const Call*, const Datum* arguments, Datum* result);
 void reject(Stage&, const Span*, const char* cause, int64_t origin);
 void reject_time(Stage&, const Span*, const Type*, const Datum*, bool is_ahead, int64_t origin);
 void late_row(Stage&, int64_t origin, int64_t time, int64_t watermark);
+void time_leapt(Stage&, int64_t origin, int64_t from, int64_t to);
 // A number as a time, in the unit that the first one settles; out of range if it does not fit.
 int64_t epoch_time(Stage&, const Span*, const Type*, const Datum*, int64_t origin, bool is_peeking);
 double wide_to_float(Stage&, const int64_t* three_words, int64_t scale);

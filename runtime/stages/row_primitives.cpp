@@ -78,6 +78,10 @@ void late_row(Stage& stage, int64_t origin, int64_t time, int64_t watermark) {
   stage.environment().effects.late_row(stage.spec().id, {origin}, time, watermark);
 }
 
+void time_leapt(Stage& stage, int64_t origin, int64_t from, int64_t to) {
+  stage.environment().effects.time_leapt({stage.spec().id, {origin}, from, to});
+}
+
 int64_t epoch_time(Stage& stage, const Span* span, const Type* type, const Datum* number,
                    int64_t origin, bool is_peeking) {
   stages::Cursor& cursor = stage.cursor();

@@ -172,6 +172,39 @@ TEST_P(Time, LateRowsNameTheLagThatWouldKeepThem) {
                "3 late rows were dropped; `lag 20s` would have kept them all");
 }
 
+TEST_P(Time, ARowFarAheadIsNamedAndTheLagIsRoundedUp) {
+  constexpr int kYear = 365 * 86'400;
+  Instance strict = start(counting(""));
+  for (const int second : {1, kYear}) strict.push_row(at(second));
+  EXPECT_FAILS(strict.push_row(at(2)), FLOWJIT_BAD_DATA, "hint: row 2 of rows moved time far");
+
+  Instance lenient = start(counting("lag 2s"));
+  for (const int second : {1, 2, kYear, kYear + 7200, 3, 4}) lenient.push_row(at(second));
+  const std::string notice = lenient.stats().late_notice;
+  EXPECT_TRUE(notice.starts_with("2 late rows were dropped: row 3 of rows moved")) << notice;
+  EXPECT_TRUE(notice.ends_with("`lag 400d` would have kept them all")) << notice;
+
+  Instance hourly = start(counting("lag 2s"));
+  for (const int second : {0, 3600, 7200, 14'400, 10'677}) hourly.push_row(at(second));
+  EXPECT_STREQ(hourly.stats().late_notice, "1 late row was dropped; `lag 2h` would have kept it");
+}
+
+TEST_P(Time, ALateRowThatWouldStopTheRunIsRejectedOnce) {
+  options_.set(FLOWJIT_KEEP_REJECTS);
+  Instance instance = start(
+      "input rows(ts: time) from rows | time ts | into timed\n"
+      "from timed | window tumble 5s n = count() | select n | into short\n"
+      "from timed | window tumble 10s n = count() | select n | union short");
+  for (const int second : {25, 8}) instance.push_row(at(second));
+  const flowjit_reject* reject = instance.pull_reject();
+  ASSERT_NE(reject, nullptr);
+  EXPECT_EQ(reject->label, 2);
+  EXPECT_TRUE(std::string_view(reject->reason).starts_with("the row is late"));
+  EXPECT_EQ(instance.pull_reject(), nullptr);
+  instance.finish();
+  EXPECT_EQ(pull_all(instance), (Lines{"1", "1"}));
+}
+
 TEST_P(Time, NothingAfterALimitCounts) {
   Instance instance = start("input rows(x: int) select y = x * 2 | limit 1");
   constexpr struct Row {

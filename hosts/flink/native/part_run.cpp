@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <deque>
 
+#include "compiler/api/late_advice.h"
 #include "compiler/api/snapshot.h"
 #include "compiler/jit/jit.h"
-#include "compiler/plan/print.h"
 
 namespace flowjit::flink {
 namespace {
@@ -270,12 +270,15 @@ void PartRun::late_row(StageId id, Origin origin, int64_t time, int64_t watermar
     return;
   }
   const Zone& zone = part_.plan.zone;
+  const std::string reason = fmt::format("the row is late: its time is {}, but time has reached {}",
+                                         to_text(kTime, Datum::of_int(time), zone),
+                                         to_text(kTime, Datum::of_int(reached), zone));
+  if (job_.keeps_rejects) return bad_row(origin, stage.span, reason);
   fail(origin, stage.span,
-       fmt::format("the row is late: its time is {}, but time has reached {}\n"
-                   "hint: wait for such rows with `lag {}` on the `time` stage, or send them "
-                   "elsewhere with `late into NAME`",
-                   to_text(kTime, Datum::of_int(time), zone),
-                   to_text(kTime, Datum::of_int(reached), zone), plan::print_duration(lag)));
+       fmt::format("{}\nhint: wait for such rows with `lag {}` on the `time` stage, or send them "
+                   "elsewhere with `late into NAME`; if a wrong time moved it so far, `ahead 1h` "
+                   "on the `time` stage makes such a row a bad one",
+                   reason, api::suggested_lag(lag)));
 }
 
 std::string PartRun::describe(Origin origin) const {
