@@ -71,7 +71,7 @@ rollingOption
 expire: 'expire' constant;
 within: 'within' constant;
 withTies: 'with' 'ties';
-joinBound: 'within' constant '..' constant | 'asof';
+joinBound: 'within' constant '..' constant | 'asof' ('within' constant)?;
 lateInto: 'late' 'into' name;
 
 constant: sign=('-' | '+')? (number=(INT | FLOAT | DURATION) | name | '(' expr ')');

@@ -110,6 +110,9 @@ class Engine {
   virtual void take_over_watermark(StageId time_stage) = 0;
   // Does nothing unless `watermark` is ahead. It is below kAfterAll.
   virtual void advance_watermark(StageId time_stage, int64_t watermark) = 0;
+  // Tells a join that answers early that its right side's watermark will be this before any more
+  // rows come there.
+  virtual void look_ahead(StageId join, int64_t watermark) = 0;
   virtual TimeProgress progress(StageId time_stage) const = 0;
   // No event-time timer runs until some watermark has moved this far. kAfterAll if there is none.
   virtual int64_t watermark_slack() const = 0;

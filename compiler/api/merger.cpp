@@ -33,6 +33,7 @@ Merger::Merger(const Program& program, Engine& engine, Settings settings)
   }
   tables_read_ = std::ranges::count(inputs_, Order::Table, &Input::order) == 0;
   index_lanes();
+  find_lookouts();
 }
 
 void Merger::index_lanes() {
@@ -176,7 +177,9 @@ void Merger::merge(std::optional<size_t> hurried_input) {
         limit = std::min(limit, lane->bound);
       }
     }
-    if (first == nullptr || !first->ready) return;
+    if (first != nullptr && !first->ready) first = nullptr;
+    if (!lookouts_.empty()) look_ahead(first);
+    if (first == nullptr) return;
     if (!first->holds_rows()) {
       close(*first);
       continue;

@@ -20,6 +20,7 @@ class Merger {
   struct Settings {
     bool sort = false;
     bool host_watermark = false;
+    bool keep_rejects = false;
     std::function<void()> check_memory;  // If there is one, it is called every so many rows.
   };
 
@@ -67,6 +68,14 @@ class Merger {
     bool holds_rows() const { return next < rows.size(); }
   };
 
+  // A join that can answer its left rows once it knows how far an input's next row is.
+  struct Lookout {
+    StageId join = 0;
+    size_t input = 0;
+    bool needs_own_watermark = false;
+    int64_t told = kBeforeAll;
+  };
+
   struct Input {
     Order order = Order::Arrival;
     StageId time_stage = 0;
@@ -96,6 +105,10 @@ class Merger {
   void advance_reach(Input& input, int64_t reach);
   void keep_promises();
 
+  // In merger_look_ahead.cpp.
+  void find_lookouts();
+  void look_ahead(const Lane* going);
+
   // In merger_idle.cpp.
   bool is_quiet(const Lane& lane) const;
   int64_t idle_from(const IdleStage& stage) const;
@@ -107,6 +120,7 @@ class Merger {
   Settings settings_;
   std::vector<Input> inputs_;
   std::vector<Lane*> timed_;  // In the order that settles ties.
+  std::vector<Lookout> lookouts_;
   bool tables_read_ = false;
   int64_t clock_ = 0;
   // Time that passed before the run started, or while it was stopped, is not idle time.

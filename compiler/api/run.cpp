@@ -18,7 +18,7 @@ Run::Run(const Program& program, const RunSettings& settings)
       results_(program, settings.receiver),
       engine_(program.executable().start_on(settings.threads, *this)),
       merger_(program, *engine_,
-              {settings.sort_inputs, settings.host_watermark,
+              {settings.sort_inputs, settings.host_watermark, settings.keep_rejects,
                settings.memory_limit != 0 ? std::function([this] { check_memory(); }) : nullptr}) {
   inputs_.reserve(program.inputs().size());
   for (const InputLayout& layout : program.inputs()) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/check/handlers.h"
+#include "compiler/plan/traverse.h"
 
 namespace flowjit::check {
 namespace {
@@ -52,8 +53,10 @@ class Builder {
   plan::Aggregate build() {
     aggregate_.span = call_.span;
     if (const auto* declared = find_function(context_, call_.path[0])) {
-      instantiate_aggregate(context_, *declared, check_arguments(call_, *declared, rows_),
-                            aggregate_);
+      std::vector<Typed> arguments = check_arguments(call_, *declared, rows_);
+      if (declared->name.span.file == kStdlibFile && declared->name.text == "ewma")
+        check_alpha(arguments[1]);
+      instantiate_aggregate(context_, *declared, std::move(arguments), aggregate_);
     } else {
       built_in(*std::ranges::find(kBuiltIn, call_.path[0].text, &BuiltIn::name));
     }
@@ -67,6 +70,39 @@ class Builder {
   Type* blank = nullptr;
 
  private:
+  // It is checked as an argument, so that a row with a wrong one is rejected before it counts.
+  void check_alpha(Typed& alpha) {
+    const bool is_constant = alpha.is_constant();
+    alpha = call(context_, Function::Alpha, kFloat, alpha.span, {alpha});
+    if (!is_constant || alpha.is_constant()) return;
+    alpha = context_.error(Kind::BadConstant, alpha.span,
+                           "the `alpha` of `ewma` must be more than 0 and at most 1",
+                           "it is the weight of each new value; for pandas' `span=n`, write "
+                           "`2 / (n + 1)`");
+  }
+
+  // The int, decimal or duration that a float argument was made from, or else unknown.
+  Typed exact_source(const Typed& argument) const {
+    const plan::ExprPtr& expr = argument.expr;
+    const bool is_made = expr && expr->call && !plan::calls_host(*expr) &&
+                         (in_microseconds || expr->call->function == Function::Convert);
+    if (!is_made) return {};
+    const Typed source{expr->arguments[0], argument.span, argument.size, argument.depth};
+    return source.is_number() || source.is(TypeKind::Duration) ? source : Typed{};
+  }
+
+  void note_rounding() {
+    const auto is_rounded = [&](const Typed& each) { return exact_source(each).known(); };
+    if (std::ranges::none_of(arguments_, is_rounded)) return;
+    for (const Typed& argument : arguments_) {
+      const Typed error = is_rounded(argument)
+                              ? call(context_, Function::RoundingError, kFloat, call_.span,
+                                     {exact_source(argument)})
+                              : literal(Value(kFloat, Datum::of_float(0)), call_.span);
+      aggregate_.rounding_errors.push_back(error.expr);
+    }
+  }
+
   void built_in(const BuiltIn& entry) {
     const size_t least = entry.kind == AggregateKind::Count ? 0 : entry.arguments;
     if (!has_arguments(context_, call_, least, entry.arguments)) return;
@@ -75,6 +111,12 @@ class Builder {
       arguments_.push_back(check(call_.arguments[i], rows_));
     }
     aggregate_.type = result_type();
+    if (entry.kind == AggregateKind::Quantile) {
+      aggregate_.scale = exact_source(arguments_[0]).type().scale;
+    } else if (entry.kind == AggregateKind::Var || entry.kind == AggregateKind::Stddev ||
+               entry.kind == AggregateKind::Cov || entry.kind == AggregateKind::Corr) {
+      note_rounding();
+    }
     for (const Typed& argument : arguments_)
       aggregate_.arguments.push_back(settled(context_, argument).expr);
   }

@@ -36,5 +36,7 @@ Typed require_constant(Context& context, const Typed& value, std::string_view wh
 // In operators.cpp.
 Typed binary(Context& context, std::string_view op, Span span, Typed left, Typed right);
 Typed negate(Context& context, Span span, const Typed& value);
+// The comparison that holds of (b, a) when `relation` holds of (a, b).
+Function mirrored(Function relation);
 
 }  // namespace flowjit::check

@@ -138,7 +138,10 @@ Typed logic(Context& context, const Expr& expr, std::vector<Typed>& values) {
 }
 
 Typed membership(Context& context, Span span, std::vector<Typed>& values) {
-  if (!unify(context, values, "`in`", span)) return {.span = span};
+  std::vector<Typed> unified = values;
+  if (!unify(context, unified, "`in`", span)) return {.span = span};
+  // One float among them must not round the ints and decimals.
+  if (!unified[0].is(TypeKind::Float)) values = std::move(unified);
   std::vector<Typed> tests;
   for (size_t i = 1; i < values.size(); ++i)
     tests.push_back(binary(context, "==", span, values[0], values[i]));

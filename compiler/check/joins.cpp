@@ -3,7 +3,9 @@
 #include <map>
 #include <set>
 
+#include "compiler/check/asof.h"
 #include "compiler/check/planner.h"
+#include "compiler/plan/time_order.h"
 #include "compiler/syntax/text.h"
 
 // The stages that read two streams.
@@ -85,7 +87,12 @@ class JoinPlanner {
     } else {
       planner_.warn_of_arrival_time(stage_, left_.event_time ? right_ : left_);
     }
-    if (within == nullptr) return;
+    if (within == nullptr) {
+      join_.asof.keeps_late_right_rows = right_.lag_written;
+      if (!bound->values.empty())
+        join_.asof.tolerance = constant_duration(context_, bound->values[0], "`within`", 0);
+      return;
+    }
     join_.low = constant_duration(context_, within->values[0], "a join's bound", -kMaxSpan);
     join_.high = constant_duration(context_, within->values[1], "a join's bound", -kMaxSpan);
     if (join_.low > join_.high) {
@@ -139,6 +146,14 @@ class JoinPlanner {
     return sides;
   }
 
+  // An int that no float equals becomes a null key, which matches nothing.
+  Typed exact_key(const Typed& written, const Typed& key) const {
+    if (!written.is(TypeKind::Int) || !key.is(TypeKind::Float)) return key;
+    const std::array choice{binary(context_, "==", key.span, written, key), key,
+                            literal(Value(kFloat), key.span)};
+    return special_form(context_, plan::ExprKind::If, kFloat, key.span, choice);
+  }
+
   // Takes `a == b` as a key if each reads just one side, and not the same one.
   bool take_key(const syntax::Expr& equality, RowScope& scope) {
     if (equality.kind != syntax::ExprKind::Binary || equality.text != "==") return false;
@@ -153,10 +168,51 @@ class JoinPlanner {
     RowScope unrenamed(context_, before_renaming_);
     operands.at(right) = check(equality.arguments[right], unrenamed);
     may_have_key_ = true;
+    const std::array written = operands;
     if (!unify(context_, operands, "`==`", equality.span)) return true;
+    for (size_t i = 0; i < 2; ++i) operands.at(i) = exact_key(written.at(i), operands.at(i));
     join_.left_keys.push_back(planner_.as_column("key", operands.at(1 - right), left_keys_).id);
     join_.right_keys.push_back(planner_.as_column("key", operands.at(right), right_keys_).id);
     return true;
+  }
+
+  plan::ExprPtr conjunction(std::span<const Typed> parts) const {
+    if (parts.size() <= 1) return parts.empty() ? nullptr : parts[0].expr;
+    return special_form(context_, plan::ExprKind::And, kBool, stage_.value->span, parts).expr;
+  }
+
+  static std::map<ColumnId, int64_t> times_of(const Relation& side) {
+    std::map<ColumnId, int64_t> times;
+    for (const ColumnId id : side.time_columns) times[id] = 0;
+    if (side.firings) times[side.firings->window.end] = 1;
+    return times;
+  }
+
+  void plan_search(std::span<const Typed> conditions) {
+    JoinedTimes times{times_of(left_), first_right_column_,
+                      plan::time_stage_of(planner_.plan, right_.edge) != nullptr};
+    const auto right_times = times_of(right_);
+    for (const auto [from, to] : join_.right_columns) {
+      if (right_times.contains(from)) times.columns[to] = right_times.at(from);
+    }
+    AsofAnalysis analysis(std::move(times));
+    plan::AsofSearch& search = join_.asof;
+    for (const Typed& condition : conditions) {
+      if (!condition.known() || analysis.add(condition.expr)) continue;
+      search.tries_earlier_rows = true;
+      if (search.tolerance) continue;
+      context_.error(Kind::Join, condition.span,
+                     "to find the latest row that meets this, `asof` would have to keep every "
+                     "right row for good",
+                     "say how far back to look, as in `asof within 1h`; or, to test only the "
+                     "latest row, move this to a `where` after the join");
+    }
+    std::vector<Typed> right_only;
+    for (const plan::ExprPtr& each : analysis.right_conditions)
+      right_only.push_back({each, each->span});
+    search.right_condition = conjunction(right_only);
+    search.least_distance = analysis.least_distance;
+    search.least_units = analysis.least_units;
   }
 
   void read_condition() {
@@ -168,9 +224,8 @@ class JoinPlanner {
       if (!take_key(*part, scope))
         rest.push_back(coerce(context_, check(*part, scope), kBool, "a condition"));
     }
-    if (rest.size() > 1)
-      rest = {special_form(context_, plan::ExprKind::And, kBool, stage_.value->span, rest)};
-    if (!rest.empty()) join_.condition = rest[0].expr;
+    if (join_.kind == JoinKind::Asof) plan_search(rest);
+    join_.condition = conjunction(rest);
     if (join_.left_keys.size() > plan::kMaxKeys) {
       context_.give_up(stage_.span,
                        fmt::format("a join can have at most {} equalities", plan::kMaxKeys));

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "compiler/check/build.h"
 
@@ -59,6 +60,10 @@ struct OperatorUse {
         std::move(hint));
   }
 
+  Typed as_decimal(const Typed& number) const {
+    return convert(context, exactly(number), decimal_type(exactly(number).type().scale));
+  }
+
   Typed multiply_decimals(const Typed& left, const Typed& right) const {
     const int scale = left.type().scale + right.type().scale;
     if (scale > kDecimalDigits) {
@@ -67,17 +72,19 @@ struct OperatorUse {
           fmt::format("this product would have {} decimals, and 38 is the most", scale),
           "round a factor with `decimal(x, s)`, or use `float`");
     }
-    return apply(decimal_type(scale), convert(context, left, decimal_type(left.type().scale)),
-                 convert(context, right, decimal_type(right.type().scale)));
+    return apply(decimal_type(scale), as_decimal(left), as_decimal(right));
   }
 
   Typed on_numbers(const Typed& left, const Typed& right) const {
+    const bool on_decimals = (left.is(TypeKind::Decimal) || right.is(TypeKind::Decimal)) &&
+                             !exactly(left).is(TypeKind::Float) &&
+                             !exactly(right).is(TypeKind::Float);
     if (function == Function::Divide) {
-      return apply(kFloat, convert(context, left, kFloat), convert(context, right, kFloat));
+      return on_decimals
+                 ? apply(kFloat, as_decimal(left), as_decimal(right))
+                 : apply(kFloat, convert(context, left, kFloat), convert(context, right, kFloat));
     }
-    if (function == Function::Multiply &&
-        (left.is(TypeKind::Decimal) || right.is(TypeKind::Decimal)) &&
-        !exactly(left).is(TypeKind::Float) && !exactly(right).is(TypeKind::Float)) {
+    if (function == Function::Multiply && on_decimals) {
       return multiply_decimals(exactly(left), exactly(right));
     }
     std::array operands{left, right};
@@ -148,7 +155,20 @@ struct OperatorUse {
     return left.is_number() && right.is_number() ? on_numbers(left, right) : on_times(left, right);
   }
 
+  // Rounding an int to a float cannot change how it compares with a number below 2^53.
+  static bool needs_exact_comparison(const Typed& whole, const Typed& real) {
+    if (!whole.is(TypeKind::Int) || !real.is(TypeKind::Float)) return false;
+    constexpr double kExact = 0x1p53;
+    return !(whole.is_constant() &&
+             std::abs(static_cast<double>(whole.datum().integer)) < kExact) &&
+           !(real.is_constant() && std::abs(real.datum().real) < kExact);
+  }
+
   Typed compare(const Typed& left, const Typed& right) const {
+    if (needs_exact_comparison(left, right)) return apply(kBool, left, right);
+    if (needs_exact_comparison(right, left)) {
+      return call(context, mirrored(function), kBool, span, {right, left});
+    }
     std::array operands{left, right};
     if (unify(context, operands, fmt::format("`{}`", op), span)) {
       return apply(kBool, settled(context, operands[0]), settled(context, operands[1]));
@@ -158,6 +178,21 @@ struct OperatorUse {
 };
 
 }  // namespace
+
+Function mirrored(Function relation) {
+  switch (relation) {
+    case Function::Less:
+      return Function::Greater;
+    case Function::LessEqual:
+      return Function::GreaterEqual;
+    case Function::Greater:
+      return Function::Less;
+    case Function::GreaterEqual:
+      return Function::LessEqual;
+    default:
+      return relation;
+  }
+}
 
 Typed binary(Context& context, std::string_view op, Span span, Typed left, Typed right) {
   const auto* entry =

@@ -87,6 +87,10 @@ bool keeps_rows(std::span<const plan::Aggregate> aggregates);
 void warn_of_repeats(Context& context, const Relation& input,
                      std::span<const plan::Aggregate> aggregates);
 
+// Of a `key by` that forgets a key before the `span` that the stage waits or looks back has passed.
+void warn_of_short_expiry(Context& context, const syntax::Stage& stage, const Relation& input,
+                          int64_t span);
+
 // In prune.cpp. Drops what reaches no output, and sets `used` and `time_stage`.
 void prune(plan::Plan& plan);
 

@@ -135,7 +135,15 @@ std::optional<Typed> RowScope::find(const syntax::Expr& path) {
     // The row may yet have a column of that name.
     if (field != nullptr && !relation.openings.empty()) return Typed{};
   }
-  return field ? std::optional(read_field(context, *field, path.span)) : std::nullopt;
+  if (field == nullptr) return std::nullopt;
+  const std::string& name = path.path[0].text;
+  if (path.path.size() == 1 && context.program.params.contains(name)) {
+    context.warn(
+        Kind::HiddenParam, path.span,
+        fmt::format("this reads the column `{}`, which hides the param `{}`", field->name, name),
+        "give the param another name");
+  }
+  return read_field(context, *field, path.span);
 }
 
 Typed RowScope::missing(const syntax::Expr& path) {

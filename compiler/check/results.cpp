@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/check/planner.h"
+#include "compiler/plan/print.h"
 
 namespace flowjit::check {
 
@@ -40,6 +41,15 @@ void warn_of_repeats(Context& context, const Relation& input,
                "the window before this may fire early or late, and each firing repeats the rows of "
                "those before it",
                "give that window `fire_and_purge`, or take `last(x)` here");
+}
+
+void warn_of_short_expiry(Context& context, const syntax::Stage& stage, const Relation& input,
+                          int64_t span) {
+  if (!input.expire || *input.expire >= span) return;
+  context.warn(Kind::ShortExpiry, stage.span,
+               fmt::format("this spans {}, but `expire {}` forgets a quiet key's rows sooner",
+                           plan::print_duration(span), plan::print_duration(*input.expire)),
+               fmt::format("write `expire {}` or more", plan::print_duration(span)));
 }
 
 }  // namespace flowjit::check

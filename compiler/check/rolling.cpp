@@ -66,6 +66,8 @@ void warn(Planner& planner, const syntax::Stage& stage, const Relation& input,
           const plan::Rolling& rolling) {
   if (rolling.frame == plan::Frame::Span) planner.warn_of_arrival_time(stage, input);
   warn_of_repeats(planner.context, input, rolling.aggregates);
+  if (rolling.frame == plan::Frame::Span && !rolling.aggregates.empty())
+    warn_of_short_expiry(planner.context, stage, input, rolling.size);
   if (rolling.expire) return;
   if (rolling.frame == plan::Frame::All && keeps_rows(rolling.aggregates)) {
     planner.warn_of_growth(stage, input, "these aggregates keep every value for good",

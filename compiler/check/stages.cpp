@@ -237,6 +237,12 @@ void plan_top(Planner& planner, const syntax::Stage& stage, Relation& relation) 
                 .count = constant_count(planner.context, *stage.value, "the number of rows", 1),
                 .with_ties = stage.option("with") != nullptr};
   if (relation.firings) {
+    if (relation.firings->window.keys.empty() && !relation.firings->many_rows) {
+      planner.context.warn(Kind::NothingToRank, stage.span,
+                           "`top` ranks within each window, and without a key a window has one row",
+                           "to rank the windows, write `sort by ... | limit N`; to rank within "
+                           "them, put `key by` before the `window`");
+    }
     top.window = ranked_window(planner, *relation.firings, stage.span);
   } else {
     give_rows_at_the_end(relation);

@@ -3,6 +3,7 @@
 #include "compiler/check/aggregates.h"
 #include "compiler/check/planner.h"
 #include "compiler/check/window_shape.h"
+#include "compiler/plan/time_order.h"
 
 namespace flowjit::check {
 namespace {
@@ -85,11 +86,30 @@ bool may_repeat_rows(const plan::Window& window, const Program& program) {
          });
 }
 
+void warn_of_arrival_order(Planner& planner, const Relation& input, const plan::Window& window) {
+  if (!plan::is_disordered_by_lag(planner.plan, input.edge)) return;
+  for (const plan::Aggregate& aggregate : window.aggregates) {
+    const auto& user = aggregate.user;
+    if (aggregate.kind != plan::AggregateKind::StringAgg && (!user || user->can_merge)) continue;
+    planner.context.warn(
+        Kind::ArrivalOrder, aggregate.span,
+        fmt::format("`{}` takes rows as they arrive, which under a `lag` is not in time order",
+                    user ? user->name : "string_agg"),
+        fmt::format("put `sort by` the time column before the window{}",
+                    user ? "; or, if the order does not matter, give it an `on merge`" : ""));
+  }
+}
+
 void warn(Planner& planner, const syntax::Stage& stage, const Relation& input,
           const plan::Window& window) {
   if (!is_global(window) || stage.option("timeout") != nullptr)
     planner.warn_of_arrival_time(stage, input);
   warn_of_repeats(planner.context, input, window.aggregates);
+  warn_of_arrival_order(planner, input, window);
+  if (const syntax::Option* timeout = stage.option("timeout"); timeout && is_global(window)) {
+    warn_of_short_expiry(planner.context, stage, input,
+                         constant_duration(planner.context, timeout->values[0], "`timeout`", 1));
+  }
   if (!is_global(window) || window.expire) return;
   const bool empties =
       window.purge_on_fire || window.kind == WindowKind::SlidingCount ||

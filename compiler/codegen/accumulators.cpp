@@ -1,6 +1,7 @@
 #include "compiler/codegen/accumulators.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "compiler/codegen/handler.h"
 #include "compiler/codegen/records.h"
@@ -10,6 +11,10 @@ namespace {
 
 using lower::Accumulator;
 using lower::AccumulatorKind;
+
+bool counts_rows_not_taken(AccumulatorKind kind) {
+  return kind == AccumulatorKind::CountSkipped || kind == AccumulatorKind::CountNull;
+}
 
 bool adds_up(AccumulatorKind kind) {
   return kind == AccumulatorKind::Count || kind == AccumulatorKind::ExactSum ||
@@ -41,6 +46,10 @@ class Updater {
     switch (accumulator_.kind) {
       case AccumulatorKind::Count:
         return increase(0, operands.taken);
+      case AccumulatorKind::CountSkipped:
+        return increase(0, !operands.passes);
+      case AccumulatorKind::CountNull:
+        return increase(0, operands.passes & !operands.taken);
       case AccumulatorKind::ExactSum:
       case AccumulatorKind::FloatSum:
         return increase(0, addend());
@@ -57,7 +66,7 @@ class Updater {
         return offer({values[0], values[1], row.arrival}, false);
       case AccumulatorKind::Moments:
       case AccumulatorKind::Comoments:
-        return add_moments(values);
+        return add_moments(operands);
       case AccumulatorKind::User:
         increase(0, code_.word(1));
         run_handler({site_, totals_, user_state(), values}, user().on_element);
@@ -71,6 +80,8 @@ class Updater {
   void merge(ir::Value source) const {
     switch (accumulator_.kind) {
       case AccumulatorKind::Count:
+      case AccumulatorKind::CountSkipped:
+      case AccumulatorKind::CountNull:
       case AccumulatorKind::ExactSum:
       case AccumulatorKind::FloatSum:
         return increase(0, load_raw(source, fields_[0]));
@@ -150,20 +161,33 @@ class Updater {
     });
   }
 
+  size_t series_count() const { return accumulator_.kind == AccumulatorKind::Moments ? 1 : 2; }
+  // Exact numbers are measured from the first one, so that the mean has room for their last digits.
+  std::optional<size_t> origin_field(size_t series) const {
+    const size_t field = 3 * series_count() + series;
+    return field < fields_.size() ? std::optional(field) : std::nullopt;
+  }
+
   // Welford's update. A series' mean is field 1 + 2 * series, and its squares are the next.
-  void add_moments(const std::vector<Scalar>& values) const {
+  void add_moments(const Operands& operands) const {
+    const ir::Value is_first = get(0).is_zero();
     increase(0, code_.word(1));
     const ir::Value count = get(0).to(ir::Kind::Float);
     std::vector<ir::Value> before;
     ir::Value after;
-    for (size_t series = 0; series < values.size(); ++series) {
+    for (size_t series = 0; series < series_count(); ++series) {
+      ir::Value value = operands.values[series].value;
+      if (const auto origin = origin_field(series)) {
+        set(*origin, is_first.select(value, get(*origin)));
+        value = (value - get(*origin)) + operands.errors[series];
+      }
       const size_t mean = 1 + 2 * series;
-      before.push_back(values[series].value - get(mean));
+      before.push_back(value - get(mean));
       increase(mean, before.back() / count);
-      after = values[series].value - get(mean);
+      after = value - get(mean);
       increase(mean + 1, before.back() * after);
     }
-    if (values.size() == 2) increase(5, before[0] * after);
+    if (series_count() == 2) increase(5, before[0] * after);
   }
 
   // Chan's formula.
@@ -173,8 +197,12 @@ class Updater {
     increase(0, theirs(0));
     const ir::Value share = theirs(0).to(ir::Kind::Float) / get(0).to(ir::Kind::Float);
     std::vector<ir::Value> gaps;
-    for (size_t mean = 1; mean + 1 < fields_.size(); mean += 2) {
+    for (size_t series = 0; series < series_count(); ++series) {
+      const size_t mean = 1 + 2 * series;
       gaps.push_back(theirs(mean) - get(mean));
+      if (const auto origin = origin_field(series)) {
+        gaps.back() = gaps.back() + (theirs(*origin) - get(*origin));
+      }
       increase(mean, gaps.back() * share);
       increase(mean + 1, theirs(mean + 1) + gaps.back() * gaps.back() * (mine * share));
     }
@@ -200,17 +228,20 @@ class Updater {
 Operands evaluate_operands(const Scope& scope, const lower::Intake& intake) {
   ir::Function& code = scope.site.code();
   Operands operands{intake.filter ? evaluate(scope, *intake.filter).holds() : code.bit(true)};
-  const ir::Value passes = operands.taken;
+  operands.passes = operands.taken;
+  const auto if_it_passes = [&](const plan::Expr& expr) {
+    if (!intake.filter) return evaluate(scope, expr);
+    const ScalarVariable value(code, expr.type);
+    code.when(operands.passes, [&] { value.set(evaluate(scope, expr)); });
+    return value.get();
+  };
   for (const plan::ExprPtr& argument : intake.arguments) {
-    if (intake.filter) {
-      const ScalarVariable value(code, argument->type);
-      code.when(passes, [&] { value.set(evaluate(scope, *argument)); });
-      operands.values.push_back(value.get());
-    } else {
-      operands.values.push_back(evaluate(scope, *argument));
-    }
+    operands.values.push_back(if_it_passes(*argument));
     operands.taken = operands.taken & !operands.values.back().null;
     operands.values.back().null = code.bit(false);
+  }
+  for (const plan::ExprPtr& error : intake.rounding_errors) {
+    operands.errors.push_back(if_it_passes(*error).value);
   }
   return operands;
 }
@@ -220,11 +251,16 @@ void for_each_taker(const Site& site, lower::Group group, const Contribution& ro
                     const std::function<void(const Accumulator&, const Operands&)>& update) {
   for (size_t intake = 0; intake < row.intakes.size(); ++intake) {
     std::vector<const Accumulator*> takers;
+    const Operands& operands = row.intakes[intake];
     for (const Accumulator& each : site.stage().aggregation.accumulators) {
-      if (each.group == group && each.intake == intake) takers.push_back(&each);
+      if (each.group != group || each.intake != intake) continue;
+      if (counts_rows_not_taken(each.kind)) {
+        update(each, operands);
+      } else {
+        takers.push_back(&each);
+      }
     }
     // Nulls and filters make a branch hard to predict, and a sum can as well take a zero.
-    const Operands& operands = row.intakes[intake];
     const bool all_add = std::ranges::all_of(takers, adds_up, &Accumulator::kind);
     site.code().when(all_add ? site.code().bit(true) : operands.taken, [&] {
       for (const Accumulator* each : takers) update(*each, operands);

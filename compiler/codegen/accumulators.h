@@ -12,7 +12,9 @@ namespace flowjit::codegen {
 // What a row gives one Intake.
 struct Operands {
   ir::Value taken;
+  ir::Value passes;  // The filter, whether or not a value is null.
   std::vector<Scalar> values;
+  std::vector<ir::Value> errors;
 };
 
 // All that a row gives the accumulators.
@@ -35,8 +37,8 @@ void merge_totals(const Site& site, ir::Value target, ir::Value source);
 
 using Totals = std::array<ir::Value, lower::kGroups>;
 
-// The value of each aggregate. Their texts are copies.
-std::vector<Scalar> read_aggregates(const Site& site, const Totals& totals);
+// The value of each aggregate. Their texts are copies. `rows` counts those of a frame that slides.
+std::vector<Scalar> read_aggregates(const Site& site, const Totals& totals, ir::Value rows = {});
 ir::Value holds_flushed_row(const Site& site, ir::Value totals);
 
 }  // namespace flowjit::codegen

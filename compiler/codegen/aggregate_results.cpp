@@ -1,3 +1,4 @@
+#include "base/arithmetic.h"
 #include "compiler/codegen/accumulators.h"
 #include "compiler/codegen/handler.h"
 #include "compiler/codegen/records.h"
@@ -11,7 +12,8 @@ using plan::AggregateKind;
 
 class ResultWriter {
  public:
-  ResultWriter(const Site& site, const Totals& totals, const lower::Reading& reading)
+  ResultWriter(const Site& site, const Totals& totals, const lower::Reading& reading,
+               ir::Value rows)
       : site_(site),
         code_(site.code()),
         aggregate_(*reading.aggregate),
@@ -21,7 +23,15 @@ class ResultWriter {
     if (!reading.count) return;
     const lower::Aggregation& aggregation = site.stage().aggregation;
     count_ = load_raw(totals[0], aggregation.accumulators[*reading.count].fields[0]);
-    too_few_ = count_ < std::max<int64_t>(aggregation.min_rows, 1);
+    if (!reading.others) {
+      too_few_ = count_ < std::max<int64_t>(aggregation.min_rows, 1);
+      return;
+    }
+    const lower::Accumulator& tally = aggregation.accumulators[*reading.others];
+    const ir::Value others = load_raw(totals[0], tally.fields[0]);
+    const ir::Value counted =
+        tally.kind == AccumulatorKind::CountNull ? rows - others : count_ + others;
+    too_few_ = count_.is_zero() | (counted < aggregation.min_rows);
   }
 
   Scalar write() const {
@@ -81,17 +91,21 @@ class ResultWriter {
       return present(kDuration, floor_divide(sum, count.to(sum.kind())).to(Kind::Word));
     }
     const int scale = accumulator_.fields[0].type.scale;
-    const ir::Variable total = code_.variable(sum.to(Kind::Word).to(Kind::Float));
-    const ir::Value is_wide = differ(sum.to(Kind::Word).to(sum.kind()), sum);
+    const Int128 one = kPowersOfTen.at(scale);
+    const ir::Variable mean =
+        code_.variable(sum.to(Kind::Word).to(Kind::Float) /
+                       (count.to(Kind::Float) * code_.real(static_cast<double>(one))));
+    // One division of exact floats rounds once.
+    constexpr Int128 kExact = Int128{1} << 53;
     code_.when(
-        is_wide | code_.bit(scale != 0),
+        (sum > sum.like(kExact)) | (sum < sum.like(-kExact)) | (count > count.like(kExact / one)),
         [&] {
           const ir::Value words = code_.memory(3 * sizeof(int64_t));
           words.store(sum.to(Kind::ThreeWords));
-          total.set(site_.call(primitives::wide_to_float, words, code_.word(scale)));
+          mean.set(site_.call(primitives::exact_mean, words, count, code_.word(scale)));
         },
         ir::Odds::Rare);
-    return present(kFloat, total.get() / count.to(Kind::Float));
+    return present(kFloat, mean.get());
   }
 
   Scalar moment() const {
@@ -138,10 +152,10 @@ class ResultWriter {
 
 }  // namespace
 
-std::vector<Scalar> read_aggregates(const Site& site, const Totals& totals) {
+std::vector<Scalar> read_aggregates(const Site& site, const Totals& totals, ir::Value rows) {
   std::vector<Scalar> values;
   for (const lower::Reading& reading : site.stage().aggregation.readings) {
-    values.push_back(ResultWriter(site, totals, reading).write());
+    values.push_back(ResultWriter(site, totals, reading, rows).write());
   }
   return values;
 }

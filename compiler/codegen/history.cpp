@@ -2,10 +2,13 @@
 
 namespace flowjit::codegen {
 
+using lower::Fate;
 using lower::Group;
 using plan::Frame;
 
 constexpr int64_t kCacheLine = 64;
+
+constexpr int code_of(Fate fate) { return static_cast<int>(fate); }
 
 HistoryView::HistoryView(const Site& site, ir::Value entry)
     : site_(site),
@@ -26,8 +29,11 @@ Contribution HistoryView::stored_row(ir::Value number) const {
   Contribution row{.arrival = number};
   if (history_.time.exists()) row.time = load_raw(item, history_.time);
   for (const lower::Intake& intake : aggregation_.intakes) {
-    Operands& operands =
-        row.intakes.emplace_back(Operands{differ(load_raw(item, intake.taken), 0)});
+    const ir::Value fate = load_raw(item, intake.taken);
+    Operands& operands = row.intakes.emplace_back(
+        Operands{equal(fate, code_of(Fate::Taken)), differ(fate, code_of(Fate::Skipped))});
+    for (const state::Field& field : intake.errors)
+      operands.errors.push_back(load_raw(item, field));
     for (const state::Field& field : intake.values) operands.values.push_back(load(item, field));
   }
   return row;
@@ -36,9 +42,17 @@ Contribution HistoryView::stored_row(ir::Value number) const {
 void HistoryView::store_operands(ir::Value item, const Contribution& row) const {
   for (size_t index = 0; index < row.intakes.size(); ++index) {
     const lower::Intake& intake = aggregation_.intakes[index];
-    store_raw(item, intake.taken, row.intakes[index].taken);
+    const Operands& operands = row.intakes[index];
+    ir::Value fate = operands.taken.to(ir::Kind::Byte);
+    if (intake.filter) {
+      fate = (operands.passes & !operands.taken).select(fate.like(code_of(Fate::Null)), fate);
+    }
+    store_raw(item, intake.taken, fate);
     for (size_t value = 0; value < intake.values.size(); ++value) {
-      store(site_, item, intake.values[value], row.intakes[index].values[value]);
+      store(site_, item, intake.values[value], operands.values[value]);
+    }
+    for (size_t error = 0; error < intake.errors.size(); ++error) {
+      store_raw(item, intake.errors[error], operands.errors[error]);
     }
   }
 }
@@ -154,7 +168,8 @@ Summary HistoryView::summarize() const {
       accumulate(site_, Group::Recomputed, recomputed, stored_row(number));
     });
   }
-  Summary summary{read_aggregates(site_, {total, entry_.at(history_.undoable), recomputed}),
+  Summary summary{read_aggregates(site_, {total, entry_.at(history_.undoable), recomputed},
+                                  admitted() - ring_.head()),
                   holds_flushed_row(site_, total)};
   release(site_, total, layout);
   release(site_, recomputed, redone);

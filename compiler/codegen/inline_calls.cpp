@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/arithmetic.h"
 #include "compiler/codegen/expression.h"
 
@@ -39,17 +41,17 @@ class Inliner {
       case Function::Modulo:
         return divide_whole();
       case Function::Equal:
-        return easy(is_equal(a_, b_));
+        return easy(equals());
       case Function::NotEqual:
-        return easy(!is_equal(a_, b_));
+        return easy(!equals());
       case Function::Less:
-        return easy(is_less(a_, b_));
+        return easy(is_below());
       case Function::LessEqual:
-        return easy(!is_less(b_, a_));
+        return easy(!is_above());
       case Function::Greater:
-        return easy(is_less(b_, a_));
+        return easy(is_above());
       case Function::GreaterEqual:
-        return easy(!is_less(a_, b_));
+        return easy(!is_below());
       case Function::Not:
         return easy(!a_.value);
       case Function::Convert:
@@ -66,6 +68,10 @@ class Inliner {
             apply(call_.function == Function::Floor ? ir::Math::Floor : ir::Math::Ceil, a_.value));
       case Function::Sqrt:
         return unless(apply(ir::Math::Sqrt, a_.value), a_.value < 0);
+      case Function::RoundingError:
+        return rounding_error();
+      case Function::Alpha:
+        return unless(a_.value, !((a_.value > 0) & (a_.value <= 1)));
       case Function::FromEpoch:
       case Function::ToEpoch:
       case Function::FloorTime:
@@ -90,6 +96,47 @@ class Inliner {
     return differ(digits.to(Kind::Word).to(Kind::TwoWords), digits);
   }
 
+  static ir::Value is_exact_as_float(ir::Value number, Int128 factor = 1) {
+    const ir::Value limit = number.like((Int128{1} << 53) / factor);
+    return (number <= limit) & (number >= -limit);
+  }
+
+  // Without a branch: both parts of the int, and their distance from its float, are exact floats.
+  static ir::Value error_as_float(ir::Value whole) {
+    constexpr int64_t kLowBits = 2047;
+    return ((whole & ~kLowBits).to(Kind::Float) - whole.to(Kind::Float)) +
+           (whole & kLowBits).to(Kind::Float);
+  }
+
+  // An int and a float compare as two floats, and if those are equal, by what the int lost.
+  bool is_mixed() const { return a_.type == kInt && b_.type == kFloat; }
+  Scalar rounded() const { return present(kFloat, a_.value.to(Kind::Float)); }
+  ir::Value is_tied() const { return equal(rounded().value, b_.value); }
+  ir::Value equals() const {
+    return is_mixed() ? is_tied() & equal(error_as_float(a_.value), 0) : is_equal(a_, b_);
+  }
+  ir::Value is_below() const {
+    if (!is_mixed()) return is_less(a_, b_);
+    return is_less(rounded(), b_) | (is_tied() & (error_as_float(a_.value) < 0));
+  }
+  ir::Value is_above() const {
+    if (!is_mixed()) return is_less(b_, a_);
+    return is_less(b_, rounded()) | (is_tied() & (error_as_float(a_.value) > 0));
+  }
+
+  Result rounding_error() const {
+    if (a_.type.kind != TypeKind::Decimal) return easy(error_as_float(a_.value));
+    // The fraction alone is converted with an error far below the last decimal.
+    constexpr int kMostDecimals = 6;
+    if (a_.type.scale > kMostDecimals) return {};
+    const ir::Value one = code_.number(Kind::Float, kPowersOfTen.at(a_.type.scale));
+    const ir::Value digits = a_.value.to(Kind::Word).to(Kind::Float);
+    const ir::Value nearest = digits / one;
+    const ir::Value whole = apply(ir::Math::Floor, nearest);
+    return unless((digits - whole * one) / one - (nearest - whole),
+                  !is_exact_as_float(a_.value, 2));
+  }
+
   Result arithmetic(Op op, ir::Value a, ir::Value b) const {
     if (a.kind() == Kind::Float) return easy(apply(op, a, b));
     if (a.kind() == Kind::TwoWords && op == Op::Multiply) {
@@ -105,9 +152,23 @@ class Inliner {
 
   Result divide() const {
     if (call_.result != kFloat) return {};
+    if (a_.type.kind == TypeKind::Decimal) return divide_decimals();
     const ir::Value divisor = b_.value.to(Kind::Float);
     return InlineCall{{kFloat, equal(divisor, 0), a_.value.to(Kind::Float) / divisor},
                       code_.bit(false)};
+  }
+
+  // Brought to one scale, both are usually exact as floats, and one division rounds once.
+  Result divide_decimals() const {
+    const int scale = std::max(a_.type.scale, b_.type.scale);
+    const Int128 a_factor = kPowersOfTen.at(scale - a_.type.scale);
+    const Int128 b_factor = kPowersOfTen.at(scale - b_.type.scale);
+    const auto scaled = [&](const Scalar& number, Int128 factor) {
+      return number.value.to(Kind::Word).to(Kind::Float) * code_.real(static_cast<double>(factor));
+    };
+    return InlineCall{
+        {kFloat, equal(b_.value, 0), scaled(a_, a_factor) / scaled(b_, b_factor)},
+        !(is_exact_as_float(a_.value, a_factor) & is_exact_as_float(b_.value, b_factor))};
   }
 
   Result divide_whole() const {
@@ -129,10 +190,9 @@ class Inliner {
     }
     if (from_decimal && to == kFloat && a_.type.scale <= 22) {
       // Both are exact as floats, so their quotient is rounded correctly.
-      const ir::Value limit = a_.value.like(Int128{1} << 53);
       return unless(a_.value.to(Kind::Word).to(Kind::Float) /
                         code_.number(Kind::Float, kPowersOfTen.at(a_.type.scale)),
-                    (a_.value > limit) | (a_.value < -limit));
+                    !is_exact_as_float(a_.value));
     }
     const int added = to.scale - a_.type.scale;
     if (to.kind == TypeKind::Decimal && (from_decimal || a_.type == kInt) && added >= 0 &&

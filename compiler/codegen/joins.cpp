@@ -12,6 +12,7 @@ namespace {
 using ir::Kind;
 using ir::Odds;
 using plan::JoinKind;
+using stages::AsofSpec;
 using stages::Cursor;
 using stages::JoinSpec;
 
@@ -206,31 +207,98 @@ void write_unmatched(const Site& site) {
   give_outlined(site, paired(site, left, marked_if_flushed(site, no_partner(site, left))));
 }
 
+ir::Value side_watermark(const Site& site, size_t side) {
+  return site.cursor(offsetof(Cursor, sides) + side * sizeof(int64_t)).load();
+}
+
+void drop_if_late(const Site& site, const Row& row, size_t side) {
+  const ir::Value watermark = side_watermark(site, side);
+  site.code().when(
+      row.time <= watermark, [&] { drop_late(site, row, watermark, side); }, Odds::Rare);
+}
+
+void take_asof(const Site& site, const Row& row, size_t side) {
+  ir::Function& code = site.code();
+  const ir::Value is_late = row.time <= side_watermark(site, side);
+  const bool keeps_late = side == 1 && site.as<plan::Join>()->asof.keeps_late_right_rows;
+  Row checked = row;
+  if (keeps_late) checked.dropped = code.label();
+  drop_if_late(site, checked, side);
+  if (keeps_late) code.place(checked.dropped);
+  const ir::Value record =
+      site.call(primitives::hold_asof, code.word(static_cast<int64_t>(side)), row.time);
+  store_row(site, record, site.stage().held.at(side), row);
+  // Late rows must not pile up behind a watermark that stands still.
+  if (keeps_late) {
+    code.when(is_late, [&] { site.call(primitives::advance, site.watermark()); }, Odds::Rare);
+  }
+  if (side == 0 && site.spec<AsofSpec>()->answers_early) site.call(primitives::answer_early);
+}
+
+void drop_if_it_can_meet_none(const Site& site, const Row& right) {
+  const plan::ExprPtr& condition = site.as<plan::Join>()->asof.right_condition;
+  if (!condition) return;
+  Row trial = paired(site, Row::made(right.time, right.flushed, site.code().label()), right);
+  trial.pass = Pass::Peek;
+  site.code().jump_if(!evaluate({site, &trial}, *condition).holds(), right.dropped);
+  site.code().place(trial.rejected);
+}
+
 void write_asof_right(const Site& site) {
+  const AsofSpec& spec = *site.spec<AsofSpec>();
   const Row right = released_row(site, 1);
-  const KeyProbe probe(site, site.spec<stages::AsofSpec>()->latest,
-                       site.as<plan::Join>()->right_keys, right);
+  const KeyProbe probe(site, spec.latest, site.as<plan::Join>()->right_keys, right);
   site.code().jump_if(probe.has_null(), right.dropped);
-  store_row(site, probe.find_or_insert(site.table()), site.stage().latest, right);
+  drop_if_it_can_meet_none(site, right);
+  const ir::Value entry = probe.find_or_insert(site.table());
+  const ir::Value latest = load_raw(entry, spec.latest_time);
+  store_raw(entry, spec.latest_time, max(latest, right.time));
+  if (spec.history.exists()) {
+    store_row(site, site.call(primitives::add_to_history, entry, right.time), site.stage().latest,
+              right);
+    return;
+  }
+  site.code().jump_if(right.time < latest, right.dropped, Odds::Rare);
+  store_row(site, entry, site.stage().latest, right);
 }
 
 void write_asof_left(const Site& site) {
   ir::Function& code = site.code();
   const plan::Join& join = *site.as<plan::Join>();
+  const AsofSpec& spec = *site.spec<AsofSpec>();
   const Row left = released_row(site, 0);
-  const KeyProbe probe(site, site.spec<stages::AsofSpec>()->latest, join.left_keys, left);
+  const KeyProbe probe(site, spec.latest, join.left_keys, left);
   const PartnerVariable partner(site, site.stage().latest);
-  const ir::Label settled = join.keep_unmatched ? code.label() : left.dropped;
+  const ir::Label settled = code.label();
+  const ir::Label no_match = join.keep_unmatched ? settled : left.dropped;
   partner.set(marked_if_flushed(site, no_partner(site, left)));
-  code.jump_if(probe.has_null(), settled);
+  code.jump_if(probe.has_null(), no_match);
   const ir::Value entry = probe.find(site.table(), [&] {
-    code.jump(settled);
+    code.jump(no_match);
     return code.address(nullptr);
   });
-  const Row right = load_row(entry, site.stage().latest, left.time, left.dropped);
-  code.jump_if(!passes_condition(site, paired(site, left, right)), settled);
-  partner.set(right);
-  if (join.keep_unmatched) code.place(settled);
+  const auto try_row = [&](ir::Value record, const state::Field& time) {
+    if (spec.tolerance) {
+      // The distance is never negative, and may need all 64 bits.
+      const ir::Value distance = left.time - load_raw(record, time);
+      code.jump_if(code.word(*spec.tolerance).unsigned_below(distance), no_match);
+    }
+    const Row right = load_row(record, site.stage().latest, left.time, left.dropped);
+    code.when(passes_condition(site, paired(site, left, right)), [&] {
+      partner.set(right);
+      code.jump(settled);
+    });
+  };
+  if (spec.history.exists()) {
+    const RingView ring(site, entry, spec.history);
+    code.count(code.word(0), ring.tail() - ring.head(), [&](ir::Value tried) {
+      try_row(ring.at(ring.tail() - 1 - tried), spec.history_time);
+    });
+  } else {
+    try_row(entry, spec.latest_time);
+  }
+  code.jump(no_match);
+  code.place(settled);
   give(site, paired(site, left, partner.get()));
 }
 
@@ -239,17 +307,8 @@ void write_asof_left(const Site& site) {
 void take_joined(const Site& site, Row row, size_t side) {
   ir::Function& code = site.code();
   const plan::Join& join = *site.as<plan::Join>();
-  if (join.kind == JoinKind::Within || join.kind == JoinKind::Asof) {
-    const ir::Value watermark =
-        site.cursor(offsetof(Cursor, sides) + side * sizeof(int64_t)).load();
-    code.when(row.time <= watermark, [&] { drop_late(site, row, watermark, side); }, Odds::Rare);
-  }
-  if (join.kind == JoinKind::Asof) {
-    const ir::Value record =
-        site.call(primitives::hold_asof, code.word(static_cast<int64_t>(side)), row.time);
-    store_row(site, record, site.stage().held.at(side), row);
-    return;
-  }
+  if (join.kind == JoinKind::Asof) return take_asof(site, row, side);
+  if (join.kind == JoinKind::Within) drop_if_late(site, row, side);
   const KeyProbe probe(site, site.spec<JoinSpec>()->keys,
                        side == 0 ? join.left_keys : join.right_keys, row);
   if (join.kind != JoinKind::Table) {
@@ -263,7 +322,7 @@ void take_joined(const Site& site, Row row, size_t side) {
 
 void define_join_hooks(Unit& unit, size_t stage) {
   const auto& state = unit.plan.machine.stages[stage].state;
-  if (std::holds_alternative<stages::AsofSpec>(state)) {
+  if (std::holds_alternative<AsofSpec>(state)) {
     define_hook(unit, stage, stages::Hook::Row, write_asof_left);
     define_hook(unit, stage, stages::Hook::RightRow, write_asof_right);
   } else if (std::get<JoinSpec>(state).matched.exists()) {

@@ -74,6 +74,10 @@ void take_from_side(const Site& site, size_t side, Watermark watermark) {
     site.call_outlined("advance", {lesser},
                        [](const Site& inside) { advance(inside, {inside.code().parameter(1)}); });
   });
+  if (const auto* asof = site.spec<stages::AsofSpec>(); asof != nullptr && asof->answers_early) {
+    site.code().when(watermark.time >= site.cursor(offsetof(Cursor, early_deadline)).load(),
+                     [&] { site.call(primitives::answer_early); });
+  }
 }
 
 void take_watermark(const Site& site, size_t side, Watermark watermark) {

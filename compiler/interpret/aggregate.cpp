@@ -8,6 +8,8 @@
 #include <set>
 
 #include "base/arithmetic.h"
+#include "runtime/scalars/decimal.h"
+#include "runtime/scalars/quotient.h"
 
 namespace flowjit::interpret {
 namespace {
@@ -21,6 +23,7 @@ constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 struct Sample {
   int64_t time;
   std::span<const Value> arguments;
+  std::span<const Value> rounding_errors;
 
   const Value& value() const { return arguments[0]; }
 };
@@ -45,14 +48,8 @@ double float_sum(Samples samples) {
   return static_cast<double>(std::isfinite(sum) ? sum + lost : sum);
 }
 
-// `low` + `wraps` * 2^128
-struct ExactSum {
-  Int128 low = 0;
-  int64_t wraps = 0;
-};
-
-ExactSum exact_sum(Samples samples) {
-  ExactSum sum;
+WideSum exact_sum(Samples samples) {
+  WideSum sum;
   for (const Sample& sample : samples) {
     const Value& value = sample.value();
     const Int128 term =
@@ -82,8 +79,7 @@ Value average(Samples samples) {
   if (type == kDuration) {
     return make_integer(type, static_cast<int64_t>(floor_div<Int128>(low, count)));
   }
-  const Wide total = (std::ldexp(Wide(wraps), 128) + Wide(low)) / std::pow(Wide(10), type.scale);
-  return make_float(static_cast<double>(total) / static_cast<double>(count));
+  return make_float(nearest_quotient({low, wraps}, count, -type.scale));
 }
 
 // The first sample whose argument `by` is least (`sign` -1) or greatest (1).
@@ -114,6 +110,10 @@ std::vector<Wide> deviations(Samples samples, size_t argument) {
   Wide total = 0;
   for (const Sample& sample : samples) {
     values.push_back(Wide(real(sample.arguments[argument])) - real(samples[0].arguments[argument]));
+    if (!sample.rounding_errors.empty()) {
+      values.back() +=
+          Wide(real(sample.rounding_errors[argument])) - real(samples[0].rounding_errors[argument]);
+    }
     total += values.back();
   }
   for (Wide& value : values) value -= total / Wide(values.size());
@@ -140,7 +140,7 @@ Value spread(AggregateKind kind, Samples samples) {
   return make_float(static_cast<double>(result));
 }
 
-double quantile(Samples samples, double fraction) {
+double quantile(Samples samples, double fraction, int scale) {
   if (has_nan(samples)) return kNan;
   std::vector<double> values;
   for (const Sample& sample : samples) values.push_back(real(sample.value()));
@@ -149,6 +149,9 @@ double quantile(Samples samples, double fraction) {
   const Wide below = values[static_cast<size_t>(std::floor(position))];
   const Wide above = values[static_cast<size_t>(std::ceil(position))];
   const Wide weight = position - std::floor(position);
+  const auto exact = between_decimals(static_cast<double>(below), static_cast<double>(above),
+                                      static_cast<double>(weight), scale);
+  if (exact) return *exact;
   return static_cast<double>(below == above ? below : below * (1 - weight) + above * weight);
 }
 
@@ -209,7 +212,7 @@ Value aggregate(const plan::Aggregate& aggregate, Samples samples) {
     case AggregateKind::Corr:
       return spread(aggregate.kind, samples);
     case AggregateKind::Quantile:
-      return make_float(quantile(samples, aggregate.fraction));
+      return make_float(quantile(samples, aggregate.fraction, aggregate.scale));
     case AggregateKind::StringAgg:
       return joined(samples, aggregate);
     case AggregateKind::User:
@@ -223,10 +226,13 @@ Value aggregate(const plan::Aggregate& aggregate, Samples samples) {
 Contribution contribution_of(std::span<const plan::Aggregate> aggregates, const Row& row) {
   Contribution contribution{.time = row.time};
   for (const plan::Aggregate& aggregate : aggregates) {
-    auto& taken = contribution.arguments.emplace_back();
-    if (aggregate.filter && !is_true(evaluate(*aggregate.filter, row))) continue;
+    Contribution::Part& part = contribution.parts.emplace_back();
+    part.is_filtered = aggregate.filter && !is_true(evaluate(*aggregate.filter, row));
+    if (part.is_filtered) continue;
     std::vector<Value> arguments = evaluate_all(aggregate.arguments, row);
-    if (std::ranges::none_of(arguments, &Value::is_null)) taken = std::move(arguments);
+    if (std::ranges::any_of(arguments, &Value::is_null)) continue;
+    part.arguments = std::move(arguments);
+    part.rounding_errors = evaluate_all(aggregate.rounding_errors, row);
   }
   return contribution;
 }
@@ -236,13 +242,16 @@ std::vector<Value> aggregate_all(std::span<const plan::Aggregate> aggregates,
   std::vector<Value> results;
   for (size_t index = 0; index < aggregates.size(); ++index) {
     std::vector<Sample> samples;
+    int64_t filtered = 0;
     for (const Contribution* row : rows) {
-      if (row->arguments[index]) samples.push_back({row->time, *row->arguments[index]});
+      const Contribution::Part& part = row->parts[index];
+      if (part.arguments) samples.push_back({row->time, *part.arguments, part.rounding_errors});
+      filtered += part.is_filtered ? 1 : 0;
     }
     const plan::Aggregate& each = aggregates[index];
     const bool counts =
         each.kind == AggregateKind::Count || each.kind == AggregateKind::CountDistinct;
-    const bool enough = std::ssize(samples) >= std::max<int64_t>(min_rows, 1);
+    const bool enough = !samples.empty() && std::ssize(samples) + filtered >= min_rows;
     results.push_back(counts || enough ? aggregate(each, samples) : Value(each.type));
   }
   return results;

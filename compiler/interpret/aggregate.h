@@ -8,16 +8,22 @@
 
 namespace flowjit::interpret {
 
-// What a row brings to a stage's aggregates: each one's arguments, or nothing if it skips the row.
+// What a row brings to a stage's aggregates.
 struct Contribution {
+  struct Part {
+    bool is_filtered = false;
+    std::optional<std::vector<Value>> arguments;  // Nothing if the aggregate skips the row.
+    std::vector<Value> rounding_errors;
+  };
+
   int64_t time = 0;
-  std::vector<std::optional<std::vector<Value>>> arguments;
+  std::vector<Part> parts;  // One for each aggregate.
 };
 
 Contribution contribution_of(std::span<const plan::Aggregate> aggregates, const Row& row);
 
 // Works out each aggregate from scratch, over `rows` in arrival order. All but counts are null
-// unless they take `min_rows` values.
+// unless they take a value, and `min_rows` rows either give them one or are filtered.
 std::vector<Value> aggregate_all(std::span<const plan::Aggregate> aggregates,
                                  std::span<const Contribution* const> rows, int64_t min_rows = 1);
 

@@ -65,6 +65,7 @@ class Interpreter final : public Engine {
   void advance_watermark(StageId id, int64_t watermark) override {
     time_stage(id).move_watermark(watermark);
   }
+  void look_ahead(StageId id, int64_t watermark) override { by_id_.at(id)->look_ahead(watermark); }
   TimeProgress progress(StageId id) const override { return time_stage(id).progress(); }
 
   int64_t watermark_slack() const override {

@@ -19,8 +19,7 @@ class Join final : public StageOf<plan::Join> {
 
   void take(const Row& row, Side side) override {
     const bool is_left = side == Side::Left;
-    const bool is_timed = op_.kind == JoinKind::Within || op_.kind == JoinKind::Asof;
-    if (is_timed && row.time <= watermark_of(side)) {
+    if (op_.kind == JoinKind::Within && row.time <= watermark_of(side)) {
       return handle_late(row, key(row, side), is_left ? op_.left_late : op_.right_late, side);
     }
     if (op_.kind == JoinKind::Table && is_left) {
@@ -28,7 +27,7 @@ class Join final : public StageOf<plan::Join> {
       return;
     }
     Held& held = hold(row, side);
-    if (op_.kind == JoinKind::Within || op_.kind == JoinKind::Unbounded) give_pairs(held, side);
+    if (op_.kind != JoinKind::Table) give_pairs(held, side);
     advance();
   }
 
@@ -66,10 +65,8 @@ class Join final : public StageOf<plan::Join> {
 
   // The watermark at which a row has met all its partners.
   int64_t release_time(const Row& row, Side side) const {
-    if (op_.kind == JoinKind::Within) {
-      return side == Side::Left ? row.time + op_.high : row.time - op_.low;
-    }
-    return op_.kind == JoinKind::Asof && side == Side::Left ? row.time : kAfterAll;
+    if (op_.kind != JoinKind::Within) return kAfterAll;
+    return side == Side::Left ? row.time + op_.high : row.time - op_.low;
   }
 
   Held& hold(const Row& row, Side side) {
@@ -84,8 +81,8 @@ class Join final : public StageOf<plan::Join> {
   std::optional<Row> pair(const Row& left, const Row& right) const {
     Row row = left;
     for (const auto& [from, to] : op_.right_columns) row.values[to] = right.values[from];
-    if (op_.kind != JoinKind::Table) row.flushed = left.flushed || right.flushed;
-    if (op_.kind == JoinKind::Within || op_.kind == JoinKind::Unbounded) {
+    if (op_.kind != JoinKind::Table) {
+      row.flushed = left.flushed || right.flushed;
       row.time = std::max(left.time, right.time);
     }
     if (op_.condition && !is_true(evaluate(*op_.condition, row))) return std::nullopt;
@@ -126,18 +123,7 @@ class Join final : public StageOf<plan::Join> {
     }
   }
 
-  void give_latest(Held& left) {
-    const Row* latest = nullptr;
-    for (const Held* right : partners(left.row, Side::Left)) {
-      const int64_t time = right->row.time;
-      if (time <= left.row.time && (latest == nullptr || time >= latest->time))
-        latest = &right->row;
-    }
-    if (latest != nullptr) give_pair(left, *latest);
-  }
-
   void release(Rows::iterator held, Side side) {
-    if (side == Side::Left && op_.kind == JoinKind::Asof) give_latest(*held);
     if (side == Side::Left && op_.keep_unmatched && !held->matched) emit(unmatched(held->row));
     const auto entry = table(side).find(key(held->row, side));
     entry->second.erase(held);
@@ -166,7 +152,8 @@ class Join final : public StageOf<plan::Join> {
 
 }  // namespace
 
-StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Join&) {
+StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Join& join) {
+  if (join.kind == JoinKind::Asof) return make_asof_join(world, stage);
   return std::make_unique<Join>(world, stage);
 }
 

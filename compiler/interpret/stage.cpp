@@ -17,9 +17,10 @@ void Stage::read_from(Stage& input, plan::Port port) {
 void Stage::take_watermark(int64_t watermark, Side side) {
   if (watermark <= watermark_of(side)) return;
   input_watermarks_[static_cast<size_t>(side)] = watermark;
-  if (combined_watermark() <= watermark_) return;
+  if (combined_watermark() <= watermark_) return input_advanced();
   watermark_ = combined_watermark();
   emit_watermark(advance());
+  input_advanced();
   if (!has_ended()) return;
   for (const Reader& reader : readers_) {
     if (reader.port != plan::Port::Main) reader.stage->take_watermark(kAfterAll, reader.side);

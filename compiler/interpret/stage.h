@@ -45,6 +45,7 @@ class Stage {
   // What this stage makes of a row, if it has no state. False if the row goes no further.
   virtual bool preview(Row& /*row*/) { return false; }
   void take_watermark(int64_t watermark, Side side);
+  virtual void look_ahead(int64_t /*watermark*/) {}
 
   virtual void run_clock_timer() {}
   virtual int64_t next_clock_timer() const { return kAfterAll; }
@@ -66,6 +67,8 @@ class Stage {
   virtual int64_t combined_watermark() const;
   // Called when `watermark()` has moved. Returns the outgoing watermark.
   virtual int64_t advance() { return watermark_; }
+  // Called last, whenever the watermark of one of its inputs has moved.
+  virtual void input_advanced() {}
 
   void rehearse_readers(const Row& row);
   void emit(const Row& row, plan::Port port = plan::Port::Main);
@@ -129,6 +132,7 @@ StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Sort&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Distinct&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Top&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Join&);
+StagePtr make_asof_join(World& world, const plan::Stage& stage);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Union&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Limit&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Sink&);

@@ -27,12 +27,16 @@ class Planner {
 
   void add(const plan::Aggregate& aggregate) {
     const size_t intake = find_intake(aggregate.filter, aggregate.arguments);
-    Reading reading{&aggregate, find_accumulator(kind_of(aggregate), intake, &aggregate), {}};
+    Reading reading{&aggregate, find_accumulator(kind_of(aggregate), intake, &aggregate), {}, {}};
     const bool is_count =
         aggregate.kind == AggregateKind::Count || aggregate.kind == AggregateKind::CountDistinct;
     if (aggregate.kind == AggregateKind::Sum || aggregate.kind == AggregateKind::Avg ||
         ((options_.min_rows > 1 || options_.counts_all) && !is_count)) {
       reading.count = find_accumulator(Kind::Count, intake, &aggregate);
+    }
+    if (aggregate.filter && options_.min_rows > 1 && !is_count) {
+      const Kind others = options_.slides ? Kind::CountNull : Kind::CountSkipped;
+      reading.others = find_accumulator(others, intake, &aggregate);
     }
     result_.readings.push_back(reading);
   }
@@ -115,6 +119,9 @@ class Planner {
       return each.kind == kind && each.intake == intake && can_share(each, aggregate);
     });
     if (found != all.end()) return found - all.begin();
+    if (kind == Kind::Moments || kind == Kind::Comoments) {
+      result_.intakes[intake].rounding_errors = aggregate->rounding_errors;
+    }
     Accumulator accumulator{kind, Group::Mergeable, intake, aggregate};
     if (options_.slides && kind == Kind::Collection) accumulator.group = Group::Undoable;
     if (options_.slides && kind == Kind::User && !aggregate->user->can_merge) {
@@ -137,9 +144,22 @@ class Planner {
       return {Field::of(name, type), Field::of(name + ".by", arguments[1]->type),
               word_field(name + ".arrival")};
     };
+    const auto added = [](Field field) {
+      field.is_added = true;
+      return field;
+    };
+    const auto with_origins = [&](std::vector<Field> fields) {
+      fields.insert(fields.end(), result_.intakes[accumulator.intake].rounding_errors.size(),
+                    added(real("origin")));
+      return fields;
+    };
     switch (accumulator.kind) {
       case Kind::Count:
         return {word_field("count")};
+      case Kind::CountSkipped:
+        return {added(word_field("skipped"))};
+      case Kind::CountNull:
+        return {added(word_field("nulls"))};
       case Kind::ExactSum:
         return {{.name = "sum",
                  .storage = type.kind == TypeKind::Decimal ? state::Storage::ThreeWords
@@ -162,10 +182,10 @@ class Planner {
       case Kind::ArgMax:
         return picked_by("arg_max");
       case Kind::Moments:
-        return {word_field("var.count"), real("var.mean"), real("var.squares")};
+        return with_origins({word_field("var.count"), real("var.mean"), real("var.squares")});
       case Kind::Comoments:
-        return {word_field("cov.count"), real("cov.mean_x"),    real("cov.squares_x"),
-                real("cov.mean_y"),      real("cov.squares_y"), real("cov.products")};
+        return with_origins({word_field("cov.count"), real("cov.mean_x"), real("cov.squares_x"),
+                             real("cov.mean_y"), real("cov.squares_y"), real("cov.products")});
       case Kind::User:
         return user_fields(*accumulator.aggregate->user);
       default:
@@ -185,6 +205,7 @@ class Planner {
     state::CollectionSpec spec{
         keeps_ranked() ? CollectionKind::RankedSample : CollectionKind::Sample, type,
         aggregate.fraction, aggregate.separator};
+    spec.scale = aggregate.scale;
     const char* name = "sample";
     if (aggregate.kind == AggregateKind::CountDistinct) {
       spec.kind = CollectionKind::Distinct;

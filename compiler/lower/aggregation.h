@@ -15,19 +15,26 @@
 // sum(x) and count(x) do.
 namespace flowjit::lower {
 
+// What an Intake does with a row. Without a filter, a row with a null is just Skipped.
+enum class Fate : uint8_t { Skipped, Taken, Null };
+
 // The values that accumulators take from a row, and which rows they take.
 struct Intake {
   std::string name;
   plan::ExprPtr filter;
   std::vector<plan::ExprPtr> arguments;
+  std::vector<plan::ExprPtr> rounding_errors;  // As in plan::Aggregate.
   // In an item of a History.
-  state::Field taken;
+  state::Field taken;  // A Fate.
   std::vector<state::Field> values;
+  std::vector<state::Field> errors;
 };
 
 // The comments list each kind's fields.
 enum class AccumulatorKind : uint8_t {
   Count,           // count
+  CountSkipped,    // count, of the rows that the filter skips
+  CountNull,       // count, of those that pass it and have a null
   ExactSum,        // sum, a word wider than its values
   FloatSum,        // sum
   CompensatedSum,  // sum, error
@@ -37,8 +44,8 @@ enum class AccumulatorKind : uint8_t {
   Last,            // value, time
   ArgMin,          // value, by, arrival
   ArgMax,          // value, by, arrival
-  Moments,         // count, mean, squares
-  Comoments,       // count, the mean and squares of x, those of y, products
+  Moments,         // count, mean, squares; with rounding errors, the origin of the mean
+  Comoments,       // count, the mean and squares of x, those of y, products; origins likewise
   User,            // count, then its state
   Collection,      // collection
 };
@@ -60,6 +67,9 @@ struct Reading {
   const plan::Aggregate* aggregate = nullptr;
   size_t accumulator = 0;
   std::optional<size_t> count;  // Of the rows that it took, where that matters.
+  // Rows that a filter skips count toward `min_rows`. A frame that slides knows how many rows it
+  // has, so there this is a CountNull, and otherwise a CountSkipped.
+  std::optional<size_t> others;
 };
 
 struct Aggregation {

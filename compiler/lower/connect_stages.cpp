@@ -38,7 +38,7 @@ ColumnSet needed_from(const PhysicalStage& stage, size_t side, const plan::Plan&
 
 ColumnSet joined_columns(const PhysicalStage& stage, const plan::Join& join) {
   ColumnSet columns(stage.port().live.begin(), stage.port().live.end());
-  if (join.condition) add(columns, plan::columns_read(*join.condition));
+  plan::for_each_expr(join, [&](const plan::ExprPtr& expr) { add(columns, columns_read(*expr)); });
   return columns;
 }
 

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "compiler/lower/stage_lowering.h"
+#include "compiler/plan/time_order.h"
 #include "compiler/plan/traverse.h"
 
 // The stages that hold whole rows.
@@ -51,8 +52,37 @@ void lower_asof(PhysicalPlan& plan, size_t index, const plan::Join& join) {
     stage.held[side] = add_row(spec.rows[side], *plan.logical, listed(columns), marks);
   }
   add_keys(spec.latest, *plan.logical, join.right_keys);
-  stage.latest = add_row(spec.latest, *plan.logical, listed(side_columns(joined, join, 1)), marks);
-  stage.choices.emplace_back("both sides in time order, and each key's latest right row");
+  state::Field time = word_field("time", kTime);
+  time.initial = Value(kTime, Datum::of_int(kBeforeAll));
+  time.is_added = true;
+  spec.latest_time = spec.latest.add(std::move(time));
+  const std::vector<ColumnId> right = listed(side_columns(joined, join, 1));
+  if (join.asof.tries_earlier_rows) {
+    state::Layout item;
+    spec.history_time = item.add(word_field("time", kTime));
+    stage.latest = add_row(item, *plan.logical, right, marks);
+    spec.history = spec.latest.add(ring_field("rows", std::move(item)));
+    stage.choices.emplace_back(
+        "both sides in time order, and each key's right rows `within` reach");
+  } else {
+    stage.latest = add_row(spec.latest, *plan.logical, right, marks);
+    stage.choices.emplace_back("both sides in time order, and each key's latest right row");
+  }
+  spec.least_distance = join.asof.least_distance;
+  spec.least_units = join.asof.least_units;
+  if (spec.least_units != 0) {
+    const plan::Stage* source = plan::time_stage_of(*plan.logical, stage.logical->inputs[1]);
+    spec.unit_source = plan::index_of(*plan.logical, source->id);
+  }
+  if (spec.least_distance != 0 || spec.least_units != 0) {
+    stage.choices.emplace_back("a right row first waits out the least distance that `on` allows");
+  }
+  spec.tolerance = join.asof.tolerance;
+  spec.answers_early = plan::answers_early(*plan.logical, *stage.logical);
+  spec.left_is_ordered = plan::is_in_time_order(*plan.logical, stage.logical->inputs[0]);
+  if (spec.answers_early) {
+    stage.choices.emplace_back("a left row is given once the right side's next row is past it");
+  }
   plan.machine.stages[index].state = std::move(spec);
 }
 

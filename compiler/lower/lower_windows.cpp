@@ -42,6 +42,10 @@ void add_operands(Aggregation& aggregation, Layout& item) {
                                         .storage = state::storage_of(argument->type),
                                         .type = argument->type}));
     }
+    while (intake.errors.size() < intake.rounding_errors.size()) {
+      intake.errors.push_back(
+          item.add({.name = "error(" + intake.name + ")", .type = kFloat, .is_added = true}));
+    }
   }
 }
 

@@ -75,6 +75,9 @@ class LoopPlanner {
     for (size_t index = time_stage; index < plan_.stages.size(); ++index) {
       if (!after.contains(index)) continue;
       const stages::StageSpec& stage = plan_.machine.stages[index];
+      // Such a join acts on each side's watermark, of which its deadline does not tell.
+      const auto* asof = std::get_if<stages::AsofSpec>(&stage.state);
+      if (asof != nullptr && asof->answers_early) return;
       after.insert(stage.readers.begin(), stage.readers.end());
       if (holds_records(stage)) quiet.woken.push_back(index);
     }

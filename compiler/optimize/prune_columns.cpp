@@ -47,7 +47,7 @@ class Pruner {
   }
 
   void prune(Join& join) {
-    if (join.condition) note_read(columns_read(*join.condition));
+    for_each_expr(join, [&](const ExprPtr& expr) { note_read(columns_read(*expr)); });
     prune_renamings(join.right_columns);
   }
 

@@ -38,6 +38,7 @@ void for_each_row_expr(Stage& stage, const std::function<void(ExprPtr&, bool)>& 
     for (Aggregate& aggregate : operation.aggregates) {
       if (aggregate.filter) visit(aggregate.filter, true);
       for (ExprPtr& argument : aggregate.arguments) visit(argument, !aggregate.filter);
+      for (ExprPtr& error : aggregate.rounding_errors) visit(error, !aggregate.filter);
     }
   });
   if (auto* window = std::get_if<Window>(&stage.operation)) {

@@ -88,7 +88,7 @@ class Verifier {
     for (const ColumnId key : join.left_keys) check_read(key, readable_);
     for (const ColumnId key : join.right_keys) check_read(key, right_);
     for (const auto [from, to] : join.right_columns) define(to, check_read(from, right_));
-    if (join.condition) check_expr(*join.condition, 0, 0);
+    for_each_expr(join, [&](const ExprPtr& expr) { check_expr(*expr, 0, 0); });
   }
 
   void check(const Union& both) {

@@ -155,7 +155,11 @@ struct Aggregate {
   Span span;
   std::vector<ExprPtr> arguments;
   ExprPtr filter;
+  // For Var, Stddev, Cov and Corr, if any argument was made a float from an exact number: what
+  // each one lost. Without it, ints near 1.7e18 that differ by less than 256 would not vary.
+  std::vector<ExprPtr> rounding_errors;
   double fraction = 0;
+  int scale = 0;  // Of the decimals that a Quantile's floats were made from.
   std::string separator;
   std::shared_ptr<const UserAggregate> user;
 };

@@ -154,6 +154,21 @@ struct Top {
 
 enum class JoinKind : uint8_t { Table, Within, Asof, Unbounded };
 
+// Which right rows an Asof join must keep in order to find the latest that meets its condition.
+// The distance of a pair is the left row's time less the right row's.
+struct AsofSearch {
+  // The part of the condition that reads only the right row; may be absent. A row for which it
+  // fails is kept, so that the failure shows only if the row is tried.
+  ExprPtr right_condition;
+  // The condition is false at a lesser distance than either of these.
+  int64_t least_distance = 0;
+  int64_t least_units = 0;           // In the unit of the right side's numeric time.
+  std::optional<int64_t> tolerance;  // The greatest distance.
+  // Otherwise, if the latest row that the above allow fails the condition, so do all before it.
+  bool tries_earlier_rows = false;
+  bool keeps_late_right_rows = false;  // As well as treating them as `right_late` says.
+};
+
 // Reads the left side, then the right. Left columns keep their ids and right ones are renamed, so
 // that a stream can join itself.
 struct Join {
@@ -162,12 +177,13 @@ struct Join {
   std::vector<ColumnId> left_keys;
   std::vector<ColumnId> right_keys;  // Of the same types, before renaming.
   std::vector<Renaming> right_columns;
-  // The rest of `on`, over the joined row; may be absent. For Asof it tests the one latest row.
+  // The rest of `on`, over the joined row; may be absent.
   ExprPtr condition;
   int64_t low = 0;  // Within
   int64_t high = 0;
   LatePolicy left_late = LatePolicy::Stop;
   LatePolicy right_late = LatePolicy::Stop;
+  AsofSearch asof;
 };
 
 // Both sides are renamed to the same new columns, whose types they already have.

@@ -111,7 +111,7 @@ struct Summary {
     if (join.condition) text += " and " + print(*join.condition, plan);
     if (join.kind == JoinKind::Table) return text + ", a lookup";
     if (join.kind == JoinKind::Unbounded) return text + ", keeping both sides";
-    text += join.kind == JoinKind::Asof ? " asof"
+    text += join.kind == JoinKind::Asof ? " asof" + option("within", join.asof.tolerance)
                                         : option("within", join.low) + option("..", join.high);
     return text + late_rows(join.left_late);
   }

@@ -48,6 +48,7 @@ void visit_exprs(AnyOperation& operation, const Visit& visit) {
   const auto visit_stage = [&](auto& stage) {
     if constexpr (requires { stage.value; }) one(stage.value);
     if constexpr (requires { stage.condition; }) one(stage.condition);
+    if constexpr (requires { stage.asof; }) one(stage.asof.right_condition);
     if constexpr (requires { stage.gap; }) one(stage.gap);
     if constexpr (requires { stage.definitions; }) {
       for (auto& definition : stage.definitions) one(definition.value);
@@ -56,6 +57,7 @@ void visit_exprs(AnyOperation& operation, const Visit& visit) {
       for (auto& aggregate : stage.aggregates) {
         one(aggregate.filter);
         std::ranges::for_each(aggregate.arguments, one);
+        std::ranges::for_each(aggregate.rounding_errors, one);
       }
     }
     if constexpr (requires { stage.triggers; }) {

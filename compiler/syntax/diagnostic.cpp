@@ -42,7 +42,11 @@ std::string_view kind_name(DiagnosticKind kind) {
                               "test",
                               "unbounded-state",
                               "repeated-firings",
-                              "no-event-time"};
+                              "no-event-time",
+                              "short-expiry",
+                              "hidden-param",
+                              "arrival-order",
+                              "nothing-to-rank"};
   static_assert(kNames.size() == static_cast<size_t>(kLastDiagnosticKind) + 1);
   return kNames.at(static_cast<size_t>(kind));
 }

@@ -46,8 +46,12 @@ enum class DiagnosticKind : uint8_t {
   UnboundedState,
   RepeatedFirings,
   NoEventTime,
+  ShortExpiry,
+  HiddenParam,
+  ArrivalOrder,
+  NothingToRank,
 };
-inline constexpr auto kLastDiagnosticKind = DiagnosticKind::NoEventTime;
+inline constexpr auto kLastDiagnosticKind = DiagnosticKind::NothingToRank;
 
 // "unknown-column"
 std::string_view kind_name(DiagnosticKind kind);

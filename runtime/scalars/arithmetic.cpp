@@ -4,6 +4,7 @@
 
 #include "runtime/scalars/binding.h"
 #include "runtime/scalars/decimal.h"
+#include "runtime/scalars/quotient.h"
 
 // Ints, times, durations and decimals share their kernels: each works in 128 bits, and
 // `give_exact` checks the result against its type.
@@ -92,6 +93,12 @@ bool divide_durations(const Operands& in) {
   return in.give_float(static_cast<double>(in.integer(0)) / static_cast<double>(in.integer(1)));
 }
 
+bool divide_decimals(const Operands& in) {
+  if (in.decimal(1) == 0) return in.give_null();
+  const int exponent = in.call.arguments[1].scale - in.call.arguments[0].scale;
+  return in.give_float(nearest_quotient({in.decimal(0)}, in.decimal(1), exponent));
+}
+
 bool on_floats(const Binding& binding) { return binding.kind(0) == TypeKind::Float; }
 
 void note_division(Binding& binding) {
@@ -130,6 +137,7 @@ void bind_multiply(Binding& binding) {
 void bind_divide(Binding& binding) {
   note_division(binding);
   if (on_floats(binding)) return binding.use<divide_floats>();
+  if (binding.kind(0) == TypeKind::Decimal) return binding.use<divide_decimals>();
   if (binding.kind(1) == TypeKind::Float) return binding.use<divide_duration_by_float>(true);
   if (binding.call.result == kFloat) return binding.use<divide_durations>();
   binding.use<divide_duration_by_int>(may_divide_by_minus_one(binding));

@@ -84,7 +84,8 @@ Binder bind_comparison, bind_not, bind_extreme;
 // conversion.cpp
 Binder bind_convert, bind_json;
 // math.cpp
-Binder bind_floor, bind_ceil, bind_round, bind_sqrt, bind_pow, bind_exp, bind_ln, bind_log10;
+Binder bind_floor, bind_ceil, bind_round, bind_sqrt, bind_pow, bind_exp, bind_ln, bind_log10,
+    bind_rounding_error, bind_alpha;
 // strings.cpp
 Binder bind_length, bind_lower, bind_upper, bind_trim, bind_substr, bind_split_part, bind_contains,
     bind_starts_with, bind_ends_with, bind_replace, bind_concat;

@@ -6,7 +6,17 @@
 namespace flowjit::scalars {
 namespace {
 
+// The float nearest to the int settles it, unless that is the other number.
+int order_of_int_and_float(int64_t whole, double real) {
+  const auto nearest = static_cast<double>(whole);
+  if (nearest != real) return nearest > real ? 1 : -1;
+  return static_cast<int>(whole - static_cast<Int128>(real));
+}
+
 int order_of(const Operands& in) {
+  if (in.call.arguments[0] == kInt && in.call.arguments[1] == kFloat) {
+    return order_of_int_and_float(in.integer(0), in.real(1));
+  }
   return compare(in.call.arguments[0], in.arguments[0], in.arguments[1]);
 }
 

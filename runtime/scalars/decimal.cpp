@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/arithmetic.h"
 #include "base/value_text.h"
@@ -31,6 +32,27 @@ double decimal_to_float(Int128 value, int scale) {
   char* end = write_decimal(text, value, 0);
   *end++ = 'e';
   return *parse_float({text, write_int(end, -scale)});
+}
+
+double float_error(Int128 value, int scale) {
+  // Each number is split into a float and the rest, and `fma` does not round the large product.
+  const auto split = [](Int128 number) {
+    const auto high = static_cast<double>(number);
+    return std::pair(high, static_cast<double>(number - static_cast<Int128>(high)));
+  };
+  const auto [high, low] = split(value);
+  if (scale == 0) return low;
+  const auto [one, rest_of_one] = split(kPowersOfTen[scale]);
+  const double nearest = decimal_to_float(value, scale);
+  return (std::fma(-nearest, one, high) + low - nearest * rest_of_one) / one;
+}
+
+std::optional<double> between_decimals(double low, double high, double weight, int scale) {
+  if (scale == 0 || !has_exact_power(scale)) return std::nullopt;
+  const double from = std::round(low * kExactPowers[scale]);
+  const double to = std::round(high * kExactPowers[scale]);
+  if (!(std::abs(from) < 1e15 && std::abs(to) < 1e15)) return std::nullopt;
+  return (from + (to - from) * weight) / kExactPowers[scale];
 }
 
 std::optional<Int128> float_to_decimal(double value, int scale) {

@@ -55,6 +55,8 @@ constexpr auto kFunctions = std::to_array<Record>({
     {Function::Exp, "exp", 1, 1, bind_exp},
     {Function::Ln, "ln", 1, 1, bind_ln},
     {Function::Log10, "log10", 1, 1, bind_log10},
+    {Function::RoundingError, "rounding_error", 1, 1, bind_rounding_error},
+    {Function::Alpha, "alpha", 1, 1, bind_alpha},
     {Function::Length, "length", 1, 1, bind_length},
     {Function::Lower, "lower", 1, 1, bind_lower},
     {Function::Upper, "upper", 1, 1, bind_upper},

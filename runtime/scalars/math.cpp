@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -44,6 +46,17 @@ bool round_float(const Operands& in) {
   return in.give_float(std::copysign(decimal_to_float(*rounded, decimals), in.real(0)));
 }
 
+bool rounding_error(const Operands& in) {
+  return in.give_float(float_error(in.exact(0), in.call.arguments[0].scale));
+}
+
+bool checked_alpha(const Operands& in) {
+  if (in.real(0) > 0 && in.real(0) <= 1) return in.give(in.arguments[0]);
+  in.scratch.failure =
+      fmt::format("the `alpha` of `ewma` must be more than 0 and at most 1, not {}", in.real(0));
+  return false;
+}
+
 bool has_fraction(const Binding& binding) { return binding.call.result.scale > 0; }
 
 }  // namespace
@@ -72,5 +85,7 @@ void bind_pow(Binding& binding) { binding.use<power>(); }
 void bind_exp(Binding& binding) { binding.use<apply<::exp>>(); }
 void bind_ln(Binding& binding) { binding.use<apply<::log>>(); }
 void bind_log10(Binding& binding) { binding.use<apply<::log10>>(); }
+void bind_rounding_error(Binding& binding) { binding.use<rounding_error>(); }
+void bind_alpha(Binding& binding) { binding.use<checked_alpha>(true); }
 
 }  // namespace flowjit::scalars

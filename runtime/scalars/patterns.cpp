@@ -1,6 +1,7 @@
 #include <re2/re2.h>
 
 #include "runtime/scalars/binding.h"
+#include "runtime/scalars/unicode.h"
 
 namespace flowjit::scalars {
 namespace {
@@ -28,6 +29,14 @@ bool extract(const Operands& in, const RE2& pattern) {
   re2::StringPiece group;
   const bool found = RE2::PartialMatch(piece_of(in.text(0)), pattern, &group);
   if (!found || group.data() == nullptr) return in.give_null();
+  const std::string_view text = in.text(0);
+  const auto is_inside_character = [&](const char* at) {
+    return at != text.data() + text.size() && !starts_character(*at);
+  };
+  if (!group.empty() &&
+      (is_inside_character(group.data()) || is_inside_character(group.data() + group.size()))) {
+    return in.fail(R"(the group matched part of a character; `\C` is one byte, so write `.`)");
+  }
   return in.give_text({group.data(), group.size()});
 }
 
@@ -50,7 +59,8 @@ void bind_search(Binding& binding) {
   auto pattern = std::make_shared<const RE2>(piece_of(text->text.view()), RE2::Quiet);
   binding.error = fault_of(*pattern, binding.call.function);
   binding.call.prepared = std::move(pattern);
-  binding.use<with_prepared<search>>();
+  const bool matches_bytes = text->text.view().find(R"(\C)") != std::string_view::npos;
+  binding.use<with_prepared<search>>(binding.call.function == Function::Extract && matches_bytes);
 }
 
 }  // namespace

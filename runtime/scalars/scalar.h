@@ -20,7 +20,8 @@ namespace flowjit {
 // The checker converts arguments first, so the operands of an operator have one type, except:
 // - Add, Subtract: time and duration in either order, time - time;
 // - Multiply: decimals of any scales; duration * int or float, the duration first;
-// - Divide: float / float, duration / duration, duration / int or float.
+// - Divide: float / float, decimals of any scales, duration / duration, duration / int or float;
+// - comparisons: an int, and then a float.
 enum class Function : uint8_t {
   Add,
   Subtract,
@@ -49,6 +50,8 @@ enum class Function : uint8_t {
   Exp,
   Ln,
   Log10,
+  RoundingError,  // An int, duration or decimal, less the float nearest to it.
+  Alpha,          // The float itself. It fails unless that is in (0, 1].
   Length,
   Lower,
   Upper,

@@ -8,8 +8,6 @@
 namespace flowjit::scalars {
 namespace {
 
-bool starts_character(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) != 0x80; }
-
 struct Character {
   int32_t code;  // -1 for a byte that is not UTF-8.
   size_t size;
@@ -31,6 +29,8 @@ bool is_space(int32_t code) {
 }
 
 }  // namespace
+
+bool starts_character(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) != 0x80; }
 
 size_t count_characters(std::string_view text) {
   return std::count_if(text.begin(), text.end(), starts_character);

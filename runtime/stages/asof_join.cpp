@@ -1,14 +1,87 @@
 #include "runtime/stages/asof_join.h"
 
+#include <algorithm>
+
 namespace flowjit::stages {
+namespace {
+
+constexpr size_t kLeastRowsPerSweep = 64;
+
+int64_t saturated(Int128 time) {
+  return static_cast<int64_t>(std::clamp<Int128>(time, kBeforeAll, kAfterAll - 1));
+}
+
+}  // namespace
+
+int64_t AsofJoin::delayed(int64_t time) const {
+  Int128 distance = join_.least_distance;
+  if (join_.least_units != 0) {
+    const Int128 nanos =
+        Int128{join_.least_units} * environment_.cursor(join_.unit_source).epoch_nanos;
+    distance = std::max(distance, (nanos + 999) / 1000);
+  }
+  return saturated(time + distance);
+}
 
 void AsofJoin::run_due(int64_t now) {
-  while (waiting_[1].next_time() == now) {
+  admit_right_rows(now);
+  while (waiting_[0].next_time() == now) give_left_row();
+}
+
+void AsofJoin::answer_early() {
+  const int64_t right = std::max(cursor_.sides[1], cursor_.greatest);
+  int64_t time = waiting_[0].next_time();
+  for (; time != kAfterAll; time = waiting_[0].next_time()) {
+    // Another left row of this time may yet come, but it would go after this one.
+    const bool is_next = join_.left_is_ordered || time - 1 <= cursor_.sides[0];
+    if (!is_next || Int128{time} - join_.least_distance > right) break;
+    admit_right_rows(time);
+    give_left_row();
+  }
+  cursor_.deadline = next_due();
+  cursor_.early_deadline =
+      time == kAfterAll ? time
+                        : saturated(Int128{time} - std::max<int64_t>(join_.least_distance, 1));
+}
+
+void AsofJoin::give_left_row() {
+  waiting_[0].pop([&](std::byte* row, int64_t time) { run(Hook::Row, row, time); });
+}
+
+// No left row before `now` is still to be given.
+void AsofJoin::admit_right_rows(int64_t now) {
+  if (join_.tolerance) {
+    oldest_useful_ = std::max(oldest_useful_, saturated(Int128{now} - *join_.tolerance));
+  }
+  while (next_ripe() <= now) {
     waiting_[1].pop([&](std::byte* row, int64_t time) { run(Hook::RightRow, row, time); });
+    if (join_.tolerance) forget_old_keys();
   }
-  while (waiting_[0].next_time() == now) {
-    waiting_[0].pop([&](std::byte* row, int64_t time) { run(Hook::Row, row, time); });
+}
+
+// A sweep for every so many rows costs less than a timer for each key.
+void AsofJoin::forget_old_keys() {
+  most_keys_ = std::max(most_keys_, latest_.size());
+  if (++rows_since_sweep_ < std::max(kLeastRowsPerSweep, most_keys_ / 2)) return;
+  rows_since_sweep_ = 0;
+  for (const state::Ref ref : latest_.live()) {
+    if (join_.latest_time.in(latest_.at(ref)) < oldest_useful_) latest_.erase(ref);
   }
+}
+
+std::byte* AsofJoin::add_to_history(std::byte* entry, int64_t time) {
+  auto& ring = join_.history.in<state::Ring>(entry);
+  const state::Layout& item = *join_.history.items;
+  const auto time_at = [&](int64_t number) { return join_.history_time.in(ring.at(item, number)); };
+  while (!ring.empty() && time_at(ring.head) < oldest_useful_) ring.pop(item, meter_);
+  std::byte* row = ring.push(item, meter_);
+  join_.history_time.in(row) = time;
+  // Only a late row has to move.
+  for (int64_t before = ring.tail - 2; before >= ring.head && time_at(before) > time; --before) {
+    std::swap_ranges(row, row + item.size(), ring.at(item, before));
+    row = ring.at(item, before);
+  }
+  return row;
 }
 
 void AsofJoin::finish() {
@@ -34,6 +107,8 @@ void AsofJoin::restore_state(state::SnapshotReader& reader) {
   for (size_t left = reader.count(); left > 0; --left) {
     const state::Ref ref = latest_.create();
     latest_.layout().load(latest_.at(ref), reader, meter_);
+    // The row's own time was not saved, but it is no later than this.
+    if (reader.lacks_added_fields) join_.latest_time.in(latest_.at(ref)) = cursor_.watermark;
     latest_.link(ref);
   }
 }

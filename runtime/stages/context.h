@@ -33,6 +33,9 @@ struct Cursor {
   state::TableView* const* tables = nullptr;
   int64_t table_count = 0;
 
+  // A join that answers early has nothing to give before one of its `sides` gets here.
+  int64_t early_deadline = kBeforeAll;
+
   // The pools of a join's left and right rows.
   state::TableView* rows[2] = {};
 

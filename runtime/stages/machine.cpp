@@ -128,6 +128,10 @@ class Machine final : public Engine {
     move_watermark(find(time_stage), watermark);
   }
 
+  void look_ahead(StageId join, int64_t watermark) override {
+    static_cast<AsofJoin&>(find(join)).look_ahead(watermark);
+  }
+
   TimeProgress progress(StageId time_stage) const override {
     const Cursor& cursor = find(time_stage).cursor();
     return {cursor.greatest, cursor.watermark};

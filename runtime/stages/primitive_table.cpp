@@ -54,7 +54,7 @@ std::span<const Primitive> table() {
 #define FLOWJIT_TIMED(name) Guarded<&(name)>::describe("flowjit." #name, true)
   static const std::vector<Primitive> kTable{
       FLOWJIT_PLAIN(evaluate),       FLOWJIT_PLAIN(try_evaluate),    FLOWJIT_PLAIN(reject),
-      FLOWJIT_PLAIN(reject_time),    FLOWJIT_PLAIN(epoch_time),      FLOWJIT_PLAIN(wide_to_float),
+      FLOWJIT_PLAIN(reject_time),    FLOWJIT_PLAIN(epoch_time),      FLOWJIT_PLAIN(exact_mean),
       FLOWJIT_PLAIN(keep_text),      FLOWJIT_PLAIN(release_scratch), FLOWJIT_PLAIN(assign_text),
       FLOWJIT_PLAIN(release_record), FLOWJIT_PLAIN(grow_ring),       FLOWJIT_PLAIN(collect),
       FLOWJIT_PLAIN(uncollect),      FLOWJIT_PLAIN(absorb),          FLOWJIT_PLAIN(summarize),
@@ -66,6 +66,7 @@ std::span<const Primitive> table() {
       FLOWJIT_TIMED(set_timer),      FLOWJIT_TIMED(cancel_timer),    FLOWJIT_TIMED(cancel_timers),
       FLOWJIT_TIMED(hold_reordered), FLOWJIT_TIMED(hold_joined),     FLOWJIT_TIMED(hold_asof),
       FLOWJIT_TIMED(add_ranked),     FLOWJIT_PLAIN(take_turn),       FLOWJIT_PLAIN(time_leapt),
+      FLOWJIT_PLAIN(add_to_history), FLOWJIT_TIMED(answer_early),
   };
 #undef FLOWJIT_PLAIN
 #undef FLOWJIT_TIMED

@@ -35,7 +35,7 @@ void late_row(Stage&, int64_t origin, int64_t time, int64_t watermark);
 void time_leapt(Stage&, int64_t origin, int64_t from, int64_t to);
 // A number as a time, in the unit that the first one settles; out of range if it does not fit.
 int64_t epoch_time(Stage&, const Span*, const Type*, const Datum*, int64_t origin, bool is_peeking);
-double wide_to_float(Stage&, const int64_t* three_words, int64_t scale);
+double exact_mean(Stage&, const int64_t* sum_in_three_words, int64_t count, int64_t scale);
 
 const char* keep_text(Stage&, const char* data, int64_t size);
 void release_scratch(Stage&);
@@ -75,6 +75,8 @@ void cancel_timers(Stage&, std::byte* entry, int64_t start, int64_t end);
 std::byte* hold_reordered(Stage&, int64_t time);
 std::byte* hold_joined(Stage&, int64_t side, const std::byte* key, int64_t time);
 std::byte* hold_asof(Stage&, int64_t side, int64_t time);
+std::byte* add_to_history(Stage&, std::byte* entry, int64_t time);
+void answer_early(Stage&);
 std::byte* create_ranked(Stage&);
 void add_ranked(Stage&, std::byte* row);
 

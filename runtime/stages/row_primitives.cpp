@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/arithmetic.h"
-#include "runtime/scalars/decimal.h"
+#include "runtime/scalars/quotient.h"
 #include "runtime/stages/primitives.h"
 #include "runtime/stages/stage.h"
 
@@ -98,13 +98,12 @@ int64_t epoch_time(Stage& stage, const Span* span, const Type* type, const Datum
                  *span, {origin});
 }
 
-double wide_to_float(Stage& /*stage*/, const int64_t* three_words, int64_t scale) {
-  Int128 low = 0;
-  std::memcpy(&low, three_words, sizeof low);
-  const int64_t carries = three_words[2] + (low < 0 ? 1 : 0);
-  if (carries == 0 && fits_decimal(low)) return decimal_to_float(low, static_cast<int>(scale));
-  const double whole = std::ldexp(static_cast<double>(carries), 128) + static_cast<double>(low);
-  return whole / static_cast<double>(kPowersOfTen[scale]);
+double exact_mean(Stage& /*stage*/, const int64_t* sum_in_three_words, int64_t count,
+                  int64_t scale) {
+  WideSum sum;
+  std::memcpy(&sum.low, sum_in_three_words, sizeof sum.low);
+  sum.wraps = sum_in_three_words[2] + (sum.low < 0 ? 1 : 0);
+  return nearest_quotient(sum, count, -static_cast<int>(scale));
 }
 
 const char* keep_text(Stage& stage, const char* data, int64_t size) {

@@ -131,7 +131,19 @@ struct JoinSpec {
 
 struct AsofSpec {
   std::array<state::Layout, 2> rows;
-  state::Layout latest;  // The key, and its latest right row.
+  state::Layout latest;  // The key, and its latest right row or else its `history`.
+  state::Field latest_time;
+  state::Field history;  // A ring in time order, if earlier rows are tried too.
+  state::Field history_time;
+
+  // As in plan::AsofSearch.
+  int64_t least_distance = 0;
+  int64_t least_units = 0;
+  size_t unit_source = 0;  // The index of the time stage that knows that unit.
+  std::optional<int64_t> tolerance;
+
+  bool answers_early = false;
+  bool left_is_ordered = false;
 };
 
 // Sources and time stages.

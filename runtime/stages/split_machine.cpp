@@ -45,6 +45,9 @@ class SplitMachine final : public Engine {
   void advance_watermark(StageId stage, int64_t watermark) override {
     call([&](Engine& each) { each.advance_watermark(stage, watermark); });
   }
+  void look_ahead(StageId join, int64_t watermark) override {
+    call([&](Engine& each) { each.look_ahead(join, watermark); });
+  }
 
   bool is_satisfied(size_t input) const override { return machines_[0]->is_satisfied(input); }
   int64_t next_clock_timer() const override { return least(&Engine::next_clock_timer); }

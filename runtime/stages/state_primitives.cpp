@@ -149,6 +149,12 @@ std::byte* hold_asof(Stage& stage, int64_t side, int64_t time) {
   return static_cast<stages::AsofJoin&>(stage).hold(side, time);
 }
 
+std::byte* add_to_history(Stage& stage, std::byte* entry, int64_t time) {
+  return static_cast<stages::AsofJoin&>(stage).add_to_history(entry, time);
+}
+
+void answer_early(Stage& stage) { static_cast<stages::AsofJoin&>(stage).answer_early(); }
+
 std::byte* create_ranked(Stage& stage) { return static_cast<stages::Ranking&>(stage).create_row(); }
 
 void add_ranked(Stage& stage, std::byte* row) { static_cast<stages::Ranking&>(stage).add(row); }

@@ -9,6 +9,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "runtime/scalars/decimal.h"
 #include "runtime/state/distinct_values.h"
 #include "runtime/state/erasable_heap.h"
 #include "runtime/state/snapshot_bytes.h"
@@ -26,8 +27,9 @@ struct Rank {
     weight = position - static_cast<double>(index);
   }
 
-  double between(double low, double high) const {
+  double between(double low, double high, int scale) const {
     if (low == high) return low;
+    if (const auto exact = between_decimals(low, high, weight, scale)) return *exact;
     if (std::isfinite(high - low)) return low + (high - low) * weight;
     return low * (1 - weight) + high * weight;
   }
@@ -82,7 +84,8 @@ class Sample final : public Numbers {
     const auto low = values_.begin() + static_cast<ptrdiff_t>(rank.index);
     std::nth_element(values_.begin(), low, values_.end());
     if (rank.weight == 0) return Datum::of_float(*low);
-    return Datum::of_float(rank.between(*low, *std::min_element(low + 1, values_.end())));
+    return Datum::of_float(
+        rank.between(*low, *std::min_element(low + 1, values_.end()), spec_.scale));
   }
 
  private:
@@ -123,7 +126,8 @@ class RankedSample final : public Numbers {
     while (low_.size() > rank.index + 1) high_.push(low_.pop());
     while (low_.size() < rank.index + 1) low_.push(high_.pop());
     reweigh();
-    return Datum::of_float(rank.weight == 0 ? low_.top() : rank.between(low_.top(), high_.top()));
+    return Datum::of_float(rank.weight == 0 ? low_.top()
+                                            : rank.between(low_.top(), high_.top(), spec_.scale));
   }
 
  private:

@@ -25,6 +25,7 @@ struct CollectionSpec {
   double fraction = 0;
   std::string separator;
   Layout row;
+  int scale = 0;  // Of the decimals that a sample's floats were made from.
 };
 
 // The state of an aggregate that grows with its rows.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <cstring>
 #include <utility>
 
@@ -11,6 +12,37 @@
 #include "runtime/state/stored_text.h"
 
 namespace flowjit::state {
+namespace {
+
+std::string type_in_shape(const Field& field) {
+  return fmt::format("{} {}{} ", static_cast<int>(field.storage), type_name(field.type),
+                     field.nullable ? "?" : "");
+}
+
+const Layout* items_of(const Field& field) {
+  return field.storage == Storage::Collection ? &field.collection->row : field.items.get();
+}
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+// What follows a "(" in a name is an expression as the compiler wrote it out. That may change
+// between releases, and the snapshot is already known to be of this query.
+bool take_name(std::string_view& text, std::string_view name) {
+  size_t size = 0;
+  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), size).ptr -
+                     text.data());
+  if (!take_prefix(text, ":") || size > text.size()) return false;
+  const std::string_view saved = text.substr(0, size);
+  text.remove_prefix(size);
+  return take_prefix(text, "\n") &&
+         saved.substr(0, saved.find('(')) == name.substr(0, name.find('('));
+}
+
+}  // namespace
 
 Storage storage_of(Type type) {
   if (type.kind == TypeKind::String) return Storage::Text;
@@ -157,23 +189,40 @@ std::string Layout::shape() const {
   std::string shape;
   for (const Field& field : fields_) {
     if (!field.saved) continue;
-    shape += fmt::format("{} {}{} {}:{}\n", static_cast<int>(field.storage), type_name(field.type),
-                         field.nullable ? "?" : "", field.name.size(), field.name);
-    if (field.storage == Storage::Ring) shape += "{\n" + field.items->shape() + "}\n";
-    if (field.storage == Storage::Collection)
-      shape += "{\n" + field.collection->row.shape() + "}\n";
+    shape += fmt::format("{}{}:{}\n", type_in_shape(field), field.name.size(), field.name);
+    if (const Layout* items = items_of(field)) shape += "{\n" + items->shape() + "}\n";
   }
   return shape;
+}
+
+bool Layout::take_shape(std::string_view& saved, bool has_added_fields) const {
+  for (const Field& field : fields_) {
+    if (!field.saved || (field.is_added && !has_added_fields)) continue;
+    if (!take_prefix(saved, type_in_shape(field)) || !take_name(saved, field.name)) return false;
+    const Layout* items = items_of(field);
+    if (items != nullptr &&
+        !(take_prefix(saved, "{\n") && items->take_shape(saved, has_added_fields) &&
+          take_prefix(saved, "}\n"))) {
+      return false;
+    }
+  }
+  return true;
 }
 
 void Layout::save_shape(SnapshotWriter& writer) const { writer.text(shape()); }
 
 void Layout::check_shape(SnapshotReader& reader) const {
-  if (reader.text() != shape()) {
-    throw SnapshotError(
-        "the snapshot holds other fields than this program keeps; restore it with the options that "
-        "it was made with");
-  }
+  const std::string_view saved = reader.text();
+  const auto fits = [&](bool has_added_fields) {
+    std::string_view rest = saved;
+    return take_shape(rest, has_added_fields) && rest.empty();
+  };
+  if (fits(!reader.lacks_added_fields)) return;
+  reader.lacks_added_fields = true;
+  if (fits(false)) return;
+  throw SnapshotError(
+      "the snapshot holds other fields than this program keeps; restore it with the options that "
+      "it was made with");
 }
 
 void Layout::save(const std::byte* record, SnapshotWriter& writer) const {
@@ -199,7 +248,7 @@ void Layout::save(const std::byte* record, SnapshotWriter& writer) const {
 
 void Layout::load(std::byte* record, SnapshotReader& reader, Meter& meter) const {
   for (const Field& field : fields_) {
-    if (!field.saved) continue;
+    if (!field.saved || (field.is_added && reader.lacks_added_fields)) continue;
     if (field.nullable) {
       reader.raw(record + field.null_offset, 1);
       if (record[field.null_offset] != std::byte{0}) continue;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/state/meter.h"
@@ -38,8 +39,9 @@ struct Field {
   Storage storage = Storage::Word;
   Type type = kInt;
   bool nullable = false;
-  bool saved = true;  // Otherwise it is rebuilt on restoring.
-  Value initial;      // If null, a field that is not nullable starts as zeros.
+  bool saved = true;      // Otherwise it is rebuilt on restoring.
+  bool is_added = false;  // The first release's snapshots lack it, and it then starts afresh.
+  Value initial;          // If null, a field that is not nullable starts as zeros.
   std::shared_ptr<const CollectionSpec> collection;
   std::shared_ptr<const Layout> items;  // Of a ring.
 
@@ -103,6 +105,7 @@ class Layout {
   void place(const Field& field);
   void own_texts(std::byte* record, Meter& meter) const;
   std::string shape() const;
+  bool take_shape(std::string_view& saved, bool has_added_fields) const;
 
   std::vector<Field> fields_;
   std::vector<size_t> owners_;  // The fields that may hold heap memory.

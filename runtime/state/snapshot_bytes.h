@@ -50,6 +50,8 @@ class SnapshotReader {
     if (!sound) throw SnapshotError("the snapshot's state is damaged");
   }
 
+  bool lacks_added_fields = false;  // As a shape has shown. See Field::is_added.
+
  private:
   std::string_view take(size_t size) {
     require(size <= bytes_.size());

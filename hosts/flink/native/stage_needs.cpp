@@ -69,6 +69,12 @@ void refuse_if_unfit(const Query& query, const plan::Stage& stage, const api::Ti
            "one task sees",
            "leave it out; to notice a key that falls silent, use a `session` window");
   }
+  const auto* join = operation_as<plan::Join>(stage);
+  if (join != nullptr && join->asof.least_units != 0) {
+    refuse(query, stage.span,
+           "inside Flink a join does not know the unit of a time that is a number",
+           "make it a time first, as in `let t = from_epoch(t, 1s)`, and compare with a duration");
+  }
   if (stage.inputs.size() == 2 && rows_of(0).arrival_time != rows_of(1).arrival_time) {
     refuse(query, stage.span,
            "inside Flink a stream with event time cannot meet one without: an operator has one "
