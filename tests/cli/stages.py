@@ -69,6 +69,19 @@ QUERIES = {
     "join": BOTH + "join q on key == q.key and n == q.bid | select key, n, q_ts",
     "join_within": BOTH + "left join q on key == q.key within -1m .. 30s | select n, bid",
     "join_asof": BOTH + "join q on key == q.key asof | select n, bid",
+    "join_asof_with_a_condition": BOTH
+    + "left join q on key == q.key and q.ts < ts and ts - q.ts < 1m and ok asof | select n, bid",
+    "join_on_a_float": BOTH + "join q on x == q.bid within -1h .. 1h | select n, q_ts",
+    # The first release gave other values, so rows from before its checkpoint are left out.
+    "rolling_filtered": KEYED
+    + """rolling 4 a = sum(second(ts) where ok), b = median(second(ts) where ok)
+where ts > "2024-03-04 09:03:10" | select a, b""",
+    "rolling_spread": KEYED
+    + "rolling 2m s = round(stddev(n), 6), median(n), r = round(cov(price, x), 6) | select s, r",
+    "hop_spread": KEYED + "window hop 3m slide 1m s = round(var(price), 6), count(n)",
+    "exact_numbers": KEYED
+    + """window tumble 5m parts = round(sum(price / 3), 6), more = count(where n > x),
+  level = round(ewma(x, if ok then 0.5 else 1), 6)""",
     "union": BOTH + "select ts, key, bid = n | union q | window tumble 2m sum(bid)",
 }
 

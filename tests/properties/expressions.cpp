@@ -46,7 +46,9 @@ constexpr Form kWildForms[] = {
     {kFloat, "$D / $d"}, {kFloat, "$U / $u"}, {kFloat, "sqrt($F)"}, {kFloat, "pow($F, $f)"},
     {kFloat, "exp($F)"}, {kFloat, "ln($F)"}, {kFloat, "log10($F)"}, {kFloat, "ceil($F)"},
     {kFloat, "round($F)"}, {kFloat, "round($F, 2)"}, {kFloat, "min($F, $f)"},
-    {kFloat, "float($I)"}, {kFloat, "float($S)"},
+    {kFloat, "float($I)"}, {kFloat, "float($S)"}, {kFloat, "$D / $i"}, {kFloat, "$I / $D"},
+    {kBool, "$I == $F"}, {kBool, "$F <= $I"}, {kBool, "$I < float($I)"}, {kBool, "$I in ($F, $i)"},
+    {kString, "extract($S, r\"^(\\C\\C)\")"},
     {kDecimal, "$D * $d"}, {kDecimal, "$D * $I"}, {kDecimal, "-$D"}, {kDecimal, "$D % $d"},
     {kDecimal, "round($D, 1)"}, {kDecimal, "floor($D)"}, {kDecimal, "ceil($D)"},
     {kDecimal, "min($D, $d)"}, {kDecimal, "decimal($F, 3)"}, {kDecimal, "decimal($D, 1)"},
@@ -87,9 +89,13 @@ constexpr AggregateForm kAggregateForms[] = {
     {kFloat, "var($F"}, {kFloat, "stddev($F"}, {kFloat, "stddev($I"}, {kFloat, "median($F"},
     {kFloat, "quantile($F, 0.9"}, {kFloat, "quantile($I, 0.25"}, {kFloat, "quantile($F, 1"},
     {kFloat, "cov($F, $I"}, {kFloat, "corr($F, $I"}, {kBool, "any($B"}, {kBool, "all($B"},
+    {kFloat, "stddev($I + 1700000000000000000"}, {kFloat, "cov($I - 1700000000000000000, $F"},
+    {kFloat, "var($D + 10000000000000"}, {kFloat, "corr($D + 1e20, $I"}, {kFloat, "median($D"},
+    {kFloat, "avg($D + 1e15"},
     {kString, "string_agg($S, \"|\"", AggregateForm::ByArrival, true},
     {kFloat, "weighted_avg($F, abs($I) + 1"}, {kFloat, "product(if $B then 1.01 else -0.99"},
     {kInt, "squares($I"}, {kString, "longest($S"},
+    {kFloat, "ewma($F, if $B then 0.5 else 1", AggregateForm::NoMerge},
     {kFloat, "ewma($F, 0.25", AggregateForm::NoMerge}, {kInt, "digest($I", AggregateForm::NoMerge}};
 // clang-format on
 

@@ -140,6 +140,22 @@ Scenarios several_streams(Random& random) {
   return draft.finish(left);
 }
 
+// Conditions that need history, and the sides for which a join does or does not answer early.
+Scenarios asof(Random& random) {
+  Draft draft{random};
+  draft.traffic.back().keys = random.pick({2, 300});
+  Stream left = draft.writer.fork(draft.writer.source("rows"));
+  const Stream sides[] = {left, draft.writer.fork(draft.writer.source("others"))};
+  if (random.percent(20)) draft.any_stage(left);
+  do {
+    Stream right = sides[random.percent(80) ? 1 : 0];
+    draft.writer.stateless(right);
+    if (random.percent(20)) draft.writer.rolling(right);
+    draft.writer.join_asof(left, right);
+  } while (random.percent(25));
+  return draft.finish(left);
+}
+
 // Any stage, on batches of thousands of rows that nothing interrupts.
 Scenarios large_batches(Random& random) {
   Draft draft{random};
@@ -241,6 +257,7 @@ std::span<const Family> families() {
                                          {"Rolling", 15, rolling},
                                          {"Chains", 12, chains},
                                          {"SeveralStreams", 15, several_streams},
+                                         {"Asof", 15, asof},
                                          {"LargeBatches", 6, large_batches},
                                          {"LongRolling", 6, long_rolling},
                                          {"Extremes", 8, extremes},

@@ -35,6 +35,12 @@ constexpr Endless kEndless[] = {
     {"RollingSpans", 1'000'000, 1, "key by visitor rolling 200ms count()"},
     {"RisingMedians", 1'000'000, 1, "rolling 100 median(visitor)"},
     {"Distinct", 1'000'000, 1, "distinct visitor within 200ms"},
+    {"AsofWithin", 1'000'000, 1,
+     "into timed from timed join timed on visitor == timed.visitor asof within 200ms"},
+    {"AsofWithHistory", 1'000'000, 1,
+     R"(into timed from timed
+        left join timed on visitor % 1000 == timed.visitor % 1000 and timed.visitor < visitor
+          asof within 200ms)"},
     {"BoundedJoin", 2'000'000, 1,
      "into timed from timed left join timed on visitor == timed.visitor within -200ms .. 200ms"}};
 

@@ -239,14 +239,15 @@ void QueryWriter::limit(Stream& stream) {
 }
 
 // Writes the start of a join, up to the end of its condition. Right columns have fresh names.
-void QueryWriter::start_join(Stream& left, const Stream& right, const std::string& name) {
+void QueryWriter::start_join(Stream& left, const Stream& right, const std::string& name,
+                             bool compares_sides) {
   left.text += fmt::format("{}join {} on ", random_.percent(50) ? "left " : "", name);
   for (int64_t key = 0, keys = random_.pick({1, 1, 2}); key < keys; ++key) {
     const Column& column = right.columns[key];
     left.text += fmt::format("{}{} == {}.{}", key == 0 ? "" : " and ",
                              over(left).tame(column.type, 0), name, column.name);
   }
-  if (random_.percent(35)) {
+  if (compares_sides) {
     left.text += fmt::format(" and {} < {}.{}", over(left).tame(kInt), name, right.columns[2].name);
   }
   left.columns.insert(left.columns.end(), right.columns.begin(), right.columns.end());
@@ -276,16 +277,21 @@ std::vector<Column> QueryWriter::fresh_columns() {
 
 void QueryWriter::join(Stream& left, Stream right) {
   reshape(right, fresh_columns());
-  start_join(left, right, publish(right));
+  const bool compares_sides = random_.percent(35);
+  start_join(left, right, publish(right), compares_sides);
   const int64_t kind = random_.between(0, 9);
   const bool asof = kind < 3 && right.ordered;
   if (asof) {
-    left.text += " asof";
+    left.text += compares_sides ? " asof within " + ticks(0, 12) : " asof";
   } else if (kind < 9) {
     const int64_t low = random_.between(-6, 3);
     left.text += fmt::format(" within {} .. {}", timeline_.duration(low), ticks(low, low + 7));
   }
-  if (const std::string late = kind < 9 ? late_into(left) : ""; !late.empty()) {
+  end_join(left, right, kind < 9);
+}
+
+void QueryWriter::end_join(Stream& left, const Stream& right, bool is_timed) {
+  if (const std::string late = is_timed ? late_into(left) : ""; !late.empty()) {
     left.text += late;
     scenario_.outputs.push_back({scenario_.outputs.back().name + "_right", right.ordered});
   }
@@ -293,10 +299,40 @@ void QueryWriter::join(Stream& left, Stream right) {
   left.has_origin = false;
 }
 
+// One that needs no `within`. The right side's last column is its time.
+std::string QueryWriter::asof_condition(const Stream& left, const std::string& side,
+                                        const std::vector<Column>& right) {
+  const int64_t kind = random_.between(0, 9);
+  if (kind < 1) return over(left).tame(kBool);
+  if (kind < 3) return fmt::format("{}.{}", side, right[1].name);
+  if (kind < 4) return fmt::format("{}.{} % 3 != 0", side, right[2].name);
+  const char* pattern = random_.pick(
+      {"{0} < row_time()", "row_time() != {0}", "{0} <= row_time() - {1}", "row_time() - {0} > {1}",
+       "not ({0} + {1} > row_time())", "{0} - row_time() == -{1}", "row_time() - {0} < {1}",
+       "abs({0} - row_time()) <= {1}", "{0} >= floor(row_time(), {1})",
+       "(row_time() - {0}) / {1} < 1.5"});
+  return fmt::format(fmt::runtime(pattern), side + "." + right.back().name, ticks(1, 6));
+}
+
+void QueryWriter::join_asof(Stream& left, Stream right) {
+  std::vector<Column> columns = fresh_columns();
+  columns[0].type = random_.pick({kInt, kBool});
+  reshape(right, columns);
+  right.columns.push_back({fresh("c"), kTime});
+  right.text += "let " + right.columns.back().name + " = row_time()\n";
+  const std::string name = publish(right);
+  const Stream alone = left;
+  const bool compares_sides = random_.percent(25);
+  start_join(left, right, name, compares_sides);
+  while (random_.percent(60)) left.text += " and " + asof_condition(alone, name, right.columns);
+  left.text += compares_sides || random_.percent(30) ? " asof within " + ticks(0, 20) : " asof";
+  end_join(left, right, true);
+}
+
 void QueryWriter::look_up(Stream& stream) {
   Stream table = source("lookup", false);
   reshape(table, fresh_columns());
-  start_join(stream, table, publish(table));
+  start_join(stream, table, publish(table), random_.percent(35));
   stream.text += "\n";
 }
 

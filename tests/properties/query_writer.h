@@ -49,6 +49,7 @@ class QueryWriter {
   void top(Stream& stream);
   void limit(Stream& stream);
   void join(Stream& left, Stream right);
+  void join_asof(Stream& left, Stream right);
   void look_up(Stream& stream);
   void unite(Stream& left, Stream right);
 
@@ -77,7 +78,10 @@ class QueryWriter {
   std::string publish(const Stream& stream);
   std::vector<Column> fresh_columns();
   void reshape(Stream& stream, const std::vector<Column>& columns);
-  void start_join(Stream& left, const Stream& right, const std::string& name);
+  void start_join(Stream& left, const Stream& right, const std::string& name, bool compares_sides);
+  void end_join(Stream& left, const Stream& right, bool is_timed);
+  std::string asof_condition(const Stream& left, const std::string& side,
+                             const std::vector<Column>& right);
 
   std::string period(int64_t ticks);
   WindowHead window_head(const Stream& stream, WindowChoice::Kind kind);

@@ -111,6 +111,19 @@ constexpr Case kCases[] = {
      "time ts window tumble 1m lateness 1m n = count() window tumble 1h sum(n)", "sum(n)",
      "fire_and_purge"},
     {Kind::NoEventTime, "window tumble 1m count()", "window tumble 1m count()", "wall clock"},
+    {Kind::ShortExpiry, "time ts key by k expire 10m rolling 1h sum(v)", "rolling 1h sum(v)",
+     "`expire 1h`"},
+    {Kind::ShortExpiry, "time ts key by k expire 1m window count 9 timeout 2m after last count()",
+     "window count 9 timeout 2m after last count()", "`expire 2m`"},
+    {Kind::HiddenParam, "param V: int = 1 where V > 0", "V", "column `v`"},
+    {Kind::ArrivalOrder, "time ts lag 1s window tumble 1m e = ewma(v, 0.5)", "ewma(v, 0.5)",
+     "sort by"},
+    {Kind::ArrivalOrder, R"(time ts lag 1s window count 3 s = string_agg(k, ""))",
+     R"(string_agg(k, ""))", "time order"},
+    {Kind::NothingToRank, "time ts window tumble 1h n = count() top 3 by n", "top 3 by n", "limit"},
+    {Kind::Join, "from a time ts into t from t join t on k == t.k and t.v < v asof", "t.v < v",
+     "asof within"},
+    {Kind::BadConstant, "rolling all e = ewma(v, 20)", "20", "`alpha`"},
     {Kind::UnsupportedColumn, "select a = tags is null", "tags", "it is a list"},
 };
 
@@ -130,6 +143,20 @@ TEST(Diagnostics, EachMistakeGetsOneThatMarksItsPlaceAndHelps) {
     EXPECT_EQ(checked.query.sources->text(found.span), each.marked);
     EXPECT_NE((found.message + found.hint).find(each.words), std::string::npos);
     EXPECT_EQ(checked.plan.has_value(), each.kind >= Kind::UnboundedState);
+  }
+}
+
+TEST(Diagnostics, RaiseNoFalseAlarms) {
+  for (const char* sound :
+       {"time ts key by k expire 1h rolling 1h sum(v)",
+        "param v: int = 1 fn f(v: int) = v select a = f(2)",
+        "time ts lag 0s window tumble 1m e = ewma(v, 0.5)",
+        "time ts lag 1s sort by ts window tumble 1m e = ewma(v, 0.5)",
+        "time ts lag 1s rolling 5 e = ewma(v, 0.5)",
+        "time ts lag 1s window tumble 1m w = weighted_avg(v, v) window tumble 1h e = ewma(w, 0.5)",
+        "time ts window tumble 1h each top 3 by v",
+        "time ts key by k window tumble 1h n = count() top 3 by n"}) {
+    EXPECT_EQ(Checked(sound).report(), "") << sound;
   }
 }
 
