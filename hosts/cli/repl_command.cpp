@@ -23,7 +23,8 @@ constexpr uint64_t kDefaultRows = 40;
 
 constexpr std::string_view kHelp = R"(Type a query to run it on the loaded file:
   time ts | window tumble 1h total = sum(amount)
-Declarations (zone, input, param, fn, trigger, aggregate, import) are kept for later queries.
+Declarations (zone, input, param, fn, trigger, aggregate, import) are kept for later queries,
+and so is a pipeline that ends in `into NAME`.
 A line that ends in | or a comma, or has an open bracket, goes on. Tab completes.
 
 .load [NAME=]FILE  read this file from now on, as the only input or as the one named
@@ -64,11 +65,33 @@ std::string subject_of(std::string_view declaration) {
   return std::string(trimmed(declaration.substr(0, declaration.find_first_of("(:="))));
 }
 
+bool is_name_byte(unsigned char byte) {
+  return byte >= 0x80 || byte == '_' || byte == '.' || std::isalnum(byte) != 0;
+}
+
+// By the words alone, since the entry may not parse.
+std::vector<std::string> names_after(std::initializer_list<std::string_view> keywords,
+                                     std::string_view text) {
+  std::vector<std::string> names;
+  for (std::string_view last; !text.empty();) {
+    const char first = text.front();
+    size_t size = std::ranges::find_if_not(text, is_name_byte) - text.begin();
+    if (first == '"' || first == '`' || first == '#') {
+      for (size = 1; size < text.size() && text[size] != (first == '#' ? '\n' : first); ++size) {
+        size += first == '"' && text[size] == '\\';
+      }
+    }
+    const std::string_view word = text.substr(0, size);
+    text.remove_prefix(std::min(size + (size == 0 || !is_name_byte(first)), text.size()));
+    if (word.empty()) continue;
+    if (std::ranges::count(keywords, last) > 0) names.emplace_back(word.substr(first == '`'));
+    last = word;
+  }
+  return names;
+}
+
 std::string as_name(const std::string& column) {
-  const bool is_plain = std::ranges::all_of(column, [](unsigned char byte) {
-    return byte >= 0x80 || byte == '_' || byte == '.' || std::isalnum(byte) != 0;
-  });
-  return is_plain ? column : '`' + column + '`';
+  return std::ranges::all_of(column, is_name_byte) ? column : '`' + column + '`';
 }
 
 class Repl {
@@ -101,6 +124,12 @@ class Repl {
     std::vector<io::Column> columns;
   };
 
+  // An entry whose results all go `into` a name. It runs as part of each query that reads one.
+  struct Pipeline {
+    std::string text;
+    std::vector<std::string> streams;
+  };
+
   std::optional<std::string> read_entry() {
     std::string entry;
     do {
@@ -129,8 +158,10 @@ class Repl {
       most_rows_ = *parse_int(rest);
     } else if (command == ".declarations") {
       write_stdout(printable(text_with("")));
+      for (const Pipeline& pipeline : pipelines_) write_stdout(printable(pipeline.text + '\n'));
     } else if (command == ".clear") {
       declarations_.clear();
+      pipelines_.clear();
     } else {
       throw UsageError(fmt::format("cannot do `{}`; .help lists the commands", entry));
     }
@@ -183,6 +214,9 @@ class Repl {
       const std::string subject = subject_of(declaration);
       words.push_back(subject.substr(subject.rfind(' ') + 1));
     }
+    for (const Pipeline& pipeline : pipelines_) {
+      words.insert(words.end(), pipeline.streams.begin(), pipeline.streams.end());
+    }
     editor_.set_words(std::move(words));
   }
 
@@ -196,16 +230,48 @@ class Repl {
     return text;
   }
 
+  // Puts the kept pipelines that `entry` reads before it. After it, one without `from` would run on
+  // from the entry's last stage.
+  std::string with_pipelines(const std::string& entry) const {
+    std::string text = text_with(entry);
+    std::vector<Pipeline> unused = pipelines_;
+    for (;;) {
+      const std::vector<std::string> read = names_after({"from", "join", "union"}, text);
+      const auto needed = std::ranges::find_if(unused, [&](const Pipeline& pipeline) {
+        return std::ranges::find_first_of(read, pipeline.streams) != read.end();
+      });
+      if (needed == unused.end()) return text;
+      text.insert(0, needed->text + '\n');
+      unused.erase(needed);
+    }
+  }
+
+  // Any name will do for the only file, but for one that was meant for a stream, or is a slip away.
+  bool may_name_file(const std::string& name) const {
+    if (name.empty()) return true;
+    std::string hint;
+    flowjit_tools_suggest(name, stream_names_, hint);
+    return hint.empty() && std::ranges::count(stream_names_, name) == 0;
+  }
+
   // Gives each of the query's inputs the file loaded under its name, or else the unnamed one.
   QueryArguments with_data(const std::string& entry) const {
     format_query(kTextName, entry);  // Else an unfinished entry would run into the declarations.
     QueryArguments arguments = base_;
-    arguments.text = text_with(entry);
+    arguments.text = with_pipelines(entry);
     const Query query = QueryFile(arguments).parse();
     for (const flowjit_input* input : query.inputs()) {
       auto data = loaded_.find(input->name);
-      if (data == loaded_.end()) data = loaded_.size() == 1 ? loaded_.begin() : loaded_.find("");
-      if (data == loaded_.end()) continue;
+      if (data == loaded_.end()) {
+        data = loaded_.size() == 1 ? loaded_.begin() : loaded_.find("");
+        if (data == loaded_.end()) continue;
+        if (input->column_count == 0 && !may_name_file(input->name)) {
+          throw UsageError(fmt::format(
+              "there is no stream or file `{0}`: type a pipeline that ends in `into {0}`, or use "
+              ".load {0}=FILE",
+              input->name));
+        }
+      }
       for (const std::string& path : data->second.paths) {
         arguments.inputs.push_back(fmt::format("{}={}", input->name, path));
       }
@@ -214,9 +280,15 @@ class Repl {
   }
 
   int evaluate(const std::string& entry) {
+    // First, so that even after a failure the name means neither a file nor an earlier pipeline.
+    for (const std::string& name : names_after({"into"}, entry)) {
+      stream_names_.push_back(name);
+      std::erase_if(pipelines_, [&](auto& each) { return std::ranges::count(each.streams, name); });
+    }
     RunArguments run{.query = with_data(entry)};
     const Query query = QueryFile(run.query).parse();
     if (query.streams().empty()) return declare(entry, query);
+    if (std::ranges::count(query.streams(), std::string_view()) == 0) return keep(entry, run.query);
     for (const flowjit_input* input : query.inputs()) {
       const std::string prefix = fmt::format("{}=", input->name);
       if (std::ranges::none_of(run.query.inputs,
@@ -237,10 +309,19 @@ class Repl {
     return kDone;
   }
 
+  int keep(const std::string& entry, const QueryArguments& arguments) {
+    if (const int status = check_command({.query = arguments}); status != kDone) return status;
+    pipelines_.push_back({entry, names_after({"into"}, entry)});
+    offer_words();
+    return kDone;
+  }
+
   LineEditor editor_;
   QueryArguments base_;
   std::map<std::string, Loaded> loaded_;  // By the input's name, if one was given.
   std::vector<std::string> declarations_;
+  std::vector<Pipeline> pipelines_;
+  std::vector<std::string> stream_names_;  // All that have followed `into`, kept or not.
   uint64_t most_rows_ = kDefaultRows;
 };
 
