@@ -18,9 +18,9 @@ using Records = std::vector<HeadRecord>;
 
 Records split(std::string_view text, bool complete, char delimiter) {
   Chunk chunk;
-  const Span all = chunk.append(complete ? text : text.substr(0, whole_records(text, delimiter)));
+  const Span all = chunk.append(complete ? text : text.substr(0, whole_records(text, {delimiter})));
   chunk.rewind();
-  CsvScanner scanner(chunk, all, delimiter);
+  CsvScanner scanner(chunk, all, {delimiter});
   Buffer<Cell> cells;
   cells.reserve(kMaxColumns + 1);
   Records records;

@@ -3,55 +3,17 @@
 #include "hosts/io/byte_index.h"
 
 namespace flowjit::io {
-namespace {
 
-constexpr size_t kNone = std::string_view::npos;
-
-bool opens_field(std::string_view text, size_t quote, char delimiter) {
-  for (size_t at = quote; at-- > 0;) {
-    if (text[at] == delimiter || text[at] == '\n' || text[at] == '\r') return true;
-    if (!is_blank(text[at])) return false;
-  }
-  return true;
-}
-
-size_t closing_quote(std::string_view text, size_t opening) {
-  size_t at = text.find('"', opening + 1);
-  while (at != kNone && at + 1 < text.size() && text[at + 1] == '"') at = text.find('"', at + 2);
-  return at;
-}
-
-// A CR at the very end may yet be followed by an LF.
-size_t after_last_break(std::string_view text, size_t begin, size_t end) {
-  for (size_t at = end; at > begin; --at) {
-    if (text[at - 1] == '\n' || (text[at - 1] == '\r' && at < text.size())) return at;
-  }
-  return 0;
-}
-
-}  // namespace
-
-size_t whole_records(std::string_view text, char delimiter) {
-  if (delimiter == 0) return text.rfind('\n') + 1;
-  size_t size = 0;
-  for (size_t at = 0;; ++at) {
-    const size_t quote = text.find('"', at);
-    size = std::max(size, after_last_break(text, at, std::min(quote, text.size())));
-    if (quote == kNone) return size;
-    at = opens_field(text, quote, delimiter) ? closing_quote(text, quote) : quote;
-    if (at == kNone) return size;
-  }
-}
-
-CsvScanner::CsvScanner(Chunk& chunk, Span span, char delimiter)
+CsvScanner::CsvScanner(Chunk& chunk, Span span, RecordShape shape)
     : chunk_(chunk),
       text_(chunk.text.data()),
       at_(span.begin),
       end_(span.end),
-      delimiter_(delimiter) {
+      delimiter_(shape.delimiter),
+      shape_(shape) {
   thread_local Buffer<uint32_t> marks;
   mark_ = marks.reserve(span.end - span.begin + kIndexSlack);
-  index_csv(text_, span, delimiter, marks.data());
+  index_csv(text_, span, delimiter_, marks.data());
 }
 
 bool CsvScanner::skip_blank_lines() {
@@ -70,6 +32,21 @@ void CsvScanner::skip_quotes() {
   while (text_[*mark_] == '"') ++mark_;
 }
 
+// Of the record being taken, which has a line break within quotes.
+bool CsvScanner::spans_lines() {
+  if (at_ < judged_until_) return true;
+  const RecordEnd end = *record_end({text_ + at_, end_ - at_}, shape_, /*complete=*/true);
+  if (!end.stray_quote) judged_until_ = at_ + end.size;
+  return !end.stray_quote;
+}
+
+// `""` and then only delimiters is how a row of nulls differs from a blank one.
+bool CsvScanner::is_null_row(uint32_t after_quotes) const {
+  uint32_t at = after_quotes;
+  while (text_[at] == delimiter_) ++at;
+  return text_[at] == '\n' || text_[at] == '\r';
+}
+
 Cell CsvScanner::take_quoted(uint32_t begin) {
   const auto is_padding = [&](uint32_t from, uint32_t to) {
     return from == to || trimmed({text_ + from, to - from}).empty();
@@ -82,7 +59,8 @@ Cell CsvScanner::take_quoted(uint32_t begin) {
   bool escapes = false;
   for (++mark_;; ++mark_) {
     const uint32_t at = *mark_;
-    if (at == end_) {
+    const bool line_ends = text_[at] == '\n' || text_[at] == '\r';
+    if (at == end_ || (line_ends && !spans_lines())) {
       fault_ = "a quote is opened and never closed";
       return {begin, at - begin, Cell::Bare};
     }
@@ -100,6 +78,7 @@ Cell CsvScanner::take_quoted(uint32_t begin) {
   if (!is_padding(closing + 1, *mark_)) {
     fault_ = "text follows a closing quote; inside a quoted field, write a quote as \"\"";
   }
+  if (closing == at_ + 1 && is_null_row(closing + 1)) return {closing, 0, Cell::Bare};
   const Cell cell(opening + 1, closing - opening - 1, Cell::Quoted);
   return escapes ? unescaped(cell.in(text_)) : cell;
 }

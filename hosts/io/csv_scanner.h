@@ -4,13 +4,10 @@
 #include <string_view>
 
 #include "hosts/io/chunk.h"
+#include "hosts/io/record_ends.h"
 #include "hosts/io/text.h"
 
 namespace flowjit::io {
-
-// The size of the whole records that `text` starts with. A quote opens a field only at its start,
-// spaces aside; elsewhere it is text. Without a delimiter, every LF ends a record.
-size_t whole_records(std::string_view text, char delimiter);
 
 struct CsvRecord {
   Span span{};
@@ -23,7 +20,7 @@ struct CsvRecord {
 // Splits a span of a rewound chunk, which a line break must follow. A thread uses one at a time.
 class CsvScanner {
  public:
-  CsvScanner(Chunk& chunk, Span span, char delimiter);
+  CsvScanner(Chunk& chunk, Span span, RecordShape shape);
 
   uint32_t offset() const { return std::min(at_, end_); }
   uint32_t lines() const { return line_; }
@@ -73,6 +70,8 @@ class CsvScanner {
   // Each starts with `mark_` at a quote, and leaves it at the field's end.
   Cell take_quoted(uint32_t begin);
   void skip_quotes();
+  bool spans_lines();
+  bool is_null_row(uint32_t after_quotes) const;
   Cell unescaped(std::string_view text);
 
   Chunk& chunk_;
@@ -82,6 +81,8 @@ class CsvScanner {
   uint32_t end_;
   uint32_t line_ = 0;
   char delimiter_;
+  RecordShape shape_;
+  uint32_t judged_until_ = 0;  // The end of the last record that was found to span lines.
   const char* fault_ = nullptr;
 };
 

@@ -95,7 +95,7 @@ std::optional<TextChunk> FileReader::next() {
       const bool first = !segment_->layout;
       if (!first || take_head()) {
         const size_t size =
-            ended_ ? filling_->size : whole_records(filling_->view(), segment_->layout->delimiter);
+            ended_ ? filling_->size : whole_records(filling_->view(), shape_of(*segment_->layout));
         if (size > 0 || first) return cut(size);
       }
       examined_ = filling_->size;

@@ -159,10 +159,10 @@ class FileSource final : public ChunkSource {
       const auto breaks =
           std::ranges::count_if(text, [](char c) { return c == '\n' || c == '\r'; });
       if (static_cast<size_t>(breaks) <= most_rows) return;
-      const char delimiter = waiting.text.segment->layout->delimiter;
-      size_t size = whole_records(text.substr(0, text.size() / 2), delimiter);
+      const RecordShape shape = shape_of(*waiting.text.segment->layout);
+      size_t size = whole_records(text.substr(0, text.size() / 2), shape);
       for (size_t rest = text.size() / 4; size == 0 && rest > 0; rest /= 2) {
-        size = whole_records(text.substr(0, text.size() - rest), delimiter);
+        size = whole_records(text.substr(0, text.size() - rest), shape);
       }
       if (size == 0) return;
       TextChunk second = waiting.text;

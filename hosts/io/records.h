@@ -35,11 +35,11 @@ void scan_csv(Chunk& chunk, const Layout& layout, NextRow next_row) {
     return std::pair{record.span, record.line};
   };
   for (const Message& message : chunk.messages) {
-    CsvScanner scanner(chunk, message.value, layout.delimiter);
+    CsvScanner scanner(chunk, message.value, shape_of(layout));
     while (scanner.find_record()) add_row(chunk, take_row(scanner).first, message.offset);
   }
   if (!chunk.messages.empty()) return;
-  CsvScanner scanner(chunk, {0, static_cast<uint32_t>(chunk.size)}, layout.delimiter);
+  CsvScanner scanner(chunk, {0, static_cast<uint32_t>(chunk.size)}, shape_of(layout));
   while (scanner.find_record()) {
     const auto [span, line] = take_row(scanner);
     add_row(chunk, span, line);

@@ -102,6 +102,17 @@ class Values {
   char time_text_[kMaxValueText] = {};
 };
 
+// A reader skips `,,` as a spreadsheet's blank row, so three nulls are written `"",,`. An empty
+// string and two nulls, which would look the same, are then `"" ,,`. Returns the row's new end.
+char* mark_empty_row(char* begin, char* end, size_t columns) {
+  const std::string_view row(begin, end);
+  const bool all_null = row.size() == columns - 1;
+  if (!all_null && !row.starts_with("\"\"")) return end;
+  const std::string_view first = all_null ? "\"\"" : "\"\" ";
+  std::memmove(begin + first.size(), end - (columns - 1), columns - 1);
+  return begin + first.copy(begin, first.size()) + columns - 1;
+}
+
 }  // namespace
 
 RowWriter::RowWriter(const ArrowSchema& schema, Format format, const SinkSpec& spec)
@@ -139,13 +150,13 @@ std::string RowWriter::header() const {
 void RowWriter::write(const ArrowArray& rows, int64_t begin, int64_t end, TextBuffer& out) const {
   constexpr size_t kPunctuation = 8;
   const bool json = delimiter_ == 0;
-  // A blank line would be skipped.
-  const std::string_view null = json ? "null" : columns_.size() == 1 ? "\"\"" : "";
+  const std::string_view null = json ? "null" : "";
   const std::string_view line_end = !json ? "\n" : columns_.empty() ? "{}\n" : "}\n";
   std::vector<Values> columns;
   columns.reserve(columns_.size());
   for (size_t i = 0; i < columns_.size(); ++i) columns.emplace_back(rows, i, columns_[i].type);
   for (int64_t row = begin; row < end; ++row) {
+    const size_t start = out.view().size();
     for (size_t i = 0; i < columns.size(); ++i) {
       Values& values = columns[i];
       const std::string& prefix = columns_[i].prefix;
@@ -171,6 +182,9 @@ void RowWriter::write(const ArrowArray& rows, int64_t begin, int64_t end, TextBu
       out.end_at(at);
     }
     char* at = out.room(kPunctuation);
+    if (const size_t size = out.view().size() - start; size <= columns.size() + 1) [[unlikely]] {
+      if (!json && !columns.empty()) at = mark_empty_row(at - size, at, columns.size());
+    }
     for (const char c : line_end) *at++ = c;
     out.end_at(at);
   }
