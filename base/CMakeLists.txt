@@ -1,5 +1,5 @@
 find_package(FastFloat REQUIRED)
-find_library(FLOWJIT_CCTZ cctz REQUIRED)
+find_package(absl REQUIRED)
 
 flowjit_library(flowjit_base)
-target_link_libraries(flowjit_base PRIVATE FastFloat::fast_float ${FLOWJIT_CCTZ})
+target_link_libraries(flowjit_base PRIVATE FastFloat::fast_float absl::time)

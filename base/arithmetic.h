@@ -29,6 +29,4 @@ constexpr bool fits_decimal(Int128 value) {
   return -kPowersOfTen.back() < value && value < kPowersOfTen.back();
 }
 
-constexpr bool fits_time(Int128 value) { return kMinTime <= value && value <= kMaxTime; }
-
 }  // namespace flowjit

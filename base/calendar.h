@@ -6,26 +6,32 @@
 #include <string>
 #include <string_view>
 
+#include "base/precision.h"
+
 namespace flowjit {
 
-// A window size, slide or step: whole months or microseconds of the zone's clock, never both.
+// A window size, slide or step: whole months or ticks of the zone's clock, never both.
 struct Period {
-  int64_t micros = 0;
+  int64_t ticks = 0;
   int64_t months = 0;
 
   friend bool operator==(Period, Period) = default;
 };
 
-// A time zone. It is immutable and cheap to copy. "Local" values count the microseconds that the
-// zone's clock shows, from 1970-01-01 00:00.
+// A time zone, with the precision in which its times count. It is immutable and cheap to copy.
+// "Local" values count the ticks that the zone's clock shows, from 1970-01-01 00:00.
 class Zone {
  public:
   Zone();  // UTC
   // By its IANA name, such as "Europe/Berlin", or a fixed offset, such as "+05:30".
   static std::optional<Zone> find(std::string_view name);
 
+  Zone with(Precision precision) const;
+
+  Precision precision() const { return precision_; }
   const std::string& name() const;
   bool is_utc() const;
+  bool changes_clocks() const;
 
   int64_t to_local(int64_t time) const;
   // The first instant at which the clock shows `local` or has jumped over it.
@@ -49,6 +55,7 @@ class Zone {
 
  private:
   std::shared_ptr<const Rules> rules_;  // Null for the default, UTC.
+  Precision precision_;
 };
 
 }  // namespace flowjit

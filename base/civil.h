@@ -1,7 +1,10 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <chrono>
 #include <cstdint>
+#include <string_view>
 
 #include "base/arithmetic.h"
 
@@ -26,5 +29,29 @@ constexpr int64_t midnight_of(Date date) {
 }
 
 constexpr int64_t time_of_day(int64_t local) { return floor_mod(local, kDay); }
+
+inline constexpr auto kMonthNames =
+    std::to_array<std::string_view>({"january", "february", "march", "april", "may", "june", "july",
+                                     "august", "september", "october", "november", "december"});
+inline constexpr auto kWeekdayNames = std::to_array<std::string_view>(
+    {"monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"});
+
+// Two digits turn at 69, as they do for strptime.
+constexpr int full_year(int two_digits) { return two_digits + (two_digits < 69 ? 2000 : 1900); }
+
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
+
+// In any letter case.
+constexpr bool equal_letters(std::string_view a, std::string_view b) {
+  return std::ranges::equal(
+      a, b, [](char x, char y) { return is_letter(x) && (x | 0x20) == (y | 0x20); });
+}
+
+constexpr std::string_view take_letters(std::string_view& text) {
+  const auto letters = text.substr(0, std::ranges::find_if_not(text, is_letter) - text.begin());
+  text.remove_prefix(letters.size());
+  return letters;
+}
 
 }  // namespace flowjit::civil

@@ -5,8 +5,9 @@
 
 #include "base/civil.h"
 #include "base/value_text.h"
+#include "base/zone_rules.h"
 
-// ISO 8601 by fixed positions: cctz's general parser and formatter take ten times as long.
+// ISO 8601 by fixed positions: Abseil's general parser and formatter take ten times as long.
 namespace flowjit {
 namespace {
 
@@ -40,53 +41,52 @@ std::optional<int64_t> take_date(std::string_view& text) {
   return civil::midnight_of(date);
 }
 
-// Digits past the sixth are cut off.
-int64_t take_fraction(std::string_view& text) {
-  if (text.size() < 2 || (text[0] != '.' && text[0] != ',') || digit_of(text[1]) > 9) return 0;
-  static constexpr std::array<int64_t, 7> kWeights{0, 100'000, 10'000, 1'000, 100, 10, 1};
-  int64_t micros = 0;
-  size_t at = 1;
-  for (; at < text.size() && digit_of(text[at]) < 10; ++at) {
-    if (at < kWeights.size()) micros += digit_of(text[at]) * kWeights[at];
-  }
-  text.remove_prefix(at);
-  return micros;
-}
-
-// "T09:30", "T09:30:15" or "T09:30:15.25".
-std::optional<int64_t> take_clock(std::string_view& text) {
-  if (text.size() < 6 || text[3] != ':') return std::nullopt;
-  if (text[0] != 'T' && text[0] != ' ' && text[0] != 't') return std::nullopt;
+// "T09:30", "T09:30:15" or "T09:30:15.25". "T24:00" is the next midnight.
+bool take_clock(std::string_view& text, WrittenTime& clock) {
+  if (text.size() < 6 || text[3] != ':') return false;
+  if (text[0] != 'T' && text[0] != ' ' && text[0] != 't') return false;
   const unsigned hour = two_digits(&text[1]);
   const unsigned minute = two_digits(&text[4]);
-  if (hour > 23 || minute > 59) return std::nullopt;
+  if (hour > 24 || minute > 59) return false;
   text.remove_prefix(6);
-  const int64_t clock = hour * kHour + minute * kMinute;
-  if (text.size() < 3 || text[0] != ':') return clock;
-  const unsigned second = two_digits(&text[1]);
-  if (second > 59) return std::nullopt;
-  text.remove_prefix(3);
-  return clock + second * kSecond + take_fraction(text);
+  clock.micros = hour * kHour + minute * kMinute;
+  if (text.size() >= 3 && text[0] == ':') {
+    const unsigned second = two_digits(&text[1]);
+    if (second > 59) return false;
+    clock.micros += second * kSecond;
+    text.remove_prefix(3);
+    if (text.size() >= 2 && (text[0] == '.' || text[0] == ',') && civil::is_digit(text[1])) {
+      text.remove_prefix(1);
+      take_fraction(text, clock);
+    }
+  }
+  return hour < 24 || clock == WrittenTime{civil::kDay};
 }
 
-// "Z", "UTC", "+02", "+0200", "+02:00" or "+00:53:28", perhaps after a space.
-std::optional<int64_t> parse_offset(std::string_view text) {
+// "+02:00", "CEST", "GMT+0200" or "+0200 CEST", perhaps after a space.
+bool apply_zone(std::string_view text, const Zone& zone, WrittenTime& time) {
+  constexpr size_t kLongestAbbreviation = 5;
   if (text.starts_with(' ')) text.remove_prefix(1);
-  if (text == "Z" || text == "z" || text == "UTC") return 0;
-  if (text.size() < 3 || (text[0] != '+' && text[0] != '-')) return std::nullopt;
-  const bool behind = text[0] == '-';
-  if (two_digits(&text[1]) > 23) return std::nullopt;
-  int64_t offset = two_digits(&text[1]) * kHour;
-  text.remove_prefix(3);
-  for (const int64_t unit : {kMinute, kSecond}) {
-    if (text.empty()) break;
-    if (text[0] == ':') text.remove_prefix(1);
-    if (text.size() < 2 || two_digits(&text[0]) > 59) return std::nullopt;
-    offset += two_digits(&text[0]) * unit;
-    text.remove_prefix(2);
+  const std::string_view letters = civil::take_letters(text);
+  if (text.empty()) {
+    if (letters.empty() || letters.size() > kLongestAbbreviation ||
+        civil::equal_letters(letters, "am") || civil::equal_letters(letters, "pm")) {
+      return false;
+    }
+    apply_abbreviation(letters, zone, time);
+    return true;
   }
-  if (!text.empty()) return std::nullopt;
-  return behind ? -offset : offset;
+  if (!letters.empty() && !civil::equal_letters(letters, "utc") &&
+      !civil::equal_letters(letters, "gmt")) {
+    return false;
+  }
+  const std::optional<int64_t> offset = take_offset(text);
+  time.micros -= offset.value_or(0);
+  if (text.size() > 1 && text.size() <= 1 + kLongestAbbreviation && text[0] == ' ') {
+    text.remove_prefix(1);
+    civil::take_letters(text);
+  }
+  return offset && text.empty();
 }
 
 constexpr auto kDigitPairs = [] {
@@ -117,44 +117,72 @@ char* write_date(char* out, civil::Date date) {
   return write_field(out, '-', static_cast<unsigned>(date.day()));
 }
 
-char* write_clock(char* out, int64_t time_of_day) {
+char* write_clock(char* out, int64_t time_of_day, unsigned nanos) {
   const auto seconds = static_cast<unsigned>(time_of_day / kSecond);
   const auto micros = static_cast<unsigned>(time_of_day % kSecond);
   out = write_field(out, 'T', seconds / 3600);
   out = write_field(out, ':', seconds / 60 % 60);
   out = write_field(out, ':', seconds % 60);
-  if (micros == 0) return out;
+  if (micros == 0 && nanos == 0) return out;
   out = write_field(out, '.', micros / 10'000);
   out = write_pair(write_pair(out, micros / 100 % 100), micros % 100);
-  return micros % 1000 == 0 ? out - 3 : out;
+  if (nanos == 0) return micros % 1000 == 0 ? out - 3 : out;
+  return write_field(out, static_cast<char>('0' + nanos / 100), nanos % 100);
 }
 
 }  // namespace
 
-std::optional<int64_t> parse_iso_time(std::string_view text, const Zone& zone) {
-  const auto midnight = take_date(text);
-  if (!midnight) return std::nullopt;
-  const auto clock = text.empty() ? 0 : take_clock(text);
-  if (!clock) return std::nullopt;
-  int64_t time = *midnight + *clock;
-  if (text.empty()) {
-    time = zone.from_local(time);
-  } else if (text != "Z") {
-    const auto offset = parse_offset(text);
-    if (!offset) return std::nullopt;
-    time -= *offset;
+void take_fraction(std::string_view& text, WrittenTime& time) {
+  static constexpr std::array<unsigned, 9> kWeights{100'000, 10'000, 1000, 100, 10, 1, 100, 10, 1};
+  size_t at = 0;
+  for (; at < text.size() && digit_of(text[at]) < 10; ++at) {
+    if (at < 6) {
+      time.micros += digit_of(text[at]) * kWeights[at];
+    } else if (at < kWeights.size()) {
+      time.nanos = static_cast<int16_t>(time.nanos + digit_of(text[at]) * kWeights[at]);
+    } else {
+      time.has_picos |= text[at] != '0';
+    }
   }
-  if (!fits_time(time)) return std::nullopt;
+  text.remove_prefix(at);
+}
+
+std::optional<int64_t> take_offset(std::string_view& text) {
+  if (text.size() < 3 || (text[0] != '+' && text[0] != '-')) return std::nullopt;
+  const bool behind = text[0] == '-';
+  if (two_digits(&text[1]) > 23) return std::nullopt;
+  int64_t offset = two_digits(&text[1]) * kHour;
+  text.remove_prefix(3);
+  for (const int64_t unit : {kMinute, kSecond}) {
+    const size_t colon = text.starts_with(':') ? 1 : 0;
+    if (text.size() < colon + 2 || two_digits(&text[colon]) > 59) break;
+    offset += two_digits(&text[colon]) * unit;
+    text.remove_prefix(colon + 2);
+  }
+  return behind ? -offset : offset;
+}
+
+std::optional<WrittenTime> read_iso_time(std::string_view text, const Zone& zone) {
+  const auto midnight = take_date(text);
+  WrittenTime time;
+  if (!midnight || (!text.empty() && !take_clock(text, time))) return std::nullopt;
+  time.micros += *midnight;
+  time.is_local = text.empty();
+  if (!time.is_local && text != "Z" && !apply_zone(text, zone, time)) return std::nullopt;
   return time;
 }
 
-char* write_time(char* out, int64_t time, const Zone& zone) {
-  time = std::clamp(time, kMinTime - 2 * kMaxSpan, kMaxTime + 2 * kMaxSpan);
+char* write_time(char* out, int64_t ticks, const Zone& zone) {
+  constexpr TimeRange kWritable{kMicros.times().first - 2 * kMicros.max_span(),
+                                kMicros.times().last + 2 * kMicros.max_span()};
+  const int64_t time = kWritable.clamp(zone.precision().to_micros(ticks));
+  const int64_t nanos = zone.precision().is_nanos() ? floor_mod<int64_t>(ticks, 1000) : 0;
   const bool is_utc = zone.is_utc();
   // RFC 3339 has no seconds in offsets, as local mean times do; the clock part makes up for them.
-  const int64_t minutes_ahead = is_utc ? 0 : (zone.to_local(time) - time) / kMinute;
+  const int64_t minutes_ahead = is_utc ? 0 : zone.rules().at(time).offset / kMinute;
   const int64_t local = time + minutes_ahead * kMinute;
-  out = write_clock(write_date(out, civil::date_of(local)), civil::time_of_day(local));
+  out = write_clock(write_date(out, civil::date_of(local)), civil::time_of_day(local),
+                    static_cast<unsigned>(nanos));
   if (is_utc) {
     *out = 'Z';
     return out + 1;

@@ -90,6 +90,13 @@ char* write_text(char* out, std::string_view text) {
 
 }  // namespace
 
+bool is_null_word(std::string_view text) {
+  using namespace std::string_view_literals;
+  constexpr std::array kWords{""sv,     "NA"sv,   "N/A"sv,  "n/a"sv, "#N/A"sv,
+                              "null"sv, "NULL"sv, "None"sv, "\\N"sv, "-"sv};
+  return std::ranges::find(kWords, text) != kWords.end();
+}
+
 std::optional<int64_t> parse_int(std::string_view text) {
   text = without_plus(text);
   const char* end = text.data() + text.size();
@@ -145,8 +152,8 @@ char* write_decimal(char* out, Int128 value, int scale) {
   return std::copy(point, end, std::fill_n(out, scale - (end - point), '0'));
 }
 
-char* write_duration(char* out, int64_t micros) {
-  char* end = write_decimal(out, micros, 6);
+char* write_duration(char* out, int64_t ticks, Precision precision) {
+  char* end = write_decimal(out, ticks, precision.digits());
   while (end[-1] == '0') --end;
   return end[-1] == '.' ? end - 1 : end;
 }

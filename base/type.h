@@ -32,12 +32,6 @@ inline constexpr int kDecimalDigits = 38;
 // As a query spells it: "int", "decimal(2)".
 std::string type_name(Type type);
 
-// Times and durations count microseconds. Times lie in the years 1 to 9999, and the durations that
-// stages take are at most kMaxSpan, so that window arithmetic cannot overflow.
-inline constexpr int64_t kMinTime = -62'135'596'800'000'000;
-inline constexpr int64_t kMaxTime = 253'402'300'799'999'999;
-inline constexpr int64_t kMaxSpan = kMaxTime - kMinTime;
-
 // The watermark before the first row, and after the end of input.
 inline constexpr int64_t kBeforeAll = std::numeric_limits<int64_t>::min();
 inline constexpr int64_t kAfterAll = std::numeric_limits<int64_t>::max();

@@ -9,6 +9,7 @@ part: declaration | stage | test;
 
 declaration
     : word='zone' STRING
+    | word='precision' name
     | word='import' STRING
     | word='param' name ':' type ('=' expr)?
     | word=('input' | 'table') name ('(' (column (',' column)* ','?)? ')')?
@@ -120,15 +121,16 @@ name
     | 'expect' | 'expire' | 'fill' | 'fire' | 'fire_and_purge' | 'first' | 'fn' | 'from' | 'given'
     | 'global' | 'hop' | 'idle' | 'import' | 'input' | 'into' | 'join' | 'key' | 'lag' | 'last'
     | 'late' | 'lateness' | 'left' | 'let' | 'limit' | 'merge' | 'min_rows' | 'neither' | 'nothing'
-    | 'offset' | 'on' | 'order' | 'param' | 'purge' | 'query' | 'result' | 'right' | 'rolling'
-    | 'select' | 'session' | 'slide' | 'sort' | 'state' | 'step' | 'table' | 'test' | 'then' | 'ties'
+    | 'offset' | 'on' | 'order' | 'param' | 'precision' | 'purge' | 'query' | 'result' | 'right'
+    | 'rolling' | 'select' | 'session' | 'slide' | 'sort' | 'state' | 'step' | 'table' | 'test'
+    | 'then' | 'ties'
     | 'time' | 'timeout' | 'top' | 'trigger' | 'tumble' | 'union' | 'wait' | 'watermark' | 'where'
     | 'window' | 'with' | 'within' | 'zone'
     ;
 
 INT: DIGITS;
 FLOAT: DIGITS '.' DIGITS EXPONENT? | DIGITS EXPONENT;
-DURATION: DIGITS ('us' | 'ms' | 's' | 'm' | 'h' | 'd' | 'w' | 'mo' | 'y');
+DURATION: DIGITS ('ns' | 'us' | 'ms' | 's' | 'm' | 'h' | 'd' | 'w' | 'mo' | 'y');
 STRING: '"' CHARACTER* '"';
 RAW_STRING: 'r"' ~["\n]* '"';
 FORMAT_STRING: 'f"' CHARACTER* '"';

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/local_times.h"
 #include "runtime/batch.h"
 #include "runtime/batch_builder.h"
 #include "runtime/source_span.h"
@@ -46,14 +47,14 @@ struct SnapshotError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A row that moved the greatest time of a Time stage by kLeastLeap or more. Its first row does.
+// A row that moved the greatest time of a Time stage by least_leap or more. Its first row does.
 struct Leap {
   StageId stage = 0;
   Origin origin;
   int64_t from = kBeforeAll;
   int64_t to = 0;
 };
-inline constexpr int64_t kLeastLeap = 3'600'000'000;
+constexpr int64_t least_leap(Precision precision) { return 3600 * precision.second(); }
 
 // What an engine does to the world around it. Any of these may throw, to stop the run.
 class Effects {
@@ -119,6 +120,7 @@ class Engine {
   virtual int64_t output_watermark(size_t output) const = 0;
 
   virtual std::vector<StageUsage> usage() const = 0;
+  virtual GuessedTimes guessed_times() const = 0;  // By parse_time.
 
   // All stages' state, and the clock. `restore` needs a fresh engine of the same query, and throws
   // SnapshotError. The interpreter has neither, and throws it from both.

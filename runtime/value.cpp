@@ -48,7 +48,7 @@ std::string to_text(Type type, const Datum& datum, const Zone& zone) {
     case TypeKind::Time:
       return {text, write_time(text, datum.integer, zone)};
     case TypeKind::Duration:
-      return {text, write_duration(text, datum.integer)};
+      return {text, write_duration(text, datum.integer, zone.precision())};
   }
   return "";
 }

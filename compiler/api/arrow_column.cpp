@@ -14,9 +14,7 @@
 namespace flowjit::api {
 namespace {
 
-using Cell = ArrowColumnReader::Cell;
-
-constexpr int64_t kDay = 86'400'000'000;
+constexpr int64_t kDay = kNanos.day();
 constexpr int32_t kInlineViewBytes = 12;
 constexpr const char* kOutOfRange = "the value is out of range";
 
@@ -74,14 +72,10 @@ double load_real(const char* bytes, int width, bool as_written) {
   return value;
 }
 
-int64_t nanos_to_micros(int64_t nanos) { return nanos / 1000 - (nanos % 1000 < 0 ? 1 : 0); }
-
 Cell read_interval(const char* stored) {
   if (load<int32_t>(stored) != 0) return {.fault = "an interval of months has no fixed length"};
-  const Int128 micros =
-      Int128{load<int32_t>(stored + 4)} * kDay + nanos_to_micros(load<int64_t>(stored + 8));
-  if (micros != static_cast<int64_t>(micros)) return {.fault = kOutOfRange};
-  return {kDuration, Datum::of_int(static_cast<int64_t>(micros))};
+  return Cell::of_nanos(kDuration,
+                        Int128{load<int32_t>(stored + 4)} * kDay + load<int64_t>(stored + 8));
 }
 
 Cell read_string_view(const ArrowArray& array, const char* stored) {
@@ -109,18 +103,31 @@ const void* widen(const char* stored, size_t count, std::vector<int64_t>& words,
   return words.data();
 }
 
+// What Format::multiplier is for values that are in our own unit.
+int64_t unit_of(Type type, Precision precision) {
+  return counts_ticks(type) ? 1000 / precision.microsecond() : 1;
+}
+
 // Null if there is no quick way.
-const void* widen_integers(const Format& format, Type type, const char* stored, size_t count,
-                           std::vector<int64_t>& words) {
+const void* widen_integers(const Format& format, Type type, Precision precision, const char* stored,
+                           size_t count, std::vector<int64_t>& words) {
   if (format.width > 8) return nullptr;
   return with_integer(format, [&]<typename T>(T) -> const void* {
     if (format.type == kInt && type == kFloat) {
       return widen<T>(stored, count, words, [](T value) { return static_cast<double>(value); });
     }
     if (format.type != type || type.kind == TypeKind::Decimal) return nullptr;
-    if (format.divisor != 1) return widen<int64_t>(stored, count, words, nanos_to_micros);
+    const int64_t multiplier = format.multiplier / unit_of(type, precision);
+    if (multiplier == 0) {
+      bool is_finer = false;
+      widen<int64_t>(stored, count, words, [&is_finer](int64_t nanos) {
+        is_finer |= nanos % 1000 != 0;
+        return kNanos.to_micros(nanos);
+      });
+      return is_finer && !precision.drops_digits() ? nullptr : words.data();
+    }
     bool overflowed = false;
-    widen<T>(stored, count, words, [&overflowed, multiplier = format.multiplier](T value) {
+    widen<T>(stored, count, words, [&overflowed, multiplier](T value) {
       int64_t product = 0;
       overflowed |= __builtin_mul_overflow(value, multiplier, &product);
       return product;
@@ -199,14 +206,14 @@ std::optional<ColumnView> ArrowColumnReader::view(Type type, size_t begin, size_
     view.validity = leaf_.validity;
   }
   const char* stored = leaf_.at(static_cast<int64_t>(begin), format.width);
-  const bool fits = format.type == type && format.multiplier == 1 && format.divisor == 1 &&
+  const bool fits = format.type == type && format.multiplier == unit_of(type, zone_.precision()) &&
                     format.width == (type.kind == TypeKind::Decimal ? 16 : 8) &&
                     format.storage != Storage::Unsigned &&
                     std::bit_cast<uintptr_t>(stored) % 8 == 0;
   if (fits || (format.type == kBool && type == kBool)) {
     view.values = stored;
   } else if (format.storage == Storage::Signed || format.storage == Storage::Unsigned) {
-    view.values = widen_integers(format, type, stored, rows, words);
+    view.values = widen_integers(format, type, zone_.precision(), stored, rows, words);
   } else if (format.storage == Storage::Real && format.width == 4 && type == kFloat) {
     view.values = widen<float>(stored, rows, words, [](float value) { return double{value}; });
   } else if (format.storage == Storage::Offsets && format.width == 4 && type == kString) {
@@ -270,12 +277,8 @@ Cell ArrowColumnReader::read_signed(const char* stored) const {
     return {.fault = kOutOfRange};
   }
   if (format.type.kind == TypeKind::Decimal) return {format.type, Datum::of_decimal(value)};
-  auto number = static_cast<int64_t>(value);
-  if (number != value) return {.fault = kOutOfRange};
-  if (format.divisor != 1) number = nanos_to_micros(number);
-  if (format.is_local && number >= kMinTime && number <= kMaxTime)
-    number = zone_.from_local(number);
-  return {format.type, Datum::of_int(number)};
+  if (counts_ticks(format.type)) return Cell::of_nanos(format.type, value, format.is_local);
+  return {format.type, Datum::of_int(static_cast<int64_t>(value))};
 }
 
 }  // namespace flowjit::api

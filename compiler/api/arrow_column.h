@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/api/arrow_schema.h"
+#include "compiler/api/convert.h"
 #include "runtime/batch.h"
 
 namespace flowjit::api {
@@ -13,13 +14,6 @@ namespace flowjit::api {
 // Reads one column of one of a host's batches.
 class ArrowColumnReader {
  public:
-  // A value as it is stored, or why there is none.
-  struct Cell {
-    Type type;
-    Datum datum;
-    const char* fault = nullptr;
-  };
-
   // Throws a Failure if the batch does not have the column's shape.
   ArrowColumnReader(const ArrowColumn& column, const ArrowArray& batch, const Zone& zone);
 

@@ -53,9 +53,9 @@ std::string format_of(Type type, const Zone& zone) {
     case TypeKind::String:
       return "U";
     case TypeKind::Time:
-      return "tsu:" + zone.name();
+      return (zone.precision().is_nanos() ? "tsn:" : "tsu:") + zone.name();
     case TypeKind::Duration:
-      return "tDu";
+      return zone.precision().is_nanos() ? "tDn" : "tDu";
     default:
       return "n";
   }

@@ -12,7 +12,7 @@ namespace flowjit::api {
 namespace {
 
 constexpr size_t kMaxDepth = 64;
-constexpr int64_t kSecond = 1'000'000;
+constexpr int64_t kSecond = 1'000'000'000;
 constexpr int kMaxNegativeScale = 18;
 
 struct NamedFormat {
@@ -38,20 +38,20 @@ constexpr std::array kFormats = std::to_array<NamedFormat>({
     {"e", {Storage::Real, 2, kFloat}},
     {"f", {Storage::Real, 4, kFloat}},
     {"tss:", {Storage::Signed, 8, kTime, kSecond}},
-    {"tsm:", {Storage::Signed, 8, kTime, 1000}},
-    {"tsu:", {Storage::Signed, 8, kTime}},
-    {"tsn:", {Storage::Signed, 8, kTime, 1, 1000}},
+    {"tsm:", {Storage::Signed, 8, kTime, 1'000'000}},
+    {"tsu:", {Storage::Signed, 8, kTime, 1000}},
+    {"tsn:", {Storage::Signed, 8, kTime, 1}},
     {"tdD", {Storage::Signed, 4, kTime, 86'400 * kSecond}},
-    {"tdm", {Storage::Signed, 8, kTime, 1000}},
+    {"tdm", {Storage::Signed, 8, kTime, 1'000'000}},
     {"tDs", {Storage::Signed, 8, kDuration, kSecond}},
-    {"tDm", {Storage::Signed, 8, kDuration, 1000}},
-    {"tDu", {Storage::Signed, 8, kDuration}},
-    {"tDn", {Storage::Signed, 8, kDuration, 1, 1000}},
+    {"tDm", {Storage::Signed, 8, kDuration, 1'000'000}},
+    {"tDu", {Storage::Signed, 8, kDuration, 1000}},
+    {"tDn", {Storage::Signed, 8, kDuration, 1}},
     // A time of day is the duration since midnight.
     {"tts", {Storage::Signed, 4, kDuration, kSecond}},
-    {"ttm", {Storage::Signed, 4, kDuration, 1000}},
-    {"ttu", {Storage::Signed, 8, kDuration}},
-    {"ttn", {Storage::Signed, 8, kDuration, 1, 1000}},
+    {"ttm", {Storage::Signed, 4, kDuration, 1'000'000}},
+    {"ttu", {Storage::Signed, 8, kDuration, 1000}},
+    {"ttn", {Storage::Signed, 8, kDuration, 1}},
     {"tin", {Storage::Interval, 16, kDuration}},
 });
 
@@ -130,6 +130,7 @@ void read_formats(const ArrowSchema& field, ArrowColumn& column) {
   }
   const std::optional<Format> format = parse_format(format_of(values));
   column.format = format.value_or(Format{});
+  column.finer_than_micros = find_metadata(field, FLOWJIT_NANOSECONDS).has_value();
   if (const auto reason = find_metadata(field, FLOWJIT_UNUSABLE)) {
     column.unusable = reason->empty() ? "it is marked unusable" : *reason;
   } else if (!format) {
@@ -172,8 +173,8 @@ std::vector<ArrowColumn> flatten(const ArrowSchema* schema) {
 Schema import_schema(const ArrowSchema* schema) {
   Schema imported;
   for (ArrowColumn& column : flatten(schema)) {
-    imported.columns.push_back(
-        {std::move(column.name), column.format.type, std::move(column.unusable)});
+    imported.columns.push_back({std::move(column.name), column.format.type,
+                                std::move(column.unusable), column.finer_than_micros});
   }
   imported.open = find_metadata(*schema, FLOWJIT_OPEN).has_value();
   return imported;

@@ -25,9 +25,8 @@ struct Format {
   Storage storage = Storage::Null;
   int width = 0;
   Type type;
-  // The stored number, times `multiplier` and divided by `divisor`, is in our unit.
+  // The stored number times this is a decimal's digits, or nanoseconds.
   int64_t multiplier = 1;
-  int64_t divisor = 1;
   bool is_local = false;  // A time on the clock of the query's zone.
 };
 
@@ -38,6 +37,7 @@ struct ArrowColumn {
   Format format;
   std::optional<Format> dictionary_index;
   std::string unusable;  // Why, if it is.
+  bool finer_than_micros = false;
 };
 
 // Both throw a Failure unless `schema` is a well-formed struct.

@@ -12,8 +12,7 @@
 namespace flowjit::api {
 namespace {
 
-constexpr Int128 kDecimalLimit = Int128{10'000'000'000'000'000'000U} * 10'000'000'000'000'000'000U;
-constexpr int kSecondDecimals = 6;
+constexpr int kNanoDigits = 9;
 constexpr size_t kQuotedBytes = 80;
 
 bool is_number(Type type) {
@@ -25,10 +24,18 @@ std::optional<Datum> datum_of(const std::optional<T>& parsed, Make make) {
   return parsed ? std::optional(make(*parsed)) : std::nullopt;
 }
 
-std::optional<Datum> parse_scaled_int(std::string_view text, int scale) {
-  const std::optional<Int128> digits = parse_decimal(text, scale);
-  if (!digits || *digits != static_cast<int64_t>(*digits)) return std::nullopt;
-  return Datum::of_int(static_cast<int64_t>(*digits));
+std::optional<Datum> narrowed(std::optional<Int128> number) {
+  if (!number || *number != static_cast<int64_t>(*number)) return std::nullopt;
+  return Datum::of_int(static_cast<int64_t>(*number));
+}
+
+WrittenTime written_time(const Cell& cell) {
+  // Far outside the years, and yet safe to add an offset to.
+  constexpr Int128 kFar = Int128{1} << 62;
+  return {.micros = static_cast<int64_t>(
+              std::clamp(floor_div<Int128>(cell.datum.decimal, 1000), -kFar, kFar)),
+          .nanos = static_cast<int16_t>(floor_mod<Int128>(cell.datum.decimal, 1000)),
+          .is_local = cell.is_local};
 }
 
 std::optional<Datum> parse_bool(std::string_view text) {
@@ -38,28 +45,6 @@ std::optional<Datum> parse_bool(std::string_view text) {
     return Datum::of_bool(false);
   }
   return std::nullopt;
-}
-
-std::optional<Datum> parse(std::string_view text, Type type, const Zone& zone) {
-  if (text.empty() || text == "NA" || text == "N/A" || text == "null" || text == "NULL") {
-    return Datum{};
-  }
-  switch (type.kind) {
-    case TypeKind::Bool:
-      return parse_bool(text);
-    case TypeKind::Int:
-      return parse_scaled_int(text, 0);
-    case TypeKind::Float:
-      return datum_of(parse_float(text), Datum::of_float);
-    case TypeKind::Decimal:
-      return datum_of(parse_decimal(text, type.scale), Datum::of_decimal);
-    case TypeKind::Time:
-      return datum_of(parse_iso_time(text, zone), Datum::of_int);
-    case TypeKind::Duration:
-      return parse_scaled_int(text, kSecondDecimals);
-    default:
-      return std::nullopt;
-  }
 }
 
 // The shortest digits that read back the same, with no exponent.
@@ -94,41 +79,84 @@ bool can_convert(Type from, Type to) {
   return is_number(from) && (is_number(to) || to == kDuration || to == kBool);
 }
 
-bool in_range(Type type, const Datum& datum) {
+bool in_range(Type type, const Datum& datum, Precision precision) {
   if (datum.null) return true;
-  if (type == kTime) return datum.integer >= kMinTime && datum.integer <= kMaxTime;
-  return type.kind != TypeKind::Decimal ||
-         (datum.decimal > -kDecimalLimit && datum.decimal < kDecimalLimit);
+  if (type == kTime) return precision.times().holds(datum.integer);
+  return type.kind != TypeKind::Decimal || fits_decimal(datum.decimal);
 }
 
-std::optional<Datum> convert(Type from, const Datum& datum, Type to, const Zone& zone,
-                             std::string& scratch) {
-  if (datum.null) return Datum{};
-  if (!in_range(from, datum)) return std::nullopt;
-  if (from == to) return datum;
-  if (from == kString) return parse(datum.text.view(), to, zone);
-  if (from == kInt && to == kFloat) return Datum::of_float(static_cast<double>(datum.integer));
-  if (from == decimal_type(0) && to == kInt &&
-      datum.decimal == static_cast<int64_t>(datum.decimal)) {
-    return Datum::of_int(static_cast<int64_t>(datum.decimal));
+std::optional<Datum> Converter::to_time(std::optional<WrittenTime> time) {
+  const std::optional<int64_t> instant = time ? instant_of(*time, zone_) : std::nullopt;
+  if (!instant) return std::nullopt;
+  const auto change = time->is_local ? clock_change_over(time->micros, zone_) : std::nullopt;
+  if (change) return Datum::of_int(local_times.take(*instant, *change, zone_.precision()));
+  local_times.take(*instant);
+  return Datum::of_int(*instant);
+}
+
+std::optional<Datum> Converter::to_duration(std::optional<Int128> nanos) const {
+  return nanos ? narrowed(zone_.precision().from_nanos(*nanos)) : std::nullopt;
+}
+
+std::optional<Datum> Converter::parse(std::string_view text) {
+  if (is_null_word(text)) return Datum{};
+  switch (type_.kind) {
+    case TypeKind::Bool:
+      return parse_bool(text);
+    case TypeKind::Int:
+      return narrowed(parse_decimal(text, 0));
+    case TypeKind::Float:
+      return datum_of(parse_float(text), Datum::of_float);
+    case TypeKind::Decimal:
+      return datum_of(parse_decimal(text, type_.scale), Datum::of_decimal);
+    case TypeKind::Time:
+      return to_time(read_iso_time(text, zone_));
+    case TypeKind::Duration:
+      return to_duration(parse_decimal(text, kNanoDigits));
+    default:
+      return std::nullopt;
   }
-  if (to == kString) return Datum::of_text(scratch = to_text(from, datum, zone));
+}
+
+std::optional<Datum> Converter::convert(const Cell& cell) {
+  const Type from = cell.type;
+  if (cell.datum.null) return Datum{};
+  const std::optional<Datum> datum = from == kTime       ? to_time(written_time(cell))
+                                     : from == kDuration ? to_duration(cell.datum.decimal)
+                                                         : cell.datum;
+  if (!datum || !in_range(from, *datum, zone_.precision())) return std::nullopt;
+  if (from == type_) return datum;
+  if (from == kString) return parse(datum->text.view());
+  if (from == kInt && type_ == kFloat) return Datum::of_float(static_cast<double>(datum->integer));
+  if (from == decimal_type(0) && type_ == kInt) return narrowed(datum->decimal);
+  if (type_ == kString) return Datum::of_text(scratch_ = to_text(from, *datum, zone_));
   // Going through text makes a float's 0.1 a decimal's, and rounds a decimal to a float just once.
-  scratch =
-      from == kFloat ? plain_digits(datum.real) : to_text(from == kBool ? kInt : from, datum, zone);
-  return parse(scratch, to, zone);
+  return parse(from == kFloat ? plain_digits(datum->real)
+                              : to_text(from == kBool ? kInt : from, *datum, zone_));
 }
 
-std::string explain_misfit(const std::string& input, const std::string& column, Type from,
-                           const Datum& datum, Type to, const Zone& zone) {
-  if (!in_range(from, datum)) {
-    return fmt::format("column {}: {}", column,
-                       from == kTime ? "the time is outside the years 1 to 9999"
-                                     : "the decimal has more than 38 digits");
+std::string Converter::explain_misfit(const std::string& input, const std::string& column,
+                                      const Cell& cell) const {
+  const Type from = cell.type;
+  const Precision precision = zone_.precision();
+  const auto because = [&](std::string_view value, std::string_view cause) {
+    return fmt::format("column {}: {} {}", column, value, cause);
+  };
+  if (from == kTime) return because("the time", why_no_instant(written_time(cell), zone_));
+  if (from == kDuration) {
+    return because("the duration",
+                   precision.from_nanos(cell.datum.decimal) ? "is too long" : precision.too_fine());
   }
-  return fmt::format("column {}: {} does not fit {}; `input {}({}: {})` would accept it", column,
-                     quote_value(from, datum, zone), type_name(to), input.empty() ? "rows" : input,
-                     quote_name(column), type_name(from));
+  if (!in_range(from, cell.datum, precision))
+    return because("the decimal", "has more than 38 digits");
+  const std::string value = quote_value(from, cell.datum, zone_);
+  if (from == kString && type_ == kTime) {
+    const std::optional<WrittenTime> time = read_iso_time(cell.datum.text.view(), zone_);
+    if (time) return because(value, why_no_instant(*time, zone_));
+  }
+  return because(
+      value, fmt::format("does not fit {}; `input {}({}: {})` would accept it", type_name(type_),
+                         input.empty() ? "rows" : input, quote_name(column), type_name(from)));
 }
 
 }  // namespace flowjit::api

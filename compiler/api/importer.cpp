@@ -13,16 +13,17 @@ namespace {
 
 constexpr uint8_t kNoValidRows = 0;
 
-bool all_in_range(Type type, const ColumnView& view, size_t rows) {
+bool all_in_range(Type type, const ColumnView& view, size_t rows, Precision precision) {
   if (type == kTime) {
     const auto* times = static_cast<const uint64_t*>(view.values);
-    const auto outside = [](uint64_t time) { return time - kMinTime > uint64_t{kMaxSpan}; };
+    const uint64_t first = precision.times().first, last = precision.times().last;
+    const auto outside = [=](uint64_t time) { return time - first > last - first; };
     if (std::none_of(times, times + rows, outside)) return true;
   } else if (type.kind != TypeKind::Decimal) {
     return true;
   }
   for (size_t row = 0; row < rows; ++row) {
-    if (!in_range(type, view.at(type, row))) return false;
+    if (!in_range(type, view.at(type, row), precision)) return false;
   }
   return true;
 }
@@ -43,7 +44,8 @@ Importer::Importer(const InputLayout& layout, const Zone& zone)
     : layout_(layout), zone_(zone), views_(layout.columns.size()) {
   for (size_t index = 0; index < layout.columns.size(); ++index) {
     const InputLayout::Column& column = layout.columns[index];
-    if (column.used) columns_.push_back({index, ColumnBuffer(column.type)});
+    if (column.used)
+      columns_.push_back({index, ColumnBuffer(column.type), Converter(column.type, zone)});
   }
 }
 
@@ -97,19 +99,18 @@ void Importer::check(const flowjit_value* values, size_t column_count, size_t ro
   }
 }
 
-void Importer::append(Column& column, size_t row, const ArrowColumnReader::Cell& cell) {
+void Importer::append(Column& column, size_t row, const Cell& cell) {
   const Type type = column.converted.type();
-  if (cell.type == type && type != kTime && type.kind != TypeKind::Decimal) {
+  if (cell.type == type && !counts_ticks(type) && type.kind != TypeKind::Decimal) {
     return column.converted.append(cell.datum);
   }
-  const std::optional<Datum> datum = convert(cell.type, cell.datum, type, zone_, scratch_);
+  const std::optional<Datum> datum = column.converter.convert(cell);
   column.converted.append(datum.value_or(Datum{}));
   const std::string& name = layout_.columns[column.index].name;
   if (cell.fault != nullptr) {
     faults_.push_back({row, fmt::format("column {}: {}", name, cell.fault)});
   } else if (!datum) {
-    faults_.push_back(
-        {row, explain_misfit(layout_.name, name, cell.type, cell.datum, type, zone_)});
+    faults_.push_back({row, column.converter.explain_misfit(layout_.name, name, cell)});
   }
 }
 
@@ -125,7 +126,8 @@ const ColumnView* Importer::import_arrow(size_t begin, size_t rows) {
     Column& column = columns_[used];
     const Type type = column.converted.type();
     const std::optional<ColumnView> view = readers_[used].view(type, begin, rows, column.widened);
-    if (view && (layout_.columns[column.index].range_checked || all_in_range(type, *view, rows))) {
+    if (view && (layout_.columns[column.index].range_checked ||
+                 all_in_range(type, *view, rows, zone_.precision()))) {
       views_[column.index] = *view;
       continue;
     }
@@ -144,7 +146,7 @@ const ColumnView* Importer::import_values(const flowjit_value* values, size_t ro
     column.converted.clear();
     for (size_t row = 0; row < rows; ++row) {
       const flowjit_value& value = values[row * views_.size() + column.index];
-      append(column, row, {from_c(value.type), from_c(value)});
+      append(column, row, from_c(value));
     }
     views_[column.index] = column.converted.view();
   }
@@ -160,7 +162,7 @@ const ColumnView* Importer::borrow_row(const flowjit_value* values) {
     if (value.type.kind == FLOWJIT_NULL) {
       column.cell = {};
       view.validity = &kNoValidRows;
-    } else if (value.type.kind != to_c(type).kind) {
+    } else if (value.type.kind != to_c(type, zone_.precision()).kind) {
       return nullptr;
     } else if (type == kString) {
       column.cell = {0, static_cast<int64_t>(value.as.text.size)};
@@ -170,10 +172,38 @@ const ColumnView* Importer::borrow_row(const flowjit_value* values) {
     } else {
       view.values = &value.as;
       if (type.kind == TypeKind::Decimal && value.type.scale != type.scale) return nullptr;
-      if (!all_in_range(type, view, 1)) return nullptr;
+      if (!all_in_range(type, view, 1, zone_.precision())) return nullptr;
     }
   }
   return views_.data();
+}
+
+GuessedTimes Importer::guessed_times() const {
+  GuessedTimes guessed;
+  for (const Column& column : columns_) guessed += column.converter.local_times.guessed();
+  return guessed;
+}
+
+void Importer::save(SnapshotWriter& writer) const {
+  const auto follows = [this](const Column& column) {
+    return zone_.changes_clocks() && column.converted.type() == kTime;
+  };
+  writer.count(std::ranges::count_if(columns_, follows));
+  for (const Column& column : columns_) {
+    if (!follows(column)) continue;
+    writer.count(column.index);
+    for (const int64_t number : column.converter.local_times.save()) writer.number(number);
+  }
+}
+
+void Importer::restore(SnapshotReader& reader) {
+  for (size_t left = reader.count(); left > 0; --left) {
+    const auto column =
+        std::ranges::find(columns_, static_cast<size_t>(reader.number()), &Column::index);
+    LocalTimes::Saved saved;
+    for (int64_t& number : saved) number = reader.number();
+    if (column != columns_.end()) column->converter.local_times = LocalTimes::restore(saved);
+  }
 }
 
 }  // namespace flowjit::api

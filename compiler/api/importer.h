@@ -9,6 +9,7 @@
 #include "compiler/api/arrow_column.h"
 #include "compiler/api/program.h"
 #include "compiler/api/row_buffer.h"
+#include "compiler/api/snapshot.h"
 
 namespace flowjit::api {
 
@@ -39,16 +40,22 @@ class Importer {
   // Of the last slice, by row. A row has at most one.
   std::span<const Fault> faults() const { return faults_; }
 
+  GuessedTimes guessed_times() const;
+  // Where its columns of local times are.
+  void save(SnapshotWriter& writer) const;
+  void restore(SnapshotReader& reader);
+
  private:
   struct Column {
     size_t index;  // In the input.
     ColumnBuffer converted;
+    Converter converter;
     std::vector<int64_t> widened;
     std::array<int64_t, 2> cell{};
   };
 
   void check_type(size_t column, Type pushed) const;
-  void append(Column& column, size_t row, const ArrowColumnReader::Cell& cell);
+  void append(Column& column, size_t row, const Cell& cell);
   const ColumnView* finish_slice();
 
   const InputLayout& layout_;
@@ -58,7 +65,6 @@ class Importer {
   std::vector<ArrowColumn> arrow_columns_;
   std::vector<ArrowColumnReader> readers_;  // By `columns_`.
   std::vector<Fault> faults_;
-  std::string scratch_;
 };
 
 }  // namespace flowjit::api

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/type.h"
+#include "compiler/api/convert.h"
 #include "include/flowjit/flowjit.h"
 #include "runtime/value.h"
 
@@ -50,11 +51,25 @@ uint32_t number_of(const Enum& value) {
   return number;
 }
 
-inline flowjit_type to_c(Type type) { return {static_cast<flowjit_kind>(type.kind), type.scale}; }
-flowjit_value to_c(Type type, const Datum& datum);
+inline bool counts_ticks(Type type) { return type == kTime || type == kDuration; }
+inline bool counts_nanos(const flowjit_type& type) {
+  return number_of(type.kind) > FLOWJIT_DURATION;
+}
+
+inline flowjit_type to_c(Type type, Precision precision) {
+  if (precision.is_nanos() && counts_ticks(type)) {
+    return {type == kTime ? FLOWJIT_TIME_NS : FLOWJIT_DURATION_NS, 0};
+  }
+  return {static_cast<flowjit_kind>(type.kind), type.scale};
+}
+flowjit_value to_c(Type type, const Datum& datum, Precision precision);
 
 // Both throw a Failure for a type that does not exist.
 Type from_c(const flowjit_type& type);
-Datum from_c(const flowjit_value& value);
+Cell from_c(const flowjit_value& value);
+
+// A time for the C interface, in microseconds or nanoseconds, and back. They round down, and keep
+// what is before or after all so.
+int64_t convert_time(int64_t time, Precision from, Precision to);
 
 }  // namespace flowjit::api

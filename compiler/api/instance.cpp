@@ -78,6 +78,17 @@ Answer ask(const flowjit_instance* instance, Answer answer, Question question) {
   return answer;
 }
 
+// Rounded up, so that a host which wakes then is not early.
+int64_t next_deadline(const flowjit_instance* instance, Precision unit) {
+  return ask(instance, kAfterAll, [&] {
+    const int64_t deadline =
+        instance->failure ? kAfterAll : instance->run->merger().next_deadline();
+    return deadline == kAfterAll
+               ? deadline
+               : saturated(-Int128{convert_time(-deadline, instance->run->precision(), unit)});
+  });
+}
+
 }  // namespace
 
 flowjit_status flowjit_start(const flowjit_program* program, const flowjit_options* options,
@@ -137,21 +148,36 @@ flowjit_demand flowjit_input_demand(const flowjit_instance* instance, size_t inp
 
 flowjit_status flowjit_advance_clock(flowjit_instance* instance, int64_t now,
                                      flowjit_error** error) {
-  return drive(instance, error, [&](Run& run) {
-    require(now <= kMaxTime, "the clock is past the year 9999: it counts microseconds");
-    run.merger().advance_clock(now);
-  });
+  return drive(instance, error,
+               [&](Run& run) { run.advance_clock(convert_time(now, kMicros, run.precision())); });
+}
+
+flowjit_status flowjit_advance_clock_ns(flowjit_instance* instance, int64_t now,
+                                        flowjit_error** error) {
+  return drive(instance, error,
+               [&](Run& run) { run.advance_clock(convert_time(now, kNanos, run.precision())); });
 }
 
 int64_t flowjit_next_deadline(const flowjit_instance* instance) {
-  return ask(instance, kAfterAll, [&] {
-    return instance->failure ? kAfterAll : instance->run->merger().next_deadline();
-  });
+  return next_deadline(instance, kMicros);
+}
+
+int64_t flowjit_next_deadline_ns(const flowjit_instance* instance) {
+  return next_deadline(instance, kNanos);
 }
 
 flowjit_status flowjit_advance_watermark(flowjit_instance* instance, size_t input,
                                          int64_t watermark, flowjit_error** error) {
-  return drive(instance, error, [&](Run& run) { run.advance_watermark(input, watermark); });
+  return drive(instance, error, [&](Run& run) {
+    run.advance_watermark(input, convert_time(watermark, kMicros, run.precision()));
+  });
+}
+
+flowjit_status flowjit_advance_watermark_ns(flowjit_instance* instance, size_t input,
+                                            int64_t watermark, flowjit_error** error) {
+  return drive(instance, error, [&](Run& run) {
+    run.advance_watermark(input, convert_time(watermark, kNanos, run.precision()));
+  });
 }
 
 bool flowjit_pull(flowjit_instance* instance, size_t output, ArrowArray* batch) {

@@ -34,13 +34,12 @@ Leap read_leap(SnapshotReader& reader, const plan::Plan& plan) {
 
 }  // namespace
 
-std::string suggested_lag(int64_t needed) {
-  constexpr int64_t kSecond = 1'000'000;
-  constexpr std::array<int64_t, 6> kUnits{
-      1, kSecond / 1000, kSecond, 60 * kSecond, 3600 * kSecond, 86'400 * kSecond};
+std::string suggested_lag(int64_t needed, Precision precision) {
+  const int64_t second = precision.second();
   int64_t step = 1;
-  for (const int64_t unit : kUnits) {
-    if (needed % unit == 0 && needed / unit < 100) return plan::print_duration(needed);
+  for (const int64_t unit : {int64_t{1}, precision.microsecond(), second / 1000, second,
+                             60 * second, 3600 * second, precision.day()}) {
+    if (needed % unit == 0 && needed / unit < 100) return plan::print_duration(needed, precision);
     if (unit <= needed) step = unit;
   }
   // Past two digits, only the first is kept.
@@ -48,7 +47,8 @@ std::string suggested_lag(int64_t needed) {
     while (needed / step >= 10) step *= 10;
   }
   const Int128 rounded = multiple_at_or_above(needed, step);
-  return plan::print_duration(rounded <= kMaxSpan ? static_cast<int64_t>(rounded) : needed);
+  return plan::print_duration(
+      rounded <= precision.max_span() ? static_cast<int64_t>(rounded) : needed, precision);
 }
 
 void Leaps::add(const Leap& leap) {
@@ -62,10 +62,10 @@ void Leaps::add(const Leap& leap) {
   stage.unusual.push_back(leap);
 }
 
-std::optional<Leap> Leaps::cause_of(int64_t time, int64_t greatest,
+std::optional<Leap> Leaps::cause_of(int64_t time, int64_t greatest, Precision precision,
                                     const std::function<bool(StageId)>& feeds) const {
   std::optional<Leap> cause;
-  Int128 most = std::max<Int128>((Int128{greatest} - time) / 2, kLeastLeap - 1);
+  Int128 most = std::max<Int128>((Int128{greatest} - time) / 2, least_leap(precision) - 1);
   for (const auto& [id, stage] : stages_) {
     for (const Leap& leap : stage.unusual) {
       const Int128 share = Int128{std::min(leap.to, greatest)} - std::max(leap.from, time);

@@ -14,7 +14,7 @@
 namespace flowjit::api {
 
 // The lag, rounded up to one that a person would write: 17s and 90s stay, 3723s becomes 2h.
-std::string suggested_lag(int64_t needed);
+std::string suggested_lag(int64_t needed, Precision precision);
 
 // The latest leaps of time, of which one may be why a row is late.
 class Leaps {
@@ -22,7 +22,7 @@ class Leaps {
   void add(const Leap& leap);
   // The leap of a stage that `feeds` a late row, if it makes up most of the way from the row's time
   // to the greatest. With rows at 10:00:00, a year later, and 10:00:01, that is the second row's.
-  std::optional<Leap> cause_of(int64_t time, int64_t greatest,
+  std::optional<Leap> cause_of(int64_t time, int64_t greatest, Precision precision,
                                const std::function<bool(StageId)>& feeds) const;
 
   void save(SnapshotWriter& writer) const;

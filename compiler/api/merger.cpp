@@ -259,11 +259,11 @@ void Merger::close(Lane& lane) {
 }
 
 void Merger::advance_watermark(size_t selector, int64_t watermark) {
-  if (watermark < kMinTime - kMaxSpan) return;
+  if (watermark < program_.timing().event_times.first - 1) return;
   for (size_t index = 0; index < inputs_.size(); ++index) {
     Input& input = inputs_[index];
     if (!selects(selector, index) || watermark <= input.promise) continue;
-    input.promise = std::min(watermark, kLastWatermark);
+    input.promise = std::min(watermark, last_watermark());
     input.promise_pending = true;
     for (Lane& lane : input.lanes) update(lane);
   }

@@ -90,6 +90,7 @@ class Merger {
     bool is_partitioned() const { return order == Order::Time && lanes.size() > 1; }
   };
 
+  int64_t last_watermark() const { return program_.precision().last_watermark(); }
   bool can_pass(const Lane& lane) const;
   void hold(Lane& lane, const Batch& batch, size_t begin, size_t end);
   void update(Lane& lane) const;
@@ -128,8 +129,5 @@ class Merger {
   size_t unchecked_rows_ = 0;
   std::vector<int64_t> times_;
 };
-
-// Beyond every timer, yet far from overflow.
-inline constexpr int64_t kLastWatermark = kMaxTime + 4 * kMaxSpan;
 
 }  // namespace flowjit::api

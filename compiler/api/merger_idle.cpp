@@ -9,7 +9,7 @@ namespace {
 
 // The engine's slack may be that of a watermark which the clock does not move, and then it never
 // shrinks. This keeps a driver from spinning on it.
-constexpr int64_t kShortestWait = 1000;
+constexpr int64_t kShortestWaitMicros = 1000;
 
 }  // namespace
 
@@ -63,8 +63,9 @@ void Merger::pace_idle_stages(int64_t before) {
     const int64_t from = std::max(before, idle_from(stage));
     if (from >= clock_) continue;
     const int64_t watermark = engine_.progress(stage.id).watermark;
-    if (watermark == kBeforeAll || watermark >= kLastWatermark) continue;
-    engine_.advance_watermark(stage.id, watermark + (clock_ - from));
+    if (watermark == kBeforeAll || watermark >= last_watermark()) continue;
+    engine_.advance_watermark(
+        stage.id, std::min(watermark, last_watermark() - (clock_ - from)) + (clock_ - from));
   }
 }
 
@@ -81,9 +82,10 @@ void Merger::follow_active_inputs() {
       const int64_t watermark = engine_.progress(other.time_stage).watermark;
       const bool quiet = std::ranges::all_of(other.lanes, [&](auto& one) { return is_quiet(one); });
       if (quiet && (has_started || watermark == kBeforeAll)) continue;
-      slowest =
-          std::min(slowest, watermark == kBeforeAll ? kBeforeAll
-                                                    : std::min(watermark, kMaxTime) + other.lag);
+      slowest = std::min(slowest,
+                         watermark == kBeforeAll
+                             ? kBeforeAll
+                             : std::min(watermark, program_.timing().event_times.last) + other.lag);
     }
     if (slowest == kAfterAll || slowest == kBeforeAll) continue;
     engine_.advance_watermark(stage.id, slowest - program_.timing().lineage.at(stage.id).lag);
@@ -108,8 +110,9 @@ int64_t Merger::next_deadline() const {
   }
   if (moves_from == kAfterAll) return deadline;
   const int64_t slack = engine_.watermark_slack();
-  if (slack > kLastWatermark) return deadline;
-  return std::min(deadline, moves_from + std::max(slack, kShortestWait));
+  if (slack > last_watermark()) return deadline;
+  const int64_t shortest = kShortestWaitMicros * program_.plan().zone.precision().microsecond();
+  return std::min(deadline, saturated(Int128{moves_from} + std::max(slack, shortest)));
 }
 
 }  // namespace flowjit::api

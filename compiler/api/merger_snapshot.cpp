@@ -12,22 +12,23 @@ void check_setting(const char* name, bool ours, SnapshotReader& reader) {
   throw SnapshotError(fmt::format("the snapshot was taken {} {}", ours ? "without" : "with", name));
 }
 
-int64_t read_time(SnapshotReader& reader) {
-  const int64_t time = reader.number(kBeforeAll, kLastWatermark);
-  SnapshotReader::expect(time == kBeforeAll || time >= kMinTime - kMaxSpan);
+int64_t read_time(SnapshotReader& reader, Precision precision) {
+  const int64_t time = reader.number(kBeforeAll, precision.last_watermark());
+  SnapshotReader::expect(time == kBeforeAll ||
+                         time >= Int128{precision.times().first} - precision.max_span());
   return time;
 }
 
 // `saved` has the null type for columns that the snapshot lacks; they become nulls.
 void read_rows(SnapshotReader& reader, std::span<const Type> saved, std::span<const Type> types,
-               RowBuffer& rows) {
+               Precision precision, RowBuffer& rows) {
   std::vector<ColumnBuffer> columns(types.begin(), types.end());
   std::vector<int64_t> labels;
   std::vector<int64_t> times;
   std::vector<Datum> row(types.size());
   for (size_t left = reader.count(); left > 0; --left) {
     labels.push_back(reader.number(0, (int64_t{1} << Origin::kLabelBits) - 1));
-    times.push_back(read_time(reader));
+    times.push_back(read_time(reader, precision));
     reader.row(saved, row);
     for (size_t index = 0; index < types.size(); ++index) columns[index].append(row[index]);
   }
@@ -68,13 +69,14 @@ void Merger::save(SnapshotWriter& writer) const {
 void Merger::restore(SnapshotReader& reader) {
   check_setting("its inputs sorted (--batch)", settings_.sort, reader);
   check_setting("the host's watermark", settings_.host_watermark, reader);
-  clock_ = reader.number(0, kMaxTime);
+  const Precision precision = program_.plan().zone.precision();
+  clock_ = reader.number(0, precision.times().last);
   tables_read_ = true;
   for (size_t index = 0; index < inputs_.size(); ++index) {
     Input& input = inputs_[index];
     const InputLayout& layout = program_.inputs()[index];
-    input.reach = read_time(reader);
-    input.promise = read_time(reader);
+    input.reach = read_time(reader, precision);
+    input.promise = read_time(reader, precision);
     input.promise_pending = reader.flag();
     std::vector<Type> saved;
     saved.reserve(layout.columns.size());
@@ -84,9 +86,9 @@ void Merger::restore(SnapshotReader& reader) {
     for (Lane& lane : input.lanes) {
       lane.finished = reader.flag();
       lane.closed = reader.flag();
-      lane.greatest = read_time(reader);
+      lane.greatest = read_time(reader, precision);
       lane.last_arrival = clock_;
-      read_rows(reader, saved, layout.held_types, lane.rows);
+      read_rows(reader, saved, layout.held_types, precision, lane.rows);
       SnapshotReader::expect(!lane.closed || (lane.finished && !lane.holds_rows()));
       input.ended &= lane.closed;
     }

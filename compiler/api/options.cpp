@@ -44,24 +44,36 @@ Type value_type(const flowjit_type& type) {
 // Calls a host's function as a kernel.
 struct HostCall {
   std::string name;
-  std::vector<Type> parameters;
+  std::vector<flowjit_type> parameters;
   Type result_type;
   flowjit_function function;
   std::shared_ptr<void> user;
 
-  bool operator()(Scratch& scratch, std::span<const Datum> arguments, Datum& result) const {
+  bool operator()(Scratch& scratch, const Zone& zone, std::span<const Datum> arguments,
+                  Datum& result) const {
     std::array<flowjit_value, kMaxParameters> values;
     for (size_t index = 0; index < arguments.size(); ++index) {
-      values[index] = to_c(parameters[index], arguments[index]);
+      const Type type = from_c(parameters[index]);
+      const Precision wanted = counts_nanos(parameters[index]) ? kNanos : kMicros;
+      values[index] = to_c(type, arguments[index], wanted);
+      if (!counts_ticks(type)) continue;
+      const auto count = wanted.from_nanos(zone.precision().to_nanos(arguments[index].integer));
+      if (!count) return fail(scratch, "it takes microseconds, and an argument has finer digits");
+      if (*count != saturated(*count))
+        return fail(scratch, "an argument is too large for nanoseconds");
+      values[index].as.integer = saturated(*count);
     }
     flowjit_value given{};
     try {
       const bool done = function(user.get(), values.data(), &given);
-      const Type type = from_c(given.type);
-      result = from_c(given);
-      if (!done) return fail(scratch, type == kString ? result.text.view() : "it gave no reason");
-      if (result.null) return true;
-      if (type != result_type || !in_range(type, result)) {
+      const Cell cell = from_c(given);
+      const Type type = cell.type;
+      if (!done)
+        return fail(scratch, type == kString ? cell.datum.text.view() : "it gave no reason");
+      const std::optional<Datum> converted = Converter(type, zone).convert(cell);
+      result = converted.value_or(Datum{});
+      if (cell.datum.null) return true;
+      if (type != result_type || !converted) {
         return fail(scratch, fmt::format("its result is not a valid {}", type_name(result_type)));
       }
       if (type == kString) result.text = scratch.keep(result.text.view());
@@ -135,11 +147,11 @@ void flowjit_options_add_function(flowjit_options* options, const char* name,
             "a function, or its parameters, is null");
     require(parameter_count <= HostCall::kMaxParameters, "a function takes at most 32 parameters");
     HostCall call{name_of(name), {}, value_type(result), function, std::move(owned)};
-    for (const flowjit_type& type : std::span(parameters, parameter_count)) {
-      call.parameters.push_back(value_type(type));
-    }
+    call.parameters.assign(parameters, parameters + parameter_count);
+    std::vector<Type> types(parameter_count);
+    std::ranges::transform(call.parameters, types.begin(), value_type);
     options->functions.push_back(std::make_shared<HostFunction>(
-        HostFunction{call.name, call.parameters, call.result_type, call}));
+        HostFunction{call.name, std::move(types), call.result_type, call}));
   });
 }
 
@@ -150,8 +162,10 @@ void flowjit_options_set_schema(flowjit_options* options, const char* input,
 
 void flowjit_options_add_column(flowjit_options* options, const char* input, const char* name,
                                 flowjit_type type) {
-  change(options,
-         [&] { schema_of(*options, input).columns.push_back({name_of(name), from_c(type)}); });
+  change(options, [&] {
+    schema_of(*options, input)
+        .columns.push_back({name_of(name), from_c(type), "", counts_nanos(type)});
+  });
 }
 
 void flowjit_options_set_schemas_from_snapshot(flowjit_options* options, flowjit_text snapshot) {

@@ -32,7 +32,8 @@ Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options
   for (size_t input = 0; input < check.schemas.size(); ++input) {
     if (!check.schemas[input]) check.schemas[input] = declared_schema(query_->query.inputs[input]);
   }
-  CheckedQuery checked = check_query(query_->query, check);
+  fitted_ = query_->for_inputs(check);
+  CheckedQuery checked = check_query(fitted_, check);
   if (!checked.plan) throw query_failure(std::move(checked.diagnostics), query_->query.sources);
 
   const bool interpreted = options.is_on(FLOWJIT_INTERPRET);
@@ -79,10 +80,11 @@ InputLayout Program::lay_out(size_t input, Schema given) const {
 }
 
 void Program::fill_info(const std::vector<Diagnostic>& warnings) {
+  const Precision precision = plan_->zone.precision();
   for (size_t index = 0; index < inputs_.size(); ++index) {
     InfoList<flowjit_column>& columns = column_infos_.emplace_back();
     for (const InputLayout::Column& column : inputs_[index].columns) {
-      columns.add({column.name.c_str(), to_c(column.type), column.used});
+      columns.add({column.name.c_str(), to_c(column.type, precision), column.used});
     }
     const plan::Input& input = plan_->inputs[index];
     input_infos_.add({input.name.c_str(), input.is_table, input.time_stage.has_value(),
@@ -93,7 +95,7 @@ void Program::fill_info(const std::vector<Diagnostic>& warnings) {
     InfoList<flowjit_column>& columns = column_infos_.emplace_back();
     for (const plan::Column& column : output.columns) {
       const bool is_key = std::ranges::count(output.keys, columns.size()) != 0;
-      columns.add({column.name.c_str(), to_c(column.type), true, is_key});
+      columns.add({column.name.c_str(), to_c(column.type, precision), true, is_key});
     }
     output_infos_.add({output.name.c_str(), columns.data(), columns.size()});
   }
@@ -107,7 +109,9 @@ void Program::fill_info(const std::vector<Diagnostic>& warnings) {
            .warning_count = warnings_.size(),
            .reads_clock = timing_.reads_clock,
            .uses_arrival_time =
-               std::ranges::count(warnings, DiagnosticKind::NoEventTime, &Diagnostic::kind) != 0};
+               std::ranges::count(warnings, DiagnosticKind::NoEventTime, &Diagnostic::kind) != 0,
+           .counts_nanoseconds = precision.is_nanos(),
+           .drops_finer_digits = precision.drops_digits()};
 }
 
 std::string Program::explain(flowjit_listing listing) const {

@@ -30,9 +30,10 @@ class Program {
  public:
   Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options& options);
 
-  const Query& query() const { return query_->query; }
+  const Query& query() const { return fitted_; }
   // The one that runs.
   const plan::Plan& plan() const { return *plan_; }
+  Precision precision() const { return plan_->zone.precision(); }
   const Executable& executable() const { return *executable_; }
   const Timing& timing() const { return timing_; }
   const std::vector<InputLayout>& inputs() const { return inputs_; }
@@ -50,6 +51,7 @@ class Program {
   void fill_info(const std::vector<Diagnostic>& warnings);
 
   std::shared_ptr<const ParsedQuery> query_;
+  Query fitted_;  // To the inputs.
   bool optimize_;
   plan::Plan logical_;
   std::shared_ptr<const plan::Plan> plan_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "compiler/plan/column_roles.h"
 #include "compiler/syntax/format.h"
 #include "compiler/syntax/text.h"
 #include "include/flowjit/tools.h"
@@ -29,7 +30,7 @@ void fill_info(flowjit_query& handle) {
   for (const QueryInput& input : query.inputs) {
     InfoList<flowjit_column>& columns = handle.columns.emplace_back();
     for (const DeclaredColumn& column : input.columns) {
-      columns.add({column.name.c_str(), to_c(column.type)});
+      columns.add({column.name.c_str(), to_c(column.type, kMicros)});
     }
     handle.inputs.add({input.name.c_str(), input.is_table, false, columns.data(), columns.size()});
   }
@@ -60,6 +61,10 @@ void ParsedQuery::refuse(DiagnosticKind kind, std::string message, Span span) co
 std::vector<std::string> ParsedQuery::wanted_outputs(const flowjit_options& options) const {
   if (!options.outputs.empty()) return options.outputs;
   return query.has_main_output ? std::vector{std::string()} : query.streams;
+}
+
+Query ParsedQuery::for_inputs(const CheckOptions& check) const {
+  return with_precision_of_inputs(query, check);
 }
 
 CheckOptions ParsedQuery::check_options(const flowjit_options& options) const {
@@ -103,7 +108,8 @@ flowjit_status flowjit_check(const flowjit_query* query, const flowjit_options* 
   return guarded(report, [&] {
     require(query != nullptr, "the query is null");
     const ParsedQuery& parsed = *query->parsed;
-    CheckedQuery checked = check_query(parsed.query, parsed.check_options(read_options(options)));
+    const CheckOptions check = parsed.check_options(read_options(options));
+    CheckedQuery checked = check_query(parsed.for_inputs(check), check);
     throw query_failure(std::move(checked.diagnostics), parsed.query.sources);
   });
 }
@@ -138,6 +144,17 @@ void flowjit_tools_suggest(std::string_view word, const std::vector<std::string>
 
 void flowjit_tools_canonical_form(const flowjit_query* query, std::vector<std::string>& items) {
   items = canonical_form(query->parsed->query);
+}
+
+void flowjit_tools_input_roles(const flowjit_query* query, const flowjit_options* options,
+                               std::vector<std::vector<ColumnRole>>& roles) {
+  roles.clear();
+  guarded(nullptr, [&] {
+    const ParsedQuery& parsed = *query->parsed;
+    const CheckOptions check = parsed.check_options(read_options(options));
+    const CheckedQuery checked = check_query(parsed.for_inputs(check), check);
+    if (checked.plan) roles = plan::input_roles(*checked.plan);
+  });
 }
 
 void flowjit_tools_tests(const flowjit_query* query, std::vector<TestBlock>& tests) {

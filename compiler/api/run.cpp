@@ -108,6 +108,12 @@ void Run::advance_watermark(size_t input, int64_t watermark) {
   merger_.advance_watermark(input, watermark);
 }
 
+void Run::advance_clock(int64_t now) {
+  require(now <= program_.timing().event_times.last,
+          "the clock is past the last time: flowjit_advance_clock counts microseconds");
+  merger_.advance_clock(now);
+}
+
 flowjit_demand Run::demand(size_t input, size_t partition) const {
   if (input >= inputs_.size()) return FLOWJIT_FINISHED;
   const size_t partitions = merger_.partitions(input);
@@ -149,6 +155,7 @@ std::string Run::save() {
   writer.text(state);
   merger_.save(writer);
   leaps_.save(writer);
+  for (const Input& input : inputs_) input.importer.save(writer);
   return std::move(writer).seal();
 }
 
@@ -159,7 +166,7 @@ void Run::restore(std::string_view snapshot) {
     input.rows = reader.number(0, int64_t{1} << (Origin::kLabelBits - 1));
   for (int64_t* counter :
        {&rejected_rows_, &dropped_late_rows_, &diverted_late_rows_, &lag_needed_}) {
-    *counter = reader.number(0, kAfterAll / 2);
+    *counter = reader.number(0, counter == &lag_needed_ ? kAfterAll : kAfterAll / 2);
   }
   for (size_t left = reader.count(); left > 0; --left) {
     const Origin origin{reader.number()};
@@ -169,7 +176,9 @@ void Run::restore(std::string_view snapshot) {
   results_.restore(reader);
   engine_->restore(reader.text());
   merger_.restore(reader);
-  if (!reader.at_end()) leaps_.restore(reader, program_.plan());
+  if (reader.at_end()) return;
+  leaps_.restore(reader, program_.plan());
+  for (Input& input : inputs_) input.importer.restore(reader);
   reader.expect_end();
 }
 

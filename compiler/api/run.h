@@ -53,6 +53,8 @@ class Run final : private Effects {
   void advance_watermark(size_t input, int64_t watermark);
   flowjit_demand demand(size_t input, size_t partition) const;
 
+  void advance_clock(int64_t now);
+  Precision precision() const { return program_.precision(); }
   Merger& merger() { return merger_; }
   Results& results() { return results_; }
   std::optional<Reject> pull_reject();

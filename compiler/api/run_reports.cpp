@@ -36,7 +36,7 @@ LateRule late_rule(const Program& program, const plan::Stage& stage, Origin orig
 }
 
 std::string time_text(int64_t time, const Zone& zone) {
-  return to_text(kTime, Datum::of_int(std::clamp(time, kMinTime, kMaxTime)), zone);
+  return to_text(kTime, Datum::of_int(zone.precision().times().clamp(time)), zone);
 }
 
 std::string size_text(size_t bytes) {
@@ -108,9 +108,10 @@ void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
     ++diverted_late_rows_;
     return;
   }
-  const int64_t reached = std::min(watermark, kLastWatermark) + 1;
-  const int64_t lag = rule.lag + reached - time;
-  const auto cause = [&] { return cause_of_lateness(stage, origin, time, reached + rule.lag); };
+  const int64_t reached = std::min(watermark, precision().last_watermark()) + 1;
+  const int64_t greatest = saturated(Int128{reached} + rule.lag);
+  const int64_t lag = saturated(Int128{greatest} - time);
+  const auto cause = [&] { return cause_of_lateness(stage, origin, time, greatest); };
   if (rule.policy == LatePolicy::Drop) {
     ++dropped_late_rows_;
     if (lag <= lag_needed_) return;
@@ -133,13 +134,13 @@ void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
       fmt::format("{}\nhint: {}wait for such rows with `lag {}` on the `time` stage, send them "
                   "elsewhere with `late into NAME`, or sort a finite input first with --batch",
                   reason, leap ? leap_text(*leap) + "\nhint: if it is right, " : "",
-                  suggested_lag(lag)));
+                  suggested_lag(lag, precision())));
 }
 
 std::optional<Leap> Run::cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
                                            int64_t greatest) const {
   const auto& lineage = program_.timing().lineage;
-  return leaps_.cause_of(time, greatest, [&](StageId time_stage) {
+  return leaps_.cause_of(time, greatest, precision(), [&](StageId time_stage) {
     const auto& inputs = lineage.at(time_stage).inputs;
     return origin.known() ? inputs[origin.input()] : (inputs & lineage.at(stage.id).inputs).any();
   });
@@ -160,7 +161,7 @@ std::string Run::late_notice() const {
       "{} late {} dropped{} `lag {}` would have kept {}", dropped_late_rows_,
       one ? "row was" : "rows were",
       leaps_.blamed ? fmt::format(": {}. If it is right,", leap_text(*leaps_.blamed)) : ";",
-      suggested_lag(lag_needed_), one ? "it" : "them all");
+      suggested_lag(lag_needed_, precision()), one ? "it" : "them all");
 }
 
 void Run::trace(StageId id, std::string_view key, std::string_view event) {
@@ -213,15 +214,20 @@ void Run::check_memory() const {
 void Run::report(StatsReport& report, bool ask_engine) {
   results_.flush();
   const plan::Plan& plan = program_.plan();
+  const auto micros = [this](int64_t time) { return convert_time(time, precision(), kMicros); };
+  const auto nanos = [this](int64_t time) { return convert_time(time, precision(), kNanos); };
+  GuessedTimes guessed = ask_engine ? engine_->guessed_times() : GuessedTimes{};
   for (size_t input = 0; input < inputs_.size(); ++input) {
     const std::optional<StageId> stage = plan.inputs[input].time_stage;
     const TimeProgress progress = stage && ask_engine ? engine_->progress(*stage) : TimeProgress{};
     report.inputs.add({static_cast<uint64_t>(inputs_[input].rows), merger_.held_rows(input),
-                       progress.greatest, progress.watermark});
+                       micros(progress.greatest), micros(progress.watermark),
+                       nanos(progress.greatest), nanos(progress.watermark)});
+    guessed += inputs_[input].importer.guessed_times();
   }
   for (const size_t planned : program_.outputs()) {
-    report.outputs.add({results_.rows(report.outputs.size()),
-                        ask_engine ? engine_->output_watermark(planned) : kBeforeAll});
+    const int64_t watermark = ask_engine ? engine_->output_watermark(planned) : kBeforeAll;
+    report.outputs.add({results_.rows(report.outputs.size()), micros(watermark), nanos(watermark)});
   }
   for (const StageUsage& usage : ask_engine ? engine_->usage() : std::vector<StageUsage>()) {
     const plan::Stage& stage = find_stage(plan, usage.stage);
@@ -232,14 +238,16 @@ void Run::report(StatsReport& report, bool ask_engine) {
   report.stats = {.rejected_rows = static_cast<uint64_t>(rejected_rows_),
                   .dropped_late_rows = static_cast<uint64_t>(dropped_late_rows_),
                   .diverted_late_rows = static_cast<uint64_t>(diverted_late_rows_),
-                  .lag_needed = lag_needed_,
+                  .lag_needed = -micros(-lag_needed_),
                   .late_notice = report.strings.keep(late_notice()),
                   .inputs = report.inputs.data(),
                   .input_count = report.inputs.size(),
                   .outputs = report.outputs.data(),
                   .output_count = report.outputs.size(),
                   .stages = report.stages.data(),
-                  .stage_count = report.stages.size()};
+                  .stage_count = report.stages.size(),
+                  .lag_needed_ns = nanos(lag_needed_),
+                  .time_notice = report.strings.keep(guessed.notice(plan.zone))};
 }
 
 }  // namespace flowjit::api

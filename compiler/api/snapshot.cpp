@@ -52,6 +52,15 @@ void check_items(const char* what, const Items& ours, SnapshotReader& reader) {
   throw SnapshotError(fmt::format("the snapshot was taken with {}: {}", what, difference));
 }
 
+constexpr std::string_view kInNanos = "precision ns";
+
+// Whether it was declared or inferred, the precision is that of every time in the snapshot.
+Items query_items(const Program& program) {
+  Items items = canonical_form(program.query());
+  if (program.precision().is_nanos()) items.emplace(items.begin(), kInNanos);
+  return items;
+}
+
 Items column_items(const Program& program) {
   Items items;
   for (const InputLayout& input : program.inputs()) {
@@ -210,21 +219,26 @@ void save_identity(const Program& program, SnapshotWriter& writer) {
       writer.text(column.unsupported);
     }
   }
-  save_items(canonical_form(program.query()), writer);
+  save_items(query_items(program), writer);
   save_items(column_items(program), writer);
   save_items(output_items(program), writer);
 }
 
 void check_identity(const Program& program, SnapshotReader& reader) {
   read_schemas(reader);
-  check_items("a different query", canonical_form(program.query()), reader);
+  check_items("a different query", query_items(program), reader);
   check_items("different input columns", column_items(program), reader);
   check_items("different outputs", output_items(program), reader);
 }
 
 std::vector<flowjit_options::NamedSchema> schemas_in_snapshot(std::string_view snapshot) {
   SnapshotReader reader(snapshot);
-  return read_schemas(reader);
+  std::vector<flowjit_options::NamedSchema> schemas = read_schemas(reader);
+  const bool in_nanos = reader.count() > 0 && reader.text() == kInNanos;
+  for (auto& [input, schema] : schemas) {
+    for (SchemaColumn& column : schema.columns) column.finer_than_micros = in_nanos;
+  }
+  return schemas;
 }
 
 }  // namespace flowjit::api

@@ -1,4 +1,5 @@
 #include "compiler/api/timing.h"
+#include "compiler/plan/event_times.h"
 
 #include <algorithm>
 #include <stdexcept>
@@ -96,7 +97,7 @@ std::vector<const Stage*> readers_of(const Plan& plan, StageId id) {
 }  // namespace
 
 Timing analyze_timing(const Plan& plan) {
-  Timing timing;
+  Timing timing{.event_times = event_time_range(plan)};
   timing.time_stages.resize(plan.inputs.size());
   for (const Stage& stage : plan.stages) {
     Lineage rows = incoming(stage, timing);

@@ -30,6 +30,7 @@ struct Timing {
   // By input: the `time` stages that see its own rows.
   std::vector<std::vector<StageId>> time_stages;
   std::vector<IdleStage> idle_stages;
+  TimeRange event_times{};
   bool arrival_time_matters = false;
   bool reads_clock = false;
 };

@@ -66,7 +66,7 @@ class Builder {
     return std::move(aggregate_);
   }
 
-  bool in_microseconds = false;  // A duration was made a float, and must be made one again.
+  bool in_ticks = false;  // A duration was made a float, and must be made one again.
   Type* blank = nullptr;
 
  private:
@@ -85,7 +85,7 @@ class Builder {
   Typed exact_source(const Typed& argument) const {
     const plan::ExprPtr& expr = argument.expr;
     const bool is_made = expr && expr->call && !plan::calls_host(*expr) &&
-                         (in_microseconds || expr->call->function == Function::Convert);
+                         (in_ticks || expr->call->function == Function::Convert);
     if (!is_made) return {};
     const Typed source{expr->arguments[0], argument.span, argument.size, argument.depth};
     return source.is_number() || source.is(TypeKind::Duration) ? source : Typed{};
@@ -168,8 +168,8 @@ class Builder {
   }
 
   Type spread() {
-    in_microseconds = summed() == kDuration;
-    if (in_microseconds) {
+    in_ticks = summed() == kDuration;
+    if (in_ticks) {
       arguments_[0] =
           binary(context_, "/", call_.span, arguments_[0], int_literal(1, call_.span, kDuration));
     }
@@ -231,7 +231,7 @@ Typed add_aggregate(const syntax::Expr& call, Scope& rows,
   const Type type = aggregates.back().type;
   if (type.kind == TypeKind::Null) return {.span = call.span, .blank = builder.blank};
   const Typed value = leaf(plan::ExprKind::Aggregate, type, call.span, aggregates.size() - 1);
-  return builder.in_microseconds
+  return builder.in_ticks
              ? binary(context, "*", call.span, int_literal(1, call.span, kDuration), value)
              : value;
 }

@@ -91,8 +91,8 @@ bool is_text_constant(const Typed& value) {
 Typed time_from_text(Context& context, const Typed& text) {
   if (text.datum().null) return literal(Value(kTime), text.span);
   const std::string_view written = text.datum().text.view();
-  if (auto time = parse_iso_time(written, context.query.zone))
-    return int_literal(*time, text.span, kTime);
+  if (auto time = read_iso_time(written, context.query.zone))
+    return time_literal(context, *time, written, text.span);
   return context.error(
       Kind::BadLiteral, text.span, fmt::format("\"{}\" is not a time", written),
       R"(write it as "2024-03-01", "2024-03-01 09:30:00" or "2024-03-01T09:30:00Z")");
@@ -145,6 +145,33 @@ Typed literal(const Value& value, Span span) { return {plan::literal_expr(value,
 
 Typed int_literal(int64_t value, Span span, Type type) {
   return literal(Value(type, Datum::of_int(value)), span);
+}
+
+Typed duration_literal(Context& context, syntax::WrittenDuration duration, Span span) {
+  const Precision precision = context.precision();
+  if (duration.in_nanos && !precision.is_nanos()) {
+    context.wants_nanos = true;
+    return context.error(Kind::BadLiteral, span,
+                         "`ns` is a unit only in a query that counts in nanoseconds",
+                         "declare `precision ns`");
+  }
+  const Int128 ticks = *precision.from_nanos(duration.nanos);
+  if (ticks != saturated(ticks)) {
+    return context.error(Kind::BadLiteral, span,
+                         "this duration is too long to count in nanoseconds",
+                         "they hold 292 years; `precision us` holds more");
+  }
+  Typed typed = int_literal(saturated(ticks), span, kDuration);
+  typed.months = duration.months;
+  return typed;
+}
+
+Typed time_literal(Context& context, WrittenTime time, std::string_view text, Span span) {
+  const Zone& zone = context.query.zone;
+  if (auto instant = instant_of(time, zone)) return int_literal(*instant, span, kTime);
+  context.wants_nanos |= time.is_finer_than_micros();
+  return context.error(Kind::BadLiteral, span,
+                       fmt::format("\"{}\" {}", text, why_no_instant(time, zone)));
 }
 
 Typed leaf(ExprKind kind, Type type, Span span, size_t index) {

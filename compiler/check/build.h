@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/written_time.h"
 #include "compiler/check/context.h"
 
 // Makes typed expressions, with conversions explicit and constants worked out.
@@ -12,6 +13,9 @@ namespace flowjit::check {
 
 Typed literal(const Value& value, Span span);
 Typed int_literal(int64_t value, Span span, Type type = kInt);
+// These two are unknown, with an error, if the query's precision cannot hold the value.
+Typed duration_literal(Context& context, syntax::WrittenDuration duration, Span span);
+Typed time_literal(Context& context, WrittenTime time, std::string_view text, Span span);
 Typed leaf(plan::ExprKind kind, Type type, Span span, size_t index = 0);
 
 // And, Or, Coalesce, If or IsNull. The arguments already have the right types.

@@ -109,11 +109,13 @@ plan::Plan check_all(Context& context, const CheckOptions& options) {
   }
 
   const size_t settled_diagnostics = context.diagnostics.size();
+  const bool wanted_nanos = context.wants_nanos;
   for (int pass = 1;; ++pass) {
     context.diagnostics.resize(settled_diagnostics);
     context.guessed = false;
     context.patient = pass < kMaxGuessingPasses - 1;
     context.work = 0;
+    context.wants_nanos = wanted_nanos;
     plan::Plan plan = Planner(context, inputs).run(options);
     if (add_discovered(inputs) || (context.guessed && pass < kMaxGuessingPasses)) continue;
     if (!make_blanks_strings(inputs) && !context.guessed) return plan;
@@ -132,9 +134,16 @@ CheckedQuery check_query(const Query& query, const CheckOptions& options) {
   check::Context context{query,       *query.program,   stdlib, options.functions,
                          has_schemas, query.diagnostics};
 
+  context.wants_nanos = query.wants_nanos;
   CheckedQuery result;
   try {
     plan::Plan plan = check::check_all(context, options);
+    if (has_errors(context.diagnostics) &&
+        std::ranges::count(query.mentioned_columns, "tick") > 0) {
+      context.discovers_tick = true;
+      context.diagnostics = query.diagnostics;
+      plan = check::check_all(context, options);
+    }
     if (has_schemas && !has_errors(context.diagnostics)) {
       check::prune(plan);
       result.plan = std::move(plan);
@@ -143,6 +152,7 @@ CheckedQuery check_query(const Query& query, const CheckOptions& options) {
     result.plan.reset();
   }
   result.diagnostics = std::move(context.diagnostics);
+  result.wants_nanos = context.wants_nanos;
   std::ranges::sort(result.diagnostics, {}, [](const Diagnostic& d) {
     return std::tie(d.span.file, d.span.begin, d.span.end, d.message);
   });

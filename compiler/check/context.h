@@ -33,6 +33,9 @@ struct Context {
       false;  // There are passes to spare, so a doubtful guess can wait for a better one.
   // The body of a declaration is being checked on its own, with no actual arguments.
   bool generic = false;
+  bool wants_nanos = false;  // As in CheckedQuery.
+  // In an input that has whichever columns the query reads, `tick` is one of them.
+  bool discovers_tick = false;
   Span library_use;  // What stands for the standard library's spans.
   std::vector<const syntax::Declaration*> inlining;
   size_t depth = 0;
@@ -48,6 +51,7 @@ struct Context {
   // Counts work toward the limit that stops a query from growing without bound.
   void spend(size_t nodes, Span span);
 
+  Precision precision() const { return query.zone.precision(); }
   Span place(Span span) const { return span.file == kStdlibFile ? library_use : span; }
   // For `typeof`, see Handlers.
   std::optional<Type> resolve(const syntax::TypeName& type);

@@ -87,11 +87,8 @@ Typed check_literal(const Expr& expr, Context& context) {
     }
     case syntax::ExprKind::String:
       return literal(Value(kString, Datum::of_text(expr.text)), expr.span);
-    case syntax::ExprKind::Duration: {
-      Typed typed = int_literal(expr.period.micros, expr.span, kDuration);
-      typed.months = expr.period.months;
-      return typed;
-    }
+    case syntax::ExprKind::Duration:
+      return duration_literal(context, expr.duration, expr.span);
     default:
       return literal(Value(), expr.span);
   }
@@ -101,7 +98,10 @@ Typed check_path(const Expr& path, Scope& scope) {
   std::optional<Typed> found = scope.find(path);
   Context& context = scope.context;
   auto param = context.program.params.find(path.path[0].text);
-  if (!found && path.path.size() == 1 && param != context.program.params.end()) {
+  const bool is_tick = !found && syntax::dotted(path.path) == "tick";
+  const bool is_param = param != context.program.params.end() && path.span.file != kStdlibFile;
+  if (is_tick && !is_param && !scope.may_find_tick()) found = int_literal(1, path.span, kDuration);
+  if (!found && path.path.size() == 1 && is_param) {
     found = param->second.value;
     if (param->second.missing && context.wants_plan) {
       context.error(Kind::Param, param->second.declaration->name.span,
@@ -376,16 +376,19 @@ int64_t constant_duration(Context& context, const Expr& expr, std::string_view w
   Scope scope(context);
   const Typed value = constant_of(context, check(expr, scope), kDuration, what);
   if (!value.known()) return std::max<int64_t>(least, 0);
-  const int64_t micros = value.datum().integer;
-  if (micros > kMaxSpan || micros < -kMaxSpan) {
-    context.error(Kind::Limit, expr.span, fmt::format("{} cannot be over 9,999 years", what));
-  } else if (micros < least) {
+  const int64_t ticks = value.datum().integer;
+  const Precision precision = context.precision();
+  const int64_t most = precision.max_span();
+  if (ticks > most || ticks < -most) {
+    context.error(Kind::Limit, expr.span,
+                  fmt::format("{} cannot be over {}", what, precision.max_span_text()));
+  } else if (ticks < least) {
     context.error(
         Kind::BadConstant, expr.span,
         fmt::format("{} must be {}, not {}", what, least > 0 ? "more than zero" : "zero or more",
-                    plan::print_duration(micros)));
+                    plan::print_duration(ticks, precision)));
   }
-  return std::clamp(micros, least, kMaxSpan);
+  return std::clamp(ticks, std::max(least, -most), most);
 }
 
 std::optional<Period> constant_period(Context& context, const Expr& expr, std::string_view what) {
@@ -393,9 +396,12 @@ std::optional<Period> constant_period(Context& context, const Expr& expr, std::s
   const Typed value = constant_of(context, check_period(expr, scope), kDuration, what);
   if (!value.known()) return std::nullopt;
   const Period period{value.datum().integer, value.months};
-  if (period.micros > kMaxSpan || period.months > kMaxMonths) {
-    context.error(Kind::Limit, expr.span, fmt::format("{} must be under 9,999 years", what));
-  } else if (period.micros <= 0 && period.months <= 0) {
+  const Precision precision = context.precision();
+  if (period.ticks > precision.max_span() ||
+      period.months > (precision.is_nanos() ? 100 * 12 : kMaxMonths)) {
+    context.error(Kind::Limit, expr.span,
+                  fmt::format("{} must be under {}", what, precision.max_span_text()));
+  } else if (period.ticks <= 0 && period.months <= 0) {
     context.error(Kind::BadConstant, expr.span, fmt::format("{} must be more than zero", what));
   } else {
     return period;

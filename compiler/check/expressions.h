@@ -19,6 +19,8 @@ class Scope {
 
   // What hides a param of that name.
   virtual std::optional<Typed> find(const syntax::Expr& path);
+  // Whether data that is still unknown may bring a column that hides `tick`.
+  virtual bool may_find_tick() const { return false; }
   // For a name that is no param either.
   virtual Typed missing(const syntax::Expr& path);
   // A call of an aggregate, built in or not.
@@ -54,7 +56,7 @@ const syntax::Declaration* find_function(Context& context, const syntax::Name& n
 int64_t constant_count(Context& context, const syntax::Expr& expr, std::string_view what,
                        int64_t least, int64_t most = INT64_MAX);
 int64_t constant_duration(Context& context, const syntax::Expr& expr, std::string_view what,
-                          int64_t least);
+                          int64_t least = kBeforeAll);
 // Nothing after an error.
 std::optional<Period> constant_period(Context& context, const syntax::Expr& expr,
                                       std::string_view what);

@@ -93,8 +93,8 @@ class JoinPlanner {
         join_.asof.tolerance = constant_duration(context_, bound->values[0], "`within`", 0);
       return;
     }
-    join_.low = constant_duration(context_, within->values[0], "a join's bound", -kMaxSpan);
-    join_.high = constant_duration(context_, within->values[1], "a join's bound", -kMaxSpan);
+    join_.low = constant_duration(context_, within->values[0], "a join's bound");
+    join_.high = constant_duration(context_, within->values[1], "a join's bound");
     if (join_.low > join_.high) {
       context_.error(Kind::Join, within->values[0].span,
                      "this range is empty: the lower bound comes first",

@@ -10,9 +10,8 @@ namespace flowjit::check {
 // In streams.cpp: pipelines, streams, inputs and mentioned columns.
 void outline_streams(Context& context, Query& query, Program& program);
 
-// In params.cpp. `test` may be null.
-void evaluate_params(Context& context, const QueryText& text, const syntax::Test* test,
-                     Query& query, Program& program);
+// In params.cpp.
+void evaluate_params(Context& context, Query& query, Program& program);
 // As a query would write it.
 std::string param_text(const Typed& value, const Zone& zone);
 

@@ -9,31 +9,27 @@
 namespace flowjit::check {
 namespace {
 
-Typed from_text(std::string text, Type type, const Zone& zone, Span span) {
+// Nothing if it is not of the type.
+std::optional<Typed> from_text(Context& context, std::string text, Type type, Span span) {
   if (type == kString) return literal(Value(type, Datum::of_text(text)), span);
   text = syntax::trim(text);
   std::erase(text, '_');
-  std::optional<Datum> datum;
-  int64_t months = 0;
-  if (type == kBool && (text == "true" || text == "false")) datum = Datum::of_bool(text == "true");
-  if (auto value = type == kInt    ? parse_int(text)
-                   : type == kTime ? parse_iso_time(text, zone)
-                                   : std::nullopt) {
-    datum = Datum::of_int(*value);
+  if (auto time = type == kTime ? read_iso_time(text, context.query.zone) : std::nullopt) {
+    return time_literal(context, *time, text, span);
   }
+  if (auto duration = type == kDuration ? syntax::parse_duration(text) : std::nullopt) {
+    return duration_literal(context, *duration, span);
+  }
+  std::optional<Datum> datum;
+  if (type == kBool && (text == "true" || text == "false")) datum = Datum::of_bool(text == "true");
+  if (auto value = type == kInt ? parse_int(text) : std::nullopt) datum = Datum::of_int(*value);
   if (auto value = type == kFloat ? parse_float(text) : std::nullopt)
     datum = Datum::of_float(*value);
   if (auto value =
           type.kind == TypeKind::Decimal ? parse_decimal(text, type.scale) : std::nullopt) {
     datum = Datum::of_decimal(*value);
   }
-  if (auto period = type == kDuration ? syntax::parse_duration(text) : std::nullopt) {
-    datum = Datum::of_int(period->micros);
-    months = period->months;
-  }
-  Typed value = datum ? literal(Value(type, *datum), span) : Typed{};
-  value.months = months;
-  return value;
+  return datum ? std::optional(literal(Value(type, *datum), span)) : std::nullopt;
 }
 
 void report_unknown(Context& context, const std::string& name, Span span) {
@@ -45,8 +41,8 @@ void report_unknown(Context& context, const std::string& name, Span span) {
                 hint.empty() ? fmt::format("declare it: `param {}: TYPE = DEFAULT`", name) : hint);
 }
 
-Param evaluate(Context& context, const syntax::Declaration& declaration, const QueryText& text,
-               const syntax::Test* test) {
+Param evaluate(Context& context, const syntax::Declaration& declaration) {
+  const syntax::Test* test = context.program.test;
   const syntax::Name& name = declaration.name;
   Param param{&declaration};
   const auto type = context.resolve(*declaration.type);
@@ -60,10 +56,11 @@ Param evaluate(Context& context, const syntax::Declaration& declaration, const Q
 
   param.missing = !declaration.value;
   if (declaration.value) param.value = constant(*declaration.value);
-  for (const auto& [given, value] : text.params) {
+  for (const auto& [given, value] : context.program.given_params) {
     if (given != name.text) continue;
-    param = {&declaration, from_text(value, *type, context.query.zone, name.span)};
-    if (param.value.known()) continue;
+    const std::optional<Typed> read = from_text(context, value, *type, name.span);
+    param = {&declaration, read.value_or(Typed{})};
+    if (read) continue;
     context.error(
         Kind::Param, name.span,
         fmt::format("the param `{}` is {}, but was given `{}`", given, a_type(*type), value),
@@ -80,16 +77,16 @@ Param evaluate(Context& context, const syntax::Declaration& declaration, const Q
 }  // namespace
 
 std::string param_text(const Typed& value, const Zone& zone) {
-  if (value.months != 0) return plan::print_period({0, value.months});
+  if (value.months != 0) return plan::print_period({0, value.months}, zone.precision());
   return value.known() ? plan::print(*value.expr, plan::Plan{zone}) : "?";
 }
 
-void evaluate_params(Context& context, const QueryText& text, const syntax::Test* test,
-                     Query& query, Program& program) {
+void evaluate_params(Context& context, Query& query, Program& program) {
+  const syntax::Test* test = program.test;
   for (const syntax::Part* part : program.parts) {
     if (!part->declaration || part->declaration->kind != syntax::DeclarationKind::Param) continue;
     const syntax::Name& name = part->declaration->name;
-    const Param param = evaluate(context, *part->declaration, text, test);
+    const Param param = evaluate(context, *part->declaration);
     if (!program.params.emplace(name.text, param).second) {
       context.error(Kind::Duplicate, name.span,
                     fmt::format("the param `{}` is declared twice", name.text));
@@ -101,7 +98,7 @@ void evaluate_params(Context& context, const QueryText& text, const syntax::Test
           {name.text, param.value.known() ? param.value.expr->literal : Value()});
     }
   }
-  for (const auto& [name, value] : text.params) report_unknown(context, name, {});
+  for (const auto& [name, value] : context.program.given_params) report_unknown(context, name, {});
   for (size_t i = 0; test != nullptr && i < test->steps.size(); ++i) {
     const syntax::Step& step = test->steps[i];
     if (step.word.text == "param") report_unknown(context, step.name.text, step.name.span);

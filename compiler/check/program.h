@@ -26,7 +26,9 @@ struct Param {
 
 // A query with its imports, sorted by what each part is.
 struct Program {
-  std::deque<syntax::File> files;
+  std::shared_ptr<std::deque<syntax::File>> files;
+  std::vector<std::pair<std::string, std::string>> given_params;
+  const syntax::Test* test = nullptr;      // That the query is for.
   std::vector<const syntax::Part*> parts;  // With imports in their place.
   std::vector<Pipeline> pipelines;
   std::map<std::string, Param> params;

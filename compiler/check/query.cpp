@@ -23,8 +23,7 @@ class Loader {
          std::vector<Diagnostic>& diagnostics)
       : text_(text), sources_(sources), program_(program), diagnostics_(diagnostics) {}
 
-  // Gives the test that was asked for, if any.
-  const syntax::Test* load() {
+  void load() {
     const auto span = syntax::add_source(sources_, text_.file_name, text_.text, diagnostics_);
     sources_.add("stdlib", std::string(stdlib_text()));
     seen_.insert(text_.file_name);
@@ -43,13 +42,13 @@ class Loader {
       });
       add(own->parts);
     }
-    return test;
+    program_.test = test;
   }
 
  private:
   const syntax::File& parse(std::optional<Span> span) {
-    return program_.files.emplace_back(span ? syntax::parse(sources_, *span, diagnostics_).file
-                                            : syntax::File{});
+    return program_.files->emplace_back(span ? syntax::parse(sources_, *span, diagnostics_).file
+                                             : syntax::File{});
   }
 
   void add(const std::vector<syntax::Part>& parts) {
@@ -90,19 +89,50 @@ class Loader {
   std::set<std::string> seen_;
 };
 
+// What the declarations of this kind name, if there are any.
+const syntax::Name* declared_once(Context& context, DeclarationKind kind, std::string_view what) {
+  const syntax::Name* found = nullptr;
+  for (const syntax::Part* part : context.program.parts) {
+    if (!part->declaration || part->declaration->kind != kind) continue;
+    const syntax::Name& name = part->declaration->name;
+    if (found != nullptr && found->text != name.text) {
+      context.error(Kind::Duplicate, name.span,
+                    fmt::format("the {} is already \"{}\"", what, found->text));
+    }
+    found = &name;
+  }
+  return found;
+}
+
+// Declarations outrank the zone that the query has.
+void settle_zone(Context& context, Query& query) {
+  if (const syntax::Name* zone = declared_once(context, DeclarationKind::Zone, "zone")) {
+    query.zone_written = true;
+    if (auto found = Zone::find(zone->text)) {
+      query.zone = found->with(query.zone.precision());
+    } else {
+      context.error(Kind::UnknownZone, zone->span,
+                    fmt::format("there is no time zone \"{}\"", zone->text),
+                    R"(write its IANA name, such as "Europe/Berlin" or "America/New_York")");
+    }
+  }
+  if (const syntax::Name* unit = declared_once(context, DeclarationKind::Precision, "precision")) {
+    query.precision_written = true;
+    query.zone = query.zone.with(unit->text == "ns" ? Precision::Nanos : Precision::DropsDigits);
+    if (unit->text != "ns" && unit->text != "us") {
+      context.error(Kind::BadConstant, unit->span,
+                    fmt::format("there is no precision `{}`", unit->text),
+                    "write `precision us` or `precision ns`");
+    }
+  }
+}
+
 void sort_declarations(Context& context, Query& query, Program& program) {
-  const syntax::Name* zone = nullptr;
   for (const syntax::Part* part : program.parts) {
     if (!part->declaration) continue;
     const auto& [kind, name, type, variables, value, states, handlers] = *part->declaration;
-    if (kind == DeclarationKind::Zone) {
-      if (zone != nullptr && zone->text != name.text) {
-        context.error(Kind::Duplicate, name.span,
-                      fmt::format("the zone is already \"{}\"", zone->text));
-      }
-      zone = &name;
-    } else if (kind == DeclarationKind::Fn || kind == DeclarationKind::Aggregate ||
-               kind == DeclarationKind::Trigger) {
+    if (kind == DeclarationKind::Fn || kind == DeclarationKind::Aggregate ||
+        kind == DeclarationKind::Trigger) {
       auto& declared = kind == DeclarationKind::Trigger ? program.triggers : program.functions;
       if (auto [first, added] = declared.emplace(name.text, &*part->declaration); !added) {
         context.error(
@@ -111,14 +141,30 @@ void sort_declarations(Context& context, Query& query, Program& program) {
       }
     }
   }
-  if (zone == nullptr) return;
-  if (auto found = Zone::find(zone->text)) {
-    query.zone = *found;
-  } else {
-    context.error(Kind::UnknownZone, zone->span,
-                  fmt::format("there is no time zone \"{}\"", zone->text),
-                  R"(write its IANA name, such as "Europe/Berlin" or "America/New_York")");
+}
+
+// All that follows parsing. `loaded` has what the Loader filled in.
+Query evaluate_query(std::shared_ptr<const SourceSet> sources, const Program& loaded,
+                     const Zone& zone) {
+  auto program = std::make_shared<Program>(
+      Program{loaded.files, loaded.given_params, loaded.test, loaded.parts});
+  Query query{.sources = std::move(sources), .zone = zone};
+  Stdlib stdlib(*query.sources);
+  Context context{query, *program, stdlib};
+  try {
+    settle_zone(context, query);
+    sort_declarations(context, query, *program);
+    evaluate_params(context, query, *program);
+    outline_streams(context, query, *program);
+    for (const syntax::Test& each : program->files->front().tests)
+      query.tests.push_back(read_test(context, each));
+    query.program = program;
+  } catch (const GiveUp&) {
+    query.program.reset();
   }
+  query.diagnostics = std::move(context.diagnostics);
+  query.wants_nanos = context.wants_nanos;
+  return query;
 }
 
 }  // namespace
@@ -126,25 +172,20 @@ void sort_declarations(Context& context, Query& query, Program& program) {
 
 Query parse_query(const QueryText& text) {
   auto sources = std::make_shared<SourceSet>();
-  auto program = std::make_shared<check::Program>();
+  check::Program loaded{std::make_shared<std::deque<syntax::File>>(), text.params};
   Query query{sources};
-  const syntax::Test* test = check::Loader(text, *sources, *program, query.diagnostics).load();
+  check::Loader(text, *sources, loaded, query.diagnostics).load();
   if (!query.diagnostics.empty()) return query;
+  query = check::evaluate_query(sources, loaded, Zone());
+  // The data may yet allow a param in nanoseconds.
+  return query.wants_nanos ? with_zone(query, query.zone.with(kNanos)) : query;
+}
 
-  check::Stdlib stdlib(*sources);
-  check::Context context{query, *program, stdlib};
-  try {
-    check::sort_declarations(context, query, *program);
-    check::evaluate_params(context, text, test, query, *program);
-    check::outline_streams(context, query, *program);
-    for (const syntax::Test& each : program->files.front().tests)
-      query.tests.push_back(check::read_test(context, each));
-    query.program = program;
-  } catch (const check::GiveUp&) {
-    query.program.reset();
-  }
-  query.diagnostics = std::move(context.diagnostics);
-  return query;
+Query with_zone(const Query& query, const Zone& zone) {
+  const bool is_same =
+      zone.name() == query.zone.name() && zone.precision() == query.zone.precision();
+  return is_same || !query.program ? query
+                                   : check::evaluate_query(query.sources, *query.program, zone);
 }
 
 std::string fold_case(std::string_view name) { return syntax::fold_case(name); }
@@ -158,7 +199,8 @@ std::vector<std::string> canonical_form(const Query& query) {
       const check::Typed& value = query.program->params.at(declaration->name.text).value;
       items.push_back(fmt::format("param {}: {} = {}", declaration->name.text,
                                   type_name(value.type()), check::param_text(value, query.zone)));
-    } else if (!declaration || declaration->kind != syntax::DeclarationKind::Import) {
+    } else if (!declaration || (declaration->kind != syntax::DeclarationKind::Import &&
+                                declaration->kind != syntax::DeclarationKind::Precision)) {
       items.push_back(part->canonical);
     }
   }
@@ -173,6 +215,7 @@ std::vector<std::string> completion_words() {
                               "processing_time",
                               "clear",
                               "now",
+                              "tick",
                               "window_start",
                               "window_end",
                               "window_last",

@@ -64,7 +64,10 @@ struct Query {
   // If there are errors, the rest may be incomplete. `check_query` repeats these among its own.
   std::vector<Diagnostic> diagnostics;
 
-  Zone zone;
+  Zone zone;  // With the precision.
+  bool zone_written = false;
+  bool precision_written = false;
+  bool wants_nanos = false;          // As in CheckedQuery.
   std::vector<QueryInput> inputs;    // In order of first mention, which is that of Plan::inputs.
   std::vector<std::string> streams;  // Named by `into` and `late into`.
   bool has_main_output = false;
@@ -80,13 +83,17 @@ struct Query {
 
 Query parse_query(const QueryText& text);
 
+// The same query in another zone or precision, without parsing it again.
+Query with_zone(const Query& query, const Zone& zone);
+
 // Two names that differ only in letter case have the same result.
 std::string fold_case(std::string_view name);
 
 struct SchemaColumn {
-  std::string name;         // Nested fields are "a.b.c".
-  Type type;                // Null if no value has been seen.
-  std::string unsupported;  // Why it cannot be read, if it cannot.
+  std::string name;                // Nested fields are "a.b.c".
+  Type type;                       // Null if no value has been seen.
+  std::string unsupported;         // Why it cannot be read, if it cannot.
+  bool finer_than_micros = false;  // As times, some of its values would be.
 };
 
 struct Schema {
@@ -108,12 +115,17 @@ struct CheckOptions {
 struct CheckedQuery {
   std::optional<plan::Plan> plan;
   std::vector<Diagnostic> diagnostics;  // In the order of the text.
+  bool wants_nanos = false;             // An error is that the query counts in microseconds.
 };
+
+// Unless the query has declared its precision: in nanoseconds if it reads a time that is finer than
+// microseconds, and else in microseconds. This is the query to check.
+Query with_precision_of_inputs(const Query& query, const CheckOptions& options);
 
 CheckedQuery check_query(const Query& query, const CheckOptions& options);
 
-// The query's declarations, param values and stages, one an item, without comments, layout or
-// tests. Two queries with equal items mean the same.
+// The query's declarations, param values and stages, one an item, without comments, layout,
+// tests or `precision`. Two queries with equal items and equal ticks mean the same.
 std::vector<std::string> canonical_form(const Query& query);
 
 // Keywords, types, functions, aggregates and triggers, sorted.

@@ -146,6 +146,12 @@ std::optional<Typed> RowScope::find(const syntax::Expr& path) {
   return read_field(context, *field, path.span);
 }
 
+bool RowScope::may_find_tick() const {
+  return std::ranges::any_of(relation.openings, [this](const Opening& opening) {
+    return opening.discovered == nullptr || context.discovers_tick;
+  });
+}
+
 Typed RowScope::missing(const syntax::Expr& path) {
   std::string name = syntax::dotted(path.path);
   if (relation.openings.empty()) {

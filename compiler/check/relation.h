@@ -69,6 +69,7 @@ class RowScope : public Scope {
   RowScope(Context& context, const Relation& relation) : Scope(context), relation(relation) {}
 
   std::optional<Typed> find(const syntax::Expr& path) override;
+  bool may_find_tick() const override;
   Typed missing(const syntax::Expr& path) override;
   Typed positional(const syntax::Expr& call) override;
 

@@ -46,10 +46,12 @@ void warn_of_repeats(Context& context, const Relation& input,
 void warn_of_short_expiry(Context& context, const syntax::Stage& stage, const Relation& input,
                           int64_t span) {
   if (!input.expire || *input.expire >= span) return;
-  context.warn(Kind::ShortExpiry, stage.span,
-               fmt::format("this spans {}, but `expire {}` forgets a quiet key's rows sooner",
-                           plan::print_duration(span), plan::print_duration(*input.expire)),
-               fmt::format("write `expire {}` or more", plan::print_duration(span)));
+  context.warn(
+      Kind::ShortExpiry, stage.span,
+      fmt::format("this spans {}, but `expire {}` forgets a quiet key's rows sooner",
+                  plan::print_duration(span, context.precision()),
+                  plan::print_duration(*input.expire, context.precision())),
+      fmt::format("write `expire {}` or more", plan::print_duration(span, context.precision())));
 }
 
 }  // namespace flowjit::check

@@ -11,7 +11,7 @@ namespace {
 std::string with_date(std::string_view text) {
   std::string dated = fmt::format("1970-01-01T{}", text);
   const bool is_time_of_day =
-      text.size() >= 8 && text[2] == ':' && text[5] == ':' && parse_iso_time(dated, Zone());
+      text.size() >= 8 && text[2] == ':' && text[5] == ':' && read_iso_time(dated, Zone());
   return is_time_of_day ? dated : std::string(text);
 }
 
@@ -45,17 +45,23 @@ TestTable read_table(Context& context, Span span) {
   return table;
 }
 
-int64_t read_time(Context& context, const syntax::Expr& text) {
-  if (auto time = parse_iso_time(with_date(text.text), context.query.zone)) return *time;
+// In nanoseconds, as a test's tables may yet make the query count those.
+Int128 step_time(Context& context, const syntax::Expr& text) {
+  const Zone zone = context.query.zone.with(Precision::DropsDigits);
+  const auto written = read_iso_time(with_date(text.text), zone);
+  if (auto micros = written ? instant_of(*written, zone) : std::nullopt) {
+    return kMicros.to_nanos(*micros) + written->nanos;
+  }
   context.error(Kind::Test, text.span, fmt::format("\"{}\" is not a time", text.text),
                 R"(write it as "09:30:00" or "2024-03-01 09:30:00")");
   return 0;
 }
 
-int64_t move_clock(Context& context, const syntax::Step& step, int64_t clock) {
-  const Period wait = step.value->period;
-  const int64_t time = step.word.text == "clock" ? read_time(context, *step.value)
-                                                 : clock + std::min(wait.micros, kMaxTime - clock);
+Int128 move_clock(Context& context, const syntax::Step& step, Int128 clock) {
+  const syntax::WrittenDuration wait = step.value->duration;
+  const Int128 time = step.word.text == "clock"
+                          ? step_time(context, *step.value)
+                          : std::min(clock + wait.nanos, kMicros.to_nanos(kMicros.times().last));
   if (time < clock || wait.months != 0) {
     context.error(
         Kind::Test, step.value->span,
@@ -69,7 +75,7 @@ int64_t move_clock(Context& context, const syntax::Step& step, int64_t clock) {
 
 TestBlock read_test(Context& context, const syntax::Test& test) {
   TestBlock block{test.name.text, test.name.span};
-  int64_t clock = 0;
+  Int128 clock = 0;
   bool expects = false;
   for (const syntax::Step& from : test.steps) {
     const std::string& word = from.word.text;
@@ -86,10 +92,10 @@ TestBlock read_test(Context& context, const syntax::Test& test) {
     if (from.table) step.table = read_table(context, *from.table);
     if (word == "watermark") {
       step.kind = TestStepKind::Watermark;
-      step.time = read_time(context, *from.value);
+      step.nanos = step_time(context, *from.value);
     } else if (word == "clock" || word == "wait") {
       step.kind = TestStepKind::Clock;
-      step.time = clock = move_clock(context, from, clock);
+      step.nanos = clock = move_clock(context, from, clock);
     } else if (word == "end") {
       step.kind = TestStepKind::End;
     } else if (word == "expect") {

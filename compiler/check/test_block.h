@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/type.h"
 #include "runtime/source_span.h"
 
 // A `test` block, as docs/testing.md describes it.
@@ -19,8 +20,8 @@ struct TestTable {
 
 enum class TestStepKind : uint8_t {
   Given,        // Push `table` to the input `stream`.
-  Watermark,    // Move the watermark of the input `stream`, or of all inputs, to `time`.
-  Clock,        // Move the wall clock, which starts at 0, to `time`.
+  Watermark,    // Move the watermark of the input `stream`, or of all inputs, to `nanos`.
+  Clock,        // Move the wall clock, which starts at 0, to `nanos`.
   End,          // End the input `stream`, or all inputs.
   Expect,       // The output `stream` has given just `table` since its last Expect.
   ExpectError,  // Compiling, or a step before this one, has failed with `text` in its message.
@@ -32,7 +33,7 @@ struct TestStep {
   std::string stream;  // Empty for the only input, all inputs, or the main output.
   TestTable table;     // Expect compares only the columns named. `nothing` has no header.
   bool any_order = false;
-  int64_t time = 0;
+  Int128 nanos = 0;
   std::string text;
 };
 

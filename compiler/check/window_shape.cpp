@@ -13,14 +13,15 @@ using syntax::Option;
 
 constexpr int64_t kMaxWindowsPerRow = 1'000'000;
 constexpr int64_t kMaxSlidingRows = 10'000'000;
-constexpr int64_t kDay = 86'400'000'000;
 
 // Good enough to compare periods: a month counts as `days`.
-int64_t length(Period period, int64_t days) { return period.micros + period.months * days * kDay; }
+int64_t length(Period period, int64_t days, Precision precision) {
+  return period.ticks + period.months * days * precision.day();
+}
 
-bool is_multiple(Period size, Period step) {
-  if (size.months == 0) return step.months == 0 && size.micros % step.micros == 0;
-  return step.months != 0 ? size.months % step.months == 0 : kDay % step.micros == 0;
+bool is_multiple(Period size, Period step, Precision precision) {
+  if (size.months == 0) return step.months == 0 && size.ticks % step.ticks == 0;
+  return step.months != 0 ? size.months % step.months == 0 : precision.day() % step.ticks == 0;
 }
 
 class Shape {
@@ -39,9 +40,9 @@ class Shape {
     window_.each = take("each") != nullptr;
     take("late");
     if (const Option* lateness = take("lateness")) {
-      const int64_t micros = constant_duration(context_, lateness->values[0], "`lateness`", 0);
+      const int64_t ticks = constant_duration(context_, lateness->values[0], "`lateness`", 0);
       if (window_.kind != WindowKind::Global && window_.kind != WindowKind::SlidingCount)
-        window_.lateness = micros;
+        window_.lateness = ticks;
     }
     refuse_other_options();
     return std::move(window_);
@@ -70,7 +71,7 @@ class Shape {
 
   void read_offset() {
     if (const Option* offset = take("offset")) {
-      window_.offset = constant_duration(context_, offset->values[0], "`offset`", -kMaxSpan);
+      window_.offset = constant_duration(context_, offset->values[0], "`offset`");
     }
   }
 
@@ -109,12 +110,14 @@ class Shape {
     if (!size || !slide) return;
     window_.size = *size;
     window_.slide = *slide;
-    if (length(*slide, size->months == 0 ? 31 : 28) > length(*size, 28)) {
+    const Precision precision = context_.precision();
+    if (length(*slide, size->months == 0 ? 31 : 28, precision) > length(*size, 28, precision)) {
       context_.error(Kind::Window, span, fmt::format("the {} is longer than the window", word),
                      "rows between two windows would be lost; the size comes first");
-    } else if (kind == WindowKind::Cumulate && !is_multiple(*size, *slide)) {
+    } else if (kind == WindowKind::Cumulate && !is_multiple(*size, *slide, precision)) {
       context_.error(Kind::Window, span, "the window's size must be a whole number of steps");
-    } else if ((length(*size, 31) - 1) / length(*slide, 31) >= kMaxWindowsPerRow) {
+    } else if ((length(*size, 31, precision) - 1) / length(*slide, 31, precision) >=
+               kMaxWindowsPerRow) {
       context_.error(Kind::Limit, span,
                      fmt::format("a row would be in more than {} windows", kMaxWindowsPerRow),
                      fmt::format("take a longer {}, or use `rolling`", word));

@@ -31,7 +31,7 @@ struct InlineCall {
 // Its result's null mark leaves out those of the arguments.
 std::optional<InlineCall> inline_call(const Call& call, std::span<const Scalar> arguments);
 
-ir::Value fits_time(ir::Value time);
+ir::Value lies_in(TimeRange range, ir::Value time);
 ir::Value fits_decimal(ir::Value digits);
 // Rounded down. The divisor is positive.
 ir::Value floor_divide(ir::Value a, ir::Value b);

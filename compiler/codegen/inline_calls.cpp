@@ -12,8 +12,6 @@ using ir::Kind;
 using ir::Op;
 using Result = std::optional<InlineCall>;
 
-constexpr int64_t kWeek = 7 * 86'400'000'000;
-
 class Inliner {
  public:
   Inliner(const Call& call, std::span<const Scalar> arguments)
@@ -147,7 +145,9 @@ class Inliner {
     if (!call_.can_fail) return easy(apply(op, a, b));
     const auto [value, overflowed] = apply_checked(op, a, b);
     if (a.kind() == Kind::TwoWords) return unless(value, overflowed | !fits_decimal(value));
-    return unless(value, call_.result == kTime ? overflowed | !fits_time(value) : overflowed);
+    return unless(value, call_.result == kTime
+                             ? overflowed | !lies_in(call_.zone.precision().times(), value)
+                             : overflowed);
   }
 
   Result divide() const {
@@ -220,10 +220,15 @@ class Inliner {
     if (period <= 0 || a_.value.kind() != Kind::Word) return {};
     if (call_.function == Function::FromEpoch) return arithmetic(Op::Multiply, a_.value, b_.value);
     if (call_.function == Function::ToEpoch) return easy(floor_divide(a_.value, b_.value));
-    if (!call_.zone.is_utc() || period % kWeek == 0) return {};
+    const Precision precision = call_.zone.precision();
+    if (!call_.zone.is_utc() || period % (7 * precision.day()) == 0) return {};
     const ir::Value start = floor_divide(a_.value, b_.value) * period;
     const ir::Value time = call_.function == Function::FloorTime ? start : start + period;
-    return checked(time, !fits_time(time));
+    const auto [first, last] = precision.times();
+    // Near either end of the nanoseconds, the boundary may not fit in 64 bits.
+    if (precision.is_nanos())
+      return unless(time, !lies_in({first + period, last - period}, a_.value));
+    return checked(time, !lies_in({first, last}, time));
   }
 
   const Call& call_;
@@ -235,8 +240,9 @@ class Inliner {
 
 }  // namespace
 
-ir::Value fits_time(ir::Value time) {
-  return (time - kMinTime).unsigned_below(time.like(kMaxSpan + 1));
+ir::Value lies_in(TimeRange range, ir::Value time) {
+  const auto count = static_cast<int64_t>(Int128{range.last} - range.first + 1);
+  return (time - range.first).unsigned_below(time.like(count));
 }
 
 ir::Value fits_decimal(ir::Value digits) {

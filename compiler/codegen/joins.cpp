@@ -168,8 +168,8 @@ void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const 
     const Row& left = side == 0 ? row : other;
     const Row& right = side == 0 ? other : row;
     if (join.kind == JoinKind::Within) {
-      const ir::Value distance = right.time - left.time;
-      code.jump_if((distance < join.low) | (distance > join.high), next);
+      code.jump_if((right.time < left.time + join.low) | (right.time > left.time + join.high),
+                   next);
     }
     Row pair = Row::made(max(left.time, right.time), left.flushed, next);
     pair.columns = left.columns;

@@ -1,6 +1,7 @@
 #include "compiler/codegen/quiet_stretch.h"
 
 #include "compiler/codegen/flow.h"
+#include "compiler/plan/event_times.h"
 
 namespace flowjit::codegen {
 
@@ -10,9 +11,10 @@ QuietStretch::QuietStretch(const Site& site, const lower::QuietTime& plan)
     : site_(site.at_stage(plan.stage)),
       code_(site.code()),
       plan_(plan),
+      times_(plan::event_time_range(site.plan())),
       greatest_(code_.variable(site_.cursor(offsetof(Cursor, greatest)).load())),
-      busy_(code_.variable(code_.word(kMinTime))),
-      from_(code_.variable(code_.word(kMinTime))),
+      busy_(code_.variable(code_.word(times_.first))),
+      from_(code_.variable(code_.word(times_.first))),
       width_(code_.variable(code_.word(0))) {}
 
 const QuietStretch* quiet_stretch_of(const Site& site) {
@@ -49,7 +51,7 @@ void QuietStretch::fit_to_window() const {
     const Site grid = site_.at_stage(*plan_.grid);
     const ir::Value from = grid.cursor(offsetof(Cursor, from)).load();
     end = min(end, from + grid.cursor(offsetof(Cursor, width)).load());
-    from_.set(max(from, code_.word(kMinTime)));
+    from_.set(max(from, code_.word(times_.first)));
   }
   width_.set(max(end, from_.get()) - from_.get());
 }
@@ -58,7 +60,7 @@ void QuietStretch::settle() const {
   code_.when(
       greatest_.get() > site_.cursor(offsetof(Cursor, greatest)).load(),
       [&] { pass_on(greatest_.get()); }, ir::Odds::Rare);
-  busy_.set(code_.word(kMinTime));
+  busy_.set(code_.word(times_.first));
   width_.set(code_.word(0));
 }
 
@@ -69,7 +71,7 @@ void QuietStretch::pass_on(ir::Value time) const {
 
 // No later stage's watermark moves further than this one's does.
 ir::Value QuietStretch::first_busy_time() const {
-  ir::Value slack = code_.word(kMaxSpan);
+  ir::Value slack = code_.word(site_.plan().zone.precision().max_span());
   for (const size_t stage : plan_.woken) {
     const Site woken = site_.at_stage(stage);
     const ir::Value deadline = woken.cursor(offsetof(Cursor, deadline)).load();
@@ -77,10 +79,11 @@ ir::Value QuietStretch::first_busy_time() const {
     const ir::Value own = (deadline > watermark).select(deadline - watermark, code_.word(1));
     slack = own.unsigned_below(slack).select(own, slack);
   }
-  const ir::Value never = code_.word(kMaxTime + 1);
+  const ir::Value never = code_.word(times_.last + 1);
   const ir::Value watermark = min(site_.cursor(offsetof(Cursor, watermark)).load(), never);
   const ir::Value is_own = site_.cursor(offsetof(Cursor, hosted)).load().is_zero();
-  return is_own.select(min(watermark + slack + (site_.as<plan::Time>()->lag + 1), never), never);
+  const ir::Value ahead = slack + (site_.as<plan::Time>()->lag + 1);
+  return is_own.select(min(watermark, never - ahead) + ahead, never);
 }
 
 }  // namespace flowjit::codegen

@@ -28,6 +28,7 @@ class QuietStretch {
   Site site_;
   ir::Function& code_;
   const lower::QuietTime& plan_;
+  TimeRange times_;
   ir::Variable greatest_;
   ir::Variable busy_;  // From this time on, a row may make something due.
   ir::Variable from_;

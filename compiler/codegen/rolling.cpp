@@ -19,7 +19,7 @@ ir::Value find_entry(const Site& site, const plan::Rolling& rolling, const Row& 
   // Rows that waited together arrive before the timer that would have come between them.
   if (rolling.expire) {
     site.code().when(
-        row.time - load_raw(entry, spec.latest) >= *rolling.expire,
+        row.time - *rolling.expire >= load_raw(entry, spec.latest),
         [&] { site.call(primitives::forget_entry, entry, row.time); }, ir::Odds::Rare);
   }
   store_raw(entry, spec.latest, max(load_raw(entry, spec.latest), row.time));

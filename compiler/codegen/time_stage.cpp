@@ -1,8 +1,10 @@
 #include <utility>
 
+#include "base/epoch.h"
 #include "compiler/codegen/expression.h"
 #include "compiler/codegen/flow.h"
 #include "compiler/codegen/quiet_stretch.h"
+#include "compiler/plan/event_times.h"
 
 namespace flowjit::codegen {
 namespace {
@@ -15,10 +17,11 @@ ir::Value time_of_number(const Site& site, const plan::Expr& expr, const Scalar&
   const ir::Variable time = code.variable(code.word(0));
   ir::Value is_hard = code.bit(true);
   if (number.type == kInt) {
-    const ir::Value unit = site.cursor(offsetof(Cursor, epoch_micros)).load();
+    const ir::Value unit = site.cursor(offsetof(Cursor, epoch_ticks)).load();
     const auto [product, overflowed] = apply_checked(ir::Op::Multiply, number.value, unit);
     time.set(product);
-    is_hard = overflowed | unit.is_zero();
+    // So is any number while the unit is unknown, as that makes the product 0.
+    is_hard = overflowed | !lies_in(usual_years(site.plan().zone.precision()), product);
   }
   code.when(
       is_hard,
@@ -60,7 +63,11 @@ void take_time(const Site& site, Row row) {
   const QuietStretch* quiet = quiet_stretch_of(site);
   row.is_quiet = quiet != nullptr ? quiet->holds(time) : site.code().bit(false);
   site.code().when(
-      !row.is_quiet, [&] { reject_time_if(site, row, !fits_time(time), value, false); },
+      !row.is_quiet,
+      [&] {
+        reject_time_if(site, row, !lies_in(plan::event_time_range(site.plan()), time), value,
+                       false);
+      },
       ir::Odds::Rare);
   if (stage.ahead) reject_time_if(site, row, time > site.clock() + *stage.ahead, value, true);
   if (row.pass == Pass::Peek) {
@@ -75,7 +82,7 @@ void take_time(const Site& site, Row row) {
 
 void report_leap(const Site& site, const Row& row, ir::Value greatest, ir::Value time) {
   site.code().when(
-      time - kLeastLeap >= greatest,
+      time - least_leap(site.plan().zone.precision()) >= greatest,
       [&] { site.call(primitives::time_leapt, row.origin(), greatest, time); }, ir::Odds::Rare);
 }
 

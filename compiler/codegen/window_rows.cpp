@@ -34,8 +34,12 @@ class WindowIntake {
     }
     if (!window_.gap) return;
     const Scalar gap = evaluate(scope, *window_.gap);
-    reject_if(scope, gap.null | (gap.value <= 0) | (gap.value > kMaxSpan), window_.gap->span,
-              "a session's gap must be positive, at most 9999 years, and not null");
+    reject_if(scope,
+              gap.null | (gap.value <= 0) | (gap.value > site_.plan().zone.precision().max_span()),
+              window_.gap->span,
+              site_.plan().zone.precision().is_nanos()
+                  ? "a session's gap must be positive, at most 100 years, and not null"
+                  : "a session's gap must be positive, at most 9999 years, and not null");
     gap_ = gap.value;
   }
 

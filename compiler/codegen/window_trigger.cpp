@@ -47,9 +47,11 @@ Scalar WindowView::leaf(const plan::Expr& expr) const {
       return present(kTime, now_);
     case ExprKind::Clock:
       return present(kTime, site_.clock());
-    case ExprKind::Watermark:
-      return present(
-          kTime, min(max(site_.watermark(), code_.word(kMinTime - 1)), code_.word(kMaxTime + 1)));
+    case ExprKind::Watermark: {
+      const auto [first, last] = site_.plan().zone.precision().times();
+      return present(kTime,
+                     min(max(site_.watermark(), code_.word(first - 1)), code_.word(last + 1)));
+    }
     case ExprKind::Pane:
       return present(kInt, load_raw(entry_, site_.stage().pane));
     default:

@@ -19,10 +19,12 @@ Value call(const Expr& expr, const Scope& scope) {
   std::vector<Datum> arguments(values.size());
   std::ranges::transform(values, arguments.begin(), &Value::datum);
   Scratch scratch;
+  GuessedReadings* guessed = scope.row != nullptr ? scope.row->guessed : nullptr;
+  if (guessed != nullptr) std::swap(*guessed, scratch.guessed);
   Datum result;
-  if (!expr.call->kernel(*expr.call, scratch, arguments.data(), result)) {
-    throw Failure(scratch.failure, expr.span);
-  }
+  const bool done = expr.call->kernel(*expr.call, scratch, arguments.data(), result);
+  if (guessed != nullptr) std::swap(*guessed, scratch.guessed);
+  if (!done) throw Failure(scratch.failure, expr.span);
   return Value(expr.type, result);
 }
 
@@ -112,7 +114,7 @@ Value evaluate(const Expr& expr, const Scope& scope) {
     case ExprKind::Now:
       return time_value(scope.now);
     case ExprKind::Watermark:
-      return time_value(std::clamp(scope.watermark, kMinTime - 1, kMaxTime + 1));
+      return time_value(scope.watermark);
     case ExprKind::Clock:
       return time_value(scope.clock);
     case ExprKind::Argument:

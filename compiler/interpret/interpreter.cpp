@@ -68,6 +68,8 @@ class Interpreter final : public Engine {
   void look_ahead(StageId id, int64_t watermark) override { by_id_.at(id)->look_ahead(watermark); }
   TimeProgress progress(StageId id) const override { return time_stage(id).progress(); }
 
+  GuessedTimes guessed_times() const override { return guessed_.count(); }
+
   int64_t watermark_slack() const override {
     Int128 slack = kAfterAll;
     for (const StagePtr& stage : stages_) {
@@ -98,7 +100,7 @@ class Interpreter final : public Engine {
     return stage.input() == nullptr || (preview_through(*stage.input(), row) && stage.preview(row));
   }
 
-  Row read_row(size_t input, const Batch& batch, size_t index) const {
+  Row read_row(size_t input, const Batch& batch, size_t index) {
     Row row = world_.blank_row();
     row.time = world_.clock;
     row.origin = Origin::of(input, batch.labels != nullptr
@@ -110,10 +112,12 @@ class Interpreter final : public Engine {
       Value& value = row.values[columns[position].column];
       value = Value(value.type(), batch.columns[position].at(value.type(), index));
     }
+    row.guessed = &guessed_;
     return row;
   }
 
   World world_;
+  GuessedReadings guessed_;
   std::vector<StagePtr> stages_;
   std::map<StageId, Stage*> by_id_;
   std::vector<Stage*> sources_;

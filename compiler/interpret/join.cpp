@@ -117,7 +117,7 @@ class Join final : public StageOf<plan::Join> {
     for (Held* partner : partners(held.row, side)) {
       Held& left = side == Side::Left ? held : *partner;
       const Held& right = side == Side::Left ? *partner : held;
-      const int64_t apart = right.row.time - left.row.time;
+      const Int128 apart = Int128{right.row.time} - left.row.time;
       if (op_.kind == JoinKind::Within && (apart < op_.low || apart > op_.high)) continue;
       give_pair(left, right.row);
     }

@@ -16,7 +16,7 @@ class Rolling final : public StageOf<plan::Rolling> {
   void take(const Row& row, Side /*side*/) override {
     Entry entry = entry_of(row);
     History& history = histories_[key_of(row, op_.keys)];
-    if (op_.expire && !history.empty() && row.time - history.back().time() >= *op_.expire) {
+    if (op_.expire && !history.empty() && row.time - *op_.expire >= history.back().time()) {
       history.clear();
     }
     history.push_back(std::move(entry));

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/local_times.h"
 #include "compiler/plan/plan.h"
 
 namespace flowjit::interpret {
@@ -12,6 +13,7 @@ struct Row {
   int64_t time = 0;
   bool flushed = false;
   Origin origin;
+  GuessedReadings* guessed = nullptr;  // Where parse_time counts.
 };
 
 inline int compare(const Value& a, const Value& b) {

@@ -100,8 +100,9 @@ std::string Stage::text(const Key& key) const {
 }
 
 std::string Stage::time_text(int64_t time) const {
-  if (time < kMinTime) return "before all times";
-  if (time > kMaxTime) return "after all times";
+  const auto [first, last] = world_.plan.zone.precision().times();
+  if (time < first) return "before all times";
+  if (time > last) return "after all times";
   return text(make_integer(kTime, time));
 }
 

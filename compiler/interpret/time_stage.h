@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/interpret/stage.h"
+#include "compiler/plan/event_times.h"
 
 namespace flowjit::interpret {
 
@@ -22,11 +23,11 @@ class TimeStage final : public StageOf<plan::Time> {
  private:
   int64_t advance() override;
   int64_t time_of(const Row& row);
-  int64_t settle_unit(const Value& number, Origin origin) const;
 
   int64_t greatest_ = kBeforeAll;
   bool rows_move_watermark_ = true;
-  std::optional<int64_t> nanos_per_unit_;
+  int64_t epoch_unit_ = 0;
+  TimeRange times_ = plan::event_time_range(world_.plan);
 };
 
 }  // namespace flowjit::interpret

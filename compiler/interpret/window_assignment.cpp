@@ -6,11 +6,10 @@ namespace {
 
 using plan::WindowKind;
 
-constexpr int64_t kDay = 86'400'000'000;
-
 std::vector<Bounds> hop_bounds(const plan::Window& op, const Zone& zone, int64_t time) {
   // Where a clock is set back, a window of whole days can end later than one that starts after it.
-  const int64_t margin = !zone.is_utc() && op.size.micros % kDay == 0 ? kDay : 0;
+  const int64_t day = zone.precision().day();
+  const int64_t margin = !zone.is_utc() && op.size.ticks % day == 0 ? day : 0;
   std::vector<Bounds> all;
   for (int64_t start = time + 1;;) {
     start = zone.floor(start - 1, op.slide, op.offset);
@@ -131,7 +130,7 @@ void WindowStage::discard(Window& window) {
 // Opens the window that holds the time `after`, if `window`'s latest row is recent enough for it.
 void WindowStage::prepare_fill(const Window& window, int64_t after) {
   const Bounds bounds = aligned_bounds(after)[0];
-  if (bounds.start - window.latest >= *op_.fill) return;
+  if (bounds.start - *op_.fill >= window.latest) return;
   if (has_ended() && bounds.start > greatest_time()) return;
   Window& next = find_or_open(window.key, bounds);
   next.latest = std::max(next.latest, window.latest);

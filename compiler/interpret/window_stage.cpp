@@ -33,7 +33,8 @@ WindowStage::Arrival WindowStage::arrival_of(const Row& row) const {
   if (op_.each) arrival.row.values = row.values;
   if (op_.gap) {
     const Value gap = evaluate(*op_.gap, row);
-    if (gap.is_null() || integer(gap) <= 0 || integer(gap) > kMaxSpan) {
+    if (gap.is_null() || integer(gap) <= 0 ||
+        integer(gap) > world_.plan.zone.precision().max_span()) {
       throw Failure(fmt::format("a session's gap must be above zero and under 10,000 years, and "
                                 "this row's is {}",
                                 text(gap)),
@@ -158,9 +159,10 @@ Verdict WindowStage::run_part(Window& window, size_t part, const Event& event) {
   const auto cause = static_cast<size_t>(event.cause);
   const plan::Handler& handler = trigger.*kHandlers[cause];
   if (handler.body.empty()) return {};
+  const auto [first, last] = world_.plan.zone.precision().times();
   Scope scope{.bounds = window.bounds,
               .now = event.now,
-              .watermark = watermark(),
+              .watermark = std::clamp(watermark(), first - 1, last + 1),
               .clock = world_.clock,
               .state = window.parts[part].state};
   if (event.cause == Cause::Element) scope.arguments = event.arrival->trigger_arguments[part];

@@ -214,7 +214,7 @@ class WindowLowering {
     sessions.chain = layout.add(derived_field("chain"));
     sessions.scheduled = layout.add(derived_field("scheduled"));
     if (window_.gap->kind == plan::ExprKind::Literal && plan_.optimized) {
-      sessions.gap = std::clamp<int64_t>(window_.gap->literal.datum().integer, 0, kMaxSpan);
+      sessions.gap = std::max<int64_t>(window_.gap->literal.datum().integer, 0);
       stage_.choices.emplace_back("busy sessions are swept now and then, and have no timer");
     }
     stage_.choices.emplace_back(

@@ -37,7 +37,7 @@ enum class ExprKind : uint8_t {
   WindowStart,
   WindowEnd,
   WindowLast,
-  // In a trigger's handlers. Watermark is clamped to kMinTime - 1 .. kMaxTime + 1.
+  // In a trigger's handlers. Watermark is at most a tick outside the precision's times.
   Now,
   Watermark,
   Clock,

@@ -103,7 +103,7 @@ struct Previous {
 struct Rolling {
   std::vector<ColumnId> keys;
   Frame frame = Frame::All;
-  int64_t size = 0;  // Rows, or microseconds.
+  int64_t size = 0;  // Rows, or ticks.
   int64_t min_rows = 1;
   bool closed_left = false;
   bool closed_right = true;
@@ -246,7 +246,7 @@ struct Output {
 };
 
 struct Plan {
-  Zone zone;
+  Zone zone;                    // With the precision.
   std::vector<Column> columns;  // By ColumnId.
   std::vector<Input> inputs;
   std::vector<Output> outputs;

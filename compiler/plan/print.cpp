@@ -16,14 +16,6 @@ std::string joined(const std::vector<Item>& items, const auto& text,
   return result;
 }
 
-std::string option(std::string_view word, std::optional<int64_t> micros) {
-  return micros ? fmt::format(" {} {}", word, print_duration(*micros)) : "";
-}
-
-std::string nonzero(std::string_view word, int64_t micros) {
-  return micros != 0 ? option(word, micros) : "";
-}
-
 std::string late_rows(LatePolicy policy) {
   return policy == LatePolicy::Stop   ? ""
          : policy == LatePolicy::Drop ? ", late rows dropped"
@@ -32,6 +24,15 @@ std::string late_rows(LatePolicy policy) {
 
 struct Summary {
   const Plan& plan;
+
+  std::string duration(int64_t ticks) const { return print_duration(ticks, plan.zone.precision()); }
+  std::string period(Period value) const { return print_period(value, plan.zone.precision()); }
+  std::string option(std::string_view word, std::optional<int64_t> ticks) const {
+    return ticks ? fmt::format(" {} {}", word, duration(*ticks)) : "";
+  }
+  std::string nonzero(std::string_view word, int64_t ticks) const {
+    return ticks != 0 ? option(word, ticks) : "";
+  }
 
   std::string names(const std::vector<ColumnId>& columns) const {
     return joined(columns, [&](ColumnId column) { return plan.columns[column].name; });
@@ -45,15 +46,15 @@ struct Summary {
     });
   }
 
-  static std::string shape(const Window& w) {
-    const std::string size = print_period(w.size);
+  std::string shape(const Window& w) const {
+    const std::string size = period(w.size);
     switch (w.kind) {
       case WindowKind::Tumble:
         return "tumble " + size + nonzero("offset", w.offset) + option("fill", w.fill);
       case WindowKind::Hop:
-        return "hop " + size + " slide " + print_period(w.slide) + nonzero("offset", w.offset);
+        return "hop " + size + " slide " + period(w.slide) + nonzero("offset", w.offset);
       case WindowKind::Cumulate:
-        return "cumulate " + size + " step " + print_period(w.slide);
+        return "cumulate " + size + " step " + period(w.slide);
       case WindowKind::SlidingCount:
         return fmt::format("count {} slide {}", w.rows, w.slide_rows);
       default:
@@ -84,7 +85,7 @@ struct Summary {
   std::string operator()(const Rolling& r) const {
     const std::string frame = r.frame == Frame::All    ? "all"
                               : r.frame == Frame::Rows ? std::to_string(r.size)
-                                                       : print_duration(r.size);
+                                                       : duration(r.size);
     const char* closed = r.closed_right  ? (r.closed_left ? " closed both" : "")
                          : r.closed_left ? " closed left"
                                          : " closed neither";

@@ -28,7 +28,7 @@ std::string summarize(const Stage& stage, const Plan& plan);
 std::string print(const Plan& plan);
 
 // "90s", "1d", "3mo"
-std::string print_duration(int64_t micros);
-std::string print_period(Period period);
+std::string print_duration(int64_t ticks, Precision precision);
+std::string print_period(Period period, Precision precision);
 
 }  // namespace flowjit::plan

@@ -48,7 +48,7 @@ std::string quoted(std::string_view text) {
 
 std::string print_value(const Value& value, const Zone& zone) {
   if (value.is_null()) return "null";
-  if (value.type() == kDuration) return print_duration(value.datum().integer);
+  if (value.type() == kDuration) return print_duration(value.datum().integer, zone.precision());
   const std::string text = to_text(value.type(), value.datum(), zone);
   return value.type() == kString || value.type() == kTime ? quoted(text) : text;
 }
@@ -212,21 +212,23 @@ std::string print(const Block& block, const Plan& plan, const PrintContext& cont
   return text;
 }
 
-std::string print_duration(int64_t micros) {
+std::string print_duration(int64_t ticks, Precision precision) {
   constexpr auto kUnits = std::to_array<std::pair<int64_t, const char*>>({{86'400'000'000, "d"},
                                                                           {3'600'000'000, "h"},
                                                                           {60'000'000, "m"},
                                                                           {1'000'000, "s"},
-                                                                          {1000, "ms"}});
-  if (micros == 0) return "0s";
-  for (auto [size, unit] : kUnits) {
-    if (micros % size == 0) return fmt::format("{}{}", micros / size, unit);
+                                                                          {1000, "ms"},
+                                                                          {1, "us"}});
+  if (ticks == 0) return "0s";
+  for (auto [micros, unit] : kUnits) {
+    const int64_t size = micros * precision.microsecond();
+    if (ticks % size == 0) return fmt::format("{}{}", ticks / size, unit);
   }
-  return fmt::format("{}us", micros);
+  return fmt::format("{}ns", ticks);
 }
 
-std::string print_period(Period period) {
-  if (period.months == 0) return print_duration(period.micros);
+std::string print_period(Period period, Precision precision) {
+  if (period.months == 0) return print_duration(period.ticks, precision);
   return period.months % 12 == 0 ? fmt::format("{}y", period.months / 12)
                                  : fmt::format("{}mo", period.months);
 }

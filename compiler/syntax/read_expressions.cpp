@@ -37,7 +37,8 @@ Expr wrap(ExprKind kind, Span span, Expr argument) {
 Expr negated(Span sign, Expr value) {
   const Span span = join(sign, value.span);
   if (value.kind == ExprKind::Duration) {
-    value.period = {-value.period.micros, -value.period.months};
+    value.duration.nanos *= -1;
+    value.duration.months *= -1;
   } else if ((value.kind == ExprKind::Int || value.kind == ExprKind::Float) &&
              value.text[0] != '-') {
     value.text.insert(0, 1, '-');
@@ -206,10 +207,10 @@ Expr Reader::literal(const antlr4::Token* literal) {
       value.kind = ExprKind::Float;
       break;
     case Grammar::DURATION: {
-      auto period = parse_duration(value.text);
-      if (!period) reject(DiagnosticKind::BadLiteral, value.span, "this duration is too long");
+      auto duration = parse_duration(value.text);
+      if (!duration) reject(DiagnosticKind::BadLiteral, value.span, "this duration is too long");
       value.kind = ExprKind::Duration;
-      value.period = *period;
+      value.duration = *duration;
       break;
     }
     default:

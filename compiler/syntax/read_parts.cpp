@@ -9,8 +9,8 @@ namespace flowjit::syntax {
 namespace {
 
 // In the order of their enums.
-constexpr std::array<std::string_view, 8> kDeclarationWords{
-    "zone", "import", "param", "input", "table", "fn", "trigger", "aggregate"};
+constexpr std::array<std::string_view, 9> kDeclarationWords{
+    "zone", "import", "param", "input", "table", "fn", "trigger", "aggregate", "precision"};
 constexpr std::array<std::string_view, 15> kStageWords{
     "from", "time",     "where", "let",  "select", "key",   "window", "rolling",
     "sort", "distinct", "top",   "join", "union",  "limit", "into"};

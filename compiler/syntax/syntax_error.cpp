@@ -15,10 +15,10 @@ namespace {
 
 using Advice = std::pair<std::string_view, std::string_view>;
 
-constexpr std::array<std::string_view, 25> kPartWords{
-    "from",     "time",  "where", "let",  "select",  "key",       "window", "rolling", "sort",
-    "distinct", "top",   "left",  "join", "union",   "limit",     "into",   "zone",    "import",
-    "param",    "input", "table", "fn",   "trigger", "aggregate", "test"};
+constexpr std::array<std::string_view, 26> kPartWords{
+    "from",     "time",  "where", "let",  "select",  "key",       "window", "rolling",  "sort",
+    "distinct", "top",   "left",  "join", "union",   "limit",     "into",   "zone",     "import",
+    "param",    "input", "table", "fn",   "trigger", "aggregate", "test",   "precision"};
 
 // What people bring from SQL, pandas and C, in lower case.
 constexpr auto kHabits = std::to_array<Advice>({
@@ -83,6 +83,7 @@ constexpr auto kForms = std::to_array<Advice>({
     {"join", "[left] join NAME on a == NAME.b [within LO .. HI | asof]"},
     {"left", "left join NAME on a == NAME.b [within LO .. HI | asof]"},
     {"zone", "zone \"Europe/Berlin\""},
+    {"precision", "precision us | ns"},
     {"import", "import \"lib/rules.flow\""},
     {"param", "param NAME: TYPE = VALUE"},
     {"input", "input NAME(COLUMN: TYPE, ...)"},
@@ -93,7 +94,9 @@ constexpr auto kForms = std::to_array<Advice>({
     {"state", "state NAME: TYPE = VALUE"},
 });
 
-constexpr auto kUnits = std::to_array<Advice>({{"mic", "us"},
+constexpr auto kUnits = std::to_array<Advice>({{"nan", "ns"},
+                                               {"ns", "ns"},
+                                               {"mic", "us"},
                                                {"µs", "us"},
                                                {"μs", "us"},
                                                {"us", "us"},
@@ -187,7 +190,8 @@ std::string one_of(std::span<const std::string> choices) {
 // For `5 minutes`.
 std::string spaced_duration(const Token& number, const Token& unit) {
   constexpr std::string_view kSpellings =
-      " us ms s m h d w mo y sec secs second seconds min mins minute minutes hour hours day days "
+      " ns us ms s m h d w mo y sec secs second seconds min mins minute minutes hour hours day "
+      "days "
       "week weeks month months year years ";
   const bool likely =
       number.kind == TokenKind::Literal &&

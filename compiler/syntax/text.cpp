@@ -130,27 +130,32 @@ std::string suggest(std::string_view word, std::span<const std::string> candidat
   return best ? fmt::format("did you mean `{}`?", *best) : "";
 }
 
-std::optional<Period> parse_duration(std::string_view text) {
-  constexpr int64_t kSecond = 1'000'000;
-  constexpr std::array<std::pair<std::string_view, Period>, 9> kUnits{{{"us", {1}},
-                                                                       {"ms", {1000}},
-                                                                       {"s", {kSecond}},
-                                                                       {"m", {60 * kSecond}},
-                                                                       {"h", {3600 * kSecond}},
-                                                                       {"d", {86'400 * kSecond}},
-                                                                       {"w", {604'800 * kSecond}},
-                                                                       {"mo", {0, 1}},
-                                                                       {"y", {0, 12}}}};
+std::optional<WrittenDuration> parse_duration(std::string_view text) {
+  constexpr Int128 kSecond = 1'000'000'000;
+  constexpr auto kUnits = std::to_array<std::pair<std::string_view, WrittenDuration>>({
+      {"ns", {1, 0, true}},
+      {"us", {1000}},
+      {"ms", {1'000'000}},
+      {"s", {kSecond}},
+      {"m", {60 * kSecond}},
+      {"h", {3600 * kSecond}},
+      {"d", {86'400 * kSecond}},
+      {"w", {604'800 * kSecond}},
+      {"mo", {0, 1}},
+      {"y", {0, 12}},
+  });
   int64_t count = 0;
   auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
   if (error != std::errc()) return std::nullopt;
-  for (auto [unit, period] : kUnits) {
+  for (auto [unit, duration] : kUnits) {
     if (unit != text.substr(end - text.data())) continue;
-    if (__builtin_mul_overflow(period.micros, count, &period.micros) ||
-        __builtin_mul_overflow(period.months, count, &period.months)) {
+    duration.nanos *= count;
+    const Int128 micros = duration.nanos / 1000;
+    if (micros != static_cast<int64_t>(micros) ||
+        __builtin_mul_overflow(duration.months, count, &duration.months)) {
       break;
     }
-    return period;
+    return duration;
   }
   return std::nullopt;
 }

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/calendar.h"
+#include "compiler/syntax/duration.h"
 
 // Names and literals as text.
 namespace flowjit::syntax {
@@ -35,7 +35,7 @@ std::optional<std::string> nearest(std::string_view word, std::span<const std::s
 std::string suggest(std::string_view word, std::span<const std::string> candidates);
 
 // "90s" or "-1mo". Nothing if it is no duration, or too long.
-std::optional<Period> parse_duration(std::string_view text);
+std::optional<WrittenDuration> parse_duration(std::string_view text);
 
 // Decodes the JSON escape that starts `text` and gives its length, or 0 if it is wrong.
 size_t append_escape(std::string& out, std::string_view text);

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/calendar.h"
+#include "compiler/syntax/duration.h"
 #include "runtime/source_span.h"
 
 // The syntax tree: what was written, with nothing looked up.
@@ -23,7 +23,7 @@ enum class ExprKind : uint8_t {
   Int,       // `text`, with its sign and without underscores
   Float,     // The same.
   String,    // `text`
-  Duration,  // `period`
+  Duration,  // `duration`
   Format,    // An f-string: its pieces in order.
   Path,      // `path`
   Call,      // Of `path[0]`.
@@ -42,7 +42,7 @@ struct Expr {
   ExprKind kind = ExprKind::Null;
   Span span;
   std::string text;
-  Period period;
+  WrittenDuration duration;
   std::vector<Name> path;
   std::vector<Expr> arguments;
   bool has_filter = false;  // A call's last argument is what follows `where`.
@@ -131,7 +131,17 @@ struct Handler {
   std::vector<Statement> body;
 };
 
-enum class DeclarationKind : uint8_t { Zone, Import, Param, Input, Table, Fn, Trigger, Aggregate };
+enum class DeclarationKind : uint8_t {
+  Zone,
+  Import,
+  Param,
+  Input,
+  Table,
+  Fn,
+  Trigger,
+  Aggregate,
+  Precision
+};
 
 struct Declaration {
   DeclarationKind kind = DeclarationKind::Zone;

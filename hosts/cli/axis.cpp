@@ -26,7 +26,7 @@ struct TimeStep {
   size_t label_begin;
   size_t label_end;
 
-  double micros() const { return static_cast<double>(period.micros + period.months * 30 * kDay); }
+  double micros() const { return static_cast<double>(period.ticks + period.months * 30 * kDay); }
 };
 
 constexpr std::array<TimeStep, 29> kTimeSteps{{
@@ -93,8 +93,8 @@ Axis time_axis(Range times, const Zone& zone) {
     return each.micros() * kTimeTicks >= times.high - times.low;
   });
   Axis axis{times, {}};
-  const int64_t last = std::min(static_cast<int64_t>(times.high), kMaxTime);
-  for (int64_t at = std::max(static_cast<int64_t>(times.low), kMinTime) - 1;
+  const int64_t last = std::min(static_cast<int64_t>(times.high), kMicros.times().last);
+  for (int64_t at = std::max(static_cast<int64_t>(times.low), kMicros.times().first) - 1;
        (at = zone.period_end(at, step->period)) <= last;) {
     axis.ticks.push_back({static_cast<double>(at), time_label(at, *step, zone)});
   }

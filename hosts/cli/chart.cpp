@@ -147,7 +147,8 @@ class Drawing {
 
   std::string time_text(double time) const {
     char text[kMaxValueText];
-    return {text, write_time(text, std::min(static_cast<int64_t>(time), kMaxTime), chart_.zone)};
+    return {text, write_time(text, std::min(static_cast<int64_t>(time), kMicros.times().last),
+                             chart_.zone)};
   }
 
   void draw_foot(int top) {

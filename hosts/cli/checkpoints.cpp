@@ -44,6 +44,7 @@ Records settings_of(const RunArguments& arguments, const Outputs& outputs) {
   if (arguments.escape_formulas) settings["--escape-formulas"];
   if (reading.no_header) settings["--no-header"];
   if (reading.trim) settings["--trim"];
+  for (const std::string& marker : reading.nulls) settings["--null " + marker];
   for (const auto& [name, address] : outputs.bindings()) {
     settings[name.empty() ? "--output" : "--output " + name] = last_part(address);
   }

@@ -19,14 +19,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<io::Column> declared_columns(const flowjit_input& input) {
-  std::vector<io::Column> columns;
-  for (const flowjit_column* column : std::span(input.columns, input.column_count)) {
-    columns.push_back({.name = column->name, .type = base_type(column->type)});
-  }
-  return columns;
-}
-
 }  // namespace
 
 Inputs::Inputs(const flowjit_query* query, const QueryArguments& arguments, bool needs_data)
@@ -181,6 +173,7 @@ bool Inputs::can_start_without(std::span<io::Source* const> quiet) const {
 }
 
 void Inputs::start(const Program& program) {
+  const Zone zone = zone_of(program);
   for (size_t index = 0; index < size(); ++index) {
     Input& input = list_[index];
     // The program's columns begin with the source's.
@@ -188,10 +181,18 @@ void Inputs::start(const Program& program) {
     std::vector<io::ColumnUse> uses;
     uses.reserve(input.columns.size());
     for (size_t column = 0; column < input.columns.size(); ++column) {
-      uses.push_back({base_type(compiled[column]->type), compiled[column]->is_used});
+      uses.push_back({base_type(compiled[column]->type), compiled[column]->is_used,
+                      input.columns[column].roles});
     }
-    input.source->start(uses);
-    io::export_schema(input.columns, zone_, &input.batch_schema.schema, uses);
+    input.source->start(uses, zone.precision());
+    io::export_schema(input.columns, zone, &input.batch_schema.schema, uses);
+  }
+}
+
+void Inputs::warn_of_guessed_times() {
+  for (const Input& input : list_) {
+    const std::string notice = input.source->guessed_times().notice(zone_);
+    if (!notice.empty()) show_warning(size() > 1 ? input.label() + ": " + notice : notice);
   }
 }
 

@@ -40,6 +40,7 @@ class Inputs {
   void start(const Program& program);
 
   void show_notes();
+  void warn_of_guessed_times();
 
   auto begin() { return list_.begin(); }
   auto end() { return list_.end(); }

@@ -27,6 +27,22 @@ Options with_default_outputs(const flowjit_query* query) {
   return options;
 }
 
+// Of those in the sample. Returns the number of warnings.
+size_t warn_of_bad_values(Inputs& inputs) {
+  size_t warnings = 0;
+  for (const Input& input : inputs) {
+    for (const io::Column& column : input.columns) {
+      if (column.misfit.empty() || column.type == kString) continue;
+      ++warnings;
+      show_warning(
+          fmt::format("{}, so its row is a bad row; give --null if it means no value, or "
+                      "--rejects FILE to set such rows aside",
+                      column.misfit));
+    }
+  }
+  return warnings;
+}
+
 int check_one(const QueryArguments& arguments, bool strict) {
   const QueryFile file(arguments);
   const QueryFile::Handle query = file.parse_leniently();
@@ -37,10 +53,10 @@ int check_one(const QueryArguments& arguments, bool strict) {
   inputs.infer();
   Options options = with_default_outputs(query.get());
   const Error report = check_with_inputs(query.get(), inputs, options);
-  show_report(report, query.get(), inputs);
+  show_report(report, inputs);
 
   const size_t errors = count_errors(report);
-  const size_t warnings = report.diagnostics().size() - errors;
+  const size_t warnings = report.diagnostics().size() - errors + warn_of_bad_values(inputs);
   if (errors + warnings > 0) {
     show_text(fmt::format("{}: {}, {}\n", file.name(), count_text(errors, "error"),
                           count_text(warnings, "warning")));

@@ -192,6 +192,8 @@ void add_reading(CLI::App& command, io::ReadOptions& reading) {
       .amount("--header-line", "N", reading.header_line, parse_int, "a line number, from 1",
               "The line of the header; those above are skipped")
       ->excludes(no_header);
+  section.list("--null", "TEXT", reading.nulls,
+               "One more word that stands for null outside string columns");
   section.flag("--trim", reading.trim, "Drop the spaces around unquoted text");
   section.text("--kafka-config", "FILE", reading.kafka_config,
                "librdkafka settings, as for TLS or SASL");

@@ -107,6 +107,8 @@ void Monitor::report(Instance& instance) {
     show_text(fmt::format("... and {}\n", count_text(outputs_.rows_not_shown(), "more row")));
   }
   if (stats.dropped_late_rows > 0) show_warning(stats.late_notice);
+  inputs_.warn_of_guessed_times();
+  if (*stats.time_notice != 0) show_warning(stats.time_notice);
   if (stats.diverted_late_rows > 0 && outputs_.bindings().back().name.empty()) {
     show_note(fmt::format("`late into` took {}; --output NAME=FILE writes such a stream",
                           count_text(stats.diverted_late_rows, "late row")));

@@ -92,7 +92,7 @@ std::vector<std::string> Outputs::addresses() const {
 }
 
 void Outputs::open(const Program& program, const Setup& setup, const Records& checkpoint) {
-  const Zone zone = zone_named(program.info().zone);
+  const Zone zone = zone_of(program);
   const bool checkpointed = !arguments_.checkpoint.empty();
   if (!arguments_.plot.empty()) {
     plot_.emplace(*program.outputs()[0], zone, setup.title);

@@ -19,7 +19,7 @@ constexpr size_t kSlots = 500;
 
 bool is_number(flowjit_kind kind) {
   return kind == FLOWJIT_INT || kind == FLOWJIT_FLOAT || kind == FLOWJIT_DECIMAL ||
-         kind == FLOWJIT_DURATION;
+         kind == FLOWJIT_DURATION || kind == FLOWJIT_DURATION_NS;
 }
 
 // Keeps the lowest and highest point of each slot along x, so that no spike is lost.
@@ -48,13 +48,13 @@ std::string key_record(size_t line) { return fmt::format("key {}", line); }
 }  // namespace
 
 Plot::Plot(const flowjit_output& output, const Zone& zone, std::string title)
-    : chart_{.title = std::move(title), .x_name = "row", .zone = zone} {
+    : chart_{.title = std::move(title), .x_name = "row", .zone = zone.with(kMicros)}, zone_(zone) {
   for (size_t index = 0; index < output.column_count; ++index) {
     const flowjit_column& column = *output.columns[index];
     if (column.is_key) {
       chart_.key_name += fmt::format("{}{}", key_columns_.empty() ? "" : ", ", column.name);
       key_columns_.push_back(index);
-    } else if (column.type.kind == FLOWJIT_TIME && !time_column_) {
+    } else if (base_type(column.type) == kTime && !time_column_) {
       time_column_ = index;
       chart_.x_name = column.name;
       chart_.x_is_time = true;
@@ -87,7 +87,7 @@ void Plot::add(const Rows& rows) {
     for (const size_t column : key_columns_) {
       const flowjit_value value = rows.value(row, column);
       if (column != key_columns_.front()) key += ", ";
-      key += value.type.kind == FLOWJIT_NULL ? "null" : value_text(value, chart_.zone);
+      key += value.type.kind == FLOWJIT_NULL ? "null" : value_text(value, zone_);
     }
     const auto line = line_of(key);
     if (!line) {

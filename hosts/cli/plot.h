@@ -31,7 +31,8 @@ class Plot {
   std::vector<size_t> number_columns_;
   std::map<std::string, size_t> lines_;
   uint64_t rows_ = 0;
-  Chart chart_;
+  Chart chart_;  // Its times count microseconds.
+  Zone zone_;
 };
 
 }  // namespace flowjit::cli

@@ -23,8 +23,8 @@ constexpr uint64_t kDefaultRows = 40;
 
 constexpr std::string_view kHelp = R"(Type a query to run it on the loaded file:
   time ts | window tumble 1h total = sum(amount)
-Declarations (zone, input, param, fn, trigger, aggregate, import) are kept for later queries,
-and so is a pipeline that ends in `into NAME`.
+Declarations (zone, precision, input, param, fn, trigger, aggregate, import) are kept for later
+queries, and so is a pipeline that ends in `into NAME`.
 A line that ends in | or a comma, or has an open bracket, goes on. Tab completes.
 
 .load [NAME=]FILE  read this file from now on, as the only input or as the one named
@@ -61,7 +61,9 @@ bool is_unfinished(std::string_view text) {
 
 // What a later declaration must share to replace this one: "fn net", "zone".
 std::string subject_of(std::string_view declaration) {
-  if (declaration.starts_with("zone")) return "zone";
+  for (const char* word : {"zone", "precision"}) {
+    if (declaration.starts_with(word)) return word;
+  }
   return std::string(trimmed(declaration.substr(0, declaration.find_first_of("(:="))));
 }
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
@@ -11,6 +12,7 @@
 #include "hosts/cli/query_file.h"
 #include "hosts/cli/test_table.h"
 #include "hosts/cli/text.h"
+#include "hosts/cli/typing.h"
 #include "hosts/cli/values.h"
 
 namespace flowjit::cli {
@@ -54,15 +56,30 @@ class TestRun {
     return std::string_view(error.what()).find(text) != std::string_view::npos;
   }
 
+  static NanoTimestamp in_nanos(const TestStep& step) {
+    return NanoTimestamp(std::chrono::nanoseconds(saturated(step.nanos)));
+  }
+  static Timestamp in_micros(const TestStep& step) {
+    return Timestamp(Duration(saturated(floor_div<Int128>(step.nanos, 1000))));
+  }
+
   void start(const Query& query) {
-    zone_ = zone_named(query.info().zone);
+    std::deque<std::vector<io::Column>> columns;
+    std::vector<io::TypedInput> typed;
     for (const flowjit_input* input : query.inputs()) {
       std::vector<const TestTable*> tables;
       for (const TestStep& step : test_.steps) {
         const bool is_its = step.stream == input->name || step.stream.empty();
         if (step.kind == TestStepKind::Given && is_its) tables.push_back(&step.table);
       }
-      infer_columns(options_, *input, tables, zone_);
+      columns.push_back(infer_columns(tables, zone_named(query.info().zone)));
+      typed.push_back({input->name, declared_columns(*input), &columns.back()});
+      for (io::Column& column : columns.back()) {
+        const auto is_it = [&](const io::Column& each) {
+          return folded(each.name) == folded(column.name);
+        };
+        column.guessed = std::ranges::none_of(typed.back().declared, is_it);
+      }
     }
     for (const TestStep& step : test_.steps) {
       if (step.kind != TestStepKind::Expect || std::ranges::count(streams_, step.stream) > 0)
@@ -73,7 +90,9 @@ class TestRun {
     if (streams_.empty()) {
       for (const char* stream : query.streams()) options_.output(stream);
     }
+    fit_columns(query.handle(), typed, options_, /*open=*/true);
     program_.emplace(query, options_);
+    zone_ = zone_of(*program_);
     instance_.emplace(*program_, options_);
   }
 
@@ -91,10 +110,18 @@ class TestRun {
         push(input_of(step), step.table);
         break;
       case TestStepKind::Watermark:
-        instance_->advance_watermark(Timestamp(Duration(step.time)), input_of(step));
+        if (zone_.precision().is_nanos()) {
+          instance_->advance_watermark_ns(in_nanos(step), input_of(step));
+        } else {
+          instance_->advance_watermark(in_micros(step), input_of(step));
+        }
         break;
       case TestStepKind::Clock:
-        instance_->advance_clock(Timestamp(Duration(step.time)));
+        if (zone_.precision().is_nanos()) {
+          instance_->advance_clock_ns(in_nanos(step));
+        } else {
+          instance_->advance_clock(in_micros(step));
+        }
         break;
       case TestStepKind::End:
         instance_->finish(input_of(step));

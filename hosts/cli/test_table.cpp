@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/epoch.h"
+#include "base/value_text.h"
 #include "hosts/cli/row_diff.h"
 #include "hosts/cli/text.h"
 #include "hosts/cli/typing.h"
@@ -19,12 +21,8 @@ using Columns = std::span<const flowjit_column* const>;
 
 constexpr double kFloatTolerance = 1e-9;
 
-bool spells_null(const std::string& text) {
-  return text == "NA" || text == "N/A" || text == "null" || text == "NULL";
-}
-
 std::optional<flowjit_value> cell_value(const Cell& cell, flowjit_type type, const Zone& zone) {
-  if (!cell || (type.kind != FLOWJIT_STRING && spells_null(*cell))) return flowjit_value{};
+  if (!cell || (type.kind != FLOWJIT_STRING && is_null_word(*cell))) return flowjit_value{};
   return parse_value(*cell, type, zone);
 }
 
@@ -34,15 +32,32 @@ bool is_code(const std::string& text, const Zone& zone) {
   return text[0] == '0' || !parse_value(text, {FLOWJIT_INT, 0}, zone);
 }
 
-flowjit_type shared_type(const std::vector<std::string>& cells, const Zone& zone) {
-  for (const flowjit_kind kind :
-       {FLOWJIT_NULL, FLOWJIT_BOOL, FLOWJIT_INT, FLOWJIT_FLOAT, FLOWJIT_TIME}) {
-    const auto fits = [&](const std::string& cell) {
-      return !is_code(cell, zone) && cell_value(cell, {kind, 0}, zone);
-    };
-    if (std::ranges::all_of(cells, fits)) return {kind, 0};
+bool is_finer_than_micros(const std::string& cell, const Zone& zone) {
+  if (const auto time = read_iso_time(cell, zone)) return time->is_finer_than_micros();
+  const auto number = parse_decimal(cell, 9);
+  if (!number) return false;
+  const EpochNumber epoch{*number, 9};
+  return epoch.likely_unit() != 0 ? epoch.is_finer_than_micros() : *number % 1000 != 0;
+}
+
+void infer_type(io::Column& column, std::vector<std::string> cells, const Zone& zone) {
+  column.has_markers = std::erase_if(cells, is_null_word) > 0;
+  column.finer_than_micros =
+      std::ranges::any_of(cells, [&](auto& cell) { return is_finer_than_micros(cell, zone); });
+  if (cells.empty()) return;
+  column.type = kString;
+  if (std::ranges::any_of(cells, [&](auto& cell) { return is_code(cell, zone); })) return;
+  for (const flowjit_kind kind : {FLOWJIT_BOOL, FLOWJIT_INT, FLOWJIT_FLOAT, FLOWJIT_TIME}) {
+    const size_t fitting = std::ranges::count_if(cells, [&](const std::string& cell) {
+      return parse_value(cell, {kind, 0}, zone.with(Precision::DropsDigits)).has_value();
+    });
+    if (fitting == cells.size()) {
+      column.type = base_type({kind, 0});
+      column.likely.reset();
+      return;
+    }
+    if (kind >= FLOWJIT_FLOAT && 2 * fitting >= cells.size()) column.likely = base_type({kind, 0});
   }
-  return {FLOWJIT_STRING, 0};
 }
 
 size_t find_column(Columns columns, std::string_view name) {
@@ -75,8 +90,8 @@ std::string shown(const flowjit_value& value, const Zone& zone) {
 
 }  // namespace
 
-void infer_columns(Options& options, const flowjit_input& input,
-                   const std::vector<const TestTable*>& tables, const Zone& zone) {
+std::vector<io::Column> infer_columns(const std::vector<const TestTable*>& tables,
+                                      const Zone& zone) {
   std::vector<io::Column> columns;
   std::vector<std::vector<std::string>> cells;
   const auto index_of = [&](const std::string& name) {
@@ -94,9 +109,9 @@ void infer_columns(Options& options, const flowjit_input& input,
     }
   }
   for (size_t index = 0; index < columns.size(); ++index) {
-    columns[index].type = base_type(shared_type(cells[index], zone));
+    infer_type(columns[index], std::move(cells[index]), zone);
   }
-  describe_columns(options, input.name, columns, /*open=*/true);
+  return columns;
 }
 
 std::vector<flowjit_value> table_values(const TestTable& table, const flowjit_input& input,

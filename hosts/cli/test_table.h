@@ -7,13 +7,14 @@
 #include "base/calendar.h"
 #include "flowjit/flowjit.hpp"
 #include "flowjit/tools.h"
+#include "hosts/io/source.h"
 
 // The tables of a test block, as values. A table that does not fit throws std::runtime_error.
 namespace flowjit::cli {
 
 // Gives `options` the columns of all of an input's tables, with the types that their cells share.
-void infer_columns(Options& options, const flowjit_input& input,
-                   const std::vector<const TestTable*>& tables, const Zone& zone);
+std::vector<io::Column> infer_columns(const std::vector<const TestTable*>& tables,
+                                      const Zone& zone);
 
 // Row after row, with a value for each of the compiled input's columns. They refer to the table.
 std::vector<flowjit_value> table_values(const TestTable& table, const flowjit_input& input,

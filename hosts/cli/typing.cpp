@@ -5,11 +5,10 @@
 #include "flowjit/tools.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/query_file.h"
+#include "hosts/cli/values.h"
 
 namespace flowjit::cli {
 namespace {
-
-constexpr size_t kMostHints = 20;
 
 // Arrow's metadata: the number of pairs, then each key and value after its length.
 std::string open_metadata() {
@@ -20,27 +19,6 @@ std::string open_metadata() {
   bytes += FLOWJIT_OPEN;
   put(0);
   return bytes;
-}
-
-std::vector<io::Column*> mentioned_columns(const flowjit_query* query, Inputs& inputs) {
-  const flowjit_query_info& info = *flowjit_query_describe(query);
-  std::vector<std::string> mentions;
-  for (const char* name : std::span(info.mentions, info.mention_count)) {
-    mentions.push_back(folded(name));
-  }
-  std::vector<io::Column*> columns;
-  for (Input& input : inputs) {
-    for (io::Column& column : input.columns) {
-      if (std::ranges::count(mentions, folded(column.name)) > 0) columns.push_back(&column);
-    }
-  }
-  return columns;
-}
-
-void describe_inputs(Inputs& inputs, Options& options) {
-  for (const Input& input : inputs) {
-    if (input.source) describe_columns(options, input.name, input.columns);
-  }
 }
 
 }  // namespace
@@ -61,66 +39,63 @@ void describe_columns(Options& options, const std::string& input,
   options.schema(view, input);
 }
 
-Error check_with_inputs(const flowjit_query* query, Inputs& inputs, Options& options) {
-  const auto check = [&] {
-    describe_inputs(inputs, options);
-    return check_query(query, options);
+void fit_columns(const flowjit_query* query, std::span<const io::TypedInput> inputs,
+                 Options& options, bool open) {
+  const auto describe = [&] {
+    for (const io::TypedInput& input : inputs) {
+      if (input.columns != nullptr) describe_columns(options, input.name, *input.columns, open);
+    }
   };
-  if (Error report = check(); report.status() == FLOWJIT_OK) return report;
+  const flowjit_query_info& info = *flowjit_query_describe(query);
+  io::fit_types(inputs, {.mentioned = {info.mentions, info.mentions + info.mention_count},
+                         .count_errors =
+                             [&] {
+                               describe();
+                               return count_errors(check_query(query, options));
+                             },
+                         .roles =
+                             [&] {
+                               describe();
+                               std::vector<std::vector<ColumnRole>> roles;
+                               flowjit_tools_input_roles(query, options.handle(), roles);
+                               return roles;
+                             }});
+  describe();
+}
 
-  // Takes all the likely types, then gives back each one that the query does as well without.
-  std::vector<io::Column*> doubtful = mentioned_columns(query, inputs);
-  std::erase_if(doubtful, [](const io::Column* column) { return !column->likely; });
-  for (io::Column* column : doubtful) column->type = *column->likely;
-  size_t errors = count_errors(check());
-  for (io::Column* column : doubtful) {
-    column->type = kString;
-    const size_t as_text = count_errors(check());
-    if (as_text > errors) column->type = *column->likely;
-    errors = std::min(errors, as_text);
+Error check_with_inputs(const flowjit_query* query, Inputs& inputs, Options& options) {
+  std::vector<io::TypedInput> typed;
+  for (Input& input : inputs) {
+    typed.push_back({input.name,
+                     declared_columns(*flowjit_query_describe(query)->inputs[typed.size()]),
+                     input.source ? &input.columns : nullptr});
   }
-
-  // What reads as a time stays text if the query wants to parse or cut it itself.
-  for (io::Column* column : mentioned_columns(query, inputs)) {
-    if (errors == 0 || column->type != kTime) continue;
-    column->type = kString;
-    const size_t as_text = count_errors(check());
-    if (as_text >= errors) column->type = kTime;
-    errors = std::min(errors, as_text);
-  }
-
-  // A column of the null type takes any type, which shows whether being a string is its trouble.
-  size_t tries = 0;
-  for (io::Column* column : mentioned_columns(query, inputs)) {
-    std::string hint = std::exchange(column->hint, "");
-    if (errors == 0 || hint.empty() || column->type != kString || ++tries > kMostHints) continue;
-    column->type = Type();
-    if (count_errors(check()) < errors) column->hint = std::move(hint);
-    column->type = kString;
-  }
-  return check();
+  fit_columns(query, typed, options);
+  return check_query(query, options);
 }
 
 size_t count_errors(const Error& report) {
   return std::ranges::count(report.diagnostics(), false, &flowjit_diagnostic::is_warning);
 }
 
-void show_report(const Error& report, const flowjit_query* query, Inputs& inputs,
+void show_report(const Error& report, Inputs& inputs,
                  const std::vector<std::string_view>& skipped) {
   if (report.status() != FLOWJIT_OK && count_errors(report) == 0) throw Error(report);
   for (const flowjit_diagnostic* each : report.diagnostics()) {
     if (std::ranges::count(skipped, each->kind) == 0) show_diagnostics(each->rendered);
   }
   if (report.status() == FLOWJIT_OK) return;
-  for (const io::Column* column : mentioned_columns(query, inputs)) {
-    if (!column->hint.empty()) show_note(column->hint);
+  for (const Input& input : inputs) {
+    for (const io::Column& column : input.columns) {
+      if (!column.hint.empty()) show_note(column.hint);
+    }
   }
 }
 
 std::optional<Program> compile_with_inputs(const Query& query, Inputs& inputs, Options& options,
                                            const std::vector<std::string_view>& skipped) {
   const Error report = check_with_inputs(query.handle(), inputs, options);
-  show_report(report, query.handle(), inputs, skipped);
+  show_report(report, inputs, skipped);
   if (report.status() != FLOWJIT_OK) return std::nullopt;
   return Program(query, options);
 }

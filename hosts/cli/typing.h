@@ -5,6 +5,7 @@
 
 #include "flowjit/flowjit.hpp"
 #include "hosts/cli/inputs.h"
+#include "hosts/io/typing.h"
 
 // How the columns that readers infer meet the types that a query needs.
 namespace flowjit::cli {
@@ -17,14 +18,16 @@ std::string folded(std::string_view name);
 void describe_columns(Options& options, const std::string& input,
                       std::span<const io::Column> columns, bool open = false);
 
-// Gives `options` the columns of the inputs that have data, and checks the query. Text that looks
-// like numbers or times is taken as those where the query needs that, and times as text.
+// Gives `options` the inputs' columns, with types that suit the query.
+void fit_columns(const flowjit_query* query, std::span<const io::TypedInput> inputs,
+                 Options& options, bool open = false);
+// The same for the inputs that have data. Then it checks the query.
 Error check_with_inputs(const flowjit_query* query, Inputs& inputs, Options& options);
 
 size_t count_errors(const Error& report);
 // Shows a check's diagnostics, but for those of the `skipped` kinds, and why a column is a string
 // where that is the trouble.
-void show_report(const Error& report, const flowjit_query* query, Inputs& inputs,
+void show_report(const Error& report, Inputs& inputs,
                  const std::vector<std::string_view>& skipped = {});
 
 // Shows the warnings, as show_report does. If the query is wrong, shows why and gives nothing.

@@ -8,7 +8,7 @@
 namespace flowjit::cli {
 namespace {
 
-constexpr int kDurationScale = 6;
+constexpr int kNanoDigits = 9;
 
 Int128 digits_of(const flowjit_value& value) {
   Int128 digits = 0;
@@ -23,18 +23,20 @@ char* write_number(char* out, const flowjit_value& value, const Zone& zone) {
     case FLOWJIT_DECIMAL:
       return write_decimal(out, digits_of(value), value.type.scale);
     case FLOWJIT_TIME:
+    case FLOWJIT_TIME_NS:
       return write_time(out, value.as.integer, zone);
     case FLOWJIT_DURATION:
-      return write_duration(out, value.as.integer);
+    case FLOWJIT_DURATION_NS:
+      return write_duration(out, value.as.integer, zone.precision());
     default:
       return write_int(out, value.as.integer);
   }
 }
 
-std::optional<int64_t> parse_duration_seconds(std::string_view text) {
-  const auto micros = parse_decimal(text, kDurationScale);
-  if (!micros || *micros != static_cast<int64_t>(*micros)) return std::nullopt;
-  return static_cast<int64_t>(*micros);
+std::optional<int64_t> parse_duration_seconds(std::string_view text, Precision precision) {
+  std::optional<Int128> ticks = parse_decimal(text, kNanoDigits);
+  if (ticks) ticks = precision.from_nanos(*ticks);
+  return ticks && *ticks == saturated(*ticks) ? std::optional(saturated(*ticks)) : std::nullopt;
 }
 
 template <typename Payload>
@@ -49,6 +51,8 @@ std::optional<flowjit_value> make_value(flowjit_type type, const std::optional<P
 
 Type base_type(flowjit_type type) {
   static_assert(static_cast<int>(TypeKind::Duration) == FLOWJIT_DURATION);
+  if (type.kind == FLOWJIT_TIME_NS) return kTime;
+  if (type.kind == FLOWJIT_DURATION_NS) return kDuration;
   return {static_cast<TypeKind>(type.kind), static_cast<uint8_t>(type.scale)};
 }
 
@@ -71,6 +75,10 @@ std::optional<double> value_number(const flowjit_value& value) {
       return static_cast<double>(digits_of(value)) / std::pow(10.0, value.type.scale);
     case FLOWJIT_DURATION:
       return static_cast<double>(value.as.integer) / 1e6;
+    case FLOWJIT_DURATION_NS:
+      return static_cast<double>(value.as.integer) / 1e9;
+    case FLOWJIT_TIME_NS:
+      return static_cast<double>(value.as.integer) / 1e3;
     default:
       return static_cast<double>(value.as.integer);
   }
@@ -91,14 +99,31 @@ std::optional<flowjit_value> parse_value(std::string_view text, flowjit_type typ
     case FLOWJIT_STRING:
       return make_value(type, std::optional(flowjit_text{text.data(), text.size()}));
     case FLOWJIT_TIME:
+    case FLOWJIT_TIME_NS:
       return make_value(type, parse_iso_time(text, zone));
     case FLOWJIT_DURATION:
-      return make_value(type, parse_duration_seconds(text));
+    case FLOWJIT_DURATION_NS:
+      return make_value(type, parse_duration_seconds(text, zone.precision()));
     default:
       return std::nullopt;
   }
 }
 
 Zone zone_named(const char* name) { return Zone::find(name).value_or(Zone()); }
+
+Zone zone_of(const Program& program) {
+  const flowjit_program_info& info = program.info();
+  return zone_named(info.zone).with(info.counts_nanoseconds   ? Precision::Nanos
+                                    : info.drops_finer_digits ? Precision::DropsDigits
+                                                              : Precision::Micros);
+}
+
+std::vector<io::Column> declared_columns(const flowjit_input& input) {
+  std::vector<io::Column> columns;
+  for (const flowjit_column* column : std::span(input.columns, input.column_count)) {
+    columns.push_back({.name = column->name, .type = base_type(column->type)});
+  }
+  return columns;
+}
 
 }  // namespace flowjit::cli

@@ -6,6 +6,8 @@
 #include "base/calendar.h"
 #include "base/type.h"
 #include "flowjit/flowjit.h"
+#include "flowjit/flowjit.hpp"
+#include "hosts/io/source.h"
 
 // The public API's values and types, as text and numbers.
 namespace flowjit::cli {
@@ -21,5 +23,9 @@ std::optional<flowjit_value> parse_value(std::string_view text, flowjit_type typ
                                          const Zone& zone);
 // The zone of a query that has been parsed.
 Zone zone_named(const char* name);
+// With its precision.
+Zone zone_of(const Program& program);
+
+std::vector<io::Column> declared_columns(const flowjit_input& input);
 
 }  // namespace flowjit::cli

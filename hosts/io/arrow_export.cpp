@@ -48,12 +48,15 @@ std::string arrow_format(Type type, const Zone& zone) {
     case TypeKind::String:
       return "U";
     case TypeKind::Time:
-      return "tsu:" + zone.name();
+      return (zone.precision().is_nanos() ? "tsn:" : "tsu:") + zone.name();
     case TypeKind::Duration:
-      return "tDu";
+      return zone.precision().is_nanos() ? "tDn" : "tDu";
   }
   return "n";
 }
+
+// One pair: FLOWJIT_NANOSECONDS and no value, each after its length.
+constexpr std::string_view kFinerMetadata{"\1\0\0\0\23\0\0\0flowjit:nanoseconds\0\0\0\0", 31};
 
 Type batch_type(const ColumnUse& use) { return use.used ? use.type : Type{}; }
 
@@ -69,6 +72,7 @@ void export_schema(std::span<const Column> columns, const Zone& zone, ArrowSchem
     name = columns[i].name;
     family->children[i] = {
         .format = format.c_str(), .name = name.c_str(), .flags = ARROW_FLAG_NULLABLE};
+    if (columns[i].finer_than_micros) family->children[i].metadata = kFinerMetadata.data();
     share(family->children[i], family);
   }
   *out = {.format = "+s",

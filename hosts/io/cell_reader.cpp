@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/value_text.h"
 #include "hosts/io/escape.h"
@@ -11,18 +12,7 @@
 namespace flowjit::io {
 namespace {
 
-// As the `time` stage reads a number: the ranges of the four units do not overlap.
-std::optional<int64_t> from_epoch(std::string_view text) {
-  constexpr int64_t kYear1990 = 631'152'000'000'000;
-  constexpr int64_t kYear2201 = 7'289'654'400'000'000;
-  constexpr int kScale = 9;
-  const std::optional<Int128> number = parse_decimal(text, kScale);
-  for (Int128 per_micro = 1000; number && per_micro <= 1'000'000'000'000; per_micro *= 1000) {
-    const Int128 time = *number / per_micro;
-    if (time >= kYear1990 && time < kYear2201) return static_cast<int64_t>(time);
-  }
-  return std::nullopt;
-}
+constexpr int kNanoDigits = 9;
 
 }  // namespace
 
@@ -33,7 +23,11 @@ std::optional<std::string> CellReader::plain(std::string_view text, Cell::Kind k
 }
 
 std::optional<double> CellReader::read_float(std::string_view text, Cell::Kind kind) const {
-  if (const auto number = plain(text, kind)) return parse_float(*number);
+  if (const auto number = plain(text, kind)) {
+    const std::optional<double> value = parse_float(*number);
+    return value && field_.is_guessed_float() && float_alters(*number, *value) ? std::nullopt
+                                                                               : value;
+  }
   return std::ranges::any_of(text, is_digit) ? std::nullopt : parse_float(text);
 }
 
@@ -43,8 +37,15 @@ std::optional<Int128> CellReader::read_exact(std::string_view text, Cell::Kind k
   return number ? parse_decimal(*number, scale) : std::nullopt;
 }
 
-std::optional<int64_t> CellReader::read_spelled_time(std::string_view text) const {
-  std::optional<int64_t> time;
+std::optional<int64_t> CellReader::read_duration(std::string_view text, Cell::Kind kind) const {
+  const Precision precision = spec_.zone.precision();
+  std::optional<Int128> ticks = read_exact(text, kind, kNanoDigits);
+  if (ticks) ticks = precision.from_nanos(*ticks);
+  return ticks && *ticks == saturated(*ticks) ? std::optional(saturated(*ticks)) : std::nullopt;
+}
+
+std::optional<WrittenTime> CellReader::read_spelled_time(std::string_view text) const {
+  std::optional<WrittenTime> time;
   for (const DateOrder order : kDateOrders) {
     if (field_.date_order != DateOrder::Unknown && field_.date_order != order) continue;
     const std::optional<SpelledTime> reading = parse_spelled_time(text, order, spec_.zone);
@@ -56,16 +57,27 @@ std::optional<int64_t> CellReader::read_spelled_time(std::string_view text) cons
   return time;
 }
 
-std::optional<int64_t> CellReader::read_time(std::string_view text) {
-  if (text == last_text_) return last_time_;
-  const std::string& format = spec_.options.time_format;
-  std::optional<int64_t> time =
-      format.empty() ? std::nullopt : parse_time(text, format, spec_.zone);
-  if (!time) time = parse_iso_time(text, spec_.zone);
-  if (!time) time = read_spelled_time(text);
-  if (!time && field_.declared) time = from_epoch(text);
-  last_text_ = text;
-  return last_time_ = time;
+std::optional<EpochNumber> CellReader::read_epoch_number(std::string_view text) const {
+  const std::optional<Int128> digits =
+      field_.declared ? parse_decimal(text, kNanoDigits) : std::nullopt;
+  return digits ? std::optional(EpochNumber{*digits, kNanoDigits}) : std::nullopt;
+}
+
+std::optional<WrittenTime> CellReader::read_written_time(std::string_view text) const {
+  const std::string_view format = time_format_of(field_.column.name, spec_);
+  if (!format.empty()) return flowjit::read_time(text, format, spec_.zone);
+  if (auto time = read_iso_time(text, spec_.zone)) return time;
+  if (auto time = read_spelled_time(text)) return time;
+  const std::optional<EpochNumber> number = read_epoch_number(text);
+  const int64_t unit = number ? number->likely_unit() : 0;
+  if (unit == 0 || (field_.epoch_unit != 0 && unit != field_.epoch_unit)) return std::nullopt;
+  const auto nanos = static_cast<int64_t>(number->nanos(unit));
+  return WrittenTime{nanos / 1000, static_cast<int16_t>(nanos % 1000)};
+}
+
+std::optional<WrittenTime> CellReader::read_time(std::string_view text) {
+  if (text != std::exchange(last_text_, text)) last_time_ = read_written_time(text);
+  return last_time_;
 }
 
 bool CellReader::is_date(std::string_view text) const {
@@ -88,29 +100,54 @@ Type CellReader::wider_type(std::string_view text, Cell::Kind kind) const {
   return read_float(text, kind) ? kFloat : kString;
 }
 
+std::string CellReader::time_misfit(std::string_view text) const {
+  if (const auto time = read_written_time(text)) return why_no_instant(*time, spec_.zone);
+  if (const std::string_view format = time_format_of(field_.column.name, spec_); !format.empty()) {
+    return fmt::format("is not a time in the --time-format {}", in_quotes(format));
+  }
+  if (const auto number = read_epoch_number(text); number && number->likely_unit() != 0) {
+    return other_epoch_unit(number->likely_unit(), field_.epoch_unit);
+  }
+  if (!is_date(text)) return "";
+  return field_.date_order == DateOrder::Unknown
+             ? kDateDoubt
+             : "has its day, month and year in another order than the column; see --date-order";
+}
+
+std::string CellReader::number_misfit(std::string_view text, Cell::Kind kind) const {
+  const std::string& name = field_.column.name;
+  if (field_.is_guessed_float() && plain(text, kind)) {
+    return fmt::format("would change as a float; to keep it, declare {}, or to round it, {}",
+                       declaration(spec_, name, kString), declaration(spec_, name, kFloat));
+  }
+  if (field_.use.type == kDuration) {
+    const std::optional<Int128> nanos = read_exact(text, kind, kNanoDigits);
+    if (nanos && !spec_.zone.precision().from_nanos(*nanos))
+      return spec_.zone.precision().too_fine();
+  }
+  if (field_.numbers.read(text) || kind == Cell::JsonToken) return "";
+  const bool by_point = plain_number(text, '.').has_value();
+  const bool by_comma = plain_number(text, ',').has_value();
+  if (by_point == by_comma) return by_point ? kNumberDoubt : "";
+  return fmt::format(
+      "has another decimal mark than the column; to accept it, give --decimal-mark {} or declare "
+      "{}",
+      by_point ? '.' : ',', declaration(spec_, name, kString));
+}
+
 std::string CellReader::misfit(std::string_view text, Cell::Kind kind) const {
   const Type type = field_.use.type;
-  const std::string value = in_quotes(text);
-  const bool numeric = type != kTime && type != kBool;
-  if (type == kTime && is_date(text)) {
-    if (field_.date_order == DateOrder::Unknown) return fmt::format("{} {}", value, kDateDoubt);
-    return value +
-           " has its day, month and year in another order than the column; see --date-order";
+  std::string cause = type == kTime   ? time_misfit(text)
+                      : type == kBool ? ""
+                                      : number_misfit(text, kind);
+  if (cause.empty()) {
+    cause = fmt::format("is not {}; to accept it, {}declare {}", a_type(type),
+                        type == kTime ? "give --time-format or " : "",
+                        declaration(spec_, field_.column.name, wider_type(text, kind)));
   }
-  if (numeric && !field_.numbers.read(text) && kind != Cell::JsonToken) {
-    const bool by_point = plain_number(text, '.').has_value();
-    const bool by_comma = plain_number(text, ',').has_value();
-    if (by_point && by_comma) return fmt::format("{} {}", value, kNumberDoubt);
-    if (by_point || by_comma) {
-      return fmt::format(
-          "{} has another decimal mark than the column; to accept it, give "
-          "--decimal-mark {} or declare {}",
-          value, by_point ? '.' : ',', declaration(spec_, field_.column.name, kString));
-    }
-  }
-  return fmt::format("{} is not {}; to accept it, {}declare {}", value, a_type(type),
-                     type == kTime ? "give --time-format or " : "",
-                     declaration(spec_, field_.column.name, wider_type(text, kind)));
+  const std::string marker = null_option(text);
+  return fmt::format("{} {}{}{}", in_quotes(text), cause,
+                     marker.empty() ? "" : "; if it means no value, give ", marker);
 }
 
 }  // namespace flowjit::io

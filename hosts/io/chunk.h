@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <cstring>
@@ -7,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/local_times.h"
 #include "hosts/io/buffer.h"
 
 namespace flowjit::io {
@@ -48,10 +50,24 @@ struct Message {
   std::array<Cell, kMessageColumns.size()> extras;
 };
 
+struct DoubtfulTime {
+  size_t row;
+  ClockChange change;
+};
+
 struct ColumnData {
+  bool is_valid(size_t row) const {
+    return validity.empty() || (validity[row / 8] >> row % 8 & 1) != 0;
+  }
+
   Buffer<uint64_t> values;
   Buffer<char> text;
   std::vector<uint8_t> validity;  // Empty when no value is null.
+
+  // For ColumnWatch and for notes.
+  std::vector<DoubtfulTime> doubts;
+  std::vector<std::pair<size_t, uint32_t>> spellings;  // Rows, with a hash of their text.
+  std::optional<size_t> first_nan;
 };
 
 struct Fault {
@@ -92,6 +108,12 @@ struct Chunk {
     size += bytes.size();
     bytes.copy(text.reserve(size + 1) + begin, bytes.size());
     return {static_cast<uint32_t>(begin), static_cast<uint32_t>(size)};
+  }
+
+  // A row is bad once, for its first reason.
+  void sort_faults() {
+    std::ranges::stable_sort(faults, {}, &Fault::row);
+    faults.erase(std::ranges::unique(faults, {}, &Fault::row).begin(), faults.end());
   }
 
   // Readies the text for scanning, from the start.

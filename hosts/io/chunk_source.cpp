@@ -50,7 +50,10 @@ bool ChunkSource::infer() {
 }
 
 const std::vector<Column>& ChunkSource::columns() {
-  if (sampler_) set_fields(sampler_->conclude([this](int64_t label) { return describe(label); }));
+  if (sampler_) {
+    sample_ahead(*sampler_);
+    set_fields(sampler_->conclude([this](int64_t label) { return describe(label); }));
+  }
   return columns_;
 }
 
@@ -63,15 +66,29 @@ void ChunkSource::set_fields(std::vector<Field> fields) {
   }
 }
 
-void ChunkSource::start(std::span<const ColumnUse> uses) {
+void ChunkSource::save_columns(PositionWriter& out) const {
+  save_fields(fields_, out);
+  watch_.save(out);
+}
+
+void ChunkSource::load_columns(PositionReader& in) {
+  set_fields(load_fields(in));
+  watch_.load(in);
+}
+
+void ChunkSource::start(std::span<const ColumnUse> uses, Precision precision) {
   if (uses.size() != columns().size()) throw std::invalid_argument("one use for each column");
+  spec_.zone = spec_.zone.with(precision);
   for (size_t i = 0; i < uses.size(); ++i) {
     Field& field = fields_[i];
     field.use = uses[i];
     const Type type = field.use.type;
     if (!field.use.used || type == kBool || type == Type{}) continue;
     const std::string column = "column " + in_quotes(field.column.name);
-    const std::string& doubt = type == kTime ? field.time_doubt : field.number_doubt;
+    const bool counts_epoch = type == kTime || field.use.roles.has(Roles::EventTime);
+    const std::string& doubt = counts_epoch && !field.epoch_doubt.empty() ? field.epoch_doubt
+                               : type == kTime                            ? field.time_doubt
+                                                                          : field.number_doubt;
     if (type == kString) {
       if (!field.text_note.empty()) note(fmt::format("{} {}", column, field.text_note));
     } else if (!doubt.empty()) {
@@ -84,6 +101,18 @@ bool ChunkSource::uses_every_column() const {
   return std::ranges::all_of(fields_, [](const Field& field) { return field.use.used; });
 }
 
+void ChunkSource::note_nans(const Chunk& chunk) {
+  for (size_t i = 0; i < fields_.size() && chunk.rows > 0 && !noted_nan_; ++i) {
+    const std::optional<size_t> row = chunk.columns[i].first_nan;
+    if (!row || !fields_[i].use.roles.has(Roles::Aggregated)) continue;
+    noted_nan_ = true;
+    note(
+        fmt::format("{}: column {} holds NaN, which is a value and makes aggregates NaN; if it "
+                    "means no value, give --null NaN",
+                    describe(chunk.labels[*row]), in_quotes(fields_[i].column.name)));
+  }
+}
+
 ChunkCursor ChunkSource::open(std::shared_ptr<Chunk> chunk, int64_t first_label) {
   for (int64_t& label : std::span(chunk->labels.data(), chunk->rows)) label += first_label;
   if (!chunk->stray_field.empty() && !noted_stray_field_ && uses_every_column()) {
@@ -93,6 +122,8 @@ ChunkCursor ChunkSource::open(std::shared_ptr<Chunk> chunk, int64_t first_label)
                     "it, declare it with `input`",
                     describe(chunk->labels[chunk->stray_row]), in_quotes(chunk->stray_field)));
   }
+  note_nans(*chunk);
+  watch_.check_spellings(*chunk, fields_, spec_);
   if (recent_.size() == kRecentChunks) recent_.pop_front();
   recent_.push_back(chunk);
   return {std::move(chunk)};
@@ -105,6 +136,7 @@ Piece ChunkSource::next_piece(ChunkCursor& cursor, int32_t partition) {
   ArrowArray* rows = rows_.reset();
   if (fault == nullptr || fault->row > begin) {
     cursor.row = fault != nullptr ? fault->row : chunk.rows;
+    watch_.settle_times(*cursor.chunk, begin, cursor.row, partition, fields_, spec_.zone);
     export_rows(cursor.chunk, fields_, begin, cursor.row, rows);
     return {Piece::Kind::Rows, partition, rows, &chunk.labels[begin], chunk.labels[begin]};
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hosts/io/arrow_export.h"
+#include "hosts/io/column_watch.h"
 #include "hosts/io/sampler.h"
 #include "hosts/io/source.h"
 
@@ -25,9 +26,10 @@ class ChunkSource : public Source {
  public:
   bool infer() final;
   const std::vector<Column>& columns() final;
-  void start(std::span<const ColumnUse> uses) final;
+  void start(std::span<const ColumnUse> uses, Precision precision) final;
   std::optional<std::string> row_text(int64_t label) const final;
   std::vector<std::string> take_notes() final;
+  GuessedTimes guessed_times() const final { return watch_.guessed_times(); }
 
  protected:
   enum class Supply { More, Paused, Ended };
@@ -36,11 +38,15 @@ class ChunkSource : public Source {
 
   // Gives the sampler one more chunk, which is kept to be read later.
   virtual Supply sample(Sampler& sampler) = 0;
+  // Shows it the start of each file that it has not reached.
+  virtual void sample_ahead(Sampler& /*sampler*/) {}
 
   const SourceSpec& spec() const { return spec_; }
   const std::vector<Field>& fields() const { return fields_; }
   bool uses_every_column() const;
-  void set_fields(std::vector<Field> fields);
+  // The start of a position.
+  void save_columns(PositionWriter& out) const;
+  void load_columns(PositionReader& in);
   void note(std::string text) { notes_.push_back(std::move(text)); }
 
   // Turns a decoded chunk's lines or offsets into labels.
@@ -48,12 +54,17 @@ class ChunkSource : public Source {
   Piece next_piece(ChunkCursor& cursor, int32_t partition);
 
  private:
+  void set_fields(std::vector<Field> fields);
+  void note_nans(const Chunk& chunk);
+
   SourceSpec spec_;
   std::optional<Sampler> sampler_;  // Until the columns are settled.
   std::vector<Field> fields_;
   std::vector<Column> columns_;
   std::vector<std::string> notes_;
   bool noted_stray_field_ = false;
+  bool noted_nan_ = false;
+  ColumnWatch watch_;
   std::deque<std::shared_ptr<Chunk>> recent_;
   OwnedArray rows_;
   BadRow bad_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "base/value_text.h"
@@ -15,7 +16,6 @@ namespace flowjit::io {
 namespace {
 
 constexpr uint64_t kOneInEachByte = 0x0101010101010101;
-constexpr int kMicroDigits = 6;
 
 // The value of the one to eight digits that are the top bytes of `word`, the others being 0.
 uint64_t digits_value(uint64_t word) {
@@ -101,6 +101,9 @@ class ColumnConverter {
 
   void run() {
     out_.validity.clear();
+    out_.doubts.clear();
+    out_.spellings.clear();
+    out_.first_nan.reset();
     switch (field_.use.type.kind) {
       case TypeKind::Null:
         return;
@@ -118,7 +121,7 @@ class ColumnConverter {
         return times();
       case TypeKind::Duration:
         return fill<int64_t>(never<int64_t>, [&](auto text, auto kind) {
-          return narrowed(reader_.read_exact(text, kind, kMicroDigits));
+          return reader_.read_duration(text, kind);
         });
     }
   }
@@ -140,9 +143,10 @@ class ColumnConverter {
 
   template <typename T, typename Read>
   [[gnu::noinline]] T read_slowly(size_t row, Read read) {
+    row_ = row;
     const Cell cell = cells_[row];
     const std::string_view text = trimmed(cell.in(chunk_.text.data()));
-    if (is_null_word(text)) {
+    if (is_null_marker(text, spec_.options)) {
       set_null(row);
     } else if (const std::optional<T> value = read(text, cell.kind())) {
       return *value;
@@ -167,6 +171,15 @@ class ColumnConverter {
       claim(out + row * sizeof(T), kClaimAhead);
       std::memcpy(out + row * sizeof(T), &value, sizeof(T));
     }
+    if (!spec_.options.nulls.empty()) find_markers();
+  }
+
+  // A marker may look like a value, as -999 does.
+  void find_markers() {
+    for (size_t row = 0; row < chunk_.rows; ++row) {
+      const std::string_view text = trimmed(cells_[row].in(chunk_.text.data()));
+      if (std::ranges::count(spec_.options.nulls, text) > 0) set_null(row);
+    }
   }
 
   void bools() {
@@ -190,9 +203,33 @@ class ColumnConverter {
   }
 
   void floats() {
-    const auto read = [&](auto text, auto kind) { return reader_.read_float(text, kind); };
-    if (!field_.numbers.takes_plain_numbers()) return fill<double>(never<double>, read);
-    fill<double>([](auto text, auto& value) { return parse_plain_float(text, value); }, read);
+    const auto read = [&](auto text, auto kind) {
+      const std::optional<double> value = reader_.read_float(text, kind);
+      if (value && std::isnan(*value) && !out_.first_nan) out_.first_nan = row_;
+      return value;
+    };
+    if (!field_.numbers.takes_plain_numbers()) {
+      fill<double>(never<double>, read);
+    } else if (field_.is_guessed_float()) {
+      fill<double>(
+          [](auto text, auto& value) {
+            return parse_plain_float(text, value) &&
+                   ((value != 0 && std::abs(value) < 0x1p53) || !float_alters(text, value));
+          },
+          read);
+    } else {
+      fill<double>([](auto text, auto& value) { return parse_plain_float(text, value); }, read);
+    }
+    if (field_.is_guessed_float_key()) note_spellings();
+  }
+
+  // JSON's numbers are numbers, however they are spelled.
+  void note_spellings() {
+    for (size_t row = 0; row < chunk_.rows; ++row) {
+      if (cells_[row].kind() == Cell::JsonToken) continue;
+      const std::string_view text = trimmed(cells_[row].in(chunk_.text.data()));
+      out_.spellings.emplace_back(row, std::hash<std::string_view>()(text));
+    }
   }
 
   void decimals() {
@@ -208,8 +245,17 @@ class ColumnConverter {
   }
 
   void times() {
-    const auto read = [&](auto text, auto /*kind*/) { return reader_.read_time(text); };
-    if (!spec_.options.time_format.empty()) return fill<int64_t>(never<int64_t>, read);
+    const auto read = [&](auto text, auto /*kind*/) -> std::optional<int64_t> {
+      const std::optional<WrittenTime> time = reader_.read_time(text);
+      if (!time) return std::nullopt;
+      if (const auto change =
+              time->is_local ? clock_change_over(time->micros, spec_.zone) : std::nullopt) {
+        out_.doubts.push_back({row_, *change});
+      }
+      return instant_of(*time, spec_.zone);
+    };
+    if (!time_format_of(field_.column.name, spec_).empty())
+      return fill<int64_t>(never<int64_t>, read);
     MinuteCache cache(spec_.zone);
     fill<int64_t>([&](auto text, auto& value) { return cache.parse(text, value); }, read);
   }
@@ -255,6 +301,7 @@ class ColumnConverter {
   const SourceSpec& spec_;
   CellReader reader_;
   ColumnData& out_;
+  size_t row_ = 0;  // That is being read slowly.
 };
 
 }  // namespace

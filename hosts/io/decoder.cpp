@@ -10,8 +10,7 @@
 
 namespace flowjit::io {
 
-Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout,
-                 const std::string& name)
+Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout)
     : spec_(spec), fields_(std::move(fields)), layout_(std::move(layout)) {
   const bool kafka = is_kafka(spec.addresses.front());
   first_extra_ = layout_.is_json()
@@ -33,10 +32,14 @@ Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layou
     } else if (const std::optional<size_t> place = find_name(layout_.names, column)) {
       cell = static_cast<int>(*place);
     } else {
-      throw Error(
-          fmt::format("{} has no column {}, which the query reads", name, in_quotes(column)));
+      cell = kMissing;
+      missing_.push_back(column);
     }
   }
+  const auto last = std::ranges::find_if(fields_, [this](const Field& field) {
+    return field.omissible && find_name(layout_.names, field.column.name) == layout_.required - 1;
+  });
+  if (last != fields_.end() && layout_.required > 1) --layout_.required;
 }
 
 void Decoder::scan(Chunk& chunk, Buffer<Cell>& cells) const {
@@ -72,12 +75,13 @@ void Decoder::decode(Chunk& chunk) const {
   chunk.columns.resize(fields_.size());
   for (size_t i = 0; i < fields_.size() && chunk.rows > 0; ++i) {
     if (cell_of_field_[i] == kUnused) continue;
-    convert(chunk, {&cells[cell_of_field_[i]], stride_}, fields_[i], spec_, chunk.columns[i]);
+    const Cell no_cell{};
+    const CellColumn column = cell_of_field_[i] == kMissing
+                                  ? CellColumn{&no_cell, 0}
+                                  : CellColumn{&cells[cell_of_field_[i]], stride_};
+    convert(chunk, column, fields_[i], spec_, chunk.columns[i]);
   }
-  // A row is bad once, for its first reason.
-  std::ranges::stable_sort(chunk.faults, {}, &Fault::row);
-  const auto repeats = std::ranges::unique(chunk.faults, {}, &Fault::row);
-  chunk.faults.erase(repeats.begin(), repeats.end());
+  chunk.sort_faults();
 }
 
 }  // namespace flowjit::io

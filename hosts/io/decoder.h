@@ -13,9 +13,10 @@ namespace flowjit::io {
 // Turns the chunks of one layout into an input's columns. Threads may share it.
 class Decoder {
  public:
-  // Throws if a used column is not in the layout, which messages call `name`.
-  Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout,
-          const std::string& name);
+  Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout);
+
+  // The used columns that the layout lacks. They are null.
+  const std::vector<std::string>& missing() const { return missing_; }
 
   void decode(Chunk& chunk) const;
   // How many values a row takes up while it is decoded.
@@ -23,6 +24,7 @@ class Decoder {
 
  private:
   static constexpr int kUnused = -1;
+  static constexpr int kMissing = -2;
 
   void scan(Chunk& chunk, Buffer<Cell>& cells) const;
 
@@ -32,6 +34,7 @@ class Decoder {
   size_t stride_ = 0;  // A row's cells: the record's, and then its message's.
   size_t first_extra_ = 0;
   std::vector<int> cell_of_field_;
+  std::vector<std::string> missing_;
   std::unordered_map<std::string, int> cell_of_path_;
 };
 

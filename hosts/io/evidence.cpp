@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "base/civil.h"
+#include "base/epoch.h"
 #include "base/value_text.h"
 #include "hosts/io/escape.h"
 #include "hosts/io/text.h"
@@ -9,7 +11,7 @@
 namespace flowjit::io {
 namespace {
 
-// After this many words a column is text, and its other values need no look.
+// After this many words a column is text, and its other values need a look only if it is ordered.
 constexpr size_t kEnoughWords = 50;
 
 bool has(std::string_view text, std::string_view characters) {
@@ -19,6 +21,14 @@ bool has(std::string_view text, std::string_view characters) {
 bool is_whole(std::string_view plain) {
   if (!take(plain, "-")) take(plain, "+");
   return !take_digits(plain).empty() && plain.empty();
+}
+
+// As in 09:30:00.123456789, whatever stands around it.
+bool has_finer_fraction(std::string_view text) {
+  const size_t point = text.find_last_of(".,");
+  if (point == std::string_view::npos || point < 3 || text[point - 3] != ':') return false;
+  text.remove_prefix(point + 1);
+  return take_digits(text).find_first_not_of('0', 6) != std::string_view::npos;
 }
 
 }  // namespace
@@ -32,19 +42,25 @@ void Evidence::Seen::keep_first(std::optional<Example>& example) const {
   if (!example) example = {std::string(text.substr(0, kKept)), label};
 }
 
-void Evidence::observe(std::string_view text, Cell::Kind kind, int64_t label,
-                       const SourceSpec& spec) {
+void Evidence::observe(std::string_view text, Cell::Kind kind, int64_t label) {
   const Seen seen{trimmed(text), label};
   if (kind == Cell::Bare && !seen.text.empty()) {
     ++texts_;
     indented_ += is_blank(text.front());
     if (seen.text.size() < text.size()) Seen{text, label}.keep_first(padded_);
   }
-  if (words_ >= kEnoughWords || is_null_word(seen.text)) return;
+  if (words_ >= kEnoughWords && !is_named_) return;
+  if (is_null_marker(seen.text, spec_->options)) {
+    has_markers_ |= !seen.text.empty();
+    return;
+  }
   ++values_;
+  times_.finer |= has_finer_fraction(seen.text);
+  const bool starts_with_letter = civil::is_letter(seen.text[0]) && !has(seen.text, " -/");
+  if (words_ >= kEnoughWords && starts_with_letter && time_format_.empty()) return;
   const bool is_bool = kind != Cell::JsonString && parse_bool(seen.text);
-  const bool is_number = observe_number(seen, kind, spec.options.decimal_mark);
-  const bool is_time = observe_time(seen, spec, is_number);
+  const bool is_number = observe_number(seen, kind, spec_->options.decimal_mark);
+  const bool is_time = observe_time(seen, is_number);
   bools_ += is_bool;
   numbers_.count += is_number;
   times_.count += is_time;
@@ -58,9 +74,9 @@ bool Evidence::observe_number(Seen seen, Cell::Kind kind, char mark) {
   const std::string_view text = seen.text;
   const bool whole = is_whole(text);
   if (whole || parse_float(text)) {
-    if (has_leading_zero(text) || (whole && !parse_int(text))) seen.keep_first(numbers_.code);
     if (whole && text[0] == '+' && text.size() >= kShortestPhoneNumber) {
       seen.keep_first(numbers_.unusual);
+      seen.keep_first(numbers_.maybe_id);
     }
     const bool has_digits = is_digit(text.back()) || text.back() == '.';
     numbers_.in_strings |= kind == Cell::JsonString && has_digits;
@@ -68,6 +84,7 @@ bool Evidence::observe_number(Seen seen, Cell::Kind kind, char mark) {
     if (whole || kind == Cell::JsonToken || (mark != ',' && !might_be_grouped) || !has_digits) {
       numbers_.fractions |= !whole;
       numbers_.by_comma &= whole || !has(text, ".");
+      if (has_digits) observe_value(seen, text, kind != Cell::JsonToken);
       return true;
     }
   }
@@ -85,9 +102,7 @@ bool Evidence::observe_spelled_number(Seen seen, char mark) {
   numbers_.by_point &= by_point.has_value();
   numbers_.by_comma &= by_comma.has_value();
   numbers_.commas |= has(text, ",");
-  if (has_leading_zero(plain) || (is_whole(plain) && !parse_int(plain))) {
-    seen.keep_first(numbers_.code);
-  }
+  observe_value(seen, plain, true);
   if (by_point && by_comma && *by_point != *by_comma) {
     seen.keep_first(has(text, ",") ? numbers_.lone_comma : numbers_.lone_point);
     return true;
@@ -97,15 +112,56 @@ bool Evidence::observe_spelled_number(Seen seen, char mark) {
   numbers_.grouped_by_comma |= by_comma && has(text, ".");
   // 192.168.100.200 and 555 123 456 are more often addresses and phone numbers.
   const bool odd_groups = is_whole(plain) && has(text, ". ") && mark == 0;
+  if (odd_groups) seen.keep_first(numbers_.maybe_id);
   if (odd_groups || text.ends_with(')') || text.ends_with('-')) seen.keep_first(numbers_.unusual);
   return true;
 }
 
-bool Evidence::observe_time(Seen seen, const SourceSpec& spec, bool is_number) {
-  const std::string& format = spec.options.time_format;
-  if (!format.empty() && format != "%s" && parse_time(seen.text, format, spec.zone)) return true;
+void Evidence::observe_value(Seen seen, std::string_view plain, bool is_spelled_freely) {
+  constexpr size_t kDigitsOfAFloat = 15;
+  if (has_leading_zero(plain)) seen.keep_first(numbers_.leading_zero);
+  const bool is_long = plain.size() > kDigitsOfAFloat;
+  if (is_long && is_whole(plain) && !parse_int(plain)) seen.keep_first(numbers_.too_long);
+  if (!is_named_ && !is_long && !has(plain, "eE")) return;
+  const double value = parse_float(plain).value_or(0);
+  if (float_alters(plain, value)) seen.keep_first(numbers_.altered);
+  if (!is_named_) return;
+  if (is_spelled_freely)
+    numbers_.spellings.emplace_back(value, std::hash<std::string_view>()(seen.text));
+  if (numbers_.count == 0 || numbers_.hour_stamp || is_long ||
+      plain.find('.') < plain.size() - std::min<size_t>(plain.size(), 7)) {
+    observe_epoch(seen, plain);
+  }
+}
+
+void Evidence::observe_epoch(Seen seen, std::string_view plain) {
+  constexpr int kScale = 9;
+  const EpochNumber number{parse_decimal(plain, kScale).value_or(0), kScale};
+  if (numbers_.count == 0) {
+    numbers_.epoch_unit = number.likely_unit();
+    seen.keep_first(numbers_.hour_stamp);
+  }
+  if (numbers_.hour_stamp && !number.reads_as_hour_stamp()) numbers_.hour_stamp.reset();
+  numbers_.finer_epoch |= !numbers_.finer_epoch && number.is_finer_than_micros();
+  numbers_.finer_duration |= number.digits % 1000 != 0;
+}
+
+bool Evidence::observe_instant(Seen seen, WrittenTime time) {
+  if (!kMicros.times().holds(time.micros)) return false;
+  times_.finer |= time.is_finer_than_micros();
+  if (time.has_unknown_zone) seen.keep_first(times_.unknown_zone);
+  return true;
+}
+
+bool Evidence::observe_time(Seen seen, bool is_number) {
+  const SourceSpec& spec = *spec_;
+  if (!time_format_.empty()) {
+    const auto time =
+        time_format_ == "%s" ? std::nullopt : read_time(seen.text, time_format_, spec.zone);
+    return time && observe_instant(seen, *time);
+  }
   if (is_number) return false;
-  if (parse_iso_time(seen.text, spec.zone)) return true;
+  if (const auto time = read_iso_time(seen.text, spec.zone)) return observe_instant(seen, *time);
   std::array<std::optional<SpelledTime>, std::size(kDateOrders)> readings;
   const SpelledTime* first = nullptr;
   for (size_t i = 0; i < readings.size(); ++i) {
@@ -116,7 +172,7 @@ bool Evidence::observe_time(Seen seen, const SourceSpec& spec, bool is_number) {
     if (first == nullptr) first = &*readings[i];
     if (readings[i]->time != first->time) seen.keep_first(times_.varying);
   }
-  if (first == nullptr) return false;
+  if (first == nullptr || !observe_instant(seen, first->time)) return false;
   for (size_t i = 0; i < readings.size(); ++i) {
     const auto& next = readings[(i + 1) % readings.size()];
     times_.by_order[i] &= readings[i].has_value();
@@ -128,8 +184,9 @@ bool Evidence::observe_time(Seen seen, const SourceSpec& spec, bool is_number) {
 }
 
 bool Evidence::needs_mark(char mark) const {
-  return !numbers_.other && !numbers_.code && !numbers_.unusual && numbers_.fractions &&
-         numbers_.by_point == (mark == '.') && numbers_.by_comma == (mark == ',');
+  return !numbers_.other && !numbers_.leading_zero && !numbers_.too_long && !numbers_.unusual &&
+         numbers_.fractions && numbers_.by_point == (mark == '.') &&
+         numbers_.by_comma == (mark == ',');
 }
 
 void Evidence::choose_number_style(const Context& context, Field& field) const {
@@ -181,17 +238,31 @@ void Evidence::choose_date_order(const Context& context, Field& field) const {
   }
 }
 
+Type Evidence::number_type(const NumberStyle& style) const {
+  const bool fractions = numbers_.fractions || (numbers_.lone_point && style.lone_point != ',') ||
+                         (numbers_.lone_comma && style.lone_comma != '.');
+  return fractions ? kFloat : numbers_.too_long ? decimal_type(0) : kInt;
+}
+
+std::string Evidence::find_merged() const {
+  auto sorted = numbers_.spellings;
+  std::ranges::sort(sorted);
+  const auto merged = std::ranges::adjacent_find(sorted, [](const auto& a, const auto& b) {
+    return a.first == b.first && a.second != b.second;
+  });
+  return merged == sorted.end() ? "" : fmt::format("it spells {} in two ways", merged->first);
+}
+
 void Evidence::conclude_number(const Context& context, Field& field) const {
   Column& column = field.column;
   const NumberStyle& style = field.numbers;
-  const bool fractions = numbers_.fractions || (numbers_.lone_point && style.lone_point != ',') ||
-                         (numbers_.lone_comma && style.lone_comma != '.');
-  const Type type = fractions ? kFloat : kInt;
-  if (numbers_.code) {
-    column.hint = numbers_.code->says(
-        context,
-        fmt::format("has a leading zero or too many digits; to read numbers, declare {}",
-                    declaration(context.spec, column.name, fractions ? kFloat : decimal_type(0))));
+  const Type type = number_type(style);
+  if (const auto& code = numbers_.leading_zero ? numbers_.leading_zero : numbers_.too_long) {
+    column.hint = code->says(
+        context, fmt::format("has a leading zero or too many digits; to read numbers, declare {}",
+                             declaration(context.spec, column.name,
+                                         type == kFloat ? kFloat : decimal_type(0))));
+    if (!numbers_.leading_zero) column.likely = type;
     return;
   }
   // Between commas, "1,5" is as often a list.
@@ -216,6 +287,9 @@ void Evidence::conclude_time(const Context& context, Field& field) const {
   Column& column = field.column;
   if (!field.time_doubt.empty()) {
     column.hint = field.time_doubt;
+  } else if (times_.unknown_zone) {
+    column.hint = times_.unknown_zone->says(
+        context, why_no_instant({.has_unknown_zone = true}, context.spec.zone));
   } else if (times_.short_year && context.spec.options.date_order == DateOrder::Unknown) {
     column.hint =
         times_.short_year->says(context, "may not be a date; if it is, give --date-order");
@@ -232,11 +306,19 @@ void Evidence::conclude_text(const Context& context, Field& field) const {
   if (numbers_.count + times_.count == 0) {
     column.hint = numbers_.other->says(context, "is neither a number nor a time");
     const std::string& text = numbers_.other->text;
-    if (has(text, "0123456789") && has(text, "/:-"))
-      column.hint += "; for a time, give --time-format";
+    if (has(text, "0123456789") && has(text, "/:-")) {
+      column.hint += time_format_.empty() ? "; for a time, give --time-format"
+                                          : " in the --time-format; `parse_time` reads another";
+    }
     return;
   }
-  const Type type = times ? kTime : numbers_.fractions ? kFloat : kInt;
+  const Type type = times ? kTime : number_type(field.numbers);
+  // One word among numbers is a bad value, and does not make them words.
+  if (2 * std::max(times_.count, numbers_.count) >= values_ && (times || !numbers_.leading_zero)) {
+    column.likely = type;
+    column.misfit = (times ? times_.other : numbers_.other)
+                        ->says(context, times ? "is not a time" : "is not a number");
+  }
   column.hint = (times ? times_.other : numbers_.other)
                     ->says(context, fmt::format("is not {}; to set such rows aside, declare {} and "
                                                 "give --rejects FILE",
@@ -249,6 +331,17 @@ void Evidence::conclude(const Context& context, Field& field) const {
   choose_number_style(context, field);
   choose_date_order(context, field);
   field.padded = texts_ > 1 && indented_ == texts_;
+  column.guessed = !field.declared;
+  column.has_markers = has_markers_;
+  column.finer_than_micros =
+      times_.finer || (column.type == kDuration ? numbers_.finer_duration : numbers_.finer_epoch);
+  field.epoch_unit = numbers_.epoch_unit;
+  if (numbers_.hour_stamp && time_format_.empty()) {
+    field.epoch_doubt = numbers_.hour_stamp->says(
+        context,
+        "may be a date and an hour, or seconds since 1970; give --time-format %Y%m%d%H, or read it "
+        "as an int and write `from_epoch(n, 1s)`");
+  }
   if (!field.declared && values_ > 0) {
     column.type = kString;
     if (bools_ == values_) {
@@ -260,6 +353,22 @@ void Evidence::conclude(const Context& context, Field& field) const {
     } else {
       conclude_text(context, field);
     }
+  }
+  if (column.type != kTime && !time_format_.empty() && time_format_ != "%s" && times_.other) {
+    field.epoch_doubt = times_.other->says(
+        context,
+        fmt::format(
+            "is not a time in the --time-format; to set such rows aside, declare {} and give "
+            "--rejects FILE, or for a count since 1970, use `from_epoch`",
+            declaration(context.spec, column.name, kTime)));
+  }
+  if (const Type type = column.likely.value_or(column.type); column.guessed && type != kTime) {
+    if (numbers_.maybe_id) {
+      column.altered = numbers_.maybe_id->says(context, "may be no number");
+    } else if (numbers_.altered && type != kInt) {
+      column.altered = numbers_.altered->says(context, "would change as a float");
+    }
+    if (type == kFloat) column.merged = find_merged();
   }
   if (column.likely && !column.hint.empty()) {
     field.text_note = "is read as text, because " + column.hint;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/civil.h"
 #include "hosts/io/escape.h"
 #include "hosts/io/text.h"
 
@@ -41,12 +42,14 @@ void save_fields(const std::vector<Field>& fields, PositionWriter& out) {
   out.number(static_cast<int64_t>(fields.size()));
   for (const Field& field : fields) {
     const Column& column = field.column;
-    out.text(column.name).text(type_name(column.type));
+    // With the type that the query has given it, so that a resumed run need not guess again.
+    out.text(column.name).text(type_name(field.use.type != Type{} ? field.use.type : column.type));
     out.text(type_name(column.likely.value_or(Type{})));
     out.number(field.declared).number(field.padded);
     out.number(field.numbers.point).number(field.numbers.comma);
     out.number(field.numbers.lone_point).number(field.numbers.lone_comma);
     out.number(static_cast<int64_t>(field.date_order));
+    out.number(column.finer_than_micros).number(field.epoch_unit).number(field.omissible);
   }
 }
 
@@ -59,6 +62,10 @@ std::vector<Field> load_fields(PositionReader& in) {
     field.padded = in.flag();
     field.numbers = {in.flag(), in.flag(), in.character(), in.character()};
     field.date_order = static_cast<DateOrder>(in.number(std::size(kDateOrders)));
+    if (in.version() == 1) continue;
+    field.column.finer_than_micros = in.flag();
+    field.epoch_unit = in.number(kNanos.second());
+    field.omissible = in.flag();
   }
   return fields;
 }
@@ -75,6 +82,21 @@ std::string declaration(const SourceSpec& spec, const std::string& name, Type ty
   }
   add(name, type);
   return fmt::format("`input {}({})`", spec.name.empty() ? "data" : spec.name, columns);
+}
+
+std::string_view time_format_of(const std::string& column, const SourceSpec& spec) {
+  const bool is_ours = column == "kafka_time" && is_kafka(spec.addresses.front());
+  return is_ours ? std::string_view() : spec.options.time_format;
+}
+
+std::string null_option(std::string_view text) {
+  constexpr size_t kLongestMarker = 24;
+  if (text.size() > kLongestMarker || std::ranges::any_of(text, is_digit) ||
+      printable(text) != text)
+    return "";
+  if (std::ranges::all_of(text, civil::is_letter)) return fmt::format("--null {}", text);
+  const char quote = text.find('\'') == std::string_view::npos ? '\'' : '"';
+  return fmt::format("--null={0}{1}{0}", quote, text);
 }
 
 std::string a_type(Type type) { return (type == kInt ? "an " : "a ") + type_name(type); }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "hosts/io/chunk_source.h"
@@ -32,7 +33,7 @@ class FileSource final : public ChunkSource {
       : ChunkSource(std::move(given)), files_(spec(), std::move(stream)) {
     if (spec().resume.empty()) return;
     PositionReader saved(spec().resume, kPositionKind);
-    set_fields(load_fields(saved));
+    load_columns(saved);
     end_ = files_.resume(saved);
   }
 
@@ -72,7 +73,7 @@ class FileSource final : public ChunkSource {
 
   std::string position() const override {
     PositionWriter out(kPositionKind);
-    save_fields(fields(), out);
+    save_columns(out);
     files_.save(here(), out);
     return out.bytes();
   }
@@ -136,13 +137,38 @@ class FileSource final : public ChunkSource {
     return Supply::More;
   }
 
+  void sample_ahead(Sampler& sampler) override {
+    const size_t first = sampled_.segment ? sampled_.segment->index + 1 : 0;
+    SourceSpec one = spec();
+    one.options.follow = false;
+    if (sampled_.segment) one.mentioned = sampled_.segment->layout->names;
+    for (size_t index = std::max<size_t>(first, 1); index < spec().addresses.size(); ++index) {
+      one.addresses = {spec().addresses[index]};
+      try {
+        if (one.addresses[0] == "-" || !inspect_input(one.addresses[0]).regular) continue;
+        FileSequence file(one, nullptr);
+        if (const std::optional<TextChunk> text = file.next()) {
+          sampler.add_ahead(*text->chunk, *text->segment->layout,
+                            label_of(index, text->segment->first_line));
+        }
+      } catch (const std::exception&) {
+        continue;  // It fails again in its turn, after the rows before it.
+      }
+    }
+  }
+
   std::shared_ptr<const Decoder> decoder_for(const std::shared_ptr<Segment>& segment) {
     if (segment == decoded_segment_) return decoder_;
     const std::string name = input_name(spec().addresses[segment->index]);
     const Layout& layout = *segment->layout;
-    decoder_ = std::make_shared<Decoder>(spec(), fields(), layout, name);
+    decoder_ = std::make_shared<Decoder>(spec(), fields(), layout);
     decoded_segment_ = segment;
-    if (layout.required > fields().size() && uses_every_column()) {
+    for (const std::string& column : decoder_->missing()) {
+      if (noted_missing_.insert(column).second) {
+        note(fmt::format("{} has no column {}, so it is null there", name, in_quotes(column)));
+      }
+    }
+    if (layout.required + decoder_->missing().size() > fields().size() && uses_every_column()) {
       note(name + ": columns that the input's first rows did not have are left out");
     }
     return decoder_;
@@ -180,7 +206,7 @@ class FileSource final : public ChunkSource {
     for (size_t i = 0; i < depth; ++i) {
       if (i == queue_.size() && !fetch(i == 0, end_)) return;
       if (queue_[i].decoder) continue;
-      // A later file that lacks a column fails when its turn comes.
+      // A later file's notes wait for its turn.
       if (i > 0 && queue_[i].text.segment != decoded_segment_) return;
       queue_[i].decoder = decoder_for(queue_[i].text.segment);
       split_if_vast(i);
@@ -209,6 +235,7 @@ class FileSource final : public ChunkSource {
   std::deque<Waiting> queue_;
   std::shared_ptr<Segment> decoded_segment_;
   std::shared_ptr<const Decoder> decoder_;
+  std::set<std::string> noted_missing_;
   FilePlace sampled_;
   ChunkCursor cursor_;
   FilePlace end_;  // Of the cursor's chunk.

@@ -6,6 +6,7 @@
 #include "base/value_text.h"
 #include "hosts/io/chunk_source.h"
 #include "hosts/io/decoder.h"
+#include "hosts/io/escape.h"
 #include "hosts/io/kafka.h"
 #include "hosts/io/kafka_address.h"
 #include "hosts/io/kafka_partition.h"
@@ -104,7 +105,11 @@ class TopicSource final : public ChunkSource {
 
   Piece read(std::span<const int32_t> wanted) override {
     if (stopped_) return {Piece::Kind::End};
-    if (!decoder_) decoder_.emplace(spec(), fields(), layout_, "topic " + address_.topic);
+    if (!decoder_) decoder_.emplace(spec(), fields(), layout_);
+    if (const auto& missing = decoder_->missing(); !missing.empty()) {
+      throw Error(
+          fmt::format("the topic has no column {}, which the query reads", in_quotes(missing[0])));
+    }
     look_around();
     const size_t count = wanted.empty() ? partitions_.size() : wanted.size();
     for (size_t i = 0; i < count; ++i) {
@@ -122,7 +127,7 @@ class TopicSource final : public ChunkSource {
   std::string position() const override {
     PositionWriter out(kTopicPosition);
     out.text(address_.topic);
-    save_fields(fields(), out);
+    save_columns(out);
     out.number(partitions());
     for (const Partition& partition : partitions_) {
       const Mark mark = partition.here();
@@ -223,7 +228,7 @@ class TopicSource final : public ChunkSource {
     };
     if (const std::string topic = saved.text(); topic != address_.topic)
       refuse("that was " + topic);
-    set_fields(load_fields(saved));
+    load_columns(saved);
     const int64_t saved_count = saved.number(kMaxPartitions);
     if (saved_count > count) refuse("it has fewer partitions");
     while (partitions() < saved_count) {

@@ -15,7 +15,7 @@ void add_message(Chunk& chunk, const ReceivedMessage& message) {
   auto& [key, time, partition, offset] = out.extras;
   char text[kMaxValueText];
   if (message.key) key = add_cell(*message.key);
-  if (message.millis >= 0 && message.millis <= kMaxTime / 1000) {
+  if (message.millis >= 0 && message.millis <= kMicros.times().last / 1000) {
     time = add_cell({text, write_time(text, message.millis * 1000, Zone())});
   }
   partition = add_cell({text, write_int(text, message.partition)});

@@ -5,15 +5,18 @@
 #include <string>
 #include <string_view>
 
+#include "base/local_times.h"
 #include "base/value_text.h"
 #include "hosts/io/text.h"
 
 namespace flowjit::io {
 
-// Reads ISO times. Of one that is in the same minute as the one before, it reads just the seconds.
+// Reads ISO times that mean one instant. Of one that is in the same minute as the one before, it
+// reads just the seconds.
 class MinuteCache {
  public:
-  explicit MinuteCache(const Zone& zone) : zone_(zone) {}
+  explicit MinuteCache(const Zone& zone)
+      : zone_(zone), second_(zone.precision().second()), digits_(zone.precision().digits()) {}
 
   // `text` is padded.
   [[gnu::always_inline]] bool parse(std::string_view text, int64_t& time) {
@@ -23,31 +26,38 @@ class MinuteCache {
       return parse_anew(text, time);
     }
     size_t end = kSecondsEnd;
-    int64_t micros = 0;
+    int64_t fraction = 0;
     if (at[end] == '.') {
-      constexpr int64_t kUnits[] = {0, 100'000, 10'000, 1000, 100, 10, 1};
-      for (++end; end < kSecondsEnd + 7 && is_digit(at[end]); ++end) {
-        micros = micros * 10 + (at[end] - '0');
-      }
+      constexpr int64_t kUnits[] = {1,       10,        100,        1000,       10'000,
+                                    100'000, 1'000'000, 10'000'000, 100'000'000};
+      const size_t last = kSecondsEnd + 1 + digits_;
+      for (++end; end < last && is_digit(at[end]); ++end)
+        fraction = fraction * 10 + (at[end] - '0');
       if (end == kSecondsEnd + 1) return parse_anew(text, time);
-      micros *= kUnits[end - kSecondsEnd - 1];
+      fraction *= kUnits[last - end];
+      while (at[end] == '0') ++end;
     }
     const unsigned tens = at[17] - '0';
     if (end + offset_size_ != text.size() || (load_word(at + end) & offset_mask_) != offset_ ||
         at[16] != ':' || tens > 5 || !is_digit(at[18])) [[unlikely]] {
       return parse_anew(text, time);
     }
-    time = minute_ + (tens * 10 + (at[18] - '0')) * kSecond + micros;
+    time = minute_ + (tens * 10 + (at[18] - '0')) * second_ + fraction;
     return true;
   }
 
  private:
   static constexpr size_t kMinuteEnd = 16;  // 2024-01-31T14:05
   static constexpr size_t kSecondsEnd = 19;
-  static constexpr int64_t kSecond = 1'000'000;
+
+  std::optional<int64_t> instant(std::string_view text) const {
+    const std::optional<WrittenTime> time = read_iso_time(text, zone_);
+    if (!time || (time->is_local && clock_change_over(time->micros, zone_))) return std::nullopt;
+    return instant_of(*time, zone_);
+  }
 
   [[gnu::noinline]] bool parse_anew(std::string_view text, int64_t& time) {
-    const std::optional<int64_t> parsed = parse_iso_time(text, zone_);
+    const std::optional<int64_t> parsed = instant(text);
     if (!parsed) return false;
     time = *parsed;
     if (text.size() < kSecondsEnd || text[kMinuteEnd] != ':') return true;
@@ -68,12 +78,11 @@ class MinuteCache {
     if (take(offset, ".")) take_digits(offset);
     if (offset.size() >= sizeof offset_) return;
     const auto at_second = [&](const char* second) {
-      return parse_iso_time(std::string(text.substr(0, kMinuteEnd)).append(second).append(offset),
-                            zone_);
+      return instant(std::string(text.substr(0, kMinuteEnd)).append(second).append(offset));
     };
     const std::optional<int64_t> first = at_second(":00"), last = at_second(":59");
     // The zone's clock may jump over the minute.
-    usable_ = first && last && *last - *first == 59 * kSecond;
+    usable_ = first && last && *last - *first == 59 * second_;
     minute_ = first.value_or(0);
     offset_size_ = offset.size();
     offset_mask_ = (uint64_t{1} << (8 * offset.size())) - 1;
@@ -81,6 +90,8 @@ class MinuteCache {
   }
 
   const Zone& zone_;
+  int64_t second_;
+  size_t digits_;
   uint64_t date_ = 0, clock_ = 0;
   uint64_t offset_ = 0, offset_mask_ = 0;
   size_t offset_size_ = 0;

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/written_time.h"
 #include "hosts/io/byte_stream.h"
 #include "hosts/io/file_source.h"
 #include "hosts/io/kafka.h"
@@ -39,6 +40,9 @@ void check_options(const ReadOptions& options) {
   }
   if (options.decimal_mark != 0 && options.decimal_mark != '.' && options.decimal_mark != ',') {
     refuse("--decimal-mark must be . or ,");
+  }
+  if (const auto fault = fault_of_time_format(options.time_format)) {
+    throw Error("--time-format: " + *fault, Error::Kind::Usage);
   }
   if (options.format == Format::Table) refuse("a table is for people; read csv, tsv or jsonl");
 }

@@ -15,11 +15,12 @@ namespace {
 
 Type type_of(std::string_view format) {
   constexpr std::pair<std::string_view, Type> kFormats[] = {
-      {"n", {}}, {"b", kBool}, {"l", kInt}, {"g", kFloat}, {"U", kString}, {"tDu", kDuration}};
+      {"n", {}},      {"b", kBool},       {"l", kInt},       {"g", kFloat},
+      {"U", kString}, {"tDu", kDuration}, {"tDn", kDuration}};
   for (const auto& [name, type] : kFormats) {
     if (format == name) return type;
   }
-  if (format.starts_with("tsu:")) return kTime;
+  if (format.starts_with("tsu:") || format.starts_with("tsn:")) return kTime;
   if (std::string_view scale = format; take(scale, "d:38,")) {
     if (const auto digits = parse_int(scale)) return decimal_type(static_cast<int>(*digits));
   }
@@ -64,7 +65,7 @@ class Values {
       case TypeKind::Time:
         return write_repeated_time(out, time(row), zone);
       case TypeKind::Duration:
-        return write_duration(out, at<int64_t>(row));
+        return write_duration(out, at<int64_t>(row), zone.precision());
       default:
         return out;
     }
@@ -201,7 +202,8 @@ std::optional<std::string> RowWriter::text(const ArrowArray& rows, size_t column
 
 std::optional<int64_t> RowWriter::time(const ArrowArray& rows, size_t column, int64_t row) const {
   const Values values(rows, column, columns_[column].type);
-  return values.is_null(row) ? std::nullopt : std::optional(values.time(row));
+  return values.is_null(row) ? std::nullopt
+                             : std::optional(zone_.precision().to_micros(values.time(row)));
 }
 
 }  // namespace flowjit::io

@@ -40,7 +40,7 @@ class RowWriter {
   void write(const ArrowArray& rows, int64_t begin, int64_t end, TextBuffer& out) const;
   // One value, without quotes or escapes. Nothing for a null.
   std::optional<std::string> text(const ArrowArray& rows, size_t column, int64_t row) const;
-  // The value of a time column.
+  // The value of a time column, in microseconds.
   std::optional<int64_t> time(const ArrowArray& rows, size_t column, int64_t row) const;
 
  private:

@@ -16,12 +16,38 @@ constexpr size_t kSampleBytes = size_t{64} << 20;
 
 }  // namespace
 
-bool Sampler::full() const { return rows_ >= kSampleRows || bytes_ >= kSampleBytes; }
+Sampler::Sampler(const SourceSpec& spec)
+    : spec_(spec), last_row_(kSampleRows), last_new_field_(kSampleRows) {}
+
+bool Sampler::full() const {
+  const auto is_blank = [](const Candidate& candidate) {
+    return candidate.awaited && !candidate.was_object && !candidate.evidence.has_values();
+  };
+  return bytes_ >= kSampleBytes ||
+         (rows_ >= last_row_ && std::ranges::none_of(candidates_, is_blank));
+}
 
 int Sampler::candidate(const std::string& name) {
   const auto [entry, added] = by_name_.try_emplace(name, static_cast<int>(candidates_.size()));
-  if (added) candidates_.push_back({.name = name});
+  if (!added) return entry->second;
+  const bool named = is_named(name);
+  const bool declared = std::ranges::any_of(spec_.declared, [&](const Column& column) {
+    return lower_case(column.name) == lower_case(name);
+  });
+  candidates_.push_back(
+      {name, Evidence(name, named, spec_), named && !declared, std::max(last_new_field_, rows_)});
   return entry->second;
+}
+
+std::optional<size_t> Sampler::find_candidate(const std::string& name) const {
+  if (const auto exact = by_name_.find(name); exact != by_name_.end()) return exact->second;
+  for (size_t i = 0; i < sound_candidates_; ++i) {
+    if (lower_case(candidates_[i].name) == lower_case(name) &&
+        find_name(header_, candidates_[i].name) == find_name(header_, name)) {
+      return i;
+    }
+  }
+  return std::nullopt;
 }
 
 bool Sampler::is_named(const std::string& name) const {
@@ -32,11 +58,20 @@ bool Sampler::is_named(const std::string& name) const {
 }
 
 void Sampler::add_layout(const Layout& layout) {
-  if (delimiter_) return;
-  delimiter_ = layout.delimiter;
-  for (size_t i = 0; i < layout.names.size(); ++i) {
-    candidates_[candidate(layout.names[i])].optional = i >= layout.required;
+  if (!delimiter_) delimiter_ = layout.delimiter;
+  if (layout.names == header_ || layout.is_json()) return;
+  header_ = layout.names;
+  for (size_t i = 0; i < layout.names.size() && candidates_.size() < 2 * kMaxColumns; ++i) {
+    std::optional<size_t> index = find_candidate(layout.names[i]);
+    if (!index) {
+      Candidate& added = candidates_[*(index = candidate(layout.names[i]))];
+      added.optional = true;
+      added.last_row = rows_ + kSampleRows;
+    }
+    candidates_[*index].optional &= i >= layout.required;
+    candidates_[*index].last |= i > 0 && i + 1 == layout.required;
   }
+  sound_candidates_ = candidates_.size();
 }
 
 int Sampler::json_cell(const std::string& path, bool is_object) {
@@ -46,7 +81,7 @@ int Sampler::json_cell(const std::string& path, bool is_object) {
     // Objects that are keyed by data have no end of fields.
     const bool room = candidates_.size() < kMaxColumns ||
                       (candidates_.size() < 2 * kMaxColumns && is_named(path));
-    if (!room || delimiter_ != 0 || rows_ >= kSampleRows) return -1;
+    if (!room || delimiter_ != 0 || rows_ >= last_new_field_) return -1;
     index = candidate(path);
     const size_t dot = path.rfind('.');
     if (const auto parent = by_name_.find(path.substr(0, dot));
@@ -68,9 +103,15 @@ void Sampler::forget_new_fields() {
   }
 }
 
+// A row that lacks its last field, though that column has values.
+bool Sampler::is_cut_short() const {
+  return last_cell_ && cells_[*last_cell_].kind() == Cell::Missing &&
+         !candidates_[owners_[*last_cell_]].evidence.is_empty();
+}
+
 // Takes in the chunk's last row.
 void Sampler::observe(const Chunk& chunk, int64_t first_label) {
-  if (chunk.rows == 0 || rows_ >= kSampleRows) return;
+  if (chunk.rows == 0) return;
   ++rows_;
   const int64_t label = first_label + chunk.labels[chunk.rows - 1];
   if (!chunk.faults.empty() && chunk.faults.back().row == chunk.rows - 1) {
@@ -78,6 +119,7 @@ void Sampler::observe(const Chunk& chunk, int64_t first_label) {
     forget_new_fields();
     return;
   }
+  if (is_cut_short()) return;
   sound_candidates_ = candidates_.size();
   ++good_rows_;
   for (size_t i = 0; i < owners_.size(); ++i) {
@@ -86,7 +128,13 @@ void Sampler::observe(const Chunk& chunk, int64_t first_label) {
     Candidate& owner = candidates_[owners_[i]];
     const std::string_view text = cell.in(chunk.text.data());
     if (cell.kind() == Cell::JsonToken && text.starts_with('{')) continue;
-    owner.evidence.observe(text, cell.kind(), label, spec_);
+    // A column that the query needs is sampled from its first value on.
+    const bool was_blank = !owner.evidence.has_values();
+    if (rows_ > owner.last_row && !(was_blank && owner.awaited)) continue;
+    owner.evidence.observe(text, cell.kind(), label);
+    if (was_blank && owner.evidence.has_values() && rows_ > kSampleRows && owner.awaited) {
+      last_row_ = std::max(last_row_, owner.last_row = rows_ + kSampleRows);
+    }
   }
 }
 
@@ -101,6 +149,7 @@ void Sampler::add(Chunk& chunk, const Layout& layout, int64_t first_label) {
     std::fill_n(cells_.data(), owners_.size(), Cell{});
     return cells_.data();
   };
+  last_cell_.reset();
   if (layout.is_json()) {
     owners_.resize(candidates_.size());
     std::iota(owners_.begin(), owners_.end(), 0);
@@ -112,9 +161,26 @@ void Sampler::add(Chunk& chunk, const Layout& layout, int64_t first_label) {
       const auto place = find_name(layout.names, candidates_[i].name);
       if (place) owners_[*place] = static_cast<int>(i);
     }
-    scan_csv(chunk, layout, next_row);
+    Layout lenient = layout;
+    if (layout.required > 1 && owners_[layout.required - 1] >= 0) last_cell_ = --lenient.required;
+    scan_csv(chunk, lenient, next_row);
   }
   observe(chunk, first_label);
+}
+
+void Sampler::add_ahead(Chunk& chunk, const Layout& layout, int64_t first_label) {
+  const auto is_unsampled = [&](const Candidate& candidate) {
+    return !candidate.evidence.has_values() && find_name(layout.names, candidate.name);
+  };
+  const bool is_new_header = layout.names != header_;
+  add_layout(layout);
+  if (!layout.is_json() && (!is_new_header || std::ranges::none_of(candidates_, is_unsampled)))
+    return;
+  for (Candidate& candidate : candidates_) {
+    if (!candidate.evidence.has_values()) candidate.last_row = rows_ + kSampleRows;
+  }
+  last_new_field_ = rows_ + kSampleRows;
+  add(chunk, layout, first_label);
 }
 
 // The columns, with the types that are declared.
@@ -129,6 +195,7 @@ std::vector<Field> Sampler::fields() const {
     const bool idle = candidate.optional || (candidate.was_object && candidate.has_children);
     if (idle && !candidate.evidence.has_values() && !is_named(candidate.name)) continue;
     add(candidate.name, candidate.was_object ? kString : Type{});
+    fields.back().omissible = candidate.last && candidate.evidence.is_empty();
   }
   const bool kafka = is_kafka(spec_.addresses.front());
   for (size_t i = 0; kafka && i < kMessageColumns.size(); ++i) {
@@ -156,7 +223,7 @@ std::vector<Field> Sampler::conclude(const std::function<std::string(int64_t)>& 
     context.decimal_commas |= candidate.evidence.needs_mark(',');
   }
   std::vector<Field> result = fields();
-  const Evidence none;
+  const Evidence none("", false, spec_);
   for (Field& field : result) {
     const auto entry = by_name_.find(field.column.name);
     const bool seen = entry != by_name_.end() && !candidates_[entry->second].was_object;

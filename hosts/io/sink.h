@@ -36,7 +36,7 @@ std::shared_ptr<Transactions> open_transactions(const std::string& address,
 struct SinkSpec {
   std::string address;           // A path, "-" or kafka://.
   std::optional<Format> format;  // Else by extension; else a table on a terminal; else CSV.
-  Zone zone;
+  Zone zone;                     // With the precision of the rows.
   bool escape_formulas = false;
   std::string kafka_config;
   bool checkpointed = false;  // sync() will be called.

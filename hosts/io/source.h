@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "base/calendar.h"
+#include "base/column_roles.h"
+#include "base/local_times.h"
 #include "base/type.h"
 #include "hosts/io/error.h"
 #include "hosts/io/format.h"
@@ -37,16 +39,26 @@ struct ReadOptions {
   bool trim = false;         // --trim: drop the spaces around unquoted text
   bool follow = false;       // --follow: the last file never ends
   std::string kafka_config;  // --kafka-config, a file of librdkafka settings
+  std::vector<std::string> nulls;  // --null: more words that stand for null
 };
 
 struct Column {
   std::string name;  // A nested JSON field is "a.b.c".
   Type type;         // Null if it has shown no value.
-  // For a string column that looks like something else, such as `1,200` or 01/02/2024. If the query
-  // compiles only with this type, give it to start(), which reads the column so or says why not.
+  // For a string column that looks like something else, such as `1,200` or 01/02/2024, or most of
+  // whose values do. Given this type, start() reads the column so or says why not.
   std::optional<Type> likely;
   // Why it is a string, to show beside a type error about it. Often empty.
   std::string hint;
+
+  // For fit_types.
+  bool guessed = false;            // Neither a declaration nor a checkpoint has fixed its type.
+  bool has_markers = false;        // Such as "n/a", which are null unless it is a string.
+  std::string altered;             // If a number would not keep some value, which.
+  std::string merged;              // If two spellings are one number, which.
+  std::string misfit;              // A value that is not of the likely type.
+  bool finer_than_micros = false;  // As times, some of its values are.
+  Roles roles;                     // From fit_types.
 };
 
 struct SourceSpec {
@@ -65,6 +77,7 @@ struct SourceSpec {
 struct ColumnUse {
   Type type;
   bool used = true;
+  Roles roles;
 };
 
 struct BadRow {
@@ -117,8 +130,8 @@ class Source {
   // Declared columns have their declared types. Called before infer() is true, it settles for the
   // declared columns alone. A resumed source has the columns that it had before.
   virtual const std::vector<Column>& columns() = 0;
-  // One use for each of columns().
-  virtual void start(std::span<const ColumnUse> uses) = 0;
+  // One use for each of columns(). Times and durations come in the ticks of `precision`.
+  virtual void start(std::span<const ColumnUse> uses, Precision precision = kMicros) = 0;
 
   // The next piece of one of the `wanted` partitions, or of any if none is named.
   virtual Piece read(std::span<const int32_t> wanted = {}) = 0;
@@ -132,6 +145,7 @@ class Source {
   virtual Progress progress() const = 0;
   // What the user should know, such as a title that was skipped. Each is given once.
   virtual std::vector<std::string> take_notes() = 0;
+  virtual GuessedTimes guessed_times() const = 0;
 
   // Just past the last piece read, as versioned bytes. A pipe resumes with whatever comes next.
   virtual std::string position() const = 0;

@@ -1,4 +1,6 @@
 #include <strings.h>
+#include <algorithm>
+#include <cmath>
 
 #include "hosts/io/spelling.h"
 #include "hosts/io/text.h"
@@ -36,8 +38,20 @@ bool take_groups(std::string_view& text, char mark, std::string& out) {
 
 }  // namespace
 
-bool is_null_word(std::string_view text) {
-  return text.empty() || text == "NA" || text == "N/A" || text == "null" || text == "NULL";
+bool is_null_marker(std::string_view text, const ReadOptions& options) {
+  return is_null_word(text) || std::ranges::count(options.nulls, text) > 0;
+}
+
+bool float_alters(std::string_view plain, double value) {
+  constexpr Int128 kExact = Int128{1} << 53;
+  const size_t exponent = plain.find_first_of("eE");
+  if (value == 0 || !std::isfinite(value)) {
+    return plain.substr(0, exponent).find_first_of("123456789") != std::string_view::npos;
+  }
+  if (std::abs(value) < static_cast<double>(kExact) || exponent != std::string_view::npos)
+    return false;
+  const std::optional<Int128> whole = parse_decimal(plain.substr(0, plain.find('.')), 0);
+  return !whole || *whole > kExact || *whole < -kExact;
 }
 
 std::optional<bool> parse_bool(std::string_view text) {

@@ -1,6 +1,7 @@
 #include <array>
 #include <span>
 
+#include "base/civil.h"
 #include "base/value_text.h"
 #include "hosts/io/spelling.h"
 #include "hosts/io/text.h"
@@ -9,11 +10,6 @@ namespace flowjit::io {
 namespace {
 
 constexpr size_t kLongestTime = 64;
-constexpr std::string_view kMonths[] = {"january",   "february", "march",    "april",
-                                        "may",       "june",     "july",     "august",
-                                        "september", "october",  "november", "december"};
-constexpr std::string_view kWeekdays[] = {"monday", "tuesday",  "wednesday", "thursday",
-                                          "friday", "saturday", "sunday"};
 
 // Removes one of `names`, or three or more of its first letters. Returns its number from 1, or 0.
 int take_name(std::string_view& text, std::span<const std::string_view> names) {
@@ -67,7 +63,7 @@ std::array<int, 3> arrange(const std::array<DatePart, 3>& parts, DateOrder order
 }
 
 bool take_date(std::string_view& text, DateOrder order, std::string& iso, SpelledTime& out) {
-  if (take_name(text, kWeekdays) != 0) take_any(text, {", ", " "});
+  if (take_name(text, civil::kWeekdayNames) != 0) take_any(text, {", ", " "});
   std::array<DatePart, 3> parts;
   bool spaced = false;
   for (size_t i = 0; i < parts.size(); ++i) {
@@ -76,7 +72,7 @@ bool take_date(std::string_view& text, DateOrder order, std::string& iso, Spelle
       spaced |= text.starts_with(' ') || text.starts_with(',');
       if (!take_any(text, {"/", "-", ". ", ".", ", ", " ", "年", "月"})) return false;
     }
-    const int month = take_name(text, kMonths);
+    const int month = take_name(text, civil::kMonthNames);
     const std::optional<DatePart> part = month != 0 ? DatePart{month, 0} : take_number(text, 4);
     if (!part) return false;
     parts[i] = *part;
@@ -89,8 +85,7 @@ bool take_date(std::string_view& text, DateOrder order, std::string& iso, Spelle
     return false;
   }
   out.short_year = year.digits == 2 && month.digits != 0;
-  // Two digits turn at 69, as they do for strptime.
-  const int century = year.digits == 4 ? year.value / 100 : year.value < 69 ? 20 : 19;
+  const int century = (year.digits == 4 ? year.value : civil::full_year(year.value)) / 100;
   append_two_digits(iso, century, 0);
   append_two_digits(iso, year.value % 100, 0);
   append_two_digits(iso, month.value, '-');
@@ -115,9 +110,8 @@ bool take_clock(std::string_view& text, std::string& iso) {
   append_two_digits(iso, minute->value, ':');
   append_two_digits(iso, second->value, ':');
   if (!fraction.empty()) iso.append(1, '.').append(fraction);
-  if (take_any(text, {"utc", "gmt", "z"}) && text.empty()) iso += 'Z';
-  iso += text;
-  return text.empty() || text[0] == '+' || text[0] == '-';
+  if (!text.empty()) iso.append(1, ' ').append(text);
+  return true;
 }
 
 }  // namespace
@@ -136,7 +130,7 @@ std::optional<SpelledTime> parse_spelled_time(std::string_view text, DateOrder o
   if (!text.empty() && !(take_any(text, {", ", "  ", " ", "t", ":"}) && take_clock(text, iso))) {
     return std::nullopt;
   }
-  const std::optional<int64_t> time = parse_iso_time(iso, zone);
+  const std::optional<WrittenTime> time = read_iso_time(iso, zone);
   if (!time) return std::nullopt;
   out.time = *time;
   return out;

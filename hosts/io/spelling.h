@@ -6,16 +6,21 @@
 #include <string_view>
 
 #include "base/calendar.h"
+#include "base/value_text.h"
 #include "hosts/io/source.h"
 
 // Values as people and spreadsheets spell them.
 namespace flowjit::io {
 
-// What stands for null in a column that is not a string.
-bool is_null_word(std::string_view text);
+// Whether it stands for null in a column that is not a string.
+bool is_null_marker(std::string_view text, const ReadOptions& options);
 std::optional<bool> parse_bool(std::string_view text);
 // Like 007, which is a code rather than a number.
 bool has_leading_zero(std::string_view text);
+
+// Whether a float would not keep the digits of a plain number: a whole one past 2^53, or one too
+// large or too small, like 4071E999.
+bool float_alters(std::string_view plain, double value);
 
 // `text` as a plain number, such as -1234.5, if it is a number with this decimal mark.
 std::optional<std::string> plain_number(std::string_view text, char mark);
@@ -36,7 +41,7 @@ inline constexpr DateOrder kDateOrders[] = {DateOrder::DayFirst, DateOrder::Mont
                                             DateOrder::YearFirst};
 
 struct SpelledTime {
-  int64_t time = 0;
+  WrittenTime time;
   bool short_year = false;
   bool dotted = false;
 };

@@ -7,7 +7,8 @@
  *   time, from any thread.
  * - Structs that the library hands out by pointer may gain members at their end. Enums may gain
  *   values.
- * - Text is UTF-8. Times count microseconds from 1970-01-01 00:00 UTC.
+ * - Text is UTF-8. Times count microseconds from 1970-01-01 00:00 UTC, whatever the query's
+ *   precision; those whose name ends in `_ns` count nanoseconds.
  * - The library reads no clock and does no I/O, but for loading time zones. */
 #ifndef FLOWJIT_FLOWJIT_H
 #define FLOWJIT_FLOWJIT_H
@@ -81,14 +82,18 @@ void flowjit_text_free(flowjit_text* text);
 
 /* With the Arrow format in which results come, and which is pushed without a copy. */
 typedef enum flowjit_kind {
-  FLOWJIT_NULL = 0,    /* n */
-  FLOWJIT_BOOL = 1,    /* b */
-  FLOWJIT_INT = 2,     /* l */
-  FLOWJIT_FLOAT = 3,   /* g */
-  FLOWJIT_DECIMAL = 4, /* d:38,SCALE */
-  FLOWJIT_STRING = 5,  /* U */
-  FLOWJIT_TIME = 6,    /* tsu:ZONE */
-  FLOWJIT_DURATION = 7 /* tDu */
+  FLOWJIT_NULL = 0,     /* n */
+  FLOWJIT_BOOL = 1,     /* b */
+  FLOWJIT_INT = 2,      /* l */
+  FLOWJIT_FLOAT = 3,    /* g */
+  FLOWJIT_DECIMAL = 4,  /* d:38,SCALE */
+  FLOWJIT_STRING = 5,   /* U */
+  FLOWJIT_TIME = 6,     /* tsu:ZONE */
+  FLOWJIT_DURATION = 7, /* tDu */
+  /* The same in nanoseconds. The columns of a program that counts those have these kinds; any
+   * program takes values of either. */
+  FLOWJIT_TIME_NS = 8,    /* tsn:ZONE */
+  FLOWJIT_DURATION_NS = 9 /* tDn */
 } flowjit_kind;
 
 typedef struct flowjit_type {
@@ -164,8 +169,13 @@ void flowjit_options_add_function(flowjit_options* options, const char* name,
  * the query needs. A field's metadata under FLOWJIT_UNUSABLE is why the query may not read it.
  * Metadata of the struct under FLOWJIT_OPEN, whatever its value, says that rows may have fields not
  * seen so far, as in JSON: the program's input then also gets the declared columns that the schema
- * lacks or, if that is empty, all that the query reads. */
+ * lacks or, if that is empty, all that the query reads.
+ *
+ * A field's metadata under FLOWJIT_NANOSECONDS says that some of its values, as times, are finer
+ * than microseconds. A query that reads it as a time and has no `precision` then counts in
+ * nanoseconds. A column of the kind FLOWJIT_TIME_NS or FLOWJIT_DURATION_NS says the same. */
 #define FLOWJIT_UNUSABLE "flowjit:unusable"
+#define FLOWJIT_NANOSECONDS "flowjit:nanoseconds"
 #define FLOWJIT_OPEN "flowjit:open"
 void flowjit_options_set_schema(flowjit_options* options, const char* input,
                                 const struct ArrowSchema* schema);
@@ -228,6 +238,8 @@ typedef struct flowjit_program_info {
   size_t warning_count;
   bool reads_clock;       /* Otherwise flowjit_advance_clock need never be called. */
   bool uses_arrival_time; /* A stage that goes by time has no `time` stage before it. */
+  bool counts_nanoseconds;
+  bool drops_finer_digits; /* The query says `precision us`. */
 } flowjit_program_info;
 
 typedef enum flowjit_listing {
@@ -291,12 +303,17 @@ flowjit_demand flowjit_input_demand(const flowjit_instance* instance, size_t inp
  * clock, call this before each push, and at flowjit_next_deadline. */
 flowjit_status flowjit_advance_clock(flowjit_instance* instance, int64_t now,
                                      flowjit_error** error);
+flowjit_status flowjit_advance_clock_ns(flowjit_instance* instance, int64_t now,
+                                        flowjit_error** error);
 /* When the clock next matters if no row comes, or FLOWJIT_NEVER. */
 int64_t flowjit_next_deadline(const flowjit_instance* instance);
+int64_t flowjit_next_deadline_ns(const flowjit_instance* instance);
 /* Promises that no later row of the input (or FLOWJIT_ALL) has a time at or before `watermark`. It
  * takes effect after the rows pushed so far. */
 flowjit_status flowjit_advance_watermark(flowjit_instance* instance, size_t input,
                                          int64_t watermark, flowjit_error** error);
+flowjit_status flowjit_advance_watermark_ns(flowjit_instance* instance, size_t input,
+                                            int64_t watermark, flowjit_error** error);
 
 /* Results are struct arrays of bounded size, which may outlive the instance and be released on any
  * thread. This sets `batch` to the output's next one, for the caller to release, or returns
@@ -323,11 +340,14 @@ typedef struct flowjit_input_stats {
   uint64_t held_rows; /* Waiting for another input or partition. */
   int64_t greatest_time;
   int64_t watermark;
+  int64_t greatest_time_ns;
+  int64_t watermark_ns;
 } flowjit_input_stats;
 
 typedef struct flowjit_output_stats {
   uint64_t rows;
   int64_t watermark;
+  int64_t watermark_ns;
 } flowjit_output_stats;
 
 typedef struct flowjit_stage_stats {
@@ -350,6 +370,9 @@ typedef struct flowjit_stats {
   size_t output_count;
   const flowjit_stage_stats* const* stages; /* Those with state. */
   size_t stage_count;
+  int64_t lag_needed_ns;
+  /* A sentence on the local times that the zone's clocks leave in doubt, or "". */
+  const char* time_notice;
 } flowjit_stats;
 
 /* They last until this is next called. */

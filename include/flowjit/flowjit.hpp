@@ -141,15 +141,15 @@ class Options {
           return (*static_cast<Callable*>(user))(
               wrapper::from_value<std::decay_t<Parameters>>(arguments[Index])...);
         }(std::index_sequence_for<Parameters...>());
-        *result = wrapper::to_value(kept);
+        *result = wrapper::to_value(kept, true);
         return true;
       } catch (const std::exception& error) {
-        *result = wrapper::to_value(failure = error.what());
+        *result = wrapper::to_value(failure = error.what(), false);
         return false;
       }
     };
     const std::array<flowjit_type, sizeof...(Parameters)> types{
-        wrapper::type_of<std::decay_t<Parameters>>()...};
+        wrapper::type_of<std::decay_t<Parameters>>(true)...};
     flowjit_options_add_function(handle(), name.c_str(), types.data(), types.size(),
                                  wrapper::type_of<std::decay_t<Result>>(), invoke,
                                  new Callable(std::move(callable)),
@@ -249,7 +249,8 @@ class Instance {
  public:
   explicit Instance(const Program& program, const Options& options = {})
       : receiving_(new Receiving{program.handle_, {}, {}}),
-        system_clock_(program.info().reads_clock && !options.manual_clock_) {
+        system_clock_(program.info().reads_clock && !options.manual_clock_),
+        nanos_(program.info().counts_nanoseconds) {
     flowjit_instance* instance = nullptr;
     wrapper::call(flowjit_start, program.handle(), options.handle(), &instance);
     handle_.reset(instance);
@@ -275,7 +276,7 @@ class Instance {
   // A value for each of the input's columns.
   template <typename... Values>
   void push_row(Inlet to, const Values&... values) {
-    const std::array<flowjit_value, sizeof...(Values)> row{wrapper::to_value(values)...};
+    const std::array<flowjit_value, sizeof...(Values)> row{wrapper::to_value(values, nanos_)...};
     tick();
     drive(flowjit_push_rows, to.input, to.partition, row.data(), row.size(), size_t{1});
   }
@@ -295,8 +296,9 @@ class Instance {
           rows.subspan(done, rows.size() - done < kChunk ? rows.size() - done : kChunk);
       flowjit_value* next = values.data();
       for (const Struct& row : chunk) {
-        std::apply([&](auto... each) { ((*next++ = wrapper::to_value(row.*each.member)), ...); },
-                   fields.list);
+        std::apply(
+            [&](auto... each) { ((*next++ = wrapper::to_value(row.*each.member, nanos_)), ...); },
+            fields.list);
       }
       drive(flowjit_push_rows, to.input, to.partition, values.data(), sizeof...(Members),
             chunk.size());
@@ -315,9 +317,15 @@ class Instance {
   void advance_clock(Timestamp now = system_now()) {
     drive(flowjit_advance_clock, now.time_since_epoch().count());
   }
+  void advance_clock_ns(NanoTimestamp now) {
+    drive(flowjit_advance_clock_ns, now.time_since_epoch().count());
+  }
   std::optional<Timestamp> next_deadline() const {
     const int64_t deadline = flowjit_next_deadline(handle());
     return deadline == FLOWJIT_NEVER ? std::nullopt : std::optional(Timestamp(Duration(deadline)));
+  }
+  void advance_watermark_ns(NanoTimestamp watermark, size_t input = FLOWJIT_ALL) {
+    drive(flowjit_advance_watermark_ns, input, watermark.time_since_epoch().count());
   }
   void advance_watermark(Timestamp watermark, size_t input = FLOWJIT_ALL) {
     drive(flowjit_advance_watermark, input, watermark.time_since_epoch().count());
@@ -378,6 +386,7 @@ class Instance {
   std::unique_ptr<flowjit_instance, void (*)(flowjit_instance*)> handle_{nullptr,
                                                                          flowjit_instance_free};
   bool system_clock_;
+  bool nanos_;
 };
 
 }  // namespace v1

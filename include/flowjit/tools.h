@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/column_roles.h"
 #include "compiler/check/test_block.h"
 #include "flowjit.h"
 #include "runtime/threads.h"
@@ -50,6 +51,10 @@ void flowjit_tools_canonical_form(const flowjit_query* query, std::vector<std::s
 // flowjit_compile then report along with their own.
 flowjit_status flowjit_tools_parse_leniently(flowjit_text text, const flowjit_options* options,
                                              flowjit_query** query, flowjit_error** error);
+// What the query does with each input's columns. Empty if it is wrong, or lacks a schema.
+void flowjit_tools_input_roles(const flowjit_query* query, const flowjit_options* options,
+                               std::vector<std::vector<flowjit::ColumnRole>>& roles);
+
 void flowjit_tools_tests(const flowjit_query* query, std::vector<flowjit::TestBlock>& tests);
 // Makes flowjit_parse give the query as that test runs it.
 void flowjit_tools_select_test(flowjit_options* options, size_t test);

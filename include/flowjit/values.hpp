@@ -22,6 +22,7 @@ inline namespace v1 {
 
 using Duration = std::chrono::microseconds;
 using Timestamp = std::chrono::sys_time<Duration>;
+using NanoTimestamp = std::chrono::sys_time<std::chrono::nanoseconds>;
 
 // `digits` / 10^Scale.
 template <int Scale>
@@ -36,9 +37,13 @@ template <typename T>
 concept Optional = std::is_same_v<T, std::optional<typename T::value_type>>;
 
 template <typename T>
-constexpr flowjit_type type_of() {
+concept FinerThanMicros = std::ratio_less_v<typename T::period, std::micro>;
+
+// `nanos` is for a value that keeps digits finer than microseconds, if it has any.
+template <typename T>
+constexpr flowjit_type type_of(bool nanos = false) {
   if constexpr (Optional<T>) {
-    return type_of<typename T::value_type>();
+    return type_of<typename T::value_type>(nanos);
   } else if constexpr (std::is_same_v<T, bool>) {
     return {FLOWJIT_BOOL, 0};
   } else if constexpr (std::is_integral_v<T>) {
@@ -51,33 +56,50 @@ constexpr flowjit_type type_of() {
   } else if constexpr (
       requires(T time) { std::chrono::system_clock::now() - time; } &&
       requires { typename T::clock; }) {
-    return {FLOWJIT_TIME, 0};
+    return {nanos && FinerThanMicros<T> ? FLOWJIT_TIME_NS : FLOWJIT_TIME, 0};
   } else if constexpr (requires { typename T::period; }) {
-    return {FLOWJIT_DURATION, 0};
+    return {nanos && FinerThanMicros<T> ? FLOWJIT_DURATION_NS : FLOWJIT_DURATION, 0};
   } else {
     static_assert(requires { T::scale; }, "this type is not a flowjit value");
     return {FLOWJIT_DECIMAL, T::scale};
   }
 }
 
-inline flowjit_value to_value(const flowjit_value& value) { return value; }
-inline flowjit_value to_value(std::nullopt_t) { return {}; }
+template <typename Span>
+int64_t to_count(Span span, bool nanos) {
+  return nanos && FinerThanMicros<Span> ? std::chrono::floor<std::chrono::nanoseconds>(span).count()
+                                        : std::chrono::floor<Duration>(span).count();
+}
+
+template <typename Span>
+Span from_count(int64_t count, bool nanos) {
+  if (!nanos) return Duration(count);
+  if constexpr (FinerThanMicros<Span>) {
+    return std::chrono::nanoseconds(count);
+  } else {
+    if (count % 1000 == 0) return Duration(count / 1000);
+    throw std::invalid_argument("the value is finer than microseconds: read it in nanoseconds");
+  }
+}
+
+inline flowjit_value to_value(const flowjit_value& value, bool /*nanos*/) { return value; }
+inline flowjit_value to_value(std::nullopt_t, bool /*nanos*/) { return {}; }
 
 template <typename T>
-flowjit_value to_value(const T& from) {
+flowjit_value to_value(const T& from, bool nanos) {
   constexpr flowjit_type type = type_of<T>();
-  flowjit_value value{type, {}};
+  flowjit_value value{type_of<T>(nanos), {}};
   if constexpr (Optional<T>) {
-    return from ? to_value(*from) : flowjit_value{};
+    return from ? to_value(*from, nanos) : flowjit_value{};
   } else if constexpr (type.kind == FLOWJIT_FLOAT) {
     value.as.real = static_cast<double>(from);
   } else if constexpr (type.kind == FLOWJIT_STRING) {
     const std::string_view text = from;
     value.as.text = {text.data(), text.size()};
   } else if constexpr (type.kind == FLOWJIT_TIME) {
-    value.as.integer = std::chrono::floor<Duration>(from.time_since_epoch()).count();
+    value.as.integer = to_count(from.time_since_epoch(), nanos);
   } else if constexpr (type.kind == FLOWJIT_DURATION) {
-    value.as.integer = std::chrono::floor<Duration>(from).count();
+    value.as.integer = to_count(from, nanos);
   } else if constexpr (type.kind == FLOWJIT_DECIMAL) {
     std::memcpy(value.as.decimal, &from.digits, sizeof from.digits);
   } else {
@@ -95,7 +117,9 @@ T from_value(const flowjit_value& value) {
     if (value.type.kind == FLOWJIT_NULL) {
       throw std::invalid_argument("the value is null: read it as a std::optional");
     }
-    if (value.type.kind != type.kind || value.type.scale != type.scale) {
+    const bool nanos = (type.kind == FLOWJIT_TIME && value.type.kind == FLOWJIT_TIME_NS) ||
+                       (type.kind == FLOWJIT_DURATION && value.type.kind == FLOWJIT_DURATION_NS);
+    if ((value.type.kind != type.kind && !nanos) || value.type.scale != type.scale) {
       throw std::invalid_argument("the value is not of the type that it is read as");
     }
     if constexpr (type.kind == FLOWJIT_FLOAT) {
@@ -103,9 +127,9 @@ T from_value(const flowjit_value& value) {
     } else if constexpr (type.kind == FLOWJIT_STRING) {
       return T(value.as.text.data, value.as.text.size);
     } else if constexpr (type.kind == FLOWJIT_TIME) {
-      return Timestamp(Duration(value.as.integer));
+      return T(from_count<typename T::duration>(value.as.integer, nanos));
     } else if constexpr (type.kind == FLOWJIT_DURATION) {
-      return Duration(value.as.integer);
+      return from_count<T>(value.as.integer, nanos);
     } else if constexpr (type.kind == FLOWJIT_DECIMAL) {
       T decimal;
       std::memcpy(&decimal.digits, value.as.decimal, sizeof decimal.digits);

@@ -124,7 +124,10 @@ void bind_add(Binding& binding) {
 
 void bind_subtract(Binding& binding) {
   if (on_floats(binding)) return binding.use<subtract_floats>();
-  binding.use<subtract_exact>(binding.kind(1) != TypeKind::Time && !is_plain_zero(binding, 1));
+  // Two times can be more nanoseconds apart than a duration holds.
+  binding.use<subtract_exact>(binding.kind(1) == TypeKind::Time
+                                  ? binding.call.zone.precision().is_nanos()
+                                  : !is_plain_zero(binding, 1));
 }
 
 void bind_multiply(Binding& binding) {

@@ -38,8 +38,8 @@ std::string show_call(const Operands& operands) {
   return fmt::format("decimal({}, {})", list, call.result.scale);
 }
 
-std::string range_of(Type type) {
-  if (type == kTime) return "is outside the years 1 to 9999";
+std::string range_of(Type type, Precision precision) {
+  if (type == kTime) return fmt::format("is outside {}", precision.years());
   if (type == kDuration) return "does not fit in a duration";
   if (type == kFloat) return "does not fit in a float";
   if (type == kInt) return "does not fit in an int (64 bits); a decimal or a float holds more";
@@ -54,7 +54,8 @@ bool Operands::give_exact(std::optional<Int128> value) const {
     return fits_decimal(*value) ? give(Datum::of_decimal(*value)) : overflow();
   }
   const auto narrow = static_cast<int64_t>(*value);
-  const bool fits = call.result.kind == TypeKind::Time ? fits_time(*value) : narrow == *value;
+  const bool fits = call.result.kind == TypeKind::Time ? call.zone.precision().times().holds(*value)
+                                                       : narrow == *value;
   return fits ? give_int(narrow) : overflow();
 }
 
@@ -70,7 +71,8 @@ bool Operands::fail(std::string_view cause) const {
 }
 
 bool Operands::overflow() const {
-  scratch.failure = fmt::format("overflow: {} {}", show_call(*this), range_of(call.result));
+  scratch.failure = fmt::format("overflow: {} {}", show_call(*this),
+                                range_of(call.result, call.zone.precision()));
   return false;
 }
 

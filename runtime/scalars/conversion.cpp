@@ -12,8 +12,9 @@ namespace flowjit::scalars {
 namespace {
 
 // As a number a duration is its seconds, and a bool is 0 or 1.
-int scale_of(Type type) { return type == kDuration ? 6 : type.scale; }
-int source_scale(const Operands& in) { return scale_of(in.call.arguments[0]); }
+int source_scale(const Call& call) {
+  return call.arguments[0] == kDuration ? call.zone.precision().digits() : call.arguments[0].scale;
+}
 
 bool unchanged(const Operands& in) { return in.give(in.arguments[0]); }
 
@@ -24,15 +25,15 @@ bool to_string(const Operands& in) {
 bool int_to_float(const Operands& in) { return in.give_float(static_cast<double>(in.integer(0))); }
 
 bool exact_to_float(const Operands& in) {
-  return in.give_float(decimal_to_float(in.exact(0), source_scale(in)));
+  return in.give_float(decimal_to_float(in.exact(0), source_scale(in.call)));
 }
 
 bool exact_to_int(const Operands& in) {
-  return in.give_exact(in.exact(0) / kPowersOfTen[source_scale(in)]);
+  return in.give_exact(in.exact(0) / kPowersOfTen[source_scale(in.call)]);
 }
 
 bool exact_to_decimal(const Operands& in) {
-  return in.give_exact(rescale(in.exact(0), source_scale(in), in.call.result.scale));
+  return in.give_exact(rescale(in.exact(0), source_scale(in.call), in.call.result.scale));
 }
 
 bool float_to_int(const Operands& in) { return in.give_nearest(std::trunc(in.real(0))); }
@@ -85,11 +86,12 @@ void bind_from_exact(Binding& binding) {
   const Type from = binding.call.arguments[0];
   const Type to = binding.call.result;
   if (to == kFloat) {
-    return scale_of(from) == 0 && from.kind != TypeKind::Decimal ? binding.use<int_to_float>()
-                                                                 : binding.use<exact_to_float>();
+    return source_scale(binding.call) == 0 && from.kind != TypeKind::Decimal
+               ? binding.use<int_to_float>()
+               : binding.use<exact_to_float>();
   }
   const bool from_decimal = from.kind == TypeKind::Decimal;
-  const int whole_digits = (from_decimal ? kDecimalDigits : 19) - scale_of(from);
+  const int whole_digits = (from_decimal ? kDecimalDigits : 19) - source_scale(binding.call);
   if (to == kInt) return binding.use<exact_to_int>(from_decimal && whole_digits > 18);
   binding.use<exact_to_decimal>(whole_digits + to.scale > kDecimalDigits);
 }

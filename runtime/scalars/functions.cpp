@@ -10,7 +10,7 @@ namespace {
 using namespace scalars;
 
 bool call_host(const Operands& in) {
-  return in.call.host->call(in.scratch, {in.arguments, in.count()}, in.result);
+  return in.call.host->call(in.scratch, in.call.zone, {in.arguments, in.count()}, in.result);
 }
 
 void bind_host(Binding& binding) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/calendar.h"
+#include "base/local_times.h"
 #include "runtime/value.h"
 
 // Every operator and function on values. The interpreter, constant folding and generated code all
@@ -98,6 +99,7 @@ class Scratch {
   void release(size_t mark);
 
   std::string failure;  // Names the cause and the values.
+  GuessedReadings guessed;
 
  private:
   struct Block {
@@ -115,7 +117,7 @@ struct HostFunction {
   std::string name;
   std::vector<Type> parameters;
   Type result;
-  std::function<bool(Scratch&, std::span<const Datum>, Datum& result)> call;
+  std::function<bool(Scratch&, const Zone&, std::span<const Datum>, Datum& result)> call;
 };
 
 // One use of a function, bound to its types. It is immutable, so threads may share it.

@@ -9,7 +9,10 @@
 namespace flowjit::scalars {
 namespace {
 
-int64_t local_of(const Operands& in) { return in.call.zone.to_local(in.integer(0)); }
+// In microseconds.
+int64_t local_of(const Operands& in) {
+  return in.call.zone.precision().to_micros(in.call.zone.to_local(in.integer(0)));
+}
 civil::Date date_of(const Operands& in) { return civil::date_of(local_of(in)); }
 
 bool year(const Operands& in) { return in.give_int(static_cast<int>(date_of(in).year())); }
@@ -30,28 +33,30 @@ bool weekday(const Operands& in) {
 bool in_months(const Call& call) { return call.arguments[1] == kInt; }
 
 Period period_of(const Call& call, int64_t length) {
-  return in_months(call) ? Period{.months = length} : Period{.micros = length};
+  return in_months(call) ? Period{.months = length} : Period{.ticks = length};
 }
 
-const char* fault_of_period(const Call& call, int64_t length) {
+std::optional<std::string> fault_of_period(const Call& call, int64_t length) {
+  const Precision precision = call.zone.precision();
   if (length <= 0) return "the duration must be positive";
-  if (length > (in_months(call) ? 9999 * 12 : kMaxSpan)) {
-    return "the duration must be at most 9999 years";
+  if (length > (in_months(call) ? 9999 * 12 : precision.max_span())) {
+    return fmt::format("the duration must be at most {}",
+                       (in_months(call) ? kMicros : precision).max_span_text());
   }
-  return nullptr;
+  return std::nullopt;
 }
 
 template <Body body>
 bool checking_period(const Operands& in) {
-  const char* fault = fault_of_period(in.call, in.integer(1));
-  return fault != nullptr ? in.fail(fault) : body(in);
+  const auto fault = fault_of_period(in.call, in.integer(1));
+  return fault ? in.fail(*fault) : body(in);
 }
 
 template <Body body>
 void bind_with_period(Binding& binding, bool can_fail) {
   const auto length = binding.constant(1);
   if (!length) return binding.use<checking_period<body>>(true);
-  if (const char* fault = fault_of_period(binding.call, length->integer)) binding.error = fault;
+  binding.error = fault_of_period(binding.call, length->integer);
   binding.use<body>(can_fail);
 }
 
@@ -70,17 +75,33 @@ bool to_epoch(const Operands& in) { return in.give_int(floor_div(in.integer(0), 
 
 bool int_from_epoch(const Operands& in) { return in.give_exact(in.exact(0) * in.integer(1)); }
 
+constexpr int kCountScale = 19;  // Leaves room for every count that gives a time.
+
+// `count` has kCountScale decimals.
+std::optional<Int128> scaled_ticks(const Operands& in, std::optional<Int128> count) {
+  Int128 scaled = 0;
+  if (!count || __builtin_mul_overflow(*count, in.exact(1), &scaled)) return std::nullopt;
+  return scaled;
+}
+
 bool float_from_epoch(const Operands& in) {
+  if (in.call.zone.precision().is_nanos()) {
+    // As it is written: the float nearest to 1700000000.123 lies 93 ns below that.
+    const auto scaled = scaled_ticks(in, float_to_decimal(in.real(0), kCountScale));
+    if (scaled) return in.give_exact(divide_rounding(*scaled, kPowersOfTen[kCountScale]));
+  }
   return in.give_nearest(static_cast<long double>(in.integer(1)) * in.real(0));
 }
 
-// Parts of a microsecond are cut off, as they are from a time's text.
 bool decimal_from_epoch(const Operands& in) {
-  constexpr int kScale = 19;  // Leaves room for every count that gives a time.
-  const auto count = rescale(in.decimal(0), in.call.arguments[0].scale, kScale);
-  Int128 scaled = 0;
-  if (!count || __builtin_mul_overflow(*count, in.exact(1), &scaled)) return in.overflow();
-  return in.give_exact(floor_div(scaled, kPowersOfTen[kScale]));
+  const auto scaled =
+      scaled_ticks(in, rescale(in.decimal(0), in.call.arguments[0].scale, kCountScale));
+  if (!scaled) return in.overflow();
+  const Precision precision = in.call.zone.precision();
+  if (*scaled % kPowersOfTen[kCountScale] != 0 && !precision.drops_digits()) {
+    return in.fail(fmt::format("the time {}", precision.too_fine()));
+  }
+  return in.give_exact(floor_div(*scaled, kPowersOfTen[kCountScale]));
 }
 
 // A conversion can make a few hundred bytes, so this keeps results far below kMaxText.
@@ -90,10 +111,7 @@ std::optional<std::string> fault_of_format(Function function, std::string_view f
   if (format.size() > kMaxFormat) {
     return fmt::format("a time format has at most {} bytes", kMaxFormat);
   }
-  if (function == Function::FormatTime) return std::nullopt;
-  const auto conversion = unreadable_conversion(format);
-  if (!conversion) return std::nullopt;
-  return fmt::format("parse_time cannot read {}; use %Y, %m and %d", *conversion);
+  return function == Function::FormatTime ? std::nullopt : fault_of_time_format(format);
 }
 
 template <Body body>
@@ -114,14 +132,27 @@ bool write_formatted(const Operands& in) {
   return in.give_copy(format_time(in.integer(0), in.text(1), in.call.zone));
 }
 
+bool give_written(const Operands& in, WrittenTime written) {
+  const Zone& zone = in.call.zone;
+  const auto time = instant_of(written, zone);
+  if (!time) return in.fail("the time " + why_no_instant(written, zone));
+  if (written.is_local) {
+    if (const auto change = clock_change_over(written.micros, zone)) {
+      in.scratch.guessed.add(written.micros, *change);
+    }
+  }
+  return in.give_int(*time);
+}
+
 bool read_formatted(const Operands& in) {
-  const auto time = parse_time(in.text(0), in.text(1), in.call.zone);
-  return time ? in.give_int(*time) : in.fail("the text is not a time in that format");
+  const auto time = read_time(in.text(0), in.text(1), in.call.zone);
+  return time ? give_written(in, *time) : in.fail("the text is not a time in that format");
 }
 
 bool read_iso(const Operands& in) {
-  const auto time = parse_iso_time(without_outer_space(in.text(0)), in.call.zone);
-  return time ? in.give_int(*time) : in.fail("the text is not a time like 2024-01-31T09:30:00");
+  const auto time = read_iso_time(without_outer_space(in.text(0)), in.call.zone);
+  return time ? give_written(in, *time)
+              : in.fail("the text is not a time like 2024-01-31T09:30:00");
 }
 
 }  // namespace
@@ -142,7 +173,8 @@ void bind_floor_time(Binding& binding) {
   const auto length = binding.constant(1);
   if (!length || binding.error) return;
   const Period period = period_of(binding.call, length->integer);
-  if (binding.call.zone.floor(kMinTime, period) == kMinTime) binding.use<floor_time_in_range>();
+  const int64_t first = binding.call.zone.precision().times().first;
+  if (binding.call.zone.floor(first, period) == first) binding.use<floor_time_in_range>();
 }
 
 void bind_parse_time(Binding& binding) {

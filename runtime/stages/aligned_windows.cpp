@@ -82,7 +82,7 @@ void AlignedWindows::fill(KeyTable& window) {
 void AlignedWindows::carry_fill(const std::byte* record, int64_t time) {
   const int64_t latest = entry_.latest.in(record);
   const Bounds next = windows_.grid.first_ending_after(time + 1);
-  if (next.start - latest >= *windows_.fill) return;
+  if (next.start - *windows_.fill >= latest) return;
   KeyTable& table = table_of(next);
   int64_t& carried = entry_.latest.in(table.at(table.find_or_insert(record)));
   carried = std::max(carried, latest);

@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t kLeastRowsPerSweep = 64;
 
-int64_t saturated(Int128 time) {
+int64_t short_of_the_end(Int128 time) {
   return static_cast<int64_t>(std::clamp<Int128>(time, kBeforeAll, kAfterAll - 1));
 }
 
@@ -18,9 +18,10 @@ int64_t AsofJoin::delayed(int64_t time) const {
   if (join_.least_units != 0) {
     const Int128 nanos =
         Int128{join_.least_units} * environment_.cursor(join_.unit_source).epoch_nanos;
-    distance = std::max(distance, (nanos + 999) / 1000);
+    const Int128 tick = environment_.spec.zone.precision().to_nanos(1);
+    distance = std::max(distance, (nanos + tick - 1) / tick);
   }
-  return saturated(time + distance);
+  return short_of_the_end(time + distance);
 }
 
 void AsofJoin::run_due(int64_t now) {
@@ -40,8 +41,9 @@ void AsofJoin::answer_early() {
   }
   cursor_.deadline = next_due();
   cursor_.early_deadline =
-      time == kAfterAll ? time
-                        : saturated(Int128{time} - std::max<int64_t>(join_.least_distance, 1));
+      time == kAfterAll
+          ? time
+          : short_of_the_end(Int128{time} - std::max<int64_t>(join_.least_distance, 1));
 }
 
 void AsofJoin::give_left_row() {
@@ -51,7 +53,7 @@ void AsofJoin::give_left_row() {
 // No left row before `now` is still to be given.
 void AsofJoin::admit_right_rows(int64_t now) {
   if (join_.tolerance) {
-    oldest_useful_ = std::max(oldest_useful_, saturated(Int128{now} - *join_.tolerance));
+    oldest_useful_ = std::max(oldest_useful_, short_of_the_end(Int128{now} - *join_.tolerance));
   }
   while (next_ripe() <= now) {
     waiting_[1].pop([&](std::byte* row, int64_t time) { run(Hook::RightRow, row, time); });

@@ -22,9 +22,9 @@ struct Cursor {
 
   // Of a stage that gives rows their time.
   int64_t greatest = kBeforeAll;
-  int64_t epoch_nanos = 0;   // The unit of a numeric time, once a row has settled it.
-  int64_t epoch_micros = 0;  // The same, or 0 if it is less than a microsecond.
-  int64_t hosted = 0;        // Whether the host moves the watermark.
+  int64_t epoch_nanos = 0;  // The unit of a numeric time, once a row has settled it.
+  int64_t epoch_ticks = 0;  // The same, or 0 if it is less than a tick.
+  int64_t hosted = 0;       // Whether the host moves the watermark.
 
   // Times in [from, from + width) belong to `table`, or to each of `tables` if windows overlap.
   int64_t from = 0;

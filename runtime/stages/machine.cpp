@@ -142,7 +142,8 @@ class Machine final : public Engine {
     for (const auto& [stage, kind] : stateful_) {
       const Cursor& cursor = stage->cursor();
       if (cursor.deadline == kAfterAll || cursor.watermark == kBeforeAll) continue;
-      slack = std::min(slack, std::max<int64_t>(cursor.deadline - cursor.watermark, 1));
+      slack = std::min(slack,
+                       std::max<int64_t>(saturated(Int128{cursor.deadline} - cursor.watermark), 1));
     }
     return slack;
   }
@@ -150,6 +151,8 @@ class Machine final : public Engine {
   int64_t output_watermark(size_t output) const override {
     return stages_[spec_.sinks[output]]->cursor().watermark;
   }
+
+  GuessedTimes guessed_times() const override { return environment_.scratch.guessed.count(); }
 
   std::vector<StageUsage> usage() const override {
     std::vector<StageUsage> usages;

@@ -57,6 +57,8 @@ class SplitMachine final : public Engine {
     return machines_[0]->output_watermark(output);
   }
 
+  GuessedTimes guessed_times() const override { return machines_[0]->guessed_times(); }
+
   std::vector<StageUsage> usage() const override {
     std::vector<StageUsage> totals = machines_[0]->usage();
     for (const auto& machine : std::span(machines_).subspan(1)) {

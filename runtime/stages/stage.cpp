@@ -32,6 +32,11 @@ int64_t Stage::greatest_time() const {
   return greatest;
 }
 
+void Stage::set_epoch_unit(int64_t nanos) {
+  cursor_.epoch_nanos = nanos;
+  cursor_.epoch_ticks = nanos / (1000 / environment_.spec.zone.precision().microsecond());
+}
+
 StageUsage Stage::usage() const {
   StageUsage usage{.stage = spec_.id, .bytes = meter_.bytes};
   count_usage(usage);
@@ -51,7 +56,7 @@ void Stage::restore(state::SnapshotReader& reader) {
                         &cursor_.greatest, &cursor_.epoch_nanos}) {
     *word = reader.word();
   }
-  cursor_.epoch_micros = cursor_.epoch_nanos / 1000;
+  set_epoch_unit(cursor_.epoch_nanos);
   restore_state(reader);
   cursor_.deadline = next_due();
 }

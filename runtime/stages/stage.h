@@ -52,6 +52,7 @@ class Stage {
   virtual int64_t next_clock_timer() const { return kAfterAll; }
   virtual void run_clock_timer() {}
 
+  void set_epoch_unit(int64_t nanos);
   StageUsage usage() const;
   void save(state::SnapshotWriter& writer) const;
   void restore(state::SnapshotReader& reader);

@@ -7,17 +7,18 @@
 namespace flowjit::stages {
 namespace {
 
-constexpr int64_t kDay = 86'400'000'000;
-constexpr int64_t kMeanMonth = 2'629'746'000'000;
+constexpr int64_t kSecondsInAMeanMonth = 2'629'746;
 
-bool is_whole_days(Period period) { return period.micros % kDay == 0; }
+bool is_whole_days(Period period, const Zone& zone) {
+  return period.ticks % zone.precision().day() == 0;
+}
 
 }  // namespace
 
 bool WindowGrid::is_ordered() const {
-  if (kind != Kind::Hop || is_whole_days(slide)) return true;
+  if (kind != Kind::Hop || is_whole_days(slide, zone)) return true;
   // Months differ in length, so the hours of the 30th and the 31st may end on the same day.
-  return size.months == 0 && (zone.is_utc() || !is_whole_days(size));
+  return size.months == 0 && (zone.is_utc() || !is_whole_days(size, zone));
 }
 
 Bounds WindowGrid::hop_at(int64_t start) const {
@@ -30,8 +31,10 @@ Bounds WindowGrid::hop_before(Bounds window) const {
 
 // Steps count from the window's start, which need not be a multiple of them.
 int64_t WindowGrid::step_offset(int64_t start) const {
-  if (slide.months != 0 || (is_whole_days(size) && kDay % slide.micros == 0)) return 0;
-  if (size.months == 0 && size.micros % slide.micros == 0 && size.micros % (7 * kDay) != 0)
+  if (slide.months != 0 || (is_whole_days(size, zone) && zone.precision().day() % slide.ticks == 0))
+    return 0;
+  if (size.months == 0 && size.ticks % slide.ticks == 0 &&
+      size.ticks % (7 * zone.precision().day()) != 0)
     return 0;
   return zone.to_local(start) - zone.to_local(zone.floor(start, slide));
 }
@@ -46,7 +49,9 @@ Bounds WindowGrid::first_ending_after(int64_t time) const {
     return {zone.period_end(time, size, offset), zone.floor(time, size, offset)};
   }
   if (kind == Kind::Cumulate) return step_after(zone.floor(time, size), time);
-  Bounds window = hop_at(zone.floor(time - size.micros - size.months * kMeanMonth, slide, offset));
+  Bounds window = hop_at(
+      zone.floor(time - size.ticks - size.months * kSecondsInAMeanMonth * zone.precision().second(),
+                 slide, offset));
   while (window.end > time) window = hop_before(window);
   while (window.end <= time) window = following(window);
   return window;
@@ -85,7 +90,7 @@ Bounds WindowGrid::covering(int64_t time, std::vector<Bounds>& windows) const {
   Bounds window = hop_at(zone.floor(time, slide, offset));
   Bounds same{following(window).start, window.start};
   // No window ends more than a day before one that started earlier.
-  for (; window.end + kDay > time; window = hop_before(window)) {
+  for (; window.end + zone.precision().day() > time; window = hop_before(window)) {
     if (window.end > time) {
       windows.push_back(window);
       same.end = std::min(same.end, window.end);

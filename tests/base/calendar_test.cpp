@@ -37,10 +37,11 @@ TEST(Zone, ReadsSkippedAndRepeatedTimes) {
   EXPECT_EQ(zone_of("Pacific/Apia").from_local(at("2011-12-30T12:00")), at("2011-12-31T00:00+14"));
 }
 
-TEST(Zone, AgreesWithCctzInEveryCentury) {
+TEST(Zone, AgreesWithAbseilInEveryCentury) {
   for (const char* name : {"Europe/Berlin", "Australia/Lord_Howe", "Africa/Casablanca"}) {
     const Zone zone = zone_of(name);
-    for (int64_t time = at("1800-01-01"); time < kMaxTime - kDay; time += 997 * kDay + kHour) {
+    for (int64_t time = at("1800-01-01"); time < kMicros.times().last - kDay;
+         time += 997 * kDay + kHour) {
       ASSERT_EQ(zone.to_local(time), at(format_time(time, "%Y-%m-%dT%H:%M:%S", zone))) << name;
     }
   }
@@ -128,8 +129,10 @@ TEST(Zone, EndsHoppingWindows) {
 
 TEST(Zone, HandlesTheWidestTimesAndPeriods) {
   for (const Zone& zone : {Zone(), zone_of("America/New_York")}) {
-    for (const int64_t time : {kMinTime - kMaxSpan, kMaxTime + kMaxSpan}) {
-      for (const Period period : {Period{1}, Period{kMaxSpan}, months(1), months(9999 * 12)}) {
+    for (const int64_t time :
+         {kMicros.times().first - kMicros.max_span(), kMicros.times().last + kMicros.max_span()}) {
+      for (const Period period :
+           {Period{1}, Period{kMicros.max_span()}, months(1), months(9999 * 12)}) {
         EXPECT_LE(zone.floor(time, period), time);
         EXPECT_GT(zone.period_end(time, period), time);
       }

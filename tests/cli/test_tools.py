@@ -51,8 +51,14 @@ def test_check_gives_all_errors_at_once_and_no_needless_note():
 
 
 def test_check_tells_why_a_column_is_text():
+    write("t.csv", "n\n1\ntwo\nthree\n")
+    assert "t.csv:3" in flowjit("check", "-e", "where n > 1", "t.csv", status=2).stderr
+
+
+def test_check_warns_of_a_word_among_numbers():
     write("t.csv", "n\n1\n2\nthree\n")
-    assert "t.csv:4" in flowjit("check", "-e", "where n > 1", "t.csv", status=2).stderr
+    assert "t.csv:4" in flowjit("check", "-e", "where n > 1", "t.csv").stderr
+    assert flowjit("check", "-e", "select n", "t.csv", "--strict").stderr == ""
 
 
 def test_check_fails_on_warnings_only_if_strict():

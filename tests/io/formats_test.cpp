@@ -96,7 +96,7 @@ TEST(Formats, SavedFilesReadLikeCleanOnes) {
 TEST(Formats, InfersTypes) {
   expect_same({
       {"a,b,c,d\n007,9223372036854775808,NA,inf\n1,1,2,NaN\n",
-       "string,string,int,float\na,b,c,d\n007,9223372036854775808,,inf\n1,1,2,NaN\n"},
+       "string,decimal(0),int,float\na,b,c,d\n007,9223372036854775808,,inf\n1,1,2,NaN\n"},
       {"a,b\n\"\",1\n,2\nNA,3\nx,4\n", "string,int\na,b\n\"\",1\n,2\nNA,3\nx,4\n"},
       {"a\n1\nNULL\n\"\"\n", "int\na\n1\n\"\"\n\"\"\n"},
       {"a,b\n5\" pipe,\"say \"\"hi\"\"\r\nthen\"\n",
@@ -175,7 +175,7 @@ TEST(Formats, ReadsJsonLines) {
        "string,int\na,a.b\n\"{\"\"b\"\":1}\",1\n\"{\"\"b\"\":22}\",22\n\"\",\n",
        {.mentioned = {"a"}}},
       {"{\"a\":123456789012345678901234567890,\"b\":\"NaN\",\"c\":\"\"}\n",
-       "string,float,string\na,b,c\n123456789012345678901234567890,NaN,\"\"\n"},
+       "decimal(0),float,string\na,b,c\n123456789012345678901234567890,NaN,\"\"\n"},
   });
   expect_part({{repeated("{\"a\":1}\n", 20'000) + "{\"a\":1,\"b\":{\"c\":7}}\n",
                 "1,\n1,7\n",

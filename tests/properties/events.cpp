@@ -32,8 +32,12 @@ constexpr int64_t kWildInts[] = {0,
                                  1'700'000'000};
 constexpr double kWildFloats[] = {0.0,  -0.0,  kNan,   -kNan, kInfinity, -kInfinity, 0.5,   -2.5,
                                   1e18, 1e300, 5e-324, 0.1,   0x1p63,    -0x1p63,    1.005, 3.0};
-constexpr int64_t kWildTimes[] = {
-    0, -1, kMinTime, kMaxTime, 1'711'846'800 * kSecond, 951'782'400 * kSecond - 1};
+constexpr int64_t kWildTimes[] = {0,
+                                  -1,
+                                  kMicros.times().first,
+                                  kMicros.times().last,
+                                  1'711'846'800 * kSecond,
+                                  951'782'400 * kSecond - 1};
 constexpr const char* kWildStrings[] = {"",
                                         " ",
                                         "12",

@@ -71,7 +71,8 @@ Scenario QueryWriter::finish(Stream main) {
   }
   if (random_.percent(60)) main.text += "let at = row_time(), cut = flushed()\n";
   scenario_.outputs.push_back({"", main.ordered});
-  scenario_.query = fmt::format("zone \"{}\"\n{}{}\n{}{}", timeline_.zone,
+  const char* precision = random_.percent(25) ? "precision ns\n" : "";
+  scenario_.query = fmt::format("{}zone \"{}\"\n{}{}\n{}{}", precision, timeline_.zone,
                                 Expressions::declarations(), declarations_, pipelines_, main.text);
   return scenario_;
 }

@@ -13,7 +13,10 @@ namespace flowjit::properties {
 namespace {
 
 Value value_of(const flowjit_value& value, flowjit_type column) {
-  const Type type{static_cast<TypeKind>(column.kind), static_cast<uint8_t>(column.scale)};
+  const auto kind = column.kind == FLOWJIT_TIME_NS       ? FLOWJIT_TIME
+                    : column.kind == FLOWJIT_DURATION_NS ? FLOWJIT_DURATION
+                                                         : column.kind;
+  const Type type{static_cast<TypeKind>(kind), static_cast<uint8_t>(column.scale)};
   if (value.type.kind == FLOWJIT_NULL) return Value(type);
   if (type == kString) return Value(type, Datum::of_text({value.as.text.data, value.as.text.size}));
   if (type == kFloat) return Value(type, Datum::of_float(value.as.real));

@@ -217,7 +217,7 @@ TEST(Scalars, TimesGoByTheZone) {
       {F::PeriodEndMonths, {time, i(INT64_MAX)}, kTime, "! at most"},
       {F::FormatTime, {time, s("%d.%m.%Y")}, kString, "01.01.2024"},
       {F::ParseTime, {s("x"), s("%Y")}, kTime, "! not a time"},
-      {F::ParseTime, {s("2024-100"), s("%Y-%j")}, kTime, "! cannot read %j"},
+      {F::ParseTime, {s("2024-100"), s("%Y-%j")}, kTime, "2024-04-09T00:00:00+02:00"},
       {F::FromEpoch, {f(1700000000.123), us(1'000'000)}, kTime, "2023-11-14T23:13:20.123+01:00"},
       {F::FromEpoch, {d("-0.5"), us(1000)}, kTime, "1970-01-01T00:59:59.999500+01:00"},
       {F::FromEpoch, {i(INT64_MAX), us(1000)}, kTime, "! overflow"},

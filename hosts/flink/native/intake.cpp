@@ -4,15 +4,30 @@
 #include <numeric>
 
 #include "compiler/api/convert.h"
+#include "compiler/api/info.h"
 
 namespace flowjit::flink {
 namespace {
 
 constexpr size_t kShownBytes = 200;
 
+// Columns.java adds this to a time or a duration that had digits finer than its microseconds.
+constexpr int64_t kFiner = int64_t{1} << 62;
+constexpr TimeRange kMarkedFiner{kFiner - kFiner / 4, kFiner + kFiner / 4};
+
 bool fits_as_it_is(const Columns::Column& column, Type type) {
-  const auto is_time = [](int64_t word) { return word >= kMinTime && word <= kMaxTime; };
-  return column.type == type && (type != kTime || std::ranges::all_of(column.words, is_time));
+  const auto fits = [type](int64_t word) {
+    return type == kTime ? kMicros.times().holds(word) : !kMarkedFiner.holds(word);
+  };
+  return column.type == type &&
+         (!api::counts_ticks(type) || std::ranges::all_of(column.words, fits));
+}
+
+api::Cell cell_of(Type type, const Datum& datum) {
+  if (datum.null || !api::counts_ticks(type)) return {type, datum};
+  const bool is_finer = kMarkedFiner.holds(datum.integer);
+  return api::Cell::of_nanos(type, is_finer ? kMicros.to_nanos(datum.integer - kFiner) + 1
+                                            : kMicros.to_nanos(datum.integer));
 }
 
 std::string shortened(std::string text) {
@@ -25,7 +40,11 @@ std::string shortened(std::string text) {
 }  // namespace
 
 Intake::Intake(const plan::Plan& plan, size_t input, std::vector<Type> sent)
-    : plan_(plan), input_(plan.inputs[input]), sent_(std::move(sent)), rows_(sent_) {}
+    : plan_(plan), input_(plan.inputs[input]), sent_(std::move(sent)), rows_(sent_) {
+  for (const plan::InputColumn& column : input_.columns) {
+    converters_.emplace_back(plan.columns[column.column].type, plan.zone);
+  }
+}
 
 Columns& Intake::arrivals() {
   first_label_ += static_cast<int64_t>(rows_.rows);
@@ -53,7 +72,6 @@ Batch Intake::arrange(std::span<const int32_t> groups, size_t group_count, const
 
 void Intake::convert(const Reject& reject) {
   std::vector<std::pair<size_t, Columns::Column>> converted;
-  std::string scratch;
   for (size_t index = 0; index < sent_.size(); ++index) {
     const plan::InputColumn& column = input_.columns[index];
     const Type type = plan_.columns[column.column].type;
@@ -62,12 +80,11 @@ void Intake::convert(const Reject& reject) {
     to.words.resize(rows_.rows * to.width());
     to.nulls.resize(rows_.rows);
     for (size_t row = 0; row < rows_.rows; ++row) {
-      const Datum datum = rows_.at(index, row);
-      const auto fitted = api::convert(sent_[index], datum, type, plan_.zone, scratch);
+      const api::Cell cell = cell_of(sent_[index], rows_.at(index, row));
+      const auto fitted = converters_[index].convert(cell);
       rows_.set(to, row, fitted.value_or(Datum()));
       if (fitted || std::exchange(is_bad_[row], 1) != 0) continue;
-      reject(row,
-             api::explain_misfit(input_.name, column.name, sent_[index], datum, type, plan_.zone));
+      reject(row, converters_[index].explain_misfit(input_.name, column.name, cell));
     }
     converted.emplace_back(index, std::move(to));
   }
@@ -85,7 +102,8 @@ std::string Intake::describe(int64_t label) const {
     if (datum.null) {
       text += "null";
     } else {
-      text += shortened(to_text(api::in_range(type, datum) ? type : kInt, datum, plan_.zone));
+      text +=
+          shortened(to_text(api::in_range(type, datum, kMicros) ? type : kInt, datum, plan_.zone));
     }
   }
   return text;

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/api/convert.h"
 #include "compiler/plan/plan.h"
 #include "hosts/flink/native/columns.h"
 
@@ -38,6 +39,7 @@ class Intake {
   const plan::Plan& plan_;
   const plan::Input& input_;
   std::vector<Type> sent_;
+  std::vector<api::Converter> converters_;
   Columns rows_;
   int64_t first_label_ = 0;
   std::vector<uint8_t> is_bad_;

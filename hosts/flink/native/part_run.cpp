@@ -148,11 +148,12 @@ int64_t PartRun::peek_time() {
 }
 
 void PartRun::advance_watermark(int64_t watermark) {
-  if (watermark < kMinTime - 1) return;
+  if (watermark < kMicros.times().first - 1) return;
   run([&](Group& group, size_t /*index*/) {
     for (const PartInput& input : part_.inputs) {
       if (!input.time_stage || !input.follows_watermark) continue;
-      group.engine().advance_watermark(*input.time_stage, std::min(watermark, kMaxTime));
+      group.engine().advance_watermark(*input.time_stage,
+                                       std::min(watermark, kMicros.times().last));
     }
   });
 }
@@ -197,7 +198,8 @@ PartRun::Progress PartRun::progress() const {
     if (!own_timing_.reads_clock) continue;
     progress.deadline = std::min(progress.deadline, engine.next_clock_timer());
     const int64_t slack = own_timing_.arrival_time_matters ? engine.watermark_slack() : kAfterAll;
-    if (slack <= kMaxSpan) progress.deadline = std::min(progress.deadline, clock_ + slack);
+    if (slack <= kMicros.max_span())
+      progress.deadline = std::min(progress.deadline, clock_ + slack);
   }
   return progress;
 }
@@ -262,7 +264,7 @@ void PartRun::late_row(StageId id, Origin origin, int64_t time, int64_t watermar
     ++counters_.diverted_late_rows;
     return;
   }
-  const int64_t reached = std::min(watermark, kMaxTime - 1) + 1;
+  const int64_t reached = std::min(watermark, kMicros.times().last - 1) + 1;
   const int64_t lag = timing_.lineage.at(id).lag + reached - time;
   if (policy == plan::LatePolicy::Drop) {
     ++counters_.dropped_late_rows;
@@ -278,7 +280,7 @@ void PartRun::late_row(StageId id, Origin origin, int64_t time, int64_t watermar
        fmt::format("{}\nhint: wait for such rows with `lag {}` on the `time` stage, or send them "
                    "elsewhere with `late into NAME`; if a wrong time moved it so far, `ahead 1h` "
                    "on the `time` stage makes such a row a bad one",
-                   reason, api::suggested_lag(lag)));
+                   reason, api::suggested_lag(lag, kMicros)));
 }
 
 std::string PartRun::describe(Origin origin) const {

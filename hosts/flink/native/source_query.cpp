@@ -42,6 +42,10 @@ ReadQuery read_query(std::string_view packed) {
   };
   Query query = parse_query(source);
   if (has_errors(query.diagnostics)) throw api::query_failure(query.diagnostics, query.sources);
+  if (query.zone.precision().is_nanos()) {
+    refuse(query, {}, "inside Flink a query cannot count in nanoseconds",
+           "declare `precision us` to drop the finer digits, or run it with `flowjit run`");
+  }
   return {std::move(query), std::string(packed) + added.bytes()};
 }
 

@@ -4,25 +4,29 @@
 
 #include <algorithm>
 
+#include "compiler/plan/column_roles.h"
 #include "hosts/flink/native/fields.h"
 #include "hosts/flink/native/source_query.h"
 #include "hosts/io/arrow_export.h"
 #include "hosts/io/escape.h"
 #include "hosts/io/text.h"
+#include "hosts/io/typing.h"
 
 namespace flowjit::flink {
 namespace {
 
 io::ReadOptions read_options(FieldReader& in) {
-  return {.format = io::format_named(in.text()),
-          .delimiter = static_cast<char>(in.number()),
-          .decimal_mark = static_cast<char>(in.number()),
-          .date_order = static_cast<io::DateOrder>(in.number()),
-          .time_format = in.text(),
-          .encoding = in.text(),
-          .no_header = in.flag(),
-          .header_line = in.number(),
-          .trim = in.flag()};
+  io::ReadOptions options{.format = io::format_named(in.text()),
+                          .delimiter = static_cast<char>(in.number()),
+                          .decimal_mark = static_cast<char>(in.number()),
+                          .date_order = static_cast<io::DateOrder>(in.number()),
+                          .time_format = in.text(),
+                          .encoding = in.text(),
+                          .no_header = in.flag(),
+                          .header_line = in.number(),
+                          .trim = in.flag()};
+  for (size_t left = in.count(); left > 0; --left) options.nulls.push_back(in.text());
+  return options;
 }
 
 std::vector<std::string> names_of(std::span<const io::Column> columns) {
@@ -49,6 +53,33 @@ std::vector<io::Column> topic_columns(const io::SourceSpec& spec) {
   return columns;
 }
 
+// The other inputs have whichever columns the query reads.
+std::vector<io::Column> fitted_columns(const Query& query, size_t input,
+                                       std::vector<io::Column> columns,
+                                       const io::SourceSpec& spec) {
+  const auto check = [&] {
+    CheckOptions options{.outputs = query.streams};
+    options.schemas.assign(query.inputs.size(), Schema{.open = true});
+    Schema& schema = options.schemas[input].emplace();
+    for (const io::Column& column : columns) schema.columns.push_back({column.name, column.type});
+    return check_query(query, options);
+  };
+  std::vector<io::TypedInput> inputs(query.inputs.size());
+  inputs[input] = {spec.name, spec.declared, &columns};
+  io::fit_types(inputs, {.mentioned = query.mentioned_columns,
+                         .count_errors = [&]() -> size_t {
+                           return std::ranges::count(check().diagnostics, Severity::Error,
+                                                     &Diagnostic::severity);
+                         },
+                         .roles =
+                             [&] {
+                               const CheckedQuery checked = check();
+                               return checked.plan ? plan::input_roles(*checked.plan)
+                                                   : std::vector<std::vector<ColumnRole>>();
+                             }});
+  return columns;
+}
+
 ColumnView view_of(const ArrowArray& array, const Columns::Column& column) {
   const size_t skipped = column.type == kBool ? 0 : array.offset * column.width();
   return {static_cast<const int64_t*>(array.buffers[1]) + skipped,
@@ -62,7 +93,8 @@ ColumnView view_of(const ArrowArray& array, const Columns::Column& column) {
 TextInput::TextInput(std::string_view request, std::shared_ptr<io::ByteStream> file) {
   FieldReader in(request);
   const Query query = read_query(in.text()).query;
-  const QueryInput& input = query.inputs.at(in.count());
+  const size_t input_index = in.count();
+  const QueryInput& input = query.inputs.at(input_index);
   spec_ = {.addresses = {in.text()},
            .options = read_options(in),
            .zone = query.zone,
@@ -91,11 +123,15 @@ TextInput::TextInput(std::string_view request, std::shared_ptr<io::ByteStream> f
   }
   source_ = io::open_stream(spec_, std::move(file));
   source_->infer();
-  if (!wanted_.empty()) start_file();
+  if (!wanted_.empty()) {
+    start_file();
+  } else {
+    inferred_ = fitted_columns(query, input_index, source_->columns(), spec_);
+  }
 }
 
 std::string TextInput::describe() const {
-  const std::vector<io::Column> columns = source_ ? source_->columns() : topic_columns(spec_);
+  const std::vector<io::Column> columns = source_ ? inferred_ : topic_columns(spec_);
   FieldWriter out;
   out.count(columns.size());
   for (const io::Column& column : columns) {
@@ -142,7 +178,11 @@ void TextInput::start_topic() {
     if (options.decimal_mark != 0) field.numbers = io::NumberStyle::with_mark(options.decimal_mark);
     children_.push_back(is_used_[index] ? std::optional(index) : std::nullopt);
   }
-  decoder_.emplace(spec_, fields_, std::move(layout), "the topic");
+  decoder_.emplace(spec_, fields_, std::move(layout));
+  if (const auto& missing = decoder_->missing(); !missing.empty()) {
+    throw io::Error(fmt::format("the topic has no column {}, which the query reads",
+                                io::in_quotes(missing[0])));
+  }
 }
 
 const Columns& TextInput::read_file() {

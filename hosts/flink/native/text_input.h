@@ -37,6 +37,7 @@ class TextInput {
 
   io::SourceSpec spec_;
   std::vector<std::string> value_columns_;  // Of a topic's CSV values.
+  std::vector<io::Column> inferred_;        // If none are wanted yet.
   std::vector<io::Column> wanted_;
   std::vector<bool> is_used_;
   std::vector<std::optional<size_t>> children_;  // Where each used column is in the arrays read.

@@ -94,7 +94,7 @@ TEST(TestBlocks, BecomeSteps) {
   using Row = std::vector<std::optional<std::string>>;
   EXPECT_EQ(steps[0].table.rows,
             (std::vector<Row>{{"1970-01-01T09:30:00", "1,\"]"}, {std::nullopt, ""}}));
-  EXPECT_EQ(steps[2].time, 5'000'000);
+  EXPECT_EQ(static_cast<int64_t>(steps[2].nanos / 1000), 5'000'000);
   EXPECT_EQ(steps[3].stream, "");
   EXPECT_TRUE(steps[4].any_order && steps[4].stream == "out");
 }

@@ -18,6 +18,8 @@ final class Columns {
   private static final int TEXT_LIMIT = 1 << 20;
   private static final int LONGEST_PLAIN_SCALE = 100;
   private static final long MICROS_PER_SECOND = 1_000_000;
+  // Added to microseconds that had finer digits, for the library to drop or refuse: see intake.cpp.
+  private static final long FINER = 1L << 62;
 
   private final InputField[] fields;
   private final int capacity;
@@ -87,16 +89,20 @@ final class Columns {
         value instanceof java.sql.Timestamp stamp
             ? stamp.toInstant()
             : Instant.from((TemporalAccessor) value);
-    if (Math.abs(time.getEpochSecond()) >= Long.MAX_VALUE / MICROS_PER_SECOND) {
+    if (Math.abs(time.getEpochSecond()) >= FINER / 4 / MICROS_PER_SECOND) {
       return Long.MAX_VALUE;
     }
-    return time.getEpochSecond() * MICROS_PER_SECOND + time.getNano() / 1000;
+    return marked(time.getEpochSecond() * MICROS_PER_SECOND + time.getNano() / 1000, time.getNano());
+  }
+
+  private static long marked(long micros, int nanos) {
+    return nanos % 1000 != 0 && Math.abs(micros) < FINER / 4 ? micros + FINER : micros;
   }
 
   private static long durationOf(Duration value) {
     try {
-      return Math.addExact(
-          Math.multiplyExact(value.getSeconds(), MICROS_PER_SECOND), value.getNano() / 1000);
+      long whole = Math.multiplyExact(value.getSeconds(), MICROS_PER_SECOND);
+      return marked(Math.addExact(whole, value.getNano() / 1000), value.getNano());
     } catch (ArithmeticException error) {
       throw new FlowException("the duration " + value + " has more than 2^63 microseconds");
     }

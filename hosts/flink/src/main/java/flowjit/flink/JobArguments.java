@@ -26,7 +26,7 @@ final class JobArguments {
         --format csv|tsv|jsonl, --escape-formulas, and the options of `flowjit run` for reading""";
   private static final String WITH_VALUES =
       "input output param rejects name kafka-config format input-format delimiter decimal-mark"
-          + " date-order time-format encoding header-line";
+          + " date-order time-format encoding header-line null";
   private static final String FLAGS = "escape-formulas no-header trim";
   private static final Pattern NAMED = Pattern.compile("(?Us)(\\w+)=(.*)");
   private static final List<String> FORMATS = List.of("csv", "tsv", "jsonl");
@@ -120,7 +120,8 @@ final class JobArguments {
         line.getOptionValue("encoding", ""),
         line.hasOption("no-header"),
         Long.parseLong(headerLine),
-        line.hasOption("trim"));
+        line.hasOption("trim"),
+        line.hasOption("null") ? List.of(line.getOptionValues("null")) : List.of());
   }
 
   Properties kafkaSettings() {
