@@ -214,13 +214,13 @@ class TypeFitter {
     const std::string cause = !entry.would_be_altered() ? "the query also needs it as text"
                               : column.altered.empty()  ? column.merged
                                                         : column.altered;
-    throw Error(
-        fmt::format("column {} holds {}, but stays text because {}; so its order is in doubt\n"
-                    "hint: to order it as {}, declare {}, or order by `{}` of it; to order it "
-                    "as text, declare {}",
-                    in_quotes(column.name), times ? "times" : "numbers", cause,
-                    times ? "times" : "numbers", declaration(spec, column.name, *column.likely),
-                    times ? "parse_time" : "float", declaration(spec, column.name, kString));
+    std::string message = fmt::format(
+        "column {} holds {}, but stays text because {}; so its order is in doubt\n"
+        "hint: to order it as {}, declare {}, or order by `{}` of it; to order it "
+        "as text, declare {}",
+        in_quotes(column.name), times ? "times" : "numbers", cause, times ? "times" : "numbers",
+        declaration(spec, column.name, *column.likely), times ? "parse_time" : "float",
+        declaration(spec, column.name, kString));
     // The query's own errors show where it needs the text.
     flip({&entry});
     if (query_.count_errors() == 0) throw Error(message, Error::Kind::Usage);

@@ -26,8 +26,8 @@ struct QueryChecker {
 };
 
 // Gives the columns their roles, and the types that suit those. If the query is wrong, it leaves a
-// hint only on the columns whose being text is a cause. Throws a usage error for a column that the
-// query needs as text and also orders, though it holds numbers or times.
+// hint only on the columns whose being text is a cause. A query that orders numbers or times which
+// must stay text is left wrong, or else this throws a usage error.
 void fit_types(std::span<const TypedInput> inputs, const QueryChecker& query);
 
 }  // namespace flowjit::io
