@@ -11,7 +11,7 @@ struct Roles {
   enum Role : uint8_t {
     // Its values as they are, under whatever name:
     Ordered = 1,     // are sorted, or compared for order;
-    Grouped = 2,     // are keys, or are compared for equality;
+    Grouped = 2,     // are keys, or text that is compared for equality;
     Passed = 4,      // reach an output;
     EventTime = 8,   // are what a `time` stage reads;
     Counted = 16,    // are what from_epoch reads;

@@ -145,7 +145,7 @@ class RoleFinder {
         return Ordered | (is_number_literal(*expr.arguments[1 - index]) ? unsigned{Computed} : 0);
       case Function::Equal:
       case Function::NotEqual:
-        return is_number_literal(*expr.arguments[1 - index]) ? Computed : Grouped;
+        return expr.arguments[index]->type == kString ? Grouped : Computed;
       case Function::Min:
       case Function::Max:
         return (roles & ~Passed) | Ordered;

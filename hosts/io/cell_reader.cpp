@@ -120,6 +120,12 @@ std::string CellReader::number_misfit(std::string_view text, Cell::Kind kind) co
     return fmt::format("would change as a float; to keep it, declare {}, or to round it, {}",
                        declaration(spec_, name, kString), declaration(spec_, name, kFloat));
   }
+  if (const std::string_view sign = unit_sign(text); !sign.empty()) {
+    return fmt::format(
+        "has the sign {0}; for its number, write `float(replace(x, \"{0}\", \"\"))`, or for "
+        "its text, declare {1}",
+        sign, declaration(spec_, name, kString));
+  }
   if (field_.use.type == kDuration) {
     const std::optional<Int128> nanos = read_exact(text, kind, kNanoDigits);
     if (nanos && !spec_.zone.precision().from_nanos(*nanos))

@@ -65,6 +65,7 @@ void Evidence::observe(std::string_view text, Cell::Kind kind, int64_t label) {
   numbers_.count += is_number;
   times_.count += is_time;
   words_ += !is_bool && !is_number && !is_time;
+  amounts_ += is_named_ && !is_number && !is_time && !unit_sign(seen.text).empty();
   if (!is_number) seen.keep_first(numbers_.other);
   if (!is_time) seen.keep_first(times_.other);
 }
@@ -303,6 +304,8 @@ void Evidence::conclude_time(const Context& context, Field& field) const {
 void Evidence::conclude_text(const Context& context, Field& field) const {
   Column& column = field.column;
   const bool times = times_.count > numbers_.count;
+  // As text, $9.50 would be more than $100.
+  if (amounts_ > 0 && 2 * (amounts_ + numbers_.count) >= values_) column.likely = kFloat;
   if (numbers_.count + times_.count == 0) {
     column.hint = numbers_.other->says(context, "is neither a number nor a time");
     const std::string& text = numbers_.other->text;

@@ -92,7 +92,8 @@ class Evidence {
   bool has_markers_ = false;
   size_t values_ = 0;
   size_t bools_ = 0;
-  size_t words_ = 0;  // Values of no other type.
+  size_t words_ = 0;    // Values of no other type.
+  size_t amounts_ = 0;  // Of those, numbers with a currency or percent sign.
   size_t indented_ = 0;
   size_t texts_ = 0;
   Numbers numbers_;

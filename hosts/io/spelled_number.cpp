@@ -42,6 +42,17 @@ bool is_null_marker(std::string_view text, const ReadOptions& options) {
   return is_null_word(text) || std::ranges::count(options.nulls, text) > 0;
 }
 
+std::string_view unit_sign(std::string_view text) {
+  take(text, "-");
+  for (const std::string_view sign : {"$", "€", "£", "¥", "₹", "%"}) {
+    if (!text.starts_with(sign) && !text.ends_with(sign)) continue;
+    const std::string_view number =
+        trimmed(text.substr(text.starts_with(sign) ? sign.size() : 0, text.size() - sign.size()));
+    if (plain_number(number, '.') || plain_number(number, ',')) return sign;
+  }
+  return {};
+}
+
 bool float_alters(std::string_view plain, double value) {
   constexpr Int128 kExact = Int128{1} << 53;
   const size_t exponent = plain.find_first_of("eE");

@@ -18,6 +18,9 @@ std::optional<bool> parse_bool(std::string_view text);
 // Like 007, which is a code rather than a number.
 bool has_leading_zero(std::string_view text);
 
+// The currency or percent sign of an amount such as $9.50, or else nothing.
+std::string_view unit_sign(std::string_view text);
+
 // Whether a float would not keep the digits of a plain number: a whole one past 2^53, or one too
 // large or too small, like 4071E999.
 bool float_alters(std::string_view plain, double value);

@@ -116,14 +116,16 @@ class TypeFitter {
     for (Entry* entry : doubtful) try_flip({entry}, errors_);
   }
 
-  // The query may cut up a time itself, compare a column with "n/a", or parse 20220614.
+  // The query may cut up a time itself, compare a column with "n/a" or "3.10", or parse 20220614.
   void fall_back_to_text() {
     const Entries typed = entries_that([](auto& entry) {
       return entry.mentioned && entry.column.type != Type{} && !entry.is_text();
     });
     Entries on_probation;
     for (Entry* entry : typed) {
-      const bool is_free = entry->column.type == kTime || entry->column.has_markers;
+      const Column& column = entry->column;
+      const bool is_free = column.type == kTime || column.has_markers || !column.altered.empty() ||
+                           !column.merged.empty();
       if (errors_ == 0 || (!is_free && !entry->is_guessed())) continue;
       if (try_flip({entry}, errors_ - 1) && !is_free) on_probation.push_back(entry);
     }
@@ -219,7 +221,10 @@ class TypeFitter {
         "hint: to order it as {}, declare {}, or order by `{}` of it; to order it "
         "as text, declare {}",
         in_quotes(column.name), times ? "times" : "numbers", cause, times ? "times" : "numbers",
-        declaration(spec, column.name, *column.likely), times ? "parse_time" : "float",
+        declaration(spec, column.name, *column.likely),
+        times                              ? "parse_time"
+        : column.likely == decimal_type(0) ? "decimal"
+                                           : "float",
         declaration(spec, column.name, kString));
     // The query's own errors show where it needs the text.
     flip({&entry});

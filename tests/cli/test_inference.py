@@ -51,6 +51,13 @@ def test_times_and_quoted_numbers_are_ordered_as_such():
     assert "--date-order" in refusal("sort by d", "d\n01/02/2024\n03/01/2024\n", status=1)
 
 
+def test_amounts_are_not_ordered_as_text():
+    text = "w\n$9.50\n$100.25\n"
+    remedy = 'float(replace(x, "$", ""))'
+    assert remedy in refusal("window global max(w)", text, status=1)
+    assert rows(f"let x = w | window global m = max({remedy})", text) == ["100.25"]
+
+
 def test_words_codes_and_declared_strings_are_ordered_as_text():
     assert rows("sort by w", "w\nb\n10\na\n") == ["10", "a", "b"]
     assert rows("sort by w", "w\n9\n007\n10\n") == ["007", "10", "9"]
@@ -109,6 +116,8 @@ def test_two_spellings_of_a_key_stay_apart():
     assert rows(counting, "v\n3.1\n3.10\n3.1\n") == ["3.10,1", "3.1,2"]
     assert rows("select v", "v\n3.1\n3.10\n") == ["3.1", "3.1"]
     assert rows("where v > 1 | " + counting, "v\n3.1\n3.10\n") == ["3.1,2"]
+    assert rows('where v == "3.10"', "v\n3.1\n3.10\n") == ["3.10"]
+    assert len(rows("where v == n", "v,n\n1.0,1\n1,1\n")) == 2
     late = "v\n" + "3.1\n" * SAMPLE + "3.10\n"
     assert "(v: string)" in refusal(counting, late, status=1)
 
