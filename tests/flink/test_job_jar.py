@@ -76,6 +76,12 @@ def test_files_are_read_in_turn_as_the_command_reads_them():
     assert sorted(line for part in parts("out") for line in part[1:]) == sorted(expected)
 
 
+def test_types_follow_the_query():
+    Path("w.jsonl").write_text('{"w": "9.5"}\n{"w": "lost"}\n{"w": "100.25"}\n')
+    succeed("window global max(w)", "w.jsonl", "--output", "out", "--null", "lost")
+    assert parts("out") == [["max_w", "100.25"]]
+
+
 def test_bad_rows_stop_the_job_or_are_set_aside():
     Path("n.jsonl").write_text('{"a": {"n": 1}}\n{"a": {"n": "two"}}\n{"a": {"n": 3}}\n{}\n')
     query = "input rows(a.n: int) | select m = a.n * 4000000000000000000"

@@ -235,12 +235,29 @@ final class FlowQueryTest {
         "input a(n: int) input b(n: int) from a | union b; name the input; it reads a, b",
         "input a(ts: bool) select ts; column ts is declared as bool, but the stream has time",
         "select n | into other; the query has no main output",
+        "precision ns select ts; cannot count in nanoseconds",
       })
   void aQueryThatCannotRunIsRefusedAsTheJobIsBuilt(String query, String message) {
     DataStream<Row> rows = sales(sale(1, "a", 1));
     String said =
         assertThrows(FlowException.class, () -> FlowQuery.of(query).apply(rows)).getMessage();
     assertTrue(said.contains(message), said);
+  }
+
+  @Test
+  void finerDigitsAreABadRow() throws Exception {
+    DataStream<Row> rows = sales(Row.of(NOON.plusNanos(1901), "a", 1L));
+    Map<String, DataStream<Row>> outputs =
+        FlowQuery.of("select ts").apply(Map.of("", rows), FlowQuery.MAIN, FlowQuery.REJECTS);
+    String rejected = linesOf(outputs.get(FlowQuery.REJECTS)).get(0);
+    assertTrue(rejected.contains("finer than a microsecond"), rejected);
+  }
+
+  @Test
+  void finerDigitsAreDroppedIfAsked() throws Exception {
+    DataStream<Row> rows = sales(Row.of(NOON.plusNanos(1901), "a", 1L));
+    FlowQuery query = FlowQuery.of("precision us select n = to_epoch(ts, 1us) % 1000");
+    assertEquals(List.of("1"), linesOf(query.apply(rows)));
   }
 
   private static final class AfterEachRow implements WatermarkStrategy<Row> {
