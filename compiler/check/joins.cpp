@@ -146,9 +146,9 @@ class JoinPlanner {
     return sides;
   }
 
-  // An int that no float equals becomes a null key, which matches nothing.
+  // An int or a decimal that no float equals becomes a null key, which matches nothing.
   Typed exact_key(const Typed& written, const Typed& key) const {
-    if (!written.is(TypeKind::Int) || !key.is(TypeKind::Float)) return key;
+    if (written.is(TypeKind::Float) || !key.is(TypeKind::Float)) return key;
     const std::array choice{binary(context_, "==", key.span, written, key), key,
                             literal(Value(kFloat), key.span)};
     return special_form(context_, plan::ExprKind::If, kFloat, key.span, choice);

@@ -156,11 +156,12 @@ struct OperatorUse {
   }
 
   // Rounding an int to a float cannot change how it compares with a number below 2^53.
-  static bool needs_exact_comparison(const Typed& whole, const Typed& real) {
-    if (!whole.is(TypeKind::Int) || !real.is(TypeKind::Float)) return false;
+  static bool needs_exact_comparison(const Typed& exact, const Typed& real) {
+    if (exact.is(TypeKind::Decimal)) return exactly(real).is(TypeKind::Float);
+    if (!exact.is(TypeKind::Int) || !real.is(TypeKind::Float)) return false;
     constexpr double kExact = 0x1p53;
-    return !(whole.is_constant() &&
-             std::abs(static_cast<double>(whole.datum().integer)) < kExact) &&
+    return !(exact.is_constant() &&
+             std::abs(static_cast<double>(exact.datum().integer)) < kExact) &&
            !(real.is_constant() && std::abs(real.datum().real) < kExact);
   }
 

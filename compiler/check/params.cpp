@@ -9,6 +9,15 @@
 namespace flowjit::check {
 namespace {
 
+bool is_utf8(std::string_view text) {
+  while (!text.empty()) {
+    const syntax::Character first = syntax::first_character(text);
+    if (first.code < 0) return false;
+    text.remove_prefix(first.size);
+  }
+  return true;
+}
+
 // Nothing if it is not of the type.
 std::optional<Typed> from_text(Context& context, std::string text, Type type, Span span) {
   if (type == kString) return literal(Value(type, Datum::of_text(text)), span);
@@ -58,6 +67,13 @@ Param evaluate(Context& context, const syntax::Declaration& declaration) {
   if (declaration.value) param.value = constant(*declaration.value);
   for (const auto& [given, value] : context.program.given_params) {
     if (given != name.text) continue;
+    if (!is_utf8(value)) {
+      param = {&declaration};
+      context.error(Kind::Param, name.span,
+                    fmt::format("the value of the param `{}` is not UTF-8", given),
+                    "convert it, as with `iconv -f latin1 -t utf8`");
+      continue;
+    }
     const std::optional<Typed> read = from_text(context, value, *type, name.span);
     param = {&declaration, read.value_or(Typed{})};
     if (read) continue;

@@ -113,6 +113,12 @@ const Field* find_field(Context& context, std::span<const Field> fields, const s
             ? "rename one in the data"
             : "write it in the same letter case as the one you mean");
   }
+  if (path.path.size() == 1 && context.program.params.contains(name)) {
+    context.warn(
+        Kind::HiddenParam, path.span,
+        fmt::format("this reads the column `{}`, which hides the param `{}`", found[0]->name, name),
+        "give the param another name");
+  }
   note_spelling(*found[0], path);
   return found[0];
 }
@@ -135,15 +141,7 @@ std::optional<Typed> RowScope::find(const syntax::Expr& path) {
     // The row may yet have a column of that name.
     if (field != nullptr && !relation.openings.empty()) return Typed{};
   }
-  if (field == nullptr) return std::nullopt;
-  const std::string& name = path.path[0].text;
-  if (path.path.size() == 1 && context.program.params.contains(name)) {
-    context.warn(
-        Kind::HiddenParam, path.span,
-        fmt::format("this reads the column `{}`, which hides the param `{}`", field->name, name),
-        "give the param another name");
-  }
-  return read_field(context, *field, path.span);
+  return field ? std::optional(read_field(context, *field, path.span)) : std::nullopt;
 }
 
 bool RowScope::may_find_tick() const {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "base/arithmetic.h"
 #include "compiler/codegen/expression.h"
@@ -12,6 +13,8 @@ using ir::Kind;
 using ir::Op;
 using Result = std::optional<InlineCall>;
 
+constexpr int kMostExactDecimals = 22;  // 10^22 is the last power of ten that a float holds.
+
 class Inliner {
  public:
   Inliner(const Call& call, std::span<const Scalar> arguments)
@@ -22,6 +25,7 @@ class Inliner {
         is_unary_(arguments.size() == 1) {}
 
   Result run() const {
+    if (a_.type.kind == TypeKind::Decimal && b_.type == kFloat) return compare_decimal_and_float();
     switch (call_.function) {
       case Function::Add:
         return arithmetic(Op::Add, a_.value, b_.value);
@@ -122,6 +126,21 @@ class Inliner {
     return is_less(b_, rounded()) | (is_tied() & (error_as_float(a_.value) > 0));
   }
 
+  // A decimal of up to 15 digits is what its nearest float prints as, so that float stands for it.
+  Result compare_decimal_and_float() const {
+    if (a_.type.scale > kMostExactDecimals) return {};
+    const std::array floats{present(kFloat, decimal_as_float()), b_};
+    const ir::Value limit = a_.value.like(kPowersOfTen.at(15));
+    return unless(Inliner(call_, floats).run().value().result.value,
+                  (a_.value >= limit) | (a_.value <= -limit));
+  }
+
+  // Correctly rounded if the digits and the power of ten are both exact as floats.
+  ir::Value decimal_as_float() const {
+    return a_.value.to(Kind::Word).to(Kind::Float) /
+           code_.number(Kind::Float, kPowersOfTen.at(a_.type.scale));
+  }
+
   Result rounding_error() const {
     if (a_.type.kind != TypeKind::Decimal) return easy(error_as_float(a_.value));
     // The fraction alone is converted with an error far below the last decimal.
@@ -188,11 +207,8 @@ class Inliner {
       return unless(a_.value.to(Kind::Word),
                     !(apply(ir::Math::Abs, a_.value) < code_.real(0x1p63)));
     }
-    if (from_decimal && to == kFloat && a_.type.scale <= 22) {
-      // Both are exact as floats, so their quotient is rounded correctly.
-      return unless(a_.value.to(Kind::Word).to(Kind::Float) /
-                        code_.number(Kind::Float, kPowersOfTen.at(a_.type.scale)),
-                    !is_exact_as_float(a_.value));
+    if (from_decimal && to == kFloat && a_.type.scale <= kMostExactDecimals) {
+      return unless(decimal_as_float(), !is_exact_as_float(a_.value));
     }
     const int added = to.scale - a_.type.scale;
     if (to.kind == TypeKind::Decimal && (from_decimal || a_.type == kInt) && added >= 0 &&

@@ -217,24 +217,6 @@ void drop_if_late(const Site& site, const Row& row, size_t side) {
       row.time <= watermark, [&] { drop_late(site, row, watermark, side); }, Odds::Rare);
 }
 
-void take_asof(const Site& site, const Row& row, size_t side) {
-  ir::Function& code = site.code();
-  const ir::Value is_late = row.time <= side_watermark(site, side);
-  const bool keeps_late = side == 1 && site.as<plan::Join>()->asof.keeps_late_right_rows;
-  Row checked = row;
-  if (keeps_late) checked.dropped = code.label();
-  drop_if_late(site, checked, side);
-  if (keeps_late) code.place(checked.dropped);
-  const ir::Value record =
-      site.call(primitives::hold_asof, code.word(static_cast<int64_t>(side)), row.time);
-  store_row(site, record, site.stage().held.at(side), row);
-  // Late rows must not pile up behind a watermark that stands still.
-  if (keeps_late) {
-    code.when(is_late, [&] { site.call(primitives::advance, site.watermark()); }, Odds::Rare);
-  }
-  if (side == 0 && site.spec<AsofSpec>()->answers_early) site.call(primitives::answer_early);
-}
-
 void drop_if_it_can_meet_none(const Site& site, const Row& right) {
   const plan::ExprPtr& condition = site.as<plan::Join>()->asof.right_condition;
   if (!condition) return;
@@ -262,11 +244,10 @@ void write_asof_right(const Site& site) {
   store_row(site, entry, site.stage().latest, right);
 }
 
-void write_asof_left(const Site& site) {
+void answer(const Site& site, const Row& left) {
   ir::Function& code = site.code();
   const plan::Join& join = *site.as<plan::Join>();
   const AsofSpec& spec = *site.spec<AsofSpec>();
-  const Row left = released_row(site, 0);
   const KeyProbe probe(site, spec.latest, join.left_keys, left);
   const PartnerVariable partner(site, site.stage().latest);
   const ir::Label settled = code.label();
@@ -299,7 +280,34 @@ void write_asof_left(const Site& site) {
   }
   code.jump(no_match);
   code.place(settled);
-  give(site, paired(site, left, partner.get()));
+  give_outlined(site, paired(site, left, partner.get()));
+}
+
+void write_asof_left(const Site& site) { answer(site, released_row(site, 0)); }
+
+void take_asof(const Site& site, const Row& row, size_t side) {
+  ir::Function& code = site.code();
+  const ir::Value is_late = row.time <= side_watermark(site, side);
+  const bool keeps_late = side == 1 && site.as<plan::Join>()->asof.keeps_late_right_rows;
+  Row checked = row;
+  if (keeps_late) checked.dropped = code.label();
+  drop_if_late(site, checked, side);
+  if (keeps_late) code.place(checked.dropped);
+  if (side == 0 && site.spec<AsofSpec>()->answers_early) {
+    code.when(site.call(primitives::prepare_answer, row.time), [&] {
+      Row left = Row::made(row.time, row.flushed, row.dropped);
+      left.columns = row.columns;
+      answer(site, left);
+      code.jump(row.dropped);
+    });
+  }
+  const ir::Value record =
+      site.call(primitives::hold_asof, code.word(static_cast<int64_t>(side)), row.time);
+  store_row(site, record, site.stage().held.at(side), row);
+  // Late rows must not pile up behind a watermark that stands still.
+  if (keeps_late) {
+    code.when(is_late, [&] { site.call(primitives::advance, site.watermark()); }, Odds::Rare);
+  }
 }
 
 }  // namespace

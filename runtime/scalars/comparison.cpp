@@ -1,21 +1,32 @@
 #include <cmath>
 #include <functional>
 
+#include "base/arithmetic.h"
 #include "runtime/scalars/binding.h"
+#include "runtime/scalars/decimal.h"
 
 namespace flowjit::scalars {
 namespace {
 
-// The float nearest to the int settles it, unless that is the other number.
-int order_of_int_and_float(int64_t whole, double real) {
-  const auto nearest = static_cast<double>(whole);
+int sign_of(Int128 value) { return static_cast<int>(value > 0) - static_cast<int>(value < 0); }
+
+// The float nearest to an int or a decimal settles it, unless that is the other number. A float
+// with a fraction then counts as it is printed, so that 0.10 equals 0.1.
+int order_against_float(Int128 digits, int scale, double real) {
+  const double nearest = decimal_to_float(digits, scale);
   if (nearest != real) return nearest > real ? 1 : -1;
-  return static_cast<int>(whole - static_cast<Int128>(real));
+  if (real == std::floor(real)) {
+    const Int128 one = kPowersOfTen.at(scale);
+    const Int128 wholes = floor_div(digits, one) - static_cast<Int128>(real);
+    return sign_of(wholes != 0 ? wholes : floor_mod(digits, one));
+  }
+  const std::optional<Int128> printed = float_to_decimal(real, scale);
+  return printed ? sign_of(digits - *printed) : -sign_of(digits);
 }
 
 int order_of(const Operands& in) {
-  if (in.call.arguments[0] == kInt && in.call.arguments[1] == kFloat) {
-    return order_of_int_and_float(in.integer(0), in.real(1));
+  if (in.call.arguments[0] != kFloat && in.call.arguments[1] == kFloat) {
+    return order_against_float(in.exact(0), in.call.arguments[0].scale, in.real(1));
   }
   return compare(in.call.arguments[0], in.arguments[0], in.arguments[1]);
 }

@@ -22,7 +22,7 @@ namespace flowjit {
 // - Add, Subtract: time and duration in either order, time - time;
 // - Multiply: decimals of any scales; duration * int or float, the duration first;
 // - Divide: float / float, decimals of any scales, duration / duration, duration / int or float;
-// - comparisons: an int, and then a float.
+// - comparisons: an int or a decimal, and then a float.
 enum class Function : uint8_t {
   Add,
   Subtract,

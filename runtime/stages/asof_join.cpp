@@ -29,21 +29,33 @@ void AsofJoin::run_due(int64_t now) {
   while (waiting_[0].next_time() == now) give_left_row();
 }
 
+// Another left row of this time may yet come, but it would go after this one.
+bool AsofJoin::is_past(int64_t time) const {
+  return (join_.left_is_ordered || time - 1 <= cursor_.sides[0]) &&
+         Int128{time} - join_.least_distance <= std::max(cursor_.sides[1], cursor_.greatest);
+}
+
+int64_t AsofJoin::early_deadline(int64_t time) const {
+  if (time == kAfterAll) return time;
+  return short_of_the_end(Int128{time} - std::max<int64_t>(join_.least_distance, 1));
+}
+
+bool AsofJoin::prepare_answer(int64_t time) {
+  if (!is_past(time)) return false;
+  // Only the first release's snapshots leave rows waiting that both sides are past.
+  if (waiting_[0].next_time() <= time) answer_early();
+  admit_right_rows(time);
+  cursor_.deadline = next_due();
+  return true;
+}
+
 void AsofJoin::answer_early() {
-  const int64_t right = std::max(cursor_.sides[1], cursor_.greatest);
-  int64_t time = waiting_[0].next_time();
-  for (; time != kAfterAll; time = waiting_[0].next_time()) {
-    // Another left row of this time may yet come, but it would go after this one.
-    const bool is_next = join_.left_is_ordered || time - 1 <= cursor_.sides[0];
-    if (!is_next || Int128{time} - join_.least_distance > right) break;
-    admit_right_rows(time);
+  while (waiting_[0].next_time() != kAfterAll && is_past(waiting_[0].next_time())) {
+    admit_right_rows(waiting_[0].next_time());
     give_left_row();
   }
   cursor_.deadline = next_due();
-  cursor_.early_deadline =
-      time == kAfterAll
-          ? time
-          : short_of_the_end(Int128{time} - std::max<int64_t>(join_.least_distance, 1));
+  cursor_.early_deadline = early_deadline(waiting_[0].next_time());
 }
 
 void AsofJoin::give_left_row() {

@@ -25,10 +25,14 @@ class AsofJoin final : public Stage {
   // These two return the row for the caller to fill.
   std::byte* hold(size_t side, int64_t time) {
     wake_by(side == 0 ? time : ripe_at(time));
+    if (side == 0) cursor_.early_deadline = std::min(cursor_.early_deadline, early_deadline(time));
     return waiting_[side].push(time);
   }
   std::byte* add_to_history(std::byte* entry, int64_t time);
 
+  // Whether a left row that has just come can be given without being held. If so, its right rows
+  // are in the table.
+  bool prepare_answer(int64_t time);
   // Gives the left rows that both sides are past, although the stage's own watermark is not.
   void answer_early();
   // The right side's coming watermark is kept, and saved, as the cursor's `greatest`.
@@ -52,7 +56,9 @@ class AsofJoin final : public Stage {
   int64_t next_ripe() const {
     return waiting_[1].next_time() == kAfterAll ? kAfterAll : ripe_at(waiting_[1].next_time());
   }
+  int64_t early_deadline(int64_t time) const;
   int64_t delayed(int64_t time) const;
+  bool is_past(int64_t time) const;
   void admit_right_rows(int64_t now);
   void give_left_row();
   void forget_old_keys();

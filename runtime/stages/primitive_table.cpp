@@ -66,7 +66,7 @@ std::span<const Primitive> table() {
       FLOWJIT_TIMED(set_timer),      FLOWJIT_TIMED(cancel_timer),    FLOWJIT_TIMED(cancel_timers),
       FLOWJIT_TIMED(hold_reordered), FLOWJIT_TIMED(hold_joined),     FLOWJIT_TIMED(hold_asof),
       FLOWJIT_TIMED(add_ranked),     FLOWJIT_PLAIN(take_turn),       FLOWJIT_PLAIN(time_leapt),
-      FLOWJIT_PLAIN(add_to_history), FLOWJIT_TIMED(answer_early),
+      FLOWJIT_PLAIN(add_to_history), FLOWJIT_TIMED(answer_early),    FLOWJIT_TIMED(prepare_answer),
   };
 #undef FLOWJIT_PLAIN
 #undef FLOWJIT_TIMED

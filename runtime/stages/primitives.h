@@ -76,6 +76,7 @@ std::byte* hold_reordered(Stage&, int64_t time);
 std::byte* hold_joined(Stage&, int64_t side, const std::byte* key, int64_t time);
 std::byte* hold_asof(Stage&, int64_t side, int64_t time);
 std::byte* add_to_history(Stage&, std::byte* entry, int64_t time);
+bool prepare_answer(Stage&, int64_t time);
 void answer_early(Stage&);
 std::byte* create_ranked(Stage&);
 void add_ranked(Stage&, std::byte* row);

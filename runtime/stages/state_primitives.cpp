@@ -153,6 +153,10 @@ std::byte* add_to_history(Stage& stage, std::byte* entry, int64_t time) {
   return static_cast<stages::AsofJoin&>(stage).add_to_history(entry, time);
 }
 
+bool prepare_answer(Stage& stage, int64_t time) {
+  return static_cast<stages::AsofJoin&>(stage).prepare_answer(time);
+}
+
 void answer_early(Stage& stage) { static_cast<stages::AsofJoin&>(stage).answer_early(); }
 
 std::byte* create_ranked(Stage& stage) { return static_cast<stages::Ranking&>(stage).create_row(); }

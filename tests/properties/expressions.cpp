@@ -47,6 +47,7 @@ constexpr Form kWildForms[] = {
     {kFloat, "exp($F)"}, {kFloat, "ln($F)"}, {kFloat, "log10($F)"}, {kFloat, "ceil($F)"},
     {kFloat, "round($F)"}, {kFloat, "round($F, 2)"}, {kFloat, "min($F, $f)"},
     {kFloat, "float($I)"}, {kFloat, "float($S)"}, {kFloat, "$D / $i"}, {kFloat, "$I / $D"},
+    {kBool, "$D < $F"}, {kBool, "float($D) >= $D"},
     {kBool, "$I == $F"}, {kBool, "$F <= $I"}, {kBool, "$I < float($I)"}, {kBool, "$I in ($F, $i)"},
     {kString, "extract($S, r\"^(\\C\\C)\")"},
     {kDecimal, "$D * $d"}, {kDecimal, "$D * $I"}, {kDecimal, "-$D"}, {kDecimal, "$D % $d"},
