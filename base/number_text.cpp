@@ -94,7 +94,7 @@ bool is_null_word(std::string_view text) {
   using namespace std::string_view_literals;
   constexpr std::array kWords{""sv,     "NA"sv,   "N/A"sv,  "n/a"sv, "#N/A"sv,
                               "null"sv, "NULL"sv, "None"sv, "\\N"sv, "-"sv};
-  return std::ranges::find(kWords, text) != kWords.end();
+  return text.size() <= 4 && std::ranges::find(kWords, text) != kWords.end();
 }
 
 std::optional<int64_t> parse_int(std::string_view text) {

@@ -256,8 +256,12 @@ class ColumnConverter {
     };
     if (!time_format_of(field_.column.name, spec_).empty())
       return fill<int64_t>(never<int64_t>, read);
-    MinuteCache cache(spec_.zone);
-    fill<int64_t>([&](auto text, auto& value) { return cache.parse(text, value); }, read);
+    const auto fill_with = [&](auto cache) {
+      fill<int64_t>([&](auto text, auto& value) { return cache.parse(text, value); }, read);
+    };
+    if (spec_.zone.precision().is_nanos())
+      return fill_with(MinuteCache<Precision::Nanos>(spec_.zone));
+    fill_with(MinuteCache<Precision::Micros>(spec_.zone));
   }
 
   [[gnu::noinline]] void strings() {

@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kEnoughWords = 50;
 
 bool has(std::string_view text, std::string_view characters) {
-  return text.find_first_of(characters) != std::string_view::npos;
+  return std::ranges::find_first_of(text, characters) != text.end();
 }
 
 bool is_whole(std::string_view plain) {
@@ -25,9 +25,12 @@ bool is_whole(std::string_view plain) {
 
 // As in 09:30:00.123456789, whatever stands around it.
 bool has_finer_fraction(std::string_view text) {
-  const size_t point = text.find_last_of(".,");
-  if (point == std::string_view::npos || point < 3 || text[point - 3] != ':') return false;
-  text.remove_prefix(point + 1);
+  const size_t colon = text.find(':');
+  if (colon == std::string_view::npos) return false;
+  text.remove_prefix(colon + 1);
+  take_digits(text);
+  if (take(text, ":")) take_digits(text);
+  if (!take(text, ".") && !take(text, ",")) return false;
   return take_digits(text).find_first_not_of('0', 6) != std::string_view::npos;
 }
 
@@ -56,8 +59,9 @@ void Evidence::observe(std::string_view text, Cell::Kind kind, int64_t label) {
   }
   ++values_;
   times_.finer |= has_finer_fraction(seen.text);
-  const bool starts_with_letter = civil::is_letter(seen.text[0]) && !has(seen.text, " -/");
-  if (words_ >= kEnoughWords && starts_with_letter && time_format_.empty()) return;
+  if (words_ >= kEnoughWords && civil::is_letter(seen.text[0]) && !has(seen.text, " -/") &&
+      time_format_.empty())
+    return;
   const bool is_bool = kind != Cell::JsonString && parse_bool(seen.text);
   const bool is_number = observe_number(seen, kind, spec_->options.decimal_mark);
   const bool is_time = observe_time(seen, is_number);

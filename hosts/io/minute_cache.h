@@ -13,10 +13,10 @@ namespace flowjit::io {
 
 // Reads ISO times that mean one instant. Of one that is in the same minute as the one before, it
 // reads just the seconds.
+template <Precision::Kind kKind>
 class MinuteCache {
  public:
-  explicit MinuteCache(const Zone& zone)
-      : zone_(zone), second_(zone.precision().second()), digits_(zone.precision().digits()) {}
+  explicit MinuteCache(const Zone& zone) : zone_(zone) {}
 
   // `text` is padded.
   [[gnu::always_inline]] bool parse(std::string_view text, int64_t& time) {
@@ -30,25 +30,26 @@ class MinuteCache {
     if (at[end] == '.') {
       constexpr int64_t kUnits[] = {1,       10,        100,        1000,       10'000,
                                     100'000, 1'000'000, 10'000'000, 100'000'000};
-      const size_t last = kSecondsEnd + 1 + digits_;
+      constexpr size_t last = kSecondsEnd + 1 + Precision(kKind).digits();
       for (++end; end < last && is_digit(at[end]); ++end)
         fraction = fraction * 10 + (at[end] - '0');
       if (end == kSecondsEnd + 1) return parse_anew(text, time);
       fraction *= kUnits[last - end];
-      while (at[end] == '0') ++end;
+      while (end >= last && at[end] == '0') ++end;
     }
     const unsigned tens = at[17] - '0';
     if (end + offset_size_ != text.size() || (load_word(at + end) & offset_mask_) != offset_ ||
         at[16] != ':' || tens > 5 || !is_digit(at[18])) [[unlikely]] {
       return parse_anew(text, time);
     }
-    time = minute_ + (tens * 10 + (at[18] - '0')) * second_ + fraction;
+    time = minute_ + (tens * 10 + (at[18] - '0')) * kSecond + fraction;
     return true;
   }
 
  private:
   static constexpr size_t kMinuteEnd = 16;  // 2024-01-31T14:05
   static constexpr size_t kSecondsEnd = 19;
+  static constexpr int64_t kSecond = Precision(kKind).second();
 
   std::optional<int64_t> instant(std::string_view text) const {
     const std::optional<WrittenTime> time = read_iso_time(text, zone_);
@@ -82,7 +83,7 @@ class MinuteCache {
     };
     const std::optional<int64_t> first = at_second(":00"), last = at_second(":59");
     // The zone's clock may jump over the minute.
-    usable_ = first && last && *last - *first == 59 * second_;
+    usable_ = first && last && *last - *first == 59 * kSecond;
     minute_ = first.value_or(0);
     offset_size_ = offset.size();
     offset_mask_ = (uint64_t{1} << (8 * offset.size())) - 1;
@@ -90,8 +91,7 @@ class MinuteCache {
   }
 
   const Zone& zone_;
-  int64_t second_;
-  size_t digits_;
+
   uint64_t date_ = 0, clock_ = 0;
   uint64_t offset_ = 0, offset_mask_ = 0;
   size_t offset_size_ = 0;
