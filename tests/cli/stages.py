@@ -77,7 +77,8 @@ QUERIES = {
     + """rolling 4 a = sum(second(ts) where ok), b = median(second(ts) where ok)
 where ts > "2024-03-04 09:03:10" | select a, b""",
     "rolling_spread": KEYED
-    + "rolling 2m s = round(stddev(n), 6), median(n), r = round(cov(price, x), 6) | select s, r",
+    + "rolling 2m s = round(stddev(n), 6), median(n), r = round(cov(price, x), 6)"
+    + " | select ts, s, r",
     "hop_spread": KEYED + "window hop 3m slide 1m s = round(var(price), 6), count(n)",
     "exact_numbers": KEYED
     + """window tumble 5m parts = round(sum(price / 3), 6), more = count(where n > x),

@@ -39,6 +39,16 @@ def test_query_file_imports_from_its_own_folder_and_takes_params():
     assert flowjit("run", "jobs/q.flow", "orders.csv", "-p", "n=2").stdout == "t\n20\n10\n"
 
 
+def test_a_param_that_is_not_utf8_is_refused():
+    result = run("param p: string | select a = p", "orders.csv", "-p", "p=\udce9", status=2)
+    assert "the value of the param `p` is not UTF-8" in result.stderr
+
+
+def test_a_run_warns_of_a_result_that_hides_a_param():
+    result = run("param n: int = 1 | window global n = count(), m = n + 1", "orders.csv")
+    assert "this reads the column `n`, which hides the param `n`" in result.stderr
+
+
 def test_files_are_read_in_turn():
     Path("more.csv.gz").write_bytes(
         gzip.compress(b"shop,ts,amount\nnorth,2024-03-04T10:06:00Z,2\n")

@@ -164,6 +164,20 @@ final class FlowQueryTest {
   }
 
   @Test
+  void orIsRejectedWithTheBadRows() throws Exception {
+    Map<String, DataStream<Row>> outputs =
+        FlowQuery.of("time ts | key by shop | window tumble 10m sum(n)")
+            .useInputWatermarks()
+            .apply(
+                Map.of("", punctuated(sale(11, "a", 2), sale(2, "a", 4))),
+                FlowQuery.MAIN,
+                FlowQuery.REJECTS);
+    List<String> rejected = linesOf(outputs.get(FlowQuery.REJECTS));
+    assertEquals(1, rejected.size());
+    assertTrue(rejected.get(0).contains("the row is late"), rejected.get(0));
+  }
+
+  @Test
   void aBadRowFailsTheJob() {
     var rows = sales(sale(1, "a", Long.MAX_VALUE));
     expectFailure(FlowQuery.of("select m = n + 1").apply(rows), "row (n=9223372036854775807): ");
@@ -235,6 +249,7 @@ final class FlowQueryTest {
         "input a(n: int) input b(n: int) from a | union b; name the input; it reads a, b",
         "input a(ts: bool) select ts; column ts is declared as bool, but the stream has time",
         "select n | into other; the query has no main output",
+        "time n into t from t join t on shop == t.shop and t.n < n - 5 asof; the unit of a time",
         "precision ns select ts; cannot count in nanoseconds",
       })
   void aQueryThatCannotRunIsRefusedAsTheJobIsBuilt(String query, String message) {

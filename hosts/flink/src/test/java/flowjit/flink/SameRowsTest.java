@@ -51,6 +51,11 @@ final class SameRowsTest {
                   + " | key by city | window tumble 1m max(total) | top 2 by max_total desc",
               "no key",
               "window tumble 1m count(), sum(amount)",
+              "asof",
+              "where id % 5 == 0 | select ts, shop, offer = amount | into offers\n"
+                  + "from orders | time ts lag 2s | left join offers on shop == offers.shop"
+                  + " and offers.ts < ts and offer > amount asof within 1m"
+                  + " | select id, since = offers.ts",
               "join",
               "where id % 50 == 0 | select city, rare = id | into rares\n"
                   + "from orders | time ts lag 2s | where id % 7 == 0"
