@@ -150,12 +150,16 @@ void Checkpoints::take(Instance& instance, bool finished) {
   Records records = settings_;
   records[kSnapshotRecord] = instance.snapshot();
   if (finished) records[kFinishedRecord];
-  for (const Input& input : inputs_) records[input.record()] = input.source->position();
+  for (const Input& input : inputs_) {
+    records[input.record()] = input.source->position();
+    if (!finished) records[input.rows_record()] = input.row_texts.save();
+  }
   outputs_.sync(records);
 
   store_.write_pending(number_ + 1, records);
   if (transactions_) transactions_->commit(static_cast<int64_t>(number_ + 1));
   store_.promote(++number_);
+  for (const Input& input : inputs_) input.source->release(finished);
 }
 
 }  // namespace flowjit::cli

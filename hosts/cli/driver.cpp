@@ -18,12 +18,23 @@ Timestamp wall_clock() { return std::chrono::floor<Duration>(std::chrono::system
 }  // namespace
 
 Driver::Driver(const Parts& parts)
-    : parts_(parts), feeds_(parts.inputs.size()), reads_clock_(parts.program.info().reads_clock) {
-  parts_.instance.on_result([this](Rows rows) { parts_.outputs.write(std::move(rows)); });
+    : parts_(parts),
+      feeds_(parts.inputs.size()),
+      reads_clock_(parts.program.info().reads_clock),
+      is_live_(parts.inputs.any_live()),
+      takes_turns_((is_live_ && !parts.inputs.can_rewind()) ||
+                   std::ranges::any_of(parts.inputs.addresses(), io::is_kafka)) {
+  parts_.instance.on_result([this](Rows rows) {
+    if (!is_abandoned()) parts_.outputs.write(std::move(rows));
+  });
   flowjit_tools_set_row_namer(parts_.instance.handle(),
                               [&inputs = parts_.inputs](size_t input, int64_t label) {
                                 return inputs[input].source->describe(label);
                               });
+}
+
+bool Driver::is_abandoned() const {
+  return !is_live_ && parts_.checkpoints == nullptr && StopSignals::received();
 }
 
 Driver::Ending Driver::run() {
@@ -33,6 +44,7 @@ Driver::Ending Driver::run() {
     loop();
     // Before the outputs are finished, so that the next run cuts off a compressed file's short
     // frame.
+    has_changed_ = true;
     if (is_suspending()) take_checkpoint();
   } catch (const std::exception& failure) {
     write_what_was_due(failure);
@@ -43,26 +55,32 @@ Driver::Ending Driver::run() {
   }
   parts_.outputs.finish();
   if (is_suspending()) return Ending::Suspended;
-  if (stopping_) return Ending::Interrupted;
+  if (is_abandoned()) return Ending::Abandoned;
   if (parts_.checkpoints != nullptr) take_checkpoint(/*finished=*/true);
   return Ending::Finished;
 }
 
+// Of files, the first that is wanted is always read. So the order of their rows and rejects depends
+// neither on where batches end nor on where the job was resumed. Pipes and topics take turns, lest
+// a busy one starve the others.
 void Driver::loop() {
   next_tick_ = Clock::now() + kTick;
-  while (!std::ranges::all_of(feeds_, &Feed::ended)) {
+  while (!std::ranges::all_of(feeds_, &Feed::ended) && !is_abandoned()) {
     bool has_read = false;
-    for (size_t input = 0; input < feeds_.size(); ++input) has_read |= feed(input);
+    for (size_t input = 0; input < feeds_.size() && (takes_turns_ || !has_read); ++input) {
+      has_read |= feed(input);
+    }
+    if (is_suspending() && (!has_read || (is_cut_short_ && !takes_turns_))) return;
     if (!has_read) wait();
   }
 }
 
-// Reads up to the input's next good rows, so that where batches end does not change the order of
-// several inputs' rejects.
+// Reads up to the input's next good rows.
 bool Driver::feed(size_t input) {
   Feed& feed = feeds_[input];
   for (bool has_read = false; !feed.ended; has_read = true) {
     keep_schedule();
+    if (is_abandoned()) return true;
     find_wanted(input);
     if (feed.wanted.empty()) return has_read || feed.ended;
     const io::Piece piece = parts_.inputs[input].source->read(feed.wanted);
@@ -87,7 +105,8 @@ void Driver::find_wanted(size_t input) {
     if (demand == FLOWJIT_SATISFIED) finish(input, partition);
     if (demand != FLOWJIT_WANTED && demand != FLOWJIT_WAITING) continue;
     feed.ended = false;
-    if (demand == FLOWJIT_WANTED || stopping_) feed.wanted.push_back(partition);
+    if (demand == FLOWJIT_WANTED || (stopping_ && !is_suspending()))
+      feed.wanted.push_back(partition);
   }
 }
 
@@ -101,7 +120,8 @@ void Driver::deliver(size_t input, const io::Piece& piece) {
     if (!is_suspending()) finish(input, piece.partition);
   } else {
     feeds_[input].ended = true;
-    if (!is_suspending()) finish(input, FLOWJIT_ALL);
+    is_cut_short_ = is_suspending();
+    if (!is_suspending() && !is_abandoned()) finish(input, FLOWJIT_ALL);
   }
 }
 
@@ -110,12 +130,24 @@ void Driver::push(size_t input, const io::Piece& piece) {
     labels_.resize(piece.rows->length);
     std::iota(labels_.begin(), labels_.end(), piece.first_label);
   }
+  feeds_[input].has_new_rows = true;
+  if (parts_.holds_all_rows) keep_held_rows(input);
   advance_clock();
   parts_.instance.push(parts_.inputs[input].batch_schema.schema, *piece.rows,
                        {input, static_cast<size_t>(piece.partition)},
                        piece.labels != nullptr ? piece.labels : labels_.data());
   pass_on_rejects();
   parts_.monitor.sample(parts_.instance);
+}
+
+// A row is rejected when the query comes to it, by when its source may have let its text go.
+// Without
+// --batch, only an input's latest rows wait, and only for another input.
+void Driver::keep_held_rows(size_t input) {
+  if (!parts_.takes_rejects || !std::exchange(feeds_[input].has_new_rows, false)) return;
+  Input& held = parts_.inputs[input];
+  if (!parts_.holds_all_rows) held.row_texts = {};
+  held.source->copy_last_rows(held.row_texts);
 }
 
 void Driver::finish(size_t input, size_t partition) {
@@ -147,7 +179,8 @@ io::BadRow Driver::bad_row(size_t input, int64_t label, std::string reason) cons
   const io::Place place = source.place(label);
   row.file = place.file;
   row.line = place.line;
-  row.text = source.row_text(label).value_or("");
+  const std::optional<std::string> text = source.row_text(label);
+  row.text = text ? *text : parts_.inputs[input].row_texts.find(label).value_or("");
   return row;
 }
 
@@ -172,6 +205,8 @@ void Driver::keep_schedule() {
 
 void Driver::take_checkpoint(bool finished) {
   if (std::exchange(has_changed_, false) || finished) {
+    for (size_t input = 0; feeds_.size() > 1 && input < feeds_.size(); ++input)
+      keep_held_rows(input);
     parts_.checkpoints->take(parts_.instance, finished);
   }
   parts_.monitor.checkpoint_is_current();

@@ -21,9 +21,15 @@ class Driver {
     Monitor& monitor;
     Checkpoints* checkpoints;  // Null without --checkpoint.
     std::chrono::microseconds checkpoint_every;
+    bool takes_rejects;
+    bool holds_all_rows;  // With --batch.
   };
 
-  enum class Ending { Finished, Interrupted, Suspended };
+  enum class Ending {
+    Finished,   // Also by a signal, which ends a live input.
+    Abandoned,  // A signal has stopped a run on finite inputs, and nothing more has fired.
+    Suspended,
+  };
 
   explicit Driver(const Parts& parts);
 
@@ -37,6 +43,7 @@ class Driver {
   struct Feed {
     int32_t partitions = 1;
     bool ended = false;
+    bool has_new_rows = false;    // Since its held rows' text was last kept.
     std::vector<int32_t> wanted;  // The partitions that the run needs rows of.
   };
 
@@ -46,6 +53,7 @@ class Driver {
   void deliver(size_t input, const io::Piece& piece);
   void push(size_t input, const io::Piece& piece);
   void finish(size_t input, size_t partition);
+  void keep_held_rows(size_t input);
   void advance_clock();
   void pass_on_rejects();
   io::BadRow bad_row(size_t input, int64_t label, std::string reason) const;
@@ -55,13 +63,17 @@ class Driver {
   void wait();
   void write_what_was_due(const std::exception& failure);
   bool is_suspending() const { return stopping_ && parts_.checkpoints != nullptr; }
+  bool is_abandoned() const;
 
   Parts parts_;
   std::vector<Feed> feeds_;
   std::vector<int64_t> labels_;
   bool reads_clock_;
+  bool is_live_;
+  bool takes_turns_;
   bool stopping_ = false;
-  bool has_changed_ = true;  // Since the last checkpoint.
+  bool is_cut_short_ = false;  // An input has ended for a suspension, perhaps before its last row.
+  bool has_changed_ = true;    // Since the last checkpoint.
   Clock::time_point next_tick_;
   Clock::time_point next_checkpoint_ = Clock::time_point::max();
 };

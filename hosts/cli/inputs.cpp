@@ -90,7 +90,7 @@ bool Inputs::can_rewind() const {
   });
 }
 
-void Inputs::open(io::Workers* workers, const Records& checkpoint) {
+void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::string& folder) {
   if (std::ranges::count(addresses(), "-") > 0 && is_terminal(STDIN_FILENO)) {
     show_note("no input file is named, so type the rows here, header first; Ctrl-D ends them");
   }
@@ -103,7 +103,11 @@ void Inputs::open(io::Workers* workers, const Records& checkpoint) {
                         .declared = declared_columns(*info_.inputs[index]),
                         .mentioned = {info_.mentions, info_.mentions + info_.mention_count},
                         .resume = record_or_empty(checkpoint, input.record()),
+                        .resumable = !folder.empty(),
+                        .is_interrupted = StopSignals::received,
                         .workers = workers};
+    if (!folder.empty()) spec.spool = fmt::format("{}/pipe-{}", folder, index);
+    input.row_texts = io::RowTexts(record_or_empty(checkpoint, input.rows_record()));
     if (!input.name.empty()) spec.name = input.name;
     if (info_.inputs[index]->is_table) spec.options.follow = false;
     input.source = io::open_source(std::move(spec));

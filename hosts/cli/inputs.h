@@ -8,6 +8,7 @@
 #include "hosts/cli/arrow_schema.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/records.h"
+#include "hosts/io/row_texts.h"
 #include "hosts/io/source.h"
 
 namespace flowjit::cli {
@@ -18,9 +19,11 @@ struct Input {
   std::unique_ptr<io::Source> source;
   std::vector<io::Column> columns;
   OwnedSchema batch_schema;  // Once started.
+  io::RowTexts row_texts;    // For --rejects.
 
   std::string label() const { return name.empty() ? "input" : name; }
   std::string record() const { return "input " + name; }
+  std::string rows_record() const { return "held rows " + name; }
 };
 
 // A query's inputs, from the command line to started sources. The calls are in the order of use.
@@ -33,7 +36,8 @@ class Inputs {
   // Whether rows that were read can be read again.
   bool can_rewind() const;
 
-  void open(io::Workers* workers, const Records& checkpoint = {});
+  // `folder` is that of the checkpoints, if any are taken.
+  void open(io::Workers* workers, const Records& checkpoint = {}, const std::string& folder = {});
   bool any_live() const;
   // Waits for the rows that tell the columns' types, or for a stop signal.
   void infer();

@@ -46,7 +46,7 @@ class Run {
     io::check_outputs(read_paths, outputs_.addresses());
     if (!arguments_.checkpoint.empty()) checkpoints_.emplace(arguments_, inputs_, outputs_);
 
-    inputs_.open(&workers_, resumed());
+    inputs_.open(&workers_, resumed(), arguments_.checkpoint);
     const StopSignals signals;
     // After the handlers, so that a run that answers for its metrics also stops cleanly.
     Monitor monitor(arguments_, inputs_, outputs_);
@@ -70,6 +70,10 @@ class Run {
                             arguments_.checkpoint));
       warn_of_unread_input();
       return kDone;
+    }
+    if (StopSignals::received() && !checkpoints_ && !inputs_.any_live()) {
+      show_note("stopped before the first row");
+      return StopSignals::exit_status();
     }
     return execute(*program, instance, monitor);
   }
@@ -118,7 +122,8 @@ class Run {
     monitor.begin(instance);
     Driver driver({program, instance, inputs_, outputs_, monitor,
                    checkpoints_ ? &*checkpoints_ : nullptr,
-                   std::chrono::microseconds(arguments_.checkpoint_every)});
+                   std::chrono::microseconds(arguments_.checkpoint_every),
+                   !arguments_.rejects.empty(), arguments_.batch});
     const int status = guarded([&] { return drive(driver); });
     if (trace_) trace_->finish();
     monitor.report(instance);
@@ -135,11 +140,6 @@ class Run {
       show_note(
           "stdout cannot be taken back, so results may repeat after a crash; to get each just "
           "once, name a file with --output");
-    }
-    if (checkpoints_ && resumed().empty() && !inputs_.can_rewind()) {
-      show_note(
-          "stdin or a pipe cannot be read again, so a crash loses the rows since the last "
-          "checkpoint; to lose none, read a file with --follow");
     }
     if (!resumed().empty()) {
       show_note(fmt::format("resuming from {}, after {}", arguments_.checkpoint,
@@ -162,8 +162,9 @@ class Run {
       const Driver::Ending ending = driver.run();
       if (ending == Driver::Ending::Suspended) {
         show_note("suspended; the same command goes on from here");
-      } else if (ending == Driver::Ending::Interrupted && !inputs_.any_live()) {
-        show_warning("interrupted, so the results cover only the rows read so far");
+      } else if (ending == Driver::Ending::Abandoned) {
+        show_warning("interrupted, so the results are incomplete; open windows have not fired");
+        return StopSignals::exit_status();
       }
       return kDone;
     } catch (const std::exception& error) {

@@ -15,6 +15,7 @@ namespace {
 constexpr int64_t kEchoMillis = 1000;
 
 std::atomic<int64_t> first_received_at = 0;
+std::atomic<int> first_number = 0;
 struct sigaction earlier_interrupt;
 struct sigaction earlier_terminate;
 
@@ -23,6 +24,7 @@ void on_signal(int number) {
   timespec time{};
   clock_gettime(CLOCK_MONOTONIC, &time);
   const int64_t now = time.tv_sec * 1000 + time.tv_nsec / 1'000'000 + 1;
+  if (first_received_at == 0) first_number = number;
   int64_t first = 0;
   if (!first_received_at.compare_exchange_strong(first, now) && now - first >= kEchoMillis) {
     std::signal(number, SIG_DFL);
@@ -49,6 +51,8 @@ StopSignals::~StopSignals() {
 }
 
 bool StopSignals::received() { return first_received_at.load(std::memory_order_relaxed) != 0; }
+
+int StopSignals::exit_status() { return 128 + first_number; }
 
 void ignore_write_signals() {
   std::signal(SIGPIPE, SIG_IGN);

@@ -12,6 +12,8 @@ class StopSignals {
   ~StopSignals();
 
   static bool received();
+  // As a shell gives for a process that the first signal has killed.
+  static int exit_status();
 };
 
 // Makes a closed pipe and a file past its size limit fail the write, rather than kill the process.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "hosts/io/escape.h"
+#include "hosts/io/row_texts.h"
 
 namespace flowjit::io {
 namespace {
@@ -137,6 +138,8 @@ Piece ChunkSource::next_piece(ChunkCursor& cursor, int32_t partition) {
   if (fault == nullptr || fault->row > begin) {
     cursor.row = fault != nullptr ? fault->row : chunk.rows;
     watch_.settle_times(*cursor.chunk, begin, cursor.row, partition, fields_, spec_.zone);
+    last_rows_ = {cursor.chunk, begin};
+    last_rows_end_ = cursor.row;
     export_rows(cursor.chunk, fields_, begin, cursor.row, rows);
     return {Piece::Kind::Rows, partition, rows, &chunk.labels[begin], chunk.labels[begin]};
   }
@@ -161,6 +164,13 @@ std::optional<std::string> ChunkSource::row_text(int64_t label) const {
     return std::string((*chunk)->view((*chunk)->spans[found - labels.begin()]));
   }
   return std::nullopt;
+}
+
+void ChunkSource::copy_last_rows(RowTexts& texts) const {
+  for (size_t row = last_rows_.row; row < last_rows_end_; ++row) {
+    const Chunk& chunk = *last_rows_.chunk;
+    texts.add(chunk.labels[row], chunk.view(chunk.spans[row]));
+  }
 }
 
 std::vector<std::string> ChunkSource::take_notes() { return std::exchange(notes_, {}); }

@@ -28,6 +28,7 @@ class ChunkSource : public Source {
   const std::vector<Column>& columns() final;
   void start(std::span<const ColumnUse> uses, Precision precision) final;
   std::optional<std::string> row_text(int64_t label) const final;
+  void copy_last_rows(RowTexts& texts) const final;
   std::vector<std::string> take_notes() final;
   GuessedTimes guessed_times() const final { return watch_.guessed_times(); }
 
@@ -66,6 +67,8 @@ class ChunkSource : public Source {
   bool noted_nan_ = false;
   ColumnWatch watch_;
   std::deque<std::shared_ptr<Chunk>> recent_;
+  ChunkCursor last_rows_;  // At the first row of the last piece that had rows.
+  size_t last_rows_end_ = 0;
   OwnedArray rows_;
   BadRow bad_;
 };

@@ -18,13 +18,15 @@ using Records = std::vector<HeadRecord>;
 
 Records split(std::string_view text, bool complete, char delimiter) {
   Chunk chunk;
-  const Span all = chunk.append(complete ? text : text.substr(0, whole_records(text, {delimiter})));
+  if (!complete) text = text.substr(0, whole_lines(text));
+  const Span all = chunk.append(text);
   chunk.rewind();
   CsvScanner scanner(chunk, all, {delimiter});
   Buffer<Cell> cells;
   cells.reserve(kMaxColumns + 1);
   Records records;
   while (records.size() < kTitleRecords + kRowsCompared && scanner.find_record()) {
+    if (!record_end(text.substr(scanner.offset()), {delimiter}, complete)) break;
     const CsvRecord record = scanner.take_record(cells.data(), kMaxColumns + 1);
     HeadRecord& out = records.emplace_back(HeadRecord{.fault = record.fault,
                                                       .line = record.line,

@@ -39,7 +39,7 @@ Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layou
   const auto last = std::ranges::find_if(fields_, [this](const Field& field) {
     return field.omissible && find_name(layout_.names, field.column.name) == layout_.required - 1;
   });
-  if (last != fields_.end() && layout_.required > 1) --layout_.required;
+  layout_.last_omissible = last != fields_.end() && layout_.required > 1;
 }
 
 void Decoder::scan(Chunk& chunk, Buffer<Cell>& cells) const {

@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "hosts/io/compression.h"
-#include "hosts/io/csv_scanner.h"
+#include "hosts/io/checksum.h"
+#include "hosts/io/record_ends.h"
 
 namespace flowjit::io {
 namespace {
@@ -14,55 +14,57 @@ namespace {
 constexpr size_t kChunkBytes = size_t{192} << 10;
 constexpr size_t kFirstRead = size_t{4} << 10;
 constexpr size_t kPooledChunks = 64;
+// For a live source to close a quote, once lines that look like rows have followed it.
+constexpr std::chrono::seconds kQuotePatience{2};
 
 }  // namespace
 
-FileReader::FileReader(const SourceSpec& spec, std::shared_ptr<Segment> segment,
-                       std::shared_ptr<ByteStream> bytes, std::optional<Layout> previous,
-                       bool continues)
-    : spec_(spec),
-      segment_(std::move(segment)),
-      bytes_(std::move(bytes)),
-      previous_(std::move(previous)),
-      continues_(continues && previous_) {
-  const std::string& path = spec.addresses[segment_->index];
-  const auto add = [&](std::unique_ptr<Converter> converter) {
-    bytes_ = std::make_shared<ConvertedStream>(bytes_, std::move(converter), input_name(path));
-    segment_->converted = true;
-  };
-  const Compression compression = compression_of_path(path);
-  if (compression != Compression::None) add(make_decompressor(compression));
-  if (!spec.options.encoding.empty()) add(make_text_decoder(spec.options.encoding));
-  if (segment_->file && !segment_->converted) offset_ = segment_->file->offset();
+Mark Segment::mark_at(int64_t offset, uint32_t sum) const {
+  if (kind == Mark::Kind::None) return {};
+  return {.kind = kind,
+          .size = offset,
+          .sum = sum,
+          .has_rows = offset > head_size,
+          .opening = opening.substr(0, offset),
+          .stamp = file->stamp(),
+          .seen_at = file->seen_at()};
 }
 
-void FileReader::resume(int64_t offset) {
-  if (!segment_->converted) {
-    segment_->file->seek(offset_ = offset);
-    return;
-  }
-  while (offset_ + static_cast<int64_t>(filling_->size) < offset) {
-    offset_ += static_cast<int64_t>(std::exchange(filling_->size, 0));
+FileReader::FileReader(const SourceSpec& spec, std::shared_ptr<Segment> segment, Setup setup)
+    : spec_(spec), segment_(std::move(segment)), setup_(std::move(setup)) {
+  if (setup_.text == segment_->file) offset_ = segment_->file->offset();
+}
+
+void FileReader::start_at(int64_t offset, uint32_t sum) {
+  offset_ = offset;
+  sum_ = sum;
+}
+
+void FileReader::skip_to(int64_t offset) {
+  segment_->opening.clear();
+  while (offset_ < offset) {
     fill(kChunkBytes);
-    if (filling_->size > 0) continue;
-    if (failure_) std::rethrow_exception(failure_);
-    throw Error(fmt::format("{} is shorter than when the checkpoint was taken",
-                            spec_.addresses[segment_->index]));
+    if (unread() == 0 && failure_) std::rethrow_exception(failure_);
+    if (unread() == 0) {
+      throw Error(fmt::format("{} is shorter than when the checkpoint was taken",
+                              input_name(segment_->file->path())));
+    }
+    drop(std::min<size_t>(unread(), offset - offset_));
   }
-  cut(offset - offset_);
 }
 
 // Returns whether it reached `goal`.
 bool FileReader::fill(size_t goal) {
   Chunk& chunk = *filling_;
-  while (chunk.size < goal && !ended_ && !failure_) {
+  while (chunk.size < goal && !text_ended_ && !failure_) {
     const size_t wanted = std::min(goal - chunk.size, std::max(kFirstRead, chunk.text.capacity()));
     const size_t room = std::max(wanted, ByteStream::kLeastRoom);
     try {
       const std::optional<size_t> size =
-          bytes_->read({chunk.text.reserve(chunk.size + room) + chunk.size, room});
+          setup_.text->read({chunk.text.reserve(chunk.size + room) + chunk.size, room});
       if (size == 0) break;
-      ended_ = !size;
+      text_ended_ = !size;
+      cut_off_ = text_ended_ && setup_.is_cut_off && setup_.is_cut_off();
       chunk.size += size.value_or(0);
     } catch (const Error&) {
       failure_ = std::current_exception();
@@ -71,54 +73,100 @@ bool FileReader::fill(size_t goal) {
   return chunk.size >= goal;
 }
 
-bool FileReader::take_head() {
-  std::optional<Head> head = read_head({.text = filling_->view(),
-                                        .complete = ended_,
+bool FileReader::take_head(std::string_view text, bool complete) {
+  const Layout* previous = setup_.previous ? &*setup_.previous : nullptr;
+  std::optional<Head> head = read_head({.text = text,
+                                        .complete = complete,
                                         .path = spec_.addresses[segment_->index],
-                                        .previous = previous_ ? &*previous_ : nullptr,
-                                        .continues = continues_},
+                                        .previous = previous,
+                                        .continues = setup_.continues && previous != nullptr},
                                        spec_);
   if (!head) return false;
   segment_->layout = std::move(head->layout);
   segment_->first_line = head->lines + 1;
   segment_->notes = std::move(head->notes);
-  std::memmove(filling_->text.data(), &filling_->text[head->size], filling_->size - head->size);
-  filling_->size -= head->size;
-  offset_ += static_cast<int64_t>(head->size);
+  segment_->head_size = offset_ + static_cast<int64_t>(head->size);
+  drop(head->size);
   return true;
 }
 
 std::optional<TextChunk> FileReader::next() {
   for (size_t goal = kChunkBytes;; goal = std::min(2 * goal, kMaxRecordBytes)) {
     const bool full = fill(goal);
-    if (filling_->size > examined_ || ended_) {
+    if (unread() > examined_ || text_ended_) {
       const bool first = !segment_->layout;
-      if (!first || take_head()) {
+      if (!first || take_head(filling_->view(), is_complete())) {
         const size_t size =
-            ended_ ? filling_->size : whole_records(filling_->view(), shape_of(*segment_->layout));
+            is_complete() ? unread() : whole_records(filling_->view(), shape_of(*segment_->layout));
         if (size > 0 || first) return cut(size);
       }
-      examined_ = filling_->size;
+      examined_ = unread();
     }
-    if (ended_) filling_->size = 0;
+    if (is_complete()) filling_->size = 0;
+    if (full && goal < kMaxRecordBytes) continue;
+    if (full || failure_ || is_stalled()) {
+      if (std::optional<TextChunk> chunk = give_up_on_quote()) return chunk;
+    }
     if (failure_) std::rethrow_exception(failure_);
-    if (!full) return std::nullopt;
-    if (goal == kMaxRecordBytes) throw RecordTooLong();
+    if (full) throw RecordTooLong();
+    return std::nullopt;
   }
 }
 
-size_t FileReader::abandon() {
-  ended_ = true;
-  return std::exchange(filling_->size, 0);
+// Whether whole lines have waited too long for a quote to be closed.
+bool FileReader::is_stalled() {
+  if (whole_lines(filling_->view()) == 0) return false;
+  if (hurried_ || cut_off_) return true;
+  const Clock::time_point now = Clock::now();
+  if (!stalled_since_) stalled_since_ = now;
+  if (now - *stalled_since_ < kQuotePatience) return false;
+  stalled_since_ = now;
+  return true;
+}
+
+// A chunk that ends within quotes has a bad row for its last line.
+std::optional<TextChunk> FileReader::give_up_on_quote() {
+  const std::string_view lines = filling_->view().substr(0, whole_lines(filling_->view()));
+  if (!segment_->layout) {
+    const size_t second = first_line_size(lines);
+    const bool is_in_quotes = lines.find('"', second) != std::string_view::npos;
+    if (!is_in_quotes || !take_head(lines, /*complete=*/true)) return std::nullopt;
+  }
+  const RecordShape shape = shape_of(*segment_->layout);
+  if (const size_t size = whole_records(filling_->view(), shape); size > 0) return cut(size);
+  if (!rows_follow(filling_->view(), shape)) return std::nullopt;
+  return cut(first_line_size(filling_->view()));
+}
+
+// Counts the first `size` bytes of `filling_` as read.
+void FileReader::pass(size_t size) {
+  const std::string_view text = filling_->view().substr(0, size);
+  if (segment_->kind != Mark::Kind::None) {
+    sum_ = extend_checksum(sum_, text);
+    const int64_t wanted = segment_->head_size + static_cast<int64_t>(kOpeningBytes) - offset_;
+    if (wanted > 0 && std::ssize(segment_->opening) == offset_) {
+      segment_->opening += text.substr(0, wanted);
+    }
+  }
+  offset_ += static_cast<int64_t>(size);
+  examined_ = 0;
+  stalled_since_.reset();
+}
+
+void FileReader::drop(size_t size) {
+  pass(size);
+  filling_->size -= size;
+  std::memmove(filling_->text.data(), &filling_->text[size], filling_->size);
 }
 
 TextChunk FileReader::cut(size_t size) {
-  const std::shared_ptr<Chunk> chunk = std::exchange(filling_, spare_chunk());
-  filling_->append(chunk->view().substr(size));
-  chunk->size = size;
-  examined_ = 0;
-  return {chunk, segment_, std::exchange(offset_, offset_ + static_cast<int64_t>(size)),
-          segment_->file ? segment_->file->offset() : 0};
+  TextChunk text{filling_, segment_, offset_, segment_->file ? segment_->file->offset() : 0, sum_};
+  pass(size);
+  text.end_sum = sum_;
+  filling_ = spare_chunk();
+  filling_->append(text.chunk->view().substr(size));
+  text.chunk->size = size;
+  return text;
 }
 
 // Fresh memory would cost a page fault for every few dozen rows.

@@ -1,61 +1,133 @@
 #include "hosts/io/file_sequence.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 namespace flowjit::io {
 namespace {
 
-constexpr int64_t kNoFingerprint = -1;
-
-int64_t fingerprint_of(const InputFile& file, int64_t size) {
-  const std::optional<uint32_t> sum = file.regular() ? file.fingerprint(size) : std::nullopt;
-  return sum ? *sum : kNoFingerprint;
-}
+// Of which a replay is recognised.
+constexpr size_t kKeptStreams = 16;
 
 }  // namespace
 
 FileSequence::FileSequence(const SourceSpec& spec, std::shared_ptr<ByteStream> stream)
-    : spec_(spec), stream_(std::move(stream)) {
-  for (const std::string& path : spec.addresses) {
-    files_.push_back({stream_ ? FileFacts{.regular = true} : inspect_input(path)});
+    : spec_(spec),
+      stream_(std::move(stream)),
+      files_(spec.addresses.size(), {.facts = {.stamp = {.type = S_IFREG}}}) {
+  if (!spec.resume.empty()) return;
+  inspect(files_.size());
+  follow();
+}
+
+// Those from the next one up to `end`.
+void FileSequence::inspect(size_t end) {
+  for (size_t i = next_index_; i < end && !stream_; ++i) {
+    files_[i].facts = inspect_input(spec_.addresses[i]);
   }
+}
+
+// From the start, since the file may be rotated while those before it are read.
+void FileSequence::follow(const std::vector<std::string>& trail, const Mark& mark) {
+  if (trail.empty() && !(spec_.options.follow && files_.back().facts.stamp.regular())) return;
+  followed_.emplace(spec_, notes_, trail, mark);
 }
 
 bool FileSequence::live() const {
   return spec_.options.follow ||
-         std::ranges::any_of(files_, [](const File& file) { return !file.facts.regular; });
+         std::ranges::any_of(files_, [](const File& file) { return !file.facts.stamp.regular(); });
 }
 
 int FileSequence::ready_descriptor() const {
   return reader_ && segment_->file ? segment_->file->ready_descriptor() : -1;
 }
 
-void FileSequence::open(size_t index, bool continues) {
-  segment_ = std::make_shared<Segment>(Segment{.index = index});
-  std::shared_ptr<ByteStream> bytes = stream_;
-  if (!bytes) {
-    bytes = segment_->file = std::make_shared<InputFile>(spec_.addresses[index], follows(index));
+std::shared_ptr<Segment> FileSequence::new_segment(std::optional<SpooledPipe::Resume> pipe) {
+  const size_t index = next_index_;
+  auto segment = std::make_shared<Segment>(Segment{.index = index, .followed = reads_followed()});
+  if (stream_) return segment;
+  if (segment->followed) {
+    segment->file = followed_->current();
+  } else {
+    segment->file = std::make_shared<InputFile>(spec_.addresses[index],
+                                                spec_.options.follow && index == last());
+    segment->file->expect(files_[index].facts);
   }
-  reader_.emplace(spec_, segment_, std::move(bytes), last_layout_, continues);
-  next_index_ = index + 1;
+  if (is_checkpointed() && (pipe || !segment->file->regular())) {
+    if (!pipe && !spec_.resume.empty()) pipe = {.marks = {Mark{}}};
+    pipes_[index] = std::make_shared<SpooledPipe>(spec_, index, segment->file, pipe, notes_);
+    segment->kind = Mark::Kind::Pipe;
+  } else if (segment->file->regular() && (spec_.resumable || segment->followed)) {
+    segment->kind = Mark::Kind::File;
+  }
+  return segment;
+}
+
+void FileSequence::open(std::shared_ptr<Segment> segment, bool continues) {
+  segment_ = std::move(segment);
+  if (!first_segment_) first_segment_ = segment_;
+  FileReader::Setup setup{.previous = last_layout_, .continues = continues};
+  const std::shared_ptr<InputFile>& file = segment_->file;
+  if (segment_->kind == Mark::Kind::Pipe) {
+    const std::shared_ptr<SpooledPipe> pipe = pipes_.at(segment_->index);
+    setup.text = pipe;
+    setup.is_cut_off = [this, pipe] { return pipe->has_next_stream() || spec_.is_interrupted(); };
+  } else {
+    const std::shared_ptr<ByteStream> bytes = file ? file : stream_;
+    const std::string& address = spec_.addresses[segment_->index];
+    setup.text = text_of(bytes, file ? file->path() : address, address, spec_.options);
+    segment_->converted = setup.text != bytes;
+    // Ctrl-C reaches a whole pipeline.
+    if (file && !file->regular()) setup.is_cut_off = spec_.is_interrupted;
+  }
+  reader_.emplace(spec_, segment_, std::move(setup));
+}
+
+// For a segment that has its layout.
+void FileSequence::open_at(std::shared_ptr<Segment> segment, const Mark& mark, int64_t offset) {
+  open(std::move(segment), /*continues=*/true);
+  if (segment_->converted || mark.kind == Mark::Kind::Sampled) return reader_->skip_to(offset);
+  if (segment_->kind == Mark::Kind::File) segment_->file->seek(offset);
+  reader_->start_at(offset, mark.sum);
+}
+
+// Stands for the current segment before its head has been read.
+std::shared_ptr<Segment> FileSequence::top_of_segment() const {
+  auto top = std::make_shared<Segment>(*segment_);
+  top->layout = last_layout_;
+  return top;
 }
 
 std::optional<TextChunk> FileSequence::advance() {
   while (!ended()) {
-    if (!reader_) open(next_index_, false);
-    if (std::optional<TextChunk> chunk = reader_->next()) return chunk;
-    if (!reader_->ended()) break;
-    reader_.reset();
-    if (segment_->layout) last_layout_ = segment_->layout;
-    if (!segment_->file) continue;
-    files_[index()].bytes_read = segment_->file->offset();
-    if (!segment_->file->followed()) continue;
-    // Stdin cannot be opened again.
-    if (spec_.addresses[index()] == "-") segment_->file->seek(0);
-    open(index(), true);
+    if (followed_) followed_->look();
+    if (draining_ && followed_->has_caught_up() && reader_) reader_->read_no_more();
+    if (!reader_) {
+      if (reads_followed() && !followed_->has_file()) break;
+      open(new_segment(), continues_);
+      // So that a checkpoint no longer needs the file before.
+      if (continues_ && last_layout_ && segment_->file->followed()) {
+        return TextChunk{std::make_shared<Chunk>(), top_of_segment()};
+      }
+    }
+    try {
+      if (std::optional<TextChunk> chunk = reader_->next()) return chunk;
+    } catch (const Overwritten&) {
+      if (!segment_->followed || !spec_.options.follow) throw;
+      recover();
+      continue;
+    }
+    if (reader_->ended()) {
+      end_segment();
+    } else if (reader_->was_cut_off() && segment_->kind == Mark::Kind::Pipe &&
+               pipes_.at(index())->has_next_stream()) {
+      start_next_stream();
+    } else {
+      break;
+    }
   }
+  if (draining_) finish_stopping();
   return std::nullopt;
 }
 
@@ -69,95 +141,172 @@ std::optional<TextChunk> FileSequence::next() {
   }
 }
 
-size_t FileSequence::stop() {
+void FileSequence::end_segment() {
+  files_[index()].end = segment_->mark_at(reader_->offset(), reader_->sum());
+  files_[index()].end.opening.clear();
+  reader_.reset();
+  if (segment_->layout) last_layout_ = segment_->layout;
+  if (segment_->followed) followed_->move_on();
+  continues_ = segment_->followed && !followed_->ended();
+  if (!continues_) ++next_index_;
+}
+
+void FileSequence::start_next_stream() {
+  note_unfinished_row();
+  if (segment_->layout) last_layout_ = segment_->layout;
+  SpooledPipe& pipe = *pipes_.at(index());
+  pipe.start_next_stream();
+  Segment next{.index = index(),
+               .file = segment_->file,
+               .kind = Mark::Kind::Pipe,
+               .stream = pipe.stream(),
+               .earlier_streams = segment_->earlier_streams};
+  std::vector<Mark>& earlier = next.earlier_streams;
+  earlier.push_back(segment_->mark_at(reader_->offset(), reader_->sum()));
+  if (earlier.size() > kKeptStreams) earlier.erase(earlier.begin());
+  open(std::make_shared<Segment>(std::move(next)), /*continues=*/true);
+}
+
+// The followed file has been truncated or rewritten.
+void FileSequence::recover() {
+  const Mark mark = segment_->mark_at(reader_->offset(), reader_->sum());
+  const bool is_found = followed_->recover(mark);
+  if (!is_found) note_unfinished_row();
+  if (segment_->layout) last_layout_ = segment_->layout;
+  continues_ = true;
+  reader_.reset();
+  if (!is_found || !segment_->layout) return;
+  // The same segment, so that its lines are counted on.
+  segment_->file = followed_->current();
+  open_at(segment_, mark, mark.size);
+}
+
+void FileSequence::note_unfinished_row() {
+  if (!reader_ || reader_->unread() == 0) return;
+  notes_.push_back(fmt::format("{}: the last {} bytes are an unfinished row, which is left out",
+                               input_name(spec_.addresses[index()]), reader_->unread()));
+}
+
+void FileSequence::prepare_to_stop() {
+  if (reader_ && !is_checkpointed()) reader_->hurry();
+}
+
+void FileSequence::stop() {
+  if (const auto pipe = pipes_.find(index()); pipe != pipes_.end() && !failed()) {
+    pipe->second->drain();
+  }
+  // A later run finds a rotated file again, with all that has been added to it by then.
+  draining_ = reads_followed() && followed_->is_behind() && !failed() &&
+              (!is_checkpointed() || followed_->holds_deleted_file());
+  draining_ ? followed_->hurry() : finish_stopping();
+}
+
+void FileSequence::finish_stopping() {
+  if (live() && !is_checkpointed()) note_unfinished_row();
+  draining_ = false;
   stopped_ = true;
-  return reader_ ? reader_->abandon() : 0;
 }
 
 Progress FileSequence::progress(const FilePlace& place) const {
   Progress progress{.total_bytes = 0};
   const size_t index = place.segment ? place.segment->index : 0;
   for (size_t i = 0; i < files_.size(); ++i) {
-    if (i < index) progress.bytes += files_[i].bytes_read;
-    *progress.total_bytes += files_[i].facts.size;
+    if (i < index) progress.bytes += files_[i].facts.stamp.size;
+    *progress.total_bytes += files_[i].facts.stamp.size;
   }
   if (place.segment) progress.bytes += place.segment->converted ? place.file_bytes : place.offset;
-  if (live()) progress.total_bytes.reset();
+  if (live() || followed_) progress.total_bytes.reset();
   return progress;
 }
 
 void FileSequence::save(const FilePlace& place, PositionWriter& out) const {
-  out.number(place.segment != nullptr);
-  if (!place.segment) return;
-  const Segment& segment = *place.segment;
-  out.number(static_cast<int64_t>(segment.index));
-  for (size_t i = 0; i < segment.index; ++i) {
-    const File& file = files_[i];
-    if (!file.fingerprint) {
-      file.fingerprint = file.facts.regular
-                             ? fingerprint_of(InputFile(spec_.addresses[i], false), file.bytes_read)
-                             : kNoFingerprint;
+  const Segment* segment = place.segment ? place.segment.get() : first_segment_.get();
+  const size_t index = place.segment ? segment->index : first_index_;
+  SavedPlace saved{.started = place.segment != nullptr,
+                   .offset = place.offset,
+                   .file_bytes = place.file_bytes,
+                   .line = place.line,
+                   .followed = followed_ && index == last()};
+  for (size_t i = 0; i < index; ++i) saved.ended.push_back(files_[i].end);
+  if (segment != nullptr) {
+    // Only what has been handed out counts, so that a bad row further on may be mended.
+    if (saved.started || segment->kind == Mark::Kind::Pipe) {
+      saved.mark = segment->mark_at(place.offset, place.sum);
     }
-    out.number(file.bytes_read).number(*file.fingerprint);
+    saved.layout = segment->layout;
+    saved.stream = segment->stream;
+    saved.earlier_streams = segment->earlier_streams;
   }
-  // Only what has been handed out counts, so that a bad row further on may be mended.
-  const int64_t size = segment.converted ? place.file_bytes : place.offset;
-  out.number(size).number(segment.file ? fingerprint_of(*segment.file, size) : kNoFingerprint);
-  out.number(place.offset).number(place.line);
-  segment.layout->save(out);
-}
-
-void FileSequence::verify(size_t index, int64_t size, int64_t fingerprint, bool whole) const {
-  if (fingerprint == kNoFingerprint) return;
-  const std::string& path = spec_.addresses[index];
-  const FileFacts facts = files_[index].facts;
-  const char* change = nullptr;
-  if (facts.regular && facts.size < size) {
-    change = "shortened";
-  } else if (!facts.regular || fingerprint_of(InputFile(path, false), size) != fingerprint) {
-    change = "replaced";
-  } else if (whole && facts.size > size) {
-    change = "added to, after it was read to its end,";
-  } else {
-    return;
-  }
-  throw Error(
-      fmt::format("{} has been {} since the checkpoint was taken; put it back, or remove "
-                  "the checkpoint to start afresh",
-                  input_name(path), change));
+  if (followed_ && !saved.followed) saved.waiting = followed_->start();
+  if (saved.followed && !saved.started) saved.mark = followed_->start();
+  saved.save(out);
 }
 
 FilePlace FileSequence::resume(PositionReader& in) {
-  if (!in.flag()) return {};
-  const size_t index = in.number(INT32_MAX);
-  if (index >= files_.size()) {
-    throw Error(
-        fmt::format("the checkpoint was taken in the input's file number {}, but this run "
-                    "has only {}",
-                    index + 1, files_.size()));
+  SavedPlace saved = SavedPlace::load(in);
+  const FoundPlace found = find_place(saved, spec_);
+  first_index_ = next_index_ = found.index;
+  for (size_t i = 0; i < found.index; ++i) files_[i].end = found.ended[i];
+  inspect(found.trail.empty() ? files_.size() : last());
+  if (!found.trail.empty()) {
+    notes_.push_back(fmt::format("{} has been rotated, so the job first reads on in {}",
+                                 spec_.addresses.back(), fmt::join(found.trail, ", then ")));
   }
-  for (size_t i = 0; i < index; ++i) {
-    files_[i].bytes_read = in.number(INT64_MAX);
-    files_[i].fingerprint = in.number();
-    verify(i, files_[i].bytes_read, *files_[i].fingerprint, true);
+
+  Mark& mark = saved.mark;
+  const std::string& address = spec_.addresses[found.index];
+  // What came through a pipe may now be given as a file.
+  if (mark.kind == Mark::Kind::Pipe && saved.stream == 0 &&
+      holds(compare_with(mark, address, address, spec_.options))) {
+    mark.kind = Mark::Kind::File;
+    has_stale_spool_ = is_checkpointed();
   }
-  FilePlace place{.file_bytes = in.number(INT64_MAX)};
-  const int64_t fingerprint = in.number();
-  verify(index, place.file_bytes, fingerprint, false);
-  place.offset = in.number(INT64_MAX);
-  place.line = in.number(INT64_MAX);
-  last_layout_ = Layout::load(in);
-  open(index, true);
-  // A pipe, or a followed file that had just been emptied, goes on with what it now holds.
-  if (fingerprint == kNoFingerprint) {
-    place.segment = std::make_shared<Segment>(Segment{.index = index, .layout = last_layout_});
-    return place;
+  const bool in_pipe = mark.kind == Mark::Kind::Pipe;
+  if (!in_pipe || found.index != last()) {
+    follow(found.trail, found.index == last() ? mark : saved.waiting.value_or(Mark{}));
   }
-  segment_->layout = last_layout_;
-  segment_->first_line = place.line;
-  reader_->resume(place.offset);
-  place.segment = segment_;
-  return place;
+  if (saved.started) last_layout_ = saved.layout;
+  if (!saved.started && !in_pipe) return {};
+
+  std::optional<SpooledPipe::Resume> pipe;
+  if (in_pipe) {
+    pipe = {saved.stream, saved.earlier_streams};
+    pipe->marks.push_back(mark);
+    if (saved.layout) pipe->shape = shape_of(*saved.layout);
+  }
+  const std::shared_ptr<Segment> segment = new_segment(pipe);
+  segment->stream = saved.stream;
+  segment->earlier_streams = saved.earlier_streams;
+  if (mark.kind == Mark::Kind::None && !segment->file->regular()) {
+    notes_.push_back(fmt::format(
+        "the checkpoint does not say what {} brought before, so all its rows are taken as new",
+        input_name(address)));
+  }
+  if (mark.kind == Mark::Kind::None || saved.offset == 0) {
+    open(segment, saved.started);
+    return {saved.started ? top_of_segment() : nullptr};
+  }
+  segment->layout = last_layout_;
+  segment->first_line = saved.line;
+  segment->opening = mark.opening;
+  segment->head_size = mark.has_rows ? 0 : saved.offset;
+  open_at(segment, mark, saved.offset);
+  return {segment, saved.offset, saved.file_bytes, saved.line, reader_->sum()};
+}
+
+void FileSequence::release(const FilePlace& place, bool finished) {
+  if (std::exchange(has_stale_spool_, false)) spool_of(spec_, first_index_).drop_from({});
+  if (!place.segment && !finished) return;
+  for (auto each = pipes_.begin(); each != pipes_.end();) {
+    const auto& [index, pipe] = *each;
+    if (finished || index < place.segment->index) {
+      pipe->release({INT64_MAX, 0});
+      each = pipes_.erase(each);
+      continue;
+    }
+    if (index == place.segment->index) pipe->release({place.segment->stream, place.offset});
+    ++each;
+  }
 }
 
 }  // namespace flowjit::io

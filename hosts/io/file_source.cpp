@@ -6,11 +6,12 @@
 #include <set>
 #include <utility>
 
+#include "hosts/io/checksum.h"
 #include "hosts/io/chunk_source.h"
-#include "hosts/io/csv_scanner.h"
 #include "hosts/io/decoder.h"
 #include "hosts/io/escape.h"
 #include "hosts/io/file_sequence.h"
+#include "hosts/io/record_ends.h"
 #include "hosts/io/workers.h"
 
 namespace flowjit::io {
@@ -35,6 +36,7 @@ class FileSource final : public ChunkSource {
     PositionReader saved(spec().resume, kPositionKind);
     load_columns(saved);
     end_ = files_.resume(saved);
+    pass_on_notes();
   }
 
   ~FileSource() override {
@@ -62,21 +64,27 @@ class FileSource final : public ChunkSource {
   }
 
   void stop() override {
+    files_.prepare_to_stop();
     // What was written before the signal may still be in the pipe.
     for (int i = 0; live() && i < kChunksInAPipe && fetch(false, end_); ++i) {
     }
-    if (const size_t unread = files_.stop(); unread > 0 && live()) {
-      note(fmt::format("{}: the last {} bytes are an unfinished row, which is left out",
-                       input_name(spec().addresses[files_.index()]), unread));
-    }
+    files_.stop();
+    pass_on_notes();
   }
 
   std::string position() const override {
     PositionWriter out(kPositionKind);
     save_columns(out);
-    files_.save(here(), out);
+    FilePlace place = here();
+    if (!cursor_.done()) {
+      const Chunk& chunk = *cursor_.chunk;
+      place.sum = extend_checksum(cursor_sum_, chunk.view({0, chunk.spans[cursor_.row].begin}));
+    }
+    files_.save(place, out);
     return out.bytes();
   }
+
+  void release(bool finished) override { files_.release(here(), finished); }
 
  private:
   struct Waiting {
@@ -91,9 +99,14 @@ class FileSource final : public ChunkSource {
 
   static FilePlace after(const TextChunk& text, const FilePlace& before) {
     return {text.segment, text.offset + static_cast<int64_t>(text.chunk->size), text.file_bytes,
-            first_line(text, before) + text.chunk->lines};
+            first_line(text, before) + text.chunk->lines, text.end_sum};
   }
 
+  void pass_on_notes() {
+    for (std::string& remark : files_.take_notes()) note(std::move(remark));
+  }
+
+  // Without its checksum.
   FilePlace here() const {
     if (cursor_.done()) return end_;
     const Chunk& chunk = *cursor_.chunk;
@@ -107,6 +120,7 @@ class FileSource final : public ChunkSource {
   bool fetch(bool may_throw, const FilePlace& before) {
     try {
       std::optional<TextChunk> text = files_.next();
+      pass_on_notes();
       if (!text) return false;
       const std::string name = input_name(spec().addresses[text->segment->index]);
       for (const std::string& remark : std::exchange(text->segment->notes, {})) {
@@ -140,12 +154,13 @@ class FileSource final : public ChunkSource {
   void sample_ahead(Sampler& sampler) override {
     const size_t first = sampled_.segment ? sampled_.segment->index + 1 : 0;
     SourceSpec one = spec();
-    one.options.follow = false;
+    one.options.follow = one.resumable = false;
+    one.resume.clear();
     if (sampled_.segment) one.mentioned = sampled_.segment->layout->names;
     for (size_t index = std::max<size_t>(first, 1); index < spec().addresses.size(); ++index) {
       one.addresses = {spec().addresses[index]};
       try {
-        if (one.addresses[0] == "-" || !inspect_input(one.addresses[0]).regular) continue;
+        if (one.addresses[0] == "-" || !inspect_input(one.addresses[0]).stamp.regular()) continue;
         FileSequence file(one, nullptr);
         if (const std::optional<TextChunk> text = file.next()) {
           sampler.add_ahead(*text->chunk, *text->segment->layout,
@@ -195,6 +210,7 @@ class FileSource final : public ChunkSource {
       second.chunk = std::make_shared<Chunk>();
       second.chunk->append(text.substr(size));
       second.offset += static_cast<int64_t>(size);
+      second.sum = waiting.text.end_sum = extend_checksum(waiting.text.sum, text.substr(0, size));
       chunk.size = size;
       queue_.insert(queue_.begin() + static_cast<ptrdiff_t>(index) + 1, {std::move(second)});
     }
@@ -227,6 +243,7 @@ class FileSource final : public ChunkSource {
     }
     cursor_ =
         open(next.text.chunk, label_of(next.text.segment->index, first_line(next.text, end_)));
+    cursor_sum_ = next.text.sum;
     end_ = after(next.text, end_);
     queue_.pop_front();
   }
@@ -238,7 +255,8 @@ class FileSource final : public ChunkSource {
   std::set<std::string> noted_missing_;
   FilePlace sampled_;
   ChunkCursor cursor_;
-  FilePlace end_;  // Of the cursor's chunk.
+  uint32_t cursor_sum_ = 0;  // Of the text before its chunk.
+  FilePlace end_;            // Of the cursor's chunk.
 };
 
 }  // namespace

@@ -15,6 +15,8 @@ struct Layout {
   bool padded = false;
   std::vector<std::string> names;
   size_t required = 0;  // Rows may leave out the nameless columns that follow these.
+  // And the last of these too. Only the sample tells, so it has no say in where records end.
+  bool last_omissible = false;
 
   bool is_json() const { return delimiter == 0; }
   void save(PositionWriter& out) const;

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "hosts/io/checksum.h"
 #include "hosts/io/compression.h"
 #include "hosts/io/error.h"
 #include "hosts/io/position.h"
@@ -30,6 +31,11 @@ void sync_folder_of(const std::string& path) {
   if (descriptor < 0) return;
   fsync(descriptor);
   close(descriptor);
+}
+
+std::optional<uint32_t> checksum_of_start(int descriptor, int64_t size) {
+  constexpr auto kPage = static_cast<int64_t>(kPlainBlock);
+  return sampled_checksum(descriptor, size, size / kPage + 1, kPage);
 }
 
 }  // namespace
@@ -78,12 +84,14 @@ void OutputFile::restore(std::string_view position) {
   const int64_t sum = saved.number();
   pending_ = saved.text();
   if (!rewindable_) return;
-  if (sum < 0 || fingerprint(descriptor_, written_) != sum) {
+  const std::optional<uint32_t> whole = checksum_of_start(descriptor_, written_);
+  if (!whole || (saved.version() == 1 ? fingerprint(descriptor_, written_) : whole) != sum) {
     throw Error(fmt::format(
         "{} is not the output that the checkpoint was taken with: it has been replaced or "
         "shortened; put it back, or remove the checkpoint to start afresh",
         name_));
   }
+  sum_ = *whole;
   if (ftruncate(descriptor_, written_) != 0 || lseek(descriptor_, 0, SEEK_END) < 0) fail(errno);
 }
 
@@ -102,6 +110,7 @@ void OutputFile::write_block(std::string_view bytes) {
     written_ += static_cast<int64_t>(bytes.size());
     return;
   }
+  if (rewindable_) sum_ = extend_checksum(sum_, bytes);
   while (!bytes.empty()) {
     const ssize_t size = ::write(descriptor_, bytes.data(), bytes.size());
     if (size >= 0) {
@@ -141,9 +150,10 @@ std::string OutputFile::sync() {
   if (rewindable_) {
     if (fdatasync(descriptor_) != 0) fail(errno);
     if (!std::exchange(entry_synced_, true)) sync_folder_of(name_);
-    const std::optional<uint32_t> found = fingerprint(descriptor_, written_);
-    if (!found) throw Error(fmt::format("{} was shortened while it was being written", name_));
-    sum = *found;
+    if (stamp_of(descriptor_).value_or(FileStamp{}).size < written_) {
+      throw Error(fmt::format("{} was shortened while it was being written", name_));
+    }
+    sum = sum_;
   }
   return PositionWriter(kOutputPosition).number(written_).number(sum).text(pending_).bytes();
 }

@@ -44,6 +44,7 @@ class OutputFile {
   bool rewindable_ = false;
   bool entry_synced_ = false;
   int64_t written_ = 0;
+  uint32_t sum_ = 0;  // Of those bytes, if it is rewindable.
   std::string pending_;
 };
 

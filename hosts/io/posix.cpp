@@ -2,29 +2,54 @@
 
 #include <fcntl.h>
 #include <unistd.h>
-#include <zlib.h>
 
-#include <algorithm>
+#include <ctime>
 #include <system_error>
 
 #include "hosts/io/error.h"
 
 namespace flowjit::io {
+namespace {
+
+// Modulo 2^64, as a file may claim any year.
+int64_t nanos_of(const auto& time) {
+  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+}
+
+std::optional<FileStamp> stamp_at(int descriptor, const char* path, int flags) {
+  struct statx status{};
+  if (statx(descriptor, path, flags, STATX_BASIC_STATS | STATX_BTIME, &status) != 0) {
+    return std::nullopt;
+  }
+  return FileStamp{.type = static_cast<mode_t>(status.stx_mode & S_IFMT),
+                   .inode = static_cast<int64_t>(status.stx_ino),
+                   .born = (status.stx_mask & STATX_BTIME) != 0 ? nanos_of(status.stx_btime) : 0,
+                   .size = static_cast<int64_t>(status.stx_size),
+                   .modified = nanos_of(status.stx_mtime),
+                   .changed = nanos_of(status.stx_ctime),
+                   .deleted = status.stx_nlink == 0};
+}
+
+}  // namespace
 
 std::string error_text(int error) { return std::generic_category().message(error); }
 
-std::optional<uint32_t> fingerprint(int descriptor, int64_t size) {
-  constexpr int64_t kPage = 4096;
-  constexpr int64_t kPages = 64;
-  uLong sum = 0;
-  for (int64_t i = 0; i < kPages && i * kPage < size; ++i) {
-    const int64_t at = size <= kPages * kPage ? i * kPage : (size - kPage) * i / (kPages - 1);
-    const int64_t length = std::min(kPage, size - at);
-    Bytef page[kPage];
-    if (pread(descriptor, page, length, at) != length) return std::nullopt;
-    sum = crc32(sum, page, static_cast<uInt>(length));
-  }
-  return static_cast<uint32_t>(sum);
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+std::optional<FileStamp> stamp_of(int descriptor) {
+  return stamp_at(descriptor, "", AT_EMPTY_PATH);
+}
+
+std::optional<FileStamp> stamp_of(const std::string& path) {
+  return stamp_at(AT_FDCWD, path.c_str(), 0);
+}
+
+int64_t file_clock() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return nanos_of(now);
 }
 
 Bell::Bell() {

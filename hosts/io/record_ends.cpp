@@ -11,8 +11,6 @@ namespace {
 
 constexpr size_t kNone = std::string_view::npos;
 
-bool is_break(char c) { return c == '\n' || c == '\r'; }
-
 bool opens_field(std::string_view text, size_t quote, char delimiter) {
   for (size_t at = quote; at-- > 0;) {
     if (text[at] == delimiter || is_break(text[at])) return true;
@@ -115,6 +113,8 @@ bool fits(std::string_view line, RecordShape shape) {
 }
 
 bool rows_follow(std::string_view text, RecordShape shape) {
+  // An empty last column may be left off every row.
+  if (shape.least_fields > 2) --shape.least_fields;
   const LineCount count = count_later_lines(text.substr(0, whole_lines(text)), shape);
   return 2 * count.fitting > count.all;
 }

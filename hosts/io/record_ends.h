@@ -35,6 +35,8 @@ struct RecordEnd {
 // its end, unless it is `complete`.
 std::optional<RecordEnd> record_end(std::string_view text, RecordShape shape, bool complete);
 
+inline bool is_break(char c) { return c == '\n' || c == '\r'; }
+
 // The size of the whole records that `text` starts with.
 size_t whole_records(std::string_view text, RecordShape shape);
 // The size of its whole lines, and that of the first with its line break.

@@ -6,10 +6,11 @@ namespace flowjit::io {
 
 std::string csv_fault(const CsvRecord& record, const Layout& layout) {
   if (record.fault != nullptr) return record.fault;
-  if (record.fields >= layout.required && !record.surplus) return {};
+  const size_t least = layout.required - layout.last_omissible;
+  if (record.fields >= least && !record.surplus) return {};
   std::string counts =
       fmt::format("it has {} field{}, not {}", record.fields, record.fields == 1 ? "" : "s",
-                  record.surplus ? layout.names.size() : layout.required);
+                  record.surplus ? layout.names.size() : least);
   if (!record.surplus) return counts;
   return counts + "; quote a field that holds the separator, or give --delimiter or --header-line";
 }

@@ -162,7 +162,8 @@ void Sampler::add(Chunk& chunk, const Layout& layout, int64_t first_label) {
       if (place) owners_[*place] = static_cast<int>(i);
     }
     Layout lenient = layout;
-    if (layout.required > 1 && owners_[layout.required - 1] >= 0) last_cell_ = --lenient.required;
+    lenient.last_omissible = layout.required > 1 && owners_[layout.required - 1] >= 0;
+    if (lenient.last_omissible) last_cell_ = layout.required - 1;
     scan_csv(chunk, lenient, next_row);
   }
   observe(chunk, first_label);

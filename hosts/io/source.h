@@ -22,6 +22,7 @@ struct ArrowSchema;
 namespace flowjit::io {
 
 class ByteStream;
+class RowTexts;
 class Workers;
 
 enum class DateOrder : uint8_t { Unknown, DayFirst, MonthFirst, YearFirst };
@@ -70,7 +71,12 @@ struct SourceSpec {
   // The names in the query, with their dots. A JSON object as a whole, and a Kafka message's key,
   // time, partition and offset, are columns only if mentioned or declared.
   std::vector<std::string> mentioned;
-  std::string resume;          // A position() to go on from, or empty.
+  std::string resume;     // A position() to go on from, or empty.
+  bool resumable = true;  // position() may be called, so a checksum is kept of what is read.
+  // With checkpoints, how the paths start of the files that keep what has been taken from a pipe.
+  std::string spool;
+  // Whether a signal has come, which may also have stopped a pipe's writer within a row.
+  bool (*is_interrupted)() = [] { return false; };
   Workers* workers = nullptr;  // Must outlive the source.
 };
 
@@ -142,13 +148,17 @@ class Source {
   std::string describe(int64_t label) const;  // "orders.csv:42"
   // The text of a row of one of the last few pieces, else nothing.
   virtual std::optional<std::string> row_text(int64_t label) const = 0;
+  // Adds those of the last piece that had rows.
+  virtual void copy_last_rows(RowTexts& texts) const = 0;
   virtual Progress progress() const = 0;
   // What the user should know, such as a title that was skipped. Each is given once.
   virtual std::vector<std::string> take_notes() = 0;
   virtual GuessedTimes guessed_times() const = 0;
 
-  // Just past the last piece read, as versioned bytes. A pipe resumes with whatever comes next.
+  // Just past the last piece read, as versioned bytes.
   virtual std::string position() const = 0;
+  // That position is safely stored, so nothing before it will be asked for again.
+  virtual void release(bool /*finished*/) {}
 
   // What to poll for more input, or -1 if only asking again tells.
   virtual int ready_descriptor() const = 0;

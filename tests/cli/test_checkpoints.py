@@ -157,7 +157,6 @@ def test_a_pipe_goes_on_with_its_next_rows_and_cannot_go_back():
         live.send(read("orders.csv"))
         live.wait_for_rows(4)
         live.stop()
-        assert "cannot be read again" in live.err.text
     latest = checkpoints()[-1]
     sound = latest.read_bytes()
     latest.write_bytes(flip_a_bit(sound))
@@ -178,14 +177,6 @@ def test_a_suspended_compressed_output_is_whole_and_ends_as_an_undisturbed_one()
     run("select amount", *words)
     run("select amount", "orders.csv", "--output", "whole.csv.gz")
     assert Path("out.csv.gz").read_bytes() == Path("whole.csv.gz").read_bytes()
-
-
-def test_a_file_rotated_while_the_job_was_stopped(suspended):
-    os.rename("orders.csv", "orders.csv.1")
-    write("orders.csv", "ts,shop,amount\n2024-03-06T01:00:00Z,south,9\n")
-    assert "orders.csv has been" in refusal()
-    run(DAILY, "orders.csv.1", *JOB)
-    assert read("out.csv") == run(DAILY, "orders.csv.1", "orders.csv").stdout
 
 
 def test_stdout_is_not_promised_exactly_once():

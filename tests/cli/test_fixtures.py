@@ -1,5 +1,6 @@
 """The committed checkpoints of every release still open, and give the undisturbed rows."""
 
+import csv
 import os
 import re
 import shutil
@@ -25,4 +26,8 @@ def test_it_resumes(saved):
     before = read("output.csv")
     messages = run(query, *checkpoint_options(query)).stderr
     assert int(re.search(r"resuming from state, after (\d+) rows", messages)[1]) >= 29
-    assert read("output.csv") == run(query, *input_options(query)).stdout != before
+    after = read("output.csv")
+    assert after.startswith(before) and after != before
+    # By their fields, as release 0.1.0 wrote a row of nulls without quotes.
+    undisturbed = run(query, *input_options(query)).stdout
+    assert list(csv.reader(after.splitlines())) == list(csv.reader(undisturbed.splitlines()))

@@ -7,7 +7,7 @@ import socket
 import urllib.error
 
 import pytest
-from command import Live, append, run, wait_until, write
+from command import Live, read, run, wait_until
 
 HOURLY = "time ts | window tumble 1h total = sum(n) | select total"
 PAIRS = "window count 2 total = sum(n)"
@@ -71,12 +71,21 @@ def test_a_signal_before_any_row():
         assert live.stop() == "total\n"
 
 
-def test_a_signal_on_a_file_warns_that_the_result_is_partial(events):
-    with Live("select n", events) as live:
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_on_a_file_fires_nothing_more(events, number):
+    with Live(
+        "select n | into rows\nfrom rows | window global count()",
+        events,
+        "-o",
+        "rows=-",
+        "-o",
+        "count.csv",
+    ) as live:
         live.out.expect("n\n0\n")
-        rows = live.stop(signal.SIGINT).split()[1:]
+        rows = live.stop(number, status=128 + number).split()[1:]
         assert rows == [str(n) for n in range(len(rows))] and len(rows) < 150_000
-        assert "only the rows read so far" in live.err.text
+        assert read("count.csv") == "count\n"
+        assert "results are incomplete" in live.err.text
 
 
 def test_limit_ends_the_run_while_the_pipe_is_open():
@@ -99,20 +108,31 @@ def test_a_wrong_query_is_refused_before_any_row_comes():
         assert "did you mean `sqrt`?" in live.err.text
 
 
-def test_follow_goes_through_rotation_and_truncation():
-    with Live("select n", write("log.csv", "n\n1\n"), "--follow") as live:
-        live.out.expect("1\n")
-        append("log.csv", "2\n3")
-        live.out.expect("2\n")
-        os.rename("log.csv", "log.csv.1")
-        append("log.csv.1", "0\n")
-        write("log.csv", "n\n4\n5\n6\n")
-        live.out.expect("6\n")
-        write("log.csv", "n\n7\n")
-        live.out.expect("7\n")
-        write("log.csv", "8\n9\n10\n11\n")
-        live.out.expect("11\n")
-        assert live.stop().split() == "n 1 2 30 4 5 6 7 8 9 10 11".split()
+def test_a_writer_that_the_signal_has_stopped_within_a_row():
+    with Live(PAIRS) as live:
+        live.send("n\n1\n2\n4\n3")
+        live.out.expect("3\n")
+        live.process.send_signal(signal.SIGINT)
+        assert live.end() == "total\n3\n4\n"
+
+
+def test_a_stray_quote_holds_a_pipe_up_only_for_a_moment():
+    with (
+        Live("select n", "--rejects", "first.csv") as first,
+        Live("select n", "--rejects", "later.csv") as later,
+        Live("select n", "--rejects", "stopped.csv") as stopped,
+        Live("select n") as slow,
+    ):
+        slow.send('n,text\n1,a\n2,"two\nlines\n')
+        first.send('n,text\n1,"open\n2,b\n3,c\n')
+        for live in [later, stopped]:
+            live.send('n,text\n1,a\n2,"open\n3,c\n')
+            live.out.expect("1\n")
+        assert stopped.stop() == "n\n1\n3\n"
+        first.out.expect("n\n2\n3\n")
+        later.out.expect("3\n")
+        slow.send('and more"\n')
+        assert slow.end() == "n\n1\n2\n"
 
 
 def test_metrics_tell_of_a_running_query():

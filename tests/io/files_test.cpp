@@ -3,12 +3,14 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <csignal>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
+#include "hosts/io/checksum.h"
 #include "hosts/io/output_file.h"
 #include "tests/io/transcript.h"
 
@@ -67,8 +69,7 @@ TEST_F(Files, AreReadInTurnWithColumnsMatchedByName) {
   EXPECT_EQ(read_all({.addresses = {first, save("2.csv", ""), save("3.tsv.zst", "V\tk\n2.5\tb\n"),
                                     save("4.jsonl", "{\"k\":\"c\"}")}}),
             "k,v\na,1.0\nb,2.5\nc,\n");
-  expect_error([&] { read_all({.addresses = {first, save("5.csv", "k\nb\n")}}); },
-               "5.csv has no column \"v\"");
+  EXPECT_EQ(read_all({.addresses = {first, save("5.csv", "k\nb\n")}}), "k,v\na,1\nb,\n");
   expect_error([&] { open_source({.addresses = {first, path("none")}}); }, "none: No such file");
   expect_error([&] { open_source({.addresses = {path("")}}); }, "Is a directory");
 }
@@ -103,23 +104,100 @@ TEST_F(Files, ResumeAfterAnyPiece) {
   expect_error([&] { open_source(spec); }, "1.csv has been replaced");
 }
 
-TEST_F(Files, AreFollowedThroughRotationAndTruncation) {
+TEST_F(Files, AreFollowedThroughTruncation) {
   SourceSpec spec{.addresses = {save("log", "k,v\na,1\nb,")}, .options = {.follow = true}};
   const auto source = open_source(spec);
   Transcript transcript(*source);
   EXPECT_EQ(transcript.rest(), "k,v\na,1\n");
-  append("log", "2\n");
-  std::filesystem::rename(path("log"), path("log.1"));
-  append("log.1", "c,3\n");
-  EXPECT_EQ(transcript.rest(), "b,2\nc,3\n");
+  append("log", "2\nbad\nc,3\n");
+  std::filesystem::copy_file(path("log"), path("log.1"));
   save("log", "v,k\n4,d\n");
-  EXPECT_EQ(transcript.rest(), "d,4\n");
+  EXPECT_EQ(transcript.rest(), "b,2\n!" + path("log") + ":4: it has 1 field, not 2\nc,3\nd,4\n");
+  EXPECT_NE(source->take_notes().at(0).find("read from the copy"), std::string::npos);
   save("log", "5,e\n6,f\n7,g\n");  // Longer than before, and without a header.
   EXPECT_EQ(transcript.rest(), "e,5\nf,6\ng,7\n");
+  EXPECT_NE(source->take_notes().at(0).find("no copy"), std::string::npos);
 
   spec.resume = source->position();
   append("log", "8,h\n");
   EXPECT_EQ(read_all(spec), "k,v\nh,8\n");
+
+  save("log", "");
+  EXPECT_EQ(transcript.rest(), "");
+  spec.resume = source->position();
+  append("log", "9,i\n");
+  EXPECT_EQ(read_all(spec), "k,v\ni,9\n");
+}
+
+TEST_F(Files, ThatChangeDuringARunFail) {
+  const std::string text = numbered_rows(100'000);
+  const auto after = [&](const std::string& name, bool is_later, const auto& change) {
+    SourceSpec spec{.addresses = {save(name, text)}};
+    if (is_later) spec.addresses.insert(spec.addresses.begin(), save("first.csv", text));
+    // Times move in steps.
+    std::filesystem::last_write_time(path(name), {});
+    const auto source = open_source(spec);
+    Transcript transcript(*source);
+    transcript.step();
+    change();
+    return transcript.rest();
+  };
+  for (const bool is_later : {false, true}) {
+    for (const std::string name : {"in.csv", "in.csv.gz"}) {
+      const auto fails = [&](const char* how, const auto& change) {
+        expect_error([&] { after(name, is_later, change); }, name + " was " + how);
+      };
+      fails("truncated", [&] { std::filesystem::resize_file(path(name), 0); });
+      fails("truncated",
+            [&] { std::filesystem::resize_file(path(name), bytes(name).size() - 11); });
+      fails("rewritten", [&] { save(name, "n;v\n" + text + text); });
+    }
+    const std::string rows = after("in.csv", is_later, [&] { append("in.csv", "-1;2\n"); });
+    EXPECT_TRUE(rows.ends_with("\n-1,2.0\n"));
+  }
+  const auto replace = [&] { std::filesystem::rename(save("new.csv", text), path("in.csv")); };
+  expect_error([&] { after("in.csv", true, replace); }, "in.csv was replaced");
+  EXPECT_TRUE(after("in.csv", false, replace).ends_with("\n99999,1.5\n"));
+  const auto edit = [&] { std::fstream(path("in.csv")).seekp(1'000'001).put('7'); };
+  expect_error([&] { after("in.csv", false, edit); }, "in.csv was written to");
+}
+
+TEST_F(Files, AnyEditOfWhatWasReadIsNoticed) {
+  std::string text = numbered_rows(100'000);
+  SourceSpec spec{.addresses = {save("in.csv", text)}};
+  const auto source = open_source(spec);
+  Transcript(*source).rest();
+  spec.resume = source->position();
+  EXPECT_EQ(read_all({.addresses = {save("moved.csv.zst", text)}, .resume = spec.resume}), "n,v\n");
+  text[text.find("\n777;") + 1] = '8';
+  save("in.csv", text);
+  expect_error([&] { open_source(spec); }, "in.csv has been replaced or edited");
+}
+
+TEST_F(Files, ARowThatWasReadUnfinishedIsNoticed) {
+  SourceSpec spec{.addresses = {save("in.csv", "n\n1\n2")}};
+  const auto source = open_source(spec);
+  Transcript(*source).rest();
+  spec.resume = source->position();
+  append("in.csv", "5\n");
+  expect_error([&] { open_source(spec); }, "in the middle of the last row");
+}
+
+TEST_F(Files, AStrayQuoteIsFoundPastTheLimitOfARow) {
+  const std::string row = "2," + std::string(size_t{1} << 20, 'x') + "\n";
+  std::string text = "n,s\n1,\"open\n";
+  for (int i = 0; i < 33; ++i) text += row;
+  const std::string rows = read_all({.addresses = {save("in.csv", text)}});
+  EXPECT_TRUE(rows.starts_with("n,s\n!" + path("in.csv") + ":2: a quote is opened"));
+  EXPECT_EQ(std::ranges::count(rows, '\n'), 35);
+}
+
+TEST(Checksum, IsZlibsAtAnyLength) {
+  const std::string text = numbered_rows(100);
+  for (size_t size = 0; size < 600; ++size) {
+    const auto* bytes = reinterpret_cast<const Bytef*>(text.data() + 1);
+    ASSERT_EQ(extend_checksum(size, text.substr(1, size)), crc32_z(size, bytes, size));
+  }
 }
 
 TEST_F(Files, APipeGivesWholeRowsAsTheyCome) {
