@@ -24,7 +24,8 @@ constexpr const char* kExamples = R"(Examples:
   flowjit repl orders.csv
   flowjit run --help
 
-Exit status: 0 done; 1 bad data or a failure while running; 2 a wrong query or command line.)";
+Exit status: 0 done; 1 bad data or a failure while running; 2 a wrong query or command line;
+130 or 143 a run on files was interrupted.)";
 
 constexpr const char* kRunExamples = R"(Examples:
   flowjit run -e 'rolling 10 mean = avg(price)' prices.csv

@@ -56,14 +56,20 @@ uint32_t extend_checksum(uint32_t sum, std::string_view bytes) {
   return zlib_checksum(sum, bytes.data(), bytes.size());
 }
 
-std::optional<uint32_t> sampled_checksum(int descriptor, int64_t size, int64_t pages,
+PageReader pages_of(int descriptor) {
+  return [descriptor](int64_t offset, std::span<char> page) {
+    return pread(descriptor, page.data(), page.size(), offset) == std::ssize(page);
+  };
+}
+
+std::optional<uint32_t> sampled_checksum(const PageReader& read, int64_t size, int64_t pages,
                                          int64_t page) {
   uint32_t sum = 0;
   std::string bytes;
   for (int64_t i = 0; i < pages && i * page < size; ++i) {
     const int64_t at = size <= pages * page ? i * page : (size - page) * i / (pages - 1);
     bytes.resize(std::min(page, size - at));
-    if (pread(descriptor, bytes.data(), bytes.size(), at) != std::ssize(bytes)) return std::nullopt;
+    if (!read(at, bytes)) return std::nullopt;
     sum = extend_checksum(sum, bytes);
   }
   return sum;

@@ -29,7 +29,7 @@ Descriptor open_input(const std::string& path) {
 }
 
 std::optional<uint32_t> sample_of(int descriptor, int64_t size) {
-  return sampled_checksum(descriptor, size, kSampledPlaces, kTail);
+  return sampled_checksum(pages_of(descriptor), size, kSampledPlaces, kTail);
 }
 
 FileFacts facts_of(int descriptor, const std::string& path) {

@@ -10,8 +10,28 @@ constexpr size_t kComparedBlock = size_t{128} << 10;
 
 Likeness compare_sampled(const Mark& mark, const InputFile& file) {
   if (file.stamp().size < mark.size) return Likeness::Shorter;
-  if (fingerprint(file.descriptor(), mark.size) != mark.sum) return Likeness::Other;
+  if (fingerprint(pages_of(file.descriptor()), mark.size) != mark.sum) return Likeness::Other;
   return file.stamp().size == mark.size ? Likeness::Same : Likeness::Longer;
+}
+
+// For a file that has been compressed since.
+Likeness compare_sampled(const Mark& mark, ByteStream& bytes) {
+  std::string block(kComparedBlock, '\0');
+  std::string_view unread;
+  int64_t offset = 0;
+  const auto read = [&](int64_t start, std::span<char> page) {
+    while (!page.empty()) {
+      if (unread.empty()) unread = {block.data(), bytes.read(block).value_or(0)};
+      if (unread.empty()) return false;
+      const size_t size = offset < start ? std::min<size_t>(unread.size(), start - offset)
+                                         : unread.copy(page.data(), page.size());
+      if (offset >= start) page = page.subspan(size);
+      unread.remove_prefix(size);
+      offset += static_cast<int64_t>(size);
+    }
+    return true;
+  };
+  return fingerprint(read, mark.size) == mark.sum ? Likeness::Longer : Likeness::Other;
 }
 
 Likeness compare_text(const Mark& mark, ByteStream& text, int64_t offset) {
@@ -79,7 +99,12 @@ Likeness compare_with(const Mark& mark, const std::string& path, const std::stri
   if (mark.kind == Mark::Kind::None) return Likeness::Same;
   if (!inspect_input(path).stamp.regular()) return Likeness::Other;
   const auto file = std::make_shared<InputFile>(path);
-  if (mark.kind == Mark::Kind::Sampled) return compare_sampled(mark, *file);
+  if (mark.kind == Mark::Kind::Sampled) {
+    const bool compressed_since = compression_of_path(path) != Compression::None &&
+                                  compression_of_path(address) == Compression::None;
+    return compressed_since ? compare_sampled(mark, *text_of(file, path, address, {}))
+                            : compare_sampled(mark, *file);
+  }
   const std::shared_ptr<ByteStream> text = text_of(file, path, address, options);
   const bool plain = text == file;
   // Nothing has touched it, so it need not be read again.

@@ -35,7 +35,7 @@ void sync_folder_of(const std::string& path) {
 
 std::optional<uint32_t> checksum_of_start(int descriptor, int64_t size) {
   constexpr auto kPage = static_cast<int64_t>(kPlainBlock);
-  return sampled_checksum(descriptor, size, size / kPage + 1, kPage);
+  return sampled_checksum(pages_of(descriptor), size, size / kPage + 1, kPage);
 }
 
 }  // namespace
@@ -85,7 +85,8 @@ void OutputFile::restore(std::string_view position) {
   pending_ = saved.text();
   if (!rewindable_) return;
   const std::optional<uint32_t> whole = checksum_of_start(descriptor_, written_);
-  if (!whole || (saved.version() == 1 ? fingerprint(descriptor_, written_) : whole) != sum) {
+  if (!whole ||
+      (saved.version() == 1 ? fingerprint(pages_of(descriptor_), written_) : whole) != sum) {
     throw Error(fmt::format(
         "{} is not the output that the checkpoint was taken with: it has been replaced or "
         "shortened; put it back, or remove the checkpoint to start afresh",
