@@ -21,6 +21,12 @@ struct ColumnView {
   Datum at(Type type, size_t row) const;
 };
 
+// Lets an engine's effects end a push after the row in hand, with the engine still sound.
+struct Cut {
+  int64_t is_wanted = 0;
+  int64_t end = 0;  // Set by an engine that has stopped: the first row that it did not take.
+};
+
 // Rows for one input: a view for each of its columns, of which only the used ones are read.
 struct Batch {
   size_t rows = 0;
@@ -28,6 +34,7 @@ struct Batch {
   // What the host calls each row in errors, such as its line. Absent: `first_label` + row.
   const int64_t* labels = nullptr;
   int64_t first_label = 0;
+  Cut* cut = nullptr;
 };
 
 // Rows that own their memory.

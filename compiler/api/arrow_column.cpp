@@ -210,6 +210,7 @@ std::optional<ColumnView> ArrowColumnReader::view(Type type, size_t begin, size_
                     format.width == (type.kind == TypeKind::Decimal ? 16 : 8) &&
                     format.storage != Storage::Unsigned &&
                     std::bit_cast<uintptr_t>(stored) % 8 == 0;
+  if (format.type == kBool && format.storage != Storage::Bits) return std::nullopt;
   if (fits || (format.type == kBool && type == kBool)) {
     view.values = stored;
   } else if (format.storage == Storage::Signed || format.storage == Storage::Unsigned) {
@@ -277,6 +278,7 @@ Cell ArrowColumnReader::read_signed(const char* stored) const {
     return {.fault = kOutOfRange};
   }
   if (format.type.kind == TypeKind::Decimal) return {format.type, Datum::of_decimal(value)};
+  if (format.type == kBool) return {kBool, Datum::of_bool(value != 0)};
   if (counts_ticks(format.type)) return Cell::of_nanos(format.type, value, format.is_local);
   return {format.type, Datum::of_int(static_cast<int64_t>(value))};
 }

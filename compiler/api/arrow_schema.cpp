@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "compiler/api/failure.h"
+#include "include/flowjit/frames.h"
 
 namespace flowjit::api {
 namespace {
@@ -120,6 +121,15 @@ std::string_view format_of(const ArrowSchema* schema) {
   return schema->format;
 }
 
+// An extension's storage seldom means what its values do: a period of pandas is stored as an int.
+void read_extension(std::string_view name, ArrowColumn& column) {
+  if (name == "arrow.bool8" && column.format.storage == Storage::Signed) {
+    column.format.type = kBool;
+  } else if (name != "arrow.json") {
+    column.unusable = fmt::format("flowjit has no type for the Arrow extension {}", name);
+  }
+}
+
 void read_formats(const ArrowSchema& field, ArrowColumn& column) {
   const ArrowSchema* values = &field;
   if (field.dictionary != nullptr) {
@@ -131,8 +141,12 @@ void read_formats(const ArrowSchema& field, ArrowColumn& column) {
   const std::optional<Format> format = parse_format(format_of(values));
   column.format = format.value_or(Format{});
   column.finer_than_micros = find_metadata(field, FLOWJIT_NANOSECONDS).has_value();
+  column.is_parsed = find_metadata(field, FLOWJIT_PARSE).has_value();
+  const auto extension = find_metadata(*values, "ARROW:extension:name");
   if (const auto reason = find_metadata(field, FLOWJIT_UNUSABLE)) {
     column.unusable = reason->empty() ? "it is marked unusable" : *reason;
+  } else if (extension && (format || *extension != "arrow.json")) {
+    read_extension(*extension, column);
   } else if (!format) {
     column.unusable = describe_format(values->format);
   } else if (values->dictionary != nullptr) {

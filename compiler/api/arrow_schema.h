@@ -38,6 +38,7 @@ struct ArrowColumn {
   std::optional<Format> dictionary_index;
   std::string unusable;  // Why, if it is.
   bool finer_than_micros = false;
+  bool is_parsed = false;
 };
 
 // Both throw a Failure unless `schema` is a well-formed struct.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "compiler/api/convert.h"
 #include "compiler/api/failure.h"
@@ -44,17 +45,27 @@ Importer::Importer(const InputLayout& layout, const Zone& zone)
     : layout_(layout), zone_(zone), views_(layout.columns.size()) {
   for (size_t index = 0; index < layout.columns.size(); ++index) {
     const InputLayout::Column& column = layout.columns[index];
-    if (column.used)
+    if (column.used && column.numbers_rows) {
+      numbered_ = index;
+    } else if (column.used) {
       columns_.push_back({index, ColumnBuffer(column.type), Converter(column.type, zone)});
+    }
   }
 }
 
-void Importer::check_type(size_t column, Type pushed) const {
+void Importer::fill_row_numbers(int64_t first, size_t rows) {
+  row_numbers_.resize(rows);
+  std::iota(row_numbers_.begin(), row_numbers_.end(), first);
+  views_[numbered_.value()] = {.values = row_numbers_.data()};
+}
+
+void Importer::check_type(size_t column, Type pushed, bool is_parsed) const {
   const InputLayout::Column& wanted = layout_.columns[column];
   // Text for a number, or the reverse, is a mistake unless the query asked for it.
   const bool crosses_text = (pushed == kString) != (wanted.type == kString);
-  if (pushed == Type{} || (can_convert(pushed, wanted.type) &&
-                           (!crosses_text || wanted.converts || wanted.type == kTime))) {
+  if (pushed == Type{} ||
+      (can_convert(pushed, wanted.type) &&
+       (!crosses_text || is_parsed || wanted.converts || wanted.type == kTime))) {
     return;
   }
   misuse(fmt::format("column {} has the type {}, but the program was compiled for {}", wanted.name,
@@ -63,6 +74,7 @@ void Importer::check_type(size_t column, Type pushed) const {
 
 void Importer::open(const ArrowSchema* schema, const ArrowArray* batch) {
   readers_.clear();
+  host_faults_.reset();
   arrow_columns_ = flatten(schema);
   require(batch != nullptr, "the batch is null");
   require(batch->release != nullptr, "the batch has been released");
@@ -76,8 +88,12 @@ void Importer::open(const ArrowSchema* schema, const ArrowArray* batch) {
     if (!found->unusable.empty()) {
       misuse(fmt::format("column {} cannot be read: {}", name, found->unusable));
     }
-    check_type(column.index, found->format.type);
+    check_type(column.index, found->format.type, found->is_parsed);
     readers_.emplace_back(*found, *batch, zone_);
+  }
+  if (const ArrowColumn* faults = find(arrow_columns_, FLOWJIT_FAULT, next)) {
+    require(faults->format.type == kString, "the batch's column " FLOWJIT_FAULT " is not of text");
+    host_faults_.emplace(*faults, *batch, zone_);
   }
 }
 
@@ -122,6 +138,10 @@ const ColumnView* Importer::finish_slice() {
 
 const ColumnView* Importer::import_arrow(size_t begin, size_t rows) {
   faults_.clear();
+  for (size_t row = 0; host_faults_ && row < rows; ++row) {
+    const Datum cause = host_faults_->read(begin + row, false).datum;
+    if (!cause.null) faults_.push_back({row, std::string(cause.text.view())});
+  }
   for (size_t used = 0; used < columns_.size(); ++used) {
     Column& column = columns_[used];
     const Type type = column.converted.type();
@@ -176,6 +196,17 @@ const ColumnView* Importer::borrow_row(const flowjit_value* values) {
     }
   }
   return views_.data();
+}
+
+std::vector<LocalTimes> Importer::local_times() const {
+  std::vector<LocalTimes> times;
+  times.reserve(columns_.size());
+  for (const Column& column : columns_) times.push_back(column.converter.local_times);
+  return times;
+}
+
+void Importer::set_local_times(const std::vector<LocalTimes>& times) {
+  for (size_t at = 0; at < columns_.size(); ++at) columns_[at].converter.local_times = times[at];
 }
 
 GuessedTimes Importer::guessed_times() const {

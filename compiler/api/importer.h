@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -37,8 +38,17 @@ class Importer {
   // The short way for a single row whose values have just the right types; otherwise null.
   const ColumnView* borrow_row(const flowjit_value* values);
 
+  // Fills in the last slice's FLOWJIT_ROW_NUMBER, if the input has one.
+  void number_rows(int64_t first, size_t rows) {
+    if (numbered_) fill_row_numbers(first, rows);
+  }
+
   // Of the last slice, by row. A row has at most one.
   std::span<const Fault> faults() const { return faults_; }
+
+  // Converting a slice moves these on, so they go back if not all of it is taken.
+  std::vector<LocalTimes> local_times() const;
+  void set_local_times(const std::vector<LocalTimes>& times);
 
   GuessedTimes guessed_times() const;
   // Where its columns of local times are.
@@ -54,7 +64,8 @@ class Importer {
     std::array<int64_t, 2> cell{};
   };
 
-  void check_type(size_t column, Type pushed) const;
+  void check_type(size_t column, Type pushed, bool is_parsed = false) const;
+  void fill_row_numbers(int64_t first, size_t rows);
   void append(Column& column, size_t row, const Cell& cell);
   const ColumnView* finish_slice();
 
@@ -64,7 +75,10 @@ class Importer {
   std::vector<ColumnView> views_;
   std::vector<ArrowColumn> arrow_columns_;
   std::vector<ArrowColumnReader> readers_;  // By `columns_`.
+  std::optional<ArrowColumnReader> host_faults_;
   std::vector<Fault> faults_;
+  std::optional<size_t> numbered_;
+  std::vector<int64_t> row_numbers_;
 };
 
 }  // namespace flowjit::api

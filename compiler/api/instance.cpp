@@ -65,6 +65,7 @@ flowjit_status drive(flowjit_instance* instance, flowjit_error** error, Action a
     } catch (...) {
       end_run(*instance);
     }
+    instance->run->report_refusal();
   });
 }
 

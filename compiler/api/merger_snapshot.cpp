@@ -7,7 +7,7 @@
 namespace flowjit::api {
 namespace {
 
-void check_setting(const char* name, bool ours, SnapshotReader& reader) {
+void check_setting(std::string_view name, bool ours, SnapshotReader& reader) {
   if (reader.flag() == ours) return;
   throw SnapshotError(fmt::format("the snapshot was taken {} {}", ours ? "without" : "with", name));
 }
@@ -67,7 +67,8 @@ void Merger::save(SnapshotWriter& writer) const {
 }
 
 void Merger::restore(SnapshotReader& reader) {
-  check_setting("its inputs sorted (--batch)", settings_.sort, reader);
+  check_setting(fmt::format("its inputs sorted ({})", program_.query().wording.sort_inputs),
+                settings_.sort, reader);
   check_setting("the host's watermark", settings_.host_watermark, reader);
   const Precision precision = program_.plan().zone.precision();
   clock_ = reader.number(0, precision.times().last);

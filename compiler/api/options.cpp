@@ -7,6 +7,7 @@
 #include "compiler/api/arrow_schema.h"
 #include "compiler/api/convert.h"
 #include "compiler/api/snapshot.h"
+#include "include/flowjit/frames.h"
 #include "include/flowjit/tools.h"
 
 namespace flowjit::api {
@@ -186,6 +187,34 @@ void flowjit_options_set(flowjit_options* options, flowjit_setting setting, int6
     require(number_of(setting) < options->settings.size(), "this release has no such setting");
     require(value >= 0, "a setting cannot be negative");
     options->settings[setting] = value;
+  });
+}
+
+void flowjit_options_set_wording(flowjit_options* options, flowjit_wording wording,
+                                 const char* text) {
+  change(options, [&] {
+    require(number_of(wording) <= FLOWJIT_SAY_PARAM, "this release has no such wording");
+    Wording& words = options->query.wording;
+    (wording == FLOWJIT_SAY_PARAM ? words.param : words.sort_inputs) = name_of(text);
+  });
+}
+
+void flowjit_options_set_default_zone(flowjit_options* options, const char* zone) {
+  change(options, [&] { options->default_zone = name_of(zone); });
+}
+
+void flowjit_options_set_categories(flowjit_options* options, size_t input, const char* column,
+                                    const flowjit_value* values, size_t count) {
+  change(options, [&] {
+    require(values != nullptr || count == 0, "the categories are null");
+    flowjit_options::Categories categories{input, name_of(column)};
+    for (const flowjit_value& value : std::span(values, count)) {
+      const Cell cell = from_c(value);
+      require(cell.type == from_c(values->type) && !cell.datum.null && !counts_ticks(cell.type),
+              "categories are bools, numbers or text, of one type and not null");
+      categories.values.emplace_back(cell.type, cell.datum);
+    }
+    options->categories.push_back(std::move(categories));
   });
 }
 

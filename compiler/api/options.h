@@ -15,11 +15,19 @@ struct flowjit_options {
     flowjit::Schema schema;
   };
 
+  struct Categories {
+    size_t input;
+    std::string column;
+    std::vector<flowjit::Value> values;
+  };
+
   flowjit::QueryText query{.file_name = "<query>"};  // But for its text.
   std::vector<std::shared_ptr<const flowjit::HostFunction>> functions;
   std::vector<NamedSchema> schemas;
   std::vector<std::string> outputs;
-  std::array<int64_t, FLOWJIT_MEMORY_LIMIT + 1> settings{0, 1};
+  std::optional<std::string> default_zone;
+  std::vector<Categories> categories;
+  std::array<int64_t, FLOWJIT_SURVIVE_BAD_ROWS + 1> settings{0, 1};
   flowjit::Threads threads;
   std::optional<flowjit::api::Failure> failure;  // Of the first setter that failed.
 

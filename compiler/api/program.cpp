@@ -27,14 +27,18 @@ Schema declared_schema(const QueryInput& input) {
 }  // namespace
 
 Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options& options)
-    : query_(std::move(query)), optimize_(options.is_on(FLOWJIT_OPTIMIZE)) {
+    : query_(std::move(query)),
+      optimize_(options.is_on(FLOWJIT_OPTIMIZE)),
+      survives_bad_rows_(options.is_on(FLOWJIT_SURVIVE_BAD_ROWS)) {
   CheckOptions check = query_->check_options(options);
   for (size_t input = 0; input < check.schemas.size(); ++input) {
     if (!check.schemas[input]) check.schemas[input] = declared_schema(query_->query.inputs[input]);
   }
-  fitted_ = query_->for_inputs(check);
+  if (options.is_on(FLOWJIT_FOLLOW_COLUMNS)) following_ = std::make_unique<Following>(check);
+  fitted_ = query_->for_inputs(check, options.default_zone);
   CheckedQuery checked = check_query(fitted_, check);
   if (!checked.plan) throw query_failure(std::move(checked.diagnostics), query_->query.sources);
+  if (following_) following_->follow(*checked.plan, *query_, options);
 
   const bool interpreted = options.is_on(FLOWJIT_INTERPRET);
   logical_ = *checked.plan;
@@ -48,13 +52,15 @@ Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options
   timing_ = analyze_timing(*plan_);
   for (size_t input = 0; input < check.schemas.size(); ++input) {
     inputs_.push_back(lay_out(input, std::move(*check.schemas[input])));
+    if (following_) inputs_.back().given = following_->given(input);
   }
   for (const std::string& name : query_->wanted_outputs(options)) {
     outputs_.push_back(std::ranges::find(plan_->outputs, name, &plan::Output::name) -
                        plan_->outputs.begin());
   }
   fill_info(checked.diagnostics);
-  executable_ = interpreted ? interpret::prepare(plan_) : jit::compile(plan_, {optimize_});
+  executable_ = interpreted ? interpret::prepare(plan_)
+                            : jit::compile(plan_, {optimize_, survives_bad_rows_});
 }
 
 InputLayout Program::lay_out(size_t input, Schema given) const {
@@ -72,8 +78,9 @@ InputLayout Program::lay_out(size_t input, Schema given) const {
                                  type == kTime ? "; declare it as that, and use from_epoch" : ""),
                      query().inputs[input].span);
     }
-    layout.columns.push_back(
-        {column.name, type, column.used, had != type, checked_time == column.column});
+    layout.columns.push_back({column.name, type, column.used, had != type,
+                              checked_time == column.column,
+                              following_ && column.name == FLOWJIT_ROW_NUMBER});
     layout.held_types.push_back(column.used ? type : Type{});
   }
   return layout;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/api/frames.h"
 #include "compiler/api/query.h"
 #include "compiler/api/timing.h"
 
@@ -17,6 +18,7 @@ struct InputLayout {
     bool used = false;
     bool converts = false;       // The schema gave another type.
     bool range_checked = false;  // By the engine.
+    bool numbers_rows = false;
   };
 
   std::string name;
@@ -40,6 +42,8 @@ class Program {
   // By the host's numbering, indexes into the plan's outputs.
   const std::vector<size_t>& outputs() const { return outputs_; }
   const plan::Output& output(size_t index) const { return plan_->outputs[outputs_[index]]; }
+  const Following* following() const { return following_.get(); }
+  bool survives_bad_rows() const { return survives_bad_rows_; }
   const flowjit_program_info& info() const { return info_; }
 
   std::string explain(flowjit_listing listing) const;
@@ -53,6 +57,8 @@ class Program {
   std::shared_ptr<const ParsedQuery> query_;
   Query fitted_;  // To the inputs.
   bool optimize_;
+  bool survives_bad_rows_;
+  std::unique_ptr<Following> following_;
   plan::Plan logical_;
   std::shared_ptr<const plan::Plan> plan_;
   std::unique_ptr<Executable> executable_;

@@ -63,8 +63,16 @@ std::vector<std::string> ParsedQuery::wanted_outputs(const flowjit_options& opti
   return query.has_main_output ? std::vector{std::string()} : query.streams;
 }
 
-Query ParsedQuery::for_inputs(const CheckOptions& check) const {
-  return with_precision_of_inputs(query, check);
+Query ParsedQuery::for_inputs(const CheckOptions& check,
+                              const std::optional<std::string>& default_zone) const {
+  if (!default_zone || query.zone_written) return with_precision_of_inputs(query, check);
+  const std::optional<Zone> zone = Zone::find(*default_zone);
+  if (!zone) {
+    refuse(DiagnosticKind::UnknownZone,
+           fmt::format("the times' zone \"{}\" is unknown: give the query one with `zone`",
+                       *default_zone));
+  }
+  return with_precision_of_inputs(with_zone(query, zone->with(query.zone.precision())), check);
 }
 
 CheckOptions ParsedQuery::check_options(const flowjit_options& options) const {

@@ -16,7 +16,8 @@ struct ParsedQuery {
   // The schemas and outputs that `options` give. Throws a Failure for names that the query lacks.
   CheckOptions check_options(const flowjit_options& options) const;
   // The query that fits the inputs of `check`.
-  Query for_inputs(const CheckOptions& check) const;
+  Query for_inputs(const CheckOptions& check,
+                   const std::optional<std::string>& default_zone = {}) const;
   // The names of the outputs that `options` ask for, in their order.
   std::vector<std::string> wanted_outputs(const flowjit_options& options) const;
   // A failure that is about the query as a whole.

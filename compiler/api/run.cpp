@@ -47,6 +47,40 @@ void Run::set_partitions(size_t input, size_t count) {
   merger_.set_partitions(input, count);
 }
 
+// Returns how many rows it has taken, a bad one included.
+size_t Run::feed(size_t input, size_t partition, const Batch& batch) {
+  size_t begin = 0;
+  for (const Importer::Fault& fault : inputs_[input].importer.faults()) {
+    merger_.push(input, partition, batch, begin, fault.row);
+    if (refusal_) return cut_.end != 0 ? cut_.end : fault.row;
+    bad_row(Origin::of(input, label_of(batch, fault.row)), {}, fault.cause);
+    begin = fault.row + 1;
+    if (refusal_) return begin;
+  }
+  merger_.push(input, partition, batch, begin, batch.rows);
+  return cut_.end != 0 ? cut_.end : batch.rows;
+}
+
+// `import` gives the slice's first so many rows.
+template <typename Import>
+void Run::push_slice(size_t input, size_t partition, size_t rows, const int64_t* labels,
+                     Import import) {
+  auto& [importer, rows_before] = inputs_[input];
+  const bool may_cut = program_.survives_bad_rows() && rows > 1;
+  const std::vector<LocalTimes> local_times =
+      may_cut ? importer.local_times() : std::vector<LocalTimes>();
+  const Batch batch{rows, import(rows), labels, rows_before + 1, may_cut ? &cut_ : nullptr};
+  importer.number_rows(rows_before, rows);
+  rows_before += static_cast<int64_t>(rows);
+  last_rejected_as_late_ = {};
+  cut_ = {};
+  const size_t taken = feed(input, partition, batch);
+  if (taken == rows || !may_cut) return;
+  rows_before -= static_cast<int64_t>(rows - taken);
+  importer.set_local_times(local_times);
+  if (taken != 0) import(taken);
+}
+
 void Run::push(size_t input, size_t partition, const ArrowSchema* schema, const ArrowArray* batch,
                const int64_t* labels) {
   check_open(input, partition);
@@ -57,10 +91,10 @@ void Run::push(size_t input, size_t partition, const ArrowSchema* schema, const 
   for (size_t row = 0; labels != nullptr && row < rows; ++row) label_bits |= labels[row];
   require(label_bits >> Origin::kLabelBits == 0, "a label is negative, or 2^55 or more");
 
-  for (size_t begin = 0; begin < rows; begin += Importer::kSliceRows) {
-    const size_t count = std::min(Importer::kSliceRows, rows - begin);
-    push_slice(input, partition, importer.import_arrow(begin, count), count,
-               labels != nullptr ? labels + begin : nullptr);
+  for (size_t begin = 0; begin < rows && !refusal_; begin += Importer::kSliceRows) {
+    push_slice(input, partition, std::min(Importer::kSliceRows, rows - begin),
+               labels != nullptr ? labels + begin : nullptr,
+               [&](size_t count) { return importer.import_arrow(begin, count); });
     check_memory();
   }
 }
@@ -71,28 +105,15 @@ void Run::push(size_t input, size_t partition, const flowjit_value* values, size
   Importer& importer = inputs_[input].importer;
   importer.check(values, column_count, rows);
   const ColumnView* borrowed = rows == 1 ? importer.borrow_row(values) : nullptr;
-  for (size_t begin = 0; begin < rows; begin += Importer::kSliceRows) {
+  for (size_t begin = 0; begin < rows && !refusal_; begin += Importer::kSliceRows) {
     const size_t count = std::min(Importer::kSliceRows, rows - begin);
-    const ColumnView* columns = borrowed != nullptr
-                                    ? borrowed
-                                    : importer.import_values(values + begin * column_count, count);
-    push_slice(input, partition, columns, count, nullptr);
+    push_slice(input, partition, count, nullptr, [&](size_t first_rows) {
+      return borrowed != nullptr
+                 ? borrowed
+                 : importer.import_values(values + begin * column_count, first_rows);
+    });
     if (count > 1 || inputs_[input].rows % kSingleRowsPerMemoryCheck == 0) check_memory();
   }
-}
-
-void Run::push_slice(size_t input, size_t partition, const ColumnView* columns, size_t rows,
-                     const int64_t* labels) {
-  const Batch batch{rows, columns, labels, inputs_[input].rows + 1};
-  inputs_[input].rows += static_cast<int64_t>(rows);
-  last_rejected_as_late_ = {};
-  size_t begin = 0;
-  for (const Importer::Fault& fault : inputs_[input].importer.faults()) {
-    merger_.push(input, partition, batch, begin, fault.row);
-    bad_row(Origin::of(input, label_of(batch, fault.row)), {}, fault.cause);
-    begin = fault.row + 1;
-  }
-  merger_.push(input, partition, batch, begin, rows);
 }
 
 void Run::finish(size_t input, size_t partition) {

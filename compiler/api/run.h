@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "compiler/api/importer.h"
@@ -58,6 +59,10 @@ class Run final : private Effects {
   Merger& merger() { return merger_; }
   Results& results() { return results_; }
   std::optional<Reject> pull_reject();
+  // Throws for the first bad row since the last call, if the run has outlived any.
+  void report_refusal() {
+    if (refusal_) throw *std::exchange(refusal_, std::nullopt);
+  }
   // An engine that has thrown cannot be asked, so then only counts are filled in.
   void report(StatsReport& report, bool ask_engine);
 
@@ -84,18 +89,24 @@ class Run final : private Effects {
   std::optional<Leap> cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
                                         int64_t greatest) const;
   std::string leap_text(const Leap& leap) const;
+  std::string late_hint(const std::optional<Leap>& leap, int64_t lag) const;
   std::string late_notice() const;
 
   void check_input(size_t input) const;
   void check_open(size_t input, size_t partition) const;
-  void push_slice(size_t input, size_t partition, const ColumnView* columns, size_t rows,
-                  const int64_t* labels);
+  template <typename Import>
+  void push_slice(size_t input, size_t partition, size_t rows, const int64_t* labels,
+                  Import import);
+  size_t feed(size_t input, size_t partition, const Batch& batch);
+  void refuse_row(Origin origin, Span span, const std::string& reason, const std::string& hint);
   void check_memory() const;
 
   const Program& program_;
   const RunSettings& settings_;
   std::vector<Input> inputs_;
   std::deque<Reject> rejects_;
+  std::optional<Failure> refusal_;
+  Cut cut_;
   int64_t rejected_rows_ = 0;
   int64_t dropped_late_rows_ = 0;
   int64_t diverted_late_rows_ = 0;

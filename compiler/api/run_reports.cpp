@@ -95,9 +95,18 @@ std::string Run::row_name(Origin origin) const {
 void Run::bad_row(Origin origin, Span span, const std::string& cause) {
   // Whether rows after a `limit` are read at all depends on buffer sizes, so they cannot count.
   if (origin.known() && engine_->is_satisfied(origin.input())) return;
-  if (!settings_.keep_rejects) throw row_failure(origin, span, cause);
+  refuse_row(origin, span, cause, "");
+}
+
+void Run::refuse_row(Origin origin, Span span, const std::string& reason, const std::string& hint) {
+  if (!settings_.keep_rejects && !refusal_) {
+    if (!program_.survives_bad_rows()) throw row_failure(origin, span, reason + hint);
+    refusal_ = row_failure(origin, span, reason + hint);
+    refusal_->status = FLOWJIT_ROW_REFUSED;
+    cut_.is_wanted = 1;
+  }
   ++rejected_rows_;
-  rejects_.push_back({origin, cause});
+  rejects_.push_back({origin, reason});
 }
 
 void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
@@ -122,19 +131,23 @@ void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
   const Zone& zone = program_.plan().zone;
   const std::string reason = fmt::format("the row is late: its time is {}, but time has reached {}",
                                          time_text(time, zone), time_text(reached, zone));
-  if (settings_.keep_rejects) {
-    // Several stages may find one row late.
-    const Origin last = std::exchange(last_rejected_as_late_, origin);
-    if (!origin.known() || origin.bits != last.bits) bad_row(origin, stage.span, reason);
-    return;
+  // Several stages may find one row late.
+  const Origin last = std::exchange(last_rejected_as_late_, origin);
+  if (origin.known() && origin.bits == last.bits) return;
+  refuse_row(origin, stage.span, reason, settings_.keep_rejects ? "" : late_hint(cause(), lag));
+}
+
+std::string Run::late_hint(const std::optional<Leap>& leap, int64_t lag) const {
+  constexpr const char* kDivert = "send them elsewhere with `late into NAME`";
+  if (settings_.host_watermark) {
+    return fmt::format("\nhint: advance the watermark only once such rows have come, or {}",
+                       kDivert);
   }
-  const std::optional<Leap> leap = cause();
-  throw row_failure(
-      origin, stage.span,
-      fmt::format("{}\nhint: {}wait for such rows with `lag {}` on the `time` stage, send them "
-                  "elsewhere with `late into NAME`, or sort a finite input first with --batch",
-                  reason, leap ? leap_text(*leap) + "\nhint: if it is right, " : "",
-                  suggested_lag(lag, precision())));
+  return fmt::format(
+      "\nhint: {}wait for such rows with `lag {}` on the `time` stage, {}, or sort a finite input "
+      "first with {}",
+      leap ? leap_text(*leap) + "\nhint: if it is right, " : "", suggested_lag(lag, precision()),
+      kDivert, program_.query().wording.sort_inputs);
 }
 
 std::optional<Leap> Run::cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
@@ -193,12 +206,13 @@ void Run::check_memory() const {
       "the memory limit of " + size_text(settings_.memory_limit) + " is passed";
   Failure failure;
   if (const size_t held = merger_.held_bytes(fullest); held > largest.bytes) {
-    failure.detail = fmt::format("{}: {} rows ({}) {}; or raise the limit", over,
-                                 merger_.held_rows(fullest), size_text(held),
-                                 settings_.sort_inputs
-                                     ? "are held to be sorted\nhint: use `lag` in place of --batch"
-                                     : "are waiting for another input or partition\nhint: add "
-                                       "`idle` to the quiet one's `time`");
+    failure.detail =
+        fmt::format("{}: {} rows ({}) {}; or raise the limit", over, merger_.held_rows(fullest),
+                    size_text(held),
+                    settings_.sort_inputs ? "are held to be sorted\nhint: use `lag` in place of " +
+                                                program_.query().wording.sort_inputs
+                                          : "are waiting for another input or partition\nhint: add "
+                                            "`idle` to the quiet one's `time`");
   } else {
     const plan::Stage& stage = find_stage(program_.plan(), largest.stage);
     failure =

@@ -64,8 +64,8 @@ Typed Context::wrong_type(const Typed& value, std::string_view what, std::string
                           std::string hint) {
   if (hint.empty() && value.is(TypeKind::String) && value.expr->kind == plan::ExprKind::Column) {
     hint =
-        "declare the column's type with `input`, and a value that does not fit is named by its "
-        "line";
+        "declare the column's type with `input`, and a value that does not fit is named, with "
+        "its place";
   }
   return error(Kind::TypeMismatch, value.span,
                fmt::format("{} must be {}, not {}", what, wanted, a_type(value.type())),

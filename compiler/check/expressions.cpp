@@ -94,6 +94,15 @@ Typed check_literal(const Expr& expr, Context& context) {
   }
 }
 
+std::string param_hint(const Wording& wording, const std::string& name) {
+  constexpr std::string_view kStandIn = "NAME";
+  std::string option = wording.param;
+  if (const size_t at = option.find(kStandIn); at != std::string::npos) {
+    option.replace(at, kStandIn.size(), name);
+  }
+  return "give it a default, or set it with " + option;
+}
+
 Typed check_path(const Expr& path, Scope& scope) {
   std::optional<Typed> found = scope.find(path);
   Context& context = scope.context;
@@ -106,7 +115,7 @@ Typed check_path(const Expr& path, Scope& scope) {
     if (param->second.missing && context.wants_plan) {
       context.error(Kind::Param, param->second.declaration->name.span,
                     fmt::format("the param `{}` has no value", param->first),
-                    fmt::format("give it a default, or pass --param {}=VALUE", param->first));
+                    param_hint(context.query.wording, param->first));
     }
   }
   Typed value = found ? std::move(*found) : scope.missing(path);

@@ -145,10 +145,10 @@ void sort_declarations(Context& context, Query& query, Program& program) {
 
 // All that follows parsing. `loaded` has what the Loader filled in.
 Query evaluate_query(std::shared_ptr<const SourceSet> sources, const Program& loaded,
-                     const Zone& zone) {
+                     const Zone& zone, const Wording& wording) {
   auto program = std::make_shared<Program>(
       Program{loaded.files, loaded.given_params, loaded.test, loaded.parts});
-  Query query{.sources = std::move(sources), .zone = zone};
+  Query query{.sources = std::move(sources), .zone = zone, .wording = wording};
   Stdlib stdlib(*query.sources);
   Context context{query, *program, stdlib};
   try {
@@ -176,7 +176,7 @@ Query parse_query(const QueryText& text) {
   Query query{sources};
   check::Loader(text, *sources, loaded, query.diagnostics).load();
   if (!query.diagnostics.empty()) return query;
-  query = check::evaluate_query(sources, loaded, Zone());
+  query = check::evaluate_query(sources, loaded, Zone(), text.wording);
   // The data may yet allow a param in nanoseconds.
   return query.wants_nanos ? with_zone(query, query.zone.with(kNanos)) : query;
 }
@@ -184,8 +184,9 @@ Query parse_query(const QueryText& text) {
 Query with_zone(const Query& query, const Zone& zone) {
   const bool is_same =
       zone.name() == query.zone.name() && zone.precision() == query.zone.precision();
-  return is_same || !query.program ? query
-                                   : check::evaluate_query(query.sources, *query.program, zone);
+  return is_same || !query.program
+             ? query
+             : check::evaluate_query(query.sources, *query.program, zone, query.wording);
 }
 
 std::string fold_case(std::string_view name) { return syntax::fold_case(name); }
@@ -193,6 +194,9 @@ std::string fold_case(std::string_view name) { return syntax::fold_case(name); }
 std::vector<std::string> canonical_form(const Query& query) {
   std::vector<std::string> items;
   if (!query.program) return items;
+  if (!query.zone_written && !query.zone.is_utc()) {
+    items.push_back(fmt::format("zone \"{}\"", query.zone.name()));
+  }
   for (const syntax::Part* part : query.program->parts) {
     const auto& declaration = part->declaration;
     if (declaration && declaration->kind == syntax::DeclarationKind::Param) {

@@ -27,6 +27,12 @@ struct ImportedFile {
 using ImportResolver =
     std::function<ImportedFile(const std::string& path, const std::string& importer)>;
 
+// How hints name the host's options.
+struct Wording {
+  std::string sort_inputs = "FLOWJIT_SORT_INPUTS";
+  std::string param = R"(flowjit_options_set_param(options, "NAME", VALUE))";
+};
+
 struct QueryText {
   std::string file_name;
   std::string text;
@@ -34,6 +40,7 @@ struct QueryText {
   ImportResolver resolve_import;                            // Without one, `import` is an error.
   // An index into Query::tests: the query as that test runs it, with its pipelines and params.
   std::optional<size_t> test;
+  Wording wording;
 };
 
 struct DeclaredColumn {
@@ -77,6 +84,7 @@ struct Query {
   // Whether some column may reach a stream or the main output without being mentioned.
   bool passes_columns_through = false;
   std::vector<TestBlock> tests;
+  Wording wording;
 
   std::shared_ptr<const check::Program> program;  // Null after a syntax error.
 };

@@ -123,7 +123,9 @@ class LoopWriter {
       code_.ask_for_vectors();
     }
     if (spec_.blocks) loop.block_totals = block_totals(site_.at_stage(*spec_.blocks));
-    for_each_row([&](ir::Value index, Row row) {
+    // No row fails on its way to a straight sink.
+    const bool heeds_cut = plan.machine.heeds_cuts && !sink;
+    for_each_row(heeds_cut, [&](ir::Value index, Row row) {
       if (plan.machine.has_limit) code_.jump_if(is_satisfied(site_), code_.exit(), ir::Odds::Rare);
       if (prefetches) prefetch_ahead_of(index);
       loop.rows_done = index - begin_;
@@ -136,7 +138,7 @@ class LoopWriter {
 
   void write_peek() const {
     const std::optional<StageId>& time_stage = site_.plan().inputs[input_].time_stage;
-    for_each_row([&](ir::Value index, Row row) {
+    for_each_row(false, [&](ir::Value index, Row row) {
       row.pass = Pass::Peek;
       row.peeked_time = code_.parameter(4).at(index * sizeof(int64_t));
       row.peeked_time.store(code_.word(kBeforeAll));
@@ -182,13 +184,26 @@ class LoopWriter {
     return row;
   }
 
-  void for_each_row(const std::function<void(ir::Value, Row)>& take) const {
+  void for_each_row(bool heeds_cut, const std::function<void(ir::Value, Row)>& take) const {
+    const ir::Value cut =
+        heeds_cut ? batch_.at(offsetof(Batch, cut)).load(Kind::Pointer) : ir::Value();
+    const std::optional<ir::Label> after =
+        heeds_cut ? std::optional(code_.label("after_rows")) : std::nullopt;
     code_.count(begin_, end_, [&](ir::Value index) {
       const ir::Label next = code_.label("next_row");
       take(index, read(index, next));
       code_.place(next);
       if (site_.unit().plan.machine.makes_text) site_.call(primitives::release_scratch);
+      if (!after) return;
+      code_.when(!cut.is_zero(), [&] {
+        const ir::Label goes_on = code_.label("uncut");
+        code_.jump_if(cut.at(offsetof(Cut, is_wanted)).load().is_zero(), goes_on, ir::Odds::Usual);
+        cut.at(offsetof(Cut, end)).store(index + 1);
+        code_.jump(*after);
+        code_.place(goes_on);
+      });
     });
+    if (after) code_.place(*after);
   }
 
   Site site_;

@@ -27,6 +27,9 @@ class Interpreter final : public Engine {
     // Rows past a limit are not looked at, wherever the batch happens to end.
     for (size_t index = begin; index < end && !is_satisfied(input); ++index) {
       sources_[input]->take(read_row(input, batch, index), Side::Left);
+      if (batch.cut == nullptr || batch.cut->is_wanted == 0) continue;
+      batch.cut->end = static_cast<int64_t>(index) + 1;
+      return;
     }
   }
 

@@ -22,6 +22,7 @@ class CompiledPlan final : public Executable, stages::LoopSource {
  public:
   CompiledPlan(std::shared_ptr<const plan::Plan> plan, Options options)
       : logical_(std::move(plan)), physical_(lower::lower(*logical_, options.optimize)) {
+    physical_.machine.heeds_cuts = options.heeds_cuts;
     link([&](llvm::Module& module) { functions_ = codegen::write_program(module, physical_); });
     for (size_t stage = 0; stage < physical_.stages.size(); ++stage) {
       auto& hooks = physical_.machine.stages[stage].hooks;

@@ -11,6 +11,7 @@ namespace flowjit::jit {
 struct Options {
   // Off: the general form of every stage, with no shared accumulators, slices or block kernels.
   bool optimize = true;
+  bool heeds_cuts = false;  // Loops look at their batch's Cut after each row.
 };
 
 enum class Listing : uint8_t { Physical, Llvm, Assembly };

@@ -43,7 +43,8 @@ typedef enum flowjit_status {
   FLOWJIT_BAD_DATA = 4,
   FLOWJIT_OUT_OF_MEMORY = 5,
   FLOWJIT_STOPPED = 6, /* By a callback. */
-  FLOWJIT_INTERNAL = 7
+  FLOWJIT_INTERNAL = 7,
+  FLOWJIT_ROW_REFUSED = 8 /* With FLOWJIT_SURVIVE_BAD_ROWS. The instance can go on. */
 } flowjit_status;
 
 typedef struct flowjit_diagnostic {
@@ -194,10 +195,25 @@ typedef enum flowjit_setting {
   FLOWJIT_KEEP_REJECTS = 2,   /* 1: bad rows go to flowjit_pull_reject, and the run goes on. */
   FLOWJIT_SORT_INPUTS = 3,    /* 1: rows are held until their input ends, then sorted by time. */
   FLOWJIT_HOST_WATERMARK = 4, /* 1: only flowjit_advance_watermark moves inputs' watermarks. */
-  FLOWJIT_MEMORY_LIMIT = 5    /* Bytes of state and held rows; 0, the default, is no limit. */
+  FLOWJIT_MEMORY_LIMIT = 5,   /* Bytes of state and held rows; 0, the default, is no limit. */
+  /* Read by flowjit_compile. */
+  FLOWJIT_FOLLOW_COLUMNS = 6, /* 1: see frames.h. */
+  /* 1: without FLOWJIT_KEEP_REJECTS, a bad or late row still goes to flowjit_pull_reject, but its
+   * call gives FLOWJIT_ROW_REFUSED. A push then ends after the row in hand, and the input's stats
+   * count the rows so far. */
+  FLOWJIT_SURVIVE_BAD_ROWS = 7
 } flowjit_setting;
 
 void flowjit_options_set(flowjit_options* options, flowjit_setting setting, int64_t value);
+
+/* How hints name an option, for a host that offers it to its own users. Read by flowjit_parse. */
+typedef enum flowjit_wording {
+  FLOWJIT_SAY_SORT_INPUTS = 0, /* Such as "--batch". */
+  FLOWJIT_SAY_PARAM = 1        /* Such as "--param NAME=VALUE", where NAME is replaced. */
+} flowjit_wording;
+
+void flowjit_options_set_wording(flowjit_options* options, flowjit_wording wording,
+                                 const char* text);
 
 /* ---- Query: parsed text, with its imports, params and functions ---- */
 

@@ -54,6 +54,15 @@ class Options {
   // Takes the importing file's name and the path, and throws if there is no such file.
   using Importer = std::function<Import(const std::string& from, const std::string& path)>;
 
+  Options() {
+    wording(FLOWJIT_SAY_SORT_INPUTS, "Options::set(FLOWJIT_SORT_INPUTS)");
+    wording(FLOWJIT_SAY_PARAM, R"(Options::param("NAME", VALUE))");
+  }
+
+  Options& wording(flowjit_wording option, const std::string& text) {
+    flowjit_options_set_wording(handle(), option, text.c_str());
+    return *this;
+  }
   Options& file_name(const std::string& name) {
     flowjit_options_set_file_name(handle(), name.c_str());
     return *this;

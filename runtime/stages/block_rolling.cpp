@@ -4,10 +4,30 @@ namespace flowjit::stages {
 
 BlockRolling::BlockRolling(Environment& environment, size_t index, const BlockSpec& spec)
     : Stage(environment, index), blocks_(spec), totals_(spec.series.size()) {
-  for (const BlockSpec::Series& series : spec.series) {
-    scans_.push_back(state::FrameScan::make(series.scan, spec.size));
-  }
+  start_scans();
   cursor_.totals = totals_.data();
+}
+
+void BlockRolling::start_scans() {
+  scans_.clear();
+  for (const BlockSpec::Series& series : blocks_.series) {
+    scans_.push_back(state::FrameScan::make(series.scan, blocks_.size));
+  }
+}
+
+std::string BlockRolling::mark() const {
+  std::string bytes;
+  state::SnapshotWriter writer(bytes);
+  writer.word(cursor_.arrivals);
+  save_state(writer);
+  return bytes;
+}
+
+void BlockRolling::rewind(std::string_view mark) {
+  state::SnapshotReader reader(mark);
+  cursor_.arrivals = reader.word();
+  start_scans();
+  restore_state(reader);
 }
 
 void BlockRolling::take(const Batch& batch, size_t begin, size_t end) {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "runtime/stages/stage.h"
@@ -19,7 +22,13 @@ class BlockRolling final : public Stage {
   // Points the cursor at the totals of these rows.
   void take(const Batch& batch, size_t begin, size_t end);
 
+  size_t rows_held() const { return std::min(cursor_.arrivals, blocks_.size); }
+  // `rewind(mark())` undoes the rows taken in between.
+  std::string mark() const;
+  void rewind(std::string_view mark);
+
  private:
+  void start_scans();
   void finish() override { scans_.clear(); }
   void count_usage(StageUsage& usage) const override;
   void save_state(state::SnapshotWriter& writer) const override;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <string>
 #include <vector>
 
 #include "runtime/stages/block_rolling.h"
@@ -20,15 +21,25 @@ constexpr uint64_t kLargeTableSlots = 65'536;
 
 void Feeder::push(const Batch& batch, size_t begin, size_t end) {
   const LoopKind plain = loop_for(batch);
-  while (begin < end) {
-    size_t rows = std::min(end - begin, kPieceRows);
+  auto* const blocks =
+      spec_.blocks ? static_cast<BlockRolling*>(environment_.cursor(*spec_.blocks).stage) : nullptr;
+  // Blocks are scanned ahead of the loop, so after a cut they must go back. If their state is
+  // larger than the rows, it costs less to take those one at a time.
+  const bool rewinds = blocks != nullptr && batch.cut != nullptr && !spec_.straight_sink;
+  const bool goes_singly = rewinds && blocks->rows_held() / 16 >= end - begin - 1;
+  const std::string mark = rewinds && !goes_singly ? blocks->mark() : "";
+  for (size_t next = begin; next < end;) {
+    size_t rows = std::min(end - next, goes_singly ? 1 : kPieceRows);
     if (spec_.straight_sink) rows = std::min(rows, make_room(*spec_.straight_sink));
-    if (spec_.blocks) {
-      static_cast<BlockRolling*>(environment_.cursor(*spec_.blocks).stage)
-          ->take(batch, begin, begin + rows);
+    if (blocks != nullptr) blocks->take(batch, next, next + rows);
+    run(has_large_table() ? LoopKind::Prefetching : plain, batch, next, next + rows);
+    next += rows;
+    if (batch.cut == nullptr || batch.cut->end == 0) continue;
+    if (rewinds && !goes_singly) {
+      blocks->rewind(mark);
+      blocks->take(batch, begin, batch.cut->end);
     }
-    run(has_large_table() ? LoopKind::Prefetching : plain, batch, begin, begin + rows);
-    begin += rows;
+    return;
   }
 }
 

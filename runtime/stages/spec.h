@@ -205,6 +205,7 @@ struct MachineSpec {
   size_t output_slots = 0;
   std::optional<SplitSpec> split;
   bool has_limit = false;
+  bool heeds_cuts = false;
   bool makes_text = false;  // Whether any code allocates from the Scratch.
 };
 

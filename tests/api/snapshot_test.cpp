@@ -83,7 +83,7 @@ TEST(Snapshot, SaysWhatDiffers) {
   EXPECT_FAILS(restore(query, options(FLOWJIT_INT).param("n", "77")), FLOWJIT_BAD_SNAPSHOT, "77");
   EXPECT_FAILS(restore(query, options(FLOWJIT_FLOAT)), FLOWJIT_BAD_SNAPSHOT, "x: float");
   EXPECT_FAILS(restore(query, options(FLOWJIT_INT).set(FLOWJIT_SORT_INPUTS)), FLOWJIT_BAD_SNAPSHOT,
-               "--batch");
+               "FLOWJIT_SORT_INPUTS");
 }
 
 TEST(Snapshot, DamageIsAlwaysAnError) {

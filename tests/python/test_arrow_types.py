@@ -52,12 +52,13 @@ def run(array, query="select x"):
 def test_types_with_slices_and_chunks(kind, values, nulls):
     expected = (values + nulls) * 23
     array = pa.array(expected, kind)
-    assert run(pa.chunked_array([array[:3], array[3:3], array[3:11], array[11:]])) == expected
+    chunks = pa.chunked_array([array[:3], array[3:3], array[3:11], array[11:]])
+    assert run(chunks, "rolling 1 y = last(x) | select y") == expected
 
 
 def test_more_rows_than_a_slice():
     expected = [None if row == 40_001 else row for row in range(50_000)]
-    assert run(pa.array([0, *expected], pa.int32())[1:]) == expected
+    assert run(pa.array([0, *expected], pa.int32())[1:], "select y = x + 0") == expected
 
 
 def test_nulls_move_between_the_columns_of_large_batches():
@@ -71,12 +72,12 @@ def test_nulls_move_between_the_columns_of_large_batches():
 
 def test_unaligned_buffers():
     buffer = pa.py_buffer(b"\0" + (7).to_bytes(8, "little") * 2)[1:]
-    assert run(pa.Array.from_buffers(pa.int64(), 2, [None, buffer])) == [7, 7]
+    assert run(pa.Array.from_buffers(pa.int64(), 2, [None, buffer]), "select y = x + 0") == [7, 7]
 
 
 def test_nested_structs_with_null_and_sliced_parents():
     rows = [{"a": {"b": 1}}, None, {"a": None}, {"a": {"b": 4}}, {"a": {"b": None}}]
-    assert run(pa.array(rows)[1:], "select x.a.b") == [None, None, 4, None]
+    assert run(pa.array(rows)[1:], "select y = x.a.b + 0") == [None, None, 4, None]
 
 
 def test_nanoseconds_round_down():
@@ -91,27 +92,20 @@ def test_dates_and_naive_times_are_in_the_querys_zone():
 
 
 def test_naive_times_come_back_naive():
-    assert run([datetime(2024, 7, 1, 12)], 'zone "Asia/Tokyo" select x') == [
+    assert run([datetime(2024, 7, 1, 12)], 'zone "Asia/Tokyo" select y = x + 0s') == [
         datetime(2024, 7, 1, 12)
     ]
 
 
-def test_times_keep_their_zone_unless_the_query_has_one():
-    table = pa.table(
-        {"ts": pa.array([NOON], pa.timestamp("s", "Asia/Tokyo")), "day": [date(2024, 1, 1)]}
-    )
-    query = "let later = ts + 1s"
-    for prefix, zones in [
-        ("", ["Asia/Tokyo", None, "UTC"]),
-        ('zone "Europe/Berlin" ', ["Europe/Berlin", None, "Europe/Berlin"]),
-    ]:
-        result = flowjit.run(prefix + query, table)
-        assert [field.type.tz for field in result.schema] == zones
-        assert (result["ts"][0].as_py(), result["day"][0].as_py()) == (NOON, datetime(2024, 1, 1))
+def test_new_times_are_in_the_querys_zone():
+    table = pa.table({"ts": pa.array([NOON], pa.timestamp("s", "Asia/Tokyo"))})
+    for prefix, zone in [("", "Asia/Tokyo"), ('zone "Europe/Berlin" ', "Europe/Berlin")]:
+        result = flowjit.run(prefix + "let later = ts + 1s", table)
+        assert [field.type.tz for field in result.schema] == ["Asia/Tokyo", zone]
 
 
 def test_a_time_of_day_is_a_duration():
-    assert run([time(1, 30)]) == [timedelta(minutes=90)]
+    assert run([time(1, 30)], "select y = x + 0s") == [timedelta(minutes=90)]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +137,7 @@ def test_converts_to_the_declared_type(values, declared, expected):
         ([0.125], "decimal(2)", r"input rows\(x: float\)"),
         (["soon"], "time", '"soon" does not fit time'),
         (pa.array([2**63], pa.uint64()), "int", "9223372036854775808"),
-        (pa.array([2**62], pa.timestamp("s")), "time", "out of range"),
+        (pa.array([2**62], pa.timestamp("s")), "time", "years 1 to 9999"),
         (pa.array([2**62], pa.timestamp("us")), "time", "years 1 to 9999"),
         (pa.array([10**50], pa.decimal256(60, 0)), "decimal(0)", "out of range"),
     ],
@@ -157,7 +151,7 @@ def test_a_column_that_cannot_be_read_matters_only_if_it_is_used():
     table = pa.table({"x": [1], "tags": [["a"]]})
     assert flowjit.run("select x", table).to_pylist() == [{"x": 1}]
     with pytest.raises(flowjit.QueryError, match="it holds lists"):
-        flowjit.run("select tags", table)
+        flowjit.run("distinct tags", table)
 
 
 def test_duckdb():
@@ -165,7 +159,9 @@ def test_duckdb():
         """select 2::hugeint as big, interval 2 day + interval 3 second as wait,
                   'b'::enum('a', 'b') as kind, 1.5 as price, {'y': 3::tinyint} as nested"""
     )
-    assert flowjit.run("select big, wait, kind, price, nested.y", relation).to_pylist() == [
+    assert flowjit.run(
+        "select big, wait = wait + 0s, kind, price, nested.y", relation
+    ).to_pylist() == [
         {"big": 2, "wait": timedelta(2, 3), "kind": "b", "price": Decimal("1.5"), "y": 3}
     ]
 
@@ -181,5 +177,7 @@ def test_polars():
 def test_polars_128_bit_integers_are_decimals():
     frame = pl.DataFrame({"x": pl.Series([2**100, None], dtype=pl.Int128)})
     assert flowjit.run("select y = x + 1", frame).rows() == [(2**100 + 1,), (None,)]
-    with pytest.raises(flowjit.UsageError, match="more than 38 digits"):
-        flowjit.run("select x", pl.DataFrame({"x": pl.Series([2**127 - 1], dtype=pl.Int128)}))
+    with pytest.raises(flowjit.QueryError, match="more than 38 digits"):
+        flowjit.run(
+            "select y = x + 1", pl.DataFrame({"x": pl.Series([2**127 - 1], dtype=pl.Int128)})
+        )

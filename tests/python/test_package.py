@@ -103,23 +103,23 @@ def test_a_pandas_index_can_be_the_time():
 
 def test_pandas_periods_and_missing_values():
     frame = pd.DataFrame({"month": pd.period_range("2024-02", periods=1, freq="M")})
-    assert flowjit.run("select month", frame)["month"][0] == pd.Timestamp("2024-02-01")
+    assert flowjit.run("select t = month + 0s", frame)["t"][0] == pd.Timestamp("2024-02-01")
     assert flowjit.run("select a, b", [{"a": pd.NA, "b": pd.NaT}]) == [{"a": None, "b": None}]
 
 
 def test_a_mixed_pandas_column_matters_only_if_it_is_used():
     frame = pd.DataFrame({"value": [1, 2], "mixed": [1, "a"]})
     assert flowjit.run("select value", frame)["value"].tolist() == [1, 2]
-    with pytest.raises(flowjit.QueryError, match="mixed"):
-        flowjit.run("select mixed", frame)
+    with pytest.raises(flowjit.DataError, match="row 2: column mixed"):
+        flowjit.run("where mixed > 0", frame)
 
 
 def test_a_mixed_field_of_rows_matters_only_if_it_is_used():
     rows = [{"value": 1, "mixed": 1}, {"value": 2, "mixed": "a"}]
     assert flowjit.run("select value", rows) == [{"value": 1}, {"value": 2}]
-    stream = flowjit.compile("select mixed")
+    stream = flowjit.compile("where mixed > 0")
     stream.push(rows[0])
-    with pytest.raises(flowjit.UsageError, match="column mixed cannot be read"):
+    with pytest.raises(flowjit.DataError, match="row 3: column mixed"):
         stream.push(rows)
 
 
@@ -128,7 +128,7 @@ def test_pandas_bins_and_sparse_columns():
     frame["bin"] = pd.cut([1, 0, 7], [0, 5, 10])
     frame["month"] = pd.Categorical(pd.period_range("2024-02", periods=3, freq="M"))
     assert flowjit.run(ROLLING, frame)["total"].tolist() == [pd.NA, 1, 7]
-    result = flowjit.run("where value > 0", frame)
+    result = flowjit.run("where value > 0 | let bin = trim(bin), month = month + 0s", frame)
     assert result["bin"].tolist() == ["(0, 5]", "(5, 10]"]
     assert result["month"].tolist() == [pd.Timestamp("2024-02-01"), pd.Timestamp("2024-04-01")]
 
@@ -237,11 +237,11 @@ def test_history_then_live_rows():
     assert len(stream.push(pd.DataFrame(VALUES))) == 3
     assert stream.push({"value": 4, "extra": "ignored"}) == [{"value": 4, "total": 7}]
     assert stream.push({}) == [{"value": None, "total": None}]
-    with pytest.raises(flowjit.UsageError, match="column value has the type string"):
+    with pytest.raises(flowjit.DataError, match='"five" does not fit int'):
         stream.push({"value": "five"})
     with pytest.raises(flowjit.UsageError, match="no column value"):
         stream.push(pa.table({"other": [1]}))
-    assert (stream.stats.rows_in, stream.stats.rows_out) == (5, 5)
+    assert (stream.stats.rows_in, stream.stats.rows_out) == (6, 5)
     stream.finish()
     with pytest.raises(flowjit.UsageError, match="finished"):
         stream.push({"value": 1})

@@ -13,6 +13,7 @@ namespace flowjit::flink {
 ReadQuery read_query(std::string_view packed) {
   FieldReader in(packed);
   QueryText source{in.text(), in.text()};
+  source.wording.param = R"(--param NAME=VALUE, or in Java FlowQuery.param("NAME", VALUE))";
   for (size_t left = in.count(); left > 0; --left) {
     std::string name = in.text();
     source.params.emplace_back(std::move(name), in.text());

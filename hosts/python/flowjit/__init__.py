@@ -4,18 +4,22 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from . import _capi, _tables
+from . import _assign, _capi
+from ._batch import BatchRun, tables_by_input
 from ._engine import Reject, Stats
 from ._errors import (
     ArrivalTimeWarning,
     DataError,
     Error,
     LateRowsWarning,
+    LocalTimeWarning,
     MemoryLimitError,
     QueryError,
     SnapshotError,
     UsageError,
 )
+from ._query import Query
+from ._run import Outbox, settings_for
 from ._stream import Stream
 
 __all__ = [
@@ -23,6 +27,7 @@ __all__ = [
     "DataError",
     "Error",
     "LateRowsWarning",
+    "LocalTimeWarning",
     "MemoryLimitError",
     "QueryError",
     "Reject",
@@ -30,6 +35,7 @@ __all__ = [
     "Stats",
     "Stream",
     "UsageError",
+    "assign",
     "compile",
     "run",
 ]
@@ -60,17 +66,41 @@ def run(
     on_reject: takes each bad row. Without it, the first one raises DataError.
     memory_limit: in bytes of state; 0 is none.
     """
-    stream = Stream(
-        query,
-        params=params,
-        output=output,
-        batch=batch,
-        on_reject=on_reject,
-        memory_limit=memory_limit,
-        engine=engine,
+    settings = settings_for(
+        engine=engine, batch=batch, keeps_rejects=on_reject is not None, memory_limit=memory_limit
     )
-    if not isinstance(data, Mapping):
-        return stream._run({None: data})
-    if not all(_tables.is_table(table) for table in data.values()):
-        raise TypeError("a dict must hold a table for each input; for columns, use pyarrow.table")
-    return stream._run(data)
+    outbox = Outbox(output, on_reject)
+    parsed = Query(query, params or {}, outbox.names, settings)
+    whole = BatchRun(parsed, tables_by_input(parsed, data), outbox, needs_rows=False)
+    whole.to_the_end()
+    whole.run.collect(whole.at_hand())
+    return whole.run.results()
+
+
+def assign(
+    query: str | os.PathLike[str],
+    frame: Any,
+    *,
+    params: Mapping[str, object] | None = None,
+    output: str = "",
+    batch: bool = False,
+    on_reject: Callable[[Reject], object] | None = None,
+    memory_limit: int = 0,
+    engine: Literal["jit", "interpreter"] = "jit",
+) -> Any:
+    """Returns the frame in its own order, with the columns that the query assigns.
+
+    Those are null in a row that the query drops. It takes the arguments of `run`. Of several
+    inputs, it returns the first one whose rows are the query's results.
+    """
+    if not isinstance(output, str):
+        raise TypeError("assign takes one output, by its name")
+    settings = settings_for(
+        engine=engine, batch=batch, keeps_rejects=on_reject is not None, memory_limit=memory_limit
+    )
+    parsed = Query(query, params or {}, [output], settings)
+    tables = tables_by_input(parsed, frame)
+    whole = BatchRun(parsed, tables, Outbox(output, on_reject), needs_rows=True)
+    index = _assign.input_of(whole, list(tables))
+    whole.to_the_end()
+    return _assign.assigned(whole, index)

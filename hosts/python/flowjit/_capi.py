@@ -1,4 +1,4 @@
-"""flowjit.h, for ctypes, which releases the GIL around each call."""
+"""flowjit.h and frames.h, for ctypes, which releases the GIL around each call."""
 
 import ctypes
 import os
@@ -17,13 +17,16 @@ from ctypes import (
 from pathlib import Path
 from typing import Any
 
-from . import _errors
+from . import _errors, _threads
 
 ALL = NONE = c_size_t(-1).value
 BEFORE_ALL, NEVER = -(2**63), 2**63 - 1
 INTERPRET, OPTIMIZE, KEEP_REJECTS, SORT_INPUTS, HOST_WATERMARK, MEMORY_LIMIT = range(6)
+FOLLOW_COLUMNS, SURVIVE_BAD_ROWS = 6, 7
 WANTED, WAITING, SATISFIED, FINISHED = range(4)
-UNUSABLE, OPEN = "flowjit:unusable", "flowjit:open"
+UNUSABLE, OPEN, NANOSECONDS = "flowjit:unusable", "flowjit:open", "flowjit:nanoseconds"
+CARRIED, ROW_NUMBER, FAULT, PARSE = "flowjit:", "flowjit:row", "flowjit:fault", "flowjit:parse"
+KINDS = ("null", "bool", "int", "float", "decimal", "string", *["time", "duration"] * 2)
 
 
 class Text(Structure):
@@ -35,6 +38,10 @@ class Text(Structure):
         return Text(ctypes.cast(c_char_p(data), POINTER(ctypes.c_char)), len(data))
 
 
+class Diagnostic(Structure):
+    _fields_ = [("is_warning", c_bool)]
+
+
 class Error(Structure):
     _fields_ = [
         ("status", c_int),
@@ -42,6 +49,8 @@ class Error(Structure):
         ("detail", c_char_p),
         ("input", c_size_t),
         ("label", c_int64),
+        ("diagnostics", POINTER(POINTER(Diagnostic))),
+        ("diagnostic_count", c_size_t),
     ]
 
 
@@ -59,15 +68,16 @@ class Input(Structure):
     ]
 
 
-class Diagnostic(Structure):
-    _fields_ = [("is_warning", c_bool), ("message", c_char_p), ("rendered", c_char_p)]
-
-
 class QueryInfo(Structure):
     _fields_ = [
         ("zone", c_char_p),
         ("inputs", POINTER(POINTER(Input))),
         ("input_count", c_size_t),
+        ("streams", c_void_p),
+        ("stream_count", c_size_t),
+        ("mentions", POINTER(c_char_p)),
+        ("mention_count", c_size_t),
+        ("passes_columns_through", c_bool),
     ]
 
 
@@ -82,6 +92,48 @@ class ProgramInfo(Structure):
         ("warning_count", c_size_t),
         ("reads_clock", c_bool),
         ("uses_arrival_time", c_bool),
+        ("counts_nanoseconds", c_bool),
+    ]
+
+
+class Use(Structure):
+    _fields_ = [
+        (name, c_bool) for name in ("is_read", "is_key", "is_ordered", "gives_time", "makes_times")
+    ]
+
+
+class InputUses(Structure):
+    _fields_ = [("columns", POINTER(POINTER(Use))), ("column_count", c_size_t)]
+
+
+class Route(Structure):
+    _fields_ = [
+        ("input", c_size_t),
+        ("carried", c_size_t),
+        ("is_joined", c_bool),
+        ("is_prompt", c_bool),
+    ]
+
+
+class Passage(Structure):
+    _fields_ = [
+        ("name", c_char_p),
+        ("position", c_size_t),
+        ("is_left_out", c_bool),
+        ("is_renamed", c_bool),
+        ("input", c_size_t),
+        ("column", c_size_t),
+        ("route", c_size_t),
+    ]
+
+
+class Provenance(Structure):
+    _fields_ = [
+        ("width", c_size_t),
+        ("routes", POINTER(POINTER(Route))),
+        ("route_count", c_size_t),
+        ("passages", POINTER(POINTER(Passage))),
+        ("passage_count", c_size_t),
     ]
 
 
@@ -118,6 +170,8 @@ class Stats(Structure):
         ("output_count", c_size_t),
         ("stages", POINTER(POINTER(StageStats))),
         ("stage_count", c_size_t),
+        ("lag_needed_ns", c_int64),
+        ("time_notice", c_char_p),
     ]
 
 
@@ -139,6 +193,9 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "options_set_schema": (None, _POINTER, c_char_p, _POINTER),
     "options_set_schemas_from_snapshot": (None, _POINTER, Text),
     "options_add_output": (None, _POINTER, c_char_p),
+    "options_set_default_zone": (None, _POINTER, c_char_p),
+    "options_set_categories": (None, _POINTER, c_size_t, c_char_p, c_char_p, c_size_t),
+    "options_set_wording": (None, _POINTER, c_int, c_char_p),
     "options_set": (None, _POINTER, c_int, c_int64),
     "parse": (c_int, Text, _POINTER, _POINTER, _POINTER),
     "check": (c_int, _POINTER, _POINTER, _POINTER),
@@ -147,6 +204,9 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "compile": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
     "program_free": (None, _POINTER),
     "program_describe": (POINTER(ProgramInfo), _POINTER),
+    "describe_uses": (POINTER(InputUses), _POINTER, c_size_t),
+    "describe_provenance": (POINTER(Provenance), _POINTER, c_size_t),
+    "local_times": (None, _POINTER, _POINTER, c_size_t, _POINTER),
     "output_schema": (c_int, _POINTER, c_size_t, _POINTER, _POINTER),
     "start": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
     "instance_free": (None, _POINTER),
@@ -155,6 +215,9 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "finish": (c_int, _POINTER, c_size_t, c_size_t, _POINTER),
     "input_demand": (c_int, _POINTER, c_size_t, c_size_t),
     "advance_clock": (c_int, _POINTER, c_int64, _POINTER),
+    "advance_clock_ns": (c_int, _POINTER, c_int64, _POINTER),
+    "advance_watermark_ns": (c_int, _POINTER, c_size_t, c_int64, _POINTER),
+    "next_deadline_ns": (c_int64, _POINTER),
     "next_deadline": (c_int64, _POINTER),
     "advance_watermark": (c_int, _POINTER, c_size_t, c_int64, _POINTER),
     "pull": (c_bool, _POINTER, c_size_t, _POINTER),
@@ -170,6 +233,7 @@ _EXCEPTIONS: dict[int, type[_errors.Error]] = {
     4: _errors.DataError,
     5: _errors.MemoryLimitError,
 }
+_ROW_REFUSED = 8
 
 
 def _load() -> ctypes.CDLL:
@@ -195,22 +259,44 @@ def decode(text: bytes) -> str:
     return text.decode(errors="replace")
 
 
+def items(pointers: Any, count: int) -> list[Any]:
+    return [pointer[0] for pointer in pointers[:count]]
+
+
+class RowRefused(Exception):
+    """A bad or late row that the run has outlived."""
+
+    def __init__(self, text: str, row: int | None) -> None:
+        super().__init__(text)
+        self.row = row
+
+
 def call(function: Any, *arguments: object) -> None:
     """Calls a function whose last parameter is its error, and raises that."""
     error = POINTER(Error)()
-    status = function(*arguments, ctypes.byref(error))
+    status = _threads.between_forks(function, *arguments, ctypes.byref(error))
     if not error:
         return
-    text = decode(error[0].text)
-    row = None if error[0].input == NONE else error[0].label
+    text, input, label = decode(error[0].text), error[0].input, error[0].label
+    diagnostics = items(error[0].diagnostics, error[0].diagnostic_count)
+    faults = sum(not each.is_warning for each in diagnostics)
     lib.flowjit_error_free(error)
+    if status == _ROW_REFUSED:
+        raise RowRefused(text, None if input == NONE else label)
+    kind = _EXCEPTIONS.get(status, _errors.Error)
+    if kind is _errors.DataError:
+        raise _errors.DataError(text, None if input == NONE else label)
+    if kind is _errors.QueryError:
+        raise _errors.QueryError(text, faults)
     if status != 0:
-        kind = _EXCEPTIONS.get(status, _errors.Error)
-        raise _errors.DataError(text, row) if kind is _errors.DataError else kind(text)
+        raise kind(text)
 
 
 class Handle:
     """Frees what it points to. ctypes passes it as that pointer."""
+
+    # Kept here, as a module's names may be gone before its objects at exit.
+    _between_forks = staticmethod(_threads.between_forks)
 
     def __init__(self, pointer: int | None, free: Any) -> None:
         self._as_parameter_ = c_void_p(pointer)
@@ -223,4 +309,4 @@ class Handle:
         return handle
 
     def __del__(self) -> None:
-        self._free(self._as_parameter_)
+        self._between_forks(self._free, self._as_parameter_)

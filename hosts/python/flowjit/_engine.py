@@ -1,19 +1,17 @@
-"""The library's queries and instances, with Python's types."""
+"""The library's programs and instances, with Python's types."""
 
 import ctypes
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from datetime import date, timedelta
-from pathlib import Path
+from datetime import timedelta
 from typing import Any
 
 import pyarrow as pa
 
-from . import _capi
-from ._capi import Handle, Text, call, decode, lib
-from ._errors import UsageError
-from ._row import MICROSECOND
+from . import _capi, _row, _threads
+from ._capi import Handle, Text, call, decode, items, lib
+from ._query import Query, c_string
+from ._values import MICROSECOND
 
 
 @dataclass(frozen=True)
@@ -38,126 +36,155 @@ class Stats:
     state_bytes: int = 0
 
 
-def _c_string(text: str) -> bytes:
-    if "\0" in text:
-        raise UsageError(f"{text!r} holds a null character")
-    return text.encode()
+@dataclass(frozen=True)
+class InputColumn:
+    name: str
+    sort: str
+    scale: int
+    is_used: bool  # It must be pushed.
+    is_read: bool
+    is_key: bool
+    is_ordered: bool
+    gives_time: bool
+    makes_times: bool
+
+    @property
+    def is_timely(self) -> bool:
+        """Whether its values are read as times or durations."""
+        return self.sort in ("time", "duration") or self.gives_time or self.makes_times
+
+    @property
+    def type_name(self) -> str:
+        return f"decimal({self.scale})" if self.sort == "decimal" else self.sort
 
 
-def _param_text(name: str, value: object) -> str:
-    if value is None:
-        raise UsageError(f"the param {name} is None: give it a value, or leave it out")
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, timedelta):
-        return f"{value // MICROSECOND}us"
-    return value.isoformat() if isinstance(value, date) else str(value)
+@dataclass(frozen=True)
+class Route:
+    input: int
+    carried: int | None
+    is_joined: bool
+    is_prompt: bool
 
 
-class _FileImporter:
-    """Finds a file beside the one that imports it."""
-
-    def __call__(self, _: object, importer: bytes, path: bytes, name: Any, text: Any) -> bool:
-        self._name = os.path.realpath(os.path.join(os.path.dirname(importer), path))
-        found = True
-        try:
-            self._text = Path(os.fsdecode(self._name)).read_bytes()
-        except OSError as error:
-            self._text, found = str(error.strerror).encode(), False
-        name[0], text[0] = Text.of(self._name), Text.of(self._text)
-        return found
+@dataclass(frozen=True)
+class Passage:
+    name: str
+    position: int
+    is_left_out: bool
+    is_renamed: bool
+    input: int
+    column: int
+    route: int | None
 
 
-class Query:
-    """Parsed, and checked as far as it can be without its inputs' columns."""
+@dataclass(frozen=True)
+class Output:
+    schema: Any
+    width: int
+    routes: list[Route]
+    passages: list[Passage]
 
+
+def _unless_none(index: int) -> int | None:
+    return None if index == _capi.NONE else index
+
+
+class Program:
     def __init__(
         self,
-        query: str | os.PathLike[str],
-        params: Mapping[str, object],
-        outputs: Sequence[str],
-        settings: Mapping[int, int],
+        query: Query,
+        schemas: list[Any] | bytes,
+        zone: str | None = None,
+        categories: Mapping[tuple[int, str], list[Any]] | None = None,
+        *,
+        is_trial: bool = False,
     ) -> None:
-        self._outputs = outputs
-        self._settings = settings
-        options = self.new_options()
-        if isinstance(query, str):
-            if query.endswith(".flow") and os.path.isfile(query):
-                raise UsageError(f"a str is the query's text; for its file, give Path({query!r})")
-            text = query.encode(errors="surrogatepass")
-        elif isinstance(query, os.PathLike):
-            text = Path(query).read_bytes()
-            lib.flowjit_options_set_file_name(options, os.fsencode(query))
-        else:
-            raise TypeError(f"the query is its text or a Path, not a {type(query).__name__}")
-        for name, value in params.items():
-            written = _param_text(name, value)
-            lib.flowjit_options_set_param(options, _c_string(name), _c_string(written))
-        importer = _capi.Importer(_FileImporter())
-        lib.flowjit_options_set_importer(options, importer, None)
-        self.handle = Handle.make(lib.flowjit_parse, lib.flowjit_query_free, Text.of(text), options)
-        call(lib.flowjit_check, self.handle, options)
-
-        info = lib.flowjit_query_describe(self.handle)[0]
-        inputs = [each[0] for each in info.inputs[: info.input_count]]
-        self.zone = decode(info.zone)
-        self.inputs = [decode(each.name) for each in inputs]
-        self.declares_columns = [each.column_count > 0 for each in inputs]
-
-    def new_options(self) -> Handle:
-        options = Handle(lib.flowjit_options_new(), lib.flowjit_options_free)
-        for name in self._outputs:
-            lib.flowjit_options_add_output(options, _c_string(name))
-        for setting, value in self._settings.items():
-            lib.flowjit_options_set(options, setting, value)
-        return options
-
-    def find_input(self, name: str | None) -> int:
-        if name is None and len(self.inputs) == 1:
-            return 0
-        if name in self.inputs:
-            return self.inputs.index(name)
-        fault = "name the input" if name is None else f"there is no input {name}"
-        raise UsageError(f"{fault}: the query has {', '.join(self.inputs) or 'one with no name'}")
-
-
-class Instance:
-    """A program and its one run."""
-
-    def __init__(self, query: Query, schemas: Mapping[int, Any] | bytes) -> None:
-        """Takes Arrow schemas by input, or a snapshot to go on from."""
-        options = query.new_options()
+        """Takes Arrow schemas by input, or a snapshot. A trial is only described, so it is quick."""
+        self.options = options = query.new_options()
+        self.input_names = query.inputs
+        lib.flowjit_options_set(options, _capi.FOLLOW_COLUMNS, 1)
+        if zone is not None:
+            lib.flowjit_options_set_default_zone(options, c_string(zone))
+        if is_trial:
+            lib.flowjit_options_set(options, _capi.INTERPRET, 1)
         if isinstance(schemas, bytes):
             lib.flowjit_options_set_schemas_from_snapshot(options, Text.of(schemas))
         else:
-            for index, schema in schemas.items():
+            for name, schema in zip(query.inputs, schemas, strict=True):
                 capsule = schema.__arrow_c_schema__()
                 pointer = _capi.capsule_pointer(capsule, b"arrow_schema")
-                lib.flowjit_options_set_schema(options, query.inputs[index].encode(), pointer)
-        program = Handle.make(lib.flowjit_compile, lib.flowjit_program_free, query.handle, options)
-        self._handle = Handle.make(lib.flowjit_start, lib.flowjit_instance_free, program, options)
-        if isinstance(schemas, bytes):
-            call(lib.flowjit_restore, self._handle, Text.of(schemas))
+                lib.flowjit_options_set_schema(options, name.encode(), pointer)
+        for (index, name), values in (categories or {}).items():
+            packed, _texts = _row.pack_values(values)
+            lib.flowjit_options_set_categories(options, index, c_string(name), packed, len(values))
+        arguments = lib.flowjit_compile, lib.flowjit_program_free, query.handle, options
+        work = query.work if is_trial else _threads.interruptibly
+        self.handle: Handle = work(lambda: Handle.make(*arguments))
 
-        info = lib.flowjit_program_describe(program)[0]
-        self._input_names = query.inputs
+        self._info = info = lib.flowjit_program_describe(self.handle)[0]
+        self.zone = decode(info.zone)
         self.reads_clock: bool = info.reads_clock
         self.uses_arrival_time: bool = info.uses_arrival_time
-        # By input, with None for those that the query does not read.
-        self.columns = [
-            [
-                decode(column[0].name) if column[0].is_used else None
-                for column in each[0].columns[: each[0].column_count]
-            ]
-            for each in info.inputs[: info.input_count]
-        ]
-        self.schemas = [self._output_schema(program, index) for index in range(info.output_count)]
+        self.counts_nanoseconds: bool = info.counts_nanoseconds
+        self.inputs = [self._input(index) for index in range(info.input_count)]
+        self.outputs = [self._output(index) for index in range(info.output_count)]
 
-    @staticmethod
-    def _output_schema(program: Handle, output: int) -> Any:
+    def _input(self, index: int) -> list[InputColumn]:
+        input, uses = self._info.inputs[index][0], lib.flowjit_describe_uses(self.handle, index)[0]
+        columns = items(input.columns, input.column_count)
+        return [
+            InputColumn(
+                *(decode(column.name), _capi.KINDS[column.kind], column.scale, column.is_used),
+                *(use.is_read, use.is_key, use.is_ordered, use.gives_time, use.makes_times),
+            )
+            for column, use in zip(columns, items(uses.columns, uses.column_count), strict=True)
+        ]
+
+    def _output(self, index: int) -> Output:
         schema = _capi.ArrowStruct()
-        call(lib.flowjit_output_schema, program, output, schema)
-        return pa.Schema._import_from_c(ctypes.addressof(schema))
+        call(lib.flowjit_output_schema, self.handle, index, schema)
+        found = lib.flowjit_describe_provenance(self.handle, index)[0]
+        routes = [
+            Route(each.input, _unless_none(each.carried), each.is_joined, each.is_prompt)
+            for each in items(found.routes, found.route_count)
+        ]
+        passages = [
+            Passage(
+                *(decode(each.name), each.position, each.is_left_out, each.is_renamed),
+                *(each.input, each.column, _unless_none(each.route)),
+            )
+            for each in items(found.passages, found.passage_count)
+        ]
+        return Output(
+            pa.Schema._import_from_c(ctypes.addressof(schema)), found.width, routes, passages
+        )
+
+    def local_times(self, times: Any) -> Any:
+        """Results' timestamps without their zone. pyarrow's own rules for zones end in 2037."""
+        kind = pa.timestamp(times.type.unit)
+        if self.zone == "UTC":
+            return pa.chunked_array([chunk.view(kind) for chunk in times.chunks], kind)
+        chunks = []
+        for chunk in times.chunks:
+            validity, values = chunk.buffers()
+            count = chunk.offset + len(chunk)
+            readings = pa.allocate_buffer(8 * count)
+            lib.flowjit_local_times(self.handle, values.address, count, readings.address)
+            buffers = [validity, readings]
+            chunks.append(pa.Array.from_buffers(kind, len(chunk), buffers, offset=chunk.offset))
+        return pa.chunked_array(chunks, kind)
+
+
+class Instance:
+    """A program's one run."""
+
+    def __init__(self, program: Program, snapshot: bytes | None = None) -> None:
+        self.program = program
+        self._handle = Handle.make(
+            lib.flowjit_start, lib.flowjit_instance_free, program.handle, program.options
+        )
+        if snapshot is not None:
+            call(lib.flowjit_restore, self._handle, Text.of(snapshot))
 
     def push(self, index: int, batch: Any) -> None:
         capsules = batch.__arrow_c_array__()
@@ -166,7 +193,8 @@ class Instance:
         call(lib.flowjit_push, self._handle, index, 0, schema, array, None)
 
     def push_row(self, index: int, values: bytes) -> None:
-        call(lib.flowjit_push_rows, self._handle, index, 0, values, len(self.columns[index]), 1)
+        width = len(self.program.inputs[index])
+        call(lib.flowjit_push_rows, self._handle, index, 0, values, width, 1)
 
     def finish(self, index: int) -> None:
         call(lib.flowjit_finish, self._handle, index, _capi.ALL)
@@ -174,18 +202,25 @@ class Instance:
     def demand(self, index: int) -> int:
         return int(lib.flowjit_input_demand(self._handle, index, 0))
 
-    def advance_clock(self, now: int) -> None:
-        call(lib.flowjit_advance_clock, self._handle, now)
+    def advance_clock(self, nanoseconds: int) -> None:
+        if self.program.counts_nanoseconds and abs(nanoseconds) < _capi.NEVER:
+            call(lib.flowjit_advance_clock_ns, self._handle, nanoseconds)
+        else:
+            call(lib.flowjit_advance_clock, self._handle, nanoseconds // 1000)
 
-    def advance_watermark(self, index: int, watermark: int) -> None:
-        call(lib.flowjit_advance_watermark, self._handle, index, watermark)
+    def advance_watermark(self, index: int, nanoseconds: int) -> None:
+        if self.program.counts_nanoseconds and abs(nanoseconds) < _capi.NEVER:
+            call(lib.flowjit_advance_watermark_ns, self._handle, index, nanoseconds)
+        else:
+            call(lib.flowjit_advance_watermark, self._handle, index, nanoseconds // 1000)
 
     def next_deadline(self) -> int:
+        """In microseconds, rounded up."""
         return int(lib.flowjit_next_deadline(self._handle))
 
     def pull(self, output: int) -> list[Any]:
         """All the output's batches so far."""
-        schema, array, batches = self.schemas[output], _capi.ArrowStruct(), []
+        schema, array, batches = self.program.outputs[output].schema, _capi.ArrowStruct(), []
         while lib.flowjit_pull(self._handle, output, array):
             batches.append(pa.RecordBatch._import_from_c(ctypes.addressof(array), schema))
         return batches
@@ -196,17 +231,23 @@ class Instance:
             if index == _capi.NONE:
                 yield Reject(None, None, reason)
             else:
-                yield Reject(self._input_names[index], reject[0].label, reason)
+                yield Reject(self.program.input_names[index], reject[0].label, reason)
 
-    def late_notice(self) -> str:
-        return decode(lib.flowjit_get_stats(self._handle)[0].late_notice)
+    def notices(self) -> tuple[bytes, bytes]:
+        """On late rows, and on local times."""
+        stats = lib.flowjit_get_stats(self._handle)[0]
+        return stats.late_notice, stats.time_notice
+
+    def rows_pushed(self) -> list[int]:
+        stats = lib.flowjit_get_stats(self._handle)[0]
+        return [each.rows for each in items(stats.inputs, stats.input_count)]
 
     def stats(self) -> Stats:
         stats = lib.flowjit_get_stats(self._handle)[0]
-        stages = [stage[0] for stage in stats.stages[: stats.stage_count]]
+        stages = items(stats.stages, stats.stage_count)
         return Stats(
-            rows_in=sum(each[0].rows for each in stats.inputs[: stats.input_count]),
-            rows_out=sum(each[0].rows for each in stats.outputs[: stats.output_count]),
+            rows_in=sum(each.rows for each in items(stats.inputs, stats.input_count)),
+            rows_out=sum(each.rows for each in items(stats.outputs, stats.output_count)),
             rejected_rows=stats.rejected_rows,
             dropped_late_rows=stats.dropped_late_rows,
             lag_needed=stats.lag_needed * MICROSECOND,

@@ -5,13 +5,20 @@ class Error(Exception):
 class QueryError(Error):
     """The query is wrong, or does not fit its inputs' columns."""
 
+    def __init__(self, message: str, faults: int = 1) -> None:
+        super().__init__(message)
+        self._faults = faults
+
 
 class DataError(Error):
-    """A bad or late row stopped the run. `row` counts from 1, if one input row is at fault."""
+    """A bad or late row. `row` counts its input's rows from 1, if one of them is at fault.
 
-    def __init__(self, message: str, row: int | None = None) -> None:
+    `taken` is how many rows of a Stream's push were taken, if the stream goes on.
+    """
+
+    def __init__(self, message: str, row: int | None = None, taken: int | None = None) -> None:
         super().__init__(message)
-        self.row = row
+        self.row, self.taken = row, taken
 
 
 class UsageError(Error, ValueError):
@@ -32,3 +39,7 @@ class LateRowsWarning(UserWarning):
 
 class ArrivalTimeWarning(UserWarning):
     """A query with no `time` stage went by the wall clock, on data that has no arrival times."""
+
+
+class LocalTimeWarning(UserWarning):
+    """Times without a zone fell in an hour that the query's zone shows twice, or skips."""

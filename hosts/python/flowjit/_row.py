@@ -1,45 +1,98 @@
 """One live row as `flowjit_value`s, which is many times quicker than making an Arrow batch of it."""
 
 import ctypes
-from collections.abc import Container, Mapping, Sequence
-from datetime import datetime, timedelta, timezone
+import re
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime
 from struct import Struct
 from typing import Any
 
-EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-MICROSECOND = timedelta(microseconds=1)
+from ._values import EPOCH, LARGEST_EXACT_FLOAT, MICROSECOND, zone_name
 
 _NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 _BOOL, _INT, _FLOAT, _STRING, _TIME = 1, 2, 3, 5, 6
 _integer, _real, _text = (Struct("i4x" + payload).pack for payload in ("q8x", "d8x", "PN"))
 _NULL = _integer(0, 0)
+_LONG_FRACTION = re.compile(r"\d{7}")
+
+# Packs a value, and keeps in the list what that points to. None if it needs the long way.
+Packer = Callable[[Any, list[Any]], bytes | None]
+
+
+def pack_bool(value: Any, _: list[Any]) -> bytes | None:
+    return _integer(_BOOL, value) if type(value) is bool else None
+
+
+def pack_int(value: Any, _: list[Any]) -> bytes | None:
+    return _integer(_INT, value) if type(value) is int and -(2**63) <= value < 2**63 else None
+
+
+def pack_coarse_epoch(value: Any, kept: list[Any]) -> bytes | None:
+    is_coarse = type(value) is int and (value < 10**17 or value % 1000 == 0)
+    return pack_int(value, kept) if is_coarse else None
+
+
+def pack_float(value: Any, _: list[Any]) -> bytes | None:
+    if type(value) is not float:
+        return None
+    return _real(_FLOAT, value) if value == value else _NULL
+
+
+def pack_number(value: Any, kept: list[Any]) -> bytes | None:
+    if type(value) is int and abs(value) <= LARGEST_EXACT_FLOAT:
+        return _real(_FLOAT, value)
+    return pack_float(value, kept)
+
+
+def pack_text(value: Any, kept: list[Any]) -> bytes | None:
+    if type(value) is not str:
+        return None
+    try:
+        kept.append(text := ctypes.create_string_buffer(value.encode()))
+    except UnicodeError:
+        return None
+    return _text(_STRING, ctypes.addressof(text), len(text) - 1)
+
+
+def pack_nothing(value: Any, _: list[Any]) -> bytes | None:
+    return None
+
+
+def time_packer(*, is_utc: bool, takes: Callable[[str | None], bool], takes_text: bool) -> Packer:
+    """`takes` is asked about each datetime's zone."""
+
+    def pack_time(value: Any, kept: list[Any]) -> bytes | None:
+        if type(value) is not datetime:
+            # Text with more than 6 decimals may change the query's precision.
+            is_plain = takes_text and type(value) is str and not _LONG_FRACTION.search(value)
+            return pack_text(value, kept) if is_plain else None
+        if not takes(zone_name(value.tzinfo)):
+            return None
+        if value.tzinfo is None and not is_utc:
+            return pack_text(value.isoformat(), kept)
+        return _integer(_TIME, (value - (EPOCH if value.tzinfo else _NAIVE_EPOCH)) // MICROSECOND)
+
+    return pack_time
+
+
+def pack_values(values: Sequence[bool | int | float | str]) -> tuple[bytes, object]:
+    """The values, and what they point to."""
+    kept: list[Any] = []
+    packers = {bool: pack_bool, int: pack_int, float: pack_float, str: pack_text}
+    return b"".join(packers[type(value)](value, kept) or _NULL for value in values), kept
 
 
 def pack(
-    row: Mapping[str, Any], columns: Sequence[str | None], times: Container[str], zone: str
+    row: Mapping[Any, Any], packers: Sequence[tuple[str, Packer | None]]
 ) -> tuple[bytes, object] | None:
-    """The values and what they point to, or None if the row needs Arrow's conversions.
-
-    `columns` has None for those that are not read. `times` are those known to hold times.
-    """
-    values, texts = [], []
-    for name in columns:
-        value = None if name is None else row.get(name, ...)
-        kind: type = type(value)
-        if value is None:
-            values.append(_NULL)
-        elif kind is float:
-            values.append(_real(_FLOAT, value))
-        elif kind is int and -(2**63) <= value < 2**63:
-            values.append(_integer(_INT, value))
-        elif kind is str:
-            texts.append(text := ctypes.create_string_buffer(value.encode()))
-            values.append(_text(_STRING, ctypes.addressof(text), len(text) - 1))
-        elif kind is bool:
-            values.append(_integer(_BOOL, value))
-        elif kind is datetime and name in times and (value.tzinfo or zone == "UTC"):
-            since = value - (EPOCH if value.tzinfo else _NAIVE_EPOCH)
-            values.append(_integer(_TIME, since // MICROSECOND))
-        else:
+    """As `pack_values`, or None. A column that is not needed has no packer."""
+    values: list[bytes] = []
+    kept: list[Any] = []
+    for name, packer in packers:
+        # A name that the row lacks may be a nested field's, or a key that is not text.
+        value = None if packer is None else row.get(name, None if name.isidentifier() else ...)
+        packed = _NULL if value is None or packer is None else packer(value, kept)
+        if packed is None:
             return None
-    return b"".join(values), texts
+        values.append(packed)
+    return b"".join(values), kept

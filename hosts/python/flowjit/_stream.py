@@ -1,31 +1,26 @@
 import os
-import threading
+import re
 import time
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from datetime import datetime, timezone
+from collections.abc import Callable, Mapping, Sequence
+from datetime import datetime, timedelta, timezone
 from typing import Any, Literal, NoReturn
 from zoneinfo import ZoneInfo
 
-import pyarrow as pa
+from . import _capi, _layout, _row, _rows, _snapshot, _tables, _threads, _values
+from ._engine import Reject, Stats
+from ._errors import DataError, QueryError
+from ._frame import Frame
+from ._layout import Carrying
+from ._query import Query
+from ._run import Outbox, Run, settings_for
+from ._values import EPOCH, MICROSECOND
 
-from . import _capi, _row, _tables
-from ._engine import Instance, Query, Reject, Stats
-from ._errors import ArrivalTimeWarning, LateRowsWarning, UsageError
-from ._row import EPOCH, MICROSECOND
+# For so many rows a column's type can still widen: the calls so far are then made again.
+_SAMPLE_ROWS = 1000
+_SAMPLE_CALLS = 4 * _SAMPLE_ROWS
+_NAMED_ROWS = 5
 
-# Rows pushed at a time. Between slices Ctrl-C works, and several inputs take turns.
-_SLICE_ROWS = 1 << 17
-# For an input that has given nothing to tell its columns by.
-_UNKNOWN_COLUMNS = pa.schema([], metadata={_capi.OPEN: ""})
-
-
-def _slices(source: _tables.Source, columns: list[str | None]) -> Iterator[Any]:
-    for batch in source.batches:
-        if source.is_rows:
-            batch = _tables.with_columns(batch, columns)
-        for start in range(0, batch.num_rows, _SLICE_ROWS):
-            yield batch if batch.num_rows <= _SLICE_ROWS else batch.slice(start, _SLICE_ROWS)
+_Call = Callable[[Run], object]
 
 
 class Stream:
@@ -47,41 +42,53 @@ class Stream:
         engine: Literal["jit", "interpreter"] = "jit",
         manual_clock: bool = False,
     ) -> None:
-        if engine not in ("jit", "interpreter"):
-            raise UsageError(f"the engine is 'jit' or 'interpreter', not {engine!r}")
-        settings = {
-            _capi.INTERPRET: engine == "interpreter",
-            _capi.SORT_INPUTS: batch,
-            _capi.KEEP_REJECTS: on_reject is not None,
-            _capi.MEMORY_LIMIT: int(memory_limit),
-        }
-        self._outputs = [output] if isinstance(output, str) else list(output)
-        self._gives_dict = not isinstance(output, str)
-        self._query = Query(query, params or {}, self._outputs, settings)
-        self._on_reject = on_reject
+        settings = settings_for(
+            engine=engine,
+            batch=batch,
+            keeps_rejects=on_reject is not None,
+            memory_limit=memory_limit,
+        )
+        settings[_capi.SURVIVE_BAD_ROWS] = on_reject is None
+        self._outbox = Outbox(output, on_reject)
+        self._query = Query(query, params or {}, self._outbox.names, settings)
         self._manual_clock = manual_clock
-        self._lock = threading.RLock()
+        self._turns = _threads.Turns()
+        self._run: Run | None = None
+        self._is_sampling = False
+        self._packers: list[list[tuple[str, _row.Packer | None]]] = []  # By input.
+        self._forget_calls()
 
+    def _forget_calls(self) -> None:
         # Code is made for the columns' types, so calls wait here until every input has shown them.
-        self._instance: Instance | None = None
-        self._schemas: dict[int, Any] = {}
-        self._waiting: list[Callable[[Instance], None]] = []
-
-        self._convert_back: Callable[[Any], Any] = _tables.to_rows
-        self._zones: dict[str, str | None] = {}  # Of the inputs' times, by column.
-        self._late_notice = ""
+        self._calls: list[_Call] = []
+        self._samples: list[list[Frame]] = [[] for _ in self._query.inputs]
+        self._sample_rows = 0
+        self._shown: set[int] = set()
 
     def push(self, data: Any, input: str | None = None) -> Any:
-        """Takes a table, a row as a dict, or a list of such rows."""
-        with self._lock:
-            index = self._query.find_input(input)
-            if type(data) is dict and self._push_row(index, data):
-                return self._results(ended=False)
-            source = self._open(index, data)
+        """Takes a table, a row as a dict, or a list of such rows.
+
+        At a bad or late row it raises DataError. The rows before that one were taken, and the next
+        call returns their results.
+        """
+        with self._turns.lock:
+            index, run = self._query.find_input(input), self._run
+            if run and type(data) is dict and (packed := _row.pack(data, self._packers[index])):
+                return self._push_row(run, index, data, packed[0])
+            if run is None or self._is_sampling:
+                data = _tables.detached(data)
+            frame = _tables.open_whole(data)
+            self._outbox.kind = frame.kind
             self._tick()
-            self._do(lambda instance: self._push(instance, index, source))
-            if len(self._schemas) == len(self._query.inputs):
-                self._start()
+            if run is None:
+                self._shown |= {index} if frame.has_columns else set()
+                if len(self._shown) < len(self._query.inputs):
+                    self._note_push(index, frame, frame.length)
+                    return self._results(ended=False)
+                run = self._start((index, frame))
+            elif self._is_sampling:
+                run = self._widened(run, index, frame)
+            self._push(run, index, frame)
             return self._results(ended=False)
 
     def advance(
@@ -92,42 +99,43 @@ class Stream:
         input: str | None = None,
     ) -> Any:
         """Moves the wall clock (by default to now), or the watermark of one input or all."""
-        with self._lock:
-            if clock is not None:
-                now = self._micros(clock)
-                self._do(lambda instance: instance.advance_clock(now))
-            else:
+        with self._turns.lock:
+            now = None if clock is None else self._instant(clock)
+            promise = None if watermark is None else (self._select(input), self._instant(watermark))
+            if now is None:
                 self._tick()
-            if watermark is not None:
-                index, micros = self._select(input), self._micros(watermark)
-                self._do(lambda instance: instance.advance_watermark(index, micros))
-            declared = self._query.declares_columns
-            if self._schemas and all(at in self._schemas or declared[at] for at in self._indexes()):
+            else:
+                self._do(lambda run: run.instance.advance_clock(now(run)))
+            if promise is not None:
+                self._do(lambda run: run.instance.advance_watermark(promise[0], promise[1](run)))
+            silent = (each for at, each in enumerate(self._query.declared) if at not in self._shown)
+            if self._shown and all(silent):
                 self._start()
             return self._results(ended=False)
 
     def finish(self, input: str | None = None) -> Any:
         """Ends one input, or all of them, which closes every window."""
-        with self._lock:
+        with self._turns.lock:
             index = self._select(input)
             self._tick()
-            self._do(lambda instance: instance.finish(index))
-            for ended in self._indexes() if input is None else [index]:
-                self._schemas.setdefault(ended, _UNKNOWN_COLUMNS)
-            if len(self._schemas) == len(self._query.inputs):
+            self._do(lambda run: run.instance.finish(index))
+            self._shown |= set(range(len(self._query.inputs))) if input is None else {index}
+            if len(self._shown) == len(self._query.inputs):
                 self._start()
             return self._results(ended=True)
 
     def snapshot(self) -> bytes:
         """All the run's state. Inputs that have had no rows get their declared columns."""
-        with self._lock:
-            return self._start().snapshot()
+        with self._turns.lock:
+            return _snapshot.save(self._start())
 
     def restore(self, snapshot: bytes) -> None:
         """Goes on from a snapshot of the same query, in place of the run so far."""
-        with self._lock:
-            self._instance = Instance(self._query, bytes(memoryview(snapshot)))
-            self._waiting.clear()
+        with self._turns.lock:
+            outbox = Outbox(self._outbox.outputs, self._outbox.on_reject, self._outbox.kind)
+            run = _snapshot.restore(self._query, bytes(memoryview(snapshot)), outbox)
+            self._outbox = outbox
+            self._adopt(run, may_sample=False)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Stream cannot be copied or pickled: use snapshot and restore")
@@ -135,121 +143,175 @@ class Stream:
     @property
     def next_deadline(self) -> datetime | None:
         """When `advance` should be called if no row comes before then."""
-        with self._lock:
-            deadline = self._instance.next_deadline() if self._instance else _capi.NEVER
+        with self._turns.lock:
+            deadline = self._run.instance.next_deadline() if self._run else _capi.NEVER
         last = (datetime.max.replace(tzinfo=timezone.utc) - EPOCH) // MICROSECOND
         return EPOCH + deadline * MICROSECOND if deadline <= last else None
 
     @property
     def stats(self) -> Stats:
-        with self._lock:
-            return self._instance.stats() if self._instance else Stats()
-
-    def _run(self, tables: Mapping[str | None, Any]) -> Any:
-        given = {self._query.find_input(name): table for name, table in tables.items()}
-        if missing := [self._query.inputs[at] for at in self._indexes() if at not in given]:
-            raise UsageError(f"there is no data for the input {', '.join(missing)}")
-        # The last one opened, which is the first one given, sets the kind of the results.
-        sources = {index: self._open(index, given[index]) for index in reversed(given)}
-        instance = self._start()
-        if instance.uses_arrival_time:
-            message = "the query has no `time` stage, so every row has the time of this run"
-            warnings.warn(message, ArrivalTimeWarning, stacklevel=3)
-        self._tick()
-        slices = {at: _slices(sources[at], instance.columns[at]) for at in self._indexes()}
-        while slices:
-            index = next(at for at in slices if instance.demand(at) != _capi.WAITING)
-            wanted = instance.demand(index) == _capi.WANTED
-            if (batch := next(slices[index], None) if wanted else None) is not None:
-                instance.push(index, batch)
-            else:
-                instance.finish(index)
-                del slices[index]
-            self._report_rejects(instance)
-        return self._results(ended=True, depth=4)
-
-    def _indexes(self) -> range:
-        return range(len(self._query.inputs))
+        with self._turns.lock:
+            return self._run.instance.stats() if self._run else Stats()
 
     def _select(self, name: str | None) -> int:
         return _capi.ALL if name is None else self._query.find_input(name)
 
-    def _micros(self, moment: datetime) -> int:
-        if not isinstance(moment, datetime):
-            raise TypeError(f"a time is a datetime, not a {type(moment).__name__}")
-        if moment.tzinfo is None:
-            moment = moment.replace(tzinfo=ZoneInfo(self._query.zone))
-        return (moment - EPOCH) // MICROSECOND
-
-    def _open(self, index: int, data: Any) -> _tables.Source:
-        source = _tables.open_source(data, alone=len(self._query.inputs) == 1)
-        self._convert_back = source.convert_back
-        self._zones = _tables.zones_of(source.schema) | self._zones
-        if self._instance is None and len(source.schema) > 0:
-            schema = source.schema
-            self._schemas.setdefault(
-                index, schema.with_metadata(_UNKNOWN_COLUMNS.metadata) if source.is_rows else schema
-            )
-        return source
-
     @staticmethod
-    def _push(instance: Instance, index: int, source: _tables.Source) -> None:
-        for batch in _slices(source, instance.columns[index]):
-            instance.push(index, batch)
+    def _instant(moment: Any) -> Callable[[Run], int]:
+        """In nanoseconds. A time with no zone has to wait for the query's."""
+        if _values.sort_of(type(moment)) != "time" or _values.is_missing(moment):
+            raise TypeError(f"a time is a datetime, not a {type(moment).__name__}")
+        plain, nanoseconds = _values.as_datetime(moment)
 
-    def _push_row(self, index: int, row: _tables.Row) -> bool:
-        """The short way for a row of plain values."""
-        if (instance := self._instance) is None:
-            return False
-        if packed := _row.pack(row, instance.columns[index], self._zones, self._query.zone):
-            self._convert_back = _tables.to_rows
-            self._tick()
-            instance.push_row(index, packed[0])
-        return packed is not None
+        def instant(run: Run) -> int:
+            aware = plain if plain.tzinfo else plain.replace(tzinfo=_zone(run.program.zone))
+            return (aware - EPOCH) // MICROSECOND * 1000 + nanoseconds
+
+        return instant
 
     def _tick(self) -> None:
-        if not self._manual_clock and (self._instance is None or self._instance.reads_clock):
-            now = time.time_ns() // 1000
-            self._do(lambda instance: instance.advance_clock(now))
+        if not self._manual_clock and (self._run is None or self._run.program.reads_clock):
+            now = time.time_ns() // 1000 * 1000
+            self._do(lambda run: run.instance.advance_clock(now))
 
-    def _do(self, action: Callable[[Instance], None]) -> None:
-        if self._instance is None:
-            self._waiting.append(action)
-        else:
-            action(self._instance)
+    def _do(self, call: _Call) -> None:
+        if self._run is not None:
+            self._run.attempt(call, self._run)
+            self._run.collect({})
+        self._note(lambda run: run.attempt(call, run))
 
-    def _start(self) -> Instance:
-        if self._instance is None:
-            # If the columns do not fit the query, the next push may try others.
-            given, waiting = self._schemas, self._waiting
-            self._schemas, self._waiting = {}, []
-            schemas = {index: given.get(index, _UNKNOWN_COLUMNS) for index in self._indexes()}
-            self._instance = Instance(self._query, schemas)
-            for action in waiting:
-                action(self._instance)
-        return self._instance
+    def _note(self, call: _Call) -> None:
+        if self._run is None or self._is_sampling:
+            self._calls.append(call)
+        if self._run and self._is_sampling:
+            if self._sample_rows >= _SAMPLE_ROWS or len(self._calls) > _SAMPLE_CALLS:
+                self._adopt(self._run, may_sample=False)
 
-    def _report_rejects(self, instance: Instance) -> None:
-        if self._on_reject is not None:
-            for reject in instance.rejects():
-                self._on_reject(reject)
+    def _note_push(self, index: int, frame: Frame, rows: int) -> None:
+        if self._run is None or self._is_sampling:
+            self._samples[index].append(frame)
+            self._sample_rows += rows
+            self._note(
+                lambda run: run.push(index, run.feeders[index].table(frame), rows, stops=False)
+            )
 
-    def _results(self, *, ended: bool, depth: int = 3) -> Any:
-        if instance := self._instance:
-            self._report_rejects(instance)
-            # A stream warns of the first late row, and at its end of them all.
-            if (ended or not self._late_notice) and instance.late_notice() != self._late_notice:
-                self._late_notice = instance.late_notice()
-                warnings.warn(self._late_notice, LateRowsWarning, stacklevel=depth)
-        if self._gives_dict:
-            return {name: self._pull(index) for index, name in enumerate(self._outputs)}
-        return self._pull(0)
+    def _layout_with(self, pushed: tuple[int, Frame] | None, zone: str | None) -> _layout.Layout:
+        samples = [list(frames) for frames in self._samples]
+        if pushed is not None:
+            samples[pushed[0]].append(pushed[1])
+        return _layout.choose(self._query, samples, is_whole=False, is_live=True, zone=zone)
 
-    def _pull(self, output: int) -> Any:
-        if self._instance is None:
-            return self._convert_back(pa.table({}))
-        batches = self._instance.pull(output)
-        if not batches and self._convert_back is _tables.to_rows:
-            return []
-        table = pa.Table.from_batches(batches, self._instance.schemas[output])
-        return self._convert_back(_tables.with_zones(table, self._zones))
+    def _start(self, pushed: tuple[int, Frame] | None = None) -> Run:
+        if self._run is not None:
+            return self._run
+        try:
+            layout = self._layout_with(pushed, None)
+            run = Run(layout, layout.compile(self._query), self._outbox)
+        except QueryError:
+            self._forget_calls()  # The next push may try other columns.
+            raise
+        calls = self._calls
+        self._adopt(run, may_sample=self._sample_rows < _SAMPLE_ROWS)
+        for call in calls:
+            call(run)
+        # Rows can only have waited if they are carried, or if they have no columns to look up.
+        blank = [_rows.open_rows([{}] * run.rows_pushed[0])] if len(run.rows_pushed) == 1 else []
+        run.collect({index: (frame, 0) for index, frame in enumerate(blank)})
+        return run
+
+    def _adopt(self, run: Run, *, may_sample: bool) -> None:
+        columns = run.layout.columns(run.program)
+        self._is_sampling = may_sample and any(
+            _layout.may_widen(field, column, run.program) for _, field, column in columns
+        )
+        self._run = run
+        self._packers = [each.packers(is_sampling=self._is_sampling) for each in run.feeders]
+        if not self._is_sampling:
+            self._forget_calls()
+
+    def _widened(self, run: Run, index: int, frame: Frame) -> Run:
+        """The run, or if the frame needs wider types, one with those that has come as far."""
+        if not any(
+            _layout.needs_wider(field, column, given.readable, run.program)
+            for input, field, column in run.layout.columns(run.program)
+            if input == index and _layout.may_widen(field, column, run.program)
+            if (given := _tables.find(frame, field.name, field.nth))
+        ):
+            return run
+        try:
+            layout = self._layout_with((index, frame), run.layout.zone)
+            if not _layout.widens(
+                run.layout, run.program, layout, layout.compile(self._query, is_trial=True)
+            ):
+                return run
+            wider = Run(layout, layout.compile(self._query), self._outbox)
+        except QueryError:
+            return run
+        for call in self._calls:
+            call(wider)
+        wider.discard_results()
+        self._adopt(wider, may_sample=True)
+        return wider
+
+    def _push(self, run: Run, index: int, frame: Frame) -> None:
+        if run.layout.carrying is Carrying.NOTHING and run.layout.learn_types(index, frame):
+            run.describe()
+            self._adopt(run, may_sample=False)
+        first, table = run.rows_pushed[index], run.feeders[index].table(frame)
+        try:
+            run.push(index, table, stops=True)
+        finally:
+            run.collect({index: (frame, first)})
+            self._note_push(index, frame, run.rows_pushed[index] - first)
+        if run.refusals:
+            raise self._refusal(run, (index, first))
+
+    def _push_row(self, run: Run, index: int, row: dict[Any, Any], packed: bytes) -> Any:
+        """The short way for a row of plain values."""
+        self._outbox.kind = _rows.ROWS
+        self._tick()
+        first = run.rows_pushed[index]
+        if run.attempt(run.instance.push_row, index, packed):
+            run.rows_pushed[index] += 1
+        run.collect_row(index, row, first)
+        if self._is_sampling:
+            self._note_push(index, _rows.open_rows([dict(row)]), 1)
+        if run.refusals:
+            raise self._refusal(run, (index, first))
+        return self._results(ended=False, stacklevel=4)
+
+    def _refusal(self, run: Run, pushed: tuple[int, int] | None) -> DataError:
+        """`pushed` is the input, and how many rows it had before."""
+        refusal, rejects = run.refusals[0], list(run.instance.rejects())
+        run.refusals.clear()
+        lines = [str(refusal)]
+        for each in rejects[1:_NAMED_ROWS]:
+            reason = each.reason.partition("\n")[0]
+            lines.append(f"also row {each.row}{each.input and ' of ' + each.input}: {reason}")
+        if len(rejects) > _NAMED_ROWS:
+            lines.append(f"and {len(rejects) - _NAMED_ROWS} more rows")
+        if pushed is None:
+            return DataError("\n".join([*lines, "the stream goes on without it"]), refusal.row, 0)
+        (index, first), name = pushed, self._query.inputs[pushed[0]]
+        bad = {each.row for each in rejects if each.input == name and (each.row or 0) > first}
+        taken = run.rows_pushed[index] - first - len(bad)
+        were = "row of the push was" if taken == 1 else "rows of the push were"
+        which = "" if bad <= {first + taken + 1} else ", not counting those named"
+        lines.append(f"{taken} {were} taken{which}, and the stream can go on")
+        return DataError("\n".join(lines), refusal.row, taken)
+
+    def _results(self, *, ended: bool, stacklevel: int = 3) -> Any:
+        if (run := self._run) is None:
+            return self._outbox.by_name(lambda _: self._outbox.kind.assemble([], 0, None))
+        if run.refusals:
+            raise self._refusal(run, None)
+        run.report_rejects()
+        run.warn(ended=ended, stacklevel=stacklevel)
+        return run.results()
+
+
+def _zone(name: str) -> Any:
+    if not (offset := re.fullmatch(r"([+-])(\d\d):?(\d\d)?", name)):
+        return timezone.utc if name == "UTC" else ZoneInfo(name)
+    size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+    return timezone(size if offset[1] == "+" else -size)

@@ -71,7 +71,7 @@ constexpr Case kCases[] = {
     {Kind::UnknownStream, "input orders() from ordrs", "ordrs", "`orders`"},
     {Kind::UnknownName, "fn f(a: int) = a + v", "v", "pass columns"},
     {Kind::UnknownName, "trigger t() { on elemnt { fire } }", "elemnt", "element"},
-    {Kind::Param, "param n: int limit n", "n", "--param n="},
+    {Kind::Param, "param n: int limit n", "n", R"(set_param(options, "n", VALUE))"},
     {Kind::Arguments, "select a = pow(x)", "pow(x)", "2 arguments"},
     {Kind::Arguments, "where matches(k, \"(\")", "matches(k, \"(\")", ""},
     {Kind::TypeMismatch, "where v", "v", "a bool"},

@@ -1,0 +1,98 @@
+"""Runs a query on tables from start to end."""
+
+import time
+import warnings
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from . import _capi, _layout, _tables, _threads
+from ._errors import ArrivalTimeWarning, DataError, UsageError
+from ._frame import Frame
+from ._query import Query
+from ._run import Outbox, Run, slices
+
+# A query that takes this long to compile takes long over each loop that its data calls for later.
+_SLOW_COMPILE_SECONDS = 0.25
+
+
+def tables_by_input(query: Query, data: Any) -> dict[int, Any]:
+    """In the order given."""
+    if not isinstance(data, Mapping):
+        return {query.find_input(None): data}
+    if not all(_tables.is_table(table) for table in data.values()):
+        raise TypeError("a dict must hold a table for each input; for columns, use pyarrow.table")
+    given = {query.find_input(name): table for name, table in data.items()}
+    if missing := [name for at, name in enumerate(query.inputs) if at not in given]:
+        raise UsageError(f"there is no data for the input {', '.join(missing)}")
+    return given
+
+
+class BatchRun:
+    def __init__(
+        self, query: Query, tables: dict[int, Any], outbox: Outbox, *, needs_rows: bool
+    ) -> None:
+        self.frames: dict[int, Frame] = {}
+        self._rest: dict[int, Iterator[Frame]] = {}
+        leader = next(iter(tables))
+        # Of DuckDB's relations only one can be read in parts, while nothing else uses DuckDB.
+        for index, table in reversed(tables.items()):
+            is_exposed = index != leader or outbox.on_reject is not None
+            if needs_rows or (is_exposed and _tables.is_relation(table)):
+                self.frames[index] = _tables.open_whole(table)
+                continue
+            self.frames[index], rest = _tables.open_in_parts(table)
+            self._rest |= {} if rest is None else {index: rest}
+        outbox.kind = self.frames[leader].kind
+
+        samples = [[self.frames[index]] for index in range(len(tables))]
+        layout = _layout.choose(
+            query, samples, is_whole=not self._rest, is_live=False, needs_rows=needs_rows
+        )
+        started = time.monotonic()
+        self.run = Run(layout, layout.compile(query), outbox)
+        self._is_slow = time.monotonic() - started > _SLOW_COMPILE_SECONDS
+        if self.run.program.uses_arrival_time:
+            message = "the query has no `time` stage, so every row has the time of this run"
+            warnings.warn(message, ArrivalTimeWarning, stacklevel=3)
+
+    def at_hand(self) -> dict[int, tuple[Frame, int]]:
+        return {} if self._rest else {index: (frame, 0) for index, frame in self.frames.items()}
+
+    def to_the_end(self) -> None:
+        run, instance = self.run, self.run.instance
+        if run.program.reads_clock:
+            instance.advance_clock(time.time_ns() // 1000 * 1000)
+        batches = {index: self._batches(index) for index in sorted(self.frames)}
+        while batches:
+            index = next(at for at in batches if instance.demand(at) != _capi.WAITING)
+            if (batch := next(batches[index], None)) is not None:
+                self._call(partial(instance.push, index, batch))
+            else:
+                del batches[index]
+                self._call(partial(instance.finish, index))
+            run.report_rejects()
+        run.warn(ended=True, stacklevel=3)
+
+    def _call(self, call: Any) -> None:
+        try:
+            _threads.interruptibly(call) if self._is_slow else call()
+        except DataError as error:
+            if error.row is None or self.run.outbox.on_reject is not None:
+                raise
+            hint = "hint: on_reject=FUNCTION takes such rows, and the run goes on"
+            raise DataError(f"{error}\n{hint}", error.row) from None
+
+    def _batches(self, index: int) -> Iterator[Any]:
+        first = 0
+        for frame in chain([self.frames[index]], self._rest.get(index, ())):
+            for batch in slices(self.run.feeders[index].table(frame)):
+                if self.run.instance.demand(index) == _capi.SATISFIED:
+                    break
+                yield batch
+            if self._rest:
+                self.run.collect({index: (frame, first)})
+            if self.run.instance.demand(index) == _capi.SATISFIED:
+                return
+            first += frame.length

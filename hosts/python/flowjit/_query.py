@@ -1,0 +1,120 @@
+"""A parsed query, with Python's params and imports."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import _capi, _threads, _values
+from ._capi import Handle, Text, call, decode, items, lib
+from ._errors import UsageError
+
+# A longer one may take a noticeable time to parse and check.
+_SHORT_QUERY_BYTES = 10_000
+_FINE_PARAM = re.compile(r"^-?\d+ns$|:\d\d[.,]\d{6}\d*[1-9]")
+# What hints call the options, by flowjit_wording.
+_WORDING = ("batch=True", 'params={"NAME": VALUE}')
+
+
+def c_string(text: str) -> bytes:
+    if "\0" in text:
+        raise UsageError(f"{text!r} holds a null character")
+    return text.encode()
+
+
+def fold(name: str) -> str:
+    """Equal for all names that the language takes for one in another letter case."""
+    return name.upper().casefold()
+
+
+def _param_text(name: str, value: object) -> str:
+    if _values.is_missing(value) and _values.sort_of(type(value)) != "float":
+        raise UsageError(f"the param {name} is {value}: give it a value, or leave it out")
+    if _values.sort_of(type(value)) != "duration":
+        return _values.text_of(value)
+    try:
+        nanoseconds = _values.nanoseconds_of(value)
+    except ValueError as error:
+        raise UsageError(f"the param {name}: {error}") from None
+    return f"{nanoseconds}ns" if nanoseconds % 1000 else f"{nanoseconds // 1000}us"
+
+
+class _FileImporter:
+    """Finds a file beside the one that imports it."""
+
+    def __call__(self, _: object, importer: bytes, path: bytes, name: Any, text: Any) -> bool:
+        self._name = os.path.realpath(os.path.join(os.path.dirname(importer), path))
+        found = True
+        try:
+            self._text = Path(os.fsdecode(self._name)).read_bytes()
+        except OSError as error:
+            self._text, found = str(error.strerror).encode(), False
+        name[0], text[0] = Text.of(self._name), Text.of(self._text)
+        return found
+
+
+class Query:
+    """Parsed, and checked as far as it can be without its inputs' columns."""
+
+    def __init__(
+        self,
+        query: str | os.PathLike[str],
+        params: Mapping[str, object],
+        outputs: Sequence[str],
+        settings: Mapping[int, int],
+    ) -> None:
+        self._outputs, self._settings = outputs, settings
+        options = self.new_options()
+        if isinstance(query, str):
+            if query.endswith(".flow") and os.path.isfile(query):
+                raise UsageError(f"a str is the query's text; for its file, give Path({query!r})")
+            text = query.encode(errors="surrogatepass")
+        elif isinstance(query, os.PathLike):
+            text = Path(query).read_bytes()
+            lib.flowjit_options_set_file_name(options, os.fsencode(query))
+        else:
+            raise TypeError(f"the query is its text or a Path, not a {type(query).__name__}")
+        self.has_nanoseconds = False  # In a param.
+        for name, value in params.items():
+            written = _param_text(name, value)
+            lib.flowjit_options_set_param(options, c_string(name), c_string(written))
+            self.has_nanoseconds |= _FINE_PARAM.search(written) is not None
+        self._importer = _capi.Importer(_FileImporter())
+        lib.flowjit_options_set_importer(options, self._importer, None)
+        self.is_long = len(text) > _SHORT_QUERY_BYTES
+        arguments = lib.flowjit_parse, lib.flowjit_query_free, Text.of(text), options
+        self.handle: Handle = self.work(lambda: Handle.make(*arguments))
+        self.work(lambda: call(lib.flowjit_check, self.handle, options))
+
+        info = lib.flowjit_query_describe(self.handle)[0]
+        inputs = items(info.inputs, info.input_count)
+        self.inputs = [decode(each.name) for each in inputs]
+        self.declared = [
+            {fold(decode(column.name)) for column in items(each.columns, each.column_count)}
+            for each in inputs
+        ]
+        self.mentions = {fold(decode(name)) for name in info.mentions[: info.mention_count]}
+        self.mentions = self.mentions.union(*self.declared)
+        self.passes_columns_through: bool = info.passes_columns_through
+
+    def work(self, work: Any) -> Any:
+        return _threads.interruptibly(work) if self.is_long else work()
+
+    def new_options(self) -> Handle:
+        options = Handle(lib.flowjit_options_new(), lib.flowjit_options_free)
+        for name in self._outputs:
+            lib.flowjit_options_add_output(options, c_string(name))
+        for setting, value in self._settings.items():
+            lib.flowjit_options_set(options, setting, value)
+        for wording, text in enumerate(_WORDING):
+            lib.flowjit_options_set_wording(options, wording, text.encode())
+        return options
+
+    def find_input(self, name: str | None) -> int:
+        if name is None and len(self.inputs) == 1:
+            return 0
+        if name in self.inputs:
+            return self.inputs.index(name)
+        fault = "name the input" if name is None else f"there is no input {name}"
+        raise UsageError(f"{fault}: the query has {', '.join(self.inputs) or 'one with no name'}")

@@ -1,0 +1,167 @@
+"""One run of a query: frames go in, and pieces of results come out."""
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+
+from . import _capi, _results, _rows
+from ._capi import RowRefused, decode
+from ._engine import Instance, Program, Reject
+from ._errors import LateRowsWarning, LocalTimeWarning, UsageError
+from ._extras import Codec
+from ._feed import Feeder
+from ._frame import Frame, Kind
+from ._layout import Layout
+from ._results import Piece, Renderer, Shape
+from ._rows import ROWS
+
+# Rows pushed at a time. Between slices Ctrl-C works, and several inputs take turns.
+_SLICE_ROWS = 1 << 17
+
+
+def settings_for(
+    *, engine: str, batch: bool, keeps_rejects: bool, memory_limit: float
+) -> dict[int, int]:
+    if engine not in ("jit", "interpreter"):
+        raise UsageError(f"the engine is 'jit' or 'interpreter', not {engine!r}")
+    return {
+        _capi.INTERPRET: engine == "interpreter",
+        _capi.SORT_INPUTS: batch,
+        _capi.KEEP_REJECTS: keeps_rejects,
+        _capi.MEMORY_LIMIT: int(memory_limit),
+    }
+
+
+def slices(table: Any, begin: int = 0, end: int | None = None) -> Iterator[Any]:
+    end = table.num_rows if end is None else end
+    for batch in table.to_batches():
+        rows = min(batch.num_rows, end)
+        for start in range(max(begin, 0), rows, _SLICE_ROWS):
+            count = min(_SLICE_ROWS, rows - start)
+            yield batch if count == batch.num_rows else batch.slice(start, count)
+        begin, end = begin - batch.num_rows, end - batch.num_rows
+
+
+@dataclass
+class Outbox:
+    """What a user has yet to be given. It outlasts a run that another takes over."""
+
+    outputs: str | Sequence[str]
+    on_reject: Callable[[Reject], object] | None
+    kind: Kind = ROWS
+    codec: Codec = field(default_factory=Codec)
+    pieces: dict[int, list[Piece]] = field(default_factory=dict)  # By output.
+    notices: list[bytes] = field(default_factory=lambda: [b"", b""])
+
+    @property
+    def names(self) -> list[str]:
+        return [self.outputs] if isinstance(self.outputs, str) else list(self.outputs)
+
+    def by_name(self, table_of: Callable[[int], Any]) -> Any:
+        if isinstance(self.outputs, str):
+            return table_of(0)
+        return {name: table_of(index) for index, name in enumerate(self.outputs)}
+
+
+class Run:
+    def __init__(
+        self, layout: Layout, program: Program, outbox: Outbox, snapshot: bytes | None = None
+    ) -> None:
+        self.layout, self.program, self.outbox = layout, program, outbox
+        self.instance = Instance(program, snapshot)
+        self.rows_pushed = self.instance.rows_pushed()
+        self.refusals: list[RowRefused] = []
+        self.describe()
+
+    def describe(self) -> None:
+        layout, program, inputs = self.layout, self.program, range(len(self.layout.inputs))
+        self.feeders = [Feeder(layout, program, index, self.outbox.codec) for index in inputs]
+        self.shapes = [Shape(layout, program, index) for index in range(len(program.outputs))]
+
+    def attempt(self, call: Callable[..., object], *arguments: object) -> bool:
+        """False, with the reason in `refusals`, if a bad row cut the call short."""
+        try:
+            call(*arguments)
+        except RowRefused as refusal:
+            self.refusals.append(refusal.with_traceback(None))
+            self.rows_pushed = self.instance.rows_pushed()
+            return False
+        except BaseException:
+            self.rows_pushed = self.instance.rows_pushed()
+            raise
+        return True
+
+    def push(self, index: int, table: Any, end: int | None = None, *, stops: bool) -> None:
+        """Unless it `stops`, it goes on after a bad row."""
+        first = self.rows_pushed[index]
+        while True:
+            for batch in slices(table, self.rows_pushed[index] - first, end):
+                if not self.attempt(self.instance.push, index, batch):
+                    break
+                self.rows_pushed[index] += batch.num_rows
+            else:
+                return
+            if stops:
+                return
+
+    def renderer(
+        self, output: int, batches: list[Any], frames: Mapping[int, tuple[Frame, int]]
+    ) -> Renderer:
+        shape, outbox = self.shapes[output], self.outbox
+        table = pa.Table.from_batches(batches, shape.output.schema)
+        return Renderer(shape, table, outbox.kind, frames, self.feeders, outbox.codec)
+
+    def collect(self, frames: Mapping[int, tuple[Frame, int]]) -> None:
+        """Takes the library's results, while the frames that they may refer to are at hand."""
+        for output in range(len(self.shapes)):
+            if batches := self.instance.pull(output):
+                piece = self.renderer(output, batches, frames).piece()
+                self.outbox.pieces.setdefault(output, []).append(piece)
+
+    def collect_row(self, index: int, row: _rows.Row, number: int) -> None:
+        for output, shape in enumerate(self.shapes):
+            if batches := self.instance.pull(output):
+                piece = shape.piece_of_row(batches, row)
+                if piece is None:
+                    frames = {index: (_rows.open_rows([row]), number)}
+                    piece = self.renderer(output, batches, frames).piece()
+                self.outbox.pieces.setdefault(output, []).append(piece)
+
+    def discard_results(self) -> None:
+        for output in range(len(self.shapes)):
+            self.instance.pull(output)
+        for _ in self.instance.rejects():
+            pass
+        self.refusals.clear()
+
+    def report_rejects(self) -> None:
+        if self.outbox.on_reject is not None:
+            for reject in self.instance.rejects():
+                self.outbox.on_reject(reject)
+
+    def warn(self, *, ended: bool, stacklevel: int) -> None:
+        """A stream warns of the first such row, and at its end of them all."""
+        told = self.outbox.notices
+        if (notices := self.instance.notices()) == (b"", b""):
+            return
+        for at, category in enumerate((LateRowsWarning, LocalTimeWarning)):
+            if notices[at] != told[at] and (ended or not told[at]):
+                told[at] = notices[at]
+                warnings.warn(decode(told[at]), category, stacklevel=stacklevel + 1)
+
+    def results(self) -> Any:
+        tables = self.outbox.by_name(self._table)
+        self.outbox.pieces.clear()
+        return tables
+
+    def _table(self, output: int) -> Any:
+        if not (pieces := self.outbox.pieces.get(output)):
+            if self.outbox.kind is ROWS:
+                return []
+            pieces = [self.renderer(output, [], {}).piece()]
+        if len(pieces) == 1 and pieces[0].is_of_one_dict and self.outbox.kind is ROWS:
+            return ROWS.assemble(pieces[0].columns, pieces[0].length, None)
+        return _results.assemble(pieces, self.outbox.kind)
