@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "hosts/io/rotated_files.h"
+
 namespace flowjit::io {
 namespace {
 
@@ -242,8 +244,10 @@ void FileSequence::save(const FilePlace& place, PositionWriter& out) const {
   saved.save(out);
 }
 
-FilePlace FileSequence::resume(PositionReader& in) {
-  SavedPlace saved = SavedPlace::load(in);
+// Makes the file that holds the saved place the next one.
+void FileSequence::go_to(SavedPlace& saved) {
+  notes_.clear();
+  followed_.reset();
   const FoundPlace found = find_place(saved, spec_);
   first_index_ = next_index_ = found.index;
   for (size_t i = 0; i < found.index; ++i) files_[i].end = found.ended[i];
@@ -261,10 +265,18 @@ FilePlace FileSequence::resume(PositionReader& in) {
     mark.kind = Mark::Kind::File;
     has_stale_spool_ = is_checkpointed();
   }
-  const bool in_pipe = mark.kind == Mark::Kind::Pipe;
-  if (!in_pipe || found.index != last()) {
-    follow(found.trail, found.index == last() ? mark : saved.waiting.value_or(Mark{}));
+  if (found.index != last()) {
+    follow(found.trail, saved.waiting.value_or(Mark{}));
+  } else if (mark.kind != Mark::Kind::Pipe) {
+    follow(found.trail, mark);
   }
+}
+
+FilePlace FileSequence::resume(PositionReader& in) {
+  SavedPlace saved = SavedPlace::load(in);
+  between_rotations(spec_, [&] { go_to(saved); });
+  const Mark& mark = saved.mark;
+  const bool in_pipe = mark.kind == Mark::Kind::Pipe;
   if (saved.started) last_layout_ = saved.layout;
   if (!saved.started && !in_pipe) return {};
 
@@ -280,7 +292,7 @@ FilePlace FileSequence::resume(PositionReader& in) {
   if (mark.kind == Mark::Kind::None && !segment->file->regular()) {
     notes_.push_back(fmt::format(
         "the checkpoint does not say what {} brought before, so all its rows are taken as new",
-        input_name(address)));
+        input_name(spec_.addresses[next_index_])));
   }
   if (mark.kind == Mark::Kind::None || saved.offset == 0) {
     open(segment, saved.started);

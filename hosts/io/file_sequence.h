@@ -60,6 +60,7 @@ class FileSequence {
   bool reads_followed() const { return followed_ && next_index_ == last(); }
   void inspect(size_t end);
   void follow(const std::vector<std::string>& trail = {}, const Mark& mark = {});
+  void go_to(SavedPlace& saved);
 
   std::optional<TextChunk> advance();
   std::shared_ptr<Segment> new_segment(std::optional<SpooledPipe::Resume> pipe = {});

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "hosts/io/record_ends.h"
 #include "hosts/io/rotated_files.h"
 
 namespace flowjit::io {
@@ -53,7 +54,24 @@ FollowedFile::FollowedFile(const SourceSpec& spec, std::vector<std::string>& not
 
 void FollowedFile::add(const std::string& path, bool follow) {
   const auto file = std::make_shared<InputFile>(path, follow);
-  generations_.push_back({file, file->stamp().size});
+  // By the exact clock, so that no copy which is there already passes for a later one.
+  file->set_seen_at(
+      std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count());
+  add(file);
+}
+
+void FollowedFile::add(std::shared_ptr<InputFile> file) {
+  // A mere header looks the same after rows have come, been copied and been truncated away. So its
+  // next change goes through recover(), which looks for a copy.
+  if (file && file->followed() && file->path() == path_) {
+    std::string opening = opening_of(path_, path_, spec_.options);
+    opening.resize(whole_lines(opening));
+    file->set_wary(file->stamp().size < static_cast<int64_t>(kOpeningBytes) &&
+                   opening.size() == first_line_size(opening));
+  }
+  if (has_file()) generations_.back().file->set_wary(false);
+  const int64_t size = file ? file->stamp().size : 1;
+  generations_.push_back({std::move(file), size});
 }
 
 void FollowedFile::add_trail(const std::vector<std::string>& trail, const Mark& mark) {
@@ -128,12 +146,9 @@ void FollowedFile::add_new_generations() {
       return held.file->stamp().same_file(file->stamp());
     });
   });
-  if (counted && std::ssize(files) != unmet_arrivals_) {
-    generations_.push_back({.size = 1});
-    return;
-  }
+  if (counted && std::ssize(files) != unmet_arrivals_) return add(nullptr);
   unmet_arrivals_ = 0;
-  for (const auto& file : files) generations_.push_back({file, file->stamp().size});
+  for (const auto& file : files) add(file);
 }
 
 void FollowedFile::look() {
@@ -198,11 +213,14 @@ bool FollowedFile::recover(const Mark& mark) {
     generations_.pop_front();
     return false;
   }
-  const std::optional<std::vector<std::string>> trail = find_trail(mark, spec_);
-  generations_.clear();
-  if (trail) add_trail(*trail, mark);
-  add(path_, /*follow=*/true);
-  if (trail && trail->empty() && mark.stamp.size <= mark.size) return true;
+  std::optional<std::vector<std::string>> trail;
+  between_rotations(spec_, [&] {
+    trail = find_trail(mark, spec_);
+    generations_.clear();
+    if (trail) add_trail(*trail, mark);
+    add(path_, /*follow=*/true);
+  });
+  if (trail && trail->empty() && current()->stamp().size >= mark.stamp.size) return true;
   const std::string name = input_name(path_);
   if (trail && !trail->empty()) {
     notes_.push_back(fmt::format(

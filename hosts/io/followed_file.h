@@ -52,6 +52,7 @@ class FollowedFile {
   };
 
   void add(const std::string& path, bool follow);
+  void add(std::shared_ptr<InputFile> file);
   void add_trail(const std::vector<std::string>& trail, const Mark& mark);
   void add_new_generations();
   void count_arrivals();

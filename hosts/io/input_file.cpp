@@ -113,6 +113,7 @@ void InputFile::check_sound(bool at_end) {
   const std::optional<FileStamp> now = stamp_of(descriptor());
   if (!now) fail(path_, errno);
   if (now->size < stamp_.size) overwritten("truncated");
+  if (wary_ && *now != stamp_) overwritten("written to");
   // The size would not show a file that was emptied and has already grown past this point. Nor
   // need the time, which moves in steps of milliseconds.
   if ((*now != stamp_ || follow_) && bytes_before(offset_) != tail_) overwritten("rewritten");

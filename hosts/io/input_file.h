@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -39,6 +40,8 @@ class InputFile final : public ByteStream {
   void seek(int64_t offset);
   // It ends when it next has nothing to give.
   void unfollow() { follow_ = false; }
+  // Whether any change counts as overwriting it.
+  void set_wary(bool wary) { wary_ = wary; }
 
   const std::string& path() const { return path_; }
   bool regular() const { return stamp_.regular(); }
@@ -53,7 +56,7 @@ class InputFile final : public ByteStream {
   int64_t seen_at() const { return seen_at_; }
   int64_t named_at() const { return named_at_; }
   void set_seen_at(int64_t time) { seen_at_ = named_at_ = time; }
-  void had_its_name(int64_t time) { named_at_ = time; }
+  void had_its_name(int64_t time) { named_at_ = std::max(named_at_, time); }
 
  private:
   size_t read_now(std::span<char> room);
@@ -69,6 +72,7 @@ class InputFile final : public ByteStream {
   FileStamp stamp_;
   bool follow_ = false;
   bool is_log_ = follow_;  // It is or was followed.
+  bool wary_ = false;
   int64_t offset_ = 0;
   std::string tail_;  // The bytes before `offset_`, as they were read.
 };

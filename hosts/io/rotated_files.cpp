@@ -4,18 +4,21 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <filesystem>
 #include <set>
+#include <thread>
 #include <tuple>
 
 #include "base/value_text.h"
-#include "hosts/io/record_ends.h"
 #include "hosts/io/text.h"
 
 namespace flowjit::io {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr int64_t kCopyToTruncation = 1'000'000'000;
 
 // What rotation has added to a name.
 struct Suffix {
@@ -92,9 +95,10 @@ std::vector<Relative> relatives_of(std::span<const std::string> addresses, const
     for (fs::directory_iterator entry(folder / ".", error), end; !error && entry != end;
          entry.increment(error)) {
       const std::string path = folder / entry->path().filename();
+      const std::optional<Suffix> suffix = suffix_of(path, live);
+      if (!suffix && known.inode == 0) continue;
       const std::optional<FileStamp> stamp = stamp_of(path);
       if (!stamp || !stamp->regular() || stamp->same_file(live_stamp) || is_backup(path)) continue;
-      const std::optional<Suffix> suffix = suffix_of(path, live);
       if (!suffix && !stamp->same_file(known)) continue;
       relatives.push_back({path, suffix.value_or(Suffix{"?"}), *stamp,
                            compression_of_path(path) != Compression::None, named.contains(path)});
@@ -129,13 +133,17 @@ class TrailFinder {
     relatives_ = relatives_of(spec_.addresses, mark_.stamp);
     // Of several that hold rows, the newest has the most. Without rows, all since the mark count.
     std::ranges::sort(relatives_, {}, [&](const Relative& file) {
-      return std::tuple(!is_same(file), mark_.has_rows ? ~file.stamp.modified : file.begun(),
-                        file.compressed, ~(file.suffix.is_counter() ? file.suffix.numbers[0] : 0));
+      // One that is being compressed is there twice, and only the plain one is whole.
+      return std::tuple(!is_same(file), mark_.has_rows && file.compressed,
+                        mark_.has_rows ? ~file.stamp.modified : file.begun(), file.compressed,
+                        ~(file.suffix.is_counter() ? file.suffix.numbers[0] : 0));
     });
     const auto first = std::ranges::find_if(relatives_, [&](auto& file) { return is_it(file); });
     if (first == relatives_.end()) return live_holds_ ? std::optional(trail) : std::nullopt;
     trail.push_back(first->path);
-    for (const Relative& file : later_than(*first)) trail.push_back(file.path);
+    for (const Relative& file : later_than(*first)) {
+      if (!awaits_truncation(file)) trail.push_back(file.path);
+    }
     for (const Relative& file : relatives_) {
       if (!is_in_doubt(file, *first)) continue;
       if (!file.named) refuse_doubt(file, *first);
@@ -157,9 +165,15 @@ class TrailFinder {
 
   // Then the file is a copy of the live one, or its unedited version: both must not be read.
   bool live_starts_like(const Relative& file) const {
-    const std::string theirs = opening_of(file.path);
-    const std::string_view lines = telling_lines(theirs);
-    return lines.size() > first_line_size(lines) && opening_of(live_).starts_with(lines);
+    return opening_of(live_).starts_with(telling_lines(opening_of(file.path)));
+  }
+
+  // It is a copy of what the live file still holds.
+  bool awaits_truncation(const Relative& file) const {
+    return live_is_same_ && file.stamp.changed >= file_clock() - kCopyToTruncation &&
+           !file.compressed && file.stamp.size > 0 &&
+           file.stamp.size <= stamp_of(live_).value_or(FileStamp{}).size &&
+           opening_of(live_).starts_with(opening_of(file.path));
   }
 
   std::string opening_of(const std::string& path) const {
@@ -173,7 +187,7 @@ class TrailFinder {
       if (!is_same(file) && !file.suffix.numbered() && !file.compressed) return false;
     } else if (!is_same(file)) {
       const bool made_since =
-          file.created() > mark_.seen_at && file.stamp.modified >= mark_.stamp.modified;
+          file.created() >= mark_.seen_at && file.stamp.modified >= mark_.stamp.modified;
       if (!made_since || !file.suffix.numbered() || (live_is_same_ && !file.suffix.appended) ||
           !opening_of(file.path).starts_with(mark_.opening.substr(0, kOpeningBytes))) {
         return false;
@@ -258,6 +272,28 @@ bool is_rotated_name(const std::string& path, const std::string& live) {
 
 std::optional<std::vector<std::string>> find_trail(const Mark& mark, const SourceSpec& spec) {
   return TrailFinder(mark, spec).find();
+}
+
+void between_rotations(const SourceSpec& spec, const std::function<void()>& step) {
+  constexpr int kAttempts = 5;
+  constexpr std::chrono::milliseconds kRotationStep{50};
+  const auto list = [&] {
+    std::set<std::pair<std::string, int64_t>> files;
+    for (const Relative& file : relatives_of(spec.addresses, {}))
+      files.emplace(file.path, file.stamp.inode);
+    return files;
+  };
+  for (int attempt = 1; attempt < kAttempts; ++attempt) {
+    const auto before = list();
+    try {
+      step();
+      if (list() == before) return;
+    } catch (const Error&) {
+      std::this_thread::sleep_for(kRotationStep);
+      if (list() == before) throw;
+    }
+  }
+  step();
 }
 
 std::vector<std::string> rotated_since(const InputFile& known, const std::string& live,

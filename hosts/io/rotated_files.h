@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,10 @@ bool is_rotated_name(const std::string& path, const std::string& live);
 // The rotated file that holds `mark`, and those after it, oldest first. None if the last address
 // itself holds it, and nothing if no file does. Throws if one between is missing or in doubt.
 std::optional<std::vector<std::string>> find_trail(const Mark& mark, const SourceSpec& spec);
+
+// Runs `step`, which finds and opens rotated files, and again if a rotation was under way
+// meanwhile.
+void between_rotations(const SourceSpec& spec, const std::function<void()>& step);
 
 // The uncompressed files that have had the name `live` since `known` had it, oldest first.
 // `numbered` leaves out those whose names have no number.

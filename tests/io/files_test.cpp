@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <fstream>
 #include <sstream>
+#include <thread>
 
 #include "hosts/io/checksum.h"
 #include "hosts/io/output_file.h"
@@ -127,6 +128,20 @@ TEST_F(Files, AreFollowedThroughTruncation) {
   spec.resume = source->position();
   append("log", "9,i\n");
   EXPECT_EQ(read_all(spec), "k,v\ni,9\n");
+}
+
+TEST_F(Files, ATruncationThatLeavesTheSameHeaderIsNoticed) {
+  const auto source =
+      open_source({.addresses = {save("log", "k,v\na,1\n")}, .options = {.follow = true}});
+  Transcript transcript(*source);
+  EXPECT_EQ(transcript.rest(), "k,v\na,1\n");
+  save("log", "k,v\n");
+  EXPECT_EQ(transcript.rest(), "");
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));  // Files' times move in steps.
+  append("log", "b,2\n");
+  std::filesystem::copy_file(path("log"), path("log.1"));
+  save("log", "k,v\nc,3\n");
+  EXPECT_EQ(transcript.rest(), "b,2\nc,3\n");
 }
 
 TEST_F(Files, ThatChangeDuringARunFail) {
