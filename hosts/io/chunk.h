@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -97,6 +98,7 @@ struct Chunk {
   // The first JSON field that is no column, and its row.
   std::string stray_field;
   size_t stray_row = 0;
+  std::optional<size_t> doubtful_row;  // The first whose quotes may have taken in other rows.
 
   std::string_view view() const { return {text.data(), size}; }
   std::string_view view(Span span) const {
@@ -124,6 +126,7 @@ struct Chunk {
     lines = 0;
     faults.clear();
     stray_field.clear();
+    doubtful_row.reset();
   }
 };
 

@@ -125,6 +125,11 @@ ChunkCursor ChunkSource::open(std::shared_ptr<Chunk> chunk, int64_t first_label)
   }
   note_nans(*chunk);
   watch_.check_spellings(*chunk, fields_, spec_);
+  if (chunk->doubtful_row && !std::exchange(noted_doubtful_row_, true)) {
+    note(describe(chunk->labels[*chunk->doubtful_row]) +
+         ": a quoted field spans lines that each look like a row; if they are rows, remove its "
+         "two quotes");
+  }
   if (recent_.size() == kRecentChunks) recent_.pop_front();
   recent_.push_back(chunk);
   return {std::move(chunk)};

@@ -64,6 +64,7 @@ class ChunkSource : public Source {
   std::vector<Column> columns_;
   std::vector<std::string> notes_;
   bool noted_stray_field_ = false;
+  bool noted_doubtful_row_ = false;
   bool noted_nan_ = false;
   ColumnWatch watch_;
   std::deque<std::shared_ptr<Chunk>> recent_;

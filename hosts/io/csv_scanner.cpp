@@ -36,8 +36,12 @@ void CsvScanner::skip_quotes() {
 bool CsvScanner::spans_lines() {
   if (at_ < judged_until_) return true;
   const RecordEnd end = *record_end({text_ + at_, end_ - at_}, shape_, /*complete=*/true);
-  if (!end.stray_quote) judged_until_ = at_ + end.size;
-  return !end.stray_quote;
+  if (end.stray_quote) return false;
+  judged_until_ = at_ + end.size;
+  if (!chunk_.doubtful_row && looks_like_rows({text_ + at_, end.size}, shape_)) {
+    chunk_.doubtful_row = chunk_.rows;
+  }
+  return true;
 }
 
 // `""` and then only delimiters is how a row of nulls differs from a blank one.

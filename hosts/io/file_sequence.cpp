@@ -72,18 +72,29 @@ void FileSequence::open(std::shared_ptr<Segment> segment, bool continues) {
   FileReader::Setup setup{.previous = last_layout_, .continues = continues};
   const std::shared_ptr<InputFile>& file = segment_->file;
   if (segment_->kind == Mark::Kind::Pipe) {
-    const std::shared_ptr<SpooledPipe> pipe = pipes_.at(segment_->index);
-    setup.text = pipe;
-    setup.is_cut_off = [this, pipe] { return pipe->has_next_stream() || spec_.is_interrupted(); };
+    setup.text = pipes_.at(index());
   } else {
     const std::shared_ptr<ByteStream> bytes = file ? file : stream_;
     const std::string& address = spec_.addresses[segment_->index];
     setup.text = text_of(bytes, file ? file->path() : address, address, spec_.options);
     segment_->converted = setup.text != bytes;
-    // Ctrl-C reaches a whole pipeline.
-    if (file && !file->regular()) setup.is_cut_off = spec_.is_interrupted;
   }
+  if (file) setup.is_cut_off = [this] { return may_end_within_row(); };
   reader_.emplace(spec_, segment_, std::move(setup));
+}
+
+bool FileSequence::has_next_stream() const {
+  return segment_->kind == Mark::Kind::Pipe && pipes_.at(index())->has_next_stream();
+}
+
+// Of the text that has just ended. Otherwise a last line that lacks its break is a whole row.
+bool FileSequence::may_end_within_row() const {
+  const FileStamp& stamp = segment_->file->stamp();
+  if (has_next_stream()) return true;
+  // Ctrl-C reaches a whole pipeline.
+  if (!stamp.regular()) return spec_.is_interrupted();
+  return segment_->followed ? followed_->current_is_copy()
+                            : stamp.size > files_[index()].facts.stamp.size;
 }
 
 // For a segment that has its layout.
@@ -122,10 +133,7 @@ std::optional<TextChunk> FileSequence::advance() {
     }
     if (reader_->ended()) {
       end_segment();
-    } else if (reader_->was_cut_off() && segment_->kind == Mark::Kind::Pipe &&
-               pipes_.at(index())->has_next_stream()) {
-      start_next_stream();
-    } else {
+    } else if (!reader_->was_cut_off() || !go_past_cut()) {
       break;
     }
   }
@@ -151,6 +159,25 @@ void FileSequence::end_segment() {
   if (segment_->followed) followed_->move_on();
   continues_ = segment_->followed && !followed_->ended();
   if (!continues_) ++next_index_;
+}
+
+// Returns false if the input is being stopped.
+bool FileSequence::go_past_cut() {
+  if (has_next_stream()) {
+    start_next_stream();
+    return true;
+  }
+  if (!segment_->file->regular() || (segment_->followed && !followed_->current_is_copy()))
+    return false;
+  if (!segment_->followed && reader_->unread() > 0) {
+    throw Error(fmt::format(
+        "{} grew during the run and ends within a row; run again when it is complete, or give "
+        "--follow",
+        input_name(spec_.addresses[index()])));
+  }
+  note_unfinished_row();
+  end_segment();
+  return true;
 }
 
 void FileSequence::start_next_stream() {

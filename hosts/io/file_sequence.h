@@ -67,7 +67,10 @@ class FileSequence {
   void open(std::shared_ptr<Segment> segment, bool continues);
   void open_at(std::shared_ptr<Segment> segment, const Mark& mark, int64_t offset);
   std::shared_ptr<Segment> top_of_segment() const;
+  bool has_next_stream() const;
+  bool may_end_within_row() const;
   void end_segment();
+  bool go_past_cut();
   void start_next_stream();
   void recover();
   void note_unfinished_row();

@@ -160,7 +160,8 @@ class FileSource final : public ChunkSource {
     for (size_t index = std::max<size_t>(first, 1); index < spec().addresses.size(); ++index) {
       one.addresses = {spec().addresses[index]};
       try {
-        if (one.addresses[0] == "-" || !inspect_input(one.addresses[0]).stamp.regular()) continue;
+        if (one.addresses[0] == "-" || !stamp_of(one.addresses[0]).value_or(FileStamp{}).regular())
+          continue;
         FileSequence file(one, nullptr);
         if (const std::optional<TextChunk> text = file.next()) {
           sampler.add_ahead(*text->chunk, *text->segment->layout,

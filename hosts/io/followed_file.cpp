@@ -76,11 +76,13 @@ void FollowedFile::add(std::shared_ptr<InputFile> file) {
 
 void FollowedFile::add_trail(const std::vector<std::string>& trail, const Mark& mark) {
   // Nothing writes to a copy.
-  const bool copies = stamp_of(path_).value_or(FileStamp{}).same_file(mark.stamp);
+  const bool copies =
+      mark.stamp.inode != 0 && stamp_of(path_).value_or(FileStamp{}).same_file(mark.stamp);
   for (const std::string& path : trail) {
     const bool may_grow = !copies && compression_of_path(path) == Compression::None;
     add(path, spec_.options.follow && may_grow);
     Generation& added = generations_.back();
+    added.is_copy = copies;
     const bool holds_mark = generations_.size() == 1 && mark.seen_at != 0;
     added.file->set_seen_at(holds_mark ? mark.seen_at : added.file->stamp().begun());
     const std::chrono::nanoseconds age(file_clock() - added.file->stamp().changed);

@@ -21,6 +21,7 @@ class FollowedFile {
   bool ended() const { return !has_file() && !looks_; }
   // The one to read. Throws if that could not be found.
   const std::shared_ptr<InputFile>& current() const;
+  bool current_is_copy() const { return generations_.front().is_copy; }
   // The very start of the first one.
   Mark start() const;
 
@@ -49,6 +50,7 @@ class FollowedFile {
     std::shared_ptr<InputFile> file;  // Absent for one that could not be found.
     int64_t size = 0;
     Clock::time_point quiet_since = Clock::now();
+    bool is_copy = false;
   };
 
   void add(const std::string& path, bool follow);

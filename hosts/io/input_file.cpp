@@ -14,7 +14,7 @@ namespace flowjit::io {
 namespace {
 
 constexpr int64_t kTail = 256;
-constexpr int64_t kSampledPlaces = 4;
+constexpr int64_t kSampledPlaces = 2;
 
 [[noreturn]] void fail(const std::string& path, int error) {
   throw Error(fmt::format("cannot read {}: {}", input_name(path), error_text(error)));

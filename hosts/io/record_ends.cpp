@@ -119,6 +119,19 @@ bool rows_follow(std::string_view text, RecordShape shape) {
   return 2 * count.fitting > count.all;
 }
 
+bool looks_like_rows(std::string_view record, RecordShape shape) {
+  size_t separators = 0;
+  while (!record.empty()) {
+    const std::string_view line = record.substr(0, first_line_size(record));
+    const size_t count = std::ranges::count(line, shape.delimiter);
+    if (count + 1 != shape.most_fields) return false;
+    separators += count;
+    record.remove_prefix(line.size());
+  }
+  // `1,"a` and `b, c"` are common enough.
+  return separators > 2;
+}
+
 std::optional<RecordEnd> record_end(std::string_view text, RecordShape shape, bool complete) {
   using enum FieldWalk::Stop;
   const FieldWalk walk = walk_fields(text, shape);

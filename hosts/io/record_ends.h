@@ -47,5 +47,7 @@ size_t first_line_size(std::string_view text);
 bool fits(std::string_view line, RecordShape shape);
 // Whether most of the whole lines after the first are.
 bool rows_follow(std::string_view text, RecordShape shape);
+// Whether each line of a sound record has the fields of a row, as between two stray quotes.
+bool looks_like_rows(std::string_view record, RecordShape shape);
 
 }  // namespace flowjit::io

@@ -72,6 +72,12 @@ def test_lines_that_each_close_a_quote_and_open_one():
     assert run(SUM, "in.csv", "--rejects", "/dev/null").stdout == "rows,total\n2,3\n"
 
 
+def test_two_stray_quotes_that_make_a_sound_record_are_pointed_out():
+    done = run(SUM, write("in.csv", 'n,text\n1,"a\nb, c"\n2,"open\n3,b\n4,5"\n'))
+    assert done.stdout == "rows,total\n2,3\n"
+    assert "in.csv:4: a quoted field spans lines that each look like a row" in done.stderr
+
+
 def test_a_bad_record_of_several_lines_is_one_reject():
     write("in.csv", 'n,text,more\n1,a,b\n2,"two\nlines"\n4,a,b\n')
     assert "rejected 1 bad row" in run(SUM, "in.csv", "--rejects", "/dev/null").stderr

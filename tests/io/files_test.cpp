@@ -110,11 +110,13 @@ TEST_F(Files, AreFollowedThroughTruncation) {
   const auto source = open_source(spec);
   Transcript transcript(*source);
   EXPECT_EQ(transcript.rest(), "k,v\na,1\n");
-  append("log", "2\nbad\nc,3\n");
+  append("log", "2\nbad\nc,3\nx,9");
   std::filesystem::copy_file(path("log"), path("log.1"));
   save("log", "v,k\n4,d\n");
   EXPECT_EQ(transcript.rest(), "b,2\n!" + path("log") + ":4: it has 1 field, not 2\nc,3\nd,4\n");
-  EXPECT_NE(source->take_notes().at(0).find("read from the copy"), std::string::npos);
+  const std::vector<std::string> notes = source->take_notes();
+  EXPECT_NE(notes.at(0).find("read from the copy"), std::string::npos);
+  EXPECT_NE(notes.at(1).find("unfinished row"), std::string::npos);
   save("log", "5,e\n6,f\n7,g\n");  // Longer than before, and without a header.
   EXPECT_EQ(transcript.rest(), "e,5\nf,6\ng,7\n");
   EXPECT_NE(source->take_notes().at(0).find("no copy"), std::string::npos);
@@ -170,6 +172,8 @@ TEST_F(Files, ThatChangeDuringARunFail) {
     const std::string rows = after("in.csv", is_later, [&] { append("in.csv", "-1;2\n"); });
     EXPECT_TRUE(rows.ends_with("\n-1,2.0\n"));
   }
+  const auto add_half_a_row = [&] { append("in.csv", "-1;2"); };
+  expect_error([&] { after("in.csv", false, add_half_a_row); }, "ends within a row");
   const auto replace = [&] { std::filesystem::rename(save("new.csv", text), path("in.csv")); };
   expect_error([&] { after("in.csv", true, replace); }, "in.csv was replaced");
   EXPECT_TRUE(after("in.csv", false, replace).ends_with("\n99999,1.5\n"));
