@@ -71,6 +71,12 @@ std::optional<Sequel> judge_sequel(std::string_view text, bool complete,
   const std::string_view rows = text.substr(header);
   complete |= text.size() >= kMaxRecordBytes;
   if (!complete && whole_lines(rows) == 0) return std::nullopt;
+  const std::string_view sign = sign_of_replay(
+      history.uncounted.substr(0, whole_lines(history.uncounted)), /*is_first=*/false);
+  if (!sign.empty() && !is_one_row_repeated(history.uncounted)) {
+    if (rows.starts_with(sign)) return Sequel{Uncounted, 0, header};
+    if (!complete && sign.starts_with(rows)) return std::nullopt;
+  }
   if (const auto again = repeated_rows(first_line(rows), history.recent); !again.empty()) {
     if (rows.starts_with(again)) return Sequel{Rest, 0, header + again.size()};
     if (!complete && again.starts_with(rows)) return std::nullopt;

@@ -15,6 +15,7 @@ struct PipeHistory {
   bool from_first_stream = true;
   std::string_view recent;      // The end of the last one,
   std::string_view unfinished;  // and the row that it ends in the middle of.
+  std::string_view uncounted;   // The start of its rows that the checkpoint does not cover.
   std::optional<RecordShape> shape;
   bool same_pipe = false;  // It is the very pipe that the last run had.
 };
@@ -23,6 +24,7 @@ struct Sequel {
   enum class Kind {
     Replay,     // It starts again with the stream `index`: `cat f |`.
     Rest,       // After `skipped` bytes that the last stream ends with, it goes on with that.
+    Uncounted,  // After `skipped` bytes of header, it starts again where the checkpoint was.
     NewStream,  // Its rows are new, and may have a header.
     Unclear,
   };

@@ -44,7 +44,7 @@ SpooledPipe::SpooledPipe(const SourceSpec& spec, size_t index, std::shared_ptr<I
 
 void SpooledPipe::start_next_stream() {
   at_ = {at_.stream + 1, 0};
-  resumed_offset_ = 0;
+  resumed_offset_ = given_sum_ = 0;
   past_.marks.emplace_back();
 }
 
@@ -68,6 +68,7 @@ std::optional<size_t> SpooledPipe::read(std::span<char> room) {
     Mark& mark = past_.marks.back();
     const std::string_view given(room.data(), size);
     if (std::ssize(mark.opening) == mark.size) mark.opening += given.substr(0, kOpeningBytes);
+    given_sum_ = extend_checksum(given_sum_, given);
     mark.size = at_.offset;
     mark.sum = extend_checksum(mark.sum, given);
   }
@@ -133,14 +134,23 @@ void SpooledPipe::judge(bool complete) {
   unfinished.remove_prefix(by_quotes ? whole_records(unfinished, *past_.shape)
                                      : whole_lines(unfinished));
 
+  const std::string uncounted =
+      has_next_stream() ? "" : spool_.text({at_.stream, resumed_offset_}, kOpeningBytes);
+
   const std::optional<Sequel> sequel = judge_sequel(
-      held_, complete, {openings, first_stream == 0, recent, unfinished, past_.shape, same_pipe_});
+      held_, complete,
+      {openings, first_stream == 0, recent, unfinished, uncounted, past_.shape, same_pipe_});
   if (!sequel) return;
   if (sequel->kind == Sequel::Kind::Unclear) {
     if (spec_.is_interrupted()) return;
     refuse("starts with the same rows as before");
   }
   if (sequel->kind == Sequel::Kind::Replay) return begin_replay(sequel->index);
+  held_.erase(0, sequel->skipped);
+  if (sequel->kind == Sequel::Kind::Uncounted) {
+    past_.marks = {{.size = at_.offset - resumed_offset_, .sum = given_sum_}};
+    return begin_replay(0);
+  }
   if (sequel->skipped > 0) {
     notes_.push_back(name_ +
                      " starts with the last rows that it brought before, which are skipped");
@@ -150,7 +160,6 @@ void SpooledPipe::judge(bool complete) {
         name_ +
         " goes on with new rows, after those that the last run left in the checkpoint's folder");
   }
-  held_.erase(0, sequel->skipped);
   if (sequel->kind == Sequel::Kind::NewStream) end_ = {end_.stream + 1, 0};
   pass_held();
 }
@@ -182,7 +191,7 @@ void SpooledPipe::skip() {
     }
     skipped_size_ = 0;
   }
-  notes_.push_back(name_ + " starts as it did before, so the rows that were counted are skipped");
+  notes_.push_back(name_ + " brings rows again, so those that were counted are skipped");
   end_ = at_;
   pass_held();
 }

@@ -68,6 +68,7 @@ class SpooledPipe final : public ByteStream {
   // Until the pipe is passed on.
   Resume past_;  // Its marks grow with what is given from the spool.
   int64_t resumed_offset_ = 0;
+  uint32_t given_sum_ = 0;  // Of what has been given since that offset.
   bool same_pipe_ = false;
   Clock::time_point opened_at_ = Clock::now();
   std::string held_;

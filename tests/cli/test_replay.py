@@ -73,6 +73,21 @@ def test_the_last_rows_again_are_skipped(ending):
     assert finish(rows(12, 22)) == list(range(22))
 
 
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_the_rows_since_the_checkpoint_may_be_sent_again(is_slow):
+    feed(HEADER + rows(0, 20), 19)
+    # These go on with the same stream, as its last rows come first.
+    feed(rows(10, 9000), 8999, "crash")
+    with Live("select n", *JOB) as live:
+        live.err.expect("after 20 rows")
+        if is_slow:
+            wait_until(lambda: read("out.csv").endswith("\n8999\n"))
+        with open(live.process.stdin.fileno(), "w", closefd=False) as pipe:
+            pipe.write(rows(20, 10_000))
+        live.end()
+    assert read("out.csv").split()[1:] == [str(n) for n in range(10_000)]
+
+
 @pytest.mark.parametrize("rest", [" of it\n", "2,whole\n"])
 def test_an_unfinished_row_is_finished_or_left_out(ending, rest):
     feed(HEADER + rows(0, 2) + "2,half", 1, ending)

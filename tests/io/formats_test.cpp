@@ -5,6 +5,7 @@
 
 #include "base/value_text.h"
 #include "hosts/io/byte_index.h"
+#include "hosts/io/byte_stream.h"
 #include "hosts/io/workers.h"
 #include "tests/io/transcript.h"
 
@@ -242,6 +243,44 @@ TEST(Formats, QuickPathsAgreeWithTheGeneralOnes) {
                   expected)
           << threads << " threads: " << text->substr(0, 1);
     }
+  }
+}
+
+// Gives a few bytes at a time, with a pause after each.
+class Trickle final : public ByteStream {
+ public:
+  Trickle(std::string_view text, size_t step) : rest_(text), step_(step) {}
+
+  std::optional<size_t> read(std::span<char> room) override {
+    if (rest_.empty()) return std::nullopt;
+    pauses_ = !pauses_;
+    const size_t size = pauses_ ? 0 : rest_.copy(room.data(), step_);
+    rest_.remove_prefix(size);
+    return size;
+  }
+
+ private:
+  std::string_view rest_;
+  size_t step_;
+  bool pauses_ = false;
+};
+
+TEST(Formats, QuotesAreJudgedAlikeHoweverTheTextIsCut) {
+  std::mt19937 random(3);
+  const char* const pieces[] = {"x",   "x,y,z\n", ",", ",",  "\"",   "\"\"",
+                                ",\"", "\",",     " ", "\n", "\r\n", "\r"};
+  for (int round = 0; round < 2000; ++round) {
+    std::string text = "a,b,c\nx,y,z\n";
+    for (int i = 0; i < 30; ++i) text += pieces[random() % std::size(pieces)];
+    const SourceSpec spec{.addresses = {"f"},
+                          .options = {.delimiter = ',', .header_line = 1, .trim = true},
+                          .declared = {{"a", kString}, {"b", kString}, {"c", kString}}};
+    const auto source = open_stream(spec, std::make_shared<Trickle>(text, 1 + round % 7));
+    while (!source->infer()) {
+    }
+    Transcript transcript(*source);
+    for (size_t i = 0; i < 2 * text.size(); ++i) transcript.step();
+    ASSERT_EQ(transcript.rest(), Transcript(*open_text(spec, text)).rest()) << text;
   }
 }
 
