@@ -103,6 +103,14 @@ class Values {
   char time_text_[kMaxValueText] = {};
 };
 
+// A reader takes the commonest of these in the header for the delimiter, and a header of one name
+// for a title if a line below has more. So there, text that holds any of them is quoted.
+char separator_in(std::string_view text, char otherwise) {
+  const auto found = std::ranges::find_if(
+      text, [](char c) { return c == ',' || c == ';' || c == '\t' || c == '|'; });
+  return found != text.end() ? *found : otherwise;
+}
+
 // A reader skips `,,` as a spreadsheet's blank row, so three nulls are written `"",,`. An empty
 // string and two nulls, which would look the same, are then `"" ,,`. Returns the row's new end.
 char* mark_empty_row(char* begin, char* end, size_t columns) {
@@ -140,10 +148,7 @@ std::string RowWriter::header() const {
   if (delimiter_ == 0 || columns_.empty()) return out;
   for (const Column& column : columns_) {
     out += column.prefix;
-    // A reader takes the commonest of these in the header for the delimiter.
-    const size_t other = column.name.find_first_of(",;\t|");
-    append_csv_field(out, column.name, other != std::string::npos ? column.name[other] : delimiter_,
-                     escape_formulas_);
+    append_csv_field(out, column.name, separator_in(column.name, delimiter_), escape_formulas_);
   }
   return out + '\n';
 }
@@ -151,6 +156,7 @@ std::string RowWriter::header() const {
 void RowWriter::write(const ArrowArray& rows, int64_t begin, int64_t end, TextBuffer& out) const {
   constexpr size_t kPunctuation = 8;
   const bool json = delimiter_ == 0;
+  const bool is_lone = !json && columns_.size() == 1;
   const std::string_view null = json ? "null" : "";
   const std::string_view line_end = !json ? "\n" : columns_.empty() ? "{}\n" : "}\n";
   std::vector<Values> columns;
@@ -171,8 +177,9 @@ void RowWriter::write(const ArrowArray& rows, int64_t begin, int64_t end, TextBu
       if (is_null) {
         at += null.copy(at, null.size());
       } else if (is_string) {
+        const char separator = is_lone ? separator_in(text, delimiter_) : delimiter_;
         at = json ? write_json_string(at, text)
-                  : write_csv_field(at, text, delimiter_, escape_formulas_);
+                  : write_csv_field(at, text, separator, escape_formulas_);
       } else if (json && values.is_json_string(row)) {
         *at++ = '"';
         at = values.write(at, row, zone_);

@@ -20,7 +20,7 @@ def rows_of(query, *words):
 @pytest.mark.parametrize(
     "columns",
     [
-        {"s": [None, "", " ", "x"]},
+        {"s": [None, "", " ", "x", "a;b;c", "a|b|c", "a,b,c", "a\tb\tc"]},
         {"n": [None, 1]},
         {"s": [None, "", "x"], "t": [None, "", "\t"], "n": [None, 1]},
         {"n": [None, 1], "s": [None, "", ","]},
@@ -32,7 +32,7 @@ def test_nulls_and_empty_strings_read_back(columns, name):
     write("in.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
     query = "select " + ", ".join(columns)
     run(query, "in.jsonl", "--output", name)
-    assert rows_of(query, name) == rows
+    assert rows_of("where true", name) == rows
 
 
 def test_blank_rows_are_skipped_and_quoted_empty_fields_are_strings():
