@@ -31,6 +31,15 @@ def test_csv_values(broker, start, orders):
     assert [each.value() for each in topic.messages()] == [b'"a,b",1.5', b",2.0"]
 
 
+def test_a_row_of_nulls_reads_back(broker, start, tmp_path):
+    rows = ['{"s":null,"t":null}', '{"s":"","t":null}', '{"s":"a","t":"b"}']
+    (tmp_path / "rows.jsonl").write_text("\n".join(rows))
+    url = broker.topic().url + "?format=csv"
+    start("select s, t", tmp_path / "rows.jsonl", "-o", url).end()
+    again = start("select s, t", url + "&columns=s,t&stop=end", "--format=jsonl")
+    assert again.end().lines() == rows
+
+
 def test_a_key_goes_where_a_java_client_would_send_it(broker, start, tmp_path):
     ours, theirs, keys = broker.topic(5), broker.topic(5), tmp_path / "keys.csv"
     keys.write_text("k\n" + "".join(f"{key}\n" for key in range(20)))
