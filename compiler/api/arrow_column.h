@@ -17,6 +17,8 @@ class ArrowColumnReader {
   // Throws a Failure if the batch does not have the column's shape.
   ArrowColumnReader(const ArrowColumn& column, const ArrowArray& batch, const Zone& zone);
 
+  Type type() const { return column_.format.type; }
+
   // Rows [begin, begin + rows) as `type`, borrowed or widened into `words`. Nothing if they must be
   // read one by one. Borrowed times and decimals may be out of range.
   std::optional<ColumnView> view(Type type, size_t begin, size_t rows,

@@ -1,6 +1,9 @@
 #include "compiler/api/arrow_export.h"
 
+#include <fmt/core.h>
+
 #include <array>
+#include <cstdlib>
 
 namespace flowjit::api {
 namespace {
@@ -40,6 +43,14 @@ void release(Node* node) {
   node->release = nullptr;
 }
 
+// Arrow spells an offset only as +05:30.
+std::string arrow_zone_name(const Zone& zone) {
+  const std::string& name = zone.name();
+  if (!name.starts_with('+') && !name.starts_with('-')) return name;
+  const int64_t minutes = std::abs(zone.to_local(0)) / zone.precision().second() / 60;
+  return fmt::format("{}{:02}:{:02}", name[0], minutes / 60, minutes % 60);
+}
+
 std::string format_of(Type type, const Zone& zone) {
   switch (type.kind) {
     case TypeKind::Bool:
@@ -53,7 +64,7 @@ std::string format_of(Type type, const Zone& zone) {
     case TypeKind::String:
       return "U";
     case TypeKind::Time:
-      return (zone.precision().is_nanos() ? "tsn:" : "tsu:") + zone.name();
+      return (zone.precision().is_nanos() ? "tsn:" : "tsu:") + arrow_zone_name(zone);
     case TypeKind::Duration:
       return zone.precision().is_nanos() ? "tDn" : "tDu";
     default:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 
@@ -27,6 +28,11 @@ bool all_in_range(Type type, const ColumnView& view, size_t rows, Precision prec
     if (!in_range(type, view.at(type, row), precision)) return false;
   }
   return true;
+}
+
+bool has_large_floats(const ColumnView& view, size_t rows) {
+  return std::ranges::any_of(std::span(static_cast<const double*>(view.values), rows),
+                             [](double value) { return std::abs(value) >= 0x1p53; });
 }
 
 // Columns mostly come in the same order each time, so the search starts after the last match.
@@ -68,8 +74,10 @@ void Importer::check_type(size_t column, Type pushed, bool is_parsed) const {
        (!crosses_text || is_parsed || wanted.converts || wanted.type == kTime))) {
     return;
   }
-  misuse(fmt::format("column {} has the type {}, but the program was compiled for {}", wanted.name,
-                     type_name(pushed), type_name(wanted.type)));
+  misuse(
+      fmt::format("column {} has the type {}, but the program was compiled for {}; declare the "
+                  "type with `input` to have it converted",
+                  wanted.name, type_name(pushed), type_name(wanted.type)));
 }
 
 void Importer::open(const ArrowSchema* schema, const ArrowArray* batch) {
@@ -115,12 +123,22 @@ void Importer::check(const flowjit_value* values, size_t column_count, size_t ro
   }
 }
 
+// Only a declaration lets an int be rounded to a float.
+bool Importer::must_stay_exact(const Column& column, Type pushed) const {
+  return pushed == kInt && column.converted.type() == kFloat &&
+         !layout_.columns[column.index].is_declared;
+}
+
 void Importer::append(Column& column, size_t row, const Cell& cell) {
   const Type type = column.converted.type();
   if (cell.type == type && !counts_ticks(type) && type.kind != TypeKind::Decimal) {
     return column.converted.append(cell.datum);
   }
-  const std::optional<Datum> datum = column.converter.convert(cell);
+  std::optional<Datum> datum = column.converter.convert(cell);
+  if (must_stay_exact(column, cell.type) && !cell.datum.null && datum &&
+      static_cast<Int128>(datum->real) != cell.datum.integer) {
+    datum.reset();
+  }
   column.converted.append(datum.value_or(Datum{}));
   const std::string& name = layout_.columns[column.index].name;
   if (cell.fault != nullptr) {
@@ -146,8 +164,11 @@ const ColumnView* Importer::import_arrow(size_t begin, size_t rows) {
     Column& column = columns_[used];
     const Type type = column.converted.type();
     const std::optional<ColumnView> view = readers_[used].view(type, begin, rows, column.widened);
-    if (view && (layout_.columns[column.index].range_checked ||
-                 all_in_range(type, *view, rows, zone_.precision()))) {
+    const bool may_have_rounded =
+        view && must_stay_exact(column, readers_[used].type()) && has_large_floats(*view, rows);
+    if (view && !may_have_rounded &&
+        (layout_.columns[column.index].range_checked ||
+         all_in_range(type, *view, rows, zone_.precision()))) {
       views_[column.index] = *view;
       continue;
     }

@@ -66,6 +66,7 @@ class Importer {
 
   void check_type(size_t column, Type pushed, bool is_parsed = false) const;
   void fill_row_numbers(int64_t first, size_t rows);
+  bool must_stay_exact(const Column& column, Type pushed) const;
   void append(Column& column, size_t row, const Cell& cell);
   const ColumnView* finish_slice();
 

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/api/arrow_export.h"
 #include "compiler/api/convert.h"
 #include "compiler/interpret/interpreter.h"
 #include "compiler/jit/jit.h"
 #include "compiler/optimize/optimize.h"
+#include "compiler/plan/column_roles.h"
 #include "compiler/plan/print.h"
 
 namespace flowjit::api {
@@ -50,8 +52,9 @@ Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options
   }
   plan_ = std::make_shared<plan::Plan>(std::move(*checked.plan));
   timing_ = analyze_timing(*plan_);
+  const std::vector<std::vector<ColumnRole>> roles = plan::input_roles(*plan_);
   for (size_t input = 0; input < check.schemas.size(); ++input) {
-    inputs_.push_back(lay_out(input, std::move(*check.schemas[input])));
+    inputs_.push_back(lay_out(input, std::move(*check.schemas[input]), roles[input]));
     if (following_) inputs_.back().given = following_->given(input);
   }
   for (const std::string& name : query_->wanted_outputs(options)) {
@@ -63,7 +66,10 @@ Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options
                             : jit::compile(plan_, {optimize_, survives_bad_rows_});
 }
 
-InputLayout Program::lay_out(size_t input, Schema given) const {
+InputLayout Program::lay_out(size_t input, Schema given, std::span<const ColumnRole> roles) const {
+  std::set<std::string> declared;
+  for (const DeclaredColumn& column : query().inputs[input].columns)
+    declared.insert(fold_case(column.name));
   InputLayout layout{plan_->inputs[input].name, std::move(given)};
   const std::optional<plan::ColumnId> checked_time = checked_time_column(*plan_, input);
   for (const plan::InputColumn& column : plan_->inputs[input].columns) {
@@ -78,9 +84,13 @@ InputLayout Program::lay_out(size_t input, Schema given) const {
                                  type == kTime ? "; declare it as that, and use from_epoch" : ""),
                      query().inputs[input].span);
     }
-    layout.columns.push_back({column.name, type, column.used, had != type,
+    const bool is_declared = declared.contains(fold_case(column.name));
+    // A column that had shown no value is text for want of a better type, and 9 is less than 10.
+    const bool may_misorder =
+        type == kString && !is_declared && roles[index].roles.has(Roles::Ordered);
+    layout.columns.push_back({column.name, type, column.used, had != type && !may_misorder,
                               checked_time == column.column,
-                              following_ && column.name == FLOWJIT_ROW_NUMBER});
+                              following_ && column.name == FLOWJIT_ROW_NUMBER, is_declared});
     layout.held_types.push_back(column.used ? type : Type{});
   }
   return layout;

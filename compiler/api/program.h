@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,10 @@ struct InputLayout {
     std::string name;
     Type type;
     bool used = false;
-    bool converts = false;       // The schema gave another type.
+    bool converts = false;       // It may be pushed as text, or as a number if it is text.
     bool range_checked = false;  // By the engine.
     bool numbers_rows = false;
+    bool is_declared = false;
   };
 
   std::string name;
@@ -51,7 +53,7 @@ class Program {
   std::string stage_text(const plan::Stage& stage) const;
 
  private:
-  InputLayout lay_out(size_t input, Schema given) const;
+  InputLayout lay_out(size_t input, Schema given, std::span<const ColumnRole> roles) const;
   void fill_info(const std::vector<Diagnostic>& warnings);
 
   std::shared_ptr<const ParsedQuery> query_;

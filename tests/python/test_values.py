@@ -53,9 +53,10 @@ def test_times_without_a_zone_come_back_so_in_any_year(kind, zone):
 
 
 @pytest.mark.parametrize("kind", MAKERS)
-def test_a_zone_that_is_an_offset(kind):
+@pytest.mark.parametrize("zone", ["+05:30", "+0530"])
+def test_a_zone_that_is_an_offset(kind, zone):
     table = pa.table({"x": [datetime(2024, 7, 1, 20, tzinfo=UTC)]})
-    (row,) = rows_of(flowjit.run('zone "+05:30" select y = floor(x, 1d)', MAKERS[kind](table)))
+    (row,) = rows_of(flowjit.run(f'zone "{zone}" select y = floor(x, 1d)', MAKERS[kind](table)))
     assert row["y"] == datetime(2024, 7, 1, 18, 30, tzinfo=UTC)
 
 
@@ -165,6 +166,34 @@ def test_text_is_ordered_as_what_it_holds(texts, greatest, kind, way):
         texts = texts[::-1]
     data = MAKERS[kind](pa.table({"x": texts}))
     assert rows_of(way("window global y = max(x)", data)) == [{"y": greatest}]
+
+
+@pytest.mark.parametrize("way", [flowjit.run, one_by_one])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ["9", "10"],
+        ["9.50", "10.00"],
+        ["9.5", "10"],
+        ["2024-01-01", "2040-07-01"],
+        ["2024-01-01T09:00Z", "2024-01-01T10:00Z"],
+    ],
+)
+def test_keys_that_are_ordered_as_numbers_or_times_stay_text(keys, way):
+    query = 'zone "Asia/Tokyo" key by x | window global count() | sort by x | select y = x'
+    assert column(query, keys[::-1], way) == keys
+
+
+def test_a_later_frame_can_widen_a_type():
+    stream = flowjit.compile("rolling all s = sum(x)")
+    stream.push(pd.DataFrame({"x": [1, 2]}))
+    assert stream.push(pd.DataFrame({"x": [0.5, np.nan]}))["s"].tolist() == [3.5, 3.5]
+
+
+def test_numbers_widen_in_a_union():
+    inputs = {"a": pd.DataFrame({"x": np.int8([1])}), "b": pd.DataFrame({"x": [0.5]})}
+    result = flowjit.run("from a | union b", inputs)["x"]
+    assert (result.dtype, result.tolist()) == ("float64", [1, 0.5])
 
 
 def test_ordered_text_that_does_not_fit():

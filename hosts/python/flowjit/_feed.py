@@ -52,6 +52,7 @@ class Feeder:
             if passage.input == index and passage.route is not None
         }
         self._passed = passed
+        self._learns_types = layout.carrying is Carrying.NOTHING
         # Those of which a value that the engine would change goes among the extras.
         self._kept_exact = by_route if layout.carrying is Carrying.VALUES else set()
         self._used = {column.name for column in self._columns if column.is_used}
@@ -254,7 +255,9 @@ class Feeder:
             packer: _row.Packer | None
             if not column.is_used:
                 packer = _row.pack_nothing if at in self._kept_exact else None
-            elif field.is_blank and is_sampling and column.is_read and not field.is_declared:
+            elif field.is_blank and (
+                self._learns_types or (is_sampling and column.is_read and not field.is_declared)
+            ):
                 packer = _row.pack_nothing
             else:
                 packer = self._packer(field, column, at in self._kept_exact, is_sampling)

@@ -38,6 +38,7 @@ class Field:
     # "plain", "uuid", or "number" for ints and floats that only a decimal holds together.
     form: str = ""
     parses: bool = False  # It is text, read as `type`.
+    spelling: str = ""  # If it `parses` and is a key, the format that gives its text back.
     is_blank: bool = False  # It has shown no value, so any type is a guess.
     has_nanoseconds: bool = False
     categories: list[Any] | None = None

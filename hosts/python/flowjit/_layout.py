@@ -130,6 +130,7 @@ def choose(
     elif is_whole and not needs_rows and chooser.copying_is_quicker(program):
         program = chooser.fit(Carrying.NOTHING, converts_all=query.passes_columns_through)
     chooser.settle_times(program)
+    chooser.note_spellings(program)
     chooser.layout.add_unseen(query, program)
     return chooser.layout
 
@@ -278,6 +279,11 @@ class _Chooser:
             f" as text, declare `input {self._query.inputs[index] or 'rows'}({name}: string)`"
         )
 
+    def note_spellings(self, program: Program) -> None:
+        for _, field, column in self.layout.columns(program):
+            if field.parses and column.is_key and not field.is_blank:
+                field.spelling = _text.spelling_of(self._values[id(field)], column.sort)
+
     def settle_times(self, program: Program) -> None:
         read = [(field, each) for _, field, each in self.layout.columns(program) if each.is_read]
         for field, column in read:
@@ -348,7 +354,9 @@ def may_widen(field: Field, column: InputColumn, program: Program) -> bool:
     ):
         if not program.counts_nanoseconds and column.is_timely and column.sort != "float":
             return True
-    return not field.is_declared and (field.is_blank or (is_loose and column.sort in NUMBERS))
+    return not field.is_declared and (
+        field.is_blank or (column.sort in NUMBERS and (is_loose or column.sort != "float"))
+    )
 
 
 @unforked

@@ -166,7 +166,8 @@ class Pandas(Kind):
         return _pandas().Series(values, copy=False)
 
     def concat(self, parts: Sequence[Any]) -> Any:
-        if len({_nullable(part.dtype) for part in parts if len(part)}) > 1:
+        dtypes = {_nullable(part.dtype) for part in parts if len(part)}
+        if len(dtypes) > 1 and not all(dtype.kind in "iuf" for dtype in dtypes):
             return self.from_list([value for part in parts for value in self.to_list(part)])
         return _pandas().concat([part for part in parts if len(part)] or parts, ignore_index=True)
 

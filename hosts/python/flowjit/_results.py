@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -74,7 +75,7 @@ class Shape:
         self._is_plain = (
             len(routes) < 2
             and all(len(slot.passages) < 2 for slot in self.slots)
-            and not any(field.form in ("uuid", "number") for field in fields)
+            and not any(field.form in ("uuid", "number") or field.spelling for field in fields)
             and not any(field.is_nested or field.label is None for field in fields)
         )
 
@@ -285,7 +286,9 @@ class Renderer:
         return kind.take(kind.concat(parts), _interleaving(routes)) if parts[1:] else parts[0]
 
     def _restored(self, slot: Slot, field: Field, array: Any, like: Any) -> Column:
-        if field.form in ("uuid", "number") and not field.parses:
+        if field.spelling and (texts := self._spelled(field.spelling, array)) is not None:
+            return Column(slot.label, ROWS, texts)
+        if (field.form, sort_of_type(array.type)) in (("uuid", "string"), ("number", "decimal")):
             make = UUID if field.form == "uuid" else _int_or_float
             values = [None if value is None else make(value) for value in array.to_pylist()]
             return Column(slot.label, ROWS, values)
@@ -293,6 +296,22 @@ class Renderer:
         return Column(
             slot.label, self._kind, self._kind.from_arrow(array, None if field.parses else like)
         )
+
+    def _spelled(self, spelling: str, array: Any) -> list[str | None] | None:
+        """None if some value, which came after the sample, would lose digits."""
+        if is_time := pa.types.is_timestamp(array.type):
+            is_utc = spelling.endswith("Z")
+            array = (
+                array.cast(pa.timestamp(array.type.unit))
+                if is_utc
+                else self._shape.program.local_times(array)
+            )
+        values = array.to_pylist()
+        texts = {value: format(value, spelling) for value in set(values) - {None}}
+        for value, text in texts.items():
+            if value != (datetime.strptime(text, spelling) if is_time else type(value)(text)):
+                return None
+        return list(map(texts.get, values))
 
     def _extras_of(self, route: int | None) -> list[dict[int, Any]]:
         """By result, or empty if none has any."""

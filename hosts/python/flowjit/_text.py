@@ -1,5 +1,6 @@
 """What a column of text most likely holds, for a query that orders it or needs another type."""
 
+import re
 from typing import Any
 
 import pyarrow as pa
@@ -14,6 +15,12 @@ _NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity|nan)$"
 _LEADING_ZERO = r"^[+-]?0\d"
 _TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$"
 _BOOL = r"^(true|True|TRUE|false|False|FALSE)$"
+_TIME_FORMATS = {"0000-00-00": "%Y-%m-%d"} | {
+    f"0000-00-00{between}{shape}{zone}": f"%Y-%m-%d{between}{spelling}{zone}"
+    for between in "T "
+    for shape, spelling in [("00:00", "%H:%M"), ("00:00:00", "%H:%M:%S")]
+    for zone in ("", "Z")
+}
 
 
 def texts_of(values: Any) -> Any:
@@ -76,3 +83,16 @@ def spells_a_number_twice(values: Any) -> bool:
     return len({int(text) if text.isdigit() else float(text) for text in spellings}) < len(
         spellings
     )
+
+
+def spelling_of(values: Any, sort: str) -> str:
+    """The format in which Python writes all these numbers or times as they are, or ""."""
+    texts = _matching(texts_of(values), _TIME if sort == "time" else _NUMBER).unique().to_pylist()
+    if sort == "time":
+        shapes = {re.sub(r"\d", "0", text) for text in texts}
+        return _TIME_FORMATS.get(shapes.pop(), "") if len(shapes) == 1 else ""
+    decimals = len(texts[0].partition(".")[2]) if texts else 0
+    for spelling in ["d"] if sort == "int" else [f".{decimals}f", ".15g"]:
+        if all(format((int if sort == "int" else float)(text), spelling) == text for text in texts):
+            return spelling
+    return ""
