@@ -97,9 +97,11 @@ def test_a_key_that_was_the_index_is_the_index_again():
 
 def test_a_result_does_not_share_its_values_with_the_frame():
     frame = pd.DataFrame({"x": [1.0, 2.0]})
-    result = flowjit.run("let y = x", frame)
-    result.loc[0, "x"] = 7
-    assert (frame["x"][0], result["y"][0]) == (1, 1)
+    result = flowjit.run("let y = x, z = x + 1", frame)
+    result.loc[0, ["x", "z"]] = 7
+    result.index.name = result.columns.name = "changed"
+    assert (frame["x"][0], result["y"][0], result["z"][0]) == (1, 1, 7)
+    assert frame.index.name is frame.columns.name is None
 
 
 def test_labels_of_different_kinds_in_one_stream():

@@ -54,7 +54,7 @@ def make_frame(draw):
 def make_query(draw, is_disordered):
     number = draw.choice(["n", "x", "big", "n + x"])
     ordered = draw.choice(["n", "x", "big", "t", "k", "text"])
-    totals = [f"sum({number})", f"count({ordered})", f"min({ordered})", f"max({ordered})"]
+    totals = [f"sum({number})", "count(x)", f"min({ordered})", f"max({ordered})"]
     totals += ["count_distinct(big)", f"arg_max(id, {ordered})", "last(k)", "count(where ok)"]
     totals = ", ".join(f"a{at} = {each}" for at, each in enumerate(draw.sample(totals, 2)))
     time = "time t" + (draw.choice([" lag 1d", " lag 1h"]) if is_disordered else "")

@@ -152,11 +152,14 @@ def test_dicts(query, way):
     assert repr(result) == repr([rows[row] for row in QUERIES[query]])
 
 
-@pytest.mark.parametrize("query", ["where x > 1", "sort by x desc | limit 3 | sort by x"])
-@pytest.mark.parametrize("kind", ["duckdb", "reader"])
-def test_tables_that_are_read_in_parts(kind, query):
-    table = pa.table({"x": [1, 2, 3, 4]} | {name: ARROW_OTHERS[name] for name in ("struct", "map")})
-    assert flowjit.run(query, MAKERS[kind](table)).to_pylist() == table.to_pylist()[1:]
+@pytest.mark.parametrize("query", ["where x % 2 == 1", "sort by x | where x % 2 == 1"])
+def test_a_table_that_is_read_in_parts(query):
+    columns = {name: ARROW_OTHERS[name].take([0, 1, 2, 3] * 2000) for name in ("struct", "map")}
+    table = pa.table({"x": range(8000)} | columns)
+    assert flowjit.run(query, table.to_reader(max_chunksize=300)) == table.take(
+        list(range(1, 8000, 2))
+    )
+    assert flowjit.run("limit 1500", table.to_reader(max_chunksize=300)) == table[:1500]
 
 
 KEYED = ZONE + "key by k | window global x = min(x) | sort by x"

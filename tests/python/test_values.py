@@ -162,8 +162,6 @@ def test_a_value_of_another_type_is_a_bad_row(values, words, way):
     ],
 )
 def test_text_is_ordered_as_what_it_holds(texts, greatest, kind, way):
-    if kind == "reader" and way is flowjit.run and texts[0] == "n/a":
-        texts = texts[::-1]
     data = MAKERS[kind](pa.table({"x": texts}))
     assert rows_of(way("window global y = max(x)", data)) == [{"y": greatest}]
 
@@ -253,7 +251,9 @@ def test_nanoseconds_of_other_kinds():
     for params in ({"at": times[1], "d": timedelta()}, {"at": times[0], "d": pd.Timedelta(1)}):
         query = "param at: time param d: duration where t < at + d"
         assert flowjit.run(query, rows, params=params) == rows
-    parts = pa.table({"t": pa.array(times)}).to_reader(max_chunksize=1)
+    frame = pd.DataFrame({"t": times})
+    assert len(flowjit.run("time t | window tumble 1ns count()", frame)) == 2
+    parts = pa.table({"t": pa.array(times).take([0] * 5000 + [1])}).to_reader(max_chunksize=500)
     assert rows_of(flowjit.run("window global n = count_distinct(t)", parts)) == [{"n": 2}]
 
 

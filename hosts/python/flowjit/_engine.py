@@ -180,6 +180,7 @@ class Instance:
 
     def __init__(self, program: Program, snapshot: bytes | None = None) -> None:
         self.program = program
+        self._pulled = _capi.ArrowStruct()
         self._handle = Handle.make(
             lib.flowjit_start, lib.flowjit_instance_free, program.handle, program.options
         )
@@ -220,9 +221,10 @@ class Instance:
 
     def pull(self, output: int) -> list[Any]:
         """All the output's batches so far."""
-        schema, array, batches = self.program.outputs[output].schema, _capi.ArrowStruct(), []
-        while lib.flowjit_pull(self._handle, output, array):
-            batches.append(pa.RecordBatch._import_from_c(ctypes.addressof(array), schema))
+        batches = []
+        while lib.flowjit_pull(self._handle, output, self._pulled):
+            schema = self.program.outputs[output].schema
+            batches.append(pa.RecordBatch._import_from_c(ctypes.addressof(self._pulled), schema))
         return batches
 
     def rejects(self) -> Iterator[Reject]:

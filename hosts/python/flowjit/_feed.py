@@ -273,7 +273,7 @@ class Feeder:
             is_restored &= column.is_read or (is_utc and not self._program.counts_nanoseconds)
             return _row.time_packer(
                 is_utc=is_utc,
-                takes=lambda zone: not is_exact or (is_restored and zone == field.zone),
+                takes=(lambda zone: is_restored and zone == field.zone) if is_exact else None,
                 takes_text=not is_exact,
             )
         if (

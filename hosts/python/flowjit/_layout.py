@@ -1,6 +1,7 @@
 """Chooses what the library is told of each input, from its first rows and what the query does."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
@@ -11,7 +12,7 @@ from . import _arrow, _capi, _fields, _tables, _text
 from ._engine import InputColumn, Program
 from ._errors import QueryError
 from ._fields import Field, sort_of_type
-from ._frame import Column, Frame, Unreadable
+from ._frame import Column, Frame, Unreadable, pc
 from ._query import Query, fold
 from ._rows import ROWS
 from ._threads import unforked
@@ -19,6 +20,7 @@ from ._values import LARGEST_EXACT_FLOAT, NUMBERS
 
 LABEL, EXTRAS = _capi.CARRIED + "label", _capi.CARRIED + "extras"
 
+_SAFE_MICROSECONDS = 9 * 10**15  # From 1970, under either precision.
 _NOT_NEEDED = "the query was not expected to read it"
 
 
@@ -119,11 +121,11 @@ def choose(
 ) -> Layout:
     """`samples` has each input's frames so far. If `is_whole`, no others will come."""
     chooser = _Chooser(query, samples, is_whole, is_live, zone)
-    try:
+    program = None
+    with suppress(QueryError):
         program = chooser.fit(Carrying.NUMBER, converts_all=False)
-    except QueryError:
-        # A union may read a column that the query does not name.
-        program = chooser.fit(Carrying.NUMBER, converts_all=True)
+    # A union may read a column that the query does not name.
+    program = program or chooser.fit(Carrying.NUMBER, converts_all=True)
     routes = [route for output in program.outputs for route in output.routes]
     if not is_whole and not all(route.is_prompt for route in routes):
         program = chooser.fit(Carrying.VALUES, converts_all=query.passes_columns_through)
@@ -169,19 +171,26 @@ class _Chooser:
         (frame,), fields = self._samples[0], self.layout.inputs[0].fields
         if frame.index is not None or frame.kind is ROWS:
             return False
-        for passage in (passage for output in program.outputs for passage in output.passages):
-            field = fields[passage.column]
-            column = _tables.find(frame, field.name, field.nth)
-            kind = getattr(column and column.readable, "type", None)
-            if field.is_nested or kind not in (pa.int64(), pa.float64(), pa.bool_()):
-                return False
-        return True
+        is_utc = program.zone == "UTC" and all(each.zone in (None, "UTC") for each in fields)
+        passed = [fields[each.column] for output in program.outputs for each in output.passages]
+        return all(
+            not field.is_nested
+            and (column := _tables.find(frame, field.name, field.nth)) is not None
+            and _is_the_engines(column.readable, is_utc=is_utc)
+            for field in passed
+        )
 
     def _try(self) -> Program | QueryError:
-        try:
-            return self.layout.compile(self._query, is_trial=True)
-        except QueryError as error:
-            return error
+        """A query that writes nanoseconds passes too: whether the data has any is seen later."""
+        errors = []
+        for has_nanoseconds in (False, True):
+            for field in (field for input in self.layout.inputs for field in input.fields):
+                field.has_nanoseconds = has_nanoseconds
+            try:
+                return self.layout.compile(self._query, is_trial=True)
+            except QueryError as error:
+                errors.append(error.with_traceback(None))
+        return min(errors, key=_faults)
 
     def _input(self, index: int) -> InputLayout:
         if not (frames := [frame for frame in self._samples[index] if frame.has_columns]):
@@ -252,7 +261,9 @@ class _Chooser:
                     raise self._refusal(index, field, "the query also needs it as text")
                 program = tried
             elif (
-                self._is_live and column.sort == "string" and (field.is_blank or likely is not None)
+                not self._is_whole
+                and column.sort == "string"
+                and (field.is_blank or likely is not None)
             ):
                 program = self._guess_numbers(field) or program
             if field.parses and column.is_key and sort_of_type(field.type) in NUMBERS:
@@ -286,9 +297,9 @@ class _Chooser:
 
     def settle_times(self, program: Program) -> None:
         read = [(field, each) for _, field, each in self.layout.columns(program) if each.is_read]
-        for field, column in read:
-            values = self._values.get(id(field))
-            if column.is_timely and isinstance(values, list | pa.ChunkedArray):
+        for _, field, column in self.layout.columns(program):
+            values, field.has_nanoseconds = self._values.get(id(field)), False
+            if column.is_read and column.is_timely and isinstance(values, list | pa.ChunkedArray):
                 # The rest of a table that is read in parts cannot be looked at, nor begun again.
                 may_come = not self._is_whole and not self._is_live
                 field.has_nanoseconds = (
@@ -298,6 +309,16 @@ class _Chooser:
                 )
         if self.layout.zone is None:
             self.layout.zone = _zone_of(read)
+
+
+def _is_the_engines(array: Any, *, is_utc: bool) -> bool:
+    """Whether the engine would take these values and give them back as they are."""
+    kind = getattr(array, "type", pa.null())
+    if not pa.types.is_timestamp(kind):
+        return kind in (pa.int64(), pa.float64(), pa.bool_())
+    if kind.unit != "us" or not (kind.tz or is_utc):
+        return False
+    return all(abs(each.value or 0) < _SAFE_MICROSECONDS for each in pc.min_max(array).values())
 
 
 def _zone_of(read: list[tuple[Field, InputColumn]]) -> str | None:

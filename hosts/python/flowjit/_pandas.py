@@ -97,7 +97,8 @@ class Pandas(Kind):
         if not array.null_count or not (
             pa.types.is_integer(array.type) or array.type == pa.bool_()
         ):
-            return array.to_pandas()
+            # pyarrow lends a lone chunk's memory, which cannot be written to.
+            return array.to_pandas().copy() if array.num_chunks == 1 else array.to_pandas()
         dtype = _nullable(sys.modules["numpy"].dtype(array.type.to_pandas_dtype()))
         return array.to_pandas(types_mapper=lambda _: dtype)
 
@@ -176,13 +177,13 @@ class Pandas(Kind):
         frame = _pandas().DataFrame(data, None if data else default_index(length), copy=False)
         frame.columns = self._column_index([column.label for column in columns])
         if index is not None:
-            frame.index = index_of(index)
+            frame.index = index_of(index).view()
         return frame
 
     def _column_index(self, labels: list[Hashable]) -> Any:
         given = self._labels
         if given is not None and labels == list(given):
-            return given
+            return given.view()
         if given is None or given.nlevels == 1:
             name = None if given is None else given.name
             return _pandas().Index(labels, name=name, tupleize_cols=False)

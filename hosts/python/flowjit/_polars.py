@@ -57,8 +57,10 @@ class Polars(Kind):
                 return self.from_list(array.to_pylist())
             # Polars has no zones such as +05:30.
             return self.from_arrow(array.cast(pa.timestamp(array.type.unit, "UTC")))
+        if like is None or like.dtype == series.dtype:
+            return series
         try:
-            if like is not None and like.dtype.is_numeric() == series.dtype.is_numeric():
+            if like.dtype.is_numeric() == series.dtype.is_numeric():
                 typed = series.cast(like.dtype)
                 return typed if typed.cast(series.dtype).equals(series) else series
         except _refusals():

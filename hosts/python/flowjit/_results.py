@@ -422,11 +422,11 @@ def assemble(pieces: Sequence[Piece], kind: Kind) -> Any:
     pieces = [piece for piece in pieces if piece.length] or pieces[-1:]
     last = pieces[-1]
     columns = []
-    for column in last.columns:
+    for at, column in enumerate(last.columns):
         parts = [column.to(kind)]
         if len(pieces) > 1:
             like = parts[0] if kind.shares_columns_with(column.kind) else None
-            parts[:0] = [_same_column(piece, last, column).to(kind, like) for piece in pieces[:-1]]
+            parts[:0] = [_same_column(piece, last, at).to(kind, like) for piece in pieces[:-1]]
         columns.append(Column(column.label, kind, kind.concat(parts) if parts[1:] else parts[0]))
     index = None
     if isinstance(kind, _pandas.Pandas) and any(piece.index is not None for piece in pieces):
@@ -439,9 +439,10 @@ def assemble(pieces: Sequence[Piece], kind: Kind) -> Any:
     return kind.assemble(columns, sum(piece.length for piece in pieces), index)
 
 
-def _same_column(piece: Piece, other: Piece, column: Column) -> Column:
+def _same_column(piece: Piece, other: Piece, at: int) -> Column:
     """A piece for pandas lacks the columns that are in its index."""
     if len(piece.columns) == len(other.columns):
-        return piece.columns[[each is column for each in other.columns].index(True)]
+        return piece.columns[at]
+    column = other.columns[at]
     found = (each for each in piece.columns if each.label == column.label)
     return next(found, Column(column.label, ROWS, [None] * piece.length))

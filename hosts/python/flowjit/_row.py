@@ -58,15 +58,17 @@ def pack_nothing(value: Any, _: list[Any]) -> bytes | None:
     return None
 
 
-def time_packer(*, is_utc: bool, takes: Callable[[str | None], bool], takes_text: bool) -> Packer:
-    """`takes` is asked about each datetime's zone."""
+def time_packer(
+    *, is_utc: bool, takes: Callable[[str | None], bool] | None, takes_text: bool
+) -> Packer:
+    """`takes`, if there is one, is asked about each datetime's zone."""
 
     def pack_time(value: Any, kept: list[Any]) -> bytes | None:
         if type(value) is not datetime:
             # Text with more than 6 decimals may change the query's precision.
             is_plain = takes_text and type(value) is str and not _LONG_FRACTION.search(value)
             return pack_text(value, kept) if is_plain else None
-        if not takes(zone_name(value.tzinfo)):
+        if takes and not takes(zone_name(value.tzinfo)):
             return None
         if value.tzinfo is None and not is_utc:
             return pack_text(value.isoformat(), kept)
@@ -89,10 +91,13 @@ def pack(
     values: list[bytes] = []
     kept: list[Any] = []
     for name, packer in packers:
-        # A name that the row lacks may be a nested field's, or a key that is not text.
-        value = None if packer is None else row.get(name, None if name.isidentifier() else ...)
-        packed = _NULL if value is None or packer is None else packer(value, kept)
-        if packed is None:
+        if packer is None or (value := row.get(name)) is None:
+            # A name that the row lacks may be a nested field's, or a key that is not text.
+            if packer is not None and name not in row and not name.isidentifier():
+                return None
+            values.append(_NULL)
+        elif packed := packer(value, kept):
+            values.append(packed)
+        else:
             return None
-        values.append(packed)
     return b"".join(values), kept

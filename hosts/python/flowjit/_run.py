@@ -153,8 +153,11 @@ class Run:
                 warnings.warn(decode(told[at]), category, stacklevel=stacklevel + 1)
 
     def results(self) -> Any:
-        tables = self.outbox.by_name(self._table)
-        self.outbox.pieces.clear()
+        outbox = self.outbox
+        if outbox.kind is ROWS and not outbox.pieces and type(outbox.outputs) is str:
+            return []
+        tables = outbox.by_name(self._table)
+        outbox.pieces.clear()
         return tables
 
     def _table(self, output: int) -> Any:

@@ -13,11 +13,11 @@ from ._frame import Frame
 from ._layout import Carrying
 from ._query import Query
 from ._run import Outbox, Run, settings_for
+from ._tables import SAMPLE_ROWS
 from ._values import EPOCH, MICROSECOND
 
-# For so many rows a column's type can still widen: the calls so far are then made again.
-_SAMPLE_ROWS = 1000
-_SAMPLE_CALLS = 4 * _SAMPLE_ROWS
+# While the sample lasts a column's type can still widen: the calls so far are then made again.
+_SAMPLE_CALLS = 4 * SAMPLE_ROWS
 _NAMED_ROWS = 5
 
 _Call = Callable[[Run], object]
@@ -184,7 +184,7 @@ class Stream:
         if self._run is None or self._is_sampling:
             self._calls.append(call)
         if self._run and self._is_sampling:
-            if self._sample_rows >= _SAMPLE_ROWS or len(self._calls) > _SAMPLE_CALLS:
+            if self._sample_rows >= SAMPLE_ROWS or len(self._calls) > _SAMPLE_CALLS:
                 self._adopt(self._run, may_sample=False)
 
     def _note_push(self, index: int, frame: Frame, rows: int) -> None:
@@ -211,7 +211,7 @@ class Stream:
             self._forget_calls()  # The next push may try other columns.
             raise
         calls = self._calls
-        self._adopt(run, may_sample=self._sample_rows < _SAMPLE_ROWS)
+        self._adopt(run, may_sample=self._sample_rows < SAMPLE_ROWS)
         for call in calls:
             call(run)
         # Rows can only have waited if they are carried, or if they have no columns to look up.
@@ -269,7 +269,8 @@ class Stream:
     def _push_row(self, run: Run, index: int, row: dict[Any, Any], packed: bytes) -> Any:
         """The short way for a row of plain values."""
         self._outbox.kind = _rows.ROWS
-        self._tick()
+        if run.program.reads_clock:
+            self._tick()
         first = run.rows_pushed[index]
         if run.attempt(run.instance.push_row, index, packed):
             run.rows_pushed[index] += 1
@@ -305,7 +306,8 @@ class Stream:
             return self._outbox.by_name(lambda _: self._outbox.kind.assemble([], 0, None))
         if run.refusals:
             raise self._refusal(run, None)
-        run.report_rejects()
+        if self._outbox.on_reject is not None:
+            run.report_rejects()
         run.warn(ended=ended, stacklevel=stacklevel)
         return run.results()
 

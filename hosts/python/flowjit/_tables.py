@@ -1,7 +1,7 @@
 """Opens whatever a user gives as frames, and finds their columns by the names in a query."""
 
 from collections.abc import Iterator, Mapping
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -9,6 +9,10 @@ import pyarrow as pa
 from . import _arrow, _pandas, _polars, _rows
 from ._errors import UsageError
 from ._frame import Column, Frame, is_of
+
+# Types are chosen from at least so many rows, if there are as many.
+SAMPLE_ROWS = 1000
+_PART_ROWS = 1 << 16
 
 
 def is_table(data: object) -> bool:
@@ -57,12 +61,21 @@ def open_in_parts(data: Any) -> tuple[Frame, Iterator[Frame] | None]:
     """The first part, and the others if there are any."""
     if not _is_stream(data):
         return open_whole(data), None
-    reader = _reader_of(data)
-    batches = (batch for batch in reader if batch.num_rows)
-    ahead = list(islice(batches, 2))
-    first = _open_read(data, pa.Table.from_batches(ahead[:1], reader.schema))
-    rest = (_open_read(data, pa.Table.from_batches([each])) for each in chain(ahead[1:], batches))
-    return first, rest if len(ahead) > 1 else None
+    parts = (_open_read(data, table) for table in _parts_of(_reader_of(data)))
+    first, second = next(parts), next(parts, None)
+    return first, None if second is None else chain([second], parts)
+
+
+def _parts_of(reader: Any) -> Iterator[Any]:
+    """At least one. Each costs some time, but a `limit` should not have to wait for many rows."""
+    batches, rows, wanted = [], 0, SAMPLE_ROWS
+    for batch in reader:
+        batches.append(batch)
+        if (rows := rows + batch.num_rows) >= wanted:
+            yield pa.Table.from_batches(batches, reader.schema)
+            batches, rows, wanted = [], 0, min(2 * wanted, _PART_ROWS)
+    if rows or wanted == SAMPLE_ROWS:
+        yield pa.Table.from_batches(batches, reader.schema)
 
 
 def fields_in(column: Column) -> Iterator[Column]:

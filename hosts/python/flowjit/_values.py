@@ -125,7 +125,7 @@ def time_text(value: Any) -> str:
         value = value.start_time
     if not isinstance(value, date):
         unit = sys.modules["numpy"].datetime_data(value.dtype)[0]
-        return str(value if unit in ("ms", "us", "ns") else value.astype("datetime64[s]"))
+        return str(value if unit.endswith("s") else value.astype("datetime64[s]"))
     offset = value.utcoffset() if isinstance(value, datetime) else None
     if isinstance(value, datetime) and offset and offset % timedelta(minutes=1):
         value = value.astimezone(timezone.utc)
