@@ -24,6 +24,11 @@ INDEXES = {
     "periods": pd.period_range("2024-01", periods=6, freq="M"),
     "categories": pd.CategoricalIndex(list("pqppqr")),
     "levels": pd.MultiIndex.from_product([["u", "v"], [2.5, 1.0, 0.0]], names=["side", None]),
+    "panel": pd.MultiIndex.from_product(
+        [["u", "v"], pd.date_range("2024", periods=3, tz="Asia/Tokyo")]
+    ),
+    "gaps": pd.MultiIndex.from_arrays([["u", None] * 3, [1, 2, None] * 2]),
+    "floats": pd.Index([0.5, np.nan, 1, 2, 3, 4], dtype="float32"),
     "mixed": pd.Index([1, "a", (2, 3), 2.5, b"b", "a"]),
 }
 QUERIES = {
@@ -102,6 +107,15 @@ def test_a_result_does_not_share_its_values_with_the_frame():
     result.index.name = result.columns.name = "changed"
     assert (frame["x"][0], result["y"][0], result["z"][0]) == (1, 1, 7)
     assert frame.index.name is frame.columns.name is None
+
+
+def test_held_labels_keep_their_dtype():
+    frame, stream = (
+        pd.DataFrame({"x": [2, 1]}, pd.Index(["a", "b"], object)),
+        flowjit.compile("sort by x"),
+    )
+    stream.push(frame)
+    pd.testing.assert_frame_equal(stream.finish(), frame[::-1])
 
 
 def test_labels_of_different_kinds_in_one_stream():

@@ -307,3 +307,10 @@ def test_a_stream_keeps_only_the_rows_that_its_query_holds(query):
         assert alive() is None
         sizes.append(len(stream.snapshot()))
     assert sizes[0] == sizes[2] < 5000
+
+
+def test_categories_that_change_between_pushes_lose_no_value():
+    stream = flowjit.compile("sort by x")
+    stream.push(pd.DataFrame({"x": [2], "kind": pd.Categorical(["a"])}))
+    stream.push(pd.DataFrame({"x": [1], "kind": pd.Categorical(["b"])}))
+    assert stream.finish()["kind"].tolist() == ["b", "a"]

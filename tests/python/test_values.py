@@ -38,6 +38,12 @@ def test_the_zone_is_the_time_columns(kind, way):
     assert [row["h"] for row in rows_of(way("select h = hour(t)", MAKERS[kind](table)))] == [18, 20]
 
 
+def test_a_declared_time_gives_its_zone_when_it_comes():
+    stream = flowjit.compile("input rows(t: time) select h = hour(t)")
+    stream.snapshot()
+    assert stream.push({"t": datetime(2024, 3, 7, 18, tzinfo=NEW_YORK)}) == [{"h": 18}]
+
+
 def test_a_param_is_read_in_that_zone():
     rows = [{"t": datetime(2024, 3, 7, hour, tzinfo=NEW_YORK)} for hour in (18, 20)]
     params = {"until": np.datetime64("2024-03-07T19")}

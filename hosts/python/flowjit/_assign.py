@@ -6,7 +6,7 @@ from ._batch import BatchRun
 from ._errors import UsageError
 from ._frame import Column, count_up, pc
 from ._query import fold
-from ._results import Slot
+from ._shape import Slot
 from ._threads import unforked
 
 

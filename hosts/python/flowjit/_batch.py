@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from . import _capi, _layout, _tables, _threads
+from . import _capi, _choose, _tables, _threads
 from ._errors import ArrivalTimeWarning, DataError, UsageError
 from ._frame import Frame
 from ._query import Query
@@ -47,7 +47,7 @@ class BatchRun:
         outbox.kind = self.frames[leader].kind
 
         samples = [[self.frames[index]] for index in range(len(tables))]
-        layout = _layout.choose(
+        layout = _choose.choose(
             query, samples, is_whole=not self._rest, is_live=False, needs_rows=needs_rows
         )
         started = time.monotonic()

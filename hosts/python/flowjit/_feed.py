@@ -1,36 +1,23 @@
 """Makes of a frame, or of one dict, what the library takes for an input."""
 
+from collections import Counter
 from collections.abc import Callable
-from datetime import date, datetime, timedelta
-from decimal import Decimal
+from datetime import date, datetime
 from typing import Any
 
 import pyarrow as pa
 
-from . import _arrow, _capi, _fields, _row, _tables, _values
+from . import _arrow, _capi, _pandas, _row, _tables, _values
+from ._convert import to_array
 from ._engine import InputColumn, Program
 from ._errors import UsageError
 from ._extras import Codec
-from ._fields import Field, is_null_word, sort_of_type
+from ._fields import Field, sort_of_type
 from ._frame import Column, Frame, Unreadable, pc
-from ._layout import EXTRAS, LABEL, Carrying, Layout, label_type_of, spelled
+from ._layout import EXTRAS, LABEL, Carrying, Layout
 from ._threads import unforked
-from ._values import LARGEST_EXACT_FLOAT, NUMBERS, sort_of
 
 INDEX = -1  # Among a row's extras, which go by the numbers of their columns.
-
-_PLAIN: dict[str, tuple[type, Any]] = {
-    "bool": (bool, pa.bool_()),
-    "int": (int, pa.int64()),
-    "float": (float, pa.float64()),
-    "string": (str, pa.large_string()),
-    "duration": (timedelta, pa.duration("us")),
-}
-_SHOWN_CHARACTERS = 80
-
-
-class _Misfit(Exception):
-    pass
 
 
 class Feeder:
@@ -57,6 +44,21 @@ class Feeder:
         self._kept_exact = by_route if layout.carrying is Carrying.VALUES else set()
         self._used = {column.name for column in self._columns if column.is_used}
         self.index_like: Any = None
+        places = Counter(
+            (at, passage.position)
+            for at, output in enumerate(program.outputs)
+            for passage in output.passages
+        )
+        in_unions = {
+            passage.column
+            for at, output in enumerate(program.outputs)
+            for passage in output.passages
+            if passage.input == index and places[at, passage.position] > 1
+        }
+        for at, field, column in self._pairs():
+            field.passes_as_utc = (
+                at in self._kept_exact and at not in in_unions and not column.is_read
+            )
 
     def _pairs(self) -> list[tuple[int, Field, InputColumn]]:
         return [
@@ -87,7 +89,7 @@ class Feeder:
             if not column.is_used:
                 continue
             if column.is_read or at not in self._kept_exact:
-                array, parses = self._array(field, column, given.readable, faults)
+                array, parses = to_array(self._name, field, column, given.readable, faults)
             else:
                 array, parses = self._passing_array(field, column, given, is_exact), False
             fields.append(
@@ -108,12 +110,11 @@ class Feeder:
             self.index_like = index[:0].copy(deep=True)
         if EXTRAS not in self._used:
             return {}
-        is_counted = LABEL in self._used and label_type_of(index) == self._input.label_type
-        if is_counted:
-            carried[LABEL] = pa.array(index.asi8 if index.dtype.kind in "mM" else index.to_numpy())
-        elif LABEL in self._used:
-            carried[LABEL] = pa.nulls(frame.length)
-        for row, label in enumerate([] if index is None or is_counted else index.tolist()):
+        dtypes = self._input.label_types
+        levels = _pandas.carried_levels(index, dtypes) if dtypes else None
+        for level in range(len(dtypes)):
+            carried[f"{LABEL}{level}"] = levels[level] if levels else pa.nulls(frame.length)
+        for row, label in enumerate([] if index is None or levels else index.tolist()):
             extras.setdefault(row, {})[INDEX] = label
         texts = {row: self._codec.dumps(values) for row, values in extras.items()}
         carried[EXTRAS] = (
@@ -177,7 +178,8 @@ class Feeder:
             return column.sort == sort_of_type(kind) == "string"
         if column.is_read or column.sort in ("bool", "float", "string"):
             return True
-        if column.sort == "time" and not field.zone and self._program.zone != "UTC":
+        is_local = column.sort == "time" and not field.zone and not field.passes_as_utc
+        if is_local and self._program.zone != "UTC":
             return False
         unit = "ns" if self._program.counts_nanoseconds else "us"
         held = {"int": pa.int64(), "duration": pa.duration(unit)}
@@ -196,57 +198,13 @@ class Feeder:
         if isinstance(values := given.readable, list):
             is_plain = self._plainness(field, column)
             plain = [value if is_exact or is_plain(value) else None for value in values]
-            return self._array(field, column, plain, {})[0]
+            return to_array(self._name, field, column, plain, {})[0]
         if isinstance(values, Unreadable) or not is_exact or values.null_count == len(values):
             return pa.nulls(len(given.data))
+        if column.sort == "time" and not field.zone and field.passes_as_utc:
+            unit = "ns" if self._program.counts_nanoseconds else "us"
+            return values.cast(pa.timestamp(unit)).cast(pa.timestamp(unit, "UTC"))
         return values
-
-    def _array(
-        self, field: Field, column: InputColumn, values: Any, faults: dict[int, str]
-    ) -> tuple[Any, bool]:
-        """The array, and whether it is text to parse."""
-        if isinstance(values, Unreadable):
-            raise UsageError(f"column {field.name} cannot be read: {values}")
-        if not isinstance(values, list):
-            self._check_order(field, column, values)
-            if _library_converts(field, column, values):
-                return values, field.parses or field.is_declared
-            values = _values.without_missing(values.to_pylist())
-        if (array := _plain_array(field, column, values)) is not None:
-            return array, field.parses or field.is_declared
-        texts = []
-        for row, value in enumerate(values):
-            try:
-                texts.append(None if value is None else _text_for(field, column, value).encode())
-            except (_Misfit, ValueError):
-                texts.append(None)
-                faults.setdefault(row, self._explain(field, column, value))
-        return pa.array(texts, pa.large_string()), True
-
-    @staticmethod
-    def _check_order(field: Field, column: InputColumn, array: Any) -> None:
-        if not (column.is_ordered and pa.types.is_dictionary(array.type) and array.type.ordered):
-            return
-        given = _fields.categories_of(array) or []
-        places = {value: place for place, value in enumerate(field.categories or sorted(given))}
-        order = [places[value] for value in given if value in places]
-        if order != sorted(order):
-            raise UsageError(f"the categories of {field.name} are not in the order that they were")
-
-    def _explain(self, field: Field, column: InputColumn, value: Any) -> str:
-        shown = ascii(value) if isinstance(value, str) and not value.isprintable() else repr(value)
-        shown = shown if len(shown) <= _SHOWN_CHARACTERS else shown[:_SHOWN_CHARACTERS] + "..."
-        message = f"column {field.name}: {shown} does not fit {column.type_name}"
-        sort = sort_of(type(value))
-        if sort in ("object", "other") or sort == column.sort not in NUMBERS:
-            return message
-        if sort in NUMBERS and column.sort in NUMBERS:
-            sort = "decimal(9)" if sort == "int" and abs(value) < 10**29 else "float"
-        elif not field.is_blank or sort == "uuid":
-            sort = "string"
-        elif sort in NUMBERS and not (sort == "int" and column.is_key):
-            sort = "float"
-        return f"{message}; `input {self._name}({spelled(field.name)}: {sort})` would accept it"
 
     def packers(self, *, is_sampling: bool) -> list[tuple[str, _row.Packer | None]]:
         """For the short way with one dict. While the sample lasts, a new type takes the long way."""
@@ -256,7 +214,12 @@ class Feeder:
             if not column.is_used:
                 packer = _row.pack_nothing if at in self._kept_exact else None
             elif field.is_blank and (
-                self._learns_types or (is_sampling and column.is_read and not field.is_declared)
+                self._learns_types
+                or (
+                    is_sampling
+                    and column.is_read
+                    and (not field.is_declared or column.sort == "time")
+                )
             ):
                 packer = _row.pack_nothing
             else:
@@ -300,77 +263,3 @@ _PACKERS = {
 
 def _never(_: Any) -> bool:
     return False
-
-
-def _library_converts(field: Field, column: InputColumn, array: Any) -> bool:
-    """Whether it can have the array, as it keeps each value's meaning or refuses the row."""
-    sort = sort_of_type(array.type)
-    if sort in (column.sort, "null", "other") or field.is_declared:
-        return True
-    if sort == "string":
-        return field.parses or column.sort == "time"
-    if (sort, column.sort) == ("int", "float"):
-        extremes = pc.min_max(_arrow.decoded(array)).values()
-        return all(abs(each.as_py() or 0) <= LARGEST_EXACT_FLOAT for each in extremes)
-    return sort in NUMBERS and column.sort in NUMBERS
-
-
-def _plain_array(field: Field, column: InputColumn, values: list[Any]) -> Any:
-    """For values that pyarrow converts as they are meant. Otherwise None."""
-    kinds = _values.types_of(values)
-    plain, kind = _PLAIN.get(column.sort, (None, None))
-    if not kinds:
-        return pa.nulls(len(values))
-    if kinds == {str} and (field.parses or field.is_declared or column.sort == "time"):
-        kind = pa.large_string()
-    elif column.sort == "time" and kinds == {date}:
-        kind = pa.date32()
-    elif column.sort == "time" and kinds == {datetime}:
-        are_naive = {value.tzinfo is None for value in values if value is not None}
-        kind = pa.timestamp("us", None if True in are_naive else "UTC")
-        if len(are_naive) > 1:
-            return None
-    elif kinds != {plain} and not (column.sort == "float" and kinds <= {int, float}):
-        return None
-    try:
-        return pa.array(values, kind)
-    except _arrow.REFUSALS:
-        return None
-
-
-def _text_for(field: Field, column: InputColumn, value: Any) -> str:
-    """What the library reads as the value, if the column's type can hold that."""
-    sort = sort_of(type(value))
-    if sort in ("object", "other"):
-        raise _Misfit
-    text = _values.text_of(value)
-    if sort in NUMBERS and column.sort in NUMBERS:
-        return _number_text(text, sort, column, rounds=field.is_declared)
-    if sort == column.sort or (sort, column.sort) == ("uuid", "string"):
-        return text
-    if field.is_declared:
-        if sort in NUMBERS and column.sort == "duration":
-            return f"{Decimal(text):f}"
-        return str(int(value)) if sort == "bool" and column.sort in NUMBERS else text
-    # As keys, 1 and "1" are two values.
-    is_meant = (
-        field.parses or column.sort == "time" or (column.sort in NUMBERS and not column.is_key)
-    )
-    if sort != "string" or not (is_meant or is_null_word(value)):
-        raise _Misfit
-    return text
-
-
-def _number_text(text: str, sort: str, column: InputColumn, *, rounds: bool) -> str:
-    number = Decimal(text)
-    if column.sort == "float":
-        if sort == "int" and not rounds and Decimal(float(text)) != number:
-            raise _Misfit
-        return text
-    if not number.is_finite():
-        raise _Misfit
-    top, bottom = number.as_integer_ratio()
-    digits, rest = divmod(top * 10**column.scale, bottom)
-    if rest or not (-(2**63) <= digits < 2**63 if column.sort == "int" else abs(digits) < 10**38):
-        raise _Misfit
-    return f"{number:f}"

@@ -40,6 +40,7 @@ class Field:
     parses: bool = False  # It is text, read as `type`.
     spelling: str = ""  # If it `parses` and is a key, the format that gives its text back.
     is_blank: bool = False  # It has shown no value, so any type is a guess.
+    passes_as_utc: bool = False  # Its local times are only passed on, so no zone need change them.
     has_nanoseconds: bool = False
     categories: list[Any] | None = None
     label: Hashable = None

@@ -1,27 +1,19 @@
-"""Chooses what the library is told of each input, from its first rows and what the query does."""
+"""What the library is told of each input's columns, and of how to carry its rows."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
 import pyarrow as pa
 
-from . import _arrow, _capi, _fields, _tables, _text
+from . import _capi, _fields, _pandas, _tables
 from ._engine import InputColumn, Program
-from ._errors import QueryError
-from ._fields import Field, sort_of_type
-from ._frame import Column, Frame, Unreadable, pc
+from ._fields import Field
+from ._frame import Frame
 from ._query import Query, fold
-from ._rows import ROWS
-from ._threads import unforked
-from ._values import LARGEST_EXACT_FLOAT, NUMBERS
 
 LABEL, EXTRAS = _capi.CARRIED + "label", _capi.CARRIED + "extras"
-
-_SAFE_MICROSECONDS = 9 * 10**15  # From 1970, under either precision.
-_NOT_NEEDED = "the query was not expected to read it"
 
 
 class Carrying(Enum):
@@ -35,8 +27,8 @@ class Carrying(Enum):
 @dataclass
 class InputLayout:
     fields: list[Field]
-    is_open: bool = True  # Then a column that it lacks is null.
-    label_type: str = ""  # Of an index that is carried as ints.
+    is_open: bool  # Then a column that it lacks is null.
+    label_types: list[str]  # Of the levels of an index that is carried in columns.
 
 
 @dataclass
@@ -81,7 +73,8 @@ class Layout:
             fields.append(pa.field(_capi.ROW_NUMBER, pa.int64()))
         if self.carrying is Carrying.VALUES:
             fields.append(pa.field(EXTRAS, pa.large_string()))
-            fields += [pa.field(LABEL, pa.int64())] if input.label_type else []
+            for level, dtype in enumerate(input.label_types):
+                fields.append(pa.field(f"{LABEL}{level}", _pandas.carrier_type(dtype)))
         return pa.schema(fields, {_capi.OPEN: ""} if input.is_open else None)
 
     def add_unseen(self, query: Query, program: Program) -> None:
@@ -99,324 +92,3 @@ class Layout:
         for index, input in enumerate(self.inputs):
             for field, column in zip(input.fields, program.inputs[index], strict=False):
                 yield index, field, column
-
-
-def label_type_of(index: Any) -> str:
-    dtype = getattr(index, "dtype", None)
-    is_counted = str(dtype).startswith(("int", "datetime64", "timedelta64")) and "arrow" not in str(
-        dtype
-    )
-    return str(dtype) if is_counted else ""
-
-
-@unforked
-def choose(
-    query: Query,
-    samples: Sequence[Sequence[Frame]],
-    *,
-    is_whole: bool,
-    is_live: bool,
-    needs_rows: bool = False,
-    zone: str | None = None,
-) -> Layout:
-    """`samples` has each input's frames so far. If `is_whole`, no others will come."""
-    chooser = _Chooser(query, samples, is_whole, is_live, zone)
-    program = None
-    with suppress(QueryError):
-        program = chooser.fit(Carrying.NUMBER, converts_all=False)
-    # A union may read a column that the query does not name.
-    program = program or chooser.fit(Carrying.NUMBER, converts_all=True)
-    routes = [route for output in program.outputs for route in output.routes]
-    if not is_whole and not all(route.is_prompt for route in routes):
-        program = chooser.fit(Carrying.VALUES, converts_all=query.passes_columns_through)
-    elif is_whole and not needs_rows and chooser.copying_is_quicker(program):
-        program = chooser.fit(Carrying.NOTHING, converts_all=query.passes_columns_through)
-    chooser.settle_times(program)
-    chooser.note_spellings(program)
-    chooser.layout.add_unseen(query, program)
-    return chooser.layout
-
-
-class _Chooser:
-    def __init__(
-        self,
-        query: Query,
-        samples: Sequence[Sequence[Frame]],
-        is_whole: bool,
-        is_live: bool,
-        zone: str | None,
-    ) -> None:
-        self._query, self._samples = query, samples
-        self._is_whole, self._is_live = is_whole, is_live
-        self.layout = Layout([], Carrying.NUMBER, zone)
-        self._values: dict[int, Any] = {}  # By the id of a Field.
-        self._roots = {
-            name[:at] for name in query.mentions for at, c in enumerate(name) if c == "."
-        }
-
-    def fit(self, carrying: Carrying, *, converts_all: bool) -> Program:
-        self.layout.carrying, self._converts_all = carrying, converts_all
-        self._values.clear()
-        self.layout.inputs = [self._input(index) for index in range(len(self._samples))]
-        program = self._try()
-        if isinstance(program, QueryError):
-            program = self._read_text_as_needed(program)
-        return self._order_as_what_they_hold(program)
-
-    def copying_is_quicker(self, program: Program) -> bool:
-        """The engine filters columns of its own types faster than they can be gathered."""
-        routes = [route for output in program.outputs for route in output.routes]
-        if not routes or not all(each.is_prompt and each.carried is not None for each in routes):
-            return False
-        (frame,), fields = self._samples[0], self.layout.inputs[0].fields
-        if frame.index is not None or frame.kind is ROWS:
-            return False
-        is_utc = program.zone == "UTC" and all(each.zone in (None, "UTC") for each in fields)
-        passed = [fields[each.column] for output in program.outputs for each in output.passages]
-        return all(
-            not field.is_nested
-            and (column := _tables.find(frame, field.name, field.nth)) is not None
-            and _is_the_engines(column.readable, is_utc=is_utc)
-            for field in passed
-        )
-
-    def _try(self) -> Program | QueryError:
-        """A query that writes nanoseconds passes too: whether the data has any is seen later."""
-        errors = []
-        for has_nanoseconds in (False, True):
-            for field in (field for input in self.layout.inputs for field in input.fields):
-                field.has_nanoseconds = has_nanoseconds
-            try:
-                return self.layout.compile(self._query, is_trial=True)
-            except QueryError as error:
-                errors.append(error.with_traceback(None))
-        return min(errors, key=_faults)
-
-    def _input(self, index: int) -> InputLayout:
-        if not (frames := [frame for frame in self._samples[index] if frame.has_columns]):
-            return InputLayout([])
-        first, fields = frames[0], list[Field]()
-        # An index with no name is a column only for a query that asks for it.
-        for name, level in first.levels.items():
-            is_asked_for = len(self._samples) == 1 and fold(name) in self._query.mentions
-            if is_asked_for or first.index.names[level] is not None:
-                fields += self._fields(index, Field(name, level=level))
-        for at, label in enumerate(first.labels):
-            nth = first.positions[str(label)].index(at)
-            fields += self._fields(index, Field(str(label), nth, label=label))
-        # A dict may have both "a.b" and {"a": {"b": ...}}.
-        own = {field.name for field in fields if not field.is_nested and first.kind is ROWS}
-        fields = [field for field in fields if not (field.is_nested and field.name in own)]
-        return InputLayout(fields, first.kind is ROWS, label_type_of(first.index))
-
-    def _fields(self, index: int, field: Field) -> Iterator[Field]:
-        """The column, and then the nested fields that the query may read."""
-        yield field
-        name = fold(field.name)
-        field.is_declared = name in self._query.declared[index]
-        is_named = name in self._query.mentions or field.is_nested
-        if not (is_named or self._converts_all or name in self._roots):
-            field.unusable = _NOT_NEEDED
-            return
-        found = (_tables.find(frame, field.name, field.nth) for frame in self._samples[index])
-        column = _joined([column for column in found if column is not None])
-        self._values[id(field)] = column.readable
-        _fields.describe(field, column.readable)
-        for inner in _tables.fields_in(column) if name in self._roots else []:
-            nested = Field(str(inner.label), label=inner.label, is_nested=True)
-            yield from self._fields(index, nested)
-
-    def _is_text(self, field: Field) -> bool:
-        is_free = not (field.is_declared or field.categories or field.form == "uuid")
-        return is_free and sort_of_type(field.type) == "string"
-
-    def _read_text_as_needed(self, error: QueryError) -> Program:
-        """Takes all the likely types, then gives back each that the query does as well without."""
-        doubtful = []
-        for field in (field for input in self.layout.inputs for field in input.fields):
-            if self._is_text(field) and fold(field.name) in self._query.mentions:
-                if (likely := _text.likely_type(self._values[id(field)])) is not None:
-                    doubtful.append((field, field.type, likely))
-                    _parse_as(field, likely)
-        best = self._try() if doubtful else error
-        for field, text, likely in doubtful:
-            field.type, field.parses, field.is_blank = text, False, False
-            if _faults(as_text := self._try()) <= _faults(best):
-                best = as_text
-            else:
-                _parse_as(field, likely)
-        if isinstance(best, QueryError):
-            raise best
-        return best
-
-    def _order_as_what_they_hold(self, program: Program) -> Program:
-        for index, field, column in list(self.layout.columns(program)):
-            if not column.is_ordered or field.is_declared:
-                continue
-            values = self._values.get(id(field))
-            likely = _text.likely_type(values) if self._is_text(field) else None
-            if likely is not None and not pa.types.is_null(likely) and likely != pa.bool_():
-                _parse_as(field, likely)
-                if isinstance(tried := self._try(), QueryError):
-                    raise self._refusal(index, field, "the query also needs it as text")
-                program = tried
-            elif (
-                not self._is_whole
-                and column.sort == "string"
-                and (field.is_blank or likely is not None)
-            ):
-                program = self._guess_numbers(field) or program
-            if field.parses and column.is_key and sort_of_type(field.type) in NUMBERS:
-                if _text.spells_a_number_twice(values):
-                    raise self._refusal(index, field, "as a key it has a number in two spellings")
-        return program
-
-    def _guess_numbers(self, field: Field) -> Program | None:
-        """So that numbers that come after the sample are not ordered as text."""
-        given = replace(field)
-        field.type, field.parses, field.is_blank = pa.float64(), True, True
-        if isinstance(tried := self._try(), Program):
-            return tried
-        vars(field).update(vars(given))
-        return None
-
-    def _refusal(self, index: int, field: Field, cause: str) -> QueryError:
-        is_time = sort_of_type(field.type) == "time"
-        name = spelled(field.name)
-        return QueryError(
-            f"error: the column `{field.name}` is text that holds {'times' if is_time else 'numbers'}"
-            f", and cannot be ordered as those: {cause}\n"
-            f"hint: order by `{'parse_time' if is_time else 'float'}({name})`; and to take the column"
-            f" as text, declare `input {self._query.inputs[index] or 'rows'}({name}: string)`"
-        )
-
-    def note_spellings(self, program: Program) -> None:
-        for _, field, column in self.layout.columns(program):
-            if field.parses and column.is_key and not field.is_blank:
-                field.spelling = _text.spelling_of(self._values[id(field)], column.sort)
-
-    def settle_times(self, program: Program) -> None:
-        read = [(field, each) for _, field, each in self.layout.columns(program) if each.is_read]
-        for _, field, column in self.layout.columns(program):
-            values, field.has_nanoseconds = self._values.get(id(field)), False
-            if column.is_read and column.is_timely and isinstance(values, list | pa.ChunkedArray):
-                # The rest of a table that is read in parts cannot be looked at, nor begun again.
-                may_come = not self._is_whole and not self._is_live
-                field.has_nanoseconds = (
-                    self._query.has_nanoseconds
-                    or (may_come and _fields.may_have_nanoseconds(field.type))
-                    or _fields.has_nanoseconds(values)
-                )
-        if self.layout.zone is None:
-            self.layout.zone = _zone_of(read)
-
-
-def _is_the_engines(array: Any, *, is_utc: bool) -> bool:
-    """Whether the engine would take these values and give them back as they are."""
-    kind = getattr(array, "type", pa.null())
-    if not pa.types.is_timestamp(kind):
-        return kind in (pa.int64(), pa.float64(), pa.bool_())
-    if kind.unit != "us" or not (kind.tz or is_utc):
-        return False
-    return all(abs(each.value or 0) < _SAFE_MICROSECONDS for each in pc.min_max(array).values())
-
-
-def _zone_of(read: list[tuple[Field, InputColumn]]) -> str | None:
-    """The time column's; with no `time` stage, that of the times that are read, if they agree."""
-    times = [(field, column) for field, column in read if sort_of_type(field.type) == "time"]
-    for field, column in times:
-        if column.gives_time:
-            return field.zone or "UTC"
-    zones = {field.zone for field, _ in times if field.zone and not field.parses}
-    return None if not times else zones.pop() if len(zones) == 1 else "UTC"
-
-
-def spelled(name: str) -> str:
-    is_plain = all(part.isidentifier() for part in name.split("."))
-    return name if is_plain else "`{}`".format(name.replace("`", "``"))
-
-
-def _faults(tried: Program | QueryError) -> int:
-    return max(tried._faults, 1) if isinstance(tried, QueryError) else 0
-
-
-def _parse_as(field: Field, kind: Any) -> None:
-    field.type, field.parses, field.is_blank = kind, True, pa.types.is_null(kind)
-
-
-def _joined(columns: list[Column]) -> Column:
-    """Several pushes' columns of one name, as one."""
-    if len(columns) == 1:
-        return columns[0]
-    parts = [column.readable for column in columns]
-    arrays = [part for part in parts if isinstance(part, pa.ChunkedArray)]
-    if any(isinstance(part, Unreadable) for part in parts):
-        return columns[0]
-    if len(arrays) == len(parts):
-        typed = [array for array in arrays if not pa.types.is_null(array.type)] or arrays
-        if all(array.type == typed[0].type for array in typed):
-            chunks = [chunk for array in typed for chunk in array.chunks]
-            table = pa.table({"": pa.chunked_array(chunks, typed[0].type)})
-            return Column(columns[0].label, _arrow.ARROW, table)
-    lists = (part if isinstance(part, list) else part.to_pylist() for part in parts)
-    return Column(columns[0].label, ROWS, [value for part in lists for value in part])
-
-
-def may_widen(field: Field, column: InputColumn, program: Program) -> bool:
-    """Whether later values may show that a column needs another type."""
-    if not column.is_read:
-        return False
-    is_loose = bool(field.form) or field.parses
-    if (
-        is_loose
-        or column.sort != "time"
-        or field.is_declared
-        or _fields.may_have_nanoseconds(field.type)
-    ):
-        if not program.counts_nanoseconds and column.is_timely and column.sort != "float":
-            return True
-    return not field.is_declared and (
-        field.is_blank or (column.sort in NUMBERS and (is_loose or column.sort != "float"))
-    )
-
-
-@unforked
-def needs_wider(field: Field, column: InputColumn, values: Any, program: Program) -> bool:
-    shown = Field(field.name)
-    _fields.describe(shown, values)
-    if shown.is_blank or shown.unusable:
-        return False
-    may_be_finer = column.is_timely and not (program.counts_nanoseconds or field.has_nanoseconds)
-    if may_be_finer and _fields.has_nanoseconds(values):
-        return True
-    if field.is_declared:
-        return False
-    if sort_of_type(shown.type) == "string" and sort_of_type(field.type) != "string":
-        if (likely := _text.likely_type(values)) is not None:
-            shown.type = likely
-    had, has = sort_of_type(field.type), sort_of_type(shown.type)
-    if field.is_blank or has == "null":
-        return has != "null"
-    if had not in NUMBERS or has not in NUMBERS or shown.type == field.type:
-        return False
-    if had == "float" and isinstance(values, list):
-        return any(type(each) is int and abs(each) > LARGEST_EXACT_FLOAT for each in values)
-    return has != "int" and not (had == has == "decimal" and shown.type.scale < field.type.scale)
-
-
-def widens(old: Layout, old_program: Program, new: Layout, new_program: Program) -> bool:
-    """Whether the new types differ, and take all that the old ones have taken."""
-    before = {
-        (at, field.name, field.nth): (field, each) for at, field, each in old.columns(old_program)
-    }
-    differs = (new_program.counts_nanoseconds, new.zone) != (
-        old_program.counts_nanoseconds,
-        old.zone,
-    )
-    for at, field, column in new.columns(new_program):
-        had, was = before.get((at, field.name, field.nth), (field, column))
-        is_wider = was.sort == column.sort or (was.sort in NUMBERS and column.sort in NUMBERS)
-        if column.is_read and not (had.is_blank or is_wider):
-            return False
-        differs |= column.is_read and (was != column or had.is_blank != field.is_blank)
-    return differs and new.carrying is old.carrying

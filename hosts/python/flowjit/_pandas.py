@@ -230,7 +230,7 @@ def index_of(labels: Any, like: Any = None) -> Any:
             ]
             return _pandas().MultiIndex.from_arrays(levels, names=like.names)
     is_flat = like is not None and like.nlevels == 1
-    series = PANDAS.from_list(labels, like if is_flat else None)
+    series = PANDAS.from_list(_values.without_missing(labels), like if is_flat else None)
     name = like.name if is_flat else None
     return _pandas().Index(series.array, dtype=series.dtype, name=name, tupleize_cols=False)
 
@@ -246,24 +246,68 @@ def default_index(length: int) -> Any:
     return _pandas().RangeIndex(length)
 
 
-def counted_index(counts: Any, dtype: str, like: Any) -> Any:
-    """Of ints, or of times or durations by their counts."""
-    kind, values = (
-        _pandas().api.types.pandas_dtype(
-            dtype.partition(",")[0].rstrip("]") + "]" * ("[" in dtype)
-        ),
-        counts.to_numpy(),
-    )
-    name = like.name if like is not None and like.nlevels == 1 else None
-    index = _pandas().Index(values.astype(kind, copy=False), name=name)
-    if "," not in dtype:
-        return index
-    is_alike = like is not None and str(like.dtype) == dtype
-    zone = (like.dtype if is_alike else _pandas().api.types.pandas_dtype(dtype)).tz
-    return index.tz_localize("UTC").tz_convert(zone)
+def level_types(index: Any) -> list[str]:
+    """The dtypes of an index's levels, if the engine can carry them all; or else none."""
+    types = []
+    for level in [] if index is None else getattr(index, "levels", [index]):
+        is_numpy = _is_numpy(level.dtype) and level.dtype.kind in "ifmM"
+        is_zoned = is_of("pandas", "DatetimeTZDtype", level.dtype)
+        is_text = str(level.dtype) in ("str", "object") and level.inferred_type == "string"
+        if not (is_numpy or is_zoned or is_text):
+            return []
+        types.append(str(level.dtype))
+    return types
+
+
+def carrier_type(dtype: str) -> Any:
+    if dtype in ("str", "object"):
+        return pa.large_string()
+    return pa.float64() if dtype.startswith("float") else pa.int64()
+
+
+def carried_levels(index: Any, dtypes: list[str]) -> list[Any] | None:
+    """As arrays of `carrier_type`, if the index is of these types."""
+    if level_types(index) != dtypes:
+        return None
+    levels = [index.get_level_values(at) for at in range(index.nlevels)]
+    try:
+        return (
+            [
+                pa.array(
+                    level.asi8 if level.dtype.kind in "mM" else level,
+                    carrier_type(dtype),
+                    from_pandas=dtype in ("str", "object"),
+                )
+                for level, dtype in zip(levels, dtypes, strict=True)
+            ]
+            if [str(level.dtype) for level in levels] == dtypes
+            else None
+        )
+    except _arrow.REFUSALS:
+        return None
+
+
+def index_of_carried(arrays: Sequence[Any], dtypes: list[str], like: Any) -> Any:
+    """The reverse of `carried_levels`."""
+    levels = []
+    for at, (array, dtype) in enumerate(zip(arrays, dtypes, strict=True)):
+        if pa.types.is_large_string(array.type):
+            levels.append(_series(array.to_pandas(), dtype))
+            continue
+        values, (kind, has_zone, _) = array.fill_null(0).to_numpy(), dtype.partition(",")
+        level = _series(values.astype(kind + "]" if has_zone else kind))
+        if has_zone:
+            is_alike = like is not None and level_types(like) == dtypes
+            known = like.get_level_values(at).dtype if is_alike else dtype
+            level = level.dt.tz_localize("UTC").dt.tz_convert(
+                _pandas().api.types.pandas_dtype(known).tz
+            )
+        levels.append(level)
+    is_alike = like is not None and like.nlevels == len(levels)
+    return index_of_levels(levels, like.names if is_alike else [None] * len(levels))
 
 
 def index_of_levels(levels: Sequence[Any], names: Sequence[Hashable]) -> Any:
     if len(levels) > 1:
         return _pandas().MultiIndex.from_arrays(levels, names=names)
-    return _pandas().Index(levels[0]).rename(names[0])
+    return _pandas().Index(levels[0], dtype=levels[0].dtype).rename(names[0])

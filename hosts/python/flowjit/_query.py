@@ -28,6 +28,11 @@ def fold(name: str) -> str:
     return name.upper().casefold()
 
 
+def spelled(name: str) -> str:
+    is_plain = all(part.isidentifier() for part in name.split("."))
+    return name if is_plain else "`{}`".format(name.replace("`", "``"))
+
+
 def _param_text(name: str, value: object) -> str:
     if _values.is_missing(value) and _values.sort_of(type(value)) != "float":
         raise UsageError(f"the param {name} is {value}: give it a value, or leave it out")

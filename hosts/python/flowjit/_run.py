@@ -15,8 +15,10 @@ from ._extras import Codec
 from ._feed import Feeder
 from ._frame import Frame, Kind
 from ._layout import Layout
-from ._results import Piece, Renderer, Shape
+from ._render import Renderer
+from ._results import Piece
 from ._rows import ROWS
+from ._shape import Shape
 
 # Rows pushed at a time. Between slices Ctrl-C works, and several inputs take turns.
 _SLICE_ROWS = 1 << 17

@@ -32,7 +32,7 @@ def _saved_input(input: InputLayout) -> dict[str, Any]:
         "types": base64.b64encode(types.serialize()).decode(),
         "fields": [{name: getattr(field, name) for name in _SAVED} for field in input.fields],
         "is_open": input.is_open,
-        "label_type": input.label_type,
+        "label_types": input.label_types,
     }
 
 
@@ -40,7 +40,7 @@ def _restored_input(saved: dict[str, Any]) -> InputLayout:
     types = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(saved["types"]))).types
     pairs = zip(saved["fields"], types, strict=True)
     restored = [Field(**field, type=kind) for field, kind in pairs]
-    return InputLayout(restored, saved["is_open"], saved["label_type"])
+    return InputLayout(restored, saved["is_open"], saved["label_types"])
 
 
 def _saved_piece(piece: Piece) -> tuple[Any, ...]:
@@ -71,7 +71,7 @@ def restore(query: Query, snapshot: bytes, outbox: Outbox) -> Run:
     if not snapshot.endswith(_MARK) or len(snapshot) < _END.size:
         # The library's alone: its columns pass through the engine.
         program = Program(query, snapshot)
-        layout = Layout([InputLayout([]) for _ in query.inputs], Carrying.NOTHING)
+        layout = Layout([InputLayout([], True, []) for _ in query.inputs], Carrying.NOTHING)
         layout.add_unseen(query, program)
         return Run(layout, program, outbox, snapshot)
     length, checksum, _ = _END.unpack(snapshot[-_END.size :])

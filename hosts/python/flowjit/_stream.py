@@ -6,11 +6,11 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, Literal, NoReturn
 from zoneinfo import ZoneInfo
 
-from . import _capi, _layout, _row, _rows, _snapshot, _tables, _threads, _values
+from . import _capi, _choose, _row, _rows, _snapshot, _tables, _threads, _values, _widen
 from ._engine import Reject, Stats
 from ._errors import DataError, QueryError
 from ._frame import Frame
-from ._layout import Carrying
+from ._layout import Carrying, Layout
 from ._query import Query
 from ._run import Outbox, Run, settings_for
 from ._tables import SAMPLE_ROWS
@@ -195,11 +195,11 @@ class Stream:
                 lambda run: run.push(index, run.feeders[index].table(frame), rows, stops=False)
             )
 
-    def _layout_with(self, pushed: tuple[int, Frame] | None, zone: str | None) -> _layout.Layout:
+    def _layout_with(self, pushed: tuple[int, Frame] | None, zone: str | None) -> Layout:
         samples = [list(frames) for frames in self._samples]
         if pushed is not None:
             samples[pushed[0]].append(pushed[1])
-        return _layout.choose(self._query, samples, is_whole=False, is_live=True, zone=zone)
+        return _choose.choose(self._query, samples, is_whole=False, is_live=True, zone=zone)
 
     def _start(self, pushed: tuple[int, Frame] | None = None) -> Run:
         if self._run is not None:
@@ -222,7 +222,7 @@ class Stream:
     def _adopt(self, run: Run, *, may_sample: bool) -> None:
         columns = run.layout.columns(run.program)
         self._is_sampling = may_sample and any(
-            _layout.may_widen(field, column, run.program) for _, field, column in columns
+            _widen.may_widen(field, column, run.program) for _, field, column in columns
         )
         self._run = run
         self._packers = [each.packers(is_sampling=self._is_sampling) for each in run.feeders]
@@ -232,15 +232,15 @@ class Stream:
     def _widened(self, run: Run, index: int, frame: Frame) -> Run:
         """The run, or if the frame needs wider types, one with those that has come as far."""
         if not any(
-            _layout.needs_wider(field, column, given.readable, run.program)
+            _widen.needs_wider(field, column, given.readable, run.program)
             for input, field, column in run.layout.columns(run.program)
-            if input == index and _layout.may_widen(field, column, run.program)
+            if input == index and _widen.may_widen(field, column, run.program)
             if (given := _tables.find(frame, field.name, field.nth))
         ):
             return run
         try:
             layout = self._layout_with((index, frame), run.layout.zone)
-            if not _layout.widens(
+            if not _widen.widens(
                 run.layout, run.program, layout, layout.compile(self._query, is_trial=True)
             ):
                 return run
@@ -288,7 +288,8 @@ class Stream:
         lines = [str(refusal)]
         for each in rejects[1:_NAMED_ROWS]:
             reason = each.reason.partition("\n")[0]
-            lines.append(f"also row {each.row}{each.input and ' of ' + each.input}: {reason}")
+            row = "a row" if each.row is None else f"row {each.row}"
+            lines.append(f"also {row}{' of ' + each.input if each.input else ''}: {reason}")
         if len(rejects) > _NAMED_ROWS:
             lines.append(f"and {len(rejects) - _NAMED_ROWS} more rows")
         if pushed is None:

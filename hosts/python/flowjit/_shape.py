@@ -1,0 +1,182 @@
+"""An output's columns: their labels, and the types that they go back to."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from . import _arrow
+from ._engine import Passage, Program
+from ._fields import Field, sort_of_type
+from ._frame import Column, pc
+from ._layout import Carrying, Layout
+from ._query import fold
+from ._results import Piece
+from ._rows import ROWS, Row
+from ._values import is_missing
+
+
+@dataclass
+class Slot:
+    """A column of an output."""
+
+    name: str
+    label: Hashable
+    at: int | None  # In the library's results.
+    passages: list[Passage]
+
+
+class Shape:
+    """What stays the same for all of an output's results."""
+
+    def __init__(self, layout: Layout, program: Program, index: int) -> None:
+        self.layout, self.program, self.output = layout, program, program.outputs[index]
+        by_position: dict[int, list[Passage]] = {}
+        for passage in self.output.passages:
+            by_position.setdefault(passage.position, []).append(passage)
+        names, at, slots = self.output.schema.names, 0, []
+        for position in range(self.output.width):
+            passages = by_position.get(position, [])
+            is_left_out = bool(passages) and passages[0].is_left_out
+            name = passages[0].name if passages else names[at]
+            slots.append(Slot(name, name, None if is_left_out else at, passages))
+            at += not is_left_out
+        self.slots = self._without_nested_twice(slots)
+        self._restore_labels()
+        self.own_routes = [at for at, each in enumerate(self.output.routes) if not each.is_joined]
+
+        read = [(field, each) for _, field, each in layout.columns(program) if each.is_read]
+        times = [(field, each) for field, each in read if sort_of_type(field.type) == "time"]
+        self._zones = {fold(field.name): field.zone for field, _ in reversed(times)}
+        leading = [field for field, each in times if each.gives_time][:1] or [f for f, _ in times]
+        self._is_naive = bool(leading) and not any(field.zone for field in leading)
+
+        routes, is_numbered = self.output.routes, layout.carrying is Carrying.NUMBER
+        self._needs_cast = [pa.types.is_temporal(kind) for kind in self.output.schema.types]
+        self._extras_at = (
+            [] if is_numbered else [each.carried for each in routes if each.carried is not None]
+        )
+        fields = [self.field(each) for slot in self.slots for each in slot.passages]
+        self._is_plain = (
+            len(routes) < 2
+            and all(len(slot.passages) < 2 for slot in self.slots)
+            and not any(field.form in ("uuid", "number") or field.spelling for field in fields)
+            and not any(field.is_nested or field.label is None for field in fields)
+        )
+
+    def field(self, passage: Passage) -> Field:
+        return self.layout.inputs[passage.input].fields[passage.column]
+
+    def _without_nested_twice(self, slots: list[Slot]) -> list[Slot]:
+        """A nested field that only passes is in its object already."""
+        whole = {(each.route, self.field(each).name) for slot in slots for each in slot.passages}
+
+        def is_in_its_object(passage: Passage) -> bool:
+            name = self.field(passage).name
+            is_unmoved = self.field(passage).is_nested and fold(passage.name).endswith(fold(name))
+            roots = (name[:at] for at, letter in enumerate(name) if letter == ".")
+            return is_unmoved and any((passage.route, root) in whole for root in roots)
+
+        return [
+            slot
+            for slot in slots
+            if not slot.passages or not all(map(is_in_its_object, slot.passages))
+        ]
+
+    def _restore_labels(self) -> None:
+        taken = {slot.name for slot in self.slots}
+        labels = {
+            field.name: field.label
+            for input in reversed(self.layout.inputs)
+            for field in input.fields
+            if field.label is not None
+        }
+        for slot in self.slots:
+            name = self._name_in_data(slot)
+            if name != slot.name and name not in taken:
+                taken.add(name)
+                slot.name = name
+            slot.label = labels.get(slot.name, slot.name)
+
+    def _name_in_data(self, slot: Slot) -> str:
+        if not slot.passages or slot.passages[0].is_renamed:
+            return slot.name
+        name = self.field(slot.passages[0]).name
+        for spelling in (name, name.rpartition(".")[2]):
+            prefix = slot.name[: -len(spelling)]  # A joined stream's.
+            if fold(prefix + spelling) == fold(slot.name) and prefix[-1:] in ("", "_"):
+                return prefix + spelling
+        return slot.name
+
+    def piece_of_row(self, batches: list[Any], row: Row) -> Piece | None:
+        """The short way for the results of one dict, if they need nothing but that and a cast."""
+        if len(batches) > 1 or not self._is_plain:
+            return None
+        arrays, length, columns = batches[0].columns, batches[0].num_rows, []
+        if any(arrays[at].null_count < length for at in self._extras_at):
+            return None
+        for slot in self.slots:
+            if slot.at is None and self._extras_at:
+                values = [None] * length
+            elif slot.at is None:
+                value = row.get(self.field(slot.passages[0]).label)
+                values = [None if is_missing(value) else value] * length
+            elif not self._needs_cast[slot.at]:
+                values = arrays[slot.at].to_pylist()
+            elif slot.passages:
+                array = _arrow.chunked(arrays[slot.at])
+                values = self.as_given(self.field(slot.passages[0]), array).to_pylist()
+            else:
+                values = self.new_column(slot, _arrow.chunked(arrays[slot.at])).to_pylist()
+            columns.append(Column(slot.label, ROWS, values))
+        return Piece(columns, length, is_of_one_dict=True)
+
+    def new_column(self, slot: Slot, array: Any) -> Any:
+        """Times come in the query's zone, or with none if its times had none."""
+        if not pa.types.is_timestamp(array.type):
+            return array
+        zone = self._zones.get(fold(slot.name), None if self._is_naive else array.type.tz)
+        return self.program.local_times(array) if zone is None else array
+
+    def as_given(self, field: Field, array: Any, *, encodes: bool = True) -> Any:
+        """In the Arrow type that the library was given, if the values fit that."""
+        kind = _arrow.value_type(field.type)
+        if (
+            array.type == field.type
+            or field.parses
+            or sort_of_type(kind) != sort_of_type(array.type)
+        ):
+            return array
+        try:
+            if pa.types.is_timestamp(array.type) and not field.zone:
+                naive = pa.timestamp(array.type.unit)
+                array = (
+                    array.cast(naive) if field.passes_as_utc else self.program.local_times(array)
+                )
+            if pa.types.is_interval(kind):
+                spans = array.cast(pa.duration("ns")).cast(pa.int64()).to_pylist()
+                days = [None if n is None else (0, *divmod(n, 86_400 * 10**9)) for n in spans]
+                return _arrow.chunked(pa.array(days, kind))
+            if pa.types.is_time(kind):
+                array = array.cast(pa.int64()).cast(pa.time64(array.type.unit))
+            array = array if array.type == kind else array.cast(kind)
+            return (
+                _encoded(array, field) if encodes and pa.types.is_dictionary(field.type) else array
+            )
+        except _arrow.REFUSALS:
+            return array
+
+
+def _encoded(array: Any, field: Field) -> Any:
+    values = _arrow.decoded(array)
+    known = pa.array(field.categories or [], values.type)
+    dictionary = pa.chunked_array([known, *values.drop_null().chunks]).unique()
+    if field.type.ordered and not field.categories:
+        dictionary = dictionary.sort()
+    indices = pc.index_in(values, dictionary).cast(field.type.index_type)
+    entries, ordered = dictionary.cast(field.type.value_type), field.type.ordered
+    chunks = [
+        pa.DictionaryArray.from_arrays(each, entries, ordered=ordered) for each in indices.chunks
+    ]
+    return pa.chunked_array(chunks, field.type)
