@@ -224,11 +224,12 @@ def index_of(labels: Any, like: Any = None) -> Any:
     if like is not None and like.nlevels > 1:
         paths = [(None,) * like.nlevels if label is None else label for label in labels]
         if all(isinstance(path, tuple) and len(path) == like.nlevels for path in paths):
-            levels = [
-                index_of([path[at] for path in paths], like.get_level_values(at))
-                for at in range(like.nlevels)
-            ]
-            return _pandas().MultiIndex.from_arrays(levels, names=like.names)
+            levels, codes = [], []
+            for at, level in enumerate(like.levels):
+                places, values = _objects([path[at] for path in paths]).factorize()
+                levels.append(index_of(list(values), level))
+                codes.append(places)
+            return _pandas().MultiIndex(levels, codes, names=like.names)
     is_flat = like is not None and like.nlevels == 1
     series = PANDAS.from_list(_values.without_missing(labels), like if is_flat else None)
     name = like.name if is_flat else None
