@@ -86,7 +86,7 @@ Lineage incoming(const Stage& stage, const Timing& timing) {
   return merged;
 }
 
-std::vector<const Stage*> readers_of(const Plan& plan, StageId id) {
+std::vector<const Stage*> stages_reading(const Plan& plan, StageId id) {
   std::vector<const Stage*> readers;
   for (const Stage& stage : plan.stages) {
     if (std::ranges::count(stage.inputs, id, &Edge::stage) != 0) readers.push_back(&stage);
@@ -131,7 +131,7 @@ std::optional<ColumnId> checked_time_column(const Plan& plan, size_t input) {
   for (const Stage& stage : plan.stages) {
     const auto* source = std::get_if<Source>(&stage.operation);
     if (source == nullptr || source->input != input) continue;
-    const std::vector<const Stage*> readers = readers_of(plan, stage.id);
+    const std::vector<const Stage*> readers = stages_reading(plan, stage.id);
     const auto* time = readers.size() == 1 ? std::get_if<Time>(&readers[0]->operation) : nullptr;
     if (time != nullptr && time->value->kind == ExprKind::Column && time->value->type == kTime) {
       return time->value->index;
