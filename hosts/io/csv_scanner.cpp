@@ -48,7 +48,7 @@ bool CsvScanner::spans_lines() {
 bool CsvScanner::is_null_row(uint32_t after_quotes) const {
   uint32_t at = after_quotes;
   while (text_[at] == delimiter_) ++at;
-  return text_[at] == '\n' || text_[at] == '\r';
+  return at > after_quotes && (text_[at] == '\n' || text_[at] == '\r');
 }
 
 Cell CsvScanner::take_quoted(uint32_t begin) {

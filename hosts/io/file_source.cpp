@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <fstream>
 #include <set>
 #include <utility>
 
@@ -25,6 +26,14 @@ constexpr size_t kMostCells = size_t{1} << 20;
 
 int64_t label_of(size_t file, int64_t line) {
   return (static_cast<int64_t>(file) << kLineBits) + line;
+}
+
+std::string first_line_of(const std::string& path) {
+  constexpr size_t kLongest = 4096;
+  std::string line(kLongest, '\0');
+  std::ifstream file(path, std::ios::binary);
+  line.resize(file.getline(line.data(), kLongest) ? file.gcount() : 0);
+  return line;
 }
 
 // Chunks are read in order on the caller's thread, decoded on any, and handed out in order.
@@ -157,16 +166,21 @@ class FileSource final : public ChunkSource {
     one.options.follow = one.resumable = false;
     one.resume.clear();
     if (sampled_.segment) one.mentioned = sampled_.segment->layout->names;
+    // Thousands of files with one header need no closer look.
+    std::string known_header;
     for (size_t index = std::max<size_t>(first, 1); index < spec().addresses.size(); ++index) {
       one.addresses = {spec().addresses[index]};
       try {
         if (one.addresses[0] == "-" || !stamp_of(one.addresses[0]).value_or(FileStamp{}).regular())
           continue;
+        std::string header = first_line_of(one.addresses[0]);
+        if (!header.empty() && header == known_header) continue;
         FileSequence file(one, nullptr);
-        if (const std::optional<TextChunk> text = file.next()) {
-          sampler.add_ahead(*text->chunk, *text->segment->layout,
-                            label_of(index, text->segment->first_line));
-        }
+        const std::optional<TextChunk> text = file.next();
+        if (!text) continue;
+        const Segment& segment = *text->segment;
+        sampler.add_ahead(*text->chunk, *segment.layout, label_of(index, segment.first_line));
+        known_header = segment.first_line == 2 && !segment.converted ? std::move(header) : "";
       } catch (const std::exception&) {
         continue;  // It fails again in its turn, after the rows before it.
       }

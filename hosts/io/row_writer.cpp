@@ -112,14 +112,22 @@ char separator_in(std::string_view text, char otherwise) {
 }
 
 // A reader skips `,,` as a spreadsheet's blank row, so three nulls are written `"",,`. An empty
-// string and two nulls, which would look the same, are then `"" ,,`. Returns the row's new end.
-char* mark_empty_row(char* begin, char* end, size_t columns) {
-  const std::string_view row(begin, end);
-  const bool all_null = row.size() == columns - 1;
-  if (!all_null && !row.starts_with("\"\"")) return end;
-  const std::string_view first = all_null ? "\"\"" : "\"\" ";
-  std::memmove(begin + first.size(), end - (columns - 1), columns - 1);
-  return begin + first.copy(begin, first.size()) + columns - 1;
+// string and two nulls would look the same. Then a null that is no string is quoted too, as in
+// `"","",`, or among strings alone the row is `"" ,,`. Returns the row's new end.
+char* mark_empty_row(char* begin, char* end, std::span<const RowWriter::Column> columns) {
+  std::string row(begin, end);
+  if (row.size() == columns.size() - 1) {
+    row.insert(0, "\"\"");
+  } else if (row.starts_with("\"\"") && columns.size() > 1) {
+    const auto other =
+        std::ranges::find_if(columns, [](auto& column) { return column.type != kString; });
+    if (other == columns.end()) {
+      row.insert(2, " ");
+    } else {
+      row.insert(2 + (other - columns.begin()), "\"\"");
+    }
+  }
+  return begin + row.copy(begin, row.size());
 }
 
 }  // namespace
@@ -191,7 +199,7 @@ void RowWriter::write(const ArrowArray& rows, int64_t begin, int64_t end, TextBu
     }
     char* at = out.room(kPunctuation);
     if (const size_t size = out.view().size() - start; size <= columns.size() + 1) [[unlikely]] {
-      if (!json && !columns.empty()) at = mark_empty_row(at - size, at, columns.size());
+      if (!json && !columns.empty()) at = mark_empty_row(at - size, at, columns_);
     }
     for (const char c : line_end) *at++ = c;
     out.end_at(at);

@@ -20,7 +20,7 @@ def rows_of(query, *words):
 @pytest.mark.parametrize(
     "columns",
     [
-        {"s": [None, "", " ", "x", "a;b;c", "a|b|c", "a,b,c", "a\tb\tc"]},
+        {"s": ["", " ", "x", "a;b;c", "a|b|c", "a,b,c", "a\tb\tc"]},
         {"n": [None, 1]},
         {"s": [None, "", "x"], "t": [None, "", "\t"], "n": [None, 1]},
         {"n": [None, 1], "s": [None, "", ","]},
@@ -33,6 +33,13 @@ def test_nulls_and_empty_strings_read_back(columns, name):
     query = "select " + ", ".join(columns)
     run(query, "in.jsonl", "--output", name)
     assert rows_of("where true", name) == rows
+
+
+def test_empty_strings_are_written_as_other_readers_expect():
+    write("in.jsonl", '{"s": "", "n": null}\n{"s": null, "n": null}\n{"s": "x", "n": 1}\n')
+    assert run("select s", "in.jsonl").stdout == 's\n""\n""\nx\n'
+    assert run("select s, n", "in.jsonl").stdout == 's,n\n"",""\n"",\nx,1\n'
+    assert rows_of("where true", write("in.csv", 's\n""\nx\n')) == [{"s": ""}, {"s": "x"}]
 
 
 def test_blank_rows_are_skipped_and_quoted_empty_fields_are_strings():
