@@ -298,3 +298,14 @@ def test_relations_of_one_connection(way):
     inputs = {name: connection.sql(f"from range({size})") for name, size in sizes.items()}
     result = way("from a | union b | union c | window global n = count()", inputs)
     assert rows_of(result) == [{"n": sum(sizes.values())}]
+
+
+def test_hour_stamps_are_not_taken_for_epoch_seconds():
+    stamps = pd.DataFrame({"t": [2022061422, 2022061500]})
+    for data in (stamps, stamps.astype(float), stamps.to_dict("records")):
+        with pytest.raises(flowjit.DataError, match="%Y%m%d%H.*from_epoch"):
+            flowjit.run("time t", data)
+    parsed = 'time parse_time(string(int(t)), "%Y%m%d%H")'
+    for time, expected in [(parsed, 2022), ("time from_epoch(t, 1s)", 2034)]:
+        assert flowjit.run(time + " | select y = year(row_time())", stamps)["y"][0] == expected
+    assert len(flowjit.run("time t", pd.DataFrame({"t": [2022061422, 2022061599]}))) == 2

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from . import _arrow, _fields, _pandas, _tables, _text
 from ._engine import InputColumn, Program
-from ._errors import QueryError
+from ._errors import DataError, QueryError
 from ._fields import Field, sort_of_type
 from ._frame import Column, Frame, Unreadable, pc
 from ._layout import Carrying, InputLayout, Layout
@@ -220,6 +220,13 @@ class _Chooser:
                     or (may_come and _fields.may_have_nanoseconds(field.type))
                     or _fields.has_nanoseconds(values)
                 )
+                if column.gives_time and not column.makes_times and _fields.are_hour_stamps(values):
+                    name = spelled(field.name)
+                    raise DataError(
+                        f"column {field.name} may hold dates and hours, or seconds since 1970\n"
+                        f'hint: write `time parse_time(string(int({name})), "%Y%m%d%H")`, '
+                        f"or `time from_epoch({name}, 1s)`"
+                    )
         if self.layout.zone is None:
             self.layout.zone = _zone_of(read)
 

@@ -4,8 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from datetime import datetime, time
+from datetime import date, datetime, time
 from decimal import Decimal
+from itertools import islice
+from numbers import Real
 from typing import Any
 
 import pyarrow as pa
@@ -19,6 +21,7 @@ NULL_WORDS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", 
 _SORTS: dict[int, str] = {}  # By the id of an Arrow type.
 _DIGITS = 38
 _EARLIEST_EPOCH_SECOND = 631_152_000  # Of 1990.
+_SAMPLE_ROWS = 20_000
 _FINER_FRACTION = r"[.,]\d{6}\d*[1-9]"
 _CACHED_ROWS = 1 << 15
 
@@ -225,6 +228,27 @@ def _first_value(array: Any) -> Any:
 def _microsecond_decimals(epoch: Any) -> int:
     """How many decimals make microseconds, in the unit that `time` would take this to be in."""
     return 6 - 3 * sum(epoch >= _EARLIEST_EPOCH_SECOND * 1000**power for power in (1, 2, 3))
+
+
+def are_hour_stamps(values: Any) -> bool:
+    """Whether every number is like 2022061422, which is a date and an hour as well as an epoch."""
+    parts = [values] if isinstance(values, list) else values.chunks
+    found = (
+        each.as_py() if isinstance(each, pa.Scalar) else each for part in parts for each in part
+    )
+    sample = islice((each for each in found if not _values.is_missing(each)), _SAMPLE_ROWS)
+    return _is_hour_stamp(next(sample, None)) and all(map(_is_hour_stamp, sample))
+
+
+def _is_hour_stamp(value: Any) -> bool:
+    if not isinstance(value, Real | Decimal) or not 1990_01_01_00 <= float(value) <= 2200_12_31_24:
+        return False
+    day, hour = divmod(float(value), 100)
+    try:
+        date(int(day) // 10_000, int(day) // 100 % 100, int(day) % 100)
+    except ValueError:
+        return False
+    return hour in range(25)
 
 
 def _has_finer_counts(array: Any) -> bool:
