@@ -377,7 +377,8 @@ void Evidence::conclude(const Context& context, Field& field) const {
     }
     if (type == kFloat) column.merged = find_merged();
   }
-  if (column.likely && !column.hint.empty()) {
+  // Codes such as 536379 and C536379 are text as a matter of course.
+  if (column.likely && !column.hint.empty() && words_ == 0) {
     field.text_note = "is read as text, because " + column.hint;
   } else if (padded_ && !field.padded) {
     field.text_note = "keeps the spaces around " + padded_->says(context, "(--trim drops them)");

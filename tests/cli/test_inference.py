@@ -51,6 +51,11 @@ def test_times_and_quoted_numbers_are_ordered_as_such():
     assert "--date-order" in refusal("sort by d", "d\n01/02/2024\n03/01/2024\n", status=1)
 
 
+def test_codes_with_a_few_letters_pass_without_a_note():
+    done = run("where true", write("in.csv", "invoice\n536378\nC536379\n536380\n"))
+    assert (done.stdout.split()[2], done.stderr) == ("C536379", "")
+
+
 def test_amounts_are_not_ordered_as_text():
     text = "w\n$9.50\n$100.25\n"
     remedy = 'float(replace(x, "$", ""))'
