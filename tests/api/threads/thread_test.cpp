@@ -7,6 +7,13 @@
 #include "flowjit/tools.h"
 #include "tests/api/results.h"
 
+#ifdef __SANITIZE_THREAD__
+// Abseil is not instrumented, so the guard of the static that holds its mutex goes unseen.
+extern "C" [[gnu::visibility("default")]] const char* __tsan_default_suppressions() {
+  return "race:time_zone::Impl::LoadTimeZone";
+}
+#endif
+
 namespace flowjit::testing {
 namespace {
 
