@@ -43,11 +43,13 @@ struct Span {
 };
 
 // A record that came on its own, with some values beside it.
-inline constexpr std::array<std::string_view, 4> kMessageColumns = {
-    "kafka_key", "kafka_time", "kafka_partition", "kafka_offset"};
+inline constexpr std::string_view kDeletedColumn = "kafka_deleted";
+inline constexpr std::array<std::string_view, 5> kMessageColumns = {
+    "kafka_key", "kafka_time", "kafka_partition", "kafka_offset", kDeletedColumn};
 struct Message {
   Span value;
   int64_t offset;
+  bool is_tombstone;
   std::array<Cell, kMessageColumns.size()> extras;
 };
 

@@ -21,6 +21,9 @@ Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layou
   for (Field& field : fields_) {
     const std::string& column = field.column.name;
     const auto* extra = std::ranges::find(kMessageColumns, column);
+    layout_.reads_tombstones |=
+        kafka && column == kDeletedColumn &&
+        (field.use.used || std::ranges::count(spec.declared, column, &Column::name) > 0);
     field.padded |= layout_.padded || spec.options.trim;
     int& cell = cell_of_field_.emplace_back(kUnused);
     if (!field.use.used) {
@@ -57,7 +60,8 @@ void Decoder::scan(Chunk& chunk, Buffer<Cell>& cells) const {
     }
     return kUnused;
   };
-  scan_json(chunk, find_cell, [&] { return std::fill_n(next_row(), stride, Cell{}) - stride; });
+  scan_json(chunk, layout_, find_cell,
+            [&] { return std::fill_n(next_row(), stride, Cell{}) - stride; });
 }
 
 void Decoder::decode(Chunk& chunk) const {

@@ -17,6 +17,7 @@ struct Layout {
   size_t required = 0;  // Rows may leave out the nameless columns that follow these.
   // And the last of these too. Only the sample tells, so it has no say in where records end.
   bool last_omissible = false;
+  bool reads_tombstones = false;  // Each is then a row without values.
 
   bool is_json() const { return delimiter == 0; }
   void save(PositionWriter& out) const;

@@ -10,9 +10,10 @@ void add_message(Chunk& chunk, const ReceivedMessage& message) {
   };
   Message& out = chunk.messages.emplace_back();
   out.offset = message.offset;
-  out.value = chunk.append(message.value);
+  out.is_tombstone = !message.value;
+  out.value = chunk.append(message.value.value_or(""));
   chunk.append("\n");
-  auto& [key, time, partition, offset] = out.extras;
+  auto& [key, time, partition, offset, deleted] = out.extras;
   char text[kMaxValueText];
   if (message.key) key = add_cell(*message.key);
   if (message.millis >= 0 && message.millis <= kMicros.times().last / 1000) {
@@ -20,6 +21,7 @@ void add_message(Chunk& chunk, const ReceivedMessage& message) {
   }
   partition = add_cell({text, write_int(text, message.partition)});
   offset = add_cell({text, write_int(text, message.offset)});
+  deleted = add_cell(out.is_tombstone ? "true" : "false");
 }
 
 }  // namespace flowjit::io

@@ -10,11 +10,11 @@
 namespace flowjit::io {
 
 inline constexpr std::array<Type, kMessageColumns.size()> kMessageTypes = {kString, kTime, kInt,
-                                                                           kInt};
+                                                                           kInt, kBool};
 
 // A Kafka message, whichever client took it.
 struct ReceivedMessage {
-  std::string_view value;
+  std::optional<std::string_view> value;  // A tombstone has none.
   std::optional<std::string_view> key;
   int64_t millis = -1;  // Negative if it has no timestamp.
   int32_t partition = 0;

@@ -35,6 +35,11 @@ void scan_csv(Chunk& chunk, const Layout& layout, NextRow next_row) {
     return std::pair{record.span, record.line};
   };
   for (const Message& message : chunk.messages) {
+    if (message.is_tombstone && layout.reads_tombstones) {
+      std::fill_n(next_row(), width, Cell{});
+      add_row(chunk, message.value, message.offset);
+      continue;
+    }
     CsvScanner scanner(chunk, message.value, shape_of(layout));
     while (scanner.find_record()) add_row(chunk, take_row(scanner).first, message.offset);
   }
@@ -49,7 +54,8 @@ void scan_csv(Chunk& chunk, const Layout& layout, NextRow next_row) {
 
 // `next_row` gives cells that are all missing.
 template <typename NextRow>
-void scan_json(Chunk& chunk, JsonScanner::FindCell find_cell, NextRow next_row) {
+void scan_json(Chunk& chunk, const Layout& layout, JsonScanner::FindCell find_cell,
+               NextRow next_row) {
   JsonScanner scanner(chunk, std::move(find_cell));
   const char* const text = chunk.text.data();
   const auto take_row = [&](Span span, int64_t label) {
@@ -63,7 +69,14 @@ void scan_json(Chunk& chunk, JsonScanner::FindCell find_cell, NextRow next_row) 
     }
     add_row(chunk, span, label);
   };
-  for (const Message& message : chunk.messages) take_row(message.value, message.offset);
+  for (const Message& message : chunk.messages) {
+    if (message.is_tombstone && layout.reads_tombstones) {
+      next_row();
+      add_row(chunk, message.value, message.offset);
+    } else {
+      take_row(message.value, message.offset);
+    }
+  }
   if (!chunk.messages.empty()) return;
   for (uint32_t begin = 0; begin < chunk.size; ++chunk.lines) {
     const auto* end =

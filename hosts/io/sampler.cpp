@@ -154,7 +154,8 @@ void Sampler::add(Chunk& chunk, const Layout& layout, int64_t first_label) {
     owners_.resize(candidates_.size());
     std::iota(owners_.begin(), owners_.end(), 0);
     scan_json(
-        chunk, [this](auto& path, bool is_object) { return json_cell(path, is_object); }, next_row);
+        chunk, layout, [this](auto& path, bool is_object) { return json_cell(path, is_object); },
+        next_row);
   } else {
     owners_.assign(layout.names.size(), -1);
     for (size_t i = 0; i < candidates_.size(); ++i) {

@@ -1,17 +1,11 @@
-import signal
-
 import pytest
-from harness import Broker, Job
+from harness import Job, running_broker
 
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
-    broker = Broker(tmp_path_factory.mktemp("broker"))
-    try:
-        broker.start()
+    with running_broker(tmp_path_factory.mktemp("broker")) as broker:
         yield broker
-    finally:
-        broker.stop(signal.SIGKILL)
 
 
 @pytest.fixture

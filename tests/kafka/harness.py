@@ -5,7 +5,9 @@ import os
 import signal
 import socket
 import subprocess
+import threading
 import time
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
@@ -41,15 +43,47 @@ def free_ports(count):
     raise AssertionError("no free ports")
 
 
-class Broker:
-    """Listens in the clear at `address`, and with TLS and a password at `secure_address`."""
+class Proxy:
+    """Passes connections from one port on loopback to another. Answers take `delay` seconds."""
 
-    def __init__(self, folder):
+    def __init__(self, port, target):
+        self.target, self.delay = target, 0
+        self.listener = socket.create_server(("127.0.0.1", port))
+        threading.Thread(target=self.serve, daemon=True).start()
+
+    def serve(self):
+        while True:
+            client, _ = self.listener.accept()
+            try:
+                server = socket.create_connection(("127.0.0.1", self.target))
+            except OSError:
+                client.close()
+                continue
+            for ends in [(client, server, False), (server, client, True)]:
+                threading.Thread(target=self.pass_on, args=ends, daemon=True).start()
+
+    def pass_on(self, source, sink, is_answer):
+        with source, suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            try:
+                while data := source.recv(1 << 20):
+                    time.sleep(self.delay if is_answer else 0)
+                    sink.sendall(data)
+            finally:
+                sink.shutdown(socket.SHUT_RDWR)
+
+
+class Broker:
+    """Listens in the clear at `address`, with TLS and a password at `secure_address`, and behind
+    `proxy` at `far_address`. `settings` are more lines of server.properties."""
+
+    def __init__(self, folder, settings=""):
         self.folder = folder
-        self.port = free_ports(3)
-        self.address, controller, self.secure_address = (
-            f"127.0.0.1:{self.port + offset}" for offset in range(3)
+        self.port = free_ports(5)
+        self.address, controller, self.secure_address, behind, self.far_address = (
+            f"127.0.0.1:{self.port + offset}" for offset in range(5)
         )
+        self.proxy = Proxy(self.port + 4, self.port + 3)
         self.certificate, key = folder / "certificate.pem", folder / "key.pem"
         request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext"
         subprocess.run(
@@ -59,13 +93,18 @@ class Broker:
             capture_output=True,
         )
         (folder / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
+        near = f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}"
         (folder / "extra.properties").write_text(f"""
-listeners=PLAINTEXT://{self.address},CONTROLLER://{controller},SASL_SSL://{self.secure_address}
+listeners={near},FAR://{behind},CONTROLLER://{controller}
+advertised.listeners={near},FAR://{self.far_address}
+listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,FAR:PLAINTEXT,\
+SASL_SSL:SASL_SSL
 ssl.keystore.type=PEM
 ssl.keystore.location={folder}/keystore.pem
 sasl.enabled.mechanisms=PLAIN
 listener.name.sasl_ssl.plain.sasl.jaas.config=\
 org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{PASSWORD}";
+{settings}
 """)
         self.settings = {"bootstrap.servers": self.address, "log_level": 0}
         self.topics = 0
@@ -90,17 +129,42 @@ org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{P
         self.process.send_signal(how)
         self.process.wait(PATIENCE)
 
-    def topic(self, partitions=1):
+    @contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def topic(self, partitions=1, config=None, name=None):
         self.topics += 1
-        name = f"topic{self.topics}"
-        self.admin.create_topics([NewTopic(name, partitions)])[name].result()
-        return Topic(self, name, partitions)
+        return Topic(self, name or f"topic{self.topics}", partitions, config or {})
+
+
+@contextmanager
+def running_broker(folder, settings=""):
+    broker = Broker(folder, settings)
+    try:
+        broker.start()
+        yield broker
+    finally:
+        broker.stop(signal.SIGKILL)
 
 
 class Topic:
-    def __init__(self, broker, name, partitions):
-        self.broker, self.name, self.partitions = broker, name, partitions
+    def __init__(self, broker, name, partitions, config):
+        self.broker, self.name, self.partitions, self.config = broker, name, partitions, config
         self.url = f"kafka://{broker.address}/{name}"
+        self.far_url = f"kafka://{broker.far_address}/{name}"
+        self.create()
+
+    def create(self):
+        request = NewTopic(self.name, self.partitions, config=self.config)
+        self.broker.admin.create_topics([request])[self.name].result()
+
+    def delete(self):
+        self.broker.admin.delete_topics([self.name])[self.name].result()
 
     def grow(self, partitions):
         self.partitions = partitions

@@ -63,8 +63,11 @@ FLOWJIT_NATIVE(void, readMessage)
 (JNIEnv* env, jclass, jlong handle, jobject receiver, jbyteArray value, jbyteArray key,
  jlong millis, jint partition, jlong offset) {
   for_java(env, [&] {
-    const std::string text = bytes_from(env, value);
-    const auto name = key != nullptr ? std::optional(bytes_from(env, key)) : std::nullopt;
+    const auto given = [&](jbyteArray bytes) {
+      return bytes != nullptr ? std::optional(bytes_from(env, bytes)) : std::nullopt;
+    };
+    const std::optional<std::string> text = given(value);
+    const std::optional<std::string> name = given(key);
     TextInput& input = *object_of<JavaInput>(handle)->text;
     send_columns(env, receiver, 0, input.read_message({text, name, millis, partition, offset}));
   });
