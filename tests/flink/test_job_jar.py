@@ -3,53 +3,17 @@
 import csv
 import gzip
 import json
-import os
-import signal
 import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, Broker
+from flink_run import FLOWJIT
+from harness import ROOT
 
-FLOWJIT = Path(os.environ["FLOWJIT"])
-JARS = FLOWJIT.parents[1] / "flink"
 ORDERS = ROOT / "examples/data/orders.csv"
 HOURLY = """zone "Asia/Kolkata"
 input orders(ts: time, shop: string, amount: decimal(2))
 time ts | key by shop | window tumble 1h orders = count(), total = sum(amount)"""
-SETTINGS = """parallelism.default: 2
-rest.bind-address: 127.0.0.1
-jobmanager.bind-host: 127.0.0.1
-taskmanager.bind-host: 127.0.0.1
-"""
-
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def submit(query, *arguments, settings=""):
-    Path("query.flow").write_text(query)
-    Path("config.yaml").write_text(SETTINGS + settings)
-    flink = (JARS / "flink.classpath").read_text()
-    java = ["java", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", flink]
-    java += [f"--add-opens=java.base/{name}=ALL-UNNAMED" for name in ["java.lang", "java.util"]]
-    run = ["org.apache.flink.client.cli.CliFrontend", "run", "--target", "local"]
-    return subprocess.run(
-        [*java, *run, JARS / "flowjit-flink-job.jar", "query.flow", *arguments],
-        env=os.environ | {"FLINK_CONF_DIR": os.getcwd()},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=300,
-        check=False,
-    )
-
-
-def succeed(query, *arguments, settings=""):
-    done = submit(query, *arguments, settings=settings)
-    assert done.returncode == 0, done.stdout
 
 
 def from_command(query, *arguments):
@@ -61,7 +25,7 @@ def parts(folder):
     return [part.read_text().splitlines() for part in Path(folder).glob("part-*")]
 
 
-def test_files_are_read_in_turn_as_the_command_reads_them():
+def test_files_are_read_in_turn_as_the_command_reads_them(submit):
     header, *lines = ORDERS.read_text().splitlines()
     Path("in").mkdir()
     Path("in/_SUCCESS").write_text("not rows")
@@ -70,25 +34,24 @@ def test_files_are_read_in_turn_as_the_command_reads_them():
     saved_by_excel = "\r\n".join(["\ufeff" + header, *lines[2000:]]).replace(",", ";")
     Path("in/c.csv").write_text(saved_by_excel.replace(".", ","))
     query = "param n: int = 1\ntime ts | key by shop | window count n timeout 1d max(amount)"
-    succeed(query, "in", "--output", "out", "--param", "n=100")
+    submit(query, "in", "--output", "out", "--param", "n=100").succeeds()
     header, *expected = from_command(query, ORDERS, "--param", "n=100")
     assert {part[0] for part in parts("out")} == {header}
     assert sorted(line for part in parts("out") for line in part[1:]) == sorted(expected)
 
 
-def test_types_follow_the_query():
+def test_types_follow_the_query(submit):
     Path("w.jsonl").write_text('{"w": "9.5"}\n{"w": "lost"}\n{"w": "100.25"}\n')
-    succeed("window global max(w)", "w.jsonl", "--output", "out", "--null", "lost")
+    submit("window global max(w)", "w.jsonl", "--output", "out", "--null", "lost").succeeds()
     assert parts("out") == [["max_w", "100.25"]]
 
 
-def test_bad_rows_stop_the_job_or_are_set_aside():
+def test_bad_rows_stop_the_job_or_are_set_aside(submit):
     Path("n.jsonl").write_text('{"a": {"n": 1}}\n{"a": {"n": "two"}}\n{"a": {"n": 3}}\n{}\n')
     query = "input rows(a.n: int) | select m = a.n * 4000000000000000000"
     stopped = submit(query, "n.jsonl", "--output", "stopped")
-    assert stopped.returncode != 0
-    assert 'n.jsonl:2: column "a.n": "two" is not an int' in stopped.stdout
-    succeed(query, "n.jsonl", "--output", "out", "--rejects", "bad", "--format", "jsonl")
+    stopped.fails('n.jsonl:2: column "a.n": "two" is not an int')
+    submit(query, "n.jsonl", "--output", "out", "--rejects", "bad", "--format", "jsonl").succeeds()
     assert parts("out") == [['{"m":4000000000000000000}', '{"m":null}']]
     rejected = sorted(json.loads(line)["row"] for part in parts("bad") for line in part)
     assert rejected == ["a.n=3", '{"a": {"n": "two"}}']
@@ -104,36 +67,24 @@ def test_bad_rows_stop_the_job_or_are_set_aside():
     ],
     ids=["query", "file", "columns", "checkpoints"],
 )
-def test_mistakes_are_reported_before_the_job_starts(query, source, message):
-    done = submit(query, source, "--output", "out")
-    assert done.returncode != 0
-    assert message in done.stdout
-    assert "Job has been submitted" not in done.stdout
+def test_mistakes_are_reported_before_the_job_starts(submit, query, source, message):
+    done = submit(query, source, "--output", "out").fails(message)
+    assert "Job has been submitted" not in done.said()
 
 
-@pytest.fixture
-def broker(tmp_path_factory):
-    broker = Broker(tmp_path_factory.mktemp("broker"))
-    try:
-        broker.start()
-        yield broker
-    finally:
-        broker.stop(signal.SIGKILL)
-
-
-def test_from_topic_to_topic(broker):
-    source, sink = broker.topic(partitions=5), broker.topic()
+def test_from_topic_to_topic(submit, broker):
+    source, sink = broker.topic(partitions=5), broker.topic(config={"retention.ms": "-1"})
     orders = list(csv.DictReader(ORDERS.read_text().splitlines()))
     # One after another, so that a watermark shared by partitions would make most rows late.
     for partition in range(5):
         source.send(orders[partition::5], partition)
-    succeed(
+    submit(
         HOURLY,
         f"{source.url}?stop=end",
         "--output",
         f"{sink.url}?key=shop&time=window_end",
-        settings="execution.checkpointing.interval: 200ms\npipeline.auto-watermark-interval: 1ms\n",
-    )
+        settings="execution.checkpointing.interval: 200ms\n",
+    ).succeeds()
     messages = sink.messages()
     expected = from_command(HOURLY, ORDERS, "--format", "jsonl")
     assert sorted(message.value().decode() for message in messages) == sorted(expected)

@@ -6,8 +6,10 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.connector.sink2.Sink;
+import org.apache.flink.configuration.CheckpointingOptions;
+import org.apache.flink.configuration.ExternalizedCheckpointRetention;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -28,18 +30,16 @@ public final class FlowJob {
   private final List<JobInput> inputs = new ArrayList<>();
   private final List<TextInput> texts = new ArrayList<>();
   private final JobPlan plan;
-  private final Set<Part> timedInSource = new HashSet<>();
-  private final List<DataStream<Row>> unreadable = new ArrayList<>();
+  private final List<DataStream<Row>> rejects = new ArrayList<>();
 
   public static void main(String[] words) throws Exception {
     JobArguments arguments = new JobArguments(words);
     StreamExecutionEnvironment job = StreamExecutionEnvironment.getExecutionEnvironment();
-    job.getConfig().enableObjectReuse();
     new FlowJob(arguments, job).build();
     job.execute(arguments.name());
   }
 
-  private FlowJob(JobArguments arguments, StreamExecutionEnvironment job) throws IOException {
+  FlowJob(JobArguments arguments, StreamExecutionEnvironment job) throws IOException {
     this.arguments = arguments;
     this.job = job;
     query = arguments.query();
@@ -62,68 +62,128 @@ public final class FlowJob {
       throw new FlowException(
           "a topic must be an input of its own; name each with --input, and use `union`");
     }
-    return InputTopic.of(addresses.get(0), arguments.kafkaSettings());
+    return InputTopic.of(
+        addresses.get(0),
+        arguments.kafkaSettings(),
+        job.getCheckpointConfig().isCheckpointingEnabled());
   }
 
-  private void build() {
+  void build() {
+    job.getConfig().enableObjectReuse();
+    keepCheckpointOnFailure();
     List<DataStream<Row>> streams = new ArrayList<>();
     for (int index = 0; index < inputs.size(); index++) {
       streams.add(read(index));
     }
-    Topology topology = new Topology(plan, streams, "flowjit", timedInSource::contains);
+    Topology topology = new Topology(plan, streams, "flowjit", this::ownTime);
+    // The rejects come last, since the other outputs add to them.
     outputs.forEach(
         (name, address) -> {
           DataStream<Row> rows = topology.result(name);
           if (name.equals(FlowQuery.REJECTS)) {
-            rows = unreadable.stream().reduce(rows, (all, more) -> all.union(more));
+            rows = rejects.stream().reduce(rows, (all, more) -> all.union(more));
           }
-          String title = ("output " + name).strip();
-          Topology.keepOrder(
-              rows, rows.sinkTo(sinkAt(address, name)).name(title).uid(title).getTransformation());
+          write(rows, name, address);
         });
+  }
+
+  // Flink's default deletes it, and a job that fails for good could then not go on once mended.
+  private void keepCheckpointOnFailure() {
+    ReadableConfig settings = job.getConfiguration();
+    if (settings.getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY).isPresent()
+        && settings.getOptional(CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION).isEmpty()) {
+      job.getCheckpointConfig()
+          .setExternalizedCheckpointRetention(
+              ExternalizedCheckpointRetention.DELETE_ON_CANCELLATION);
+    }
+  }
+
+  /** A topic makes the watermarks of its first `time` stage. A slow file is not a quiet one. */
+  private TimeStage ownTime(Part part) {
+    if (part.time() == null) {
+      return null;
+    }
+    if (inputs.get(plan.inputOf(part)) instanceof InputTopic input) {
+      if (part.inputs().get(0).isUsers()) {
+        return null;
+      }
+      if (part.time().hasIdle()) {
+        throw input
+            .topic()
+            .refusal(
+                "only the first `time` stage on a topic can tell `idle` from an outage\n"
+                    + JobInput.Timing.ONE_STAGE);
+      }
+    }
+    return part.time().withoutIdle();
   }
 
   private DataStream<Row> read(int index) {
     Set<Integer> used = new HashSet<>();
-    WatermarkStrategy<Row> marks = WatermarkStrategy.noWatermarks();
+    RowTimes times = null;
+    boolean hasLaterStage = false;
     for (int at = 0; at < plan.parts().size(); at++) {
       Part part = plan.parts().get(at);
       Part.Input first = part.inputs().get(0);
-      if (!first.isUsers() || first.index() != index) {
+      if (plan.inputOf(part) != index) {
+        continue;
+      }
+      if (!first.isUsers()) {
+        hasLaterStage |= part.time() != null;
         continue;
       }
       used.addAll(first.fields());
-      if (part.time() != null && inputs.get(index).hasPartitions()) {
-        marks = new SplitWatermarks(plan.request(), at, plan.fieldsOf(first), part.time());
-        timedInSource.add(part);
+      if (part.time() != null) {
+        times = new RowTimes(plan.request(), at, plan.fieldsOf(first), part.time());
       }
     }
+    boolean meetsOthers = plan.parts().stream().anyMatch(part -> part.inputs().size() > 1);
+    var timing = new JobInput.Timing(times, hasLaterStage, meetsOthers);
     String title = ("input " + query.inputs().get(index)).strip();
-    DataStream<Row> all = inputs.get(index).read(job, texts.get(index).using(used), marks, title);
+    DataStream<Row> all = inputs.get(index).read(job, texts.get(index).using(used), timing, title);
     SingleOutputStreamOperator<Row> good =
         all.process(new Sieve(outputs.containsKey(FlowQuery.REJECTS)), all.getType())
             .name("readable rows")
             .uid(title + " sieve");
     Topology.keepOrder(all, good.getTransformation());
-    unreadable.add(good.getSideOutput(UNREADABLE));
+    rejects.add(good.getSideOutput(UNREADABLE));
     return good;
   }
 
-  private Sink<Row> sinkAt(String address, String output) {
+  private void write(DataStream<Row> rows, String output, String address) {
+    String title = ("output " + output).strip();
     TextOutput text = arguments.writing(query, plan.columnsOf(output));
-    boolean hasCheckpoints = job.getCheckpointConfig().isCheckpointingEnabled();
-    if (address.startsWith(Topic.SCHEME)) {
-      String transactions = hasCheckpoints ? "flowjit-" + arguments.name() + output : null;
-      return JobOutputs.topic(address, text, arguments.kafkaSettings(), transactions);
+    if (!address.startsWith(Topic.SCHEME)) {
+      if (!job.getCheckpointConfig().isCheckpointingEnabled()
+          && !inputs.stream().allMatch(JobInput::ends)) {
+        throw new FlowException(
+            "Flink finishes the files in "
+                + address
+                + " at a checkpoint or at the end of input, and this job has neither\n"
+                + "hint: give flink run -Dexecution.checkpointing.interval=10s");
+      }
+      addSink(rows, OutputFolder.sink(address, text), title);
+      return;
     }
-    if (!hasCheckpoints && !inputs.stream().allMatch(JobInput::ends)) {
-      throw new FlowException(
-          "Flink finishes the files in "
-              + address
-              + " at a checkpoint or at the end of input, and this job has neither\n"
-              + "hint: give flink run -Dexecution.checkpointing.interval=10s");
-    }
-    return JobOutputs.folder(address, text);
+    OutputTopic topic = OutputTopic.of(address, text, arguments.kafkaSettings());
+    Sink<Row> sink = topic.sink(job.getCheckpointConfig(), "flowjit-" + arguments.name() + output);
+    MessageMaker.Unfit unfit =
+        output.equals(FlowQuery.REJECTS)
+            ? MessageMaker.Unfit.SHORTEN
+            : outputs.containsKey(FlowQuery.REJECTS)
+                ? MessageMaker.Unfit.REJECT
+                : MessageMaker.Unfit.FAIL;
+    SingleOutputStreamOperator<Row> messages =
+        rows.process(new MessageMaker(topic, unfit), MessageMaker.TYPE)
+            .name("messages")
+            .uid(title + " messages");
+    Topology.keepOrder(rows, messages.getTransformation());
+    rejects.add(messages.getSideOutput(MessageMaker.REFUSED));
+    addSink(messages, sink, title);
+  }
+
+  private static void addSink(DataStream<Row> rows, Sink<Row> sink, String title) {
+    Topology.keepOrder(rows, rows.sinkTo(sink).name(title).uid(title).getTransformation());
   }
 
   private static final class Sieve extends ProcessFunction<Row, Row> {

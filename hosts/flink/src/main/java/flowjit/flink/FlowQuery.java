@@ -100,7 +100,8 @@ public final class FlowQuery {
     List<List<InputField>> fields =
         streams.stream().map(stream -> InputField.ofRows(stream.getType())).toList();
     JobPlan plan = JobPlan.of(query, fields, List.of(outputs), inputKeys);
-    Topology topology = new Topology(plan, streams, name, part -> inputWatermarks);
+    Topology topology =
+        new Topology(plan, streams, name, part -> inputWatermarks ? null : part.time());
     Map<String, DataStream<Row>> results = new LinkedHashMap<>();
     for (String output : outputs) {
       results.put(output, topology.result(output));

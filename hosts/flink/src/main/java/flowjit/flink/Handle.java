@@ -7,8 +7,8 @@ import java.util.function.LongConsumer;
 import java.util.function.LongFunction;
 
 /**
- * An object in native memory. Flink closes operators and files, but not serializers or timestamp
- * assigners, so one that is never closed is freed when it becomes garbage.
+ * An object in native memory. Flink closes operators and files, but not the writer of a file that
+ * it abandons, so one that is never closed is freed when it becomes garbage.
  */
 final class Handle implements AutoCloseable {
   /** How many are open in this JVM. */

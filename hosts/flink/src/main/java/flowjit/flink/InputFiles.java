@@ -73,19 +73,16 @@ record InputFiles(List<Path> files) implements JobInput {
   }
 
   @Override
-  public boolean hasPartitions() {
-    return false;
-  }
-
-  @Override
   public DataStream<Row> read(
-      StreamExecutionEnvironment job, TextInput text, WatermarkStrategy<Row> marks, String name) {
+      StreamExecutionEnvironment job, TextInput text, Timing timing, String name) {
     FileSource<Row> source =
         FileSource.forBulkFileFormat(new Format(text), files.toArray(Path[]::new))
             .setFileEnumerator(() -> new NonSplittingRecursiveEnumerator(path -> true))
             .setSplitAssigner(InTurn::new)
             .build();
-    return job.fromSource(source, marks, name).uid(name).setParallelism(1);
+    return job.fromSource(source, WatermarkStrategy.noWatermarks(), name)
+        .uid(name)
+        .setParallelism(1);
   }
 
   /** Splits are numbered in the order of the files. */

@@ -1,30 +1,60 @@
 package flowjit.flink;
 
+import java.io.Serializable;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
 import java.util.List;
-import java.util.Properties;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.api.common.serialization.DeserializationSchema;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
-import org.apache.flink.connector.kafka.source.KafkaSource;
-import org.apache.flink.connector.kafka.source.KafkaSourceBuilder;
-import org.apache.flink.connector.kafka.source.enumerator.initializer.OffsetsInitializer;
-import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.types.Row;
-import org.apache.flink.util.Collector;
-import org.apache.kafka.clients.consumer.ConsumerRecord;
 
-/** A topic, read by Flink's Kafka source at the job's parallelism. */
-record InputTopic(Topic topic, Properties settings) implements JobInput {
-  static InputTopic of(String address, Properties settings) {
-    Topic topic = Topic.parse(address, List.of("start", "stop", "format", "columns"));
+/** A topic, read at the job's parallelism. */
+record InputTopic(Topic topic, KafkaSettings settings) implements JobInput, Serializable {
+  static InputTopic of(String address, KafkaSettings settings, boolean hasCheckpoints) {
+    Topic topic = Topic.parse(address, List.of("start", "stop", "format", "columns", "group"));
+    settings.checkFor(topic);
+    InputTopic input = new InputTopic(topic, settings);
     if (!topic.options().getOrDefault("stop", "end").equals("end")) {
       throw topic.refusal("stop can only be end");
     }
-    return new InputTopic(topic, settings);
+    if (topic.options().containsKey("columns") && topic.format().equals("jsonl")) {
+      throw topic.refusal(
+          "columns names the fields of CSV values\nhint: add format=csv, or drop it");
+    }
+    try {
+      input.startTime();
+    } catch (DateTimeParseException | ArithmeticException error) {
+      throw topic.refusal(
+          "start must be earliest, latest, committed or a time like 2024-01-31T14:00:00Z");
+    }
+    input.checkGroup(hasCheckpoints);
+    return input;
+  }
+
+  private void checkGroup(boolean hasCheckpoints) {
+    if (startsAtCommitted() && group() == null) {
+      throw topic.refusal("start=committed needs group=NAME");
+    }
+    if (!topic.options().containsKey("group")) {
+      return;
+    }
+    if (group().isBlank()) {
+      throw topic.refusal("group needs a name");
+    }
+    if (settings.group() != null && !settings.group().equals(group())) {
+      throw topic.refusal("group differs from group.id in --kafka-config\nhint: drop one of them");
+    }
+    if (!startsAtCommitted() && !hasCheckpoints) {
+      throw topic.refusal(
+          "group commits offsets with each checkpoint, and this job takes none\n"
+              + "hint: give flink run -Dexecution.checkpointing.interval=10s");
+    }
+    if (!startsAtCommitted() && !commits()) {
+      throw topic.refusal(
+          "group does nothing while commit.offsets.on.checkpoint is off in --kafka-config\n"
+              + "hint: drop one of them");
+    }
   }
 
   @Override
@@ -41,81 +71,43 @@ record InputTopic(Topic topic, Properties settings) implements JobInput {
   }
 
   @Override
-  public boolean hasPartitions() {
-    return true;
-  }
-
-  @Override
   public DataStream<Row> read(
-      StreamExecutionEnvironment job, TextInput text, WatermarkStrategy<Row> marks, String name) {
-    KafkaSourceBuilder<Row> source =
-        KafkaSource.<Row>builder()
-            .setProperty("isolation.level", "read_committed")
-            .setProperties(settings)
-            .setBootstrapServers(topic.brokers())
-            .setTopics(topic.name())
-            .setStartingOffsets(start())
-            .setDeserializer(new Messages(text, address()));
-    if (ends()) {
-      source.setBounded(OffsetsInitializer.latest());
-    }
-    return job.fromSource(source.build(), marks, name).uid(name);
+      StreamExecutionEnvironment job, TextInput text, Timing timing, String name) {
+    return job.fromSource(
+            new TopicSource(this, text, timing),
+            WatermarkStrategy.noWatermarks(),
+            name,
+            Column.rowType(text.rowColumns()))
+        .uid(name);
   }
 
-  private String address() {
+  String address() {
     return Topic.SCHEME + topic.brokers() + "/" + topic.name();
   }
 
-  private OffsetsInitializer start() {
-    String start = topic.options().getOrDefault("start", "earliest");
-    try {
-      return switch (start) {
-        case "earliest" -> OffsetsInitializer.earliest();
-        case "latest" -> OffsetsInitializer.latest();
-        default ->
-            OffsetsInitializer.timestamp(OffsetDateTime.parse(start).toInstant().toEpochMilli());
-      };
-    } catch (DateTimeParseException error) {
-      throw topic.refusal("start must be earliest, latest or a time like 2024-01-31T14:00:00Z");
-    }
+  /** Null if it has none. */
+  String group() {
+    return topic.options().getOrDefault("group", settings.group());
   }
 
-  private static final class Messages implements KafkaRecordDeserializationSchema<Row> {
-    private static final long serialVersionUID = 1;
+  boolean commits() {
+    return group() != null && settings.commitsOnCheckpoint();
+  }
 
-    private final TextInput text;
-    private final String address;
-    private transient TextInput.Reader reader;
+  String start() {
+    return topic.options().getOrDefault("start", "earliest");
+  }
 
-    Messages(TextInput text, String address) {
-      this.text = text;
-      this.address = address;
+  boolean startsAtCommitted() {
+    return start().equals("committed");
+  }
+
+  /** In milliseconds, or null if the start is not a time. */
+  Long startTime() {
+    if (List.of("earliest", "latest", "committed").contains(start())) {
+      return null;
     }
-
-    @Override
-    public void open(DeserializationSchema.InitializationContext context) {
-      reader = text.open(address, null);
-    }
-
-    @Override
-    public void deserialize(ConsumerRecord<byte[], byte[]> message, Collector<Row> out) {
-      if (message.value() == null || message.value().length == 0) {
-        return;
-      }
-      reader.addMessage(
-          message.value(),
-          message.key(),
-          message.timestamp(),
-          message.partition(),
-          message.offset());
-      for (Row row = reader.next(); row != null; row = reader.next()) {
-        out.collect(row);
-      }
-    }
-
-    @Override
-    public TypeInformation<Row> getProducedType() {
-      return Column.rowType(text.rowColumns());
-    }
+    // Kafka gives negative times other meanings.
+    return Math.max(0, OffsetDateTime.parse(start()).toInstant().toEpochMilli());
   }
 }

@@ -27,6 +27,7 @@ final class JobArguments {
   private static final String WITH_VALUES =
       "input output param rejects name kafka-config format input-format delimiter decimal-mark"
           + " date-order time-format encoding header-line null";
+  private static final List<String> REPEATED = List.of("input", "output", "param", "null");
   private static final String FLAGS = "escape-formulas no-header trim";
   private static final Pattern NAMED = Pattern.compile("(?Us)(\\w+)=(.*)");
   private static final List<String> FORMATS = List.of("csv", "tsv", "jsonl");
@@ -51,6 +52,13 @@ final class JobArguments {
               .parse(options, words);
     } catch (ParseException error) {
       throw new FlowException(error.getMessage() + "\n" + USAGE);
+    }
+    for (String name : WITH_VALUES.split(" ")) {
+      if (!REPEATED.contains(name)
+          && line.hasOption(name)
+          && line.getOptionValues(name).length > 1) {
+        throw new FlowException("--" + name + " is given twice");
+      }
     }
     if (line.getArgList().isEmpty() || !line.hasOption("output")) {
       throw new FlowException("name a query and an --output\n" + USAGE);
@@ -124,7 +132,7 @@ final class JobArguments {
         line.hasOption("null") ? List.of(line.getOptionValues("null")) : List.of());
   }
 
-  Properties kafkaSettings() {
+  KafkaSettings kafkaSettings() {
     Properties settings = new Properties();
     if (line.hasOption("kafka-config")) {
       try (Reader file = Files.newBufferedReader(Path.of(line.getOptionValue("kafka-config")))) {
@@ -133,7 +141,7 @@ final class JobArguments {
         throw new FlowException("cannot read the --kafka-config file: " + error);
       }
     }
-    return settings;
+    return KafkaSettings.of(settings);
   }
 
   private Path queryFile() {

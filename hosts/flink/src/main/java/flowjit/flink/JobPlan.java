@@ -47,6 +47,12 @@ record JobPlan(byte[] request, List<List<InputField>> fields, List<Part> parts) 
         .rowColumns();
   }
 
+  /** Which of the query's inputs a part's rows come from; for a join, its left side's. */
+  int inputOf(Part part) {
+    Part.Input first = part.inputs().get(0);
+    return first.isUsers() ? first.index() : inputOf(parts.get(first.part()));
+  }
+
   /** Those that a part reads of one of its inputs. */
   List<InputField> fieldsOf(Part.Input input) {
     List<InputField> all =

@@ -3,12 +3,15 @@ package flowjit.flink;
 import java.io.Serializable;
 import java.util.List;
 import java.util.concurrent.ScheduledFuture;
-import org.apache.flink.api.common.eventtime.WatermarkGenerator;
-import org.apache.flink.api.common.eventtime.WatermarkOutput;
+import org.apache.flink.api.common.state.ListState;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.functions.KeySelector;
+import org.apache.flink.runtime.jobgraph.JobType;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.BoundedMultiInput;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.operators.TwoInputStreamOperator;
 import org.apache.flink.streaming.api.operators.util.PausableRelativeClock;
@@ -27,10 +30,10 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
 
   /**
    * @param fields for each input, those that the part reads
-   * @param makesWatermarks from its `time` stage, in place of the ones that come in
+   * @param ownTime from which it makes watermarks, in place of the ones that come in; or null
    */
   record Setup(
-      byte[] request, int index, Part part, List<List<InputField>> fields, boolean makesWatermarks)
+      byte[] request, int index, Part part, List<List<InputField>> fields, TimeStage ownTime)
       implements Serializable {}
 
   private final Setup setup;
@@ -40,8 +43,8 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
   private transient Columns[] batches;
   private transient int[][] groups; // Of each row in the batches.
   private transient PartMetrics counters;
-  private transient WatermarkGenerator<Void> generator;
-  private transient WatermarkOutput generated;
+  private transient TaskWatermark generator;
+  private transient ListState<Long> savedWatermark; // Only `idle` needs it.
   private transient long emittedWatermark;
   private transient ScheduledFuture<?> timer;
   private transient long timerTime;
@@ -52,6 +55,17 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
+    if (getContainingTask().getEnvironment().getJobType() == JobType.BATCH) {
+      throw BatchMode.refusal();
+    }
+    // No timer of Flink's is set, and RocksDB would save heap timers in the key groups' place.
+    timeServiceManager = null;
+    if (hasIdle()) {
+      savedWatermark =
+          context
+              .getOperatorStateStore()
+              .getListState(new ListStateDescriptor<>("watermark", Types.LONG));
+    }
     if (setup.part.placement() != Part.Placement.LOCAL) {
       keyGroups = new KeyGroups(getRuntimeContext().getTaskInfo());
     }
@@ -76,17 +90,24 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
     counters = new PartMetrics(getMetricGroup());
     emittedWatermark = Long.MIN_VALUE;
     timerTime = Long.MAX_VALUE;
-    if (setup.makesWatermarks) {
+    if (setup.ownTime != null) {
       var clock = new PausableRelativeClock(getProcessingTimeService().getClock());
       getContainingTask()
           .getEnvironment()
           .getMetricGroup()
           .getIOMetricGroup()
           .registerBackPressureListener(clock);
-      generator = setup.part.time().watermarks(clock);
-      generated = new GeneratedWatermarks();
+      long restored = Long.MIN_VALUE;
+      for (long each : hasIdle() ? savedWatermark.get() : List.<Long>of()) {
+        restored = Math.max(restored, each);
+      }
+      generator = new TaskWatermark(setup.ownTime, clock, restored);
     }
     wakeBy(now()); // Restored timers may be due.
+  }
+
+  private boolean hasIdle() {
+    return setup.ownTime != null && setup.ownTime.hasIdle();
   }
 
   final void take(int input, KeySelector<?, ?> keySelector, Row row) throws Exception {
@@ -117,9 +138,21 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
       part.push(input, batches[input], keyGroups == null ? null : groups[input]);
       batches[input].clear();
       if (generator != null && part.greatestTime() != Long.MIN_VALUE) {
-        generator.onEvent(null, Micros.toMillis(part.greatestTime()), generated);
-        generator.onPeriodicEmit(generated);
+        generator.addRow(Micros.toMillis(part.greatestTime()));
+        generateWatermark();
       }
+    }
+  }
+
+  private void generateWatermark() {
+    long watermark = generator.update();
+    if (watermark != Long.MIN_VALUE) {
+      output.emitWatermarkStatus(WatermarkStatus.ACTIVE);
+      advance(watermark);
+    }
+    // So that it holds back no other task, whose rows may come faster than the clock goes.
+    if (generator.isIdle()) {
+      output.emitWatermarkStatus(WatermarkStatus.IDLE);
     }
   }
 
@@ -148,12 +181,6 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
     super.processWatermarkStatus(status);
   }
 
-  @Override
-  protected void processWatermarkStatus(WatermarkStatus status, int index) throws Exception {
-    flush();
-    super.processWatermarkStatus(status, index);
-  }
-
   private long now() {
     return getProcessingTimeService().getCurrentProcessingTime();
   }
@@ -176,8 +203,8 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
     timerTime = Long.MAX_VALUE;
     flush();
     part.advanceClock();
-    if (generator != null && setup.part.time().hasIdle()) {
-      generator.onPeriodicEmit(generated);
+    if (hasIdle()) {
+      generateWatermark();
       wakeBy(now() + IDLE_CHECK_MILLIS);
     }
     if (part.deadline() != Long.MAX_VALUE) {
@@ -201,14 +228,22 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
     if (keyGroups != null) {
       keyGroups.save(part, context.getRawKeyedOperatorStateOutput());
     }
+    if (hasIdle()) {
+      savedWatermark.update(List.of(generator.toSave()));
+    }
   }
 
   @Override
   public void finish() {
     flush();
     part.finish();
-    output.emitWatermarkStatus(WatermarkStatus.ACTIVE);
-    output.emitWatermark(Watermark.MAX_WATERMARK);
+    if (hasIdle() && setup.part.outputs().stream().noneMatch(Part.Output::isResult)) {
+      // With the other tasks idle, Flink would take its last watermark for that of them all.
+      output.emitWatermarkStatus(WatermarkStatus.IDLE);
+    } else {
+      output.emitWatermarkStatus(WatermarkStatus.ACTIVE);
+      output.emitWatermark(Watermark.MAX_WATERMARK);
+    }
     counters.update(part.counters());
   }
 
@@ -236,24 +271,6 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
   @SuppressWarnings("rawtypes")
   public void setKeyContextElement2(StreamRecord element) {}
 
-  private final class GeneratedWatermarks implements WatermarkOutput {
-    @Override
-    public void emitWatermark(org.apache.flink.api.common.eventtime.Watermark watermark) {
-      markActive();
-      advance(watermark.getTimestamp());
-    }
-
-    @Override
-    public void markIdle() {
-      output.emitWatermarkStatus(WatermarkStatus.IDLE);
-    }
-
-    @Override
-    public void markActive() {
-      output.emitWatermarkStatus(WatermarkStatus.ACTIVE);
-    }
-  }
-
   static final class OneInput extends PartOperator implements OneInputStreamOperator<Row, Row> {
     private static final long serialVersionUID = 1;
 
@@ -268,11 +285,63 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
   }
 
   static final class TwoInputs extends PartOperator
-      implements TwoInputStreamOperator<Row, Row, Row> {
+      implements TwoInputStreamOperator<Row, Row, Row>, BoundedMultiInput {
     private static final long serialVersionUID = 1;
+
+    private transient InputWatermarks inputs;
+    private transient long followed;
+    private transient boolean isIdle;
 
     TwoInputs(Setup setup) {
       super(setup);
+    }
+
+    @Override
+    public void open() throws Exception {
+      super.open();
+      inputs = new InputWatermarks();
+      followed = Long.MIN_VALUE;
+    }
+
+    @Override
+    public void processWatermark1(Watermark mark) throws Exception {
+      inputs.advance(0, mark.getTimestamp());
+      followInputs();
+    }
+
+    @Override
+    public void processWatermark2(Watermark mark) throws Exception {
+      inputs.advance(1, mark.getTimestamp());
+      followInputs();
+    }
+
+    @Override
+    public void endInput(int number) throws Exception {
+      inputs.advance(number - 1, Long.MAX_VALUE);
+      followInputs();
+    }
+
+    @Override
+    protected void processWatermarkStatus(WatermarkStatus status, int input) throws Exception {
+      inputs.setIdle(input, status.isIdle());
+      followInputs();
+    }
+
+    // Flink drops a watermark from a task that is marked idle.
+    private void followInputs() throws Exception {
+      if (inputs.combined() > followed) {
+        followed = inputs.combined();
+        setIdle(false);
+        processWatermark(new Watermark(followed));
+      }
+      setIdle(inputs.areIdle());
+    }
+
+    private void setIdle(boolean idle) throws Exception {
+      if (idle != isIdle) {
+        isIdle = idle;
+        processWatermarkStatus(idle ? WatermarkStatus.IDLE : WatermarkStatus.ACTIVE);
+      }
     }
 
     @Override

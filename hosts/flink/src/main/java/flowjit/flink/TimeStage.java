@@ -1,10 +1,6 @@
 package flowjit.flink;
 
 import java.io.Serializable;
-import org.apache.flink.api.common.eventtime.Watermark;
-import org.apache.flink.api.common.eventtime.WatermarkGenerator;
-import org.apache.flink.api.common.eventtime.WatermarkOutput;
-import org.apache.flink.util.clock.RelativeClock;
 
 /** The options of a `time` stage, in microseconds. Without `idle` that is negative. */
 record TimeStage(long lag, long idle) implements Serializable {
@@ -12,40 +8,16 @@ record TimeStage(long lag, long idle) implements Serializable {
     return idle >= 0;
   }
 
-  /** `clock` must stand still under backpressure, which would otherwise look like quiet. */
-  <T> WatermarkGenerator<T> watermarks(RelativeClock clock) {
-    return new WatermarkGenerator<>() {
-      private long watermark = Long.MIN_VALUE;
-      private boolean hasNewRows;
-      private long quietFrom = clock.relativeTimeMillis() + Micros.toMillisUp(idle);
+  TimeStage withoutIdle() {
+    return new TimeStage(lag, -1);
+  }
 
-      @Override
-      public void onEvent(T row, long time, WatermarkOutput output) {
-        if (time == Long.MIN_VALUE) {
-          return;
-        }
-        watermark = Math.max(watermark, time - Micros.toMillisUp(lag) - 1);
-        hasNewRows = true;
-      }
+  long idleMillis() {
+    return Micros.toMillisUp(idle);
+  }
 
-      @Override
-      public void onPeriodicEmit(WatermarkOutput output) {
-        long now = clock.relativeTimeMillis();
-        if (hasNewRows) {
-          quietFrom = now + Micros.toMillisUp(idle);
-          hasNewRows = false;
-        }
-        boolean isQuiet = hasIdle() && now > quietFrom;
-        if (watermark != Long.MIN_VALUE) {
-          watermark += isQuiet ? now - quietFrom : 0;
-          output.emitWatermark(new Watermark(watermark));
-        }
-        // So that it holds back no other task, whose rows may come faster than the clock goes.
-        if (isQuiet) {
-          quietFrom = now;
-          output.markIdle();
-        }
-      }
-    };
+  /** Flink's watermark after a row of that millisecond. */
+  long watermarkAfter(long time) {
+    return time - Micros.toMillisUp(lag) - 1;
   }
 }

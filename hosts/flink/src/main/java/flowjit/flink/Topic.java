@@ -1,5 +1,6 @@
 package flowjit.flink;
 
+import java.io.Serializable;
 import java.net.URLDecoder;
 import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
@@ -7,9 +8,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.flink.runtime.execution.SuppressRestartsException;
 
 /** A kafka:// address, as the command takes it. */
-record Topic(String brokers, String name, Map<String, String> options) {
+record Topic(String brokers, String name, Map<String, String> options) implements Serializable {
   static final String SCHEME = "kafka://";
 
   private static final Pattern ADDRESS =
@@ -30,7 +32,9 @@ record Topic(String brokers, String name, Map<String, String> options) {
       }
       // A plus belongs to a time's offset, and is no space.
       String value = URLDecoder.decode(pair[1].replace("+", "%2B"), StandardCharsets.UTF_8);
-      topic.options.put(pair[0], value);
+      if (topic.options.put(pair[0], value) != null) {
+        throw topic.refusal(pair[0] + " is given twice");
+      }
     }
     return topic;
   }
@@ -45,5 +49,16 @@ record Topic(String brokers, String name, Map<String, String> options) {
 
   FlowException refusal(String reason) {
     return new FlowException("topic " + name + ": " + reason);
+  }
+
+  /** One that no restart would cure, so that Flink lets the job fail. */
+  RuntimeException lastingRefusal(String reason) {
+    return new SuppressRestartsException(refusal(reason));
+  }
+
+  FlowException failure(String what, Throwable cause) {
+    FlowException failure = refusal(what + ": " + cause.getMessage());
+    failure.initCause(cause);
+    return failure;
   }
 }

@@ -4,7 +4,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
+import java.util.function.Function;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.dag.Transformation;
@@ -20,13 +20,15 @@ final class Topology {
   private final List<SingleOutputStreamOperator<Row>> operators = new ArrayList<>();
   private final Map<String, DataStream<Row>> results = new LinkedHashMap<>();
 
-  /** A part for which `followsInput` holds makes no watermarks of its own. */
-  Topology(JobPlan plan, List<DataStream<Row>> inputs, String name, Predicate<Part> followsInput) {
+  /** `ownTime` gives the stage from which a part makes watermarks, or null if it makes none. */
+  Topology(
+      JobPlan plan, List<DataStream<Row>> inputs, String name, Function<Part, TimeStage> ownTime) {
+    BatchMode.refuse(inputs);
     this.plan = plan;
     this.inputs = inputs;
     for (Part part : plan.parts()) {
       // It has no outputs if it is an input that none of the wanted streams comes from.
-      operators.add(part.outputs().isEmpty() ? null : add(part, name, followsInput.test(part)));
+      operators.add(part.outputs().isEmpty() ? null : add(part, name, ownTime.apply(part)));
     }
   }
 
@@ -34,7 +36,7 @@ final class Topology {
     return results.get(name);
   }
 
-  private SingleOutputStreamOperator<Row> add(Part part, String name, boolean inputWatermarks) {
+  private SingleOutputStreamOperator<Row> add(Part part, String name, TimeStage ownTime) {
     String uid = name + "-" + operators.size();
     if (inputs.get(0).getExecutionEnvironment().getTransformations().stream()
         .anyMatch(earlier -> uid.equals(earlier.getUid()))) {
@@ -47,7 +49,7 @@ final class Topology {
             operators.size(),
             part,
             part.inputs().stream().map(plan::fieldsOf).toList(),
-            part.time() != null && !inputWatermarks);
+            ownTime);
     String title = name + ": " + part.title();
     TypeInformation<Row> type = Column.rowType(part.outputs().get(0).rowColumns());
     DataStream<Row> first = arriving(part, 0);

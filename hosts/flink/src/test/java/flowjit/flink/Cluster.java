@@ -68,6 +68,11 @@ final class Cluster {
     await(start(job));
   }
 
+  void cancel(JobID job) throws Exception {
+    flink.cancelJob(job).get();
+    flink.requestJobResult(job).get();
+  }
+
   void awaitRunning(JobID job) throws Exception {
     until(
         "every task runs",

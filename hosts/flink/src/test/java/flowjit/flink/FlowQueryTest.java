@@ -13,6 +13,7 @@ import java.time.LocalDateTime;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.common.eventtime.Watermark;
 import org.apache.flink.api.common.eventtime.WatermarkGenerator;
 import org.apache.flink.api.common.eventtime.WatermarkGeneratorSupplier;
@@ -31,6 +32,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.EnumSource;
 
 final class FlowQueryTest {
   private static final Instant NOON = Instant.parse("2024-03-04T12:00:00Z");
@@ -257,6 +259,26 @@ final class FlowQueryTest {
     String said =
         assertThrows(FlowException.class, () -> FlowQuery.of(query).apply(rows)).getMessage();
     assertTrue(said.contains(message), said);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"BATCH", "AUTOMATIC"})
+  void batchModeIsRefused(RuntimeExecutionMode mode) {
+    FlowQuery query = FlowQuery.of("key by shop | window count 2 sum(n)");
+    DataStream<Row> rows = sales(sale(1, "a", 1));
+    DataStream<Row> beforeTheModeIsSet = query.apply(rows);
+    job.setRuntimeMode(mode);
+    var refusal = assertThrows(FlowException.class, () -> query.name("after").apply(rows));
+    assertTrue(refusal.getMessage().contains("execution.runtime-mode=STREAMING"));
+    expectFailure(beforeTheModeIsSet, "execution.runtime-mode=STREAMING");
+  }
+
+  @Test
+  void automaticModeRunsAnEndlessSource() throws Exception {
+    Orders.holdAt(Orders.COUNT);
+    job.setRuntimeMode(RuntimeExecutionMode.AUTOMATIC);
+    FlowQuery query = FlowQuery.of("window global count()");
+    assertEquals(List.of("" + Orders.COUNT), linesOf(query.apply(Orders.in(job))));
   }
 
   @Test

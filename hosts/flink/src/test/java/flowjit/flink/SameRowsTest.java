@@ -15,6 +15,7 @@ import java.util.TreeMap;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ExternalizedCheckpointRetention;
 import org.apache.flink.configuration.RestartStrategyOptions;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.SavepointFormatType;
@@ -151,6 +152,27 @@ final class SameRowsTest {
     Orders.holdAt(Orders.COUNT);
     cluster.run(job(1, second, QUERIES));
     expectTheCommandsRows();
+  }
+
+  @Test
+  void afterACheckpointOnRocksDbWithHeapTimers() throws Exception {
+    Configuration rocks = new Configuration();
+    rocks.setString("state.backend.type", "rocksdb");
+    rocks.setString("state.backend.rocksdb.timer-service.factory", "HEAP");
+    rocks.set(
+        CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
+        ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
+    Map<String, String> query = Map.of("join", QUERIES.get("join"));
+    StreamExecutionEnvironment first = job(2, null, query);
+    first.configure(rocks);
+    JobID id = runUntil(Orders.COUNT / 2, first);
+    String checkpoint = cluster.flink.triggerCheckpoint(id).get();
+    cluster.cancel(id);
+    StreamExecutionEnvironment second = job(3, checkpoint, query);
+    second.configure(rocks);
+    Orders.holdAt(Orders.COUNT);
+    cluster.run(second);
+    assertIterableEquals(EXPECTED.get("join"), Collected.lines("join"));
   }
 
   @Test

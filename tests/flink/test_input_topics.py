@@ -1,0 +1,164 @@
+"""The job jar loses no row of a topic, whatever happens to the cluster."""
+
+import json
+import signal
+import time
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer, TopicPartition
+from harness import running_broker
+
+CHECKPOINTS = "execution.checkpointing.interval: 300ms\n"
+NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)
+
+
+def at(seconds):
+    return {"ts": (NOON + timedelta(seconds=seconds)).isoformat()}
+
+
+def now():
+    return json.dumps({"ts": datetime.now(UTC).isoformat()})
+
+
+def counted(topic):
+    return sum(row["n"] for row in topic.rows())
+
+
+def committed(topic, group):
+    request = ConsumerGroupTopicPartitions(group)
+    found = topic.broker.admin.list_consumer_group_offsets([request])[group].result()
+    offsets = [each for each in found.topic_partitions if each.topic == topic.name]
+    return {each.partition: each.offset for each in offsets}
+
+
+def open_transaction(topic, value):
+    producer = Producer(topic.broker.settings | {"transactional.id": topic.name})
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.produce(topic.name, value, partition=0)
+    producer.flush()
+    return producer
+
+
+def test_idle_takes_neither_an_outage_nor_an_open_transaction_for_silence(submit, broker):
+    source, sink = broker.topic(partitions=3), broker.topic()
+    query = "input rows(ts: time) | time ts lag 1s idle 2s | window tumble 500ms n = count()"
+    run = submit(query, source.url, "--output", sink.url)
+    producer = Producer(broker.settings | {"enable.idempotence": True})
+    sent = 0
+
+    def send_for(seconds):
+        nonlocal sent
+        for _ in range(10 * seconds):
+            producer.produce(source.name, now(), partition=sent % 2)
+            sent += 1
+            time.sleep(0.1)
+
+    send_for(1)
+    run.until(lambda: counted(sink) == sent)
+    send_for(1)
+    with broker.frozen():
+        send_for(6)
+    send_for(1)
+    run.until(lambda: counted(sink) == sent)
+
+    transaction = open_transaction(source, now())
+    time.sleep(5)
+    transaction.commit_transaction()
+    run.until(lambda: counted(sink) == sent + 1)
+
+
+def test_a_new_partition_is_waited_for_and_another_topic_is_refused(submit, broker, tmp_path):
+    source, sink = broker.topic(), broker.topic()
+    query = "input rows(ts: time) | time ts lag 0s | window tumble 1s n = count()"
+    source.send([at(0), at(1)])
+    run = submit(query, f"{source.url}?group=growth", "--output", sink.url, settings=CHECKPOINTS)
+    # One of the two tasks has no partition, and holds nothing back.
+    run.until(lambda: counted(sink) == 1)
+
+    source.grow(3)
+    source.send([at(2)], 1)
+    source.send([at(100)], 0)
+    source.send([at(3), at(100)], 2)
+    run.until(lambda: counted(sink) == 2)
+    source.send([at(100)], 1)
+    run.until(lambda: counted(sink) == 4)
+    run.until(lambda: committed(source, "growth") == {0: 3, 1: 2, 2: 2})
+
+    run.process.send_signal(signal.SIGSTOP)  # So that it never finds the topic missing.
+    source.delete()
+    source.create()
+    for partition in range(3):
+        source.send([at(200)] * 5, partition)
+    run.process.send_signal(signal.SIGCONT)
+    run.fails(f"topic {source.name}: it was deleted and made again")
+
+    again = {"settings": CHECKPOINTS, "checkpoint": run.last_checkpoint()}
+    submit(query, source.url, "--output", sink.url, **again).fails("deleted and made again")
+    (tmp_path / "other").mkdir()
+    with running_broker(tmp_path / "other") as other:
+        namesake = other.topic(partitions=3, name=source.name)
+        submit(query, namesake.url, "--output", sink.url, **again).fails("of another cluster")
+
+
+def test_idle_goes_on_after_a_restore_and_deleted_offsets_fail_the_job(submit, broker):
+    old, recent, sink = broker.topic(), broker.topic(partitions=2), broker.topic()
+    query = """input old(ts: time)
+    input recent(ts: time)
+    from old | time ts lag 0s idle 3s | into early
+    from recent | time ts lag 0s idle 3s | union early | window tumble 1m n = count()"""
+    inputs = ["--input", f"old={old.url}?group=idle", "--input", f"recent={recent.url}?group=idle"]
+
+    def start(*more, after=None):
+        checkpoint = after and after.last_checkpoint()
+        arguments = [*inputs, "--output", sink.url, *more]
+        return submit(query, *arguments, settings=CHECKPOINTS, checkpoint=checkpoint)
+
+    old.send([at(-10_000_000)])
+    recent.send([at(59)])
+    first = start()
+    first.until(lambda: committed(old, "idle") and committed(recent, "idle") == {0: 1, 1: 0})
+    first.kill()
+    second = start(after=first)
+    second.until(lambda: counted(sink) == 2)
+    second.kill()
+
+    recent.send([at(600), at(601), at(659)], 1)
+    [deleted] = broker.admin.delete_records([TopicPartition(recent.name, 1, 2)]).values()
+    deleted.result()
+    loss = "offsets 0 to 1 of partition 1 were deleted before they were read"
+    start(after=second).fails(loss, "auto.offset.reset=earliest")
+    Path("kafka.properties").write_text("auto.offset.reset=earliest\n")
+    last = start("--kafka-config", "kafka.properties", after=second)
+    last.until(lambda: counted(sink) == 3)
+    assert loss in last.said()
+
+
+def test_from_a_groups_offsets_to_the_high_watermark_with_tombstones(submit, broker):
+    source, sink = broker.topic(partitions=2), broker.topic()
+    source.send([{"n": 0}, {"n": 1}])
+    source.send([{"n": 2}, None, ""], 1, key="k")
+    consumer = Consumer(broker.settings | {"group.id": "ends"})
+    consumer.commit(offsets=[TopicPartition(source.name, 0, 1)], asynchronous=False)
+    consumer.close()
+    transaction = open_transaction(source, '{"n": 3}')
+    source.send([{"n": 4}])
+
+    query = "input rows(n: int) | select n, kafka_deleted"
+    address = f"{source.url}?group=ends&start=committed&stop=end"
+    run = submit(query, address, "--output", sink.url, settings=CHECKPOINTS)
+    run.until(lambda: len(sink.rows()) == 3)
+    source.send([{"n": 5}])
+    transaction.commit_transaction()
+    run.succeeds()
+    found = [(row["n"], row["kafka_deleted"]) for row in sink.rows()]
+    assert sorted(found, key=str) == [(1, False), (2, False), (3, False), (4, False), (None, True)]
+    assert committed(source, "ends") == {0: 4, 1: 3}
+
+
+def test_a_second_time_stage_cannot_tell_partitions_apart(submit, broker):
+    query = """input rows(ts: time) | time ts | into once
+    from rows | time ts lag 1s | union once | window tumble 1m count()"""
+    source = broker.topic(partitions=3)
+    submit(query, f"{source.url}?stop=end", "--output", "out").fails("share one `time` stage")
