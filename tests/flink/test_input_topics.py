@@ -78,6 +78,7 @@ def test_a_new_partition_is_waited_for_and_another_topic_is_refused(submit, brok
     run.until(lambda: counted(sink) == 1)
 
     source.grow(3)
+    run.until(lambda: len(broker.admin.list_topics().topics[source.name].partitions) == 3)
     source.send([at(2)], 1)
     source.send([at(100)], 0)
     source.send([at(3), at(100)], 2)

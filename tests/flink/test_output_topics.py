@@ -8,6 +8,9 @@ from confluent_kafka.admin import (
     AclBinding,
     AclOperation,
     AclPermissionType,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
     ResourcePatternType,
     ResourceType,
 )
@@ -60,6 +63,21 @@ def test_what_the_topic_would_refuse_is_set_aside(submit, broker):
 def test_otherwise_it_fails_the_job_though_the_topic_is_new(submit, broker):
     run = submit(QUERY, rows_file([row(7, 1)]), "--output", f"kafka://{broker.address}/new?time=ts")
     run.fails('topic new: row {"id":7,', "message.timestamp.after.max.ms", "--rejects")
+
+
+def test_the_job_recovers_every_row_once_the_limit_is_raised(submit, broker):
+    source, sink = broker.topic(partitions=2), broker.topic(config={"max.message.bytes": "1000"})
+    query = """input rows(id: int, ts: time, text: string)
+    time ts lag 0s | key by id | window tumble 1d text = max(text) | select id, text"""
+    for partition in range(2):
+        source.send([row(partition, text="x" * 2000), row(9, 2)], partition)
+    settings = "execution.checkpointing.interval: 300ms\n"
+    run = submit(query, source.url, "--output", sink.url, settings=settings)
+    run.until(lambda: "raise the topic's max.message.bytes" in run.said())
+    limit = ConfigEntry("max.message.bytes", "9000", incremental_operation=AlterConfigOpType.SET)
+    raised = ConfigResource(ResourceType.TOPIC, sink.name, incremental_configs=[limit])
+    broker.admin.incremental_alter_configs([raised])[raised].result()
+    run.until(lambda: sorted(each["id"] for each in sink.rows()) == [0, 1])
 
 
 def test_a_topic_whose_limits_are_secret_is_written(submit, broker):

@@ -192,11 +192,16 @@ final class TopicEnumerator implements SplitEnumerator<Partition, KnownTopic> {
             ? input.topic().refusal("there is no such topic on " + input.topic().brokers())
             : surveyor.notTheSame("it was deleted");
       }
-    } else if (error instanceof SuppressRestartsException refusal) {
+      return;
+    }
+    if (error instanceof SuppressRestartsException refusal) {
       throw refusal;
-    } else if (isStarting || !(error instanceof RetriableException)) {
+    }
+    if (isStarting || !(error instanceof RetriableException)) {
       throw input.topic().failure("cannot read it from " + input.topic().brokers(), error);
-    } else if (!isAway) {
+    }
+    missingSince = NEVER;
+    if (!isAway) {
       isAway = true;
       LOG.warn("topic {}: waiting for its brokers: {}", input.topic().name(), error.toString());
     }

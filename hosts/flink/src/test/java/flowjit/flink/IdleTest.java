@@ -106,9 +106,10 @@ final class IdleTest {
 
   @Test
   void anOldInputHoldsNoOtherBackWhenAllAreIdle() throws Exception {
-    task("a", 0).add(justBefore(-10_000));
-    task("b", 1).add(justBefore(1));
     JobID id = startUnion();
+    task("a", 0).add(justBefore(-10_000));
+    awaitCounts("1");
+    task("b", 1).add(justBefore(1));
     awaitCounts("1", "1");
     cluster.cancel(id);
   }
