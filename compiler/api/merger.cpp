@@ -13,12 +13,18 @@ bool selects(size_t selector, size_t index) { return selector == FLOWJIT_ALL || 
 }  // namespace
 
 Merger::Merger(const Program& program, Engine& engine, Settings settings)
-    : program_(program), engine_(engine), settings_(std::move(settings)) {
+    : program_(program),
+      engine_(engine),
+      settings_(std::move(settings)),
+      paced_until_(program.timing().idle_stages.size()) {
   const plan::Plan& plan = program.plan();
   for (const plan::Input& planned : plan.inputs) {
     const size_t index = inputs_.size();
     Input& input = inputs_.emplace_back();
     input.lanes.push_back({index, RowBuffer(program.inputs()[index].held_types)});
+    for (const IdleStage& stage : program.timing().idle_stages) {
+      if (stage.inputs[index]) input.longest_idle = std::max(input.longest_idle, stage.after);
+    }
     if (planned.is_table) {
       input.order = Order::Table;
     } else if (settings_.host_watermark) {
@@ -79,6 +85,13 @@ flowjit_demand Merger::demand(size_t input, size_t partition) const {
   if (engine_.is_satisfied(input)) return FLOWJIT_SATISFIED;
   const bool merges = tables_read_ && inputs_[input].order == Order::Time;
   return (merges ? !lane.ready : can_pass(lane)) ? FLOWJIT_WANTED : FLOWJIT_WAITING;
+}
+
+bool Merger::holds_others_back(size_t input, size_t partition) const {
+  const Lane& lane = inputs_[input].lanes[partition];
+  return tables_read_ && !settings_.sort && inputs_[input].order == Order::Time &&
+         !inputs_[input].idle && !lane.ready && !lane.finished &&
+         std::ranges::any_of(timed_, &Lane::holds_rows);
 }
 
 bool Merger::can_pass(const Lane& lane) const {

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <vector>
 
+#include "base/silence.h"
 #include "compiler/api/program.h"
 #include "compiler/api/row_buffer.h"
 #include "compiler/api/snapshot.h"
@@ -44,6 +46,10 @@ class Merger {
   void advance_watermark(size_t input, int64_t watermark);
   void advance_clock(int64_t now);
   int64_t next_deadline() const;
+  // One for each partition. From then on, only these count toward the input's `idle`.
+  void report_silences(size_t input, std::span<const std::optional<Silence>> silences);
+  // Whether rows are held for want of one from this partition, with no `idle` to end the wait.
+  bool holds_others_back(size_t input, size_t partition) const;
 
   void save(SnapshotWriter& writer) const;
   // After the engine has been restored.
@@ -64,6 +70,8 @@ class Merger {
     bool closed = false;            // Finished, and all taken.
     int64_t greatest = kBeforeAll;  // Of the rows taken, if the input has partitions.
     int64_t last_arrival = 0;
+    int64_t silent_until = kAfterAll;  // As far as the host knows.
+    bool in_doubt = false;             // It may have rows that cannot be seen yet.
 
     bool holds_rows() const { return next < rows.size(); }
   };
@@ -81,6 +89,7 @@ class Merger {
     StageId time_stage = 0;
     int64_t lag = 0;
     std::optional<int64_t> idle;
+    int64_t longest_idle = 0;  // Also of later `time` stages.
     std::vector<Lane> lanes;
     int64_t reach = kBeforeAll;    // The least of its partitions' greatest times.
     int64_t promise = kBeforeAll;  // The host's watermark.
@@ -113,7 +122,9 @@ class Merger {
   // In merger_idle.cpp.
   bool is_quiet(const Lane& lane) const;
   int64_t idle_from(const IdleStage& stage) const;
-  void pace_idle_stages(int64_t before);
+  int64_t silent_until(const IdleStage& stage) const;
+  void pace_idle_stages();
+  int64_t reach_of_partners(const IdleStage& stage) const;
   void follow_active_inputs();
 
   const Program& program_;
@@ -122,6 +133,7 @@ class Merger {
   std::vector<Input> inputs_;
   std::vector<Lane*> timed_;  // In the order that settles ties.
   std::vector<Lookout> lookouts_;
+  std::vector<int64_t> paced_until_;  // By idle stage.
   bool tables_read_ = false;
   int64_t clock_ = 0;
   // Time that passed before the run started, or while it was stopped, is not idle time.

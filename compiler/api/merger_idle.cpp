@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/api/info.h"
 #include "compiler/api/merger.h"
 
 namespace flowjit::api {
@@ -15,7 +16,32 @@ constexpr int64_t kShortestWaitMicros = 1000;
 
 bool Merger::is_quiet(const Lane& lane) const {
   const std::optional<int64_t>& idle = inputs_[lane.input].idle;
-  return idle && clock_started_ && !lane.holds_rows() && clock_ - lane.last_arrival >= *idle;
+  return idle && clock_started_ && !lane.holds_rows() && !lane.in_doubt &&
+         std::min(clock_, lane.silent_until) - lane.last_arrival >= *idle;
+}
+
+// Time that is not known to be silent takes as much back from the silence before it. So with
+// `idle 30s`, a partition that has been silent for an hour is waited for again for 6 s after an
+// outage of 6 s, while the rows that were held up arrive, and a hiccup does not start it afresh.
+void Merger::report_silences(size_t index, std::span<const std::optional<Silence>> silences) {
+  Input& input = inputs_[index];
+  const auto ticks = [&](int64_t time) {
+    return convert_time(time, kMicros, program_.precision());
+  };
+  for (size_t partition = 0; partition < input.lanes.size(); ++partition) {
+    Lane& lane = input.lanes[partition];
+    const std::optional<Silence>& silence = silences[partition];
+    if (lane.silent_until == kAfterAll) lane.silent_until = lane.last_arrival;
+    lane.in_doubt = !silence;
+    if (silence) {
+      const int64_t from = ticks(silence->from);
+      const int64_t known = std::max(lane.silent_until, lane.last_arrival);
+      const int64_t counted = std::min(known - lane.last_arrival, input.longest_idle);
+      if (from > known) lane.last_arrival = from - std::max<int64_t>(counted - (from - known), 0);
+      lane.silent_until = ticks(silence->until);
+    }
+    if (input.order == Order::Time) update(lane);
+  }
 }
 
 // When the stage becomes idle if no row comes, or kAfterAll.
@@ -27,11 +53,21 @@ int64_t Merger::idle_from(const IdleStage& stage) const {
     if (!stage.inputs[index]) continue;
     ended &= inputs_[index].ended;
     for (const Lane& lane : inputs_[index].lanes) {
-      if (lane.holds_rows()) return kAfterAll;
+      if (lane.holds_rows() || (lane.in_doubt && !lane.finished)) return kAfterAll;
       last_arrival = std::max(last_arrival, lane.last_arrival);
     }
   }
   return ended ? kAfterAll : last_arrival + stage.after;
+}
+
+int64_t Merger::silent_until(const IdleStage& stage) const {
+  int64_t until = clock_;
+  for (size_t index = 0; index < inputs_.size(); ++index) {
+    for (const Lane& lane : inputs_[index].lanes) {
+      if (stage.inputs[index] && !lane.finished) until = std::min(until, lane.silent_until);
+    }
+  }
+  return until;
 }
 
 void Merger::advance_clock(int64_t now) {
@@ -54,41 +90,56 @@ void Merger::advance_clock(int64_t now) {
     const auto furthest = std::ranges::max_element(input.lanes, {}, &Lane::greatest);
     advance_reach(input, reach != kAfterAll ? reach : furthest->greatest);
   }
-  pace_idle_stages(before);
+  pace_idle_stages();
   follow_active_inputs();
 }
 
-void Merger::pace_idle_stages(int64_t before) {
-  for (const IdleStage& stage : program_.timing().idle_stages) {
-    const int64_t from = std::max(before, idle_from(stage));
-    if (from >= clock_) continue;
+void Merger::pace_idle_stages() {
+  const std::vector<IdleStage>& stages = program_.timing().idle_stages;
+  for (size_t index = 0; index < stages.size(); ++index) {
+    const IdleStage& stage = stages[index];
+    const int64_t until = std::max(paced_until_[index], silent_until(stage));
+    const int64_t from = std::max(std::exchange(paced_until_[index], until), idle_from(stage));
+    if (from >= until) continue;
     const int64_t watermark = engine_.progress(stage.id).watermark;
     if (watermark == kBeforeAll || watermark >= last_watermark()) continue;
     engine_.advance_watermark(
-        stage.id, std::min(watermark, last_watermark() - (clock_ - from)) + (clock_ - from));
+        stage.id, std::min(watermark, last_watermark() - (until - from)) + (until - from));
   }
 }
 
-// An idle input must not hold back a join or union with inputs that move faster than the clock, or
-// for good because it has never had a row. So it keeps up with the slowest of them.
+// That of the slowest active one, or else of the one that has come furthest.
+int64_t Merger::reach_of_partners(const IdleStage& stage) const {
+  int64_t slowest = kAfterAll;
+  int64_t furthest = kBeforeAll;
+  for (size_t index = 0; index < inputs_.size(); ++index) {
+    const Input& other = inputs_[index];
+    if (other.order != Order::Time || !stage.partners[index]) continue;
+    const TimeProgress progress = engine_.progress(other.time_stage);
+    if (other.ended) {
+      if (progress.greatest != kBeforeAll) furthest = std::max(furthest, progress.greatest - 1);
+      continue;
+    }
+    const int64_t reach =
+        progress.watermark == kBeforeAll
+            ? kBeforeAll
+            : std::min(progress.watermark, program_.timing().event_times.last) + other.lag;
+    furthest = std::max(furthest, reach);
+    if (!std::ranges::all_of(other.lanes, [&](auto& one) { return is_quiet(one); })) {
+      slowest = std::min(slowest, reach);
+    }
+  }
+  return slowest != kAfterAll ? slowest : furthest;
+}
+
+// An idle input must not hold back a join or union, whether the others move faster than the clock,
+// its own last row is old, or it has never had one. So it keeps up with them.
 void Merger::follow_active_inputs() {
   for (const IdleStage& stage : program_.timing().idle_stages) {
-    if (idle_from(stage) > clock_) continue;
-    const bool has_started = engine_.progress(stage.id).watermark != kBeforeAll;
-    int64_t slowest = kAfterAll;
-    for (size_t index = 0; index < inputs_.size(); ++index) {
-      const Input& other = inputs_[index];
-      if (other.order != Order::Time || other.ended || stage.inputs[index]) continue;
-      const int64_t watermark = engine_.progress(other.time_stage).watermark;
-      const bool quiet = std::ranges::all_of(other.lanes, [&](auto& one) { return is_quiet(one); });
-      if (quiet && (has_started || watermark == kBeforeAll)) continue;
-      slowest = std::min(slowest,
-                         watermark == kBeforeAll
-                             ? kBeforeAll
-                             : std::min(watermark, program_.timing().event_times.last) + other.lag);
-    }
-    if (slowest == kAfterAll || slowest == kBeforeAll) continue;
-    engine_.advance_watermark(stage.id, slowest - program_.timing().lineage.at(stage.id).lag);
+    if (idle_from(stage) > silent_until(stage)) continue;
+    const int64_t reach = reach_of_partners(stage);
+    if (reach == kBeforeAll) continue;
+    engine_.advance_watermark(stage.id, reach - program_.timing().lineage.at(stage.id).lag);
   }
 }
 

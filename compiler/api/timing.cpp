@@ -117,6 +117,9 @@ Timing analyze_timing(const Plan& plan) {
                         std::holds_alternative<Compute>(stage.operation);
     }
     timing.lineage[stage.id] = rows;
+    for (IdleStage& idle : timing.idle_stages) {
+      if ((rows.inputs & idle.inputs).any()) idle.partners |= rows.inputs & ~idle.inputs;
+    }
   }
   return timing;
 }

@@ -23,6 +23,7 @@ struct IdleStage {
   StageId id = 0;
   int64_t after = 0;
   std::bitset<plan::kMaxInputs> inputs;
+  std::bitset<plan::kMaxInputs> partners;  // The other inputs, whose rows meet its own.
 };
 
 struct Timing {

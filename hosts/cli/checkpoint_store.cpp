@@ -36,12 +36,12 @@ std::optional<uint64_t> number_in(std::string_view name) {
 }  // namespace
 
 CheckpointStore::CheckpointStore(const std::string& folder)
-    : folder_(folder), directory_(open_folder(folder)) {
-  if (::flock(directory_.fd(), LOCK_EX | LOCK_NB) == 0) return;
-  if (errno != EWOULDBLOCK) throw_errno("lock", folder);
-  throw std::runtime_error(fmt::format(
-      "another process is using the checkpoint folder {}: stop it, or name another folder",
-      folder));
+    : folder_(folder), directory_(open_folder(folder)) {}
+
+bool CheckpointStore::try_to_lock() {
+  if (::flock(directory_.fd(), LOCK_EX | LOCK_NB) == 0) return true;
+  if (errno != EWOULDBLOCK) throw_errno("lock", folder_);
+  return false;
 }
 
 std::string CheckpointStore::path(uint64_t number) const {

@@ -10,12 +10,14 @@
 
 namespace flowjit::cli {
 
-// A folder of numbered checkpoints, locked for as long as this object lives. Each is first written
-// as pending, and counts once it is promoted.
+// A folder of numbered checkpoints. Each is first written as pending, and counts once it is
+// promoted.
 class CheckpointStore {
  public:
   explicit CheckpointStore(const std::string& folder);
 
+  // False if another process has the lock. It is held for as long as this object lives.
+  bool try_to_lock();
   const std::string& folder() const { return folder_; }
   // A random name for the job, made at the first call and kept in the folder.
   std::string job_id();

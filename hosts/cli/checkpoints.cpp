@@ -13,6 +13,7 @@ namespace {
 
 constexpr const char* kSnapshotRecord = "snapshot";
 constexpr const char* kFinishedRecord = "finished";
+constexpr const char* kTopicsRecord = "output topics";
 constexpr const char* kRejectsSetting = "--rejects";
 
 // Without its folder or broker, so that a job can move.
@@ -60,38 +61,85 @@ std::string setting_text(const Records& settings, const std::string& flag) {
 
 }  // namespace
 
-Checkpoints::Checkpoints(const RunArguments& arguments, Inputs& inputs, Outputs& outputs)
-    : inputs_(inputs),
+Checkpoints::Checkpoints(CheckpointStore& store, const RunArguments& arguments, Inputs& inputs,
+                         Outputs& outputs)
+    : store_(store),
+      arguments_(arguments),
+      inputs_(inputs),
       outputs_(outputs),
-      store_(arguments.checkpoint),
       settings_(settings_of(arguments, outputs)) {
   const std::vector<uint64_t> numbers = store_.numbers();
   if (!numbers.empty()) number_ = numbers.front();
-  const auto topic = std::ranges::find_if(outputs.bindings(), io::is_kafka, &Binding::address);
-  if (topic != outputs.bindings().end()) {
-    transactions_ = io::open_transactions(topic->address, arguments.query.reading.kafka_config,
-                                          store_.job_id());
-    settle_pending();
+  std::vector<std::string> topics;
+  for (const Binding& output : outputs.bindings()) {
+    if (io::is_kafka(output.address)) topics.push_back(output.address);
+  }
+  if (!topics.empty()) {
+    transactions_ =
+        io::open_transactions(topics, arguments.query.reading.kafka_config, store_.job_id());
+    if (store_.read_pending(number_ + 1)) settle_pending();
   }
   if (number_ == 0) return;
   load_latest();
   compare_settings();
 }
 
-// Kafka's commit is the decision: a pending checkpoint holds just if its marker was committed.
+// Kafka's commit is the decision, and one that is under way is settled only by taking over.
 void Checkpoints::settle_pending() {
-  const std::optional<int64_t> committed = transactions_->last_committed();
-  const bool has_pending = store_.read_pending(number_ + 1).has_value();
-  if (has_pending && committed == number_ + 1) {
-    store_.promote(++number_);
-  } else if (committed ? committed != number_ : has_pending && number_ > 0) {
-    throw std::runtime_error(fmt::format(
-        "cannot resume from {}: it holds checkpoint {}, but Kafka {}, so results could be lost or "
-        "repeated. Put back the folder as it last was, or remove it to start again",
-        store_.folder(), number_,
-        committed ? fmt::format("has the results up to checkpoint {}", *committed)
-                  : "no longer knows whether the next one was committed"));
+  bool holds = last_committed(/*has_pending=*/true) > number_;
+  if (!holds) {
+    transactions_->take_over(static_cast<int64_t>(number_));
+    holds = last_committed(/*has_pending=*/true) > number_;
   }
+  if (holds) store_.promote(++number_);
+}
+
+// An outdated folder is refused before it can disturb the run that has the latest.
+void Checkpoints::take_over() {
+  if (!transactions_) return;
+  last_committed(/*has_pending=*/false);
+  transactions_->take_over(static_cast<int64_t>(number_));
+  last_committed(/*has_pending=*/false);
+}
+
+// Throws unless the folder has it.
+uint64_t Checkpoints::last_committed(bool has_pending) {
+  const auto refuse = [&](std::string_view why, std::string_view remedy) {
+    throw std::runtime_error(
+        fmt::format("cannot resume from {}: it holds checkpoint {}, but {}, so results could be "
+                    "lost or repeated. {}, or remove it to start again",
+                    store_.folder(), number_, why, remedy));
+  };
+  io::Transactions::Findings found;
+  if (const std::optional<int64_t> marker = transactions_->marker()) {
+    found.last_checkpoint = *marker;
+  } else if (number_ > 0) {
+    const std::string ends =
+        record_or_empty(store_.read(number_).value_or(Records()), kTopicsRecord);
+    found = transactions_->search(ends);
+    if (ends.empty() && has_pending) found.doubt = "the next one was being committed";
+    found.last_checkpoint = std::max(found.last_checkpoint, static_cast<int64_t>(number_));
+  }
+  const auto last = static_cast<uint64_t>(found.last_checkpoint);
+  if (last != number_ && (!has_pending || last != number_ + 1)) {
+    refuse(fmt::format("Kafka has the results up to checkpoint {}", last),
+           "Put back the folder as it last was");
+  }
+  if (!found.doubt.empty() && !arguments_.trust_checkpoint) {
+    refuse("Kafka no longer knows which was the last, and " + found.doubt,
+           "If this is the folder as it last was, give --trust-checkpoint once");
+  }
+  return last;
+}
+
+std::chrono::microseconds Checkpoints::interval() const {
+  const std::chrono::microseconds asked(arguments_.checkpoint_every);
+  return transactions_ ? std::min<std::chrono::microseconds>(asked, transactions_->timeout() / 2)
+                       : asked;
+}
+
+void Checkpoints::keep_alive() {
+  if (transactions_) transactions_->keep_alive();
 }
 
 void Checkpoints::load_latest() {
@@ -155,6 +203,7 @@ void Checkpoints::take(Instance& instance, bool finished) {
     if (!finished) records[input.rows_record()] = input.row_texts.save();
   }
   outputs_.sync(records);
+  if (transactions_) records[kTopicsRecord] = transactions_->position();
 
   store_.write_pending(number_ + 1, records);
   if (transactions_) transactions_->commit(static_cast<int64_t>(number_ + 1));

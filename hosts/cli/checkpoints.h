@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 
 #include "hosts/cli/checkpoint_store.h"
@@ -11,27 +12,36 @@ namespace flowjit::cli {
 // Decides where a job goes on from, and records how far it has come.
 class Checkpoints {
  public:
-  // Locks the folder and finds the checkpoint to resume. Throws if there is no safe one, or if the
-  // options differ from those that it was taken with.
-  Checkpoints(const RunArguments& arguments, Inputs& inputs, Outputs& outputs);
+  // Finds the checkpoint to resume in `store`, which is locked. Throws if there is no safe one, or
+  // if the options differ from those that it was taken with.
+  Checkpoints(CheckpointStore& store, const RunArguments& arguments, Inputs& inputs,
+              Outputs& outputs);
 
   // Empty for a new job. It lacks the snapshot after restore().
   const Records& resumed() const { return resumed_; }
+  uint64_t number() const { return number_; }
   bool is_finished() const;
   const std::shared_ptr<io::Transactions>& transactions() const { return transactions_; }
 
   void restore(Instance& instance);
+  // Ends any other run that writes this job's topics, so it comes once nothing can refuse this one.
+  void take_over();
+  // What was asked for, unless a transaction cannot last that long.
+  std::chrono::microseconds interval() const;
+  void keep_alive();
   void take(Instance& instance, bool finished);
 
  private:
   void settle_pending();
+  uint64_t last_committed(bool has_pending);
   void load_latest();
   void compare_settings() const;
   [[noreturn]] void refuse(std::string_view difference) const;
 
+  CheckpointStore& store_;
+  const RunArguments& arguments_;
   Inputs& inputs_;
   Outputs& outputs_;
-  CheckpointStore store_;
   Records settings_;
   std::shared_ptr<io::Transactions> transactions_;
   uint64_t number_ = 0;  // Of the checkpoint that holds; 0 if there is none.

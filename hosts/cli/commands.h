@@ -35,6 +35,8 @@ struct RunArguments {
   uint64_t memory_limit = 0;
   std::string checkpoint;
   int64_t checkpoint_every = 5'000'000;
+  bool standby = false;
+  bool trust_checkpoint = false;
 
   bool stats = false;
   bool trace = false;

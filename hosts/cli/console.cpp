@@ -1,9 +1,11 @@
 #include "hosts/cli/console.h"
 
+#include <fmt/chrono.h>
 #include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -12,6 +14,10 @@
 
 namespace flowjit::cli {
 namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::atomic<Clock::time_point> times_from = Clock::time_point::max();
 
 bool write_stderr(std::string text, bool is_status) {
   static std::mutex mutex;
@@ -24,8 +30,12 @@ bool write_stderr(std::string text, bool is_status) {
 }
 
 void show_labelled(Colour colour, std::string_view label, std::string_view message) {
-  write_stderr(fmt::format("{} {}\n", paint(STDERR_FILENO, colour, label), printable(message)),
-               false);
+  const std::string time = Clock::now() < times_from.load()
+                               ? ""
+                               : fmt::format("{:%FT%TZ} ", fmt::gmtime(std::time(nullptr)));
+  write_stderr(
+      fmt::format("{}{} {}\n", time, paint(STDERR_FILENO, colour, label), printable(message)),
+      false);
 }
 
 void paint_all(std::string& text, std::string_view label, Colour colour) {
@@ -68,6 +78,8 @@ void show_diagnostics(std::string_view rendered) {
   paint_all(text, "warning:", Colour::Yellow);
   write_stderr(std::move(text), false);
 }
+
+void show_times_after(std::chrono::seconds delay) { times_from = Clock::now() + delay; }
 
 void show_error(std::string_view message) { show_labelled(Colour::Red, "error:", message); }
 void show_warning(std::string_view message) { show_labelled(Colour::Yellow, "warning:", message); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,8 @@ std::string printable(std::string_view text);
 bool show_text(std::string_view lines);
 // Colours the "error:" and "warning:" of the compiler's messages.
 void show_diagnostics(std::string_view rendered);
+// From then on errors, warnings and notes start with the time.
+void show_times_after(std::chrono::seconds delay);
 void show_error(std::string_view message);
 void show_warning(std::string_view message);
 void show_note(std::string_view message);

@@ -25,6 +25,7 @@ Driver::Driver(const Parts& parts)
       takes_turns_((is_live_ && !parts.inputs.can_rewind()) ||
                    std::ranges::any_of(parts.inputs.addresses(), io::is_kafka)) {
   parts_.instance.on_result([this](Rows rows) {
+    has_changed_ = true;
     if (!is_abandoned()) parts_.outputs.write(std::move(rows));
   });
   flowjit_tools_set_row_namer(parts_.instance.handle(),
@@ -85,6 +86,8 @@ bool Driver::feed(size_t input) {
     if (feed.wanted.empty()) return has_read || feed.ended;
     const io::Piece piece = parts_.inputs[input].source->read(feed.wanted);
     if (piece.kind == io::Piece::Kind::Nothing) return has_read;
+    // The rows must wait for a partition that the same read has found.
+    count_partitions(input);
     // Ctrl-C reaches a whole pipeline, so the end of a pipe may be the signal's first effect.
     if (piece.kind == io::Piece::Kind::End) notice_signal();
     deliver(input, piece);
@@ -93,11 +96,16 @@ bool Driver::feed(size_t input) {
   return false;
 }
 
+void Driver::count_partitions(size_t input) {
+  const int32_t count = parts_.inputs[input].source->partitions();
+  if (count > feeds_[input].partitions) {
+    parts_.instance.set_partitions(input, feeds_[input].partitions = count);
+  }
+}
+
 void Driver::find_wanted(size_t input) {
   Feed& feed = feeds_[input];
-  if (const int32_t count = parts_.inputs[input].source->partitions(); count > feed.partitions) {
-    parts_.instance.set_partitions(input, feed.partitions = count);
-  }
+  count_partitions(input);
   feed.wanted.clear();
   feed.ended = true;
   for (int32_t partition = 0; partition < feed.partitions; ++partition) {
@@ -158,6 +166,11 @@ void Driver::finish(size_t input, size_t partition) {
 
 void Driver::advance_clock() {
   if (!reads_clock_) return;
+  for (size_t input = 0; input < feeds_.size(); ++input) {
+    count_partitions(input);
+    flowjit_tools_report_silences(parts_.instance.handle(), input,
+                                  parts_.inputs[input].source->silences());
+  }
   const Timestamp now = wall_clock();
   if (const auto deadline = parts_.instance.next_deadline(); deadline && *deadline <= now) {
     has_changed_ = true;
@@ -196,25 +209,35 @@ void Driver::keep_schedule() {
   const Clock::time_point now = Clock::now();
   if (now >= next_tick_) {
     next_tick_ = now + kTick;
+    for (size_t input = 0; input < feeds_.size(); ++input) {
+      if (!feeds_[input].ended) parts_.inputs[input].source->tend();
+    }
     advance_clock();
     if (parts_.inputs.any_live()) parts_.outputs.flush();
     parts_.monitor.tick(parts_.instance);
+    if (parts_.checkpoints != nullptr) parts_.checkpoints->keep_alive();
   }
   if (now >= next_checkpoint_) take_checkpoint();
 }
 
 void Driver::take_checkpoint(bool finished) {
+  const auto has_position = [](const Input& input) { return input.source->has_position(); };
+  if (!finished && !std::ranges::all_of(parts_.inputs, has_position)) return;
   if (std::exchange(has_changed_, false) || finished) {
+    const Clock::time_point began = Clock::now();
     for (size_t input = 0; feeds_.size() > 1 && input < feeds_.size(); ++input)
       keep_held_rows(input);
     parts_.checkpoints->take(parts_.instance, finished);
+    parts_.monitor.checkpoint_took(Clock::now() - began);
   }
   parts_.monitor.checkpoint_is_current();
   // From its end, so that slow checkpoints leave time for rows.
-  next_checkpoint_ = Clock::now() + parts_.checkpoint_every;
+  next_checkpoint_ = Clock::now() + parts_.checkpoints->interval();
 }
 
+// The clock moves first, since only the reads that have just found nothing tell of silence.
 void Driver::wait() {
+  advance_clock();
   parts_.outputs.flush();
   parts_.outputs.check_for_reader();
   Clock::time_point until = has_changed_ ? std::min(next_tick_, next_checkpoint_) : next_tick_;
@@ -227,7 +250,6 @@ void Driver::wait() {
     if (!feed.ended && !feed.wanted.empty()) sources.push_back(parts_.inputs[input].source.get());
   }
   io::wait_for_input(sources, until);
-  advance_clock();
 }
 
 void Driver::write_what_was_due(const std::exception& failure) {

@@ -20,7 +20,6 @@ class Driver {
     Outputs& outputs;
     Monitor& monitor;
     Checkpoints* checkpoints;  // Null without --checkpoint.
-    std::chrono::microseconds checkpoint_every;
     bool takes_rejects;
     bool holds_all_rows;  // With --batch.
   };
@@ -49,6 +48,7 @@ class Driver {
 
   void loop();
   bool feed(size_t input);
+  void count_partitions(size_t input);
   void find_wanted(size_t input);
   void deliver(size_t input, const io::Piece& piece);
   void push(size_t input, const io::Piece& piece);

@@ -25,13 +25,14 @@ Inputs::Inputs(const flowjit_query* query, const QueryArguments& arguments, bool
     : query_(query),
       info_(*flowjit_query_describe(query)),
       reading_(arguments.reading),
-      zone_(zone_named(info_.zone)) {
+      zone_(zone_named(info_.zone)),
+      needs_data_(needs_data) {
   for (const flowjit_input* input : std::span(info_.inputs, info_.input_count)) {
     list_.push_back({.name = input->name, .batch_schema = OwnedSchema()});
   }
   std::vector<std::string> unnamed = arguments.files;
   for (const std::string& option : arguments.inputs) bind_named(option, unnamed);
-  bind_rest(unnamed, needs_data);
+  bind_rest(unnamed);
   if (std::ranges::count(addresses(), "-") + (arguments.path == "-" ? 1 : 0) > 1) {
     throw UsageError("stdin can be read only once: name a file for the other input or the query");
   }
@@ -54,8 +55,8 @@ void Inputs::bind_named(const std::string& option, std::vector<std::string>& unn
   input->addresses.push_back(address);
 }
 
-void Inputs::bind_rest(const std::vector<std::string>& files, bool needs_data) {
-  if (files.empty() && !needs_data) return;
+void Inputs::bind_rest(const std::vector<std::string>& files) {
+  if (files.empty() && !needs_data_) return;
   std::vector<Input*> unbound;
   std::vector<std::string> options;
   for (Input& input : list_) {
@@ -90,6 +91,12 @@ bool Inputs::can_rewind() const {
   });
 }
 
+bool Inputs::are_endless() const {
+  return reading_.follow || std::ranges::any_of(addresses(), [](const std::string& address) {
+           return io::is_kafka(address) && address.find("stop=end") == std::string::npos;
+         });
+}
+
 void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::string& folder) {
   if (std::ranges::count(addresses(), "-") > 0 && is_terminal(STDIN_FILENO)) {
     show_note("no input file is named, so type the rows here, header first; Ctrl-D ends them");
@@ -102,6 +109,8 @@ void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::st
                         .zone = zone_,
                         .declared = declared_columns(*info_.inputs[index]),
                         .mentioned = {info_.mentions, info_.mentions + info_.mention_count},
+                        .is_table = info_.inputs[index]->is_table,
+                        .is_only_sampled = !needs_data_,
                         .resume = record_or_empty(checkpoint, input.record()),
                         .resumable = !folder.empty(),
                         .is_interrupted = StopSignals::received,
@@ -109,7 +118,7 @@ void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::st
     if (!folder.empty()) spec.spool = fmt::format("{}/pipe-{}", folder, index);
     input.row_texts = io::RowTexts(record_or_empty(checkpoint, input.rows_record()));
     if (!input.name.empty()) spec.name = input.name;
-    if (info_.inputs[index]->is_table) spec.options.follow = false;
+    if (spec.is_table) spec.options.follow = false;
     input.source = io::open_source(std::move(spec));
   }
 }
@@ -148,6 +157,7 @@ void Inputs::infer() {
             "with `input` to start without it");
       }
     }
+    show_notes();
     io::wait_for_input(quiet, now + 50ms);
   }
   for (Input& input : list_) {

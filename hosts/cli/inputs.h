@@ -35,6 +35,8 @@ class Inputs {
   std::vector<std::string> addresses() const;
   // Whether rows that were read can be read again.
   bool can_rewind() const;
+  // Whether one is a followed file, or a topic without an end.
+  bool are_endless() const;
 
   // `folder` is that of the checkpoints, if any are taken.
   void open(io::Workers* workers, const Records& checkpoint = {}, const std::string& folder = {});
@@ -53,7 +55,7 @@ class Inputs {
 
  private:
   void bind_named(const std::string& option, std::vector<std::string>& unnamed);
-  void bind_rest(const std::vector<std::string>& files, bool needs_data);
+  void bind_rest(const std::vector<std::string>& files);
   std::vector<io::Source*> uninferred() const;
   bool can_start_without(std::span<io::Source* const> quiet) const;
 
@@ -61,6 +63,7 @@ class Inputs {
   const flowjit_query_info& info_;
   io::ReadOptions reading_;
   Zone zone_;
+  bool needs_data_;
   std::vector<Input> list_;
 };
 

@@ -268,6 +268,12 @@ void add_running(CLI::App& command, RunArguments& run) {
       .amount("--checkpoint-every", "D", run.checkpoint_every, parse_duration,
               "a duration such as 500ms, 10s or 5m", "The time between checkpoints; 5s by default")
       ->needs(checkpoint);
+  section.flag("--standby", run.standby, "Wait until no other process uses that folder")
+      ->needs(checkpoint);
+  section
+      .flag("--trust-checkpoint", run.trust_checkpoint,
+            "Resume even if Kafka cannot tell that it is the latest")
+      ->needs(checkpoint);
   section.amount("--memory-limit", "SIZE", run.memory_limit, parse_size,
                  "a size such as 500MB or 2GiB", "Stop when the query's state outgrows this");
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "hosts/cli/console.h"
 
 namespace flowjit::cli {
@@ -44,10 +46,22 @@ void add_inputs(Page& page, const flowjit_stats& stats, Inputs& inputs) {
   for (size_t index = 0; index < inputs.size(); ++index) {
     page.sample(label("input", inputs[index].label()), stats.inputs[index]->held_rows);
   }
-  page.family("consumer_lag_messages", "Kafka messages not yet read.");
+}
+
+void add_lags(Page& page, Inputs& inputs) {
+  std::vector<std::pair<std::string, std::vector<int64_t>>> topics;
   for (const Input& input : inputs) {
-    if (const auto lag = input.source->progress().lag) {
-      page.sample(label("input", input.label()), *lag);
+    std::vector<int64_t> lags = input.source->lags();
+    if (!lags.empty()) topics.emplace_back(label("input", input.label()), std::move(lags));
+  }
+  page.family("consumer_lag_messages", "Kafka messages not yet read.");
+  for (const auto& [labels, lags] : topics) {
+    page.sample(labels, std::accumulate(lags.begin(), lags.end(), int64_t{0}));
+  }
+  page.family("partition_lag_messages", "The same for each partition.");
+  for (const auto& [labels, lags] : topics) {
+    for (size_t partition = 0; partition < lags.size(); ++partition) {
+      page.sample(fmt::format(R"({},partition="{}")", labels, partition), lags[partition]);
     }
   }
 }
@@ -82,24 +96,40 @@ void add_stages(Page& page, const flowjit_stats& stats) {
 
 }  // namespace
 
-Metrics::Metrics(const std::string& address) : server_(address, [this] { return page(); }) {
+Metrics::Metrics(const std::string& address, Inputs& inputs)
+    : inputs_(inputs), server_(address, [this] { return page(); }) {
   show_note("metrics are at " + server_.url());
 }
 
-void Metrics::publish(const flowjit_stats& stats, Inputs& inputs, const Outputs& outputs) {
+void Metrics::begin(const Program& program) {
+  for (const flowjit_input* input : program.inputs())
+    has_event_time_.push_back(input->has_event_time);
+  began_ = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+}
+
+void Metrics::publish(const flowjit_stats& stats, const Outputs& outputs) {
   Page page;
-  add_inputs(page, stats, inputs);
+  add_inputs(page, stats, inputs_);
   add_outputs(page, stats, outputs);
   add_stages(page, stats);
 
   const std::lock_guard lock(mutex_);
   figures_ = page.text();
   watermarks_.clear();
-  for (size_t index = 0; index < inputs.size(); ++index) {
+  for (size_t index = 0; index < inputs_.size(); ++index) {
     const int64_t watermark = stats.inputs[index]->watermark;
-    if (watermark == FLOWJIT_BEFORE_ALL || watermark == FLOWJIT_NEVER) continue;
-    watermarks_.emplace_back(label("input", inputs[index].label()), watermark);
+    if (!has_event_time_[index] || watermark == FLOWJIT_NEVER) continue;
+    // A watermark that never starts must set off an alert too.
+    watermarks_.emplace_back(
+        label("input", inputs_[index].label()),
+        watermark == FLOWJIT_BEFORE_ALL ? began_ : Timestamp(Duration(watermark)));
   }
+}
+
+void Metrics::checkpoint_took(std::chrono::duration<double> time) {
+  const std::lock_guard lock(mutex_);
+  ++checkpoints_;
+  checkpoint_seconds_ += last_checkpoint_seconds_ = time.count();
 }
 
 void Metrics::checkpoint_is_current() {
@@ -116,12 +146,19 @@ std::string Metrics::page() const {
   page.family("watermark_lag_seconds", "How far the watermark is behind the wall clock.");
   const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
   for (const auto& [labels, watermark] : watermarks_) {
-    page.sample(labels, Seconds(now - Timestamp(Duration(watermark))).count());
+    page.sample(labels, Seconds(now - watermark).count());
   }
   page.family("checkpoint_age_seconds", "Time since a checkpoint last held all that was done.");
   if (checkpoint_time_) {
     page.sample("", Seconds(std::chrono::steady_clock::now() - *checkpoint_time_).count());
   }
+  page.family("checkpoint_duration_seconds", "How long the last checkpoint took.");
+  if (checkpoints_ > 0) page.sample("", last_checkpoint_seconds_);
+  page.family("checkpoint_seconds_total", "How long this run's checkpoints have taken.");
+  if (checkpoints_ > 0) page.sample("", checkpoint_seconds_);
+  page.family("checkpoints_total", "Checkpoints that this run has taken.");
+  if (checkpoints_ > 0) page.sample("", checkpoints_);
+  add_lags(page, inputs_);
   return figures_ + page.text();
 }
 

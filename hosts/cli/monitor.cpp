@@ -7,6 +7,7 @@
 
 #include <algorithm>
 
+#include "flowjit/tools.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/quantities.h"
 
@@ -38,12 +39,13 @@ uint64_t rows_in(const flowjit_stats& stats) {
 
 Monitor::Monitor(const RunArguments& arguments, Inputs& inputs, Outputs& outputs)
     : arguments_(arguments), inputs_(inputs), outputs_(outputs) {
-  if (!arguments.metrics.empty()) metrics_.emplace(arguments.metrics);
+  if (!arguments.metrics.empty()) metrics_.emplace(arguments.metrics, inputs);
 }
 
 double Monitor::seconds() const { return Seconds(Clock::now() - began_).count(); }
 
-void Monitor::begin(Instance& instance) {
+void Monitor::begin(const Program& program, Instance& instance) {
+  if (metrics_) metrics_->begin(program);
   began_ = Clock::now();
   rows_before_ = rows_in(instance.stats());
   if (!inputs_.any_live() && !arguments_.trace && has_terminal_to_itself()) progress_.emplace();
@@ -66,16 +68,39 @@ void Monitor::sample(Instance& instance) {
 
 void Monitor::tick(Instance& instance) {
   inputs_.show_notes();
+  for (size_t input = 0; input < inputs_.size(); ++input) name_quiet_partition(instance, input);
   const bool watches_late_rows = inputs_.any_live() && !told_of_late_rows_;
   if (!metrics_ && !progress_ && !watches_late_rows) return;
   const flowjit_stats& stats = instance.stats();
-  if (metrics_) metrics_->publish(stats, inputs_, outputs_);
+  if (metrics_) metrics_->publish(stats, outputs_);
   if (progress_) show_progress(stats);
   // A stream may never reach its final report.
   if (watches_late_rows && stats.dropped_late_rows > 0 && seconds() > 1) {
     show_warning(fmt::format("so far, {}", stats.late_notice));
     told_of_late_rows_ = true;
   }
+}
+
+void Monitor::name_quiet_partition(Instance& instance, size_t input) {
+  constexpr int64_t kWorthANoteMicros = 2'000'000;
+  if (told_of_quiet_.contains(input)) return;
+  const io::Source& source = *inputs_[input].source;
+  const std::span silences = source.silences();
+  std::vector<int32_t> quiet;
+  for (int32_t partition = 0; partition < std::ssize(silences); ++partition) {
+    const std::optional<Silence>& silence = silences[partition];
+    if (silence && silence->until - silence->from >= kWorthANoteMicros &&
+        flowjit_tools_holds_others_back(instance.handle(), input, partition)) {
+      quiet.push_back(partition);
+    }
+  }
+  if (quiet.empty()) return;
+  told_of_quiet_.insert(input);
+  show_note(fmt::format(
+      "no row comes from {}{}, so the other rows and the watermark wait; to go on without a quiet "
+      "one, add `idle` to its `time` stage, as in `time ts idle 30s`",
+      source.partition_name(quiet[0]),
+      quiet.size() > 1 ? fmt::format(" and {} more", quiet.size() - 1) : ""));
 }
 
 void Monitor::show_progress(const flowjit_stats& stats) {
@@ -88,6 +113,10 @@ void Monitor::show_progress(const flowjit_stats& stats) {
   }
   if (reading.seconds >= ProgressBar::kQuietSeconds) outputs_.flush_terminal();
   progress_->update(reading);
+}
+
+void Monitor::checkpoint_took(Clock::duration time) {
+  if (metrics_) metrics_->checkpoint_took(time);
 }
 
 void Monitor::checkpoint_is_current() {

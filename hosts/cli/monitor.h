@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <optional>
+#include <set>
 
 #include "hosts/cli/inputs.h"
 #include "hosts/cli/metrics.h"
@@ -20,17 +21,19 @@ class Monitor {
   Monitor(const RunArguments& arguments, Inputs& inputs, Outputs& outputs);
 
   void add_compile_time(Clock::duration time) { compile_time_ += time; }
-  void begin(Instance& instance);
+  void begin(const Program& program, Instance& instance);
   // After each batch.
   void sample(Instance& instance);
   // A few times a second.
   void tick(Instance& instance);
+  void checkpoint_took(Clock::duration time);
   void checkpoint_is_current();
   void is_stopping();
   void report(Instance& instance);
 
  private:
   double seconds() const;
+  void name_quiet_partition(Instance& instance, size_t input);
   void show_progress(const flowjit_stats& stats);
   void show_stats(const flowjit_stats& stats) const;
 
@@ -44,6 +47,7 @@ class Monitor {
   uint64_t rows_before_ = 0;  // Those of the runs that this one resumes.
   flowjit_stage_stats peak_{};
   bool told_of_late_rows_ = false;
+  std::set<size_t> told_of_quiet_;  // Inputs.
 };
 
 }  // namespace flowjit::cli

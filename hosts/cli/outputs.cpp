@@ -115,7 +115,9 @@ void Outputs::open(const Program& program, const Setup& setup, const Records& ch
                             .checkpointed = checkpointed,
                             .resume = record_or_empty(checkpoint, sink_record(bindings_[index])),
                             .transactions = setup.transactions,
-                            .workers = setup.workers};
+                            .workers = setup.workers,
+                            .reject = [this](const io::BadRow& row) { reject(row); },
+                            .warn = show_warning};
     sinks_.push_back(io::open_sink(spec, OwnedSchema(program.output_schema(index)).schema));
   }
 }

@@ -57,7 +57,7 @@ RejectLog::RejectLog(const std::string& path, bool escape_formulas, bool checkpo
 }
 
 void RejectLog::add(const io::BadRow& row) {
-  const Fields fields{row.file,   row.file.empty() ? "" : std::to_string(row.line),
+  const Fields fields{row.file,   row.line == io::BadRow::kNoLine ? "" : std::to_string(row.line),
                       row.column, row.value,
                       row.reason, row.text};
   const std::string line = format_ == io::Format::JsonLines
@@ -67,7 +67,9 @@ void RejectLog::add(const io::BadRow& row) {
 }
 
 std::string bad_row_message(const io::BadRow& row) {
-  std::string message = fmt::format("{}:{}: ", row.file, row.line);
+  std::string message = row.file;
+  if (row.line != io::BadRow::kNoLine) message += fmt::format(":{}", row.line);
+  message += ": ";
   if (!row.column.empty()) message += fmt::format("column `{}`: ", io::printable(row.column));
   message += row.reason;
   if (!row.text.empty()) message += "\n  the row: " + io::in_quotes(row.text);

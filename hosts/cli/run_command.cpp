@@ -19,7 +19,10 @@
 namespace flowjit::cli {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr unsigned kMostDefaultThreads = 8;
+constexpr std::chrono::seconds kLongRun = 1min;
 
 int thread_count(const RunArguments& arguments) {
   if (arguments.threads > 0) return arguments.threads;
@@ -44,9 +47,13 @@ class Run {
     read_paths.push_back(arguments_.query.reading.kafka_config);
     std::erase(read_paths, "");
     io::check_outputs(read_paths, outputs_.addresses());
-    if (!arguments_.checkpoint.empty()) checkpoints_.emplace(arguments_, inputs_, outputs_);
+    if (!arguments_.checkpoint.empty()) {
+      if (!lock(store_.emplace(arguments_.checkpoint))) return kDone;
+      checkpoints_.emplace(*store_, arguments_, inputs_, outputs_);
+    }
 
     inputs_.open(&workers_, resumed(), arguments_.checkpoint);
+    show_times_after(inputs_.are_endless() || arguments_.standby ? 0s : kLongRun);
     const StopSignals signals;
     // After the handlers, so that a run that answers for its metrics also stops cleanly.
     Monitor monitor(arguments_, inputs_, outputs_);
@@ -81,6 +88,27 @@ class Run {
  private:
   const Records& resumed() const { return checkpoints_ ? checkpoints_->resumed() : no_records_; }
 
+  // False if a signal has ended the wait.
+  bool lock(CheckpointStore& store) const {
+    if (store.try_to_lock()) return true;
+    if (!arguments_.standby) {
+      throw std::runtime_error(
+          fmt::format("another process is using the checkpoint folder {}: stop it, name another "
+                      "folder, or give --standby to wait for it",
+                      store.folder()));
+    }
+    const StopSignals signals;
+    show_times_after(0s);
+    show_note(fmt::format("standing by while another process uses {}", store.folder()));
+    while (!StopSignals::received()) {
+      io::wait_for_input({}, std::chrono::steady_clock::now() + 50ms);
+      if (StopSignals::received() || !store.try_to_lock()) continue;
+      show_note("the other process has gone, so this one takes over");
+      return true;
+    }
+    return false;
+  }
+
   // Arrival time is right for a live stream, and on a file show_opening_notes tells of it.
   std::vector<std::string_view> needless_warnings() const {
     if (inputs_.any_live()) return {"no-event-time"};
@@ -113,24 +141,40 @@ class Run {
   int execute(const Program& program, Instance& instance, Monitor& monitor) {
     if (arguments_.trace) trace_.emplace(instance, arguments_.trace_key);
     inputs_.start(program);
+    if (checkpoints_) checkpoints_->take_over();
     const std::string& title = arguments_.query.text ? file_.text() : file_.name();
     outputs_.open(program,
                   {title, &workers_, checkpoints_ ? checkpoints_->transactions() : nullptr},
                   resumed());
-    show_opening_notes(program, instance);
+    show_starting_point(instance);
+    show_opening_notes(program);
 
-    monitor.begin(instance);
+    monitor.begin(program, instance);
     Driver driver({program, instance, inputs_, outputs_, monitor,
-                   checkpoints_ ? &*checkpoints_ : nullptr,
-                   std::chrono::microseconds(arguments_.checkpoint_every),
-                   !arguments_.rejects.empty(), arguments_.batch});
+                   checkpoints_ ? &*checkpoints_ : nullptr, !arguments_.rejects.empty(),
+                   arguments_.batch});
     const int status = guarded([&] { return drive(driver); });
     if (trace_) trace_->finish();
     monitor.report(instance);
     return status;
   }
 
-  void show_opening_notes(const Program& program, Instance& instance) const {
+  void show_starting_point(Instance& instance) {
+    std::string places;
+    for (const Input& input : inputs_) {
+      const std::string place = input.source->whereabouts();
+      if (!place.empty()) places += "; " + place;
+    }
+    if (!resumed().empty()) {
+      show_note(fmt::format("resuming from {}, after {}: checkpoint {}{}", arguments_.checkpoint,
+                            count_text(rows_in(instance.stats()), "row"), checkpoints_->number(),
+                            places));
+    } else if (checkpoints_ && inputs_.are_endless()) {
+      show_note(fmt::format("starting a new job in {}{}", arguments_.checkpoint, places));
+    }
+  }
+
+  void show_opening_notes(const Program& program) const {
     if (program.info().uses_arrival_time && !inputs_.any_live()) {
       show_note(
           "the query has no `time` stage, so its windows go by the wall clock as the file is read; "
@@ -141,9 +185,11 @@ class Run {
           "stdout cannot be taken back, so results may repeat after a crash; to get each just "
           "once, name a file with --output");
     }
-    if (!resumed().empty()) {
-      show_note(fmt::format("resuming from {}, after {}", arguments_.checkpoint,
-                            count_text(rows_in(instance.stats()), "row")));
+    if (checkpoints_ && checkpoints_->interval().count() < arguments_.checkpoint_every) {
+      show_note(fmt::format(
+          "a transaction would time out within --checkpoint-every, so checkpoints are taken every "
+          "{}; to allow longer, raise transaction.timeout.ms in a --kafka-config file",
+          seconds_text(std::chrono::duration<double>(checkpoints_->interval()).count())));
     }
   }
 
@@ -176,6 +222,7 @@ class Run {
   const RunArguments& arguments_;
   const QueryFile& file_;
   const Query& query_;
+  std::optional<CheckpointStore> store_;  // Early, so that a standby finds all else closed.
   io::Workers workers_;
   Outputs outputs_;
   Inputs inputs_;

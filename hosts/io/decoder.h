@@ -18,6 +18,8 @@ class Decoder {
   // The used columns that the layout lacks. They are null.
   const std::vector<std::string>& missing() const { return missing_; }
 
+  bool reads_tombstones() const { return layout_.reads_tombstones; }
+
   void decode(Chunk& chunk) const;
   // How many values a row takes up while it is decoded.
   size_t width() const { return stride_; }

@@ -65,11 +65,28 @@ class FileSource final : public ChunkSource {
 
   Piece read(std::span<const int32_t> /*wanted*/) override {
     while (cursor_.done()) {
+      const int64_t asked = wall_clock_micros();
       read_ahead();
-      if (queue_.empty()) return {files_.ended() ? Piece::Kind::End : Piece::Kind::Nothing};
+      if (queue_.empty()) {
+        silence_ = {silence_ ? silence_->from : asked, asked};
+        return {files_.ended() ? Piece::Kind::End : Piece::Kind::Nothing};
+      }
       open_next();
     }
+    silence_.reset();
     return next_piece(cursor_, 0);
+  }
+
+  std::span<const std::optional<Silence>> silences() const override { return {&silence_, 1}; }
+
+  std::string partition_name(int32_t /*partition*/) const override {
+    return input_name(spec().addresses.back());
+  }
+
+  std::string whereabouts() const override {
+    const FilePlace next = here();
+    if (!next.segment) return {};
+    return fmt::format("{} at line {}", place(label_of(next.segment->index, 0)).file, next.line);
   }
 
   void stop() override {
@@ -271,7 +288,8 @@ class FileSource final : public ChunkSource {
   FilePlace sampled_;
   ChunkCursor cursor_;
   uint32_t cursor_sum_ = 0;  // Of the text before its chunk.
-  FilePlace end_;            // Of the cursor's chunk.
+  std::optional<Silence> silence_;
+  FilePlace end_;  // Of the cursor's chunk.
 };
 
 }  // namespace

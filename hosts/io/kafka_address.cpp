@@ -63,7 +63,9 @@ KafkaAddress KafkaAddress::parse(std::string_view address,
                       in_quotes(name), names));
     }
     if (value.empty()) out.refuse(name + " needs a value");
-    out.options[name] = percent_decoded(value);
+    if (!out.options.emplace(name, percent_decoded(value)).second) {
+      out.refuse(name + " is given twice");
+    }
   }
   return out;
 }

@@ -2,88 +2,55 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <fstream>
 #include <thread>
 
 #include "hosts/io/error.h"
 #include "hosts/io/escape.h"
-#include "hosts/io/posix.h"
-#include "hosts/io/text.h"
 
 namespace flowjit::io {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
-constexpr size_t kReasonSize = 512;
-
-bool holds_secret(std::string_view name) {
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{"password", "secret", "key.pem", "passphrase",
-                                              "oauthbearer.config", "jaas", "username"},
-      [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
-}
-
-// A stray line of a key or password must not be shown as if it were a setting's name.
-bool looks_like_a_setting(std::string_view name) {
-  return name.find('.') != std::string_view::npos && std::ranges::all_of(name, [](char c) {
-           return (c >= 'a' && c <= 'z') || c == '.' || c == '_';
-         });
-}
-
-// librdkafka's own reason would quote the value.
-rd_kafka_conf_res_t set(rd_kafka_conf_t* settings, const std::string& name,
-                        const std::string& value) {
-  char reason[kReasonSize];
-  return kafka().rd_kafka_conf_set(settings, name.c_str(), value.c_str(), reason, sizeof reason);
-}
-
-bool is_final(rd_kafka_resp_err_t error) {
-  return error == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
-         error == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED || error == RD_KAFKA_RESP_ERR__NOENT;
+// For the failures that asking again cannot mend.
+std::string_view usual_remedy(KafkaStatus status) {
+  switch (status) {
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+      return "the user needs the ACL Read on an input topic and Write on an output topic, and with "
+             "--checkpoint also Read on an output topic";
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+      return "the user needs the ACL Read on the group of ?group=, and with --checkpoint and an "
+             "output topic on groups with the prefix flowjit-";
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+      return "the user needs the ACL Write on transactional ids with the prefix flowjit-";
+    case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
+      return "in a --kafka-config file, set transaction.timeout.ms to no more than the brokers' "
+             "transaction.max.timeout.ms";
+    case RD_KAFKA_RESP_ERR_UNKNOWN_MEMBER_ID:
+      return "the group has running consumers; stop them, or name another group";
+    case RD_KAFKA_RESP_ERR__FENCED:
+      return "a run with a copy of the checkpoint folder has taken over, or the transaction has "
+             "timed out; if it is the second, the same command goes on from the last checkpoint";
+    case RD_KAFKA_RESP_ERR__NOENT:
+      return "check its name";
+    default:
+      return {};
+  }
 }
 
 }  // namespace
 
-void KafkaClient::read_settings(const std::string& path, rd_kafka_conf_t* settings) {
-  std::ifstream file(path);
-  if (!file || (file.peek(), file.bad())) {
-    throw Error(fmt::format("cannot read {}: {}", path, error_text(errno)));
-  }
-  int number = 0;
-  for (std::string text; std::getline(file, text);) {
-    std::string_view line = text;
-    if (++number == 1) take(line, "\xEF\xBB\xBF");
-    line = trimmed(take_until(line, '\r'));
-    if (line.empty() || line[0] == '#') continue;
-    const auto refuse = [&](std::string_view reason) {
-      throw Error(fmt::format("{}:{}: {}", path, number, reason), Error::Kind::Usage);
-    };
-    if (line.find('=') == std::string_view::npos) refuse("a setting is written NAME=VALUE");
-    const std::string name(trimmed(take_until(line, '=')));
-    const std::string value(trimmed(line));
-    if (holds_secret(name) && !value.empty()) secrets_.push_back(value);
-    if (name == "transactional.id") refuse("flowjit chooses transactional.id itself");
-    const rd_kafka_conf_res_t result = set(settings, name, value);
-    if (result == RD_KAFKA_CONF_INVALID) refuse("librdkafka does not take this value for " + name);
-    if (result == RD_KAFKA_CONF_UNKNOWN) {
-      refuse(looks_like_a_setting(name) ? "librdkafka has no setting " + name
-                                        : "librdkafka has no such setting");
-    }
-  }
-}
-
-KafkaHandle<rd_kafka_conf_t> KafkaClient::configure(const Setup& setup) {
+KafkaHandle<rd_kafka_conf_t> KafkaClient::configure() {
   KafkaHandle<rd_kafka_conf_t> settings(kafka().rd_kafka_conf_new(), kafka().rd_kafka_conf_destroy);
-  set(settings.get(), "client.id", "flowjit");
-  set(settings.get(), "reconnect.backoff.max.ms", "1000");
-  set(settings.get(), "socket.nagle.disable", "true");
-  // Some of these are unknown to older releases, which do well without them.
-  for (const auto& [name, value] : setup.defaults) set(settings.get(), name, value);
-  if (!setup.settings_file.empty()) read_settings(setup.settings_file, settings.get());
-  for (const auto& [name, value] : setup.fixed) set(settings.get(), name, value);
-  set(settings.get(), "bootstrap.servers", setup.brokers);
+  // Some of ours are unknown to older releases, which do well without them.
+  const auto set_all = [&](const auto& values) {
+    for (const auto& [name, value] : values) set_kafka_setting(settings.get(), name, value);
+  };
+  set_all(Values{{"client.id", "flowjit"},
+                 {"reconnect.backoff.max.ms", "1000"},
+                 {"socket.nagle.disable", "true"}});
+  set_all(setup_.defaults);
+  set_all(setup_.settings.all());
+  set_all(setup_.fixed);
+  set_kafka_setting(settings.get(), "bootstrap.servers", setup_.brokers);
 
   kafka().rd_kafka_conf_set_opaque(settings.get(), this);
   kafka().rd_kafka_conf_set_log_cb(settings.get(), nullptr);
@@ -91,94 +58,125 @@ KafkaHandle<rd_kafka_conf_t> KafkaClient::configure(const Setup& setup) {
                                      [](rd_kafka_t*, int error, const char* reason, void* opaque) {
                                        auto& self = *static_cast<KafkaClient*>(opaque);
                                        self.refused_ |= error == RD_KAFKA_RESP_ERR__AUTHENTICATION;
-                                       if (error == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
-                                         self.outage_ = true;
-                                       } else {
+                                       if (error != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN)
                                          self.last_error_ = reason;
-                                       }
                                      });
   kafka().rd_kafka_conf_set_dr_msg_cb(
       settings.get(), [](rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
         auto& self = *static_cast<KafkaClient*>(opaque);
-        if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR || self.undelivered_) return;
-        self.undelivered_ = {kafka().rd_kafka_topic_name(message->rkt), message->err};
+        if (message->err == kKafkaOk || !self.loss_.empty()) return;
+        self.loss_ = self.setup_.explain_loss(*message);
       });
   return settings;
 }
 
-KafkaClient::KafkaClient(const Setup& setup) : brokers_(setup.brokers) {
-  KafkaHandle<rd_kafka_conf_t> settings = configure(setup);
-  char reason[kReasonSize];
-  client_ = {kafka().rd_kafka_new(setup.type, settings.get(), reason, sizeof reason),
+KafkaClient::KafkaClient(Setup setup) : setup_(std::move(setup)) {
+  KafkaHandle<rd_kafka_conf_t> settings = configure();
+  char reason[kKafkaReasonSize];
+  client_ = {kafka().rd_kafka_new(setup_.type, settings.get(), reason, sizeof reason),
              [](rd_kafka_t* client) {
                kafka().rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
              }};
-  if (!client_) fail("use these settings", reason);
+  if (!client_) fail("use these settings", RD_KAFKA_RESP_ERR__INVALID_ARG, reason);
   [[maybe_unused]] const auto* owned_by_the_client = settings.release();
 }
 
 KafkaHandle<rd_kafka_topic_t> KafkaClient::topic(const std::string& name) const {
   KafkaHandle<rd_kafka_topic_t> topic(kafka().rd_kafka_topic_new(get(), name.c_str(), nullptr),
                                       kafka().rd_kafka_topic_destroy);
-  if (!topic) fail("open topic " + name, kafka().rd_kafka_err2str(kafka().rd_kafka_last_error()));
+  if (!topic) fail("open topic " + name, kafka().rd_kafka_last_error());
   return topic;
 }
 
-KafkaHandle<rd_kafka_topic_partition_list_t> KafkaClient::offsets(const std::string& topic,
-                                                                  int32_t partition,
-                                                                  int64_t offset) {
-  KafkaHandle<rd_kafka_topic_partition_list_t> list(kafka().rd_kafka_topic_partition_list_new(1),
-                                                    kafka().rd_kafka_topic_partition_list_destroy);
-  kafka().rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition)->offset = offset;
+KafkaHandle<rd_kafka_queue_t> KafkaClient::queue() const {
+  return {kafka().rd_kafka_queue_new(get()), kafka().rd_kafka_queue_destroy};
+}
+
+KafkaClient::OffsetList KafkaClient::offset_list(const std::string& topic,
+                                                 std::span<const int64_t> offsets) {
+  const auto count = static_cast<int32_t>(offsets.size());
+  OffsetList list(kafka().rd_kafka_topic_partition_list_new(count),
+                  kafka().rd_kafka_topic_partition_list_destroy);
+  for (int32_t partition = 0; partition < count; ++partition) {
+    if (offsets[partition] == RD_KAFKA_OFFSET_INVALID) continue;
+    kafka().rd_kafka_topic_partition_list_add(list.get(), topic.c_str(), partition)->offset =
+        offsets[partition];
+  }
   return list;
 }
 
-void KafkaClient::insist(const std::string& what,
-                         const std::function<rd_kafka_resp_err_t(int)>& request) {
-  constexpr int kTimeout = 3000;
+void KafkaClient::insist(const std::string& what, const std::function<KafkaStatus()>& request,
+                         std::chrono::milliseconds patience) {
   constexpr std::chrono::milliseconds kRest{100};
-  const auto deadline = Clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   for (;; std::this_thread::sleep_for(kRest)) {
-    const rd_kafka_resp_err_t error = request(kTimeout);
+    const KafkaStatus status = request();
     poll(0);
-    if (error == RD_KAFKA_RESP_ERR_NO_ERROR) return;
-    if (!is_final(error) && !refused_ && Clock::now() < deadline) continue;
-    if (error == RD_KAFKA_RESP_ERR__NOENT) fail(what, "there is no such topic");
-    fail(what, last_error_.empty() ? kafka().rd_kafka_err2str(error) : last_error_);
+    if (status == kKafkaOk) return;
+    if (status == RD_KAFKA_RESP_ERR__NOENT) fail(what, status, "there is no such topic");
+    if (!usual_remedy(status).empty()) fail(what, status);
+    if (refused_ || std::chrono::steady_clock::now() >= deadline) fail(what, status, last_error_);
   }
 }
 
-rd_kafka_resp_err_t KafkaClient::count_partitions(rd_kafka_topic_t* topic, int timeout,
-                                                  int32_t& count) const {
-  const rd_kafka_metadata_t* metadata = nullptr;
-  rd_kafka_resp_err_t error = kafka().rd_kafka_metadata(get(), 0, topic, &metadata, timeout);
-  if (error != RD_KAFKA_RESP_ERR_NO_ERROR) return error;
-  error = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR__BAD_MSG;
-  if (error == RD_KAFKA_RESP_ERR_NO_ERROR) count = metadata->topics[0].partition_cnt;
-  kafka().rd_kafka_metadata_destroy(metadata);
-  return error;
+KafkaStatus KafkaClient::list_partitions(rd_kafka_topic_t* topic,
+                                         std::vector<bool>& has_leader) const {
+  const rd_kafka_metadata_t* found = nullptr;
+  const KafkaStatus status = kafka().rd_kafka_metadata(get(), 0, topic, &found, kRequestMillis);
+  if (status != kKafkaOk) return status;
+  const KafkaHandle<const rd_kafka_metadata_t> metadata(found, kafka().rd_kafka_metadata_destroy);
+  if (metadata->topic_cnt != 1) return RD_KAFKA_RESP_ERR__BAD_MSG;
+  const rd_kafka_metadata_topic_t& described = metadata->topics[0];
+  if (described.err != kKafkaOk) return described.err;
+  has_leader.assign(described.partition_cnt, false);
+  for (const auto& partition : std::span(described.partitions, described.partition_cnt)) {
+    if (partition.id < described.partition_cnt) has_leader[partition.id] = partition.leader >= 0;
+  }
+  return has_leader.empty() ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : kKafkaOk;
+}
+
+KafkaStatus KafkaClient::find_offsets(const std::string& topic, std::vector<int64_t>& times) const {
+  const auto list = offset_list(topic, times);
+  const KafkaStatus status = kafka().rd_kafka_offsets_for_times(get(), list.get(), kRequestMillis);
+  if (status != kKafkaOk) return status;
+  for (const rd_kafka_topic_partition_t& answer : std::span(list->elems, list->cnt)) {
+    if (answer.err != kKafkaOk) return answer.err;
+    // A partition that lost its leader meanwhile was not asked.
+    if (times[answer.partition] < 0 && answer.offset < 0) {
+      return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+    }
+    times[answer.partition] = answer.offset;
+  }
+  return kKafkaOk;
+}
+
+std::vector<int64_t> KafkaClient::offsets_at(const std::string& topic, int64_t time,
+                                             size_t partitions,
+                                             std::chrono::milliseconds patience) {
+  std::vector<int64_t> offsets;
+  const auto request = [&] {
+    offsets.assign(partitions, time);
+    return find_offsets(topic, offsets);
+  };
+  insist("find the offsets of topic " + topic, request, patience);
+  return offsets;
 }
 
 void KafkaClient::poll(int timeout) {
   kafka().rd_kafka_poll(get(), timeout);
-  char reason[kReasonSize];
-  if (kafka().rd_kafka_fatal_error(get(), reason, sizeof reason) != RD_KAFKA_RESP_ERR_NO_ERROR) {
-    fail("go on", reason);
-  }
-  if (undelivered_) {
-    fail("write to topic " + undelivered_->first, kafka().rd_kafka_err2str(undelivered_->second));
-  }
+  char reason[kKafkaReasonSize];
+  const KafkaStatus status = kafka().rd_kafka_fatal_error(get(), reason, sizeof reason);
+  if (status != kKafkaOk) fail("go on", status, reason);
+  if (!loss_.empty()) throw Error(fmt::format("Kafka at {}: {}", setup_.brokers, loss_));
 }
 
-void KafkaClient::fail(const std::string& what, std::string_view reason) const {
-  constexpr std::string_view kHidden = "***";
-  std::string shown(reason);
-  for (const std::string& secret : secrets_) {
-    for (size_t at = 0; (at = shown.find(secret, at)) != std::string::npos; at += kHidden.size()) {
-      shown.replace(at, secret.size(), kHidden);
-    }
-  }
-  throw Error(fmt::format("Kafka at {}: cannot {}: {}", brokers_, what, printable(shown)));
+void KafkaClient::fail(const std::string& what, KafkaStatus status, std::string reason,
+                       std::string_view remedy) const {
+  if (reason.empty()) reason = kafka().rd_kafka_err2str(status);
+  if (!usual_remedy(status).empty()) remedy = usual_remedy(status);
+  throw Error(fmt::format("Kafka at {}: cannot {}: {}{}{}", setup_.brokers, what,
+                          printable(setup_.settings.without_secrets(std::move(reason))),
+                          remedy.empty() ? "" : "; ", remedy));
 }
 
 }  // namespace flowjit::io

@@ -2,64 +2,74 @@
 
 #include <chrono>
 #include <functional>
-#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "hosts/io/kafka_library.h"
+#include "hosts/io/kafka_settings.h"
 
 namespace flowjit::io {
 
-template <typename T>
-using KafkaHandle = std::unique_ptr<T, void (*)(T*)>;
-
-using KafkaSettings = std::vector<std::pair<std::string, std::string>>;
+using KafkaStatus = rd_kafka_resp_err_t;
+inline constexpr KafkaStatus kKafkaOk = RD_KAFKA_RESP_ERR_NO_ERROR;
 
 // A consumer or a producer. No text that leaves it holds a secret of its settings.
 class KafkaClient {
  public:
+  using Values = std::vector<std::pair<std::string, std::string>>;
+  using OffsetList = KafkaHandle<rd_kafka_topic_partition_list_t>;
+
   struct Setup {
     rd_kafka_type_t type;
     std::string brokers;
-    std::string settings_file;
-    KafkaSettings defaults;  // The file may change these,
-    KafkaSettings fixed;     // but not these.
+    KafkaSettings settings;
+    Values defaults;  // The settings may change these,
+    Values fixed;     // but not these.
+    // Why a message was not delivered, and what to do about it.
+    std::string (*explain_loss)(const rd_kafka_message_t&) = nullptr;
   };
 
   // How long a broker may take to answer when a run starts.
   static constexpr std::chrono::milliseconds kPatience{15'000};
+  static constexpr int kRequestMillis = 3000;
 
-  explicit KafkaClient(const Setup& setup);
+  explicit KafkaClient(Setup setup);
   KafkaClient(const KafkaClient&) = delete;
   KafkaClient& operator=(const KafkaClient&) = delete;
 
   rd_kafka_t* get() const { return client_.get(); }
-  const std::string& brokers() const { return brokers_; }
   KafkaHandle<rd_kafka_topic_t> topic(const std::string& name) const;
-  static KafkaHandle<rd_kafka_topic_partition_list_t> offsets(const std::string& topic,
-                                                              int32_t partition, int64_t offset);
+  KafkaHandle<rd_kafka_queue_t> queue() const;
+  // By partition. One whose offset is RD_KAFKA_OFFSET_INVALID is left out.
+  static OffsetList offset_list(const std::string& topic, std::span<const int64_t> offsets);
 
-  // Repeats `request`, which takes a timeout in ms, until it succeeds or kPatience has passed.
-  void insist(const std::string& what, const std::function<rd_kafka_resp_err_t(int)>& request);
-  rd_kafka_resp_err_t count_partitions(rd_kafka_topic_t* topic, int timeout, int32_t& count) const;
+  // Repeats `request` until it succeeds or `patience` has passed.
+  void insist(const std::string& what, const std::function<KafkaStatus()>& request,
+              std::chrono::milliseconds patience = kPatience);
+  // Whether each partition has a leader. Any thread may call it.
+  KafkaStatus list_partitions(rd_kafka_topic_t* topic, std::vector<bool>& has_leader) const;
+  // Replaces each partition's time by its offset, which is negative if no message is that late. A
+  // time is in ms, or RD_KAFKA_OFFSET_BEGINNING or _END; _INVALID is left alone.
+  KafkaStatus find_offsets(const std::string& topic, std::vector<int64_t>& times) const;
+  // The same for one time, insisting on an answer.
+  std::vector<int64_t> offsets_at(const std::string& topic, int64_t time, size_t partitions,
+                                  std::chrono::milliseconds patience = kPatience);
   // Serves the callbacks. Throws if a message could not be delivered, or the client cannot go on.
   void poll(int timeout);
-  // Whether all brokers have been found down since this was last asked.
-  bool take_outage() { return std::exchange(outage_, false); }
-  [[noreturn]] void fail(const std::string& what, std::string_view reason) const;
+  // `remedy` is for a status that has no usual one.
+  [[noreturn]] void fail(const std::string& what, KafkaStatus status, std::string reason = {},
+                         std::string_view remedy = {}) const;
 
  private:
-  KafkaHandle<rd_kafka_conf_t> configure(const Setup& setup);
-  void read_settings(const std::string& path, rd_kafka_conf_t* settings);
+  KafkaHandle<rd_kafka_conf_t> configure();
 
-  std::string brokers_;
-  std::vector<std::string> secrets_;
+  Setup setup_;
   std::string last_error_;
   bool refused_ = false;  // The broker has turned down the credentials.
-  bool outage_ = false;
-  std::optional<std::pair<std::string, rd_kafka_resp_err_t>> undelivered_;
+  std::string loss_;
   KafkaHandle<rd_kafka_t> client_{nullptr, nullptr};
 };
 

@@ -2,20 +2,26 @@
 
 #include <librdkafka/rdkafka.h>
 
+#include <memory>
+#include <string>
+
 namespace flowjit::io {
 
 // clang-format off
 #define FLOWJIT_KAFKA_FUNCTIONS(X) \
-  X(abort_transaction) X(begin_transaction) X(commit_transaction) X(committed) X(conf_destroy) \
-  X(conf_new) X(conf_set) X(conf_set_dr_msg_cb) X(conf_set_error_cb) X(conf_set_log_cb) \
-  X(conf_set_opaque) X(consume_queue) X(consume_start_queue) X(consume_stop) \
-  X(consumer_group_metadata_destroy) X(consumer_group_metadata_new) X(destroy_flags) X(err2str) \
-  X(error_destroy) X(error_is_retriable) X(error_string) X(fatal_error) X(flush) \
-  X(get_watermark_offsets) X(init_transactions) X(last_error) X(message_destroy) \
-  X(message_errstr) X(message_timestamp) X(metadata) X(metadata_destroy) X(new) \
-  X(offsets_for_times) X(poll) X(producev) X(query_watermark_offsets) X(queue_destroy) \
-  X(queue_io_event_enable) X(queue_new) X(send_offsets_to_transaction) X(topic_destroy) \
-  X(topic_name) X(topic_new) X(topic_partition_list_add) X(topic_partition_list_destroy) \
+  X(ConfigEntry_name) X(ConfigEntry_value) X(ConfigResource_configs) X(ConfigResource_destroy) \
+  X(ConfigResource_error) X(ConfigResource_new) X(DescribeConfigs) \
+  X(DescribeConfigs_result_resources) X(abort_transaction) X(begin_transaction) X(clusterid) \
+  X(commit_queue) X(commit_transaction) X(committed) X(conf_destroy) X(conf_new) X(conf_set) \
+  X(conf_set_dr_msg_cb) X(conf_set_error_cb) X(conf_set_log_cb) X(conf_set_opaque) \
+  X(consume_queue) X(consume_start_queue) X(consume_stop) X(consumer_group_metadata_destroy) \
+  X(consumer_group_metadata_new) X(destroy_flags) X(err2str) X(error_code) X(error_destroy) \
+  X(error_is_retriable) X(error_string) X(event_destroy) X(event_error) X(fatal_error) X(flush) \
+  X(header_get_last) X(init_transactions) X(last_error) X(mem_free) X(message_destroy) \
+  X(message_errstr) X(message_headers) X(message_timestamp) X(metadata) X(metadata_destroy) X(new) \
+  X(offsets_for_times) X(outq_len) X(poll) X(producev) X(queue_destroy) X(queue_io_event_enable) \
+  X(queue_new) X(queue_poll) X(send_offsets_to_transaction) X(topic_destroy) X(topic_name) \
+  X(topic_new) X(topic_partition_list_add) X(topic_partition_list_destroy) \
   X(topic_partition_list_new)
 // clang-format on
 
@@ -28,5 +34,17 @@ struct KafkaLibrary {
 };
 
 const KafkaLibrary& kafka();
+
+template <typename T>
+using KafkaHandle = std::unique_ptr<T, void (*)(T*)>;
+
+inline constexpr size_t kKafkaReasonSize = 512;
+
+// librdkafka's own reason for a failure would quote the value.
+inline rd_kafka_conf_res_t set_kafka_setting(rd_kafka_conf_t* settings, const std::string& name,
+                                             const std::string& value) {
+  char reason[kKafkaReasonSize];
+  return kafka().rd_kafka_conf_set(settings, name.c_str(), value.c_str(), reason, sizeof reason);
+}
 
 }  // namespace flowjit::io

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
-#include <memory>
 #include <optional>
 
-#include "hosts/io/chunk.h"
 #include "hosts/io/kafka_client.h"
+#include "hosts/io/message.h"
 
 namespace flowjit::io {
+
+// It points into `message`.
+ReceivedMessage received(const rd_kafka_message_t& message);
+bool is_out_of_range(KafkaStatus status);
 
 // Fetches one partition into a queue of its own. The broker is asked for more only while that is
 // short, so a partition that nobody reads takes bounded memory.
@@ -20,20 +24,21 @@ class PartitionReader {
   PartitionReader& operator=(const PartitionReader&) = delete;
   ~PartitionReader();
 
-  // Some of the messages that have come, or null.
-  std::shared_ptr<Chunk> take_messages();
+  // The next message, if it has come and its offset is below `limit`. It holds until the next call.
+  const rd_kafka_message_t* next(int64_t limit);
 
   int64_t next_offset() const { return next_; }
   std::optional<int64_t> end() const { return end_; }
+  // It has had all that can be read now. An open transaction may keep it short of the end.
   bool caught_up() const { return caught_up_; }
-  bool ended() const { return end_ && (caught_up_ || next_ >= *end_); }
-  bool saw_empty_value() const { return saw_empty_value_; }
-  // The offset after the partition's last message, as of the latest fetch.
-  int64_t high_offset() const;
+  bool ended() const { return end_ && next_ >= *end_; }
+  // A message has come that `limit` keeps back.
+  bool is_held() const { return message_ && !is_given_; }
+  // When the broker said that it lacks the next offset.
+  std::optional<std::chrono::steady_clock::time_point> lost_at() const { return lost_at_; }
 
  private:
   void take_event(const rd_kafka_message_t& event);
-  void append(const rd_kafka_message_t& message, Chunk& chunk) const;
 
   KafkaClient& client_;
   rd_kafka_topic_t* topic_;
@@ -41,8 +46,10 @@ class PartitionReader {
   int64_t next_;
   std::optional<int64_t> end_;
   bool caught_up_ = false;
-  bool saw_empty_value_ = false;
+  std::optional<std::chrono::steady_clock::time_point> lost_at_;
   KafkaHandle<rd_kafka_queue_t> queue_;
+  KafkaHandle<rd_kafka_message_t> message_;
+  bool is_given_ = false;
 };
 
 }  // namespace flowjit::io

@@ -2,16 +2,14 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <mutex>
 
-#include "base/value_text.h"
 #include "hosts/io/chunk_source.h"
 #include "hosts/io/decoder.h"
 #include "hosts/io/escape.h"
 #include "hosts/io/kafka.h"
-#include "hosts/io/kafka_address.h"
-#include "hosts/io/kafka_partition.h"
-#include "hosts/io/posix.h"
-#include "hosts/io/text.h"
+#include "hosts/io/kafka_reader.h"
+#include "hosts/io/kafka_table.h"
 
 namespace flowjit::io {
 namespace {
@@ -20,120 +18,131 @@ using Clock = std::chrono::steady_clock;
 
 constexpr std::string_view kTopicPosition = "an input topic";
 constexpr int kOffsetBits = 43;  // A label is a partition and an offset.
-constexpr int32_t kMaxPartitions = 4096;
-constexpr int64_t kEarliest = -1;
-constexpr std::chrono::seconds kPartitionCheck{5};
+constexpr size_t kChunkMessages = 2048;
+constexpr size_t kMessageBytesPerChunk = size_t{256} << 10;
 
-int64_t label_of(int32_t partition) { return int64_t{partition} << kOffsetBits; }
+int64_t label_of(size_t partition) { return static_cast<int64_t>(partition) << kOffsetBits; }
 
-KafkaClient::Setup consumer_setup(const KafkaAddress& address, const ReadOptions& options) {
-  return {RD_KAFKA_CONSUMER,
-          address.brokers,
-          options.kafka_config,
-          {{"auto.offset.reset", "error"},
-           {"isolation.level", "read_committed"},
-           {"queued.max.messages.kbytes", "8192"},
-           {"fetch.max.bytes", "52428800"},
-           {"fetch.wait.max.ms", "100"},
-           {"fetch.queue.backoff.ms", "10"}},
-          {{"enable.partition.eof", "true"},
-           {"enable.auto.commit", "false"},
-           {"auto.commit.enable", "false"},
-           {"enable.auto.offset.store", "false"}}};
+bool is_full(const Chunk& chunk) {
+  return chunk.messages.size() == kChunkMessages || chunk.size >= kMessageBytesPerChunk;
 }
 
-Layout layout_of(const KafkaAddress& address, const SourceSpec& spec) {
-  const Format format = address.format(spec.options.format.value_or(Format::JsonLines));
-  if (format == Format::JsonLines) return {};
-  Layout layout{.delimiter = format == Format::Tsv ? '\t' : ','};
-  if (spec.options.delimiter != 0) layout.delimiter = spec.options.delimiter;
-  const std::string listed = address.option("columns");
-  for (std::string_view rest = listed; !rest.empty();) {
-    layout.names.emplace_back(trimmed(take_until(rest, ',')));
-  }
-  for (const Column& column : spec.declared) {
-    const bool in_value = std::ranges::count(kMessageColumns, column.name) == 0;
-    if (listed.empty() && in_value) layout.names.push_back(column.name);
-  }
-  if (layout.names.empty()) {
-    address.refuse(
-        "CSV values have no header; declare their columns in order with `input`, or "
-        "add columns=a,b,c to the address");
-  }
-  layout.required = layout.names.size();
-  return layout;
-}
-
-// Reads without a consumer group: a checkpoint, not the broker, holds the offsets.
+// Turns a topic's messages into rows, and knows how far they have been handed out.
 class TopicSource final : public ChunkSource {
  public:
-  explicit TopicSource(SourceSpec given)
-      : ChunkSource(std::move(given)),
-        address_(KafkaAddress::parse(spec().addresses[0], {"start", "stop", "format", "columns"})),
-        layout_(layout_of(address_, spec())),
-        start_time_(start_time()),
-        finite_(stops_at_end()),
-        client_(consumer_setup(address_, spec().options)),
-        topic_(client_.topic(address_.topic)) {
-    int32_t count = 0;
-    client_.insist("read topic " + address_.topic, [&](int timeout) {
-      const rd_kafka_resp_err_t error = client_.count_partitions(topic_.get(), timeout, count);
-      return error == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR__NOENT : error;
-    });
-    if (!spec().resume.empty()) resume(count);
-    while (spec().resume.empty() && partitions() < count) add_first_time();
+  explicit TopicSource(SourceSpec given) : ChunkSource(std::move(given)), input_(spec()) {
+    if (!input_.group.empty()) group_.emplace(input_.address, input_.settings, input_.group);
+    std::optional<TopicReader::Saved> saved = spec().resume.empty() ? std::nullopt : resume();
+    const bool is_new = !saved;
+    reader_.emplace(input_, std::move(saved), group_ ? &*group_ : nullptr, spec().resumable,
+                    [this](std::string text) { note(std::move(text)); });
+    if (reader_->size() < partitions_.size()) refuse_checkpoint("it has fewer partitions");
+    if (input_.is_table && is_new && reader_->is_compacted() != false) table_.emplace();
+    is_unread_table_ = table_.has_value();
+    tend();
   }
 
-  bool live() const override { return !finite_; }
+  bool live() const override { return !input_.finite; }
   int32_t partitions() const override { return static_cast<int32_t>(partitions_.size()); }
-  int ready_descriptor() const override { return bell_.descriptor(); }
+  int ready_descriptor() const override { return reader_->bell().descriptor(); }
   void stop() override { stopped_ = true; }
+  Progress progress() const override { return {.bytes = bytes_}; }
+  std::span<const std::optional<Silence>> silences() const override { return silences_; }
 
   Place place(int64_t label) const override {
-    const auto partition = static_cast<int32_t>(label >> kOffsetBits);
-    return {fmt::format("{}[{}]", address_.topic, partition), label - label_of(partition)};
+    const auto partition = static_cast<size_t>(label >> kOffsetBits);
+    return {fmt::format("{}[{}]", topic(), partition), label - label_of(partition)};
   }
 
-  Progress progress() const override {
-    int64_t lag = 0;
-    for (const Partition& partition : partitions_) {
-      const int64_t last = partition.reader.end().value_or(partition.reader.high_offset());
-      lag += std::max<int64_t>(last - std::max<int64_t>(partition.here().offset, 0), 0);
+  std::string partition_name(int32_t partition) const override {
+    return fmt::format("partition {} of topic {}", partition, topic());
+  }
+
+  std::string whereabouts() const override {
+    constexpr size_t kMostShown = 16;
+    std::string text = fmt::format("topic {} at offset{}", topic(), partitions() > 1 ? "s" : "");
+    for (size_t index = 0; index < std::min(partitions_.size(), kMostShown); ++index) {
+      text += fmt::format("{} {}", index == 0 ? "" : ",", unread_from(index));
     }
-    return {.bytes = bytes_, .lag = lag};
+    return partitions_.size() > kMostShown ? text + "..." : text;
+  }
+
+  std::vector<int64_t> lags() const override {
+    std::vector<int64_t> lags = reader_->watch().latest()->ends;
+    const std::lock_guard lock(unread_mutex_);
+    if (input_.finite) lags.resize(unread_.size());
+    for (size_t index = 0; index < std::min(lags.size(), unread_.size()); ++index) {
+      const TopicReader::Range& unread = unread_[index];
+      lags[index] = std::max<int64_t>(unread.end.value_or(lags[index]) - unread.offset, 0);
+    }
+    return lags;
+  }
+
+  void tend() override {
+    reader_->look_around();
+    for (size_t index = silences_.size(); index < reader_->size(); ++index) {
+      if (index == partitions_.size()) partitions_.emplace_back();
+      silences_.emplace_back();
+      show_progress(index);
+    }
+    if (!reader_->is_answering() || reader_->survey() != survey_) judge_silences();
+    const std::string failure = group_ ? group_->tend() : "";
+    if (!failure.empty() && !std::exchange(noted_failed_commit_, true)) {
+      note(
+          fmt::format("offsets could not be committed to group {}, so its lag is out of date "
+                      "until they can: {}",
+                      printable(input_.group), failure));
+    }
   }
 
   Piece read(std::span<const int32_t> wanted) override {
     if (stopped_) return {Piece::Kind::End};
-    if (!decoder_) decoder_.emplace(spec(), fields(), layout_);
+    if (!decoder_) decoder_.emplace(spec(), fields(), input_.layout);
     if (const auto& missing = decoder_->missing(); !missing.empty()) {
       throw Error(
           fmt::format("the topic has no column {}, which the query reads", in_quotes(missing[0])));
     }
-    look_around();
+    tend();
     const size_t count = wanted.empty() ? partitions_.size() : wanted.size();
     for (size_t i = 0; i < count; ++i) {
       const size_t turn = turn_++ % count;
-      Partition& partition = partitions_.at(wanted.empty() ? turn : wanted[turn]);
-      if (has_rows(partition)) return next_piece(partition.cursor, partition.index);
-      if (partition.reader.ended() && !std::exchange(partition.announced_end, true)) {
-        return {Piece::Kind::PartitionEnd, partition.index};
-      }
+      const size_t index = wanted.empty() ? turn : wanted[turn];
+      const Piece piece = read_partition(index);
+      show_progress(index);
+      if (piece.kind != Piece::Kind::Nothing) return piece;
     }
     const bool ended = std::ranges::all_of(partitions_, &Partition::announced_end);
     return {ended ? Piece::Kind::End : Piece::Kind::Nothing};
   }
 
+  // Offsets cannot say which keys of a compacted table have been handed out.
+  bool has_position() const override {
+    return is_unread_table_ || std::ranges::all_of(partitions_, [](const Partition& partition) {
+             return !partition.is_compacted ||
+                    (partition.survivors.empty() && partition.sampled.empty() &&
+                     partition.cursor.done());
+           });
+  }
+
   std::string position() const override {
     PositionWriter out(kTopicPosition);
-    out.text(address_.topic);
+    out.text(topic());
     save_columns(out);
     out.number(partitions());
-    for (const Partition& partition : partitions_) {
-      const Mark mark = partition.here();
-      out.number(mark.offset).number(mark.rows).number(partition.reader.end().value_or(-1));
+    for (size_t index = 0; index < partitions_.size(); ++index) {
+      const Mark mark = here(index);
+      out.number(mark.offset).number(mark.rows).number((*reader_)[index].end().value_or(-1));
     }
+    out.number(is_unread_table_).text(reader_->watch().cluster_id());
+    reader_->survey()->landmark.save(out);
     return out.bytes();
+  }
+
+  void release(bool /*finished*/) override {
+    if (!group_) return;
+    std::vector<int64_t> offsets(partitions_.size());
+    for (size_t index = 0; index < offsets.size(); ++index) offsets[index] = unread_from(index);
+    group_->commit(std::move(offsets));
   }
 
  private:
@@ -143,183 +152,223 @@ class TopicSource final : public ChunkSource {
   };
 
   struct Partition {
-    Partition(TopicSource& source, int32_t index, Mark start, std::optional<int64_t> end)
-        : index(index),
-          start(start),
-          reader(source.client_, source.topic_.get(), index, start.offset, end,
-                 source.bell_.ring_descriptor()) {}
-
-    Mark here() const {
-      if (cursor.done()) {
-        const int64_t next =
-            sampled.empty() ? reader.next_offset() : sampled[0]->messages[0].offset;
-        return next == start.offset ? start : Mark{next};
-      }
-      const int64_t* labels = cursor.chunk->labels.data();
-      const int64_t label = labels[cursor.row];
-      return {label - label_of(index), std::count(labels, labels + cursor.row, label)};
-    }
-
-    int32_t index;
-    Mark start;
-    PartitionReader reader;
+    Mark resumed_at;
+    std::deque<std::shared_ptr<Chunk>> survivors;  // Of compaction, until they are fetched.
     std::deque<std::shared_ptr<Chunk>> sampled;
     ChunkCursor cursor;
+    bool is_compacted = false;
     bool announced_end = false;
   };
 
-  std::optional<int64_t> start_time() const {
-    const std::string start = address_.option("start");
-    if (start.empty() || start == "earliest" || start == "latest") return std::nullopt;
-    const std::optional<int64_t> time = parse_iso_time(start, spec().zone);
-    if (!time)
-      address_.refuse("start must be earliest, latest or a time such as 2024-01-31T14:00:00Z");
-    return std::max<int64_t>(*time + 999, 0) / 1000;
+  const std::string& topic() const { return input_.address.topic; }
+
+  [[noreturn]] void refuse_checkpoint(std::string_view why) const {
+    throw Error(
+        fmt::format("topic {} is not the one that the checkpoint was taken with: {}; remove the "
+                    "checkpoint to start afresh",
+                    topic(), why));
   }
 
-  bool stops_at_end() const {
-    const std::string stop = address_.option("stop");
-    if (!stop.empty() && stop != "end") address_.refuse("stop can only be end");
-    return !stop.empty();
-  }
-
-  std::pair<int64_t, int64_t> offset_range(int32_t partition) {
-    std::pair<int64_t, int64_t> range;
-    client_.insist("find the offsets of " + place(label_of(partition)).file, [&](int timeout) {
-      return kafka().rd_kafka_query_watermark_offsets(
-          client_.get(), address_.topic.c_str(), partition, &range.first, &range.second, timeout);
-    });
-    return range;
-  }
-
-  // Negative if no message is that late.
-  int64_t offset_at(int32_t partition, int64_t millis) {
-    int64_t offset = 0;
-    client_.insist("find the start time in topic " + address_.topic, [&](int timeout) {
-      const auto list = KafkaClient::offsets(address_.topic, partition, millis);
-      const auto error = kafka().rd_kafka_offsets_for_times(client_.get(), list.get(), timeout);
-      offset = list->elems[0].offset;
-      return error != RD_KAFKA_RESP_ERR_NO_ERROR ? error : list->elems[0].err;
-    });
-    return offset;
-  }
-
-  void add(Mark start, std::optional<int64_t> end) {
-    if (partitions() == kMaxPartitions) {
-      address_.refuse(fmt::format("more than the limit of {} partitions", kMaxPartitions));
+  // Nothing for a table that is to be read afresh.
+  std::optional<TopicReader::Saved> resume() {
+    PositionReader in(spec().resume, kTopicPosition);
+    if (const std::string was = in.text(); was != topic()) refuse_checkpoint("that was " + was);
+    load_columns(in);
+    TopicReader::Saved saved;
+    for (int64_t left = in.number(kMaxPartitions); left > 0; --left) {
+      const Mark mark{in.number(), in.number(INT32_MAX)};
+      const int64_t end = in.number();
+      partitions_.push_back({mark});
+      saved.ranges.push_back({mark.offset, end < 0 ? std::nullopt : std::optional(end)});
     }
-    partitions_.emplace_back(*this, partitions(), start, end);
+    if (in.version() == 1) return saved;
+    if (in.flag()) return std::nullopt;
+    saved.cluster_id = in.text();
+    saved.landmark = Landmark::load(in);
+    return saved;
   }
 
-  void add_first_time() {
-    const auto [low, high] = offset_range(partitions());
-    int64_t start = address_.option("start") == "latest" ? high : low;
-    if (start_time_) start = offset_at(partitions(), *start_time_);
-    add({start < 0 ? high : start}, finite_ ? std::optional(high) : std::nullopt);
-  }
-
-  void resume(int32_t count) {
-    PositionReader saved(spec().resume, kTopicPosition);
-    const auto refuse = [&](std::string_view why) {
-      throw Error(
-          fmt::format("topic {} is not the one that the checkpoint was taken with: {}; "
-                      "remove the checkpoint to start afresh",
-                      address_.topic, why));
-    };
-    if (const std::string topic = saved.text(); topic != address_.topic)
-      refuse("that was " + topic);
-    load_columns(saved);
-    const int64_t saved_count = saved.number(kMaxPartitions);
-    if (saved_count > count) refuse("it has fewer partitions");
-    while (partitions() < saved_count) {
-      const Mark mark{saved.number(), saved.number(INT32_MAX)};
-      const int64_t end = saved.number();
-      const int64_t high = offset_range(partitions()).second;
-      if (mark.offset > high) refuse("it has fewer messages");
-      add(mark, finite_ ? std::optional(end < 0 ? high : end) : std::nullopt);
+  Mark here(size_t index) const {
+    const Partition& partition = partitions_[index];
+    const ChunkCursor& cursor = partition.cursor;
+    if (cursor.done()) {
+      const auto& waiting = partition.sampled.empty() ? partition.survivors : partition.sampled;
+      const int64_t next =
+          waiting.empty() ? (*reader_)[index].next_offset() : waiting[0]->messages[0].offset;
+      return next == partition.resumed_at.offset ? partition.resumed_at : Mark{next};
     }
-    while (!finite_ && partitions() < count) add({kEarliest}, std::nullopt);
+    const int64_t* labels = cursor.chunk->labels.data();
+    const int64_t label = labels[cursor.row];
+    return {label - label_of(index), std::count(labels, labels + cursor.row, label)};
   }
 
-  // Notices failures, outages and new partitions.
-  void look_around() {
-    constexpr int kTimeout = 200;
-    bell_.silence();
-    client_.poll(0);
-    if (client_.take_outage() && !std::exchange(noted_outage_, true)) {
-      note(fmt::format("Kafka at {} is not answering; waiting for it", address_.brokers));
-    }
-    if (finite_ || Clock::now() < next_check_) return;
-    next_check_ = Clock::now() + kPartitionCheck;
-    int32_t count = 0;
-    client_.count_partitions(topic_.get(), kTimeout, count);
-    while (partitions() < count) add({kEarliest}, std::nullopt);
+  int64_t unread_from(size_t index) const { return std::max<int64_t>(here(index).offset, 0); }
+
+  void show_progress(size_t index) {
+    const std::lock_guard lock(unread_mutex_);
+    unread_.resize(std::max(unread_.size(), index + 1));
+    unread_[index] = {unread_from(index), (*reader_)[index].end()};
   }
 
-  std::shared_ptr<Chunk> fetch(Partition& partition) {
-    std::shared_ptr<Chunk> chunk = partition.reader.take_messages();
-    if (chunk) noted_outage_ = false;
-    if (partition.reader.saw_empty_value() && !std::exchange(noted_empty_value_, true)) {
-      note(fmt::format("topic {}: messages without a value are skipped", address_.topic));
+  // Before any message of the survey is handed out, so that a partition with one is waited for.
+  void judge_silences() {
+    survey_ = reader_->survey();
+    const Silence& answered = survey_->answered;
+    for (size_t index = 0; index < silences_.size(); ++index) {
+      std::optional<Silence>& silence = silences_[index];
+      if (!reader_->is_answering() || !survey_->has_leader[index] ||
+          unread_from(index) < survey_->ends[index]) {
+        silence.reset();
+      } else {
+        silence = {silence ? std::max(silence->from, answered.from) : answered.until,
+                   answered.until};
+      }
     }
-    return chunk;
   }
 
-  bool has_rows(Partition& partition) {
-    ChunkCursor& cursor = partition.cursor;
-    while (cursor.done()) {
-      const bool was_sampled = !partition.sampled.empty();
-      std::shared_ptr<Chunk> chunk = was_sampled ? partition.sampled.front() : fetch(partition);
-      if (!chunk) return false;
-      if (was_sampled) partition.sampled.pop_front();
-      bytes_ += static_cast<int64_t>(chunk->size);
-      decoder_->decode(*chunk);
-      cursor = open(chunk, label_of(partition.index));
-      if (chunk->messages[0].offset != partition.start.offset) continue;
-      cursor.row = std::min<size_t>(partition.start.rows, chunk->rows);
-      cursor.fault = std::ranges::lower_bound(chunk->faults, cursor.row, {}, &Fault::row) -
-                     chunk->faults.begin();
+  void add_to(Chunk& chunk, const ReceivedMessage& message) {
+    if (!message.value || !message.value->empty()) {
+      add_message(chunk, message);
+    } else if (!std::exchange(noted_empty_value_, true)) {
+      note(fmt::format("topic {}: messages with an empty value are skipped", topic()));
     }
+  }
+
+  // Takes what has come, and tells whether that was anything.
+  bool load_table(LatestMessages& table) {
+    const size_t before = table.added();
+    bool is_whole = true;
+    for (size_t index = 0; index < reader_->size(); ++index) {
+      for (size_t left = kChunkMessages; left > 0; --left) {
+        const std::optional<ReceivedMessage> message = reader_->next(index);
+        if (!message) break;
+        table.add(*message);
+      }
+      is_whole &= (*reader_)[index].ended();
+    }
+    if (!is_whole) return table.added() > before;
+    keep_survivors(table);
+    table_.reset();
     return true;
+  }
+
+  void keep_survivors(const LatestMessages& table) {
+    const std::vector<ReceivedMessage> survivors = table.survivors();
+    if (!reader_->is_compacted().has_value() && survivors.size() < table.added()) {
+      throw Error(fmt::format(
+          "topic {} has several messages for a key, or tombstones, and the broker does not say "
+          "whether it is compacted; give the user the ACL DescribeConfigs on it",
+          topic()));
+    }
+    for (const ReceivedMessage& message : survivors) {
+      Partition& partition = partitions_[message.partition];
+      partition.is_compacted = true;
+      auto& chunks = partition.survivors;
+      if (chunks.empty() || is_full(*chunks.back())) chunks.push_back(std::make_shared<Chunk>());
+      add_to(*chunks.back(), message);
+      if (chunks.back()->messages.empty()) chunks.pop_back();
+    }
+  }
+
+  // Null if nothing has come.
+  std::shared_ptr<Chunk> fetch(size_t index) {
+    while (table_) {
+      if (!load_table(*table_) || spec().is_interrupted()) return nullptr;
+      tend();
+    }
+    std::shared_ptr<Chunk> chunk;
+    if (auto& survivors = partitions_[index].survivors; !survivors.empty()) {
+      chunk = std::move(survivors.front());
+      survivors.pop_front();
+      return chunk;
+    }
+    while (const std::optional<ReceivedMessage> message = reader_->next(index)) {
+      if (!chunk) chunk = std::make_shared<Chunk>();
+      add_to(*chunk, *message);
+      if (is_full(*chunk)) break;
+    }
+    return chunk && !chunk->messages.empty() ? chunk : nullptr;
+  }
+
+  bool has_ended(size_t index) const { return !table_ && (*reader_)[index].ended(); }
+
+  void decode(size_t index, const std::shared_ptr<Chunk>& chunk) {
+    Partition& partition = partitions_[index];
+    bytes_ += static_cast<int64_t>(chunk->size);
+    decoder_->decode(*chunk);
+    if (!decoder_->reads_tombstones() && !noted_tombstone_ &&
+        std::ranges::any_of(chunk->messages, &Message::is_tombstone)) {
+      noted_tombstone_ = true;
+      note(fmt::format("topic {}: messages without a value are skipped; to read them, name `{}`",
+                       topic(), kDeletedColumn));
+    }
+    ChunkCursor& cursor = partition.cursor = open(chunk, label_of(index));
+    if (chunk->messages[0].offset != partition.resumed_at.offset) return;
+    cursor.row = std::min<size_t>(partition.resumed_at.rows, chunk->rows);
+    cursor.fault = std::ranges::lower_bound(chunk->faults, cursor.row, {}, &Fault::row) -
+                   chunk->faults.begin();
+  }
+
+  Piece read_partition(size_t index) {
+    Partition& partition = partitions_[index];
+    const auto number = static_cast<int32_t>(index);
+    while (partition.cursor.done()) {
+      const bool was_sampled = !partition.sampled.empty();
+      const std::shared_ptr<Chunk> chunk = was_sampled ? partition.sampled.front() : fetch(index);
+      if (!chunk) break;
+      if (was_sampled) partition.sampled.pop_front();
+      decode(index, chunk);
+    }
+    if (!table_) is_unread_table_ = false;
+    if (!partition.cursor.done()) return next_piece(partition.cursor, number);
+    const bool ends = has_ended(index) && !std::exchange(partition.announced_end, true);
+    return {ends ? Piece::Kind::PartitionEnd : Piece::Kind::Nothing, number};
   }
 
   // A partition that has messages on their way is not pausing.
   Supply sample(Sampler& sampler) override {
-    constexpr int kFetchTimeout = 500;
-    sampler.add_layout(layout_);
-    for (;;) {
-      look_around();
+    constexpr int kFetchMillis = 500;
+    sampler.add_layout(input_.layout);
+    const auto deadline = Clock::now() + std::chrono::milliseconds(kFetchMillis);
+    while (!stopped_) {
+      tend();
       bool behind = false;
+      bool ended = true;
       for (size_t i = 0; i < partitions_.size(); ++i) {
-        Partition& partition = partitions_[turn_++ % partitions_.size()];
-        if (std::shared_ptr<Chunk> chunk = fetch(partition)) {
-          sampler.add(*chunk, layout_, label_of(partition.index));
-          partition.sampled.push_back(std::move(chunk));
+        const size_t index = turn_++ % partitions_.size();
+        if (std::shared_ptr<Chunk> chunk = fetch(index)) {
+          sampler.add(*chunk, input_.layout, label_of(index));
+          partitions_[index].sampled.push_back(std::move(chunk));
           return Supply::More;
         }
-        behind |= !partition.reader.caught_up() && !partition.reader.ended();
+        ended &= has_ended(index);
+        behind |= !has_ended(index) && !(*reader_)[index].caught_up();
       }
-      if (!behind) return finite_ ? Supply::Ended : Supply::Paused;
+      if (ended) break;
+      if (!behind || Clock::now() > deadline) return Supply::Paused;
       pollfd ready{ready_descriptor(), POLLIN, 0};
-      if (poll(&ready, 1, kFetchTimeout) <= 0) return Supply::Paused;
+      poll(&ready, 1, kFetchMillis);
     }
+    return Supply::Ended;
   }
 
-  KafkaAddress address_;
-  Layout layout_;
-  std::optional<int64_t> start_time_;  // In ms.
-  bool finite_;
-  Bell bell_;
-  KafkaClient client_;
-  KafkaHandle<rd_kafka_topic_t> topic_;
-  std::deque<Partition> partitions_;
+  TopicInput input_;
+  std::optional<GroupOffsets> group_;
+  std::optional<TopicReader> reader_;
+  std::vector<Partition> partitions_;
+  std::optional<LatestMessages> table_;  // While a compacted table is loaded.
+  bool is_unread_table_ = false;
   std::optional<Decoder> decoder_;
-  Clock::time_point next_check_ = Clock::now() + kPartitionCheck;
+  std::shared_ptr<const Survey> survey_;  // That the silences are from.
+  std::vector<std::optional<Silence>> silences_;
+  mutable std::mutex unread_mutex_;
+  std::vector<TopicReader::Range> unread_;  // For lags(), on other threads.
   size_t turn_ = 0;
   int64_t bytes_ = 0;
   bool stopped_ = false;
-  bool noted_outage_ = false;
   bool noted_empty_value_ = false;
+  bool noted_tombstone_ = false;
+  bool noted_failed_commit_ = false;
 };
 
 }  // namespace

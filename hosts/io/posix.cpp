@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <ctime>
 #include <system_error>
 
@@ -50,6 +51,11 @@ int64_t file_clock() {
   timespec now{};
   clock_gettime(CLOCK_REALTIME_COARSE, &now);
   return nanos_of(now);
+}
+
+int64_t wall_clock_micros() {
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  return std::chrono::floor<std::chrono::microseconds>(now).count();
 }
 
 Bell::Bell() {

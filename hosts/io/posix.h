@@ -56,6 +56,7 @@ std::optional<FileStamp> stamp_of(int descriptor);
 std::optional<FileStamp> stamp_of(const std::string& path);
 // The time that a file would be given now.
 int64_t file_clock();
+int64_t wall_clock_micros();
 
 // A pipe that never blocks, to end a poll() from elsewhere.
 class Bell {

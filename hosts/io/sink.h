@@ -1,12 +1,15 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 
 #include "base/calendar.h"
+#include "hosts/io/bad_row.h"
 #include "hosts/io/error.h"
 #include "hosts/io/format.h"
 
@@ -18,18 +21,35 @@ namespace flowjit::io {
 class Workers;
 
 // The one Kafka transaction that all of a checkpointed run's topics are written in. To take
-// checkpoint N: sync() every sink, write N as pending, commit(N), promote N. On restart a pending N
-// holds if last_committed() is N, and is dropped if that is N - 1 (nothing, before the first).
+// checkpoint N: sync() every sink, write N with position() as pending, commit(N), promote N. On
+// restart a pending N holds if Kafka has committed N, and is dropped if that is N - 1.
 class Transactions {
  public:
+  struct Findings {
+    int64_t last_checkpoint = 0;  // That has results after the position, or 0.
+    std::string doubt;            // Why there could be a later one. Often empty.
+  };
+
   virtual ~Transactions() = default;
-  virtual std::optional<int64_t> last_committed() = 0;
+
+  // These two disturb no other run of the job. The marker is the last committed checkpoint, unless
+  // Kafka has forgotten that. search() looks at the results themselves; `position` may be empty.
+  virtual std::optional<int64_t> marker() = 0;
+  virtual Findings search(const std::string& position) = 0;
+
+  // Ends any other run of the job, aborts what it left open, and goes on after `checkpoint`.
+  virtual void take_over(int64_t checkpoint) = 0;
+  // How long a transaction may stay open.
+  virtual std::chrono::milliseconds timeout() const = 0;
+  virtual std::string position() = 0;
   virtual void commit(int64_t checkpoint) = 0;
+  // Keeps Kafka from forgetting a job that has no results. Call it a few times a second.
+  virtual void keep_alive() = 0;
 };
 
-// `address` is the run's first kafka:// sink. `job_id` is unique to the checkpoint directory and
-// stored there before this call, which aborts what an earlier run of the job left open.
-std::shared_ptr<Transactions> open_transactions(const std::string& address,
+// `addresses` are the run's kafka:// sinks. `job_id` is unique to the checkpoint folder, and stored
+// there before this call.
+std::shared_ptr<Transactions> open_transactions(std::span<const std::string> addresses,
                                                 const std::string& kafka_config,
                                                 const std::string& job_id);
 
@@ -43,6 +63,9 @@ struct SinkSpec {
   std::string resume;         // A position from sync() to cut the file back to, or empty.
   std::shared_ptr<Transactions> transactions;
   Workers* workers = nullptr;  // Must outlive the sink.
+  // For a topic. `reject` takes a row that it refuses, or throws.
+  std::function<void(const BadRow&)> reject;
+  std::function<void(const std::string&)> warn;
 };
 
 class Sink {

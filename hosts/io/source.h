@@ -12,7 +12,9 @@
 #include "base/calendar.h"
 #include "base/column_roles.h"
 #include "base/local_times.h"
+#include "base/silence.h"
 #include "base/type.h"
+#include "hosts/io/bad_row.h"
 #include "hosts/io/error.h"
 #include "hosts/io/format.h"
 
@@ -71,8 +73,10 @@ struct SourceSpec {
   // The names in the query, with their dots. A JSON object as a whole, and a Kafka message's key,
   // time, partition and offset, are columns only if mentioned or declared.
   std::vector<std::string> mentioned;
-  std::string resume;     // A position() to go on from, or empty.
-  bool resumable = true;  // position() may be called, so a checksum is kept of what is read.
+  bool is_table = false;
+  bool is_only_sampled = false;  // Only its columns are wanted.
+  std::string resume;            // A position() to go on from, or empty.
+  bool resumable = true;         // position() may be called, so a checksum is kept of what is read.
   // With checkpoints, how the paths start of the files that keep what has been taken from a pipe.
   std::string spool;
   // Whether a signal has come, which may also have stopped a pipe's writer within a row.
@@ -84,16 +88,6 @@ struct ColumnUse {
   Type type;
   bool used = true;
   Roles roles;
-};
-
-struct BadRow {
-  int64_t label = 0;
-  std::string file;
-  int64_t line = 0;    // In Kafka, the offset.
-  std::string column;  // Empty, like `value`, if the whole row is at fault.
-  std::string value;
-  std::string reason;  // A clause: "\"x\" is not an int; to accept it, declare `input ...`".
-  std::string text;
 };
 
 // What one read gives. Its pointers hold until the next read.
@@ -118,7 +112,6 @@ struct Place {
 struct Progress {
   int64_t bytes = 0;
   std::optional<int64_t> total_bytes;
-  std::optional<int64_t> lag;  // Kafka messages not yet read.
 };
 
 // Rows from files, a pipe or a topic. Call infer() until it is true, then start(), then read().
@@ -143,7 +136,14 @@ class Source {
   virtual Piece read(std::span<const int32_t> wanted = {}) = 0;
   // Ends the input: read() gives the rows that a pipe has already handed over, and then End.
   virtual void stop() = 0;
+  // Notices what happens while nothing is read. Call it a few times a second.
+  virtual void tend() {}
+  // For each partition, the silence that it is in as of the last read() or tend(), if any.
+  virtual std::span<const std::optional<Silence>> silences() const = 0;
 
+  virtual std::string partition_name(int32_t partition) const = 0;
+  // How far it has been read, for people: "orders.csv at line 42". It may be empty.
+  virtual std::string whereabouts() const = 0;
   virtual Place place(int64_t label) const = 0;
   std::string describe(int64_t label) const;  // "orders.csv:42"
   // The text of a row of one of the last few pieces, else nothing.
@@ -151,10 +151,14 @@ class Source {
   // Adds those of the last piece that had rows.
   virtual void copy_last_rows(RowTexts& texts) const = 0;
   virtual Progress progress() const = 0;
+  // Of a topic, each partition's messages that are not yet read. Any thread may call it.
+  virtual std::vector<int64_t> lags() const { return {}; }
   // What the user should know, such as a title that was skipped. Each is given once.
   virtual std::vector<std::string> take_notes() = 0;
   virtual GuessedTimes guessed_times() const = 0;
 
+  // False for a while if no position could say what has been read.
+  virtual bool has_position() const { return true; }
   // Just past the last piece read, as versioned bytes.
   virtual std::string position() const = 0;
   // That position is safely stored, so nothing before it will be asked for again.

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/column_roles.h"
+#include "base/silence.h"
 #include "compiler/check/test_block.h"
 #include "flowjit.h"
 #include "runtime/threads.h"
@@ -69,6 +72,13 @@ void flowjit_tools_set_tracer(flowjit_instance* instance, const flowjit::tools::
 
 // For messages that name another row than the one that they are about.
 void flowjit_tools_set_row_namer(flowjit_instance* instance, const flowjit::tools::RowNamer& namer);
+
+// For a host that can tell silence from rows that it has not come to, or cannot reach. It has one
+// for each partition, and from then on only these count toward the input's `idle`.
+void flowjit_tools_report_silences(flowjit_instance* instance, size_t input,
+                                   std::span<const std::optional<flowjit::Silence>> silences);
+// Whether rows wait for one from this partition, with no `idle` to end the wait.
+bool flowjit_tools_holds_others_back(flowjit_instance* instance, size_t input, size_t partition);
 
 #pragma GCC visibility pop
 }

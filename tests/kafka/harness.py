@@ -2,20 +2,31 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import threading
 import time
+import urllib.request
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, NewPartitions, NewTopic
 
 ROOT = Path(__file__).parents[2]
 FLOWJIT = os.environ.get("FLOWJIT", ROOT / "build/bin/flowjit")
 PATIENCE = 30
+KEEP = {"retention.ms": "-1"}  # For messages with old timestamps.
 USER, PASSWORD = "reader", "correct-horse"
 
 
@@ -47,7 +58,7 @@ class Proxy:
     """Passes connections from one port on loopback to another. Answers take `delay` seconds."""
 
     def __init__(self, port, target):
-        self.target, self.delay = target, 0
+        self.target, self.delay, self.answers = target, 0, 0
         self.listener = socket.create_server(("127.0.0.1", port))
         threading.Thread(target=self.serve, daemon=True).start()
 
@@ -68,6 +79,7 @@ class Proxy:
             try:
                 while data := source.recv(1 << 20):
                     time.sleep(self.delay if is_answer else 0)
+                    self.answers += is_answer
                     sink.sendall(data)
             finally:
                 sink.shutdown(socket.SHUT_RDWR)
@@ -137,6 +149,12 @@ org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{P
         finally:
             self.process.send_signal(signal.SIGCONT)
 
+    def group_offsets(self, group):
+        """By topic and partition."""
+        request = [ConsumerGroupTopicPartitions(group)]
+        found = self.admin.list_consumer_group_offsets(request)[group].result().topic_partitions
+        return {(each.topic, each.partition): each.offset for each in found}
+
     def topic(self, partitions=1, config=None, name=None):
         self.topics += 1
         return Topic(self, name or f"topic{self.topics}", partitions, config or {})
@@ -171,6 +189,22 @@ class Topic:
         request = NewPartitions(self.name, partitions)
         self.broker.admin.create_partitions([request])[self.name].result()
 
+    def trim(self):
+        """Deletes all messages, as retention does."""
+        ends = [TopicPartition(self.name, each, -1) for each in range(self.partitions)]
+        for deletion in self.broker.admin.delete_records(ends).values():
+            deletion.result()
+
+    def transaction(self, values, partition=0):
+        """Gives the producer, for which the values are sent and not yet committed."""
+        producer = Producer(self.broker.settings | {"transactional.id": self.name})
+        producer.init_transactions()
+        producer.begin_transaction()
+        for value in values:
+            producer.produce(self.name, json.dumps(value), partition=partition)
+        assert producer.flush(PATIENCE) == 0
+        return producer
+
     def send(self, values, partition=0, **details):
         """A dict goes as JSON."""
         producer = Producer(self.broker.settings | {"enable.idempotence": True})
@@ -185,7 +219,7 @@ class Topic:
         settings |= {"enable.partition.eof": True, "isolation.level": isolation}
         consumer = Consumer(self.broker.settings | settings)
         unread = set(range(self.partitions))
-        consumer.assign([TopicPartition(self.name, partition, 0) for partition in unread])
+        consumer.assign([TopicPartition(self.name, each, OFFSET_BEGINNING) for each in unread])
         found = []
         while unread:
             message = consumer.poll(PATIENCE)
@@ -244,6 +278,16 @@ class Job:
     def kill(self):
         self.process.kill()
         self.process.wait()
+
+    def says(self, text):
+        self.until(lambda: text in self.said())
+
+    def figure(self, name):
+        """The metric that starts with `flowjit_NAME`, or None."""
+        url = self.until(lambda: re.search(r"http://127\.0\.0\.1:\d+\S*", self.said()))[0]
+        page = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url).read()
+        found = re.search(rf"^flowjit_{re.escape(name)}\S* (\S+)$", page.decode(), re.MULTILINE)
+        return float(found[1]) if found else None
 
     def peak_megabytes(self):
         status = Path(f"/proc/{self.process.pid}/status").read_text()

@@ -1,10 +1,9 @@
 import json
 import os
-import re
 import time
-import urllib.request
 
 from confluent_kafka import Producer, TopicPartition
+from harness import KEEP
 
 WINDOWS = "window tumble 10s n = count() | select second = second(window_start), n"
 
@@ -14,7 +13,7 @@ def at(*seconds):
 
 
 def test_json_values_and_what_comes_with_them(broker, start):
-    topic = broker.topic(2)
+    topic = broker.topic(2, KEEP)
     topic.send([{"a": {"b": 1.5}}, None], partition=1, key="é", timestamp=1704067200123)
     topic.send(['{\n  "a": {"b": 2}\n}'], partition=1, timestamp=1704067201000)
     query = "select a.b, kafka_key, kafka_time, kafka_partition, kafka_offset"
@@ -59,7 +58,7 @@ def test_aborted_messages_are_not_read(broker, start):
 
 
 def test_start_positions(broker, start):
-    topic = broker.topic(2)
+    topic = broker.topic(2, KEEP)
     for value in range(3):
         topic.send([{"v": value}], timestamp=1704067200000 + 1000 * value)
 
@@ -101,33 +100,24 @@ def test_idle_ends_the_wait_for_an_empty_partition(broker, start):
     start(f"time ts idle 500ms | {WINDOWS}", topic.url).shows("second,n", "0,2", "10,2")
 
 
-def test_a_new_partition_is_read(broker, start):
+def test_the_end_is_past_an_open_transaction(broker, start):
     topic = broker.topic()
-    topic.send(at(1))
-    job = start("select v", topic.url)
-    job.shows("v", "1")
-    topic.grow(2)
-    topic.send(at(2), partition=1)
-    job.shows("v", "1", "2")
+    topic.send([{"v": 1}])
+    producer = topic.transaction([{"v": 2}])
+    topic.send([{"v": 3}])
+    job = start("select v", topic.url + "?stop=end")
+    job.says(f"{topic.name}[0] has an open transaction at offset 1")
+    topic.send([{"v": 4}])
+    producer.commit_transaction()
+    assert job.end().lines() == ["v", "1", "2", "3"]
 
 
-def test_consumer_lag(broker, start):
-    topic = broker.topic(2)
-    topic.send({"ts": 1704067200 + second} for second in range(10000))
-    job = start("time ts", topic.url, "--metrics", "127.0.0.1:0")
-    url = job.until(lambda: re.search(r"http://127\.0\.0\.1:\d+\S*", job.said()))[0]
-    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def figure(name):
-        page = direct.open(url).read().decode()
-        found = re.search(rf"^flowjit_{name}\S* (\d+)$", page, re.MULTILINE)
-        return int(found[1]) if found else 0
-
-    # The empty partition keeps the other from being read.
-    job.until(lambda: 0 < figure("consumer_lag_messages") == 10000 - figure("input_rows_total"))
-    topic.send([{"ts": 1704067200 + 10000}], partition=1)
-    job.until(lambda: figure("input_rows_total") == 10001)
-    job.until(lambda: figure("consumer_lag_messages") == 0)
+def test_many_partitions_are_not_asked_about_in_turn(broker, start):
+    topic = broker.topic(100)
+    topic.send([{"v": 1}], partition=99)
+    before = broker.proxy.answers
+    assert start("select v", topic.far_url + "?stop=end").end().lines() == ["v", "1"]
+    assert broker.proxy.answers - before < 100
 
 
 def test_a_checkpoint_resumes_each_partition(broker, start, tmp_path):

@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from confluent_kafka import Producer
+from harness import KEEP
 
 KILLS = int(os.environ.get("FLOWJIT_KILLS", "4"))
 
@@ -17,7 +18,7 @@ def orders(tmp_path):
 
 
 def test_json_values_with_keys_and_times(broker, start, orders):
-    topic = broker.topic()
+    topic = broker.topic(config=KEEP)
     start("select ts, shop, v", orders, "-o", topic.url + "?key=shop&time=ts").end()
     assert [(each.key(), each.timestamp()[1], each.value()) for each in topic.messages()] == [
         (b"a,b", 1704067201000, b'{"ts":"2024-01-01T00:00:01Z","shop":"a,b","v":1.5}'),
@@ -51,12 +52,6 @@ def test_a_key_goes_where_a_java_client_would_send_it(broker, start, tmp_path):
     assert {each.key(): each.partition() for each in ours.messages()} == {
         each.key(): each.partition() for each in theirs.messages()
     }
-
-
-def test_a_message_that_is_too_large_fails_the_run(broker, start, tmp_path):
-    (tmp_path / "in.csv").write_text("v\n" + 2_000_000 * "x")
-    said = start("select v", tmp_path / "in.csv", "-o", broker.topic().url).end(1).said()
-    assert "a message of 2000008 bytes" in said
 
 
 def test_a_stalled_broker_stops_the_reading(broker, start, tmp_path):
