@@ -64,11 +64,22 @@ void PartitionReader::take_event(const rd_kafka_message_t& event) {
   }
 }
 
+// Before 2.2, librdkafka sleeps for a second once a queue is full, unless it has a request to send.
+void PartitionReader::wake_fetcher() const {
+  std::vector<int64_t> times(partition_ + 1, RD_KAFKA_OFFSET_INVALID);
+  times.back() = RD_KAFKA_OFFSET_END;
+  const auto request = KafkaClient::offset_list(kafka().rd_kafka_topic_name(topic_), times);
+  kafka().rd_kafka_offsets_for_times(client_.get(), request.get(), /*timeout_ms=*/0);
+}
+
 const rd_kafka_message_t* PartitionReader::next(int64_t limit) {
   if (std::exchange(is_given_, false)) message_.reset();
   for (; !ended() && !lost_at_; message_.reset()) {
     if (!message_) message_.reset(kafka().rd_kafka_consume_queue(queue_.get(), 0));
-    if (!message_) break;
+    if (!message_) {
+      if (next_ < limit && std::exchange(has_given_, false)) wake_fetcher();
+      break;
+    }
     const bool is_event = message_->err != kKafkaOk;
     // With auto.offset.reset, the client goes back by itself if the topic is shorter than it was.
     if (is_event ? is_out_of_range(message_->err) : message_->offset < next_) {
@@ -81,7 +92,7 @@ const rd_kafka_message_t* PartitionReader::next(int64_t limit) {
       caught_up_ = false;
       if (message_->offset >= limit) break;
       next_ = message_->offset + 1;
-      is_given_ = true;
+      is_given_ = has_given_ = true;
       return message_.get();
     }
   }

@@ -39,6 +39,7 @@ class PartitionReader {
 
  private:
   void take_event(const rd_kafka_message_t& event);
+  void wake_fetcher() const;
 
   KafkaClient& client_;
   rd_kafka_topic_t* topic_;
@@ -50,6 +51,7 @@ class PartitionReader {
   KafkaHandle<rd_kafka_queue_t> queue_;
   KafkaHandle<rd_kafka_message_t> message_;
   bool is_given_ = false;
+  bool has_given_ = false;  // Since the queue last ran dry.
 };
 
 }  // namespace flowjit::io
