@@ -91,12 +91,6 @@ bool Inputs::can_rewind() const {
   });
 }
 
-bool Inputs::are_endless() const {
-  return reading_.follow || std::ranges::any_of(addresses(), [](const std::string& address) {
-           return io::is_kafka(address) && address.find("stop=end") == std::string::npos;
-         });
-}
-
 void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::string& folder) {
   if (std::ranges::count(addresses(), "-") > 0 && is_terminal(STDIN_FILENO)) {
     show_note("no input file is named, so type the rows here, header first; Ctrl-D ends them");
@@ -126,6 +120,12 @@ void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::st
 bool Inputs::any_live() const {
   return std::ranges::any_of(
       list_, [](const Input& input) { return input.source && input.source->live(); });
+}
+
+bool Inputs::are_endless() const {
+  return std::ranges::any_of(list_, [&](const Input& input) {
+    return input.source->live() && (reading_.follow || io::is_kafka(input.addresses[0]));
+  });
 }
 
 std::vector<io::Source*> Inputs::uninferred() const {

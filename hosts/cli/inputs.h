@@ -35,12 +35,12 @@ class Inputs {
   std::vector<std::string> addresses() const;
   // Whether rows that were read can be read again.
   bool can_rewind() const;
-  // Whether one is a followed file, or a topic without an end.
-  bool are_endless() const;
 
   // `folder` is that of the checkpoints, if any are taken.
   void open(io::Workers* workers, const Records& checkpoint = {}, const std::string& folder = {});
   bool any_live() const;
+  // Whether one is a followed file, or a topic without an end.
+  bool are_endless() const;
   // Waits for the rows that tell the columns' types, or for a stop signal.
   void infer();
   void start(const Program& program);

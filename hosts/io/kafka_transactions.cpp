@@ -130,9 +130,13 @@ void KafkaTransactions::commit(int64_t checkpoint) {
   begin(checkpoint);
 }
 
+// A commit that has begun cannot be given up, and a job with nothing to write outlasts any outage.
 void KafkaTransactions::keep_alive() {
-  if (has_messages_ || committed_ == 0) return;
-  if (std::chrono::steady_clock::now() - began_ >= kHeartbeat) commit(committed_);
+  if (has_messages_ || committed_ == 0 || std::chrono::steady_clock::now() < next_heartbeat_)
+    return;
+  std::vector<bool> has_leader;
+  if (topics_[0].probe.list_partitions(has_leader) == kKafkaOk) commit(committed_);
+  next_heartbeat_ = std::chrono::steady_clock::now() + kHeartbeat;
 }
 
 void KafkaTransactions::begin(int64_t committed) {
@@ -141,7 +145,7 @@ void KafkaTransactions::begin(int64_t committed) {
   committed_ = committed;
   stamp_ = stamps_.stamp_of(committed + 1);
   has_messages_ = false;
-  began_ = std::chrono::steady_clock::now();
+  next_heartbeat_ = std::chrono::steady_clock::now() + kHeartbeat;
 }
 
 void KafkaTransactions::retry(const std::string& what, std::chrono::milliseconds patience,

@@ -52,7 +52,7 @@ class KafkaTransactions final : public Transactions {
   std::string stamp_;
   std::string position_;
   bool has_messages_ = false;
-  std::chrono::steady_clock::time_point began_;
+  std::chrono::steady_clock::time_point next_heartbeat_;
 };
 
 }  // namespace flowjit::io

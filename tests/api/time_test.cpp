@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "flowjit/tools.h"
 #include "tests/api/results.h"
 
 namespace flowjit::testing {
@@ -120,6 +121,52 @@ TEST_P(Time, IdleStopsTheWaitForAnInputThatNeverSpoke) {
   for (const int second : {1, 2, 12}) instance.push_row(at(second), 0);
   instance.advance_clock(at(1005));
   EXPECT_EQ(pull_all(instance), Lines{"2"});
+}
+
+TEST_P(Time, AnIdleInputKeepsUpWithOneThatHasGoneQuietOrEnded) {
+  for (const bool ends : {false, true}) {
+    Instance instance = start(both("idle 5s", "| window tumble 10s count() | select count"));
+    instance.advance_clock(at(100'000));
+    instance.push_row(kSecond, at(1), 0);
+    for (const int second : {901, 902, 912}) instance.push_row(at(second), 0);
+    if (ends) instance.finish(0);
+    instance.advance_clock(at(100'005));
+    EXPECT_EQ(pull_all(instance), (Lines{"1", "2"}));
+  }
+}
+
+TEST_P(Time, AnIdleInputDoesNotFollowOneThatItNeverMeets) {
+  Instance instance = start(
+      "input a(ts: time) input b(ts: time) from a time ts into other\n"
+      "from b time ts idle 5s | window tumble 1m count() | select count");
+  instance.advance_clock(at(1000));
+  instance.push_row(kSecond, at(1));
+  instance.push_row(at(901));
+  instance.advance_clock(at(1005));
+  instance.push_row(kSecond, at(2));
+  instance.finish();
+  EXPECT_EQ(pull_all(instance), Lines{"2"});
+}
+
+TEST_P(Time, AnOutageIsTakenBackFromTheSilence) {
+  Instance instance = start(counting("idle 5s"));
+  const auto watermark_after = [&](int now, std::optional<std::pair<int, int>> silent) {
+    const auto micros = [](int second) { return at(second).time_since_epoch().count(); };
+    std::optional<Silence> silence;
+    if (silent) silence = {micros(silent->first), micros(silent->second)};
+    flowjit_tools_report_silences(instance.handle(), 0, {&silence, 1});
+    instance.advance_clock(at(now));
+    return Timestamp(Duration(instance.stats().inputs[0]->watermark + 1));
+  };
+  instance.advance_clock(at(1000));
+  instance.push_row(at(0));
+  EXPECT_EQ(watermark_after(1009, {{1000, 1007}}), at(2));
+  EXPECT_EQ(watermark_after(1010, std::nullopt), at(2));
+  // After 3 s of outage, 3 s of silence are needed again.
+  EXPECT_EQ(watermark_after(1013, {{1010, 1013}}), at(2));
+  EXPECT_EQ(watermark_after(1014, {{1010, 1014}}), at(3));
+  // And never more than `idle`.
+  EXPECT_EQ(watermark_after(2006, {{2000, 2006}}), at(4));
 }
 
 TEST_P(Time, ArrivalTimeHasADeadline) {

@@ -4,10 +4,11 @@ import os
 import re
 import signal
 import socket
+import time
 import urllib.error
 
 import pytest
-from command import Live, read, run, wait_until
+from command import Live, read, run, wait_until, write
 
 HOURLY = "time ts | window tumble 1h total = sum(n) | select total"
 PAIRS = "window count 2 total = sum(n)"
@@ -53,6 +54,27 @@ def test_a_quiet_input_does_not_stall_another():
     with Live(query, "-i", "a=-", "-i", "b=quiet.csv") as live, open("quiet.csv", "w"):
         live.send("ts,n\n2024-03-04T09:00:00.900Z,5\n")
         live.out.expect("total\n5\n")
+
+
+def test_a_quiet_input_without_idle_is_named():
+    query = """input a(ts: time) input b(ts: time)
+        from b | time ts | into other
+        from a | time ts | union other"""
+    write("b.csv", "ts\n2024-03-04T10:00:00Z\n")
+    with Live(query, "-i", "a=-", "-i", "b=b.csv") as live:
+        live.send("ts\n2024-03-04T09:00:00Z\n")
+        live.err.expect("no row comes from stdin, so the other rows and the watermark wait")
+
+
+def test_rows_that_wait_in_a_pipe_are_not_silence():
+    with Live("time ts idle 500ms | window tumble 1s n = count() | select n") as live:
+        live.send("ts\n2024-03-04T09:00:00Z\n2024-03-04T09:00:01Z\n")
+        live.out.expect("n\n1\n")
+        live.process.send_signal(signal.SIGSTOP)
+        live.send("2024-03-04T09:00:01.5Z\n")
+        time.sleep(2)
+        live.process.send_signal(signal.SIGCONT)
+        live.out.expect("2\n")
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -28,6 +28,11 @@ FLOWJIT = os.environ.get("FLOWJIT", ROOT / "build/bin/flowjit")
 PATIENCE = 30
 KEEP = {"retention.ms": "-1"}  # For messages with old timestamps.
 USER, PASSWORD = "reader", "correct-horse"
+WINDOWS = "window tumble 10s n = count() | select second = second(window_start), n"
+
+
+def at(*seconds):
+    return [{"ts": f"2024-01-01T00:00:{second:02}Z", "v": second} for second in seconds]
 
 
 def until(condition, patience=PATIENCE):
@@ -106,8 +111,9 @@ class Broker:
         )
         (folder / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
         near = f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}"
+        controls = "" if "process.roles=broker\n" in settings else f",CONTROLLER://{controller}"
         (folder / "extra.properties").write_text(f"""
-listeners={near},FAR://{behind},CONTROLLER://{controller}
+listeners={near},FAR://{behind}{controls}
 advertised.listeners={near},FAR://{self.far_address}
 listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,FAR:PLAINTEXT,\
 SASL_SSL:SASL_SSL

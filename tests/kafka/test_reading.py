@@ -3,13 +3,7 @@ import os
 import time
 
 from confluent_kafka import Producer, TopicPartition
-from harness import KEEP
-
-WINDOWS = "window tumble 10s n = count() | select second = second(window_start), n"
-
-
-def at(*seconds):
-    return [{"ts": f"2024-01-01T00:00:{second:02}Z", "v": second} for second in seconds]
+from harness import KEEP, WINDOWS, at
 
 
 def test_json_values_and_what_comes_with_them(broker, start):

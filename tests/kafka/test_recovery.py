@@ -3,9 +3,10 @@
 import re
 import shutil
 import time
+from pathlib import Path
 
 import pytest
-from harness import until
+from harness import WINDOWS, at, until
 
 
 class Copier:
@@ -147,3 +148,15 @@ def test_a_standby_takes_over(copier):
         re.match(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ note: ", line) for line in said.splitlines()
     )
     assert re.search(rf"resuming from \S+, after 2 rows: .* {copier.source.name} at offset 2", said)
+
+
+def test_a_checkpoint_of_the_first_release_resumes(broker, start, tmp_path):
+    """That release read two rows of each partition, and gave the first window."""
+    source, sink = broker.topic(2, name="released-in"), broker.topic(name="released-out")
+    source.send(at(1, 11, 13, 21), partition=0)
+    source.send(at(2, 12, 22), partition=1)
+    state = shutil.copytree(Path(__file__).parent / "checkpoints/0.1.0", tmp_path / "state")
+    job = start(f"time ts | {WINDOWS}", source.url, "-o", sink.url, "--checkpoint", state)
+    job.until(sink.rows)
+    job.stop()
+    assert sink.rows() == [{"second": 10, "n": 3}]

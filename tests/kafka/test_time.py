@@ -6,7 +6,7 @@ import time
 
 import pytest
 from confluent_kafka import Producer
-from test_reading import WINDOWS, at
+from harness import WINDOWS, at
 
 COUNT = "window tumble 1s n = count() | select n"
 
