@@ -24,6 +24,10 @@ Driver::Driver(const Parts& parts)
       is_live_(parts.inputs.any_live()),
       takes_turns_((is_live_ && !parts.inputs.can_rewind()) ||
                    std::ranges::any_of(parts.inputs.addresses(), io::is_kafka)) {
+  for (size_t input = 0; reads_clock_ && input < feeds_.size(); ++input) {
+    if (parts.program.inputs()[input]->has_event_time)
+      parts.inputs[input].source->rely_on_silences();
+  }
   parts_.instance.on_result([this](Rows rows) {
     has_changed_ = true;
     if (!is_abandoned()) parts_.outputs.write(std::move(rows));

@@ -119,8 +119,7 @@ void KafkaClient::insist(const std::string& what, const std::function<KafkaStatu
   }
 }
 
-KafkaStatus KafkaClient::list_partitions(rd_kafka_topic_t* topic,
-                                         std::vector<bool>& has_leader) const {
+KafkaStatus KafkaClient::list_partitions(rd_kafka_topic_t* topic, Placement& placement) const {
   const rd_kafka_metadata_t* found = nullptr;
   const KafkaStatus status = kafka().rd_kafka_metadata(get(), 0, topic, &found, kRequestMillis);
   if (status != kKafkaOk) return status;
@@ -128,11 +127,16 @@ KafkaStatus KafkaClient::list_partitions(rd_kafka_topic_t* topic,
   if (metadata->topic_cnt != 1) return RD_KAFKA_RESP_ERR__BAD_MSG;
   const rd_kafka_metadata_topic_t& described = metadata->topics[0];
   if (described.err != kKafkaOk) return described.err;
-  has_leader.assign(described.partition_cnt, false);
-  for (const auto& partition : std::span(described.partitions, described.partition_cnt)) {
-    if (partition.id < described.partition_cnt) has_leader[partition.id] = partition.leader >= 0;
+  const std::span partitions(described.partitions, described.partition_cnt);
+  placement = {std::vector<bool>(partitions.size())};
+  for (const auto& partition : partitions) {
+    if (partition.id < described.partition_cnt)
+      placement.has_leader[partition.id] = partition.leader >= 0;
+    if (partition.leader >= 0)
+      placement.followers.insert(partition.isrs, partition.isrs + partition.isr_cnt);
   }
-  return has_leader.empty() ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : kKafkaOk;
+  for (const auto& partition : partitions) placement.followers.erase(partition.leader);
+  return partitions.empty() ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : kKafkaOk;
 }
 
 KafkaStatus KafkaClient::find_offsets(const std::string& topic, std::vector<int64_t>& times) const {

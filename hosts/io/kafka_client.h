@@ -3,6 +3,7 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -15,6 +16,12 @@ namespace flowjit::io {
 
 using KafkaStatus = rd_kafka_resp_err_t;
 inline constexpr KafkaStatus kKafkaOk = RD_KAFKA_RESP_ERR_NO_ERROR;
+
+// Which brokers hold a topic.
+struct Placement {
+  std::vector<bool> has_leader;  // By partition.
+  std::set<int32_t> followers;   // Brokers with a replica in sync, which lead none of them.
+};
 
 // A consumer or a producer. No text that leaves it holds a secret of its settings.
 class KafkaClient {
@@ -49,8 +56,8 @@ class KafkaClient {
   // Repeats `request` until it succeeds or `patience` has passed.
   void insist(const std::string& what, const std::function<KafkaStatus()>& request,
               std::chrono::milliseconds patience = kPatience);
-  // Whether each partition has a leader. Any thread may call it.
-  KafkaStatus list_partitions(rd_kafka_topic_t* topic, std::vector<bool>& has_leader) const;
+  // Any thread may call it.
+  KafkaStatus list_partitions(rd_kafka_topic_t* topic, Placement& placement) const;
   // Replaces each partition's time by its offset, which is negative if no message is that late. A
   // time is in ms, or RD_KAFKA_OFFSET_BEGINNING or _END; _INVALID is left alone.
   KafkaStatus find_offsets(const std::string& topic, std::vector<int64_t>& times) const;

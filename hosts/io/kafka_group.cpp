@@ -58,8 +58,7 @@ void GroupOffsets::send() {
 }
 
 KafkaStatus GroupOffsets::await_answer(int timeout) {
-  const KafkaHandle<rd_kafka_event_t> answer(kafka().rd_kafka_queue_poll(answers_.get(), timeout),
-                                             kafka().rd_kafka_event_destroy);
+  const auto answer = next_event(answers_.get(), timeout);
   if (!answer) return RD_KAFKA_RESP_ERR__IN_PROGRESS;
   awaits_answer_ = false;
   return kafka().rd_kafka_event_error(answer.get());

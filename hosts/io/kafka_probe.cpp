@@ -36,15 +36,15 @@ TopicProbe::TopicProbe(const KafkaAddress& address, const KafkaSettings& setting
 
 // A broker may be creating an output topic, so an unknown one is asked for again.
 size_t TopicProbe::count_partitions(std::chrono::milliseconds patience) {
-  std::vector<bool> has_leader;
+  Placement placement;
   const auto request = [&] {
-    const KafkaStatus status = list_partitions(has_leader);
+    const KafkaStatus status = list_partitions(placement);
     const bool is_missing = use_ == Use::Input && status == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
     return is_missing ? RD_KAFKA_RESP_ERR__NOENT : status;
   };
   client_.insist((use_ == Use::Input ? "read topic " : "write to topic ") + name_, request,
                  patience);
-  return has_leader.size();
+  return placement.has_leader.size();
 }
 
 std::optional<TopicConfig> TopicProbe::config() {
@@ -61,21 +61,46 @@ std::string TopicProbe::cluster_id() const {
   return copy;
 }
 
-KafkaStatus TopicProbe::list_partitions(std::vector<bool>& has_leader) const {
-  return client_.list_partitions(topic_.get(), has_leader);
+KafkaStatus TopicProbe::list_partitions(Placement& placement) const {
+  return client_.list_partitions(topic_.get(), placement);
 }
 
-KafkaStatus TopicProbe::find_config(std::optional<TopicConfig>& config) const {
+// `broker` is -1 for any.
+void TopicProbe::ask_for_config(int32_t broker, rd_kafka_queue_t* answers) const {
   const KafkaLibrary& library = kafka();
   const KafkaHandle<rd_kafka_ConfigResource_t> resource(
       library.rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, name_.c_str()),
       library.rd_kafka_ConfigResource_destroy);
-  const auto answers = client_.queue();
+  const KafkaHandle<rd_kafka_AdminOptions_t> options(
+      library.rd_kafka_AdminOptions_new(client_.get(), RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS),
+      library.rd_kafka_AdminOptions_destroy);
+  char reason[kKafkaReasonSize];
+  library.rd_kafka_AdminOptions_set_request_timeout(options.get(), KafkaClient::kRequestMillis,
+                                                    reason, sizeof reason);
+  if (broker >= 0)
+    library.rd_kafka_AdminOptions_set_broker(options.get(), broker, reason, sizeof reason);
   rd_kafka_ConfigResource_t* asked = resource.get();
-  library.rd_kafka_DescribeConfigs(client_.get(), &asked, 1, nullptr, answers.get());
-  const KafkaHandle<rd_kafka_event_t> answer(
-      library.rd_kafka_queue_poll(answers.get(), KafkaClient::kRequestMillis),
-      library.rd_kafka_event_destroy);
+  library.rd_kafka_DescribeConfigs(client_.get(), &asked, 1, options.get(), answers);
+}
+
+// It is the one cheap request that can be sent to a chosen broker, and a refusal is an answer too.
+KafkaStatus TopicProbe::ping(const std::set<int32_t>& brokers) const {
+  const auto answers = client_.queue();
+  for (const int32_t broker : brokers) ask_for_config(broker, answers.get());
+  for (size_t left = brokers.size(); left > 0; --left) {
+    const auto answer = next_event(answers.get(), KafkaClient::kRequestMillis);
+    if (!answer) return RD_KAFKA_RESP_ERR__TIMED_OUT;
+    const KafkaStatus status = kafka().rd_kafka_event_error(answer.get());
+    if (status != kKafkaOk && status != RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE) return status;
+  }
+  return kKafkaOk;
+}
+
+KafkaStatus TopicProbe::find_config(std::optional<TopicConfig>& config) const {
+  const KafkaLibrary& library = kafka();
+  const auto answers = client_.queue();
+  ask_for_config(-1, answers.get());
+  const auto answer = next_event(answers.get(), KafkaClient::kRequestMillis);
   if (!answer) return RD_KAFKA_RESP_ERR__TIMED_OUT;
   KafkaStatus status = library.rd_kafka_event_error(answer.get());
   // Some services that speak Kafka's protocol have no such request.

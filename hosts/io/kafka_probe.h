@@ -37,15 +37,18 @@ class TopicProbe {
   std::string cluster_id() const;
 
   // Each of these asks once.
-  KafkaStatus list_partitions(std::vector<bool>& has_leader) const;
+  KafkaStatus list_partitions(Placement& placement) const;
   KafkaStatus find_offsets(std::vector<int64_t>& times) const {
     return client_.find_offsets(name_, times);
   }
+  KafkaStatus ping(const std::set<int32_t>& brokers) const;
   KafkaStatus find_config(std::optional<TopicConfig>& config) const;
   // The first at or after `offset`. Its `err` tells if there is none. Null if no answer came.
   KafkaHandle<rd_kafka_message_t> fetch_one(int32_t partition, int64_t offset) const;
 
  private:
+  void ask_for_config(int32_t broker, rd_kafka_queue_t* answers) const;
+
   std::string name_;
   Use use_;
   KafkaClient client_;

@@ -46,8 +46,9 @@ TopicReader::TopicReader(const TopicInput& input, std::optional<Saved> saved, Gr
                      "remove the checkpoint folder to start on this one"
                    : "run the job again to start on the new one",
       [this](size_t count) {
-        std::vector<bool> known;
-        return client_.list_partitions(topic_.get(), known) == kKafkaOk && known.size() >= count;
+        Placement known;
+        return client_.list_partitions(topic_.get(), known) == kKafkaOk &&
+               known.has_leader.size() >= count;
       },
       bell_.ring_descriptor()});
   survey_ = watch_->latest();

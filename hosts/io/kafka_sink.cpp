@@ -37,9 +37,9 @@ class TopicSink final : public Sink {
     if (limits_.is_compacted() && !key_) {
       address_.refuse("it is compacted, so its messages need keys; add key=COLUMN to the address");
     }
-    std::vector<bool> has_leader;
+    Placement placement;
     client_.insist("write to topic " + address_.topic,
-                   [&] { return client_.list_partitions(topic_.get(), has_leader); });
+                   [&] { return client_.list_partitions(topic_.get(), placement); });
   }
 
   void write(ArrowArray* moved) override {

@@ -49,6 +49,8 @@ class TopicSource final : public ChunkSource {
   Progress progress() const override { return {.bytes = bytes_}; }
   std::span<const std::optional<Silence>> silences() const override { return silences_; }
 
+  void rely_on_silences() override { reader_->mind_followers(); }
+
   Place place(int64_t label) const override {
     const auto partition = static_cast<size_t>(label >> kOffsetBits);
     return {fmt::format("{}[{}]", topic(), partition), label - label_of(partition)};

@@ -134,8 +134,8 @@ void KafkaTransactions::commit(int64_t checkpoint) {
 void KafkaTransactions::keep_alive() {
   if (has_messages_ || committed_ == 0 || std::chrono::steady_clock::now() < next_heartbeat_)
     return;
-  std::vector<bool> has_leader;
-  if (topics_[0].probe.list_partitions(has_leader) == kKafkaOk) commit(committed_);
+  Placement placement;
+  if (topics_[0].probe.list_partitions(placement) == kKafkaOk) commit(committed_);
   next_heartbeat_ = std::chrono::steady_clock::now() + kHeartbeat;
 }
 

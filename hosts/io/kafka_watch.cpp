@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 // later topic's first message always finds the landmark due to be checked.
 constexpr auto kLandmarkTrust = 250ms;
 constexpr auto kLandmarkLife = 10s;
+constexpr auto kPingInterval = 500ms;
 // A broker that is starting may briefly know less than it did.
 constexpr auto kLongestSuspicion = 3s;
 constexpr size_t kRoundTripsKept = 3;
@@ -94,16 +95,24 @@ void TopicWatch::run() {
 KafkaStatus TopicWatch::take_survey() {
   Survey survey = last_;
   survey.asked = Clock::now();
-  survey.answered.until = wall_clock_micros();
+  const int64_t asked = wall_clock_micros();
   if (const KafkaStatus status = find_ends(survey); status != kKafkaOk) return status;
   if (const KafkaStatus status = recognise(survey); status != kKafkaOk) return status;
   suspect_since_.reset();
+  if (!minds_followers_ || placement_.followers.empty()) {
+    survey.answered.until = asked;
+  } else if (survey.asked - pinged_ >= kPingInterval) {
+    if (const KafkaStatus status = setup_.probe->ping(placement_.followers); status != kKafkaOk)
+      return status;
+    pinged_ = survey.asked;
+    survey.answered.until = asked;
+  }
 
   // An answer that takes much longer than is usual on this link marks an outage.
   const Clock::duration allowed = 400ms + 8 * std::ranges::min(round_trips_);
   const Clock::time_point now = Clock::now();
   const bool is_slow = now - survey.asked > allowed;
-  if (now >= last_.expires) survey.answered.from = survey.answered.until;
+  if (now >= last_.expires) survey.answered = {asked, asked};
   survey.expires = is_slow ? now : now + pause(false) + allowed;
   last_ = survey;
   const std::lock_guard lock(mutex_);
@@ -120,8 +129,8 @@ KafkaStatus TopicWatch::find_ends(Survey& survey) {
     }
     const KafkaStatus found = probe.find_offsets(ends);
     const Clock::time_point before = Clock::now();
-    std::vector<bool> has_leader;
-    const KafkaStatus listed = probe.list_partitions(has_leader);
+    const KafkaStatus listed = probe.list_partitions(placement_);
+    const std::vector<bool>& has_leader = placement_.has_leader;
     if (listed == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return suspect("it has been deleted");
     if (listed != kKafkaOk) return listed;
     if (round_trips_.size() == kRoundTripsKept) round_trips_.erase(round_trips_.begin());
@@ -133,7 +142,7 @@ KafkaStatus TopicWatch::find_ends(Survey& survey) {
     if (has_leader.size() < ends.size()) return suspect("it has fewer partitions");
     if (has_leader != survey.has_leader) {
       survey.ends.resize(has_leader.size());
-      survey.has_leader = std::move(has_leader);
+      survey.has_leader = has_leader;
       continue;
     }
     if (found != kKafkaOk) return found;

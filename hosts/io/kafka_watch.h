@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
@@ -58,6 +59,9 @@ class TopicWatch {
   void check() const;
   // Asks for a survey soon, since a message waits for one.
   void hurry();
+  // A partition's end stands still while an in-sync follower is away, though its leader answers.
+  // From now on, that is an outage too.
+  void mind_followers() { minds_followers_ = true; }
   void stop();
 
  private:
@@ -73,6 +77,8 @@ class TopicWatch {
 
   Setup setup_;
   Survey last_;  // Also if it came too late to be shown.
+  Placement placement_;
+  Clock::time_point pinged_;
   size_t announced_ = 0;
   std::vector<int64_t> recognised_ends_;
   Clock::time_point recognised_;
@@ -80,6 +86,7 @@ class TopicWatch {
   std::optional<Clock::time_point> suspect_since_;
   std::vector<Clock::duration> round_trips_;  // The last few.
 
+  std::atomic<bool> minds_followers_ = false;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::shared_ptr<const Survey> shown_;

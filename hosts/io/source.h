@@ -140,6 +140,8 @@ class Source {
   virtual void tend() {}
   // For each partition, the silence that it is in as of the last read() or tend(), if any.
   virtual std::span<const std::optional<Silence>> silences() const = 0;
+  // Says that they will move time, so that it is worth more to be sure of them.
+  virtual void rely_on_silences() {}
 
   virtual std::string partition_name(int32_t partition) const = 0;
   // How far it has been read, for people: "orders.csv at line 42". It may be empty.

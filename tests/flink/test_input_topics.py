@@ -6,8 +6,8 @@ import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer, TopicPartition
-from harness import running_broker
+from confluent_kafka import Consumer, Producer, TopicPartition
+from harness import running_broker, running_cluster
 
 CHECKPOINTS = "execution.checkpointing.interval: 300ms\n"
 NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)
@@ -18,7 +18,7 @@ def at(seconds):
 
 
 def now():
-    return json.dumps({"ts": datetime.now(UTC).isoformat()})
+    return {"ts": datetime.now(UTC).isoformat()}
 
 
 def counted(topic):
@@ -26,32 +26,22 @@ def counted(topic):
 
 
 def committed(topic, group):
-    request = ConsumerGroupTopicPartitions(group)
-    found = topic.broker.admin.list_consumer_group_offsets([request])[group].result()
-    offsets = [each for each in found.topic_partitions if each.topic == topic.name]
-    return {each.partition: each.offset for each in offsets}
+    offsets = topic.broker.group_offsets(group).items()
+    return {partition: offset for (name, partition), offset in offsets if name == topic.name}
 
 
-def open_transaction(topic, value):
-    producer = Producer(topic.broker.settings | {"transactional.id": topic.name})
-    producer.init_transactions()
-    producer.begin_transaction()
-    producer.produce(topic.name, value, partition=0)
-    producer.flush()
-    return producer
-
-
-def test_idle_takes_neither_an_outage_nor_an_open_transaction_for_silence(submit, broker):
-    source, sink = broker.topic(partitions=3), broker.topic()
+def ride_out_a_freeze(submit, source, broker):
+    """Gives the run, and the topic of its counts."""
+    sink = source.broker.topic()
     query = "input rows(ts: time) | time ts lag 1s idle 2s | window tumble 500ms n = count()"
     run = submit(query, source.url, "--output", sink.url)
-    producer = Producer(broker.settings | {"enable.idempotence": True})
+    producer = Producer(source.broker.settings | {"enable.idempotence": True})
     sent = 0
 
     def send_for(seconds):
         nonlocal sent
         for _ in range(10 * seconds):
-            producer.produce(source.name, now(), partition=sent % 2)
+            producer.produce(source.name, json.dumps(now()), partition=sent % 3 % source.partitions)
             sent += 1
             time.sleep(0.1)
 
@@ -62,11 +52,23 @@ def test_idle_takes_neither_an_outage_nor_an_open_transaction_for_silence(submit
         send_for(6)
     send_for(1)
     run.until(lambda: counted(sink) == sent)
+    return run, sink
 
-    transaction = open_transaction(source, now())
+
+def test_idle_takes_neither_an_outage_nor_an_open_transaction_for_silence(submit, broker):
+    source = broker.topic(partitions=4)
+    run, sink = ride_out_a_freeze(submit, source, broker)
+    before = counted(sink)
+    transaction = source.transaction([now()])
     time.sleep(5)
     transaction.commit_transaction()
-    run.until(lambda: counted(sink) == sent + 1)
+    run.until(lambda: counted(sink) == before + 1)
+
+
+def test_nor_the_outage_of_a_follower(submit, tmp_path):
+    with running_cluster(tmp_path, 2) as brokers:
+        source = brokers[0].topic()
+        ride_out_a_freeze(submit, source, source.follower(brokers))
 
 
 def test_a_new_partition_is_waited_for_and_another_topic_is_refused(submit, broker, tmp_path):
@@ -143,7 +145,7 @@ def test_from_a_groups_offsets_to_the_high_watermark_with_tombstones(submit, bro
     consumer = Consumer(broker.settings | {"group.id": "ends"})
     consumer.commit(offsets=[TopicPartition(source.name, 0, 1)], asynchronous=False)
     consumer.close()
-    transaction = open_transaction(source, '{"n": 3}')
+    transaction = source.transaction([{"n": 3}])
     source.send([{"n": 4}])
 
     query = "input rows(n: int) | select n, kafka_deleted"

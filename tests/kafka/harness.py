@@ -9,7 +9,7 @@ import subprocess
 import threading
 import time
 import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from confluent_kafka import (
@@ -176,6 +176,34 @@ def running_broker(folder, settings=""):
         broker.stop(signal.SIGKILL)
 
 
+@contextmanager
+def running_cluster(folder, size):
+    """Every topic is on all of the brokers, and the first is also the controller."""
+    copies = f"""
+default.replication.factor={size}
+offsets.topic.replication.factor={size}
+transaction.state.log.replication.factor={size}
+"""
+    brokers = []
+    with ExitStack() as stack:
+        for number in range(1, size + 1):
+            home, settings = folder / f"broker{number}", copies
+            (home / "log").mkdir(parents=True)
+            if brokers:
+                formatted = (brokers[0].folder / "log/meta.properties").read_text()
+                cluster = re.search(r"cluster\.id=.*", formatted)[0]
+                (home / "log/meta.properties").write_text(
+                    f"version=1\nnode.id={number}\n{cluster}\n"
+                )
+                settings += f"""process.roles=broker
+node.id={number}
+controller.quorum.voters=1@127.0.0.1:{brokers[0].port + 1}
+"""
+            brokers.append(stack.enter_context(running_broker(home, settings)))
+        until(lambda: len(brokers[0].admin.list_topics().brokers) == size)
+        yield brokers
+
+
 class Topic:
     def __init__(self, broker, name, partitions, config):
         self.broker, self.name, self.partitions, self.config = broker, name, partitions, config
@@ -194,6 +222,11 @@ class Topic:
         self.partitions = partitions
         request = NewPartitions(self.name, partitions)
         self.broker.admin.create_partitions([request])[self.name].result()
+
+    def follower(self, pair):
+        """That of two brokers which does not lead the first partition."""
+        listed = until(lambda: self.broker.admin.list_topics().topics.get(self.name))
+        return pair[2 - listed.partitions[0].leader]
 
     def trim(self):
         """Deletes all messages, as retention does."""

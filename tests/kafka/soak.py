@@ -7,17 +7,15 @@ compares its results with those of a replay. It is too long for CI.
 import argparse
 import json
 import random
-import re
 import signal
 import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack
 from pathlib import Path
 
 from confluent_kafka import Producer
-from harness import Job, running_broker, until
+from harness import Job, running_cluster, until
 
 QUERY = """
     input events(ts: int, k: int, n: int)
@@ -50,30 +48,6 @@ class Sender(threading.Thread):
         for partition in range(self.partitions):
             self.send(partition, ahead=3600 * 10**6, k=-1, n=0)
         assert self.producer.flush(60) == 0
-
-
-def start_cluster(folder, size, stack):
-    """Every topic is on all of the brokers, and the first is also the controller."""
-    copies = f"""
-default.replication.factor={size}
-offsets.topic.replication.factor={size}
-transaction.state.log.replication.factor={size}
-"""
-    brokers = []
-    for number in range(1, size + 1):
-        home, settings = folder / f"broker{number}", copies
-        (home / "log").mkdir(parents=True)
-        if brokers:
-            formatted = (brokers[0].folder / "log/meta.properties").read_text()
-            cluster = re.search(r"cluster\.id=.*", formatted)[0]
-            (home / "log/meta.properties").write_text(f"version=1\nnode.id={number}\n{cluster}\n")
-            settings += f"""process.roles=broker
-node.id={number}
-controller.quorum.voters=1@127.0.0.1:{brokers[0].port + 1}
-"""
-        brokers.append(stack.enter_context(running_broker(home, settings)))
-    until(lambda: len(brokers[0].admin.list_topics().brokers) == size)
-    return brokers
 
 
 class Soak:
@@ -172,8 +146,8 @@ def main():
     arguments = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="flowjit-soak-"))
     print("the runs' messages are in", folder)
-    with ExitStack() as stack:
-        soak = Soak(start_cluster(folder, arguments.brokers, stack), folder, arguments.seed)
+    with running_cluster(folder, arguments.brokers) as brokers:
+        soak = Soak(brokers, folder, arguments.seed)
         soak.sender.start()
         try:
             soak.disturb(arguments.minutes)

@@ -6,7 +6,7 @@ import time
 
 import pytest
 from confluent_kafka import Producer
-from harness import WINDOWS, at
+from harness import WINDOWS, at, running_cluster
 
 COUNT = "window tumble 1s n = count() | select n"
 
@@ -15,17 +15,17 @@ def counted(job):
     return sum(map(int, job.lines()[1:]))
 
 
-@pytest.mark.parametrize("partitions", [1, 3])
-def test_an_outage_is_not_silence(broker, start, partitions):
-    topic, rows = broker.topic(partitions), 101
-    producer = Producer(broker.settings | {"enable.idempotence": True})
+def ride_out_a_freeze(start, topic, broker):
+    """Gives what the job said."""
+    rows = 101
+    producer = Producer(topic.broker.settings | {"enable.idempotence": True})
     producer.list_topics(topic.name)
     job = start(f"input data(ts: time) time ts lag 1s idle 2s | {COUNT}", topic.url)
 
     def send():
         for n in range(rows):
             row = json.dumps({"ts": f"2024-01-01T00:00:{n / 10:04.1f}Z"})
-            producer.produce(topic.name, row, partition=n % partitions)
+            producer.produce(topic.name, row, partition=n % topic.partitions)
             time.sleep(0.1)
 
     sender = threading.Thread(target=send)
@@ -37,8 +37,20 @@ def test_an_outage_is_not_silence(broker, start, partitions):
     job.until(lambda: counted(job) == rows)
     said = job.stop().said()
     assert "late" not in said
+    return said
+
+
+def test_an_outage_is_not_silence(broker, start):
+    said = ride_out_a_freeze(start, broker.topic(3), broker)
     assert "is not answering" in said
     assert "answers again" in said
+
+
+def test_nor_is_that_of_a_follower(start, tmp_path):
+    """The leader answers, but its high watermark waits for the follower."""
+    with running_cluster(tmp_path, 2) as brokers:
+        topic = brokers[0].topic()
+        ride_out_a_freeze(start, topic, topic.follower(brokers))
 
 
 def test_an_open_transaction_is_not_silence(broker, start):

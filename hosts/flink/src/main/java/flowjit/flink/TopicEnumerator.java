@@ -61,7 +61,7 @@ final class TopicEnumerator implements SplitEnumerator<Partition, KnownTopic> {
 
   @Override
   public void start() {
-    surveyor = new TopicSurveyor(input);
+    surveyor = new TopicSurveyor(input, timing.times() != null && timing.times().stage().hasIdle());
     restartTime();
   }
 

@@ -9,12 +9,16 @@ import java.util.Objects;
 import java.util.concurrent.ExecutionException;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
+import org.apache.kafka.clients.admin.DescribeProducersOptions;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
 import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.errors.UnsupportedVersionException;
 
 /** Asks the brokers which topic has an input's name, and where its partitions start and end. */
 final class TopicSurveyor implements AutoCloseable {
@@ -24,12 +28,16 @@ final class TopicSurveyor implements AutoCloseable {
    */
   record Survey(KnownTopic topic, Map<Integer, Long> ends) {}
 
+  private static final int PING_MILLIS = 3000;
+
   private final InputTopic input;
+  private final boolean mindsFollowers;
   private final String name;
   private final Admin admin;
 
-  TopicSurveyor(InputTopic input) {
+  TopicSurveyor(InputTopic input, boolean mindsFollowers) {
     this.input = input;
+    this.mindsFollowers = mindsFollowers;
     name = input.topic().name();
     admin = Admin.create(input.settings().forClient(input.topic()));
   }
@@ -61,6 +69,9 @@ final class TopicSurveyor implements AutoCloseable {
     }
     Map<Integer, Long> committed = isFirst && input.startsAtCommitted() ? committed() : Map.of();
     Map<Integer, Long> ends = offsets(count, OffsetSpec.latest());
+    if (mindsFollowers && !isFirst) {
+      pingFollowers(topic);
+    }
     Map<Integer, Long> starts = isFirst ? starts(committed, ends) : Map.of();
     List<Partition> found = new ArrayList<>();
     for (int index = known.partitions(); index < count; index++) {
@@ -68,6 +79,30 @@ final class TopicSurveyor implements AutoCloseable {
       found.add(new Partition(index, starts.getOrDefault(index, Partition.EARLIEST), stop));
     }
     return new Survey(new KnownTopic(name, clusterId, topicId, count, found), ends);
+  }
+
+  /** A partition's end stands still while an in-sync follower is away, though its leader answers. */
+  private void pingFollowers(TopicDescription topic) throws InterruptedException {
+    Map<Node, TopicPartition> followers = new HashMap<>();
+    for (TopicPartitionInfo partition : topic.partitions()) {
+      var id = new TopicPartition(name, partition.partition());
+      partition.isr().forEach(broker -> followers.put(broker, id));
+    }
+    topic.partitions().forEach(partition -> followers.remove(partition.leader()));
+    // This request can go to a chosen replica, and needs no ACL but Read.
+    List<KafkaFuture<?>> answers = new ArrayList<>();
+    followers.forEach(
+        (broker, id) -> {
+          var options = new DescribeProducersOptions().brokerId(broker.id()).timeoutMs(PING_MILLIS);
+          answers.add(admin.describeProducers(List.of(id), options).all());
+        });
+    for (KafkaFuture<?> each : answers) {
+      try {
+        answer(each);
+      } catch (UnsupportedVersionException olderThanKafka28) {
+        // It has told its versions, at least.
+      }
+    }
   }
 
   RuntimeException notTheSame(String reason) {
