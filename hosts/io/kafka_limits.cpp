@@ -97,7 +97,7 @@ std::string TopicLimits::why_time_is_lost(int64_t millis, int64_t now_millis) co
 }
 
 std::string TopicLimits::explain_loss(const rd_kafka_message_t& message) {
-  const std::string text =
+  std::string text =
       fmt::format("cannot write to topic {}: {}", kafka().rd_kafka_topic_name(message.rkt),
                   kafka().rd_kafka_err2str(message.err));
   const auto refusal = [&](std::string_view remedy) {

@@ -12,7 +12,7 @@
 namespace flowjit::io {
 namespace {
 
-constexpr std::string_view kOutputPosition = "an output topic";
+constexpr std::string_view kSinkPosition = "an output topic";
 constexpr int kFlushMillis = 100;
 constexpr int kFullQueueMillis = 10;
 
@@ -33,7 +33,7 @@ class TopicSink final : public Sink {
                                   : make_producer(address_.brokers, settings_, {&limits_, 1}, "")),
         client_(transactions_ ? transactions_->client() : *own_client_),
         topic_(client_.topic(address_.topic)) {
-    if (!spec.resume.empty()) PositionReader(spec.resume, kOutputPosition);
+    if (!spec.resume.empty()) PositionReader(spec.resume, kSinkPosition);
     if (limits_.is_compacted() && !key_) {
       address_.refuse("it is compacted, so its messages need keys; add key=COLUMN to the address");
     }
@@ -75,7 +75,7 @@ class TopicSink final : public Sink {
 
   std::string sync() override {
     finish();
-    return PositionWriter(kOutputPosition).bytes();
+    return PositionWriter(kSinkPosition).bytes();
   }
 
   void finish() override {
