@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import ROOT, until
+from harness import ROOT, Background
 
 FLOWJIT = Path(os.environ["FLOWJIT"])
 JARS = FLOWJIT.parents[1] / "flink"
@@ -17,8 +17,10 @@ taskmanager.bind-host: 127.0.0.1
 """
 
 
-class Run:
+class Run(Background):
     """In the background. `checkpoint` is one to start from."""
+
+    patience = PATIENCE
 
     def __init__(self, folder, query, arguments, settings="", checkpoint=None):
         self.folder = folder
@@ -45,15 +47,6 @@ class Run:
     def said(self):
         return (self.folder / "log").read_text()
 
-    def until(self, condition):
-        def check():
-            running = self.process.poll() is None
-            result = condition()
-            assert result or running, self.said()
-            return result
-
-        return until(check, PATIENCE)
-
     def succeeds(self):
         assert self.process.wait(PATIENCE) == 0, self.said()
         return self
@@ -63,10 +56,6 @@ class Run:
         for message in messages:
             assert message in self.said()
         return self
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
 
     def last_checkpoint(self):
         whole = [file.parent for file in self.folder.glob("checkpoints/*/chk-*/_metadata")]

@@ -214,6 +214,7 @@ class Topic:
     def create(self):
         request = NewTopic(self.name, self.partitions, config=self.config)
         self.broker.admin.create_topics([request])[self.name].result()
+        until(lambda: self.name in self.broker.admin.list_topics().topics)
 
     def delete(self):
         self.broker.admin.delete_topics([self.name])[self.name].result()
@@ -274,8 +275,27 @@ class Topic:
         return [json.loads(message.value()) for message in self.messages()]
 
 
-class Job:
-    """A run in the background."""
+class Background:
+    """Has a `process`, and `said()` gives its messages."""
+
+    patience = PATIENCE
+
+    def until(self, condition):
+        def check():
+            running = self.process.poll() is None
+            result = condition()
+            assert result or running, self.said()
+            return result
+
+        return until(check, self.patience)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Job(Background):
+    """A run of the command."""
 
     def __init__(self, folder, query, arguments):
         self.stdout, self.stderr = folder / "stdout", folder / "stderr"
@@ -293,15 +313,6 @@ class Job:
     def said(self):
         return self.stderr.read_text()
 
-    def until(self, condition):
-        def check():
-            running = self.process.poll() is None
-            result = condition()
-            assert result or running, self.said()
-            return result
-
-        return until(check)
-
     def shows(self, *lines):
         self.until(lambda: len(self.lines()) >= len(lines))
         assert self.lines() == list(lines)
@@ -313,10 +324,6 @@ class Job:
     def stop(self):
         self.process.terminate()
         return self.end()
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
 
     def says(self, text):
         self.until(lambda: text in self.said())

@@ -45,7 +45,7 @@ class Copier:
     def undo_last_rename(self):
         """As if the run had died between its last commit and the rename."""
         last = max(self.folder.glob("checkpoint-*"))
-        last.rename(f"{last}.pending")
+        last.rename(last.with_suffix(".pending"))
 
 
 @pytest.fixture

@@ -20,15 +20,19 @@ def ride_out_a_freeze(start, topic, broker):
     rows = 101
     producer = Producer(topic.broker.settings | {"enable.idempotence": True})
     producer.list_topics(topic.name)
-    job = start(f"input data(ts: time) time ts lag 1s idle 2s | {COUNT}", topic.url)
+    job = start(
+        f"input data(ts: time) time ts lag 1s idle 2s | {COUNT}", topic.url, "--metrics", "0"
+    )
 
-    def send():
-        for n in range(rows):
+    def send(numbers):
+        for n in numbers:
             row = json.dumps({"ts": f"2024-01-01T00:00:{n / 10:04.1f}Z"})
             producer.produce(topic.name, row, partition=n % topic.partitions)
             time.sleep(0.1)
 
-    sender = threading.Thread(target=send)
+    send(range(topic.partitions))
+    job.until(lambda: job.figure("input_rows_total"))
+    sender = threading.Thread(target=send, args=[range(topic.partitions, rows)])
     sender.start()
     job.until(lambda: counted(job) > 0)
     with broker.frozen():
@@ -68,8 +72,8 @@ def test_an_idle_input_with_an_old_last_row_holds_no_other_back(broker, start):
     old.send([{"ts": "2020-01-01T00:00:00Z", "v": 0}])
     new.send(at(1, 2, 11, 25))
     query = f"""input old(ts: time) input new(ts: time)
-        from old | time ts idle 300ms | into timed
-        from new | time ts idle 300ms | union timed | {WINDOWS}"""
+        from old | time ts idle 1s | into timed
+        from new | time ts idle 100ms | union timed | {WINDOWS}"""
     job = start(query, "--input", f"old={old.url}", "--input", f"new={new.url}")
     job.shows("second,n", "0,1", "0,2", "10,1")
 
