@@ -225,8 +225,10 @@ void Driver::keep_schedule() {
 }
 
 void Driver::take_checkpoint(bool finished) {
-  const auto has_position = [](const Input& input) { return input.source->has_position(); };
-  if (!finished && !std::ranges::all_of(parts_.inputs, has_position)) return;
+  for (size_t input = 0; input < feeds_.size(); ++input) {
+    const bool is_needed = parts_.instance.demand({input, FLOWJIT_ALL}) != FLOWJIT_FINISHED;
+    if (is_needed && !finished && !parts_.inputs[input].source->has_position()) return;
+  }
   if (std::exchange(has_changed_, false) || finished) {
     const Clock::time_point began = Clock::now();
     for (size_t input = 0; feeds_.size() > 1 && input < feeds_.size(); ++input)

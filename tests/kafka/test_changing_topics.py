@@ -135,6 +135,19 @@ def test_a_compacted_table_is_read_afresh_if_the_run_ended_within_it(broker, sta
     assert output.read_text() == "shop,region\na,new\nb,east\nc,\nd,\n"
 
 
+def test_checkpoints_go_on_once_the_rest_of_a_table_is_not_needed(broker, start, tmp_path):
+    table, orders, sink = broker.topic(2, COMPACT), broker.topic(), broker.topic()
+    for partition, key in enumerate("ab"):
+        table.send([{"region": "east"}], partition, key=key)
+    orders.send([{"shop": "a"}])
+    query = """input orders(shop: string) table shops(region: string)
+        from shops | limit 1 | into first
+        from orders | left join first on shop == first.region | select shop"""
+    inputs = ["--input", f"orders={orders.url}", "--input", f"shops={table.url}"]
+    state = ["--checkpoint", tmp_path / "state", "--checkpoint-every", "100ms"]
+    start(query, *inputs, "-o", sink.url, *state).until(lambda: sink.rows() == [{"shop": "a"}])
+
+
 @pytest.mark.parametrize(("options", "price"), [("", '{"price": %d}'), ("&format=csv", "%d")])
 def test_an_asof_join_follows_a_changing_table(broker, start, tmp_path, options, price):
     topic = broker.topic(config=COMPACT | KEEP)
