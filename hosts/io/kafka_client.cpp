@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <future>
 #include <thread>
 
 #include "hosts/io/error.h"
@@ -34,6 +35,17 @@ std::string_view usual_remedy(KafkaStatus status) {
     default:
       return {};
   }
+}
+
+// librdkafka 2.0 can wait for ever for its threads once a topic has been deleted under it. It calls
+// nothing back meanwhile, so it can be left to that.
+void destroy(rd_kafka_t* client) {
+  std::packaged_task<void()> task(
+      [client] { kafka().rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE); });
+  const std::future<void> done = task.get_future();
+  std::thread thread(std::move(task));
+  done.wait_for(std::chrono::seconds(2)) == std::future_status::ready ? thread.join()
+                                                                      : thread.detach();
 }
 
 }  // namespace
@@ -73,10 +85,7 @@ KafkaHandle<rd_kafka_conf_t> KafkaClient::configure() {
 KafkaClient::KafkaClient(Setup setup) : setup_(std::move(setup)) {
   KafkaHandle<rd_kafka_conf_t> settings = configure();
   char reason[kKafkaReasonSize];
-  client_ = {kafka().rd_kafka_new(setup_.type, settings.get(), reason, sizeof reason),
-             [](rd_kafka_t* client) {
-               kafka().rd_kafka_destroy_flags(client, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
-             }};
+  client_ = {kafka().rd_kafka_new(setup_.type, settings.get(), reason, sizeof reason), destroy};
   if (!client_) fail("use these settings", RD_KAFKA_RESP_ERR__INVALID_ARG, reason);
   [[maybe_unused]] const auto* owned_by_the_client = settings.release();
 }
