@@ -7,13 +7,12 @@
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/signals.h"
+#include "hosts/io/posix.h"
 
 namespace flowjit::cli {
 namespace {
 
 constexpr std::chrono::milliseconds kTick(100);
-
-Timestamp wall_clock() { return std::chrono::floor<Duration>(std::chrono::system_clock::now()); }
 
 }  // namespace
 
@@ -175,7 +174,7 @@ void Driver::advance_clock() {
     flowjit_tools_report_silences(parts_.instance.handle(), input,
                                   parts_.inputs[input].source->silences());
   }
-  const Timestamp now = wall_clock();
+  const Timestamp now = io::wall_clock();
   if (const auto deadline = parts_.instance.next_deadline(); deadline && *deadline <= now) {
     has_changed_ = true;
   }
@@ -248,7 +247,7 @@ void Driver::wait() {
   parts_.outputs.check_for_reader();
   Clock::time_point until = has_changed_ ? std::min(next_tick_, next_checkpoint_) : next_tick_;
   if (const auto deadline = parts_.instance.next_deadline()) {
-    until = std::min(until, Clock::now() + std::min<Duration>(*deadline - wall_clock(), kTick));
+    until = std::min(until, Clock::now() + std::min<Duration>(*deadline - io::wall_clock(), kTick));
   }
   std::vector<io::Source*> sources;
   for (size_t input = 0; input < feeds_.size(); ++input) {

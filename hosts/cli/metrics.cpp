@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "hosts/cli/console.h"
+#include "hosts/io/posix.h"
 
 namespace flowjit::cli {
 namespace {
@@ -104,7 +105,7 @@ Metrics::Metrics(const std::string& address, Inputs& inputs)
 void Metrics::begin(const Program& program) {
   for (const flowjit_input* input : program.inputs())
     has_event_time_.push_back(input->has_event_time);
-  began_ = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  began_ = io::wall_clock();
 }
 
 void Metrics::publish(const flowjit_stats& stats, const Outputs& outputs) {
@@ -144,7 +145,7 @@ std::string Metrics::page() const {
   page.family("build_info", "The release that is running.");
   page.sample(label("version", flowjit_version()), 1);
   page.family("watermark_lag_seconds", "How far the watermark is behind the wall clock.");
-  const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  const auto now = io::wall_clock();
   for (const auto& [labels, watermark] : watermarks_) {
     page.sample(labels, Seconds(now - watermark).count());
   }

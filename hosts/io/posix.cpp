@@ -53,9 +53,8 @@ int64_t file_clock() {
   return nanos_of(now);
 }
 
-int64_t wall_clock_micros() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return std::chrono::floor<std::chrono::microseconds>(now).count();
+std::chrono::sys_time<std::chrono::microseconds> wall_clock() {
+  return std::chrono::floor<std::chrono::microseconds>(std::chrono::system_clock::now());
 }
 
 Bell::Bell() {

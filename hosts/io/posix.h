@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -56,7 +57,8 @@ std::optional<FileStamp> stamp_of(int descriptor);
 std::optional<FileStamp> stamp_of(const std::string& path);
 // The time that a file would be given now.
 int64_t file_clock();
-int64_t wall_clock_micros();
+std::chrono::sys_time<std::chrono::microseconds> wall_clock();
+inline int64_t wall_clock_micros() { return wall_clock().time_since_epoch().count(); }
 
 // A pipe that never blocks, to end a poll() from elsewhere.
 class Bell {
