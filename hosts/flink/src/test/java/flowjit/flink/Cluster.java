@@ -12,14 +12,17 @@ import org.apache.flink.runtime.jobgraph.JobGraph;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.junit.jupiter.api.extension.AfterAllCallback;
+import org.junit.jupiter.api.extension.BeforeAllCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
 
-/** Two task managers of two slots each, in this JVM. */
-final class Cluster {
+/** Two task managers of two slots each, in this JVM, for all of a class's tests. */
+final class Cluster implements BeforeAllCallback, AfterAllCallback {
   private static final Duration PATIENCE = Duration.ofMinutes(2);
 
   final MiniCluster flink;
 
-  Cluster() throws Exception {
+  Cluster() {
     Configuration settings =
         new Configuration()
             .set(RestOptions.BIND_ADDRESS, "127.0.0.1")
@@ -33,7 +36,16 @@ final class Cluster {
                 .setNumTaskManagers(2)
                 .setNumSlotsPerTaskManager(2)
                 .build());
+  }
+
+  @Override
+  public void beforeAll(ExtensionContext context) throws Exception {
     flink.start();
+  }
+
+  @Override
+  public void afterAll(ExtensionContext context) throws Exception {
+    flink.close();
   }
 
   static StreamExecutionEnvironment job(int parallelism, Configuration settings) {

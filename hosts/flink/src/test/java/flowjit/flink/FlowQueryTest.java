@@ -25,10 +25,9 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.ExceptionUtils;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -39,18 +38,8 @@ final class FlowQueryTest {
   private static final TypeInformation<Row> SALE =
       Types.ROW_NAMED(new String[] {"ts", "shop", "n"}, Types.INSTANT, Types.STRING, Types.LONG);
 
-  private static Cluster cluster;
+  @RegisterExtension static final Cluster cluster = new Cluster();
   private final StreamExecutionEnvironment job = Cluster.job(2);
-
-  @BeforeAll
-  static void start() throws Exception {
-    cluster = new Cluster();
-  }
-
-  @AfterAll
-  static void stop() throws Exception {
-    cluster.flink.close();
-  }
 
   @AfterEach
   void nativeMemoryIsFreed() throws Exception {

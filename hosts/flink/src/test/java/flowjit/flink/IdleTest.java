@@ -18,10 +18,9 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.functions.source.legacy.RichParallelSourceFunction;
 import org.apache.flink.types.Row;
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** `idle` closes windows by the wall clock, in a job of the user's own. */
@@ -39,17 +38,7 @@ final class IdleTest {
       from b | time ts lag 0s idle 200ms | union first"""
           + COUNT;
 
-  private static Cluster cluster;
-
-  @BeforeAll
-  static void start() throws Exception {
-    cluster = new Cluster();
-  }
-
-  @AfterAll
-  static void stop() throws Exception {
-    cluster.flink.close();
-  }
+  @RegisterExtension static final Cluster cluster = new Cluster();
 
   @BeforeEach
   void forgetRows() {

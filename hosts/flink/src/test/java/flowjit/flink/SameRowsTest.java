@@ -23,10 +23,10 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.ExceptionUtils;
-import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Queries on a cluster give the command's rows, whatever happens to the job. */
@@ -64,20 +64,14 @@ final class SameRowsTest {
   private static final Map<String, List<String>> EXPECTED = new HashMap<>();
 
   @TempDir static Path folder;
-  private static Cluster cluster;
+  @RegisterExtension static final Cluster cluster = new Cluster();
 
   @BeforeAll
-  static void start() throws Exception {
+  static void askTheCommand() throws Exception {
     for (String name : QUERIES.keySet()) {
       EXPECTED.put(name, Orders.fromCommand(HEAD + QUERIES.get(name), folder));
       assertTrue(EXPECTED.get(name).size() >= 10, name);
     }
-    cluster = new Cluster();
-  }
-
-  @AfterAll
-  static void stop() throws Exception {
-    cluster.flink.close();
   }
 
   @AfterEach
