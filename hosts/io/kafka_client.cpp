@@ -143,6 +143,8 @@ KafkaStatus KafkaClient::list_partitions(rd_kafka_topic_t* topic, Placement& pla
       placement.has_leader[partition.id] = partition.leader >= 0;
     if (partition.leader >= 0)
       placement.followers.insert(partition.isrs, partition.isrs + partition.isr_cnt);
+    if (partition.isr_cnt < partition.replica_cnt)
+      placement.under_replicated[partition.id] = partition.isr_cnt;
   }
   for (const auto& partition : partitions) placement.followers.erase(partition.leader);
   return partitions.empty() ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE : kKafkaOk;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -21,6 +22,7 @@ inline constexpr KafkaStatus kKafkaOk = RD_KAFKA_RESP_ERR_NO_ERROR;
 struct Placement {
   std::vector<bool> has_leader;  // By partition.
   std::set<int32_t> followers;   // Brokers with a replica in sync, which lead none of them.
+  std::map<size_t, int> under_replicated;  // Those partitions, and their replicas in sync.
 };
 
 // A consumer or a producer. No text that leaves it holds a secret of its settings.

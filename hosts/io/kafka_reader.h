@@ -42,7 +42,7 @@ class TopicReader {
   }
   const Bell& bell() const { return bell_; }
   const TopicWatch& watch() const { return *watch_; }
-  void mind_followers() { watch_->mind_followers(); }
+  void mind_replicas() { watch_->mind_replicas(); }
   // The one that look_around() took.
   const std::shared_ptr<const Survey>& survey() const { return survey_; }
   bool is_answering() const { return is_answering_; }

@@ -39,6 +39,7 @@ class TopicSource final : public ChunkSource {
     if (reader_->size() < partitions_.size()) refuse_checkpoint("it has fewer partitions");
     if (input_.is_table && is_new && reader_->is_compacted() != false) table_.emplace();
     is_unread_table_ = table_.has_value();
+    first_ends_ = reader_->survey()->ends;
     tend();
   }
 
@@ -49,7 +50,7 @@ class TopicSource final : public ChunkSource {
   Progress progress() const override { return {.bytes = bytes_}; }
   std::span<const std::optional<Silence>> silences() const override { return silences_; }
 
-  void rely_on_silences() override { reader_->mind_followers(); }
+  void rely_on_silences() override { reader_->mind_replicas(); }
 
   Place place(int64_t label) const override {
     const auto partition = static_cast<size_t>(label >> kOffsetBits);
@@ -219,7 +220,7 @@ class TopicSource final : public ChunkSource {
     for (size_t index = 0; index < silences_.size(); ++index) {
       std::optional<Silence>& silence = silences_[index];
       if (!reader_->is_answering() || !survey_->has_leader[index] ||
-          unread_from(index) < survey_->ends[index]) {
+          survey_->unwritable.contains(index) || unread_from(index) < survey_->ends[index]) {
         silence.reset();
       } else {
         silence = {silence ? std::max(silence->from, answered.from) : answered.until,
@@ -327,7 +328,8 @@ class TopicSource final : public ChunkSource {
     return {ends ? Piece::Kind::PartitionEnd : Piece::Kind::Nothing, number};
   }
 
-  // A partition that has messages on their way is not pausing.
+  // A partition is not pausing while messages that it had at the start are on their way. Later ones
+  // do not count, or a steady trickle would be sampled for hours.
   Supply sample(Sampler& sampler) override {
     constexpr int kFetchMillis = 500;
     sampler.add_layout(input_.layout);
@@ -344,7 +346,9 @@ class TopicSource final : public ChunkSource {
           return Supply::More;
         }
         ended &= has_ended(index);
-        behind |= !has_ended(index) && !(*reader_)[index].caught_up();
+        const PartitionReader& reader = (*reader_)[index];
+        behind |= !has_ended(index) && !reader.caught_up() && index < first_ends_.size() &&
+                  reader.next_offset() < first_ends_[index];
       }
       if (ended) break;
       if (!behind || Clock::now() > deadline) return Supply::Paused;
@@ -358,6 +362,7 @@ class TopicSource final : public ChunkSource {
   std::optional<GroupOffsets> group_;
   std::optional<TopicReader> reader_;
   std::vector<Partition> partitions_;
+  std::vector<int64_t> first_ends_;
   std::optional<LatestMessages> table_;  // While a compacted table is loaded.
   bool is_unread_table_ = false;
   std::optional<Decoder> decoder_;

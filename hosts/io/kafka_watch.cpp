@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/value_text.h"
 #include "hosts/io/error.h"
 #include "hosts/io/posix.h"
 
@@ -17,7 +18,7 @@ using namespace std::chrono_literals;
 // later topic's first message always finds the landmark due to be checked.
 constexpr auto kLandmarkTrust = 250ms;
 constexpr auto kLandmarkLife = 10s;
-constexpr auto kPingInterval = 500ms;
+constexpr auto kReplicaInterval = 500ms;
 // A broker that is starting may briefly know less than it did.
 constexpr auto kLongestSuspicion = 3s;
 constexpr size_t kRoundTripsKept = 3;
@@ -99,12 +100,12 @@ KafkaStatus TopicWatch::take_survey() {
   if (const KafkaStatus status = find_ends(survey); status != kKafkaOk) return status;
   if (const KafkaStatus status = recognise(survey); status != kKafkaOk) return status;
   suspect_since_.reset();
-  if (!minds_followers_ || placement_.followers.empty()) {
+  if (!minds_replicas_ || (placement_.followers.empty() && placement_.under_replicated.empty())) {
+    survey.unwritable.clear();
     survey.answered.until = asked;
-  } else if (survey.asked - pinged_ >= kPingInterval) {
-    if (const KafkaStatus status = setup_.probe->ping(placement_.followers); status != kKafkaOk)
-      return status;
-    pinged_ = survey.asked;
+  } else if (survey.asked - replicas_checked_ >= kReplicaInterval) {
+    if (const KafkaStatus status = check_replicas(survey); status != kKafkaOk) return status;
+    replicas_checked_ = survey.asked;
     survey.answered.until = asked;
   }
 
@@ -195,6 +196,21 @@ KafkaStatus TopicWatch::recognise(Survey& survey) {
   recognised_ = survey.asked;
   recognised_ends_ = survey.ends;
   return kKafkaOk;
+}
+
+// The minimum is asked for each time, since lowering it is one way to end such an outage.
+KafkaStatus TopicWatch::check_replicas(Survey& survey) const {
+  const TopicProbe& probe = *setup_.probe;
+  std::optional<TopicConfig> config;
+  if (!placement_.under_replicated.empty()) {
+    if (const KafkaStatus status = probe.find_config(config); status != kKafkaOk) return status;
+  }
+  const int64_t least = config ? parse_int((*config)["min.insync.replicas"]).value_or(1) : 1;
+  survey.unwritable.clear();
+  for (const auto& [partition, in_sync] : placement_.under_replicated) {
+    if (in_sync < least) survey.unwritable.insert(partition);
+  }
+  return probe.ping(placement_.followers);
 }
 
 KafkaStatus TopicWatch::suspect(std::string_view change) {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct Survey {
   Silence answered;  // From the first round since the last outage, to when this one was asked.
   std::vector<int64_t> ends;
   std::vector<bool> has_leader;  // Without one, the end is the last that was known.
+  std::set<size_t> unwritable;   // Partitions below min.insync.replicas.
   Landmark landmark;
 
   bool is_current() const { return std::chrono::steady_clock::now() < expires; }
@@ -59,9 +61,9 @@ class TopicWatch {
   void check() const;
   // Asks for a survey soon, since a message waits for one.
   void hurry();
-  // A partition's end stands still while an in-sync follower is away, though its leader answers.
-  // From now on, that is an outage too.
-  void mind_followers() { minds_followers_ = true; }
+  // A partition's end stands still while an in-sync follower is away, or while too few are in sync,
+  // though its leader answers. From now on, those are outages too.
+  void mind_replicas() { minds_replicas_ = true; }
   void stop();
 
  private:
@@ -71,6 +73,7 @@ class TopicWatch {
   KafkaStatus take_survey();
   KafkaStatus find_ends(Survey& survey);
   KafkaStatus recognise(Survey& survey);
+  KafkaStatus check_replicas(Survey& survey) const;
   KafkaStatus suspect(std::string_view change);
   [[noreturn]] void refuse(std::string_view change) const;
   Clock::duration pause(bool is_hurried) const;
@@ -78,7 +81,7 @@ class TopicWatch {
   Setup setup_;
   Survey last_;  // Also if it came too late to be shown.
   Placement placement_;
-  Clock::time_point pinged_;
+  Clock::time_point replicas_checked_;
   size_t announced_ = 0;
   std::vector<int64_t> recognised_ends_;
   Clock::time_point recognised_;
@@ -86,7 +89,7 @@ class TopicWatch {
   std::optional<Clock::time_point> suspect_since_;
   std::vector<Clock::duration> round_trips_;  // The last few.
 
-  std::atomic<bool> minds_followers_ = false;
+  std::atomic<bool> minds_replicas_ = false;
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::shared_ptr<const Survey> shown_;

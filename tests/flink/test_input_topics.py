@@ -1,13 +1,14 @@
 """The job jar loses no row of a topic, whatever happens to the cluster."""
 
-import json
 import signal
 import time
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from confluent_kafka import Consumer, Producer, TopicPartition
-from harness import running_broker, running_cluster
+import outages
+import pytest
+from confluent_kafka import Consumer, TopicPartition
+from harness import running_broker
 
 CHECKPOINTS = "execution.checkpointing.interval: 300ms\n"
 NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)
@@ -15,10 +16,6 @@ NOON = datetime(2024, 3, 4, 12, tzinfo=UTC)
 
 def at(seconds):
     return {"ts": (NOON + timedelta(seconds=seconds)).isoformat()}
-
-
-def now():
-    return {"ts": datetime.now(UTC).isoformat()}
 
 
 def counted(topic):
@@ -30,45 +27,28 @@ def committed(topic, group):
     return {partition: offset for (name, partition), offset in offsets if name == topic.name}
 
 
-def ride_out_a_freeze(submit, source, broker):
+def ride_out(outage, source, submit):
     """Gives the run, and the topic of its counts."""
-    sink = source.broker.topic()
-    query = "input rows(ts: time) | time ts lag 1s idle 2s | window tumble 500ms n = count()"
-    run = submit(query, source.url, "--output", sink.url)
-    producer = Producer(source.broker.settings | {"enable.idempotence": True})
-    sent = 0
-
-    def send_for(seconds):
-        nonlocal sent
-        for _ in range(10 * seconds):
-            producer.produce(source.name, json.dumps(now()), partition=sent % 3 % source.partitions)
-            sent += 1
-            time.sleep(0.1)
-
-    send_for(1)
-    run.until(lambda: counted(sink) == sent)
-    send_for(1)
-    with broker.frozen():
-        send_for(6)
-    send_for(1)
-    run.until(lambda: counted(sink) == sent)
+    sink = source.broker.topic(replicas=[1])
+    run = submit(outages.COUNT, source.url, "--output", sink.url)
+    outages.ride_out(outage, source, run, lambda: counted(sink))
     return run, sink
 
 
 def test_idle_takes_neither_an_outage_nor_an_open_transaction_for_silence(submit, broker):
     source = broker.topic(partitions=4)
-    run, sink = ride_out_a_freeze(submit, source, broker)
+    run, sink = ride_out(lambda: outages.freeze(broker), source, submit)
     before = counted(sink)
-    transaction = source.transaction([now()])
+    transaction = source.transaction([outages.now()])
     time.sleep(5)
     transaction.commit_transaction()
     run.until(lambda: counted(sink) == before + 1)
 
 
-def test_nor_the_outage_of_a_follower(submit, tmp_path):
-    with running_cluster(tmp_path, 2) as brokers:
-        source = brokers[0].topic()
-        ride_out_a_freeze(submit, source, source.follower(brokers))
+@pytest.mark.parametrize("name", outages.CLUSTER_OUTAGES)
+def test_nor_the_outage_of_one_broker_in_a_cluster(submit, tmp_path, name):
+    with outages.failing_cluster(tmp_path, name) as (source, outage):
+        ride_out(outage, source, submit)
 
 
 def test_a_new_partition_is_waited_for_and_another_topic_is_refused(submit, broker, tmp_path):

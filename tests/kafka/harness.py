@@ -35,10 +35,10 @@ def at(*seconds):
     return [{"ts": f"2024-01-01T00:00:{second:02}Z", "v": second} for second in seconds]
 
 
-def until(condition, patience=PATIENCE):
+def until(condition, patience=PATIENCE, explain=str):
     deadline = time.monotonic() + patience
     while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
+        assert time.monotonic() < deadline, f"gave up waiting: {explain()}"
         time.sleep(0.02)
     return result
 
@@ -161,9 +161,10 @@ org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{P
         found = self.admin.list_consumer_group_offsets(request)[group].result().topic_partitions
         return {(each.topic, each.partition): each.offset for each in found}
 
-    def topic(self, partitions=1, config=None, name=None):
+    def topic(self, partitions=1, config=None, name=None, replicas=None):
+        """`replicas` are the numbers of each partition's brokers, with the leader first."""
         self.topics += 1
-        return Topic(self, name or f"topic{self.topics}", partitions, config or {})
+        return Topic(self, name or f"topic{self.topics}", partitions, config or {}, replicas)
 
 
 @contextmanager
@@ -178,7 +179,7 @@ def running_broker(folder, settings=""):
 
 @contextmanager
 def running_cluster(folder, size):
-    """Every topic is on all of the brokers, and the first is also the controller."""
+    """A topic is on all of the brokers by default, and the first is also the controller."""
     copies = f"""
 default.replication.factor={size}
 offsets.topic.replication.factor={size}
@@ -205,14 +206,16 @@ controller.quorum.voters=1@127.0.0.1:{brokers[0].port + 1}
 
 
 class Topic:
-    def __init__(self, broker, name, partitions, config):
+    def __init__(self, broker, name, partitions, config, replicas):
         self.broker, self.name, self.partitions, self.config = broker, name, partitions, config
+        self.replicas = replicas
         self.url = f"kafka://{broker.address}/{name}"
         self.far_url = f"kafka://{broker.far_address}/{name}"
         self.create()
 
     def create(self):
-        request = NewTopic(self.name, self.partitions, config=self.config)
+        placed = {"replica_assignment": [self.replicas] * self.partitions} if self.replicas else {}
+        request = NewTopic(self.name, self.partitions, config=self.config, **placed)
         self.broker.admin.create_topics([request])[self.name].result()
         until(lambda: self.name in self.broker.admin.list_topics().topics)
 
@@ -223,11 +226,6 @@ class Topic:
         self.partitions = partitions
         request = NewPartitions(self.name, partitions)
         self.broker.admin.create_partitions([request])[self.name].result()
-
-    def follower(self, pair):
-        """That of two brokers which does not lead the first partition."""
-        listed = until(lambda: self.broker.admin.list_topics().topics.get(self.name))
-        return pair[2 - listed.partitions[0].leader]
 
     def trim(self):
         """Deletes all messages, as retention does."""
@@ -280,14 +278,14 @@ class Background:
 
     patience = PATIENCE
 
-    def until(self, condition):
+    def until(self, condition, explain=str):
         def check():
             running = self.process.poll() is None
             result = condition()
             assert result or running, self.said()
             return result
 
-        return until(check, self.patience)
+        return until(check, self.patience, lambda: f"{explain()}\n{self.said()}")
 
     def kill(self):
         self.process.kill()

@@ -1,12 +1,10 @@
 """When a partition counts as quiet, and when it is waited for."""
 
-import json
-import threading
 import time
 
+import outages
 import pytest
-from confluent_kafka import Producer
-from harness import WINDOWS, at, running_cluster
+from harness import WINDOWS, at
 
 COUNT = "window tumble 1s n = count() | select n"
 
@@ -15,46 +13,32 @@ def counted(job):
     return sum(map(int, job.lines()[1:]))
 
 
-def ride_out_a_freeze(start, topic, broker):
-    """Gives what the job said."""
-    rows = 101
-    producer = Producer(topic.broker.settings | {"enable.idempotence": True})
-    producer.list_topics(topic.name)
-    job = start(
-        f"input data(ts: time) time ts lag 1s idle 2s | {COUNT}", topic.url, "--metrics", "0"
-    )
-
-    def send(numbers):
-        for n in numbers:
-            row = json.dumps({"ts": f"2024-01-01T00:00:{n / 10:04.1f}Z"})
-            producer.produce(topic.name, row, partition=n % topic.partitions)
-            time.sleep(0.1)
-
-    send(range(topic.partitions))
-    job.until(lambda: job.figure("input_rows_total"))
-    sender = threading.Thread(target=send, args=[range(topic.partitions, rows)])
-    sender.start()
-    job.until(lambda: counted(job) > 0)
-    with broker.frozen():
-        time.sleep(6)
-    sender.join()
-    job.until(lambda: counted(job) == rows)
+def said_through(outage, topic, start):
+    job = start(outages.COUNT, topic.url)
+    outages.ride_out(outage, topic, job, lambda: counted(job))
     said = job.stop().said()
     assert "late" not in said
     return said
 
 
 def test_an_outage_is_not_silence(broker, start):
-    said = ride_out_a_freeze(start, broker.topic(3), broker)
+    said = said_through(lambda: outages.freeze(broker), broker.topic(3), start)
     assert "is not answering" in said
     assert "answers again" in said
 
 
-def test_nor_is_that_of_a_follower(start, tmp_path):
-    """The leader answers, but its high watermark waits for the follower."""
-    with running_cluster(tmp_path, 2) as brokers:
-        topic = brokers[0].topic()
-        ride_out_a_freeze(start, topic, topic.follower(brokers))
+@pytest.mark.parametrize("name", outages.CLUSTER_OUTAGES)
+def test_nor_is_that_of_one_broker_in_a_cluster(start, tmp_path, name):
+    with outages.failing_cluster(tmp_path, name) as (topic, outage):
+        said_through(outage, topic, start)
+
+
+def test_a_topic_that_never_pauses_gives_results(broker, start):
+    """Its types are inferred without a whole sample."""
+    topic = broker.topic()
+    with outages.Sender(topic, seconds=0.02):
+        job = start(f"time ts | {COUNT}", topic.url)
+        job.until(lambda: counted(job))
 
 
 def test_an_open_transaction_is_not_silence(broker, start):

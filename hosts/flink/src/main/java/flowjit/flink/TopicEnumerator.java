@@ -152,7 +152,7 @@ final class TopicEnumerator implements SplitEnumerator<Partition, KnownTopic> {
             return;
           }
           if (error == null && isWhole && survey.topic().unassigned().isEmpty()) {
-            time.addRound(now(), noted, survey.ends(), isWaking);
+            time.addRound(now(), noted, survey.ends(), survey.unwritable(), isWaking);
             noteEmptyPartitions();
           } else {
             time.skipRound();

@@ -1,13 +1,10 @@
 package flowjit.flink;
 
 import java.time.Duration;
-import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.common.compress.Compression;
-import org.apache.kafka.common.config.ConfigResource;
 import org.apache.kafka.common.errors.ApiException;
 import org.apache.kafka.common.errors.TimeoutException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
@@ -61,14 +58,14 @@ final class TopicLimits {
   /** If the brokers will not tell, only the client's own limits are checked. */
   static TopicLimits of(OutputTopic output) throws InterruptedException {
     Topic topic = output.topic();
-    Map<String, String> config = new HashMap<>();
+    Map<String, String> config = Map.of();
     Admin admin = Admin.create(output.settings().forClient(topic));
     try {
       try {
-        describe(admin, topic, config);
+        config = TopicSurveyor.configOf(admin, topic.name());
       } catch (UnknownTopicOrPartitionException missing) {
         create(output);
-        describe(admin, topic, config);
+        config = TopicSurveyor.configOf(admin, topic.name());
       }
     } catch (TimeoutException error) {
       throw topic.failure("cannot write it to " + topic.brokers(), error);
@@ -83,14 +80,6 @@ final class TopicLimits {
       admin.close(Duration.ZERO);
     }
     return new TopicLimits(output, config);
-  }
-
-  private static void describe(Admin admin, Topic topic, Map<String, String> config)
-      throws InterruptedException {
-    var resource = new ConfigResource(ConfigResource.Type.TOPIC, topic.name());
-    TopicSurveyor.answer(admin.describeConfigs(List.of(resource)).values().get(resource))
-        .entries()
-        .forEach(entry -> config.put(entry.name(), entry.value()));
   }
 
   // As the sink's first message would, if the brokers allow it.

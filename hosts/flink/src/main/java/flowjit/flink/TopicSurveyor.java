@@ -3,13 +3,17 @@ package flowjit.flink;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.kafka.clients.admin.Admin;
-import org.apache.kafka.clients.admin.DescribeProducersOptions;
+import org.apache.kafka.clients.admin.DescribeFeaturesOptions;
+import org.apache.kafka.clients.admin.ListOffsetsOptions;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.admin.TopicDescription;
 import org.apache.kafka.clients.consumer.OffsetAndMetadata;
@@ -18,6 +22,8 @@ import org.apache.kafka.common.Node;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.TopicPartitionInfo;
 import org.apache.kafka.common.Uuid;
+import org.apache.kafka.common.config.ConfigResource;
+import org.apache.kafka.common.errors.AuthorizationException;
 import org.apache.kafka.common.errors.UnsupportedVersionException;
 
 /** Asks the brokers which topic has an input's name, and where its partitions start and end. */
@@ -25,19 +31,20 @@ final class TopicSurveyor implements AutoCloseable {
   /**
    * @param topic whose unassigned partitions are those that this survey found
    * @param ends the high watermark of each partition
+   * @param unwritable the partitions that are below min.insync.replicas
    */
-  record Survey(KnownTopic topic, Map<Integer, Long> ends) {}
+  record Survey(KnownTopic topic, Map<Integer, Long> ends, Set<Integer> unwritable) {}
 
-  private static final int PING_MILLIS = 3000;
+  private static final int ANSWER_MILLIS = 3000;
 
   private final InputTopic input;
-  private final boolean mindsFollowers;
+  private final boolean mindsReplicas;
   private final String name;
   private final Admin admin;
 
-  TopicSurveyor(InputTopic input, boolean mindsFollowers) {
+  TopicSurveyor(InputTopic input, boolean mindsReplicas) {
     this.input = input;
-    this.mindsFollowers = mindsFollowers;
+    this.mindsReplicas = mindsReplicas;
     name = input.topic().name();
     admin = Admin.create(input.settings().forClient(input.topic()));
   }
@@ -68,9 +75,13 @@ final class TopicSurveyor implements AutoCloseable {
       throw notTheSame("it has fewer partitions than the job has read, so it was made again");
     }
     Map<Integer, Long> committed = isFirst && input.startsAtCommitted() ? committed() : Map.of();
-    Map<Integer, Long> ends = offsets(count, OffsetSpec.latest());
-    if (mindsFollowers && !isFirst) {
+    // The client goes on asking a leader that has died until the request times out.
+    var options = new ListOffsetsOptions().timeoutMs(isFirst ? null : ANSWER_MILLIS);
+    Map<Integer, Long> ends = offsets(count, OffsetSpec.latest(), options);
+    Set<Integer> unwritable = Set.of();
+    if (mindsReplicas && !isFirst) {
       pingFollowers(topic);
+      unwritable = unwritable(topic);
     }
     Map<Integer, Long> starts = isFirst ? starts(committed, ends) : Map.of();
     List<Partition> found = new ArrayList<>();
@@ -78,31 +89,54 @@ final class TopicSurveyor implements AutoCloseable {
       long stop = input.ends() ? ends.get(index) : Partition.ENDLESS;
       found.add(new Partition(index, starts.getOrDefault(index, Partition.EARLIEST), stop));
     }
-    return new Survey(new KnownTopic(name, clusterId, topicId, count, found), ends);
+    return new Survey(new KnownTopic(name, clusterId, topicId, count, found), ends, unwritable);
   }
 
   /** A partition's end stands still while an in-sync follower is away, though its leader answers. */
   private void pingFollowers(TopicDescription topic) throws InterruptedException {
-    Map<Node, TopicPartition> followers = new HashMap<>();
-    for (TopicPartitionInfo partition : topic.partitions()) {
-      var id = new TopicPartition(name, partition.partition());
-      partition.isr().forEach(broker -> followers.put(broker, id));
-    }
+    Set<Node> followers = new HashSet<>();
+    topic.partitions().forEach(partition -> followers.addAll(partition.isr()));
     topic.partitions().forEach(partition -> followers.remove(partition.leader()));
-    // This request can go to a chosen replica, and needs no ACL but Read.
+    // This request needs no ACL. One about a partition goes to its leader once the client knows
+    // that, whichever broker is chosen.
     List<KafkaFuture<?>> answers = new ArrayList<>();
-    followers.forEach(
-        (broker, id) -> {
-          var options = new DescribeProducersOptions().brokerId(broker.id()).timeoutMs(PING_MILLIS);
-          answers.add(admin.describeProducers(List.of(id), options).all());
-        });
-    for (KafkaFuture<?> each : answers) {
-      try {
-        answer(each);
-      } catch (UnsupportedVersionException olderThanKafka28) {
-        // It has told its versions, at least.
-      }
+    for (Node follower : followers) {
+      var options = new DescribeFeaturesOptions().nodeId(follower.id()).timeoutMs(ANSWER_MILLIS);
+      answers.add(admin.describeFeatures(options).featureMetadata());
     }
+    for (KafkaFuture<?> each : answers) {
+      answer(each);
+    }
+  }
+
+  // The minimum is asked for each time, since lowering it is one way to end such an outage.
+  private Set<Integer> unwritable(TopicDescription topic) throws InterruptedException {
+    List<TopicPartitionInfo> underReplicated =
+        topic.partitions().stream()
+            .filter(partition -> partition.isr().size() < partition.replicas().size())
+            .toList();
+    int least = underReplicated.isEmpty() ? 1 : leastInSync();
+    return underReplicated.stream()
+        .filter(partition -> partition.isr().size() < least)
+        .map(TopicPartitionInfo::partition)
+        .collect(Collectors.toSet());
+  }
+
+  private int leastInSync() throws InterruptedException {
+    try {
+      return Integer.parseInt(configOf(admin, name).getOrDefault("min.insync.replicas", "1"));
+    } catch (AuthorizationException | UnsupportedVersionException untold) {
+      return 1;
+    }
+  }
+
+  static Map<String, String> configOf(Admin admin, String topic) throws InterruptedException {
+    var resource = new ConfigResource(ConfigResource.Type.TOPIC, topic);
+    Map<String, String> config = new HashMap<>();
+    answer(admin.describeConfigs(List.of(resource)).values().get(resource))
+        .entries()
+        .forEach(entry -> config.put(entry.name(), entry.value()));
+    return config;
   }
 
   RuntimeException notTheSame(String reason) {
@@ -123,7 +157,9 @@ final class TopicSurveyor implements AutoCloseable {
       return ends;
     }
     if (input.startTime() != null) {
-      Map<Integer, Long> starts = offsets(ends.size(), OffsetSpec.forTimestamp(input.startTime()));
+      Map<Integer, Long> starts =
+          offsets(
+              ends.size(), OffsetSpec.forTimestamp(input.startTime()), new ListOffsetsOptions());
       starts.replaceAll((index, offset) -> offset < 0 ? ends.get(index) : offset);
       return starts;
     }
@@ -153,16 +189,17 @@ final class TopicSurveyor implements AutoCloseable {
   }
 
   // The admin client reads uncommitted, so the latest offset lies past any open transaction.
-  private Map<Integer, Long> offsets(int count, OffsetSpec which) throws InterruptedException {
+  private Map<Integer, Long> offsets(int count, OffsetSpec which, ListOffsetsOptions options)
+      throws InterruptedException {
     Map<TopicPartition, OffsetSpec> request = new HashMap<>();
     IntStream.range(0, count).forEach(index -> request.put(new TopicPartition(name, index), which));
     Map<Integer, Long> offsets = new HashMap<>();
-    answer(admin.listOffsets(request).all())
+    answer(admin.listOffsets(request, options).all())
         .forEach((partition, found) -> offsets.put(partition.partition(), found.offset()));
     return offsets;
   }
 
-  static <T> T answer(KafkaFuture<T> future) throws InterruptedException {
+  private static <T> T answer(KafkaFuture<T> future) throws InterruptedException {
     try {
       return future.get();
     } catch (ExecutionException error) {

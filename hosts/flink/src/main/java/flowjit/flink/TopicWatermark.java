@@ -6,6 +6,7 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * The watermark of a topic: the least of its partitions' that are not quiet. If all are, it is the
@@ -54,10 +55,15 @@ final class TopicWatermark {
 
   /**
    * @param progress of every partition, from before the survey began
+   * @param unwritable partitions that have an outage of their own
    * @param isWaking whether a reader is still marked idle, so that Flink would not wait for it
    */
   void addRound(
-      long now, Map<Integer, Progress> progress, Map<Integer, Long> newEnds, boolean isWaking) {
+      long now,
+      Map<Integer, Progress> progress,
+      Map<Integer, Long> newEnds,
+      Set<Integer> unwritable,
+      boolean isWaking) {
     long elapsed = now - surveyedAt;
     boolean wasOutage = isOutage(elapsed);
     long least = Long.MAX_VALUE;
@@ -69,7 +75,8 @@ final class TopicWatermark {
       if (partition.hasEnded()) {
         continue;
       }
-      long silence = stage.hasIdle() ? countSilence(each, elapsed, wasOutage) : -1;
+      boolean wasAway = wasOutage || unwritable.contains(partition.index());
+      long silence = stage.hasIdle() ? countSilence(each, elapsed, wasAway) : -1;
       Progress counted = stage.hasIdle() ? noted.get(partition.index()) : each;
       long own = counted == null ? Long.MIN_VALUE : counted.partition().watermark();
       greatest = Math.max(greatest, own);

@@ -7,6 +7,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import flowjit.flink.TopicSource.Progress;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -15,6 +16,7 @@ final class TopicWatermarkTest {
   private final TopicWatermark time = new TopicWatermark(new TimeStage(0, 2_000_000), 0);
   private final Map<Integer, Progress> progress = new HashMap<>();
   private final Map<Integer, Long> ends = new HashMap<>();
+  private Set<Integer> unwritable = Set.of();
   private long now;
 
   @BeforeEach
@@ -32,7 +34,7 @@ final class TopicWatermarkTest {
 
   private void round(long millis) {
     now += millis;
-    time.addRound(now, Map.copyOf(progress), Map.copyOf(ends), false);
+    time.addRound(now, Map.copyOf(progress), Map.copyOf(ends), unwritable, false);
   }
 
   private void pass(long millis) {
@@ -59,6 +61,19 @@ final class TopicWatermarkTest {
     pass(1000);
     assertEquals(before, time.watermark());
     round(600_000);
+    pass(2000);
+    assertEquals(before, time.watermark());
+    pass(200);
+    assertEquals(before + 200, time.watermark());
+  }
+
+  @Test
+  void anUnwritablePartitionIsWaitedForAndThenForIdle() {
+    pass(60_000);
+    long before = time.watermark();
+    unwritable = Set.of(0);
+    pass(60_000);
+    unwritable = Set.of();
     pass(2000);
     assertEquals(before, time.watermark());
     pass(200);
