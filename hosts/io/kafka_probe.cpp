@@ -15,7 +15,6 @@ KafkaClient::Setup probe_setup(const KafkaAddress& address, const KafkaSettings&
                             {"auto.commit.enable", "false"},
                             // So that a fetch gives one batch, at once.
                             {"max.partition.fetch.bytes", "1"},
-                            {"queued.min.messages", "2"},  // The client queues one of its own.
                             {"fetch.wait.max.ms", "0"}}};
   if (use == TopicProbe::Use::Input) setup.fixed.emplace_back("allow.auto.create.topics", "false");
   return setup;

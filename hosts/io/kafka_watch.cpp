@@ -14,9 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Shorter than the half second for which the reading client backs off when a topic is deleted, so a
-// later topic's first message always finds the landmark due to be checked.
-constexpr auto kLandmarkTrust = 250ms;
 constexpr auto kLandmarkLife = 10s;
 constexpr auto kReplicaInterval = 500ms;
 // A broker that is starting may briefly know less than it did.
@@ -165,8 +162,8 @@ KafkaStatus TopicWatch::recognise(Survey& survey) {
   const TopicProbe& probe = *setup_.probe;
   const Landmark old = survey.landmark;
   const bool has_message = old.checksum != Landmark::kNoMessage;
-  if (survey.ends == recognised_ends_) return kKafkaOk;
-  if (has_message && survey.asked - recognised_ < kLandmarkTrust) return kKafkaOk;
+  // A gap between surveys is time enough to make a topic again with as many messages.
+  if (survey.ends == recognised_ends_ && last_.is_current()) return kKafkaOk;
   if (static_cast<size_t>(old.partition) >= survey.ends.size()) refuse("it has fewer partitions");
   if (!survey.has_leader[old.partition]) return kKafkaOk;
   if (survey.ends[old.partition] <= old.offset) return suspect("it has fewer messages");
@@ -193,7 +190,6 @@ KafkaStatus TopicWatch::recognise(Survey& survey) {
     landmark_found_ = {};
     return kKafkaOk;
   }
-  recognised_ = survey.asked;
   recognised_ends_ = survey.ends;
   return kKafkaOk;
 }
@@ -216,7 +212,6 @@ KafkaStatus TopicWatch::check_replicas(Survey& survey) const {
 KafkaStatus TopicWatch::suspect(std::string_view change) {
   if (!suspect_since_) suspect_since_ = Clock::now();
   if (Clock::now() - *suspect_since_ >= kLongestSuspicion || !latest()) refuse(change);
-  recognised_ = {};
   recognised_ends_.clear();
   return RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
 }

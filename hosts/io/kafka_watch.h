@@ -84,7 +84,6 @@ class TopicWatch {
   Clock::time_point replicas_checked_;
   size_t announced_ = 0;
   std::vector<int64_t> recognised_ends_;
-  Clock::time_point recognised_;
   Clock::time_point landmark_found_;
   std::optional<Clock::time_point> suspect_since_;
   std::vector<Clock::duration> round_trips_;  // The last few.

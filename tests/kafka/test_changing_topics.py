@@ -1,6 +1,7 @@
 """Topics that are made again, trimmed or compacted."""
 
 import signal
+import time
 
 import pytest
 from harness import KEEP
@@ -82,6 +83,18 @@ def test_a_topic_made_again_is_refused_live(broker, start, tmp_path, values, fro
     job.process.send_signal(signal.SIGCONT)
     assert NOT_THE_SAME in job.end(1).said()
     assert job.lines() == ["v", "1", "2", "3"]
+
+
+def test_so_is_one_of_the_same_length_that_was_made_while_the_job_stood_still(broker, start):
+    topic = broker.topic()
+    topic.send(numbers(1, 2, 3))
+    job = start("select v", topic.url)
+    job.shows("v", "1", "2", "3")
+    job.process.send_signal(signal.SIGSTOP)
+    remake(topic, [7, 8, 9])
+    time.sleep(2)
+    job.process.send_signal(signal.SIGCONT)
+    assert NOT_THE_SAME in job.end(1).said()
 
 
 def test_lost_messages_can_be_passed_over(stopped, start, tmp_path):
