@@ -1,11 +1,11 @@
 package flowjit.flink;
 
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.connector.kafka.source.enumerator.KafkaSourceEnumState;
 import org.apache.flink.connector.kafka.source.enumerator.KafkaSourceEnumStateSerializer;
 import org.apache.flink.connector.kafka.source.enumerator.SplitAndAssignmentStatus;
+import org.apache.flink.core.io.SimpleVersionedSerialization;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.core.memory.DataInputDeserializer;
 import org.apache.flink.core.memory.DataOutputSerializer;
@@ -42,13 +42,7 @@ record KnownTopic(
       out.writeUTF(topic.clusterId);
       out.writeUTF(topic.topicId);
       out.writeInt(topic.partitions);
-      out.writeInt(splits.getVersion());
-      out.writeInt(topic.unassigned.size());
-      for (Partition partition : topic.unassigned) {
-        byte[] bytes = splits.serialize(partition);
-        out.writeInt(bytes.length);
-        out.write(bytes);
-      }
+      SimpleVersionedSerialization.writeVersionAndSerializeList(splits, topic.unassigned, out);
       return out.getCopyOfBuffer();
     }
 
@@ -59,14 +53,7 @@ record KnownTopic(
       }
       DataInputDeserializer in = new DataInputDeserializer(bytes);
       var topic = new KnownTopic(in.readUTF(), in.readUTF(), in.readUTF(), in.readInt(), List.of());
-      int splitVersion = in.readInt();
-      List<Partition> unassigned = new ArrayList<>();
-      for (int left = in.readInt(); left > 0; left--) {
-        byte[] split = new byte[in.readInt()];
-        in.readFully(split);
-        unassigned.add(splits.deserialize(splitVersion, split));
-      }
-      return topic.with(unassigned);
+      return topic.with(SimpleVersionedSerialization.readVersionAndDeserializeList(splits, in));
     }
 
     private static KnownTopic of(KafkaSourceEnumState state) {
