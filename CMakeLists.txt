@@ -17,6 +17,8 @@ enable_testing()
 add_subdirectory(base)
 add_subdirectory(runtime)
 add_subdirectory(compiler)
+add_subdirectory(embed)
+add_subdirectory(io)
 add_subdirectory(hosts)
 include(cmake/Install.cmake)
 

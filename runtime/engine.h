@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "base/local_times.h"
-#include "runtime/batch.h"
-#include "runtime/batch_builder.h"
+#include "runtime/columns/batch.h"
+#include "runtime/columns/batch_builder.h"
 #include "runtime/source_span.h"
 #include "runtime/threads.h"
 

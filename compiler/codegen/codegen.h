@@ -20,9 +20,9 @@ Names write_program(llvm::Module& module, const lower::PhysicalPlan& plan);
 // Writes another of an input's loops, which calls the functions of the `program`. Returns those and
 // the ones that it added.
 Names write_loop(llvm::Module& module, const lower::PhysicalPlan& plan, const Names& program,
-                 size_t input, stages::LoopKind kind, stages::NullColumns fitted);
+                 size_t input, operators::LoopKind kind, operators::NullColumns fitted);
 
-std::string hook_name(const lower::PhysicalPlan& plan, size_t stage, stages::Hook hook);
-std::string loop_name(size_t input, stages::LoopKind kind);
+std::string hook_name(const lower::PhysicalPlan& plan, size_t stage, operators::Hook hook);
+std::string loop_name(size_t input, operators::LoopKind kind);
 
 }  // namespace flowjit::codegen

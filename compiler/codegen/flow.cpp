@@ -6,8 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "compiler/codegen/expression.h"
 #include "compiler/codegen/quiet_stretch.h"
+#include "compiler/codegen/values/expression.h"
 #include "compiler/plan/traverse.h"
 
 namespace flowjit::codegen {
@@ -188,7 +188,7 @@ void commit(const Site& site, Row& row) {
     if (const QuietStretch* quiet = quiet_stretch_of(timed)) {
       quiet->move_time(row, time);
     } else {
-      report_leap(timed, row, timed.cursor(offsetof(stages::Cursor, greatest)).load(), time);
+      report_leap(timed, row, timed.cursor(offsetof(operators::Cursor, greatest)).load(), time);
       move_time(timed, time);
     }
   }

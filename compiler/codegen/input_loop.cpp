@@ -6,20 +6,20 @@
 
 #include "compiler/codegen/codegen.h"
 #include "compiler/codegen/flow.h"
-#include "compiler/codegen/key_probe.h"
+#include "compiler/codegen/operators/sink_writer.h"
+#include "compiler/codegen/operators/window_view.h"
 #include "compiler/codegen/quiet_stretch.h"
-#include "compiler/codegen/sink_writer.h"
-#include "compiler/codegen/window_view.h"
+#include "compiler/codegen/state/key_probe.h"
 
 namespace flowjit::codegen {
 namespace {
 
 using ir::Kind;
-using stages::LoopKind;
+using operators::LoopKind;
 
 enum class Nulls : uint8_t { None, Maybe, Some };
 
-Nulls nulls_of(size_t used_column, LoopKind kind, stages::NullColumns fitted) {
+Nulls nulls_of(size_t used_column, LoopKind kind, operators::NullColumns fitted) {
   if (kind == LoopKind::Fitted) return (fitted >> used_column & 1) != 0 ? Nulls::Some : Nulls::None;
   return kind == LoopKind::Dense ? Nulls::None : Nulls::Maybe;
 }
@@ -84,15 +84,15 @@ ir::Value origin_of(ir::Value batch, size_t input, ir::Value row) {
 }
 
 const state::Layout& probed_layout(const Site& site) {
-  if (const auto* join = site.spec<stages::JoinSpec>()) return join->keys;
-  if (const auto* slices = site.spec<stages::SlicedSpec>()) return slices->slice;
+  if (const auto* join = site.spec<operators::JoinSpec>()) return join->keys;
+  if (const auto* slices = site.spec<operators::SlicedSpec>()) return slices->slice;
   return entry_spec(site).layout;
 }
 
-// Writes one stages::Loop.
+// Writes one operators::Loop.
 class LoopWriter {
  public:
-  LoopWriter(const Site& source, size_t input, LoopKind kind, stages::NullColumns fitted)
+  LoopWriter(const Site& source, size_t input, LoopKind kind, operators::NullColumns fitted)
       : site_(source),
         code_(source.code()),
         input_(input),
@@ -168,7 +168,7 @@ class LoopWriter {
   }
 
   static std::vector<ir::Value> block_totals(const Site& site) {
-    const ir::Value all = site.cursor(offsetof(stages::Cursor, totals)).load(Kind::Pointer);
+    const ir::Value all = site.cursor(offsetof(operators::Cursor, totals)).load(Kind::Pointer);
     std::vector<ir::Value> totals(site.stage().aggregation.accumulators.size());
     for (size_t index = 0; index < totals.size(); ++index) {
       totals[index] = all.at(static_cast<int64_t>(index * sizeof(void*))).load(Kind::Pointer);
@@ -209,7 +209,7 @@ class LoopWriter {
   Site site_;
   ir::Function& code_;
   size_t input_;
-  const stages::InputSpec& spec_;
+  const operators::InputSpec& spec_;
   ir::Value batch_;
   ir::Value begin_;
   ir::Value end_;
@@ -219,7 +219,7 @@ class LoopWriter {
 
 }  // namespace
 
-void define_loop(Unit& unit, size_t input, LoopKind kind, stages::NullColumns fitted) {
+void define_loop(Unit& unit, size_t input, LoopKind kind, operators::NullColumns fitted) {
   ir::Function code(unit.module, loop_name(input, kind),
                     {Kind::Pointer, Kind::Pointer, Kind::Word, Kind::Word, Kind::Pointer});
   const LoopWriter writer({unit, code, unit.plan.machine.inputs[input].source}, input, kind,

@@ -5,7 +5,7 @@
 
 namespace flowjit::codegen {
 
-using stages::Cursor;
+using operators::Cursor;
 
 QuietStretch::QuietStretch(const Site& site, const lower::QuietTime& plan)
     : site_(site.at_stage(plan.stage)),

@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
-#include "compiler/codegen/scalar.h"
 #include "compiler/codegen/site.h"
+#include "compiler/codegen/values/scalar.h"
 
 namespace flowjit::codegen {
 

@@ -24,13 +24,13 @@ std::string function_name(const lower::PhysicalPlan& plan, size_t stage, std::st
 
 }  // namespace
 
-std::string hook_name(const lower::PhysicalPlan& plan, size_t stage, stages::Hook hook) {
+std::string hook_name(const lower::PhysicalPlan& plan, size_t stage, operators::Hook hook) {
   constexpr std::array kRoles{"watermark", "on_event_time", "on_processing_time", "close", "merge",
                               "on_merge",  "release",       "release_right"};
   return function_name(plan, stage, kRoles.at(static_cast<size_t>(hook)));
 }
 
-void define_hook(Unit& unit, size_t stage, stages::Hook hook, const Site::Writer& write) {
+void define_hook(Unit& unit, size_t stage, operators::Hook hook, const Site::Writer& write) {
   const std::string name = hook_name(unit.plan, stage, hook);
   unit.defined.insert(name);
   ir::Function code(unit.module, name,
@@ -44,12 +44,12 @@ void Site::settle_time() const {
 
 ir::Value Site::watermark() const {
   settle_time();
-  return cursor(offsetof(stages::Cursor, watermark)).load();
+  return cursor(offsetof(operators::Cursor, watermark)).load();
 }
 
 void Site::return_if_failed() const {
-  code_->jump_if(differ(context().at(offsetof(stages::Context, failed)).load(), 0), code_->exit(),
-                 ir::Odds::Rare);
+  code_->jump_if(differ(context().at(offsetof(operators::Context, failed)).load(), 0),
+                 code_->exit(), ir::Odds::Rare);
 }
 
 ir::Value Site::call_primitive(const void* function, std::vector<ir::Value> arguments) const {
@@ -59,7 +59,8 @@ ir::Value Site::call_primitive(const void* function, std::vector<ir::Value> argu
   ir::Signature signature{kind_of(primitive.result)};
   for (const primitives::Abi abi : primitive.parameters)
     signature.parameters.push_back(kind_of(abi));
-  arguments.insert(arguments.begin(), cursor(offsetof(stages::Cursor, stage)).load(Kind::Pointer));
+  arguments.insert(arguments.begin(),
+                   cursor(offsetof(operators::Cursor, stage)).load(Kind::Pointer));
   const ir::Value result = code_->call(primitive.name, signature, arguments);
   return_if_failed();
   return result;

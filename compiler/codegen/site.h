@@ -8,9 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "compiler/codegen/ir.h"
+#include "compiler/codegen/ir/ir.h"
 #include "compiler/lower/physical_plan.h"
-#include "runtime/stages/primitives.h"
+#include "runtime/machine/primitives.h"
 
 namespace flowjit::codegen {
 
@@ -62,20 +62,21 @@ class Site {
 
   // Every generated function takes the context first.
   ir::Value context() const { return code_->parameter(0); }
-  ir::Value clock() const { return context().at(offsetof(stages::Context, clock)).load(); }
+  ir::Value clock() const { return context().at(offsetof(operators::Context, clock)).load(); }
   // The address of a member of the stage's Cursor.
   ir::Value cursor(size_t member) const {
-    return context().at(static_cast<int64_t>(stages::cursor_offset(index_) + member));
+    return context().at(static_cast<int64_t>(operators::cursor_offset(index_) + member));
   }
   ir::Value watermark() const;
   ir::Value table() const {
-    return cursor(offsetof(stages::Cursor, table)).load(ir::Kind::Pointer);
+    return cursor(offsetof(operators::Cursor, table)).load(ir::Kind::Pointer);
   }
   ir::Value address(const void* pointer) const { return code_->address(pointer); }
 
   // Calls a primitive, and returns from the function if the run has failed.
   template <typename Result, typename... Parameters, typename... Arguments>
-  ir::Value call(Result (*primitive)(stages::Stage&, Parameters...), Arguments... arguments) const {
+  ir::Value call(Result (*primitive)(operators::Stage&, Parameters...),
+                 Arguments... arguments) const {
     static_assert(sizeof...(Parameters) == sizeof...(Arguments));
     return call_primitive(reinterpret_cast<const void*>(primitive), {arguments...});
   }
@@ -98,6 +99,6 @@ class Site {
   size_t index_;
 };
 
-void define_hook(Unit& unit, size_t stage, stages::Hook hook, const Site::Writer& write);
+void define_hook(Unit& unit, size_t stage, operators::Hook hook, const Site::Writer& write);
 
 }  // namespace flowjit::codegen

@@ -5,7 +5,7 @@
 namespace flowjit::codegen {
 namespace {
 
-using stages::Cursor;
+using operators::Cursor;
 
 void take_watermark(const Site& site, size_t side, Watermark watermark);
 
@@ -41,7 +41,7 @@ void set_watermark(const Site& site, Watermark watermark) {
 }
 
 void advance(const Site& site, Watermark watermark) {
-  if (stages::holds_records(site.unit().plan.machine.stages[site.index()])) {
+  if (operators::holds_records(site.unit().plan.machine.stages[site.index()])) {
     site.code().when(
         watermark.time >= site.cursor(offsetof(Cursor, deadline)).load(),
         [&] { site.call(primitives::advance, watermark.time); }, ir::Odds::Rare);
@@ -74,7 +74,7 @@ void take_from_side(const Site& site, size_t side, Watermark watermark) {
     site.call_outlined("advance", {lesser},
                        [](const Site& inside) { advance(inside, {inside.code().parameter(1)}); });
   });
-  if (const auto* asof = site.spec<stages::AsofSpec>(); asof != nullptr && asof->answers_early) {
+  if (const auto* asof = site.spec<operators::AsofSpec>(); asof != nullptr && asof->answers_early) {
     site.code().when(watermark.time >= site.cursor(offsetof(Cursor, early_deadline)).load(),
                      [&] { site.call(primitives::answer_early); });
   }

@@ -11,14 +11,14 @@
 #include "compiler/codegen/codegen.h"
 #include "compiler/jit/linker.h"
 #include "compiler/jit/target.h"
-#include "runtime/stages/split_machine.h"
+#include "runtime/machine/split_machine.h"
 
 namespace flowjit::jit {
 namespace {
 
-using stages::LoopKind;
+using operators::LoopKind;
 
-class CompiledPlan final : public Executable, stages::LoopSource {
+class CompiledPlan final : public Executable, operators::LoopSource {
  public:
   CompiledPlan(std::shared_ptr<const plan::Plan> plan, Options options)
       : logical_(std::move(plan)), physical_(lower::lower(*logical_, options.optimize)) {
@@ -28,25 +28,25 @@ class CompiledPlan final : public Executable, stages::LoopSource {
       auto& hooks = physical_.machine.stages[stage].hooks;
       for (size_t hook = 0; hook < hooks.size(); ++hook) {
         const std::string name =
-            codegen::hook_name(physical_, stage, static_cast<stages::Hook>(hook));
-        if (functions_.contains(name)) hooks[hook] = linker_.find<stages::HookFunction>(name);
+            codegen::hook_name(physical_, stage, static_cast<operators::Hook>(hook));
+        if (functions_.contains(name)) hooks[hook] = linker_.find<operators::HookFunction>(name);
       }
     }
   }
 
   std::unique_ptr<Engine> start(Effects& effects) const override {
-    return stages::start_machine(physical_.machine, *this, effects);
+    return operators::start_machine(physical_.machine, *this, effects);
   }
 
   std::unique_ptr<Engine> start_on(const Threads& threads, Effects& effects) const override {
     if (!physical_.machine.split || threads.count < 2) return start(effects);
-    return stages::start_split_machine(physical_.machine, *this, threads, effects);
+    return operators::start_split_machine(physical_.machine, *this, threads, effects);
   }
 
   // Most programs never see a null or a second input, so those loops wait until they are needed.
-  stages::Loop loop(size_t input, LoopKind kind) const override {
+  operators::Loop loop(size_t input, LoopKind kind) const override {
     const std::lock_guard lock(mutex_);
-    stages::Loop& loop = loops_[{input, kind}];
+    operators::Loop& loop = loops_[{input, kind}];
     if (loop != nullptr) return loop;
     if (kind != LoopKind::Dense) {
       link([&](llvm::Module& module) {
@@ -54,13 +54,13 @@ class CompiledPlan final : public Executable, stages::LoopSource {
             codegen::write_loop(module, physical_, functions_, input, kind, fitted_[input]);
       });
     }
-    loop = linker_.find<stages::Loop>(codegen::loop_name(input, kind));
+    loop = linker_.find<operators::Loop>(codegen::loop_name(input, kind));
     return loop;
   }
 
-  stages::NullColumns fit(size_t input, stages::NullColumns offered) const override {
+  operators::NullColumns fit(size_t input, operators::NullColumns offered) const override {
     const std::lock_guard lock(mutex_);
-    stages::NullColumns& columns = fitted_[input];
+    operators::NullColumns& columns = fitted_[input];
     if (columns == 0) columns = offered;
     return columns;
   }
@@ -83,8 +83,8 @@ class CompiledPlan final : public Executable, stages::LoopSource {
   mutable std::mutex mutex_;
   mutable Linker linker_;
   mutable codegen::Names functions_;
-  mutable std::map<std::pair<size_t, LoopKind>, stages::Loop> loops_;
-  mutable std::map<size_t, stages::NullColumns> fitted_;  // By input.
+  mutable std::map<std::pair<size_t, LoopKind>, operators::Loop> loops_;
+  mutable std::map<size_t, operators::NullColumns> fitted_;  // By input.
 };
 
 }  // namespace

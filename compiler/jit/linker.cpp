@@ -9,7 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "runtime/stages/primitives.h"
+#include "runtime/machine/primitives.h"
 
 namespace flowjit::jit {
 namespace {

@@ -9,7 +9,7 @@
 
 #include <stdexcept>
 
-#include "compiler/codegen/ir.h"
+#include "compiler/codegen/ir/ir.h"
 #include "compiler/jit/target.h"
 
 namespace flowjit::jit {

@@ -1,1 +1,1 @@
-flowjit_library(flowjit_lower flowjit_plan flowjit_stages)
+flowjit_library(flowjit_lower flowjit_plan flowjit_operators)

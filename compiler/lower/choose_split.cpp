@@ -39,7 +39,7 @@ bool is_costly(const Aggregation& aggregation) {
 
 // Threads hold their results until all have taken a batch, so these must not dwarf it and the
 // state.
-bool has_bounded_results(const PhysicalStage& stage, const stages::StageSpec& spec) {
+bool has_bounded_results(const PhysicalStage& stage, const operators::StageSpec& spec) {
   const auto* window = std::get_if<plan::Window>(&stage.logical->operation);
   const auto has_timers = [](const auto& state) {
     if constexpr (requires { state.entry; }) return state.entry.has_timers;
@@ -69,7 +69,7 @@ void choose_split(PhysicalPlan& plan) {
       !has_bounded_results(*keyed, plan.machine.stages[index])) {
     return;
   }
-  stages::SplitSpec split{index, is_one_of<plan::Rolling>(*keyed)};
+  operators::SplitSpec split{index, is_one_of<plan::Rolling>(*keyed)};
   for (const plan::Column& column : plan.logical->outputs[0].columns) {
     split.output_types.push_back(column.type);
   }

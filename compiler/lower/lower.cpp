@@ -51,7 +51,7 @@ bool makes_text(const PhysicalStage& stage) {
 
 void trace_time(PhysicalPlan& plan, size_t index) {
   const plan::Stage& stage = *plan.stages[index].logical;
-  stages::StageSpec& spec = plan.machine.stages[index];
+  operators::StageSpec& spec = plan.machine.stages[index];
   spec.has_event_time = std::holds_alternative<plan::Time>(stage.operation);
   if (spec.has_event_time || stage.inputs.empty()) {
     spec.time_sources = {index};
@@ -60,7 +60,8 @@ void trace_time(PhysicalPlan& plan, size_t index) {
   const auto* join = std::get_if<plan::Join>(&stage.operation);
   std::set<size_t> sources;
   for (const plan::Edge& edge : stage.inputs) {
-    const stages::StageSpec& input = plan.machine.stages[plan::index_of(*plan.logical, edge.stage)];
+    const operators::StageSpec& input =
+        plan.machine.stages[plan::index_of(*plan.logical, edge.stage)];
     sources.insert(input.time_sources.begin(), input.time_sources.end());
     spec.has_event_time |= input.has_event_time;
     if (join != nullptr && join->kind == plan::JoinKind::Table) break;
@@ -70,8 +71,8 @@ void trace_time(PhysicalPlan& plan, size_t index) {
 
 struct StageLowering {
   void operator()(const plan::Source& source) const {
-    spec().state = stages::TimeSpec{};
-    stages::InputSpec& input = plan.machine.inputs[source.input];
+    spec().state = operators::TimeSpec{};
+    operators::InputSpec& input = plan.machine.inputs[source.input];
     input.source = index;
     const std::vector<plan::InputColumn>& columns = plan.logical->inputs[source.input].columns;
     for (size_t at = 0; at < columns.size(); ++at) {
@@ -81,16 +82,16 @@ struct StageLowering {
     }
   }
   void operator()(const plan::Sink& sink) const {
-    spec().state = stages::SinkSpec{sink.output, plan.machine.output_slots};
+    spec().state = operators::SinkSpec{sink.output, plan.machine.output_slots};
     plan.machine.sinks[sink.output] = index;
     plan.machine.output_slots += sink.columns.size();
   }
   void operator()(const plan::Limit& limit) const {
-    spec().state = stages::LimitSpec{limit.count};
+    spec().state = operators::LimitSpec{limit.count};
     plan.machine.has_limit = true;
   }
-  void operator()(const plan::Time& /*time*/) const { spec().state = stages::TimeSpec{}; }
-  void operator()(const plan::Union& /*both*/) const { spec().state = stages::UnionSpec{}; }
+  void operator()(const plan::Time& /*time*/) const { spec().state = operators::TimeSpec{}; }
+  void operator()(const plan::Union& /*both*/) const { spec().state = operators::UnionSpec{}; }
   void operator()(const plan::Filter& /*filter*/) const {}
   void operator()(const plan::Compute& /*compute*/) const {}
   void operator()(const plan::Window& window) const { lower_window(plan, index, window); }
@@ -103,7 +104,7 @@ struct StageLowering {
   void operator()(const plan::Top& top) const { lower_top(plan, index, top); }
   void operator()(const plan::Join& join) const { lower_join(plan, index, join); }
 
-  stages::StageSpec& spec() const { return plan.machine.stages[index]; }
+  operators::StageSpec& spec() const { return plan.machine.stages[index]; }
 
   PhysicalPlan& plan;
   size_t index;

@@ -8,7 +8,7 @@
 namespace flowjit::lower {
 namespace {
 
-using stages::BlockSpec;
+using operators::BlockSpec;
 using Scan = BlockSpec::Scan;
 
 std::optional<Scan> scan_of(AccumulatorKind kind, Type type) {
@@ -47,10 +47,11 @@ std::optional<BlockSpec::Series> series_of(const Accumulator& accumulator, const
 
 bool lower_in_blocks(PhysicalPlan& plan, size_t index, const plan::Rolling& rolling) {
   // Every row of the input must get here, since the columns are scanned before the loop runs.
-  const auto input = std::ranges::find_if(plan.machine.inputs, [&](const stages::InputSpec& each) {
-    const std::vector<Reader>& readers = plan.stages[each.source].port().readers;
-    return readers.size() == 1 && readers[0].stage == index;
-  });
+  const auto input =
+      std::ranges::find_if(plan.machine.inputs, [&](const operators::InputSpec& each) {
+        const std::vector<Reader>& readers = plan.stages[each.source].port().readers;
+        return readers.size() == 1 && readers[0].stage == index;
+      });
   PhysicalStage& stage = plan.stages[index];
   if (!plan.optimized || input == plan.machine.inputs.end() || !rolling.keys.empty() ||
       rolling.frame != plan::Frame::Rows || rolling.closed_left || !rolling.closed_right ||

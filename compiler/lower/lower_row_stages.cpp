@@ -9,8 +9,8 @@
 namespace flowjit::lower {
 namespace {
 
+using operators::RankingSpec;
 using plan::ColumnId;
-using stages::RankingSpec;
 
 std::vector<ColumnId> listed(const ColumnSet& columns) { return {columns.begin(), columns.end()}; }
 
@@ -45,7 +45,7 @@ void lower_asof(PhysicalPlan& plan, size_t index, const plan::Join& join) {
   PhysicalStage& stage = plan.stages[index];
   const ColumnSet joined = joined_columns(stage, join);
   const RowMarks marks{.flushed = plan.reads_flushed};
-  stages::AsofSpec spec;
+  operators::AsofSpec spec;
   for (size_t side = 0; side < 2; ++side) {
     ColumnSet columns = side_columns(joined, join, side);
     for (const ColumnId key : side == 0 ? join.left_keys : join.right_keys) columns.insert(key);
@@ -90,7 +90,7 @@ void lower_asof(PhysicalPlan& plan, size_t index, const plan::Join& join) {
 
 void lower_reorder(PhysicalPlan& plan, size_t index) {
   PhysicalStage& stage = plan.stages[index];
-  stages::ReorderSpec spec;
+  operators::ReorderSpec spec;
   stage.held[0] = add_row(spec.row, *plan.logical, stage.port().live, {true, plan.reads_flushed});
   stage.choices.emplace_back("a row that is already due goes on in the loop; the others wait");
   plan.machine.stages[index].state = std::move(spec);
@@ -136,10 +136,10 @@ void lower_join(PhysicalPlan& plan, size_t index, const plan::Join& join) {
   }
   PhysicalStage& stage = plan.stages[index];
   const ColumnSet joined = joined_columns(stage, join);
-  stages::JoinSpec spec;
+  operators::JoinSpec spec;
   add_keys(spec.keys, *plan.logical, join.right_keys);
   for (size_t side = 0; side < 2; ++side) {
-    stages::JoinSpec::Side& list = spec.sides[side];
+    operators::JoinSpec::Side& list = spec.sides[side];
     list.first = spec.keys.add(derived_field("first"));
     list.last = spec.keys.add(derived_field("last"));
     list.next = list.row.add(derived_field("next"));

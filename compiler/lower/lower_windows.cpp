@@ -11,9 +11,9 @@
 namespace flowjit::lower {
 namespace {
 
+using operators::Entry;
 using plan::StatementKind;
 using plan::WindowKind;
-using stages::Entry;
 using state::Field;
 using state::Layout;
 
@@ -26,7 +26,7 @@ Field latest_field() {
   return field;
 }
 
-stages::KeyedSpec keyed_spec(Entry entry, std::optional<int64_t> lifetime) {
+operators::KeyedSpec keyed_spec(Entry entry, std::optional<int64_t> lifetime) {
   if (lifetime) {
     entry.serial = entry.layout.add(word_field("serial"));
     entry.latest = entry.layout.add(latest_field());
@@ -187,26 +187,26 @@ class WindowLowering {
       choose_sessions();
       return;
     }
-    const stages::WindowGrid grid = make_grid();
-    if (grid.kind != stages::WindowGrid::Kind::Tumble && grid.is_ordered() && plan_.optimized &&
+    const operators::WindowGrid grid = make_grid();
+    if (grid.kind != operators::WindowGrid::Kind::Tumble && grid.is_ordered() && plan_.optimized &&
         stage_.fires_only_at_close && stage_.aggregation.is_mergeable()) {
       choose_slices(grid);
       return;
     }
     if (window_.fill) entry_.latest = entry_.layout.add(latest_field());
     stage_.choices.emplace_back("a table for each window, with one timer shared by its keys");
-    spec_.state = stages::AlignedSpec{std::move(entry_), grid, window_.fill};
+    spec_.state = operators::AlignedSpec{std::move(entry_), grid, window_.fill};
   }
 
-  stages::WindowGrid make_grid() const {
-    using Kind = stages::WindowGrid::Kind;
+  operators::WindowGrid make_grid() const {
+    using Kind = operators::WindowGrid::Kind;
     Kind kind = window_.kind == WindowKind::Hop ? Kind::Hop : Kind::Cumulate;
     if (window_.kind == WindowKind::Tumble || window_.size == window_.slide) kind = Kind::Tumble;
     return {kind, plan_.logical->zone, window_.size, window_.slide, window_.offset};
   }
 
   void choose_sessions() {
-    stages::SessionSpec sessions{std::move(entry_)};
+    operators::SessionSpec sessions{std::move(entry_)};
     Layout& layout = sessions.entry.layout;
     sessions.start = layout.add(word_field("start", kTime));
     sessions.end = layout.add(word_field("end", kTime));
@@ -222,8 +222,9 @@ class WindowLowering {
     spec_.state = std::move(sessions);
   }
 
-  void choose_slices(const stages::WindowGrid& grid) {
-    stages::SlicedSpec slices{std::move(entry_), stage_.totals, grid, stage_.aggregation.layout()};
+  void choose_slices(const operators::WindowGrid& grid) {
+    operators::SlicedSpec slices{std::move(entry_), stage_.totals, grid,
+                                 stage_.aggregation.layout()};
     add_keys(slices.slice, *plan_.logical, window_.keys);
     slices.slice_totals = slices.slice.embed(slices.totals);
 
@@ -241,7 +242,7 @@ class WindowLowering {
 
   const PhysicalPlan& plan_;
   PhysicalStage& stage_;
-  stages::StageSpec& spec_;
+  operators::StageSpec& spec_;
   const plan::Window& window_;
   Entry entry_;
 };

@@ -12,7 +12,7 @@
 #include "compiler/lower/aggregation.h"
 #include "compiler/lower/row_format.h"
 #include "compiler/plan/plan.h"
-#include "runtime/stages/spec.h"
+#include "runtime/operators/spec.h"
 
 // The level between the logical plan and LLVM: how each stage keeps its state, byte by byte.
 namespace flowjit::lower {
@@ -106,7 +106,7 @@ struct PhysicalPlan {
   bool reads_flushed = false;
   std::vector<PhysicalStage> stages;        // In the logical plan's order, as are the machine's.
   std::map<size_t, QuietTime> quiet_times;  // By input.
-  stages::MachineSpec machine;
+  operators::MachineSpec machine;
 };
 
 PhysicalPlan lower(const plan::Plan& plan, bool optimize);

@@ -74,17 +74,17 @@ class LoopPlanner {
     std::set<size_t> after{time_stage};
     for (size_t index = time_stage; index < plan_.stages.size(); ++index) {
       if (!after.contains(index)) continue;
-      const stages::StageSpec& stage = plan_.machine.stages[index];
+      const operators::StageSpec& stage = plan_.machine.stages[index];
       // Such a join acts on each side's watermark, of which its deadline does not tell.
-      const auto* asof = std::get_if<stages::AsofSpec>(&stage.state);
+      const auto* asof = std::get_if<operators::AsofSpec>(&stage.state);
       if (asof != nullptr && asof->answers_early) return;
       after.insert(stage.readers.begin(), stage.readers.end());
       if (holds_records(stage)) quiet.woken.push_back(index);
     }
     if (stops.size() == 1) {
       const auto& state = plan_.machine.stages[stops[0]].state;
-      if (std::holds_alternative<stages::AlignedSpec>(state) ||
-          std::holds_alternative<stages::SlicedSpec>(state)) {
+      if (std::holds_alternative<operators::AlignedSpec>(state) ||
+          std::holds_alternative<operators::SlicedSpec>(state)) {
         quiet.grid = stops[0];
       }
     }
@@ -102,8 +102,8 @@ class LoopPlanner {
     for (const auto [index, side] : plan_.stages[from].port().readers) {
       PhysicalStage& stage = plan_.stages[index];
       if (operation_of<plan::Join>(stage) != nullptr && !is_lookup(stage, side)) continue;
-      const auto* aligned = std::get_if<stages::AlignedSpec>(&plan_.machine.stages[index].state);
-      if (aligned != nullptr && aligned->grid.kind != stages::WindowGrid::Kind::Tumble) continue;
+      const auto* aligned = std::get_if<operators::AlignedSpec>(&plan_.machine.stages[index].state);
+      if (aligned != nullptr && aligned->grid.kind != operators::WindowGrid::Kind::Tumble) continue;
       const std::span<const plan::ColumnId> keys = probed_keys(stage);
       if (!keys.empty() &&
           std::ranges::all_of(keys, [&](plan::ColumnId id) { return is_input_column(id); })) {
@@ -140,7 +140,7 @@ class LoopPlanner {
 
   PhysicalPlan& plan_;
   size_t input_;
-  stages::InputSpec& spec_;
+  operators::InputSpec& spec_;
 };
 
 }  // namespace

@@ -14,16 +14,16 @@ class StatePrinter {
  public:
   explicit StatePrinter(std::string& text) : text_(text) {}
 
-  void operator()(const stages::SlicedSpec& spec) const {
+  void operator()(const operators::SlicedSpec& spec) const {
     record("slice", spec.slice);
     record("key", spec.queue);
   }
-  void operator()(const stages::JoinSpec& spec) const {
+  void operator()(const operators::JoinSpec& spec) const {
     record("key", spec.keys);
     record("left row", spec.sides[0].row);
     record("right row", spec.sides[1].row);
   }
-  void operator()(const stages::AsofSpec& spec) const {
+  void operator()(const operators::AsofSpec& spec) const {
     record("left row", spec.rows[0]);
     record("right row", spec.rows[1]);
     record("key", spec.latest);

@@ -9,7 +9,7 @@
 #include "base/value_text.h"
 #include "hosts/cli/axis.h"
 #include "hosts/cli/quantities.h"
-#include "hosts/io/escape.h"
+#include "io/formats/escape.h"
 
 namespace flowjit::cli {
 namespace {

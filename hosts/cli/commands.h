@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "hosts/io/source.h"
+#include "io/source.h"
 
 // The subcommands and their arguments. Each returns its exit status, or throws.
 namespace flowjit::cli {

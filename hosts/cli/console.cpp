@@ -10,7 +10,7 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "hosts/io/escape.h"
+#include "io/formats/escape.h"
 
 namespace flowjit::cli {
 namespace {

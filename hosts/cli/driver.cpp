@@ -7,7 +7,7 @@
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/signals.h"
-#include "hosts/io/posix.h"
+#include "io/posix.h"
 
 namespace flowjit::cli {
 namespace {

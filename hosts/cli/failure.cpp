@@ -5,7 +5,7 @@
 
 #include "flowjit/flowjit.hpp"
 #include "hosts/cli/console.h"
-#include "hosts/io/error.h"
+#include "io/error.h"
 
 namespace flowjit::cli {
 namespace {

@@ -8,8 +8,8 @@
 #include "hosts/cli/arrow_schema.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/records.h"
-#include "hosts/io/row_texts.h"
-#include "hosts/io/source.h"
+#include "io/formats/row_texts.h"
+#include "io/source.h"
 
 namespace flowjit::cli {
 

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "hosts/cli/console.h"
-#include "hosts/io/posix.h"
+#include "io/posix.h"
 
 namespace flowjit::cli {
 namespace {

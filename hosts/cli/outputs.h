@@ -11,7 +11,7 @@
 #include "hosts/cli/records.h"
 #include "hosts/cli/reject_log.h"
 #include "hosts/cli/text.h"
-#include "hosts/io/sink.h"
+#include "io/sink.h"
 
 namespace flowjit::cli {
 

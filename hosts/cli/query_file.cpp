@@ -9,7 +9,7 @@
 #include "hosts/cli/failure.h"
 #include "hosts/cli/files.h"
 #include "hosts/cli/text.h"
-#include "hosts/io/format.h"
+#include "io/formats/format.h"
 
 namespace flowjit::cli {
 namespace {

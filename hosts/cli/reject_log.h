@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "hosts/io/output_file.h"
-#include "hosts/io/source.h"
+#include "io/files/output_file.h"
+#include "io/source.h"
 
 namespace flowjit::cli {
 

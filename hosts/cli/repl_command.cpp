@@ -14,7 +14,7 @@
 #include "hosts/cli/line_editor.h"
 #include "hosts/cli/query_file.h"
 #include "hosts/cli/text.h"
-#include "hosts/io/escape.h"
+#include "io/formats/escape.h"
 
 namespace flowjit::cli {
 namespace {

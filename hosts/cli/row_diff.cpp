@@ -6,7 +6,7 @@
 
 #include "hosts/cli/console.h"
 #include "hosts/cli/quantities.h"
-#include "hosts/io/escape.h"
+#include "io/formats/escape.h"
 
 namespace flowjit::cli {
 namespace {

@@ -14,7 +14,7 @@
 #include "hosts/cli/signals.h"
 #include "hosts/cli/trace.h"
 #include "hosts/cli/typing.h"
-#include "hosts/io/workers.h"
+#include "io/workers.h"
 
 namespace flowjit::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <ctime>
 
-#include "hosts/io/source.h"
+#include "io/source.h"
 
 namespace flowjit::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "hosts/cli/text.h"
 #include "hosts/cli/typing.h"
 #include "hosts/cli/values.h"
-#include "hosts/io/escape.h"
+#include "io/formats/escape.h"
 
 namespace flowjit::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/calendar.h"
 #include "flowjit/flowjit.hpp"
 #include "flowjit/tools.h"
-#include "hosts/io/source.h"
+#include "io/source.h"
 
 // The tables of a test block, as values. A table that does not fit throws std::runtime_error.
 namespace flowjit::cli {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "hosts/cli/console.h"
-#include "hosts/io/escape.h"
+#include "io/formats/escape.h"
 
 namespace flowjit::cli {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "flowjit/flowjit.hpp"
 #include "hosts/cli/inputs.h"
-#include "hosts/io/typing.h"
+#include "io/inference/typing.h"
 
 // How the columns that readers infer meet the types that a query needs.
 namespace flowjit::cli {

@@ -7,7 +7,7 @@
 #include "base/type.h"
 #include "flowjit/flowjit.h"
 #include "flowjit/flowjit.hpp"
-#include "hosts/io/source.h"
+#include "io/source.h"
 
 // The public API's values and types, as text and numbers.
 namespace flowjit::cli {

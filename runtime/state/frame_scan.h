@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "runtime/batch.h"
+#include "runtime/columns/batch.h"
 #include "runtime/state/snapshot_bytes.h"
 
 namespace flowjit::state {

@@ -11,8 +11,8 @@
 #include <sstream>
 #include <thread>
 
-#include "hosts/io/checksum.h"
-#include "hosts/io/output_file.h"
+#include "io/checksum.h"
+#include "io/files/output_file.h"
 #include "tests/io/transcript.h"
 
 namespace flowjit::io {

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "flowjit/arrow.h"
-#include "hosts/io/sink.h"
-#include "hosts/io/source.h"
+#include "io/sink.h"
+#include "io/source.h"
 
 namespace flowjit::io {
 

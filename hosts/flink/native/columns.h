@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/batch.h"
+#include "runtime/columns/batch.h"
 
 namespace flowjit::flink {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "compiler/api/timing.h"
 #include "compiler/lower/physical_plan.h"
 #include "compiler/optimize/optimize.h"
 #include "compiler/plan/traverse.h"
+#include "embed/timing.h"
 #include "hosts/flink/native/stage_needs.h"
 
 namespace flowjit::flink {
@@ -42,7 +42,7 @@ class Cutter {
       : query_(query),
         whole_(whole),
         keyed_inputs_(keyed_inputs),
-        timing_(api::analyze_timing(whole)),
+        timing_(embed::analyze_timing(whole)),
         lowered_(lower::lower(whole, false)),
         next_id_(std::ranges::max(whole.stages, {}, &Stage::id).id + 1) {}
 
@@ -192,7 +192,7 @@ class Cutter {
   const Query& query_;
   const plan::Plan& whole_;
   bool keyed_inputs_;
-  api::Timing timing_;
+  embed::Timing timing_;
   lower::PhysicalPlan lowered_;  // It knows which columns are still needed on each edge.
   StageId next_id_;
 

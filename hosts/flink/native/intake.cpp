@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/api/convert.h"
-#include "compiler/api/info.h"
+#include "embed/convert.h"
+#include "embed/info.h"
 
 namespace flowjit::flink {
 namespace {
@@ -20,14 +20,14 @@ bool fits_as_it_is(const Columns::Column& column, Type type) {
     return type == kTime ? kMicros.times().holds(word) : !kMarkedFiner.holds(word);
   };
   return column.type == type &&
-         (!api::counts_ticks(type) || std::ranges::all_of(column.words, fits));
+         (!embed::counts_ticks(type) || std::ranges::all_of(column.words, fits));
 }
 
-api::Cell cell_of(Type type, const Datum& datum) {
-  if (datum.null || !api::counts_ticks(type)) return {type, datum};
+embed::Cell cell_of(Type type, const Datum& datum) {
+  if (datum.null || !embed::counts_ticks(type)) return {type, datum};
   const bool is_finer = kMarkedFiner.holds(datum.integer);
-  return api::Cell::of_nanos(type, is_finer ? kMicros.to_nanos(datum.integer - kFiner) + 1
-                                            : kMicros.to_nanos(datum.integer));
+  return embed::Cell::of_nanos(type, is_finer ? kMicros.to_nanos(datum.integer - kFiner) + 1
+                                              : kMicros.to_nanos(datum.integer));
 }
 
 std::string shortened(std::string text) {
@@ -80,7 +80,7 @@ void Intake::convert(const Reject& reject) {
     to.words.resize(rows_.rows * to.width());
     to.nulls.resize(rows_.rows);
     for (size_t row = 0; row < rows_.rows; ++row) {
-      const api::Cell cell = cell_of(sent_[index], rows_.at(index, row));
+      const embed::Cell cell = cell_of(sent_[index], rows_.at(index, row));
       const auto fitted = converters_[index].convert(cell);
       rows_.set(to, row, fitted.value_or(Datum()));
       if (fitted || std::exchange(is_bad_[row], 1) != 0) continue;
@@ -102,8 +102,8 @@ std::string Intake::describe(int64_t label) const {
     if (datum.null) {
       text += "null";
     } else {
-      text +=
-          shortened(to_text(api::in_range(type, datum, kMicros) ? type : kInt, datum, plan_.zone));
+      text += shortened(
+          to_text(embed::in_range(type, datum, kMicros) ? type : kInt, datum, plan_.zone));
     }
   }
   return text;

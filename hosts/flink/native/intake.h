@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "compiler/api/convert.h"
 #include "compiler/plan/plan.h"
+#include "embed/convert.h"
 #include "hosts/flink/native/columns.h"
 
 namespace flowjit::flink {
@@ -39,7 +39,7 @@ class Intake {
   const plan::Plan& plan_;
   const plan::Input& input_;
   std::vector<Type> sent_;
-  std::vector<api::Converter> converters_;
+  std::vector<embed::Converter> converters_;
   Columns rows_;
   int64_t first_label_ = 0;
   std::vector<uint8_t> is_bad_;

@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "compiler/api/failure.h"
-#include "hosts/io/error.h"
+#include "embed/failure.h"
+#include "io/error.h"
 
 namespace flowjit::flink {
 namespace {
@@ -14,9 +14,9 @@ void check_java(JNIEnv* env) {
 
 jsize java_size(size_t size) {
   if (size > std::numeric_limits<jsize>::max() - 8U) {
-    throw api::Failure{FLOWJIT_OUT_OF_MEMORY,
-                       "one key group has more than 2 GiB of state, which Java cannot hold\n"
-                       "hint: raise pipeline.max-parallelism, which is the number of key groups"};
+    throw embed::Failure{FLOWJIT_OUT_OF_MEMORY,
+                         "one key group has more than 2 GiB of state, which Java cannot hold\n"
+                         "hint: raise pipeline.max-parallelism, which is the number of key groups"};
   }
   return static_cast<jsize>(size);
 }
@@ -41,7 +41,7 @@ std::string current_message() {
   } catch (const io::Error& error) {
     return error.what();
   } catch (...) {
-    return api::current_failure().detail;
+    return embed::current_failure().detail;
   }
 }
 

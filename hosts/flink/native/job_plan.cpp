@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "compiler/api/convert.h"
-#include "compiler/api/failure.h"
 #include "compiler/optimize/optimize.h"
+#include "embed/convert.h"
+#include "embed/failure.h"
 #include "hosts/flink/native/fields.h"
 #include "hosts/flink/native/source_query.h"
 
@@ -39,7 +39,7 @@ void check_conversions(const JobPlan& job, const CheckOptions& options) {
     for (size_t field = 0; field < columns.size(); ++field) {
       const Type had = options.schemas[input]->columns.at(field).type;
       const Type type = job.whole.columns[columns[field].column].type;
-      if (!columns[field].used || api::can_convert(had, type)) continue;
+      if (!columns[field].used || embed::can_convert(had, type)) continue;
       refuse(job.query, job.query.inputs[input].span,
              fmt::format("column {} is declared as {}, but the stream has {}", columns[field].name,
                          type_name(type), type_name(had)),
@@ -111,8 +111,8 @@ JobPlan::JobPlan(std::string_view request) {
   }
 
   CheckedQuery checked = check_query(query, options);
-  if (!checked.plan) throw api::query_failure(std::move(checked.diagnostics), query.sources);
-  warnings = api::query_failure(std::move(checked.diagnostics), query.sources).detail;
+  if (!checked.plan) throw embed::query_failure(std::move(checked.diagnostics), query.sources);
+  warnings = embed::query_failure(std::move(checked.diagnostics), query.sources).detail;
   whole = std::move(*checked.plan);
   // Cuts must not move from release to release, so the other passes wait until they are made.
   optimize::prune_columns(whole);

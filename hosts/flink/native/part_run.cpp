@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <deque>
 
-#include "compiler/api/late_advice.h"
-#include "compiler/api/snapshot.h"
 #include "compiler/jit/jit.h"
+#include "embed/late_advice.h"
+#include "embed/snapshot.h"
 
 namespace flowjit::flink {
 namespace {
@@ -91,8 +91,8 @@ class PartRun::Group final : Effects {
 PartRun::PartRun(std::string_view request, size_t part, size_t groups, Receiver receiver)
     : job_(request),
       part_(job_.parts.at(part)),
-      timing_(api::analyze_timing(job_.whole)),
-      own_timing_(api::analyze_timing(part_.plan)),
+      timing_(embed::analyze_timing(job_.whole)),
+      own_timing_(embed::analyze_timing(part_.plan)),
       identity_(identity_of(job_, part_)),
       executable_(jit::compile(std::make_shared<plan::Plan>(part_.plan), {})),
       receiver_(std::move(receiver)) {
@@ -217,7 +217,7 @@ PartRun::Counters PartRun::counters() const {
 }
 
 std::string PartRun::save(size_t group) const {
-  api::SnapshotWriter writer;
+  embed::SnapshotWriter writer;
   writer.count(identity_.size());
   for (const std::string& item : identity_) writer.text(item);
   writer.number(clock_);
@@ -230,7 +230,7 @@ std::string PartRun::save(size_t group) const {
 }
 
 void PartRun::restore(size_t group, std::string_view snapshot) {
-  api::SnapshotReader reader(snapshot);
+  embed::SnapshotReader reader(snapshot);
   std::vector<std::string_view> saved(reader.count());
   for (std::string_view& item : saved) item = reader.text();
   const auto [was, is] = std::ranges::mismatch(saved, identity_);
@@ -258,7 +258,7 @@ void PartRun::bad_row(Origin origin, Span span, const std::string& cause) {
 }
 
 void PartRun::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
-  const plan::Stage& stage = api::find_stage(part_.plan, id);
+  const plan::Stage& stage = embed::find_stage(part_.plan, id);
   const plan::LatePolicy policy = late_policy(stage, origin);
   if (policy == plan::LatePolicy::Divert) {
     ++counters_.diverted_late_rows;
@@ -280,7 +280,7 @@ void PartRun::late_row(StageId id, Origin origin, int64_t time, int64_t watermar
        fmt::format("{}\nhint: wait for such rows with `lag {}` on the `time` stage, or send them "
                    "elsewhere with `late into NAME`; if a wrong time moved it so far, `ahead 1h` "
                    "on the `time` stage makes such a row a bad one",
-                   reason, api::suggested_lag(lag, kMicros)));
+                   reason, embed::suggested_lag(lag, kMicros)));
 }
 
 std::string PartRun::describe(Origin origin) const {
@@ -294,7 +294,7 @@ void PartRun::fail(Origin origin, Span span, const std::string& cause) const {
     text += "\nat " + job_.query.sources->place(span) + "\n" + job_.query.sources->excerpt(span);
   }
   if (text.ends_with('\n')) text.pop_back();
-  throw api::Failure{FLOWJIT_BAD_DATA, text};
+  throw embed::Failure{FLOWJIT_BAD_DATA, text};
 }
 
 }  // namespace flowjit::flink

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/api/timing.h"
+#include "embed/timing.h"
 #include "hosts/flink/native/intake.h"
 #include "hosts/flink/native/job_plan.h"
 
@@ -69,8 +69,8 @@ class PartRun {
 
   const JobPlan job_;
   const Part& part_;
-  const api::Timing timing_;  // Of the whole plan.
-  const api::Timing own_timing_;
+  const embed::Timing timing_;  // Of the whole plan.
+  const embed::Timing own_timing_;
   const std::vector<std::string> identity_;
   const std::unique_ptr<Executable> executable_;
   Receiver receiver_;

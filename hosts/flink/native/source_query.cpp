@@ -5,7 +5,7 @@
 #include <iterator>
 #include <map>
 
-#include "compiler/api/failure.h"
+#include "embed/failure.h"
 #include "hosts/flink/native/fields.h"
 
 namespace flowjit::flink {
@@ -42,7 +42,7 @@ ReadQuery read_query(std::string_view packed) {
     return ImportedFile{name, imports[name]};
   };
   Query query = parse_query(source);
-  if (has_errors(query.diagnostics)) throw api::query_failure(query.diagnostics, query.sources);
+  if (has_errors(query.diagnostics)) throw embed::query_failure(query.diagnostics, query.sources);
   if (query.zone.precision().is_nanos()) {
     refuse(query, {}, "inside Flink a query cannot count in nanoseconds",
            "declare `precision us` to drop the finer digits, or run it with `flowjit run`");
@@ -51,7 +51,7 @@ ReadQuery read_query(std::string_view packed) {
 }
 
 void refuse(const Query& query, Span span, std::string message, std::string hint) {
-  throw api::query_failure(
+  throw embed::query_failure(
       {{DiagnosticKind::Pipeline, Severity::Error, span, std::move(message), std::move(hint)}},
       query.sources);
 }

@@ -54,7 +54,7 @@ bool may_flush(const plan::Stage& stage) {
   return operation_as<plan::Window>(stage) != nullptr || (join != nullptr && join->keep_unmatched);
 }
 
-void refuse_if_unfit(const Query& query, const plan::Stage& stage, const api::Timing& timing) {
+void refuse_if_unfit(const Query& query, const plan::Stage& stage, const embed::Timing& timing) {
   const auto rows_of = [&](size_t side) { return timing.lineage.at(stage.inputs[side].stage); };
   if (operation_as<plan::Time>(stage) != nullptr && !rows_of(0).unchanged) {
     refuse(query, stage.span,

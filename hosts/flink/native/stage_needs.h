@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/api/timing.h"
 #include "compiler/check/query.h"
+#include "embed/timing.h"
 
 // What each kind of stage asks of a cluster.
 namespace flowjit::flink {
@@ -20,7 +20,7 @@ bool waits_for_end(const plan::Stage& stage);
 // Whether `flushed()` can be true of rows that it makes.
 bool may_flush(const plan::Stage& stage);
 
-void refuse_if_unfit(const Query& query, const plan::Stage& stage, const api::Timing& timing);
+void refuse_if_unfit(const Query& query, const plan::Stage& stage, const embed::Timing& timing);
 // For a stage whose rows may have lost that mark in a shuffle.
 void refuse_if_reads_flushed(const Query& query, const plan::Stage& stage);
 

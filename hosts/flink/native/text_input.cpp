@@ -7,10 +7,10 @@
 #include "compiler/plan/column_roles.h"
 #include "hosts/flink/native/fields.h"
 #include "hosts/flink/native/source_query.h"
-#include "hosts/io/arrow_export.h"
-#include "hosts/io/escape.h"
-#include "hosts/io/text.h"
-#include "hosts/io/typing.h"
+#include "io/formats/arrow_export.h"
+#include "io/formats/escape.h"
+#include "io/inference/typing.h"
+#include "io/text.h"
 
 namespace flowjit::flink {
 namespace {

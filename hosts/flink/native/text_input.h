@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "hosts/flink/native/columns.h"
-#include "hosts/io/byte_stream.h"
-#include "hosts/io/decoder.h"
-#include "hosts/io/message.h"
-#include "hosts/io/source.h"
+#include "io/files/byte_stream.h"
+#include "io/formats/decoder.h"
+#include "io/formats/message.h"
+#include "io/source.h"
 
 namespace flowjit::flink {
 

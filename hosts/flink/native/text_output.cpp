@@ -5,7 +5,7 @@
 
 #include "hosts/flink/native/fields.h"
 #include "hosts/flink/native/source_query.h"
-#include "hosts/io/source.h"
+#include "io/source.h"
 
 namespace flowjit::flink {
 

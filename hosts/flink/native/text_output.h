@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "hosts/flink/native/columns.h"
-#include "hosts/io/row_writer.h"
+#include "io/formats/row_writer.h"
 
 namespace flowjit::flink {
 

@@ -68,7 +68,7 @@ TEST(Stdlib, IsValidAndFormatted) {
 }
 
 TEST(Words, AreAllNamesUnlessReservedAndAllKnownToEditors) {
-  const std::string editor_grammar = read("editors/vscode/syntaxes/flow.tmLanguage.json");
+  const std::string editor_grammar = read("hosts/vscode/syntaxes/flow.tmLanguage.json");
   const std::string reserved = " and or not in is null true false if else ";
   for (const std::string& word : completion_words()) {
     const bool is_name = Checked("let " + word + " = 1 select " + word).plan.has_value();

@@ -1,0 +1,341 @@
+#include <map>
+#include <utility>
+
+#include "compiler/codegen/flow.h"
+#include "compiler/codegen/state/key_probe.h"
+#include "compiler/codegen/state/records.h"
+#include "compiler/codegen/values/expression.h"
+
+namespace flowjit::codegen {
+namespace {
+
+using ir::Kind;
+using ir::Odds;
+using operators::AsofSpec;
+using operators::Cursor;
+using operators::JoinSpec;
+using plan::JoinKind;
+
+// `left` with the columns of a right row under their new names.
+Row paired(const Site& site, Row left, const Row& right) {
+  for (const auto [from, to] : site.as<plan::Join>()->right_columns) {
+    if (right.columns.contains(from)) left.columns[to] = right.columns.at(from);
+  }
+  left.flushed = left.flushed | right.flushed;
+  return left;
+}
+
+// A right row of nulls.
+Row no_partner(const Site& site, const Row& left) {
+  Row right = Row::made(left.time, site.code().bit(false), left.dropped);
+  for (const auto& [id, field] : site.stage().held[1].columns) {
+    right.columns[id] = literal(site.code(), Value(field.type));
+  }
+  return right;
+}
+
+ir::Value passes_condition(const Site& site, const Row& pair) {
+  const plan::ExprPtr& condition = site.as<plan::Join>()->condition;
+  return condition ? evaluate({site, &pair}, *condition).holds() : site.code().bit(true);
+}
+
+// The right half of a pair, set on several paths so that the code after the join is written once.
+class PartnerVariable {
+ public:
+  PartnerVariable(const Site& site, const lower::RowFormat& format)
+      : flushed_(site.code().variable(site.code().bit(false))) {
+    for (const auto& [id, field] : format.columns) {
+      columns_.emplace(id, ScalarVariable(site.code(), field.type));
+    }
+  }
+
+  void set(const Row& right) const {
+    for (const auto& [id, column] : columns_) column.set(right.columns.at(id));
+    flushed_.set(right.flushed);
+  }
+  Row get() const {
+    Row right{.flushed = flushed_.get()};
+    for (const auto& [id, column] : columns_) right.columns[id] = column.get();
+    return right;
+  }
+
+ private:
+  std::map<plan::ColumnId, ScalarVariable> columns_;
+  ir::Variable flushed_;
+};
+
+// Walks the rows that one side holds for a key.
+class Partners {
+ public:
+  Partners(const Site& site, size_t side, const KeyProbe& probe)
+      : site_(site),
+        side_(side),
+        list_(site.spec<JoinSpec>()->sides.at(side)),
+        next_(site.code().variable(site.code().number(Kind::Half, 0))) {
+    ir::Function& code = site.code();
+    const ir::Label none = code.label();
+    code.jump_if(probe.has_null(), none);
+    const ir::Value entry = probe.find(
+        site.table(),
+        [&] {
+          code.jump(none);
+          return code.address(nullptr);
+        },
+        Odds::Even);
+    next_.set(address_of(entry, list_.first).load(Kind::Half));
+    code.place(none);
+  }
+
+  ir::Value at_end() const { return next_.get().is_zero(); }
+  ir::Value at_last() const { return address_of(current(), list_.next).load(Kind::Half).is_zero(); }
+  ir::Value take() const {
+    const ir::Value record = current();
+    next_.set(address_of(record, list_.next).load(Kind::Half));
+    return record;
+  }
+  Row row(ir::Value record, ir::Label done) const {
+    return load_row(record, site_.stage().held.at(side_), load_raw(record, list_.time), done);
+  }
+
+ private:
+  ir::Value current() const {
+    const ir::Value pool = site_.cursor(offsetof(Cursor, rows) + side_ * sizeof(void*));
+    return record_at(pool.load(Kind::Pointer), next_.get());
+  }
+
+  Site site_;
+  size_t side_;
+  const JoinSpec::Side& list_;
+  ir::Variable next_;
+};
+
+ir::Value hold(const Site& site, size_t side, const KeyProbe& probe, const Row& row) {
+  const ir::Value record =
+      site.call(primitives::hold_joined, site.code().word(static_cast<int64_t>(side)),
+                probe.spill(), row.time);
+  store_row(site, record, site.stage().held.at(side), row);
+  return record;
+}
+
+void look_up(const Site& site, const KeyProbe& probe, Row left) {
+  ir::Function& code = site.code();
+  const Partners partners(site, 1, probe);
+  const PartnerVariable partner(site, site.stage().held[1]);
+  const ir::Variable owes_row = code.variable(code.bit(site.as<plan::Join>()->keep_unmatched));
+  const ir::Variable gave_row = code.variable(code.bit(false));
+  const ir::Label rejected = left.rejected;
+  // The first pair must not change state if the second is bad.
+  if (left.is_untouched && left.pass == Pass::Run) {
+    code.when(!partners.at_end(),
+              [&] { code.when(!partners.at_last(), [&] { rehearse(site, 0, left); }); });
+  }
+  code.repeat([&](ir::Label done) {
+    const ir::Label next = code.label();
+    left.dropped = next;
+    if (left.pass == Pass::Run) left.rejected = next;
+    code.when(
+        partners.at_end(),
+        [&] {
+          code.jump_if(!owes_row.get(), done);
+          partner.set(no_partner(site, left));
+        },
+        [&] {
+          const Row right = partners.row(partners.take(), next);
+          Row pair = paired(site, left, right);
+          pair.rejected = rejected;
+          code.jump_if(!passes_condition(site, pair), next);
+          partner.set(right);
+        });
+    owes_row.set(code.bit(false));
+    gave_row.set(code.bit(true));
+    give(site, paired(site, left, partner.get()));
+    code.place(next);
+  });
+  if (left.pass == Pass::Run) code.when(!gave_row.get(), [&] { commit(site, left); });
+}
+
+void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const Row& row) {
+  ir::Function& code = site.code();
+  const plan::Join& join = *site.as<plan::Join>();
+  const state::Field& matched = site.spec<JoinSpec>()->matched;
+  const Partners partners(site, 1 - side, probe);
+  const ir::Variable found = code.variable(code.bit(false));
+  code.repeat([&](ir::Label done) {
+    code.jump_if(partners.at_end(), done);
+    const ir::Label next = code.label();
+    const ir::Value record = partners.take();
+    const Row other = partners.row(record, next);
+    const Row& left = side == 0 ? row : other;
+    const Row& right = side == 0 ? other : row;
+    if (join.kind == JoinKind::Within) {
+      code.jump_if((right.time < left.time + join.low) | (right.time > left.time + join.high),
+                   next);
+    }
+    Row pair = Row::made(max(left.time, right.time), left.flushed, next);
+    pair.columns = left.columns;
+    pair = paired(site, std::move(pair), right);
+    code.jump_if(!passes_condition(site, pair), next);
+    found.set(code.bit(true));
+    if (side == 1 && matched.exists()) store_raw(record, matched, code.bit(true));
+    give_outlined(site, pair);
+    code.place(next);
+  });
+  const bool may_go_unmatched = side == 0 && matched.exists();
+  if (!may_go_unmatched) code.jump_if(probe.has_null(), row.dropped);
+  const ir::Value record = hold(site, side, probe, row);
+  if (!may_go_unmatched) return;
+  store_raw(record, matched, found.get());
+  // A range that lies in the past may be over as the row comes.
+  if (join.kind == JoinKind::Within && join.high < 0) {
+    code.when(row.time + join.high <= site.watermark(),
+              [&] { site.call(primitives::advance, site.watermark()); });
+  }
+}
+
+Row released_row(const Site& site, size_t side) {
+  ir::Function& code = site.code();
+  return load_row(code.parameter(1), site.stage().held.at(side), code.parameter(2), code.exit());
+}
+
+Row marked_if_flushed(const Site& site, Row row) {
+  row.flushed = row.flushed | equal(site.watermark(), kAfterAll);
+  return row;
+}
+
+void write_unmatched(const Site& site) {
+  const Row left = released_row(site, 0);
+  give_outlined(site, paired(site, left, marked_if_flushed(site, no_partner(site, left))));
+}
+
+ir::Value side_watermark(const Site& site, size_t side) {
+  return site.cursor(offsetof(Cursor, sides) + side * sizeof(int64_t)).load();
+}
+
+void drop_if_late(const Site& site, const Row& row, size_t side) {
+  const ir::Value watermark = side_watermark(site, side);
+  site.code().when(
+      row.time <= watermark, [&] { drop_late(site, row, watermark, side); }, Odds::Rare);
+}
+
+void drop_if_it_can_meet_none(const Site& site, const Row& right) {
+  const plan::ExprPtr& condition = site.as<plan::Join>()->asof.right_condition;
+  if (!condition) return;
+  Row trial = paired(site, Row::made(right.time, right.flushed, site.code().label()), right);
+  trial.pass = Pass::Peek;
+  site.code().jump_if(!evaluate({site, &trial}, *condition).holds(), right.dropped);
+  site.code().place(trial.rejected);
+}
+
+void write_asof_right(const Site& site) {
+  const AsofSpec& spec = *site.spec<AsofSpec>();
+  const Row right = released_row(site, 1);
+  const KeyProbe probe(site, spec.latest, site.as<plan::Join>()->right_keys, right);
+  site.code().jump_if(probe.has_null(), right.dropped);
+  drop_if_it_can_meet_none(site, right);
+  const ir::Value entry = probe.find_or_insert(site.table());
+  const ir::Value latest = load_raw(entry, spec.latest_time);
+  store_raw(entry, spec.latest_time, max(latest, right.time));
+  if (spec.history.exists()) {
+    store_row(site, site.call(primitives::add_to_history, entry, right.time), site.stage().latest,
+              right);
+    return;
+  }
+  site.code().jump_if(right.time < latest, right.dropped, Odds::Rare);
+  store_row(site, entry, site.stage().latest, right);
+}
+
+void answer(const Site& site, const Row& left) {
+  ir::Function& code = site.code();
+  const plan::Join& join = *site.as<plan::Join>();
+  const AsofSpec& spec = *site.spec<AsofSpec>();
+  const KeyProbe probe(site, spec.latest, join.left_keys, left);
+  const PartnerVariable partner(site, site.stage().latest);
+  const ir::Label settled = code.label();
+  const ir::Label no_match = join.keep_unmatched ? settled : left.dropped;
+  partner.set(marked_if_flushed(site, no_partner(site, left)));
+  code.jump_if(probe.has_null(), no_match);
+  const ir::Value entry = probe.find(site.table(), [&] {
+    code.jump(no_match);
+    return code.address(nullptr);
+  });
+  const auto try_row = [&](ir::Value record, const state::Field& time) {
+    if (spec.tolerance) {
+      // The distance is never negative, and may need all 64 bits.
+      const ir::Value distance = left.time - load_raw(record, time);
+      code.jump_if(code.word(*spec.tolerance).unsigned_below(distance), no_match);
+    }
+    const Row right = load_row(record, site.stage().latest, left.time, left.dropped);
+    code.when(passes_condition(site, paired(site, left, right)), [&] {
+      partner.set(right);
+      code.jump(settled);
+    });
+  };
+  if (spec.history.exists()) {
+    const RingView ring(site, entry, spec.history);
+    code.count(code.word(0), ring.tail() - ring.head(), [&](ir::Value tried) {
+      try_row(ring.at(ring.tail() - 1 - tried), spec.history_time);
+    });
+  } else {
+    try_row(entry, spec.latest_time);
+  }
+  code.jump(no_match);
+  code.place(settled);
+  give_outlined(site, paired(site, left, partner.get()));
+}
+
+void write_asof_left(const Site& site) { answer(site, released_row(site, 0)); }
+
+void take_asof(const Site& site, const Row& row, size_t side) {
+  ir::Function& code = site.code();
+  const ir::Value is_late = row.time <= side_watermark(site, side);
+  const bool keeps_late = side == 1 && site.as<plan::Join>()->asof.keeps_late_right_rows;
+  Row checked = row;
+  if (keeps_late) checked.dropped = code.label();
+  drop_if_late(site, checked, side);
+  if (keeps_late) code.place(checked.dropped);
+  if (side == 0 && site.spec<AsofSpec>()->answers_early) {
+    code.when(site.call(primitives::prepare_answer, row.time), [&] {
+      Row left = Row::made(row.time, row.flushed, row.dropped);
+      left.columns = row.columns;
+      answer(site, left);
+      code.jump(row.dropped);
+    });
+  }
+  const ir::Value record =
+      site.call(primitives::hold_asof, code.word(static_cast<int64_t>(side)), row.time);
+  store_row(site, record, site.stage().held.at(side), row);
+  // Late rows must not pile up behind a watermark that stands still.
+  if (keeps_late) {
+    code.when(is_late, [&] { site.call(primitives::advance, site.watermark()); }, Odds::Rare);
+  }
+}
+
+}  // namespace
+
+void take_joined(const Site& site, Row row, size_t side) {
+  ir::Function& code = site.code();
+  const plan::Join& join = *site.as<plan::Join>();
+  if (join.kind == JoinKind::Asof) return take_asof(site, row, side);
+  if (join.kind == JoinKind::Within) drop_if_late(site, row, side);
+  const KeyProbe probe(site, site.spec<JoinSpec>()->keys,
+                       side == 0 ? join.left_keys : join.right_keys, row);
+  if (join.kind != JoinKind::Table) {
+    pair_with_held(site, side, probe, row);
+  } else if (side == 0) {
+    look_up(site, probe, std::move(row));
+  } else {
+    code.when(!probe.has_null(), [&] { hold(site, side, probe, row); });
+  }
+}
+
+void define_join_hooks(Unit& unit, size_t stage) {
+  const auto& state = unit.plan.machine.stages[stage].state;
+  if (std::holds_alternative<AsofSpec>(state)) {
+    define_hook(unit, stage, operators::Hook::Row, write_asof_left);
+    define_hook(unit, stage, operators::Hook::RightRow, write_asof_right);
+  } else if (std::get<JoinSpec>(state).matched.exists()) {
+    define_hook(unit, stage, operators::Hook::Row, write_unmatched);
+  }
+}
+
+}  // namespace flowjit::codegen

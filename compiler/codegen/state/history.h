@@ -1,0 +1,46 @@
+#pragma once
+
+#include <vector>
+
+#include "compiler/codegen/state/accumulators.h"
+#include "compiler/codegen/state/records.h"
+
+namespace flowjit::codegen {
+
+// What a window or a frame comes to.
+struct Summary {
+  std::vector<Scalar> aggregates;
+  ir::Value flushed;
+};
+
+// The site's lower::History in one key's entry.
+class HistoryView {
+ public:
+  HistoryView(const Site& site, ir::Value entry);
+
+  // Slides the frame to the row. Returns the row's item.
+  ir::Value take(Contribution row) const;
+  Summary summarize() const;
+  const RingView& ring() const { return ring_; }
+
+ private:
+  ir::Value admitted() const;
+  Contribution stored_row(ir::Value number) const;
+  void store_operands(ir::Value item, const Contribution& row) const;
+  void total_alone(ir::Value item, const Contribution& row) const;
+  void admit(const Contribution& row) const;
+  void admit_earlier_rows(ir::Value time) const;
+  void evict(ir::Value time) const;
+  void restack() const;
+
+  Site site_;
+  ir::Function& code_;
+  const lower::History& history_;
+  const lower::Aggregation& aggregation_;
+  ir::Value entry_;
+  RingView ring_;
+  ir::Value back_;
+  bool is_keyed_;
+};
+
+}  // namespace flowjit::codegen

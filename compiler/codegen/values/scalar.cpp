@@ -1,0 +1,114 @@
+#include "compiler/codegen/values/scalar.h"
+
+#include <cstddef>
+
+namespace flowjit::codegen {
+namespace {
+
+using ir::Kind;
+
+// Negative, zero or positive.
+ir::Value compare_bytes(const Scalar& a, const Scalar& b, ir::Value size) {
+  return size.function().call("memcmp", {Kind::Half, {Kind::Pointer, Kind::Pointer, Kind::Word}},
+                              {a.value, b.value, size});
+}
+
+}  // namespace
+
+Kind kind_of(Type type) {
+  switch (type.kind) {
+    case TypeKind::Bool:
+      return Kind::Bit;
+    case TypeKind::Float:
+      return Kind::Float;
+    case TypeKind::Decimal:
+      return Kind::TwoWords;
+    case TypeKind::String:
+      return Kind::Pointer;
+    default:
+      return Kind::Word;
+  }
+}
+
+Scalar present(Type type, ir::Value value) { return {type, value.function().bit(false), value}; }
+
+Scalar literal(ir::Function& code, const Value& value) {
+  const Datum datum = value.is_null() ? Datum{} : value.datum();
+  Scalar scalar{value.type(), code.bit(datum.null)};
+  if (scalar.is_text()) {
+    scalar.value = code.text(datum.null ? "" : datum.text.view());
+    scalar.size = code.word(static_cast<int64_t>(datum.text.size));
+  } else if (scalar.type == kFloat) {
+    scalar.value = code.real(datum.real);
+  } else {
+    const bool is_wide = scalar.type.kind == TypeKind::Decimal;
+    scalar.value = code.number(kind_of(scalar.type), is_wide ? datum.decimal : datum.integer);
+  }
+  return scalar;
+}
+
+Scalar choose(ir::Value condition, const Scalar& if_true, const Scalar& if_false) {
+  return {if_true.type, condition.select(if_true.null, if_false.null),
+          condition.select(if_true.value, if_false.value),
+          if_true.is_text() ? condition.select(if_true.size, if_false.size) : ir::Value()};
+}
+
+ir::Value is_less(const Scalar& a, const Scalar& b) {
+  if (a.type == kBool) return b.value & !a.value;
+  if (a.type == kFloat) return !((a.value >= b.value) | a.value.is_nan());
+  if (!a.is_text()) return a.value < b.value;
+  const ir::Value sign = compare_bytes(a, b, min(a.size, b.size));
+  return (sign < 0) | (sign.is_zero() & (a.size < b.size));
+}
+
+ir::Value is_equal(const Scalar& a, const Scalar& b) {
+  if (a.type == kFloat) return equal(a.value, b.value) | (a.value.is_nan() & b.value.is_nan());
+  if (!a.is_text()) return equal(a.value, b.value);
+  ir::Function& code = a.value.function();
+  const ir::Variable same = code.variable(code.bit(false));
+  // With a constant size LLVM compares inline.
+  const ir::Value size = b.size.constant() ? b.size : a.size;
+  code.when(equal(a.size, b.size), [&] { same.set(compare_bytes(a, b, size).is_zero()); });
+  return same.get();
+}
+
+void store_datum(ir::Value address, const Scalar& scalar) {
+  address.store(scalar.type == kBool ? scalar.value.to(Kind::Word) : scalar.value);
+  if (scalar.type.kind != TypeKind::Decimal) {
+    address.at(offsetof(Text, size))
+        .store(scalar.is_text() ? scalar.size : address.function().word(0));
+  }
+  address.at(offsetof(Datum, null)).store(scalar.null.to(Kind::Byte));
+}
+
+Scalar load_datum(ir::Value address, Type type) {
+  Scalar scalar{type, differ(address.at(offsetof(Datum, null)).load(Kind::Byte), 0),
+                type == kBool ? differ(address.load(), 0) : address.load(kind_of(type))};
+  if (scalar.is_text()) scalar.size = address.at(offsetof(Text, size)).load();
+  return scalar;
+}
+
+ir::Value spill_datum(const Scalar& scalar) {
+  const ir::Value address = scalar.null.function().memory(sizeof(Datum));
+  store_datum(address, scalar);
+  return address;
+}
+
+ScalarVariable::ScalarVariable(const Scalar& initial)
+    : type_(initial.type),
+      null_(initial.null.function().variable(initial.null)),
+      value_(initial.null.function().variable(initial.value)) {
+  if (initial.is_text()) size_ = initial.null.function().variable(initial.size);
+}
+
+Scalar ScalarVariable::get() const {
+  return {type_, null_.get(), value_.get(), type_ == kString ? size_.get() : ir::Value()};
+}
+
+void ScalarVariable::set(const Scalar& scalar) const {
+  null_.set(scalar.null);
+  value_.set(scalar.value);
+  if (scalar.is_text()) size_.set(scalar.size);
+}
+
+}  // namespace flowjit::codegen

@@ -1,0 +1,286 @@
+#include "embed/arrow_column.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+
+#include "embed/failure.h"
+
+namespace flowjit::embed {
+namespace {
+
+constexpr int64_t kDay = kNanos.day();
+constexpr int32_t kInlineViewBytes = 12;
+constexpr const char* kOutOfRange = "the value is out of range";
+
+// Arrow does not promise alignment.
+template <typename T>
+T load(const char* bytes) {
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+bool bit_at(const void* bits, int64_t index) {
+  return (static_cast<const uint8_t*>(bits)[index / 8] >> (index % 8) & 1) != 0;
+}
+
+// Calls `use` with a zero of the C++ type that stores an integer of at most 8 bytes.
+template <typename Use>
+auto with_integer(const Format& format, Use use) {
+  const bool is_unsigned = format.storage == Storage::Unsigned;
+  switch (format.width) {
+    case 1:
+      return is_unsigned ? use(uint8_t{}) : use(int8_t{});
+    case 2:
+      return is_unsigned ? use(uint16_t{}) : use(int16_t{});
+    case 4:
+      return is_unsigned ? use(uint32_t{}) : use(int32_t{});
+    default:
+      return is_unsigned ? use(uint64_t{}) : use(int64_t{});
+  }
+}
+
+Int128 load_integer(const char* bytes, const Format& format) {
+  if (format.width > 8) return load<Int128>(bytes);
+  return with_integer(format, [bytes]<typename T>(T) { return Int128{load<T>(bytes)}; });
+}
+
+double half_to_double(uint16_t bits) {
+  const int exponent = bits >> 10 & 0x1F;
+  const int fraction = bits & 0x3FF;
+  double size =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+  if (exponent == 0x1F) size = fraction == 0 ? INFINITY : NAN;
+  return (bits & 0x8000) != 0 ? -size : size;
+}
+
+double load_real(const char* bytes, int width, bool as_written) {
+  if (width == 8) return load<double>(bytes);
+  if (width == 2) return half_to_double(load<uint16_t>(bytes));
+  double value = load<float>(bytes);
+  if (as_written) {
+    std::array<char, 32> text{};
+    std::from_chars(text.data(), std::to_chars(text.begin(), text.end(), load<float>(bytes)).ptr,
+                    value);
+  }
+  return value;
+}
+
+Cell read_interval(const char* stored) {
+  if (load<int32_t>(stored) != 0) return {.fault = "an interval of months has no fixed length"};
+  return Cell::of_nanos(kDuration,
+                        Int128{load<int32_t>(stored + 4)} * kDay + load<int64_t>(stored + 8));
+}
+
+Cell read_string_view(const ArrowArray& array, const char* stored) {
+  const auto size = load<int32_t>(stored);
+  const char* text = stored + 4;
+  if (size < 0 || size > kInlineViewBytes) {
+    const auto buffer = load<int32_t>(stored + 8);
+    const auto offset = load<int32_t>(stored + 12);
+    const auto* sizes = static_cast<const char*>(array.buffers[array.n_buffers - 1]);
+    if (size < 0 || buffer < 0 || buffer >= array.n_buffers - 3 || offset < 0 ||
+        int64_t{offset} + size > load<int64_t>(sizes + 8 * int64_t{buffer})) {
+      return {.fault = "the string view points outside its buffers"};
+    }
+    text = static_cast<const char*>(array.buffers[2 + buffer]) + offset;
+  }
+  return {kString, Datum::of_text({text, static_cast<size_t>(size)})};
+}
+
+template <typename Stored, typename Widen>
+const void* widen(const char* stored, size_t count, std::vector<int64_t>& words, Widen widen_one) {
+  words.resize(count);
+  for (size_t index = 0; index < count; ++index) {
+    words[index] = std::bit_cast<int64_t>(widen_one(load<Stored>(stored + index * sizeof(Stored))));
+  }
+  return words.data();
+}
+
+// What Format::multiplier is for values that are in our own unit.
+int64_t unit_of(Type type, Precision precision) {
+  return counts_ticks(type) ? 1000 / precision.microsecond() : 1;
+}
+
+// Null if there is no quick way.
+const void* widen_integers(const Format& format, Type type, Precision precision, const char* stored,
+                           size_t count, std::vector<int64_t>& words) {
+  if (format.width > 8) return nullptr;
+  return with_integer(format, [&]<typename T>(T) -> const void* {
+    if (format.type == kInt && type == kFloat) {
+      return widen<T>(stored, count, words, [](T value) { return static_cast<double>(value); });
+    }
+    if (format.type != type || type.kind == TypeKind::Decimal) return nullptr;
+    const int64_t multiplier = format.multiplier / unit_of(type, precision);
+    if (multiplier == 0) {
+      bool is_finer = false;
+      widen<int64_t>(stored, count, words, [&is_finer](int64_t nanos) {
+        is_finer |= nanos % 1000 != 0;
+        return kNanos.to_micros(nanos);
+      });
+      return is_finer && !precision.drops_digits() ? nullptr : words.data();
+    }
+    bool overflowed = false;
+    widen<T>(stored, count, words, [&overflowed, multiplier](T value) {
+      int64_t product = 0;
+      overflowed |= __builtin_mul_overflow(value, multiplier, &product);
+      return product;
+    });
+    return overflowed ? nullptr : words.data();
+  });
+}
+
+bool all_set(const uint8_t* bits, int64_t begin, size_t count) {
+  const int64_t last = begin + static_cast<int64_t>(count) - 1;
+  // Whole bytes are enough: a stray null beside the rows only costs the faster loop.
+  return std::all_of(bits + begin / 8, bits + last / 8,
+                     [](uint8_t byte) { return byte == 0xFF; }) &&
+         static_cast<uint8_t>(~bits[last / 8] << (7 - last % 8)) == 0;
+}
+
+const char* text_of(const ArrowArray& array) {
+  return array.buffers[2] != nullptr ? static_cast<const char*>(array.buffers[2]) : "";
+}
+
+}  // namespace
+
+bool ArrowColumnReader::Level::is_valid(int64_t row) const {
+  return validity == nullptr || bit_at(validity, offset + row);
+}
+
+const char* ArrowColumnReader::Level::at(int64_t row, int width) const {
+  return static_cast<const char*>(array->buffers[1]) + (offset + row) * width;
+}
+
+ArrowColumnReader::Level ArrowColumnReader::enter(const ArrowArray* array, int64_t first,
+                                                  int64_t rows, int64_t buffers) const {
+  const bool sound = array != nullptr && array->offset >= 0 && array->length >= first &&
+                     array->length - first >= rows && array->n_buffers >= buffers &&
+                     (buffers == 0 || array->buffers != nullptr) &&
+                     (buffers < 2 || rows == 0 || array->buffers[1] != nullptr);
+  if (!sound) misuse(fmt::format("the batch's column {} does not match its schema", column_.name));
+  const void* validity = buffers > 0 && array->null_count != 0 ? array->buffers[0] : nullptr;
+  return {array, first + array->offset, static_cast<const uint8_t*>(validity)};
+}
+
+ArrowColumnReader::Level ArrowColumnReader::enter_values(const ArrowArray* array, int64_t first,
+                                                         int64_t rows, const Format& format) const {
+  if (format.storage == Storage::Null) return enter(array, first, rows, 0);
+  return enter(array, first, rows, format.type == kString ? 3 : 2);
+}
+
+ArrowColumnReader::ArrowColumnReader(const ArrowColumn& column, const ArrowArray& batch,
+                                     const Zone& zone)
+    : column_(column), zone_(zone) {
+  const ArrowArray* array = &batch;
+  int64_t first = 0;
+  for (const int64_t child : column.path) {
+    const Level parent = enter(array, first, batch.length, 1);
+    if (parent.validity != nullptr) parents_with_nulls_.push_back(parent);
+    first = parent.offset;
+    array =
+        child < array->n_children && array->children != nullptr ? array->children[child] : nullptr;
+  }
+  leaf_ = enter_values(array, first, batch.length, column.dictionary_index.value_or(column.format));
+  if (column.dictionary_index) {
+    const ArrowArray* values = array->dictionary;
+    dictionary_ = enter_values(values, 0, values != nullptr ? values->length : 0, column.format);
+  }
+}
+
+std::optional<ColumnView> ArrowColumnReader::view(Type type, size_t begin, size_t rows,
+                                                  std::vector<int64_t>& words) const {
+  const Format& format = column_.format;
+  if (column_.dictionary_index || !parents_with_nulls_.empty() || format.storage == Storage::Null ||
+      (format.is_local && !zone_.is_utc())) {
+    return std::nullopt;
+  }
+  ColumnView view{.bit_offset = leaf_.offset + static_cast<int64_t>(begin)};
+  if (leaf_.validity != nullptr && !all_set(leaf_.validity, view.bit_offset, rows)) {
+    view.validity = leaf_.validity;
+  }
+  const char* stored = leaf_.at(static_cast<int64_t>(begin), format.width);
+  const bool fits = format.type == type && format.multiplier == unit_of(type, zone_.precision()) &&
+                    format.width == (type.kind == TypeKind::Decimal ? 16 : 8) &&
+                    format.storage != Storage::Unsigned &&
+                    std::bit_cast<uintptr_t>(stored) % 8 == 0;
+  if (format.type == kBool && format.storage != Storage::Bits) return std::nullopt;
+  if (fits || (format.type == kBool && type == kBool)) {
+    view.values = stored;
+  } else if (format.storage == Storage::Signed || format.storage == Storage::Unsigned) {
+    view.values = widen_integers(format, type, zone_.precision(), stored, rows, words);
+  } else if (format.storage == Storage::Real && format.width == 4 && type == kFloat) {
+    view.values = widen<float>(stored, rows, words, [](float value) { return double{value}; });
+  } else if (format.storage == Storage::Offsets && format.width == 4 && type == kString) {
+    view.values = widen<int32_t>(stored, rows + 1, words, [](int32_t at) { return int64_t{at}; });
+  }
+  if (view.values == nullptr) return std::nullopt;
+  if (type == kString) view.text = text_of(*leaf_.array);
+  return view;
+}
+
+Cell ArrowColumnReader::read(size_t row, bool as_written) const {
+  const auto index = static_cast<int64_t>(row);
+  for (const Level& parent : parents_with_nulls_) {
+    if (!parent.is_valid(index)) return {};
+  }
+  if (!column_.dictionary_index) return read_value(leaf_, index, as_written);
+  if (!leaf_.is_valid(index)) return {};
+  const Format& format = *column_.dictionary_index;
+  const Int128 entry = load_integer(leaf_.at(index, format.width), format);
+  if (entry < 0 || entry >= dictionary_.array->length) {
+    return {.fault = "the index is outside the dictionary"};
+  }
+  return read_value(dictionary_, static_cast<int64_t>(entry), as_written);
+}
+
+Cell ArrowColumnReader::read_value(const Level& level, int64_t row, bool as_written) const {
+  const Format& format = column_.format;
+  if (format.storage == Storage::Null || !level.is_valid(row)) return {};
+  const char* stored = level.at(row, format.width);
+  switch (format.storage) {
+    case Storage::Bits:
+      return {kBool, Datum::of_bool(bit_at(stored, level.offset + row))};
+    case Storage::Real:
+      return {kFloat, Datum::of_float(load_real(stored, format.width, as_written))};
+    case Storage::Unsigned: {
+      const Int128 value = load_integer(stored, format);
+      if (value > INT64_MAX) return {decimal_type(0), Datum::of_decimal(value)};
+      return {kInt, Datum::of_int(static_cast<int64_t>(value))};
+    }
+    case Storage::Offsets: {
+      const Int128 begin = load_integer(stored, format);
+      const Int128 end = load_integer(stored + format.width, format);
+      if (begin < 0 || end < begin) return {.fault = "the string's offsets go backwards"};
+      return {kString, Datum::of_text({text_of(*level.array) + static_cast<size_t>(begin),
+                                       static_cast<size_t>(end - begin)})};
+    }
+    case Storage::Views:
+      return read_string_view(*level.array, stored);
+    case Storage::Interval:
+      return read_interval(stored);
+    default:
+      return read_signed(stored);
+  }
+}
+
+Cell ArrowColumnReader::read_signed(const char* stored) const {
+  const Format& format = column_.format;
+  Int128 value = load_integer(stored, format);
+  const bool too_wide = format.width == 32 && load<Int128>(stored + 16) != (value < 0 ? -1 : 0);
+  if (too_wide || __builtin_mul_overflow(value, format.multiplier, &value)) {
+    return {.fault = kOutOfRange};
+  }
+  if (format.type.kind == TypeKind::Decimal) return {format.type, Datum::of_decimal(value)};
+  if (format.type == kBool) return {kBool, Datum::of_bool(value != 0)};
+  if (counts_ticks(format.type)) return Cell::of_nanos(format.type, value, format.is_local);
+  return {format.type, Datum::of_int(static_cast<int64_t>(value))};
+}
+
+}  // namespace flowjit::embed

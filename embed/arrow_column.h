@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "embed/arrow_schema.h"
+#include "embed/convert.h"
+#include "runtime/columns/batch.h"
+
+namespace flowjit::embed {
+
+// Reads one column of one of a host's batches.
+class ArrowColumnReader {
+ public:
+  // Throws a Failure if the batch does not have the column's shape.
+  ArrowColumnReader(const ArrowColumn& column, const ArrowArray& batch, const Zone& zone);
+
+  Type type() const { return column_.format.type; }
+
+  // Rows [begin, begin + rows) as `type`, borrowed or widened into `words`. Nothing if they must be
+  // read one by one. Borrowed times and decimals may be out of range.
+  std::optional<ColumnView> view(Type type, size_t begin, size_t rows,
+                                 std::vector<int64_t>& words) const;
+  // With `as_written`, a narrow float is the double that has its shortest text.
+  Cell read(size_t row, bool as_written) const;
+
+ private:
+  // An array, and where the batch's first row is in its buffers.
+  struct Level {
+    const ArrowArray* array = nullptr;
+    int64_t offset = 0;
+    const uint8_t* validity = nullptr;
+
+    bool is_valid(int64_t row) const;
+    const char* at(int64_t row, int width) const;
+  };
+
+  Level enter(const ArrowArray* array, int64_t first, int64_t rows, int64_t buffers) const;
+  Level enter_values(const ArrowArray* array, int64_t first, int64_t rows,
+                     const Format& format) const;
+  Cell read_value(const Level& level, int64_t row, bool as_written) const;
+  Cell read_signed(const char* stored) const;
+
+  const ArrowColumn& column_;
+  const Zone& zone_;
+  std::vector<Level> parents_with_nulls_;
+  Level leaf_;
+  Level dictionary_;
+};
+
+}  // namespace flowjit::embed

@@ -1,0 +1,162 @@
+#include "embed/convert.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+
+#include "base/value_text.h"
+
+namespace flowjit::embed {
+namespace {
+
+constexpr int kNanoDigits = 9;
+constexpr size_t kQuotedBytes = 80;
+
+bool is_number(Type type) {
+  return type == kInt || type == kFloat || type.kind == TypeKind::Decimal;
+}
+
+template <typename T, typename Make>
+std::optional<Datum> datum_of(const std::optional<T>& parsed, Make make) {
+  return parsed ? std::optional(make(*parsed)) : std::nullopt;
+}
+
+std::optional<Datum> narrowed(std::optional<Int128> number) {
+  if (!number || *number != static_cast<int64_t>(*number)) return std::nullopt;
+  return Datum::of_int(static_cast<int64_t>(*number));
+}
+
+WrittenTime written_time(const Cell& cell) {
+  // Far outside the years, and yet safe to add an offset to.
+  constexpr Int128 kFar = Int128{1} << 62;
+  return {.micros = static_cast<int64_t>(
+              std::clamp(floor_div<Int128>(cell.datum.decimal, 1000), -kFar, kFar)),
+          .nanos = static_cast<int16_t>(floor_mod<Int128>(cell.datum.decimal, 1000)),
+          .is_local = cell.is_local};
+}
+
+std::optional<Datum> parse_bool(std::string_view text) {
+  if (text == "true" || text == "True" || text == "TRUE" || text == "1")
+    return Datum::of_bool(true);
+  if (text == "false" || text == "False" || text == "FALSE" || text == "0") {
+    return Datum::of_bool(false);
+  }
+  return std::nullopt;
+}
+
+// The shortest digits that read back the same, with no exponent.
+std::string plain_digits(double value) {
+  std::array<char, 400> text{};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), value, std::chars_format::fixed).ptr};
+}
+
+std::string quote_value(Type type, const Datum& datum, const Zone& zone) {
+  if (type != kString) return to_text(type, datum, zone);
+  std::string_view text = datum.text.view();
+  if (text.size() <= kQuotedBytes) return fmt::format("\"{}\"", text);
+  size_t end = kQuotedBytes;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  return fmt::format("\"{}...\"", text.substr(0, end));
+}
+
+std::string quote_name(const std::string& name) {
+  const bool plain = std::ranges::all_of(name, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_' || letter == '.' || letter > 127;
+  });
+  return plain ? name : "`" + name + "`";
+}
+
+}  // namespace
+
+bool can_convert(Type from, Type to) {
+  if (from.kind == to.kind || from.kind == TypeKind::Null) return true;
+  if (from == kString || to == kString) return true;
+  if (from == kBool) return is_number(to);
+  return is_number(from) && (is_number(to) || to == kDuration || to == kBool);
+}
+
+bool in_range(Type type, const Datum& datum, Precision precision) {
+  if (datum.null) return true;
+  if (type == kTime) return precision.times().holds(datum.integer);
+  return type.kind != TypeKind::Decimal || fits_decimal(datum.decimal);
+}
+
+std::optional<Datum> Converter::to_time(std::optional<WrittenTime> time) {
+  const std::optional<int64_t> instant = time ? instant_of(*time, zone_) : std::nullopt;
+  if (!instant) return std::nullopt;
+  const auto change = time->is_local ? clock_change_over(time->micros, zone_) : std::nullopt;
+  if (change) return Datum::of_int(local_times.take(*instant, *change, zone_.precision()));
+  local_times.take(*instant);
+  return Datum::of_int(*instant);
+}
+
+std::optional<Datum> Converter::to_duration(std::optional<Int128> nanos) const {
+  return nanos ? narrowed(zone_.precision().from_nanos(*nanos)) : std::nullopt;
+}
+
+std::optional<Datum> Converter::parse(std::string_view text) {
+  if (is_null_word(text)) return Datum{};
+  switch (type_.kind) {
+    case TypeKind::Bool:
+      return parse_bool(text);
+    case TypeKind::Int:
+      return narrowed(parse_decimal(text, 0));
+    case TypeKind::Float:
+      return datum_of(parse_float(text), Datum::of_float);
+    case TypeKind::Decimal:
+      return datum_of(parse_decimal(text, type_.scale), Datum::of_decimal);
+    case TypeKind::Time:
+      return to_time(read_iso_time(text, zone_));
+    case TypeKind::Duration:
+      return to_duration(parse_decimal(text, kNanoDigits));
+    default:
+      return std::nullopt;
+  }
+}
+
+std::optional<Datum> Converter::convert(const Cell& cell) {
+  const Type from = cell.type;
+  if (cell.datum.null) return Datum{};
+  const std::optional<Datum> datum = from == kTime       ? to_time(written_time(cell))
+                                     : from == kDuration ? to_duration(cell.datum.decimal)
+                                                         : cell.datum;
+  if (!datum || !in_range(from, *datum, zone_.precision())) return std::nullopt;
+  if (from == type_) return datum;
+  if (from == kString) return parse(datum->text.view());
+  if (from == kInt && type_ == kFloat) return Datum::of_float(static_cast<double>(datum->integer));
+  if (from == decimal_type(0) && type_ == kInt) return narrowed(datum->decimal);
+  if (type_ == kString) return Datum::of_text(scratch_ = to_text(from, *datum, zone_));
+  // Going through text makes a float's 0.1 a decimal's, and rounds a decimal to a float just once.
+  return parse(from == kFloat ? plain_digits(datum->real)
+                              : to_text(from == kBool ? kInt : from, *datum, zone_));
+}
+
+std::string Converter::explain_misfit(const std::string& input, const std::string& column,
+                                      const Cell& cell) const {
+  const Type from = cell.type;
+  const Precision precision = zone_.precision();
+  const auto because = [&](std::string_view value, std::string_view cause) {
+    return fmt::format("column {}: {} {}", column, value, cause);
+  };
+  if (from == kTime) return because("the time", why_no_instant(written_time(cell), zone_));
+  if (from == kDuration) {
+    return because("the duration",
+                   precision.from_nanos(cell.datum.decimal) ? "is too long" : precision.too_fine());
+  }
+  if (!in_range(from, cell.datum, precision))
+    return because("the decimal", "has more than 38 digits");
+  const std::string value = quote_value(from, cell.datum, zone_);
+  if (from == kString && type_ == kTime) {
+    const std::optional<WrittenTime> time = read_iso_time(cell.datum.text.view(), zone_);
+    if (time) return because(value, why_no_instant(*time, zone_));
+  }
+  return because(
+      value, fmt::format("does not fit {}; `input {}({}: {})` would accept it", type_name(type_),
+                         input.empty() ? "rows" : input, quote_name(column), type_name(from)));
+}
+
+}  // namespace flowjit::embed

@@ -1,0 +1,253 @@
+// The C functions of an instance. They keep calls apart, and remember a failure that ends the run.
+
+#include <atomic>
+
+#include "embed/run.h"
+
+using namespace flowjit;
+using namespace flowjit::embed;
+
+struct flowjit_instance {
+  std::shared_ptr<const Program> program;
+  RunSettings settings;
+  std::unique_ptr<Run> run;
+  std::optional<Failure> failure;
+  mutable std::atomic<bool> in_call = false;
+
+  std::unique_ptr<StatsReport> stats;
+  std::optional<Reject> reject;
+  flowjit_reject reject_info{};
+};
+
+namespace {
+
+class Turn {
+ public:
+  explicit Turn(const flowjit_instance* instance) : instance_(instance) {
+    require(instance != nullptr, "the instance is null");
+    require(!instance->in_call.exchange(true, std::memory_order_acquire),
+            "the instance is in another call, on another thread or from its own callback");
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { instance_->in_call.store(false, std::memory_order_release); }
+
+ private:
+  const flowjit_instance* instance_;
+};
+
+// For catch blocks.
+[[noreturn]] void end_run(flowjit_instance& instance) {
+  Failure failure;
+  try {
+    throw;
+  } catch (const RunError& error) {
+    failure = instance.run->row_failure(error.origin, error.span, error.what());
+  } catch (...) {
+    failure = current_failure();
+  }
+  if (failure.status != FLOWJIT_MISUSE) {
+    instance.failure = failure;
+    // The rows made before the failure are results like any others.
+    if (failure.status != FLOWJIT_STOPPED) instance.run->results().deliver();
+  }
+  throw std::move(failure);
+}
+
+template <typename Action>
+flowjit_status drive(flowjit_instance* instance, flowjit_error** error, Action action) {
+  return guarded(error, [&] {
+    const Turn turn(instance);
+    if (instance->failure) throw Failure(*instance->failure);
+    try {
+      action(*instance->run);
+      instance->run->results().deliver();
+    } catch (...) {
+      end_run(*instance);
+    }
+    instance->run->report_refusal();
+  });
+}
+
+// For calls that have no status: whatever goes wrong gives `answer`.
+template <typename Answer, typename Question>
+Answer ask(const flowjit_instance* instance, Answer answer, Question question) {
+  guarded(nullptr, [&] {
+    const Turn turn(instance);
+    answer = question();
+  });
+  return answer;
+}
+
+// Rounded up, so that a host which wakes then is not early.
+int64_t next_deadline(const flowjit_instance* instance, Precision unit) {
+  return ask(instance, kAfterAll, [&] {
+    const int64_t deadline =
+        instance->failure ? kAfterAll : instance->run->merger().next_deadline();
+    return deadline == kAfterAll
+               ? deadline
+               : saturated(-Int128{convert_time(-deadline, instance->run->precision(), unit)});
+  });
+}
+
+}  // namespace
+
+flowjit_status flowjit_start(const flowjit_program* program, const flowjit_options* options,
+                             flowjit_instance** instance, flowjit_error** error) {
+  return guarded(error, [&] {
+    require(instance != nullptr, "there is no place for the instance");
+    *instance = nullptr;
+    require(program != nullptr, "the program is null");
+    const flowjit_options& chosen = read_options(options);
+    require(!chosen.is_on(FLOWJIT_SORT_INPUTS) || !chosen.is_on(FLOWJIT_HOST_WATERMARK),
+            "inputs cannot be sorted when the host moves the watermark");
+    auto made = std::make_unique<flowjit_instance>();
+    made->program = program->program;
+    made->settings = {chosen.is_on(FLOWJIT_KEEP_REJECTS), chosen.is_on(FLOWJIT_SORT_INPUTS),
+                      chosen.is_on(FLOWJIT_HOST_WATERMARK),
+                      static_cast<size_t>(chosen.settings[FLOWJIT_MEMORY_LIMIT]), chosen.threads};
+    made->run = std::make_unique<Run>(*made->program, made->settings);
+    *instance = made.release();
+  });
+}
+
+void flowjit_instance_free(flowjit_instance* instance) {
+  // From its own callback, a leak is the lesser harm.
+  if (instance != nullptr && !instance->in_call) delete instance;
+}
+
+flowjit_status flowjit_set_partitions(flowjit_instance* instance, size_t input, size_t count,
+                                      flowjit_error** error) {
+  return drive(instance, error, [&](Run& run) { run.set_partitions(input, count); });
+}
+
+flowjit_status flowjit_push(flowjit_instance* instance, size_t input, size_t partition,
+                            const ArrowSchema* schema, const ArrowArray* batch,
+                            const int64_t* labels, flowjit_error** error) {
+  return drive(instance, error,
+               [&](Run& run) { run.push(input, partition, schema, batch, labels); });
+}
+
+flowjit_status flowjit_push_rows(flowjit_instance* instance, size_t input, size_t partition,
+                                 const flowjit_value* values, size_t column_count, size_t row_count,
+                                 flowjit_error** error) {
+  return drive(instance, error,
+               [&](Run& run) { run.push(input, partition, values, column_count, row_count); });
+}
+
+flowjit_status flowjit_finish(flowjit_instance* instance, size_t input, size_t partition,
+                              flowjit_error** error) {
+  return drive(instance, error, [&](Run& run) { run.finish(input, partition); });
+}
+
+flowjit_demand flowjit_input_demand(const flowjit_instance* instance, size_t input,
+                                    size_t partition) {
+  return ask(instance, FLOWJIT_FINISHED, [&] {
+    return instance->failure ? FLOWJIT_FINISHED : instance->run->demand(input, partition);
+  });
+}
+
+flowjit_status flowjit_advance_clock(flowjit_instance* instance, int64_t now,
+                                     flowjit_error** error) {
+  return drive(instance, error,
+               [&](Run& run) { run.advance_clock(convert_time(now, kMicros, run.precision())); });
+}
+
+flowjit_status flowjit_advance_clock_ns(flowjit_instance* instance, int64_t now,
+                                        flowjit_error** error) {
+  return drive(instance, error,
+               [&](Run& run) { run.advance_clock(convert_time(now, kNanos, run.precision())); });
+}
+
+int64_t flowjit_next_deadline(const flowjit_instance* instance) {
+  return next_deadline(instance, kMicros);
+}
+
+int64_t flowjit_next_deadline_ns(const flowjit_instance* instance) {
+  return next_deadline(instance, kNanos);
+}
+
+flowjit_status flowjit_advance_watermark(flowjit_instance* instance, size_t input,
+                                         int64_t watermark, flowjit_error** error) {
+  return drive(instance, error, [&](Run& run) {
+    run.advance_watermark(input, convert_time(watermark, kMicros, run.precision()));
+  });
+}
+
+flowjit_status flowjit_advance_watermark_ns(flowjit_instance* instance, size_t input,
+                                            int64_t watermark, flowjit_error** error) {
+  return drive(instance, error, [&](Run& run) {
+    run.advance_watermark(input, convert_time(watermark, kNanos, run.precision()));
+  });
+}
+
+bool flowjit_pull(flowjit_instance* instance, size_t output, ArrowArray* batch) {
+  return ask(instance, false, [&] {
+    return batch != nullptr && output < instance->program->outputs().size() &&
+           instance->run->results().pull(output, *batch);
+  });
+}
+
+void flowjit_set_receiver(flowjit_instance* instance, flowjit_receiver receiver, void* user) {
+  if (instance != nullptr) instance->settings.receiver = {receiver, user};
+}
+
+const flowjit_reject* flowjit_pull_reject(flowjit_instance* instance) {
+  return ask<const flowjit_reject*>(instance, nullptr, [&]() -> const flowjit_reject* {
+    instance->reject = instance->run->pull_reject();
+    if (!instance->reject) return nullptr;
+    const auto& [origin, reason] = *instance->reject;
+    instance->reject_info = {origin.known() ? origin.input() : FLOWJIT_NONE,
+                             origin.known() ? origin.label() : 0, reason.c_str()};
+    return &instance->reject_info;
+  });
+}
+
+const flowjit_stats* flowjit_get_stats(flowjit_instance* instance) {
+  return ask<const flowjit_stats*>(instance, nullptr, [&] {
+    instance->stats = std::make_unique<StatsReport>();
+    instance->run->report(*instance->stats, !instance->failure);
+    return &instance->stats->stats;
+  });
+}
+
+flowjit_status flowjit_snapshot(flowjit_instance* instance, flowjit_text* snapshot,
+                                flowjit_error** error) {
+  return guarded(error, [&] {
+    const Turn turn(instance);
+    require(snapshot != nullptr, "there is no place for the snapshot");
+    if (instance->failure) throw Failure(*instance->failure);
+    *snapshot = give_text(instance->run->save());
+  });
+}
+
+flowjit_status flowjit_restore(flowjit_instance* instance, flowjit_text snapshot,
+                               flowjit_error** error) {
+  return guarded(error, [&] {
+    const Turn turn(instance);
+    require(!instance->run->has_taken_rows(),
+            "only an instance that has taken no rows can restore");
+    auto run = std::make_unique<Run>(*instance->program, instance->settings);
+    run->restore(view_of(snapshot));
+    instance->run = std::move(run);
+    instance->failure.reset();
+  });
+}
+
+void flowjit_tools_set_tracer(flowjit_instance* instance, const tools::Tracer& tracer) {
+  instance->settings.tracer = tracer;
+}
+
+void flowjit_tools_set_row_namer(flowjit_instance* instance, const tools::RowNamer& namer) {
+  instance->settings.row_namer = namer;
+}
+
+void flowjit_tools_report_silences(flowjit_instance* instance, size_t input,
+                                   std::span<const std::optional<Silence>> silences) {
+  instance->run->merger().report_silences(input, silences);
+}
+
+bool flowjit_tools_holds_others_back(flowjit_instance* instance, size_t input, size_t partition) {
+  const Merger& merger = instance->run->merger();
+  return partition < merger.partitions(input) && merger.holds_others_back(input, partition);
+}

@@ -1,0 +1,102 @@
+#include "embed/late_advice.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "compiler/plan/print.h"
+#include "compiler/plan/traverse.h"
+
+namespace flowjit::embed {
+namespace {
+
+constexpr size_t kLeapsKept = 4;
+// In hourly or daily data every row leaps, so a leap counts only if it dwarfs the one just before.
+constexpr int kUnusualFactor = 10;
+
+Int128 length_of(const Leap& leap) { return Int128{leap.to} - leap.from; }
+
+Int128 multiple_at_or_above(Int128 value, Int128 step) { return (value + step - 1) / step * step; }
+
+void save_leap(const Leap& leap, SnapshotWriter& writer) {
+  for (const int64_t word : {int64_t{leap.stage}, leap.origin.bits, leap.from, leap.to}) {
+    writer.number(word);
+  }
+}
+
+Leap read_leap(SnapshotReader& reader, const plan::Plan& plan) {
+  const Leap leap{
+      static_cast<StageId>(reader.number()), {reader.number()}, reader.number(), reader.number()};
+  SnapshotReader::expect(plan::index_of(plan, leap.stage) < plan.stages.size() &&
+                         (!leap.origin.known() || leap.origin.input() < plan.inputs.size()));
+  return leap;
+}
+
+}  // namespace
+
+std::string suggested_lag(int64_t needed, Precision precision) {
+  const int64_t second = precision.second();
+  int64_t step = 1;
+  for (const int64_t unit : {int64_t{1}, precision.microsecond(), second / 1000, second,
+                             60 * second, 3600 * second, precision.day()}) {
+    if (needed % unit == 0 && needed / unit < 100) return plan::print_duration(needed, precision);
+    if (unit <= needed) step = unit;
+  }
+  // Past two digits, only the first is kept.
+  if (needed / step >= 100) {
+    while (needed / step >= 10) step *= 10;
+  }
+  const Int128 rounded = multiple_at_or_above(needed, step);
+  return plan::print_duration(
+      rounded <= precision.max_span() ? static_cast<int64_t>(rounded) : needed, precision);
+}
+
+void Leaps::add(const Leap& leap) {
+  OfStage& stage = stages_[leap.stage];
+  const Leap last = std::exchange(stage.last, leap);
+  if (leap.from == last.to && last.from != kBeforeAll &&
+      length_of(leap) < kUnusualFactor * length_of(last)) {
+    return;
+  }
+  if (stage.unusual.size() == kLeapsKept) stage.unusual.pop_front();
+  stage.unusual.push_back(leap);
+}
+
+std::optional<Leap> Leaps::cause_of(int64_t time, int64_t greatest, Precision precision,
+                                    const std::function<bool(StageId)>& feeds) const {
+  std::optional<Leap> cause;
+  Int128 most = std::max<Int128>((Int128{greatest} - time) / 2, least_leap(precision) - 1);
+  for (const auto& [id, stage] : stages_) {
+    for (const Leap& leap : stage.unusual) {
+      const Int128 share = Int128{std::min(leap.to, greatest)} - std::max(leap.from, time);
+      if (share <= most || !feeds(id)) continue;
+      most = share;
+      cause = leap;
+    }
+  }
+  return cause;
+}
+
+void Leaps::save(SnapshotWriter& writer) const {
+  writer.flag(blamed.has_value());
+  if (blamed) save_leap(*blamed, writer);
+  writer.count(stages_.size());
+  for (const auto& [id, stage] : stages_) {
+    save_leap(stage.last, writer);
+    writer.count(stage.unusual.size());
+    for (const Leap& leap : stage.unusual) save_leap(leap, writer);
+  }
+}
+
+void Leaps::restore(SnapshotReader& reader, const plan::Plan& plan) {
+  if (reader.flag()) blamed = read_leap(reader, plan);
+  for (size_t stages = reader.count(); stages > 0; --stages) {
+    const Leap last = read_leap(reader, plan);
+    OfStage& stage = stages_[last.stage] = {last};
+    for (int64_t left = reader.number(0, kLeapsKept); left > 0; --left) {
+      stage.unusual.push_back(read_leap(reader, plan));
+    }
+  }
+}
+
+}  // namespace flowjit::embed

@@ -1,0 +1,80 @@
+// How Merger lets joins answer before the rows that they wait for have had their turn.
+//
+// With right rows at 0 and 9 and left rows at 1 and 5, the row at 9 must wait for the left side's
+// next one. But it will move the right watermark to just before 9, so both left rows can be given
+// now. No row is taken until every input's next one is known, so what a join has been told at each
+// row does not depend on how pushes interleave.
+
+#include <algorithm>
+
+#include "compiler/plan/time_order.h"
+#include "compiler/plan/traverse.h"
+#include "embed/merger.h"
+
+namespace flowjit::embed {
+namespace {
+
+// Whether a row of the input can turn out bad, although its time is sound. It then leaves the
+// watermark where it was.
+bool may_be_rejected(const plan::Plan& plan, size_t input, StageId time_stage) {
+  std::vector<StageId> untouched;
+  bool fails = false;
+  for (const plan::Stage& stage : plan.stages) {
+    const plan::Operation& operation = stage.operation;
+    const auto* source = std::get_if<plan::Source>(&operation);
+    const auto* join = std::get_if<plan::Join>(&operation);
+    const auto* window = std::get_if<plan::Window>(&operation);
+    const bool is_reached = std::ranges::any_of(stage.inputs, [&](plan::Edge edge) {
+      return std::ranges::count(untouched, edge.stage) != 0;
+    });
+    if (source != nullptr ? source->input != input : !is_reached) continue;
+    if (join != nullptr && join->kind != plan::JoinKind::Table) continue;
+    if (stage.id != time_stage) {
+      fails |= std::holds_alternative<plan::Time>(operation) || (window != nullptr && window->gap);
+      plan::for_each_expr(operation, [&](const plan::ExprPtr& expr) { fails |= can_fail(*expr); });
+    }
+    if (window == nullptr && !std::holds_alternative<plan::Reorder>(operation)) {
+      untouched.push_back(stage.id);
+    }
+  }
+  return fails;
+}
+
+}  // namespace
+
+void Merger::find_lookouts() {
+  const plan::Plan& plan = program_.plan();
+  for (const plan::Stage& stage : plan.stages) {
+    if (!plan::answers_early(plan, stage)) continue;
+    const plan::PromptSource source = plan::prompt_source_of(plan, stage.inputs[1]).value();
+    for (size_t index = 0; index < inputs_.size(); ++index) {
+      const Input& input = inputs_[index];
+      if (input.order != Order::Time || input.time_stage != source.time_stage) continue;
+      if (settings_.keep_rejects && may_be_rejected(plan, index, input.time_stage)) continue;
+      lookouts_.push_back({stage.id, index, source.needs_own_watermark});
+    }
+  }
+}
+
+// The input whose turn it is moves its watermark itself.
+void Merger::look_ahead(const Lane* going) {
+  for (Lookout& lookout : lookouts_) {
+    const Input& input = inputs_[lookout.input];
+    if (going != nullptr && going->input == lookout.input) continue;
+    int64_t next = kBeforeAll;
+    if (!input.is_partitioned()) {
+      if (input.lanes[0].ready) next = input.lanes[0].bound;
+    } else if (!lookout.needs_own_watermark &&
+               std::ranges::none_of(input.lanes, [](const Lane& lane) {
+                 return !lane.ready && lane.bound != kAfterAll;
+               })) {
+      next = least_reach(input, nullptr);
+    }
+    if (next <= lookout.told || next == kAfterAll) continue;
+    lookout.told = next;
+    const Int128 watermark = std::max<Int128>(Int128{next} - input.lag - 1, kBeforeAll);
+    engine_.look_ahead(lookout.join, static_cast<int64_t>(watermark));
+  }
+}
+
+}  // namespace flowjit::embed

@@ -1,0 +1,227 @@
+#include "embed/options.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "embed/arrow_schema.h"
+#include "embed/convert.h"
+#include "embed/snapshot.h"
+#include "include/flowjit/frames.h"
+#include "include/flowjit/tools.h"
+
+namespace flowjit::embed {
+namespace {
+
+template <typename Change>
+void change(flowjit_options* options, Change change) noexcept {
+  if (options == nullptr || options->failure) return;
+  try {
+    change();
+  } catch (const std::bad_alloc&) {
+    options->failure = Failure{FLOWJIT_OUT_OF_MEMORY, "out of memory"};
+  } catch (...) {
+    options->failure = current_failure();
+  }
+}
+
+std::string name_of(const char* name) {
+  require(name != nullptr, "a name or value given to the options is null");
+  return name;
+}
+
+Schema& schema_of(flowjit_options& options, const char* input) {
+  const std::string name = input != nullptr ? input : "";
+  const auto found = std::ranges::find(options.schemas, name, &flowjit_options::NamedSchema::input);
+  if (found != options.schemas.end()) return found->schema;
+  return options.schemas.emplace_back(flowjit_options::NamedSchema{name, {}}).schema;
+}
+
+Type value_type(const flowjit_type& type) {
+  require(from_c(type) != Type{}, "a function's parameters and result cannot have the null type");
+  return from_c(type);
+}
+
+// Calls a host's function as a kernel.
+struct HostCall {
+  std::string name;
+  std::vector<flowjit_type> parameters;
+  Type result_type;
+  flowjit_function function;
+  std::shared_ptr<void> user;
+
+  bool operator()(Scratch& scratch, const Zone& zone, std::span<const Datum> arguments,
+                  Datum& result) const {
+    std::array<flowjit_value, kMaxParameters> values;
+    for (size_t index = 0; index < arguments.size(); ++index) {
+      const Type type = from_c(parameters[index]);
+      const Precision wanted = counts_nanos(parameters[index]) ? kNanos : kMicros;
+      values[index] = to_c(type, arguments[index], wanted);
+      if (!counts_ticks(type)) continue;
+      const auto count = wanted.from_nanos(zone.precision().to_nanos(arguments[index].integer));
+      if (!count) return fail(scratch, "it takes microseconds, and an argument has finer digits");
+      if (*count != saturated(*count))
+        return fail(scratch, "an argument is too large for nanoseconds");
+      values[index].as.integer = saturated(*count);
+    }
+    flowjit_value given{};
+    try {
+      const bool done = function(user.get(), values.data(), &given);
+      const Cell cell = from_c(given);
+      const Type type = cell.type;
+      if (!done)
+        return fail(scratch, type == kString ? cell.datum.text.view() : "it gave no reason");
+      const std::optional<Datum> converted = Converter(type, zone).convert(cell);
+      result = converted.value_or(Datum{});
+      if (cell.datum.null) return true;
+      if (type != result_type || !converted) {
+        return fail(scratch, fmt::format("its result is not a valid {}", type_name(result_type)));
+      }
+      if (type == kString) result.text = scratch.keep(result.text.view());
+      return true;
+    } catch (...) {
+      return fail(scratch, current_failure().detail);
+    }
+  }
+
+  bool fail(Scratch& scratch, std::string_view reason) const {
+    scratch.failure = fmt::format("{} failed: {}", name, reason);
+    return false;
+  }
+
+  static constexpr size_t kMaxParameters = 32;
+};
+
+}  // namespace
+
+const flowjit_options& read_options(const flowjit_options* options) {
+  static const flowjit_options defaults;
+  if (options == nullptr) return defaults;
+  if (options->failure) throw Failure(*options->failure);
+  return *options;
+}
+
+}  // namespace flowjit::embed
+
+using namespace flowjit;
+using namespace flowjit::embed;
+
+flowjit_options* flowjit_options_new() { return new (std::nothrow) flowjit_options; }
+
+void flowjit_options_free(flowjit_options* options) { delete options; }
+
+void flowjit_options_set_file_name(flowjit_options* options, const char* name) {
+  change(options, [&] { options->query.file_name = name_of(name); });
+}
+
+void flowjit_options_set_param(flowjit_options* options, const char* name, const char* value) {
+  change(options, [&] {
+    std::pair param(name_of(name), name_of(value));
+    std::erase_if(options->query.params, [&](const auto& set) { return set.first == param.first; });
+    options->query.params.push_back(std::move(param));
+  });
+}
+
+void flowjit_options_set_importer(flowjit_options* options, flowjit_importer importer, void* user) {
+  const auto resolve = [importer, user](const std::string& path, const std::string& from) {
+    flowjit_text name{};
+    flowjit_text text{};
+    if (importer(user, from.c_str(), path.c_str(), &name, &text)) {
+      return ImportedFile{name.size == 0 ? path : std::string(view_of(name)),
+                          std::string(view_of(text))};
+    }
+    return ImportedFile{path, "", std::string(text.size == 0 ? "no such file" : view_of(text))};
+  };
+  change(options, [&] {
+    options->query.resolve_import = importer != nullptr ? ImportResolver(resolve) : nullptr;
+  });
+}
+
+void flowjit_options_add_function(flowjit_options* options, const char* name,
+                                  const flowjit_type* parameters, size_t parameter_count,
+                                  flowjit_type result, flowjit_function function, void* user,
+                                  void (*release)(void* user)) {
+  // Whatever goes wrong below, `user` is released.
+  std::unique_ptr<void, void (*)(void*)> owned(user, release != nullptr ? release : [](void*) {});
+  change(options, [&] {
+    require(function != nullptr && (parameters != nullptr || parameter_count == 0),
+            "a function, or its parameters, is null");
+    require(parameter_count <= HostCall::kMaxParameters, "a function takes at most 32 parameters");
+    HostCall call{name_of(name), {}, value_type(result), function, std::move(owned)};
+    call.parameters.assign(parameters, parameters + parameter_count);
+    std::vector<Type> types(parameter_count);
+    std::ranges::transform(call.parameters, types.begin(), value_type);
+    options->functions.push_back(std::make_shared<HostFunction>(
+        HostFunction{call.name, std::move(types), call.result_type, call}));
+  });
+}
+
+void flowjit_options_set_schema(flowjit_options* options, const char* input,
+                                const ArrowSchema* schema) {
+  change(options, [&] { schema_of(*options, input) = import_schema(schema); });
+}
+
+void flowjit_options_add_column(flowjit_options* options, const char* input, const char* name,
+                                flowjit_type type) {
+  change(options, [&] {
+    schema_of(*options, input)
+        .columns.push_back({name_of(name), from_c(type), "", counts_nanos(type)});
+  });
+}
+
+void flowjit_options_set_schemas_from_snapshot(flowjit_options* options, flowjit_text snapshot) {
+  change(options, [&] { options->schemas = schemas_in_snapshot(view_of(snapshot)); });
+}
+
+void flowjit_options_add_output(flowjit_options* options, const char* name) {
+  change(options, [&] {
+    if (std::ranges::count(options->outputs, name_of(name)) != 0) {
+      misuse(fmt::format("the output \"{}\" is asked for twice", name));
+    }
+    options->outputs.emplace_back(name);
+  });
+}
+
+void flowjit_options_set(flowjit_options* options, flowjit_setting setting, int64_t value) {
+  change(options, [&] {
+    require(number_of(setting) < options->settings.size(), "this release has no such setting");
+    require(value >= 0, "a setting cannot be negative");
+    options->settings[setting] = value;
+  });
+}
+
+void flowjit_options_set_wording(flowjit_options* options, flowjit_wording wording,
+                                 const char* text) {
+  change(options, [&] {
+    require(number_of(wording) <= FLOWJIT_SAY_PARAM, "this release has no such wording");
+    Wording& words = options->query.wording;
+    (wording == FLOWJIT_SAY_PARAM ? words.param : words.sort_inputs) = name_of(text);
+  });
+}
+
+void flowjit_options_set_default_zone(flowjit_options* options, const char* zone) {
+  change(options, [&] { options->default_zone = name_of(zone); });
+}
+
+void flowjit_options_set_categories(flowjit_options* options, size_t input, const char* column,
+                                    const flowjit_value* values, size_t count) {
+  change(options, [&] {
+    require(values != nullptr || count == 0, "the categories are null");
+    flowjit_options::Categories categories{input, name_of(column)};
+    for (const flowjit_value& value : std::span(values, count)) {
+      const Cell cell = from_c(value);
+      require(cell.type == from_c(values->type) && !cell.datum.null && !counts_ticks(cell.type),
+              "categories are bools, numbers or text, of one type and not null");
+      categories.values.emplace_back(cell.type, cell.datum);
+    }
+    options->categories.push_back(std::move(categories));
+  });
+}
+
+void flowjit_tools_select_test(flowjit_options* options, size_t test) {
+  change(options, [&] { options->query.test = test; });
+}
+
+void flowjit_tools_lend_threads(flowjit_options* options, const Threads& threads) {
+  change(options, [&] { options->threads = threads; });
+}

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "compiler/check/query.h"
+#include "embed/failure.h"
+#include "runtime/threads.h"
+
+struct flowjit_options {
+  struct NamedSchema {
+    std::string input;
+    flowjit::Schema schema;
+  };
+
+  struct Categories {
+    size_t input;
+    std::string column;
+    std::vector<flowjit::Value> values;
+  };
+
+  flowjit::QueryText query{.file_name = "<query>"};  // But for its text.
+  std::vector<std::shared_ptr<const flowjit::HostFunction>> functions;
+  std::vector<NamedSchema> schemas;
+  std::vector<std::string> outputs;
+  std::optional<std::string> default_zone;
+  std::vector<Categories> categories;
+  std::array<int64_t, FLOWJIT_SURVIVE_BAD_ROWS + 1> settings{0, 1};
+  flowjit::Threads threads;
+  std::optional<flowjit::embed::Failure> failure;  // Of the first setter that failed.
+
+  bool is_on(flowjit_setting setting) const { return settings.at(setting) != 0; }
+};
+
+namespace flowjit::embed {
+
+// The defaults for null. Throws what a setter could not report.
+const flowjit_options& read_options(const flowjit_options* options);
+
+}  // namespace flowjit::embed

@@ -1,0 +1,175 @@
+#include "embed/query.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "compiler/plan/column_roles.h"
+#include "compiler/syntax/format.h"
+#include "compiler/syntax/text.h"
+#include "include/flowjit/tools.h"
+
+namespace flowjit::embed {
+namespace {
+
+size_t find_input(const ParsedQuery& parsed, const std::string& name) {
+  const std::vector<QueryInput>& inputs = parsed.query.inputs;
+  if (name.empty() && inputs.size() == 1) return 0;
+  const auto found = std::ranges::find(inputs, name, &QueryInput::name);
+  if (found != inputs.end()) return found - inputs.begin();
+  std::string names;
+  for (const QueryInput& input : inputs) names += (names.empty() ? "" : ", ") + input.name;
+  parsed.refuse(DiagnosticKind::UnknownStream,
+                name.empty()    ? fmt::format("name the input: the query has {}", names)
+                : names.empty() ? fmt::format("the query has no input {}", name)
+                                : fmt::format("the query has no input {}; it has {}", name, names));
+}
+
+void fill_info(flowjit_query& handle) {
+  const Query& query = handle.parsed->query;
+  for (const QueryInput& input : query.inputs) {
+    InfoList<flowjit_column>& columns = handle.columns.emplace_back();
+    for (const DeclaredColumn& column : input.columns) {
+      columns.add({column.name.c_str(), to_c(column.type, kMicros)});
+    }
+    handle.inputs.add({input.name.c_str(), input.is_table, false, columns.data(), columns.size()});
+  }
+  if (query.has_main_output) handle.streams.push_back("");
+  for (const std::string& name : query.streams) handle.streams.push_back(name.c_str());
+  for (const std::string& name : query.mentioned_columns) handle.mentions.push_back(name.c_str());
+  handle.info = {query.zone.name().c_str(), handle.inputs.data(),        handle.inputs.size(),
+                 handle.streams.data(),     handle.streams.size(),       handle.mentions.data(),
+                 handle.mentions.size(),    query.passes_columns_through};
+}
+
+std::unique_ptr<flowjit_query> parse(flowjit_text text, const flowjit_options& options) {
+  QueryText source = options.query;
+  source.text = view_of(text);
+  auto handle = std::make_unique<flowjit_query>();
+  handle->parsed =
+      std::make_shared<ParsedQuery>(ParsedQuery{parse_query(source), options.functions});
+  fill_info(*handle);
+  return handle;
+}
+
+}  // namespace
+
+void ParsedQuery::refuse(DiagnosticKind kind, std::string message, Span span) const {
+  throw query_failure({{kind, Severity::Error, span, std::move(message)}}, query.sources);
+}
+
+std::vector<std::string> ParsedQuery::wanted_outputs(const flowjit_options& options) const {
+  if (!options.outputs.empty()) return options.outputs;
+  return query.has_main_output ? std::vector{std::string()} : query.streams;
+}
+
+Query ParsedQuery::for_inputs(const CheckOptions& check,
+                              const std::optional<std::string>& default_zone) const {
+  if (!default_zone || query.zone_written) return with_precision_of_inputs(query, check);
+  const std::optional<Zone> zone = Zone::find(*default_zone);
+  if (!zone) {
+    refuse(DiagnosticKind::UnknownZone,
+           fmt::format("the times' zone \"{}\" is unknown: give the query one with `zone`",
+                       *default_zone));
+  }
+  return with_precision_of_inputs(with_zone(query, zone->with(query.zone.precision())), check);
+}
+
+CheckOptions ParsedQuery::check_options(const flowjit_options& options) const {
+  if (!query.program) throw query_failure(query.diagnostics, query.sources);
+  CheckOptions check{.outputs = wanted_outputs(options), .functions = functions};
+  check.main_output = std::erase(check.outputs, "") != 0;
+  if (check.main_output && !query.has_main_output && !query.streams.empty()) {
+    refuse(DiagnosticKind::Pipeline, "the query has no main output: each pipeline ends in `into`");
+  }
+  check.schemas.resize(query.inputs.size());
+  for (const auto& [input, schema] : options.schemas)
+    check.schemas[find_input(*this, input)] = schema;
+  return check;
+}
+
+}  // namespace flowjit::embed
+
+using namespace flowjit;
+using namespace flowjit::embed;
+
+flowjit_status flowjit_parse(flowjit_text text, const flowjit_options* options,
+                             flowjit_query** query, flowjit_error** error) {
+  return guarded(error, [&] {
+    require(query != nullptr, "there is no place for the query");
+    *query = nullptr;
+    std::unique_ptr<flowjit_query> handle = parse(text, read_options(options));
+    const Query& parsed = handle->parsed->query;
+    if (has_errors(parsed.diagnostics)) throw query_failure(parsed.diagnostics, parsed.sources);
+    *query = handle.release();
+  });
+}
+
+void flowjit_query_free(flowjit_query* query) { delete query; }
+
+const flowjit_query_info* flowjit_query_describe(const flowjit_query* query) {
+  return query != nullptr ? &query->info : nullptr;
+}
+
+flowjit_status flowjit_check(const flowjit_query* query, const flowjit_options* options,
+                             flowjit_error** report) {
+  return guarded(report, [&] {
+    require(query != nullptr, "the query is null");
+    const ParsedQuery& parsed = *query->parsed;
+    const CheckOptions check = parsed.check_options(read_options(options));
+    CheckedQuery checked = check_query(parsed.for_inputs(check), check);
+    throw query_failure(std::move(checked.diagnostics), parsed.query.sources);
+  });
+}
+
+flowjit_status flowjit_tools_parse_leniently(flowjit_text text, const flowjit_options* options,
+                                             flowjit_query** query, flowjit_error** error) {
+  return guarded(error, [&] { *query = parse(text, read_options(options)).release(); });
+}
+
+flowjit_status flowjit_tools_format(const std::string& file_name, const std::string& text,
+                                    std::string& formatted, flowjit_error** error) {
+  return guarded(error, [&] {
+    Formatted result = format_query(file_name, text);
+    if (!result.diagnostics.empty()) {
+      throw query_failure(std::move(result.diagnostics),
+                          std::make_shared<SourceSet>(std::move(result.sources)));
+    }
+    formatted = std::move(result.text);
+  });
+}
+
+void flowjit_tools_completion_words(std::vector<std::string>& words) { words = completion_words(); }
+
+void flowjit_tools_fold_case(std::string_view name, std::string& folded) {
+  folded = fold_case(name);
+}
+
+void flowjit_tools_suggest(std::string_view word, const std::vector<std::string>& candidates,
+                           std::string& hint) {
+  hint = syntax::suggest(word, candidates);
+}
+
+void flowjit_tools_canonical_form(const flowjit_query* query, std::vector<std::string>& items) {
+  items = canonical_form(query->parsed->query);
+}
+
+void flowjit_tools_input_roles(const flowjit_query* query, const flowjit_options* options,
+                               std::vector<std::vector<ColumnRole>>& roles) {
+  roles.clear();
+  guarded(nullptr, [&] {
+    const ParsedQuery& parsed = *query->parsed;
+    const CheckOptions check = parsed.check_options(read_options(options));
+    const CheckedQuery checked = check_query(parsed.for_inputs(check), check);
+    if (checked.plan) roles = plan::input_roles(*checked.plan);
+  });
+}
+
+void flowjit_tools_tests(const flowjit_query* query, std::vector<TestBlock>& tests) {
+  tests = query->parsed->query.tests;
+}
+
+void flowjit_tools_locate(const flowjit_query* query, Span span, tools::Place& place) {
+  const SourceSet& sources = *query->parsed->query.sources;
+  place = {sources.place(span), sources.excerpt(span)};
+}

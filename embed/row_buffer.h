@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/columns/batch.h"
+
+namespace flowjit::embed {
+
+// A column that owns its values, and grows.
+class ColumnBuffer {
+ public:
+  explicit ColumnBuffer(Type type) : type_(type) { clear(); }
+
+  Type type() const { return type_; }
+  size_t bytes() const { return words_.size() * 8 + validity_.size() + text_.size(); }
+  // It lasts until the column changes.
+  ColumnView view() const;
+
+  void append(const Datum& datum);
+  void append(const ColumnView& from, size_t begin, size_t end);
+  void clear();
+
+ private:
+  void note_validity(bool valid);
+
+  Type type_;
+  size_t rows_ = 0;
+  std::vector<int64_t> words_;
+  std::vector<uint8_t> validity_;  // Empty until the first null.
+  std::string text_;
+};
+
+// An input's rows, with their labels and times. Columns of the null type hold nothing.
+class RowBuffer {
+ public:
+  explicit RowBuffer(std::span<const Type> types);
+  RowBuffer(RowBuffer&&) = default;
+  RowBuffer& operator=(RowBuffer&&) = default;
+
+  size_t size() const { return labels_.size(); }
+  size_t bytes() const;
+  const Batch& batch() const { return batch_; }
+  const int64_t* times() const { return times_.data(); }
+
+  // `times` has one for each of the batch's rows.
+  void append(const Batch& batch, const int64_t* times, size_t begin, size_t end);
+  void clear();
+  void drop_front(size_t rows);
+  void sort_by_time();  // Stable.
+
+ private:
+  void update_batch();
+
+  std::vector<Type> types_;
+  std::vector<ColumnBuffer> columns_;
+  std::vector<int64_t> labels_;
+  std::vector<int64_t> times_;
+  std::vector<ColumnView> views_;
+  Batch batch_;
+};
+
+inline int64_t label_of(const Batch& batch, size_t row) {
+  return batch.labels != nullptr ? batch.labels[row]
+                                 : batch.first_label + static_cast<int64_t>(row);
+}
+
+}  // namespace flowjit::embed

@@ -1,0 +1,206 @@
+#include "embed/run.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace flowjit::embed {
+namespace {
+
+// Of rows held for other inputs, with single rows pushed.
+constexpr int64_t kSingleRowsPerMemoryCheck = 256;
+
+}  // namespace
+
+Run::Run(const Program& program, const RunSettings& settings)
+    : program_(program),
+      settings_(settings),
+      results_(program, settings.receiver),
+      engine_(program.executable().start_on(settings.threads, *this)),
+      merger_(program, *engine_,
+              {settings.sort_inputs, settings.host_watermark, settings.keep_rejects,
+               settings.memory_limit != 0 ? std::function([this] { check_memory(); }) : nullptr}) {
+  inputs_.reserve(program.inputs().size());
+  for (const InputLayout& layout : program.inputs()) {
+    inputs_.push_back({Importer(layout, program.plan().zone)});
+  }
+}
+
+void Run::check_input(size_t input) const {
+  if (input >= inputs_.size()) {
+    misuse(fmt::format("there is no input {}: the program has {}", input, inputs_.size()));
+  }
+}
+
+void Run::check_open(size_t input, size_t partition) const {
+  check_input(input);
+  require(partition < merger_.partitions(input), "the input has no such partition");
+  require(!merger_.is_finished(input, partition), "the input is finished, and takes no more rows");
+}
+
+void Run::set_partitions(size_t input, size_t count) {
+  check_input(input);
+  if (count == merger_.partitions(input)) return;
+  require(count > merger_.partitions(input), "the number of partitions can only grow");
+  require(count <= Merger::kMaxPartitions, "an input has at most 65536 partitions");
+  require(demand(input, FLOWJIT_ALL) != FLOWJIT_FINISHED, "the input is finished");
+  merger_.set_partitions(input, count);
+}
+
+// Returns how many rows it has taken, a bad one included.
+size_t Run::feed(size_t input, size_t partition, const Batch& batch) {
+  size_t begin = 0;
+  for (const Importer::Fault& fault : inputs_[input].importer.faults()) {
+    merger_.push(input, partition, batch, begin, fault.row);
+    if (refusal_) return cut_.end != 0 ? cut_.end : fault.row;
+    bad_row(Origin::of(input, label_of(batch, fault.row)), {}, fault.cause);
+    begin = fault.row + 1;
+    if (refusal_) return begin;
+  }
+  merger_.push(input, partition, batch, begin, batch.rows);
+  return cut_.end != 0 ? cut_.end : batch.rows;
+}
+
+// `import` gives the slice's first so many rows.
+template <typename Import>
+void Run::push_slice(size_t input, size_t partition, size_t rows, const int64_t* labels,
+                     Import import) {
+  auto& [importer, rows_before] = inputs_[input];
+  const bool may_cut = program_.survives_bad_rows() && rows > 1;
+  const std::vector<LocalTimes> local_times =
+      may_cut ? importer.local_times() : std::vector<LocalTimes>();
+  const Batch batch{rows, import(rows), labels, rows_before + 1, may_cut ? &cut_ : nullptr};
+  importer.number_rows(rows_before, rows);
+  rows_before += static_cast<int64_t>(rows);
+  last_rejected_as_late_ = {};
+  cut_ = {};
+  const size_t taken = feed(input, partition, batch);
+  if (taken == rows || !may_cut) return;
+  rows_before -= static_cast<int64_t>(rows - taken);
+  importer.set_local_times(local_times);
+  if (taken != 0) import(taken);
+}
+
+void Run::push(size_t input, size_t partition, const ArrowSchema* schema, const ArrowArray* batch,
+               const int64_t* labels) {
+  check_open(input, partition);
+  Importer& importer = inputs_[input].importer;
+  importer.open(schema, batch);
+  const auto rows = static_cast<size_t>(batch->length);
+  uint64_t label_bits = 0;
+  for (size_t row = 0; labels != nullptr && row < rows; ++row) label_bits |= labels[row];
+  require(label_bits >> Origin::kLabelBits == 0, "a label is negative, or 2^55 or more");
+
+  for (size_t begin = 0; begin < rows && !refusal_; begin += Importer::kSliceRows) {
+    push_slice(input, partition, std::min(Importer::kSliceRows, rows - begin),
+               labels != nullptr ? labels + begin : nullptr,
+               [&](size_t count) { return importer.import_arrow(begin, count); });
+    check_memory();
+  }
+}
+
+void Run::push(size_t input, size_t partition, const flowjit_value* values, size_t column_count,
+               size_t rows) {
+  check_open(input, partition);
+  Importer& importer = inputs_[input].importer;
+  importer.check(values, column_count, rows);
+  const ColumnView* borrowed = rows == 1 ? importer.borrow_row(values) : nullptr;
+  for (size_t begin = 0; begin < rows && !refusal_; begin += Importer::kSliceRows) {
+    const size_t count = std::min(Importer::kSliceRows, rows - begin);
+    push_slice(input, partition, count, nullptr, [&](size_t first_rows) {
+      return borrowed != nullptr
+                 ? borrowed
+                 : importer.import_values(values + begin * column_count, first_rows);
+    });
+    if (count > 1 || inputs_[input].rows % kSingleRowsPerMemoryCheck == 0) check_memory();
+  }
+}
+
+void Run::finish(size_t input, size_t partition) {
+  if (input != FLOWJIT_ALL) check_input(input);
+  require(
+      partition == FLOWJIT_ALL || (input != FLOWJIT_ALL && partition < merger_.partitions(input)),
+      "the input has no such partition");
+  merger_.finish(input, partition);
+}
+
+void Run::advance_watermark(size_t input, int64_t watermark) {
+  if (input != FLOWJIT_ALL) check_input(input);
+  merger_.advance_watermark(input, watermark);
+}
+
+void Run::advance_clock(int64_t now) {
+  require(now <= program_.timing().event_times.last,
+          "the clock is past the last time: flowjit_advance_clock counts microseconds");
+  merger_.advance_clock(now);
+}
+
+flowjit_demand Run::demand(size_t input, size_t partition) const {
+  if (input >= inputs_.size()) return FLOWJIT_FINISHED;
+  const size_t partitions = merger_.partitions(input);
+  if (partition < partitions) return merger_.demand(input, partition);
+  flowjit_demand most = FLOWJIT_FINISHED;
+  for (size_t each = 0; partition == FLOWJIT_ALL && each < partitions; ++each) {
+    most = std::min(most, merger_.demand(input, each));
+  }
+  return most;
+}
+
+std::optional<Reject> Run::pull_reject() {
+  if (rejects_.empty()) return std::nullopt;
+  Reject reject = std::move(rejects_.front());
+  rejects_.pop_front();
+  return reject;
+}
+
+bool Run::has_taken_rows() const {
+  return std::ranges::any_of(inputs_, [](const Input& input) { return input.rows != 0; });
+}
+
+std::string Run::save() {
+  std::string state;
+  engine_->save(state);
+  SnapshotWriter writer;
+  save_identity(program_, writer);
+  for (const Input& input : inputs_) writer.number(input.rows);
+  for (const int64_t counter :
+       {rejected_rows_, dropped_late_rows_, diverted_late_rows_, lag_needed_}) {
+    writer.number(counter);
+  }
+  writer.count(rejects_.size());
+  for (const Reject& reject : rejects_) {
+    writer.number(reject.origin.bits);
+    writer.text(reject.reason);
+  }
+  results_.save(writer);
+  writer.text(state);
+  merger_.save(writer);
+  leaps_.save(writer);
+  for (const Input& input : inputs_) input.importer.save(writer);
+  return std::move(writer).seal();
+}
+
+void Run::restore(std::string_view snapshot) {
+  SnapshotReader reader(snapshot);
+  check_identity(program_, reader);
+  for (Input& input : inputs_)
+    input.rows = reader.number(0, int64_t{1} << (Origin::kLabelBits - 1));
+  for (int64_t* counter :
+       {&rejected_rows_, &dropped_late_rows_, &diverted_late_rows_, &lag_needed_}) {
+    *counter = reader.number(0, counter == &lag_needed_ ? kAfterAll : kAfterAll / 2);
+  }
+  for (size_t left = reader.count(); left > 0; --left) {
+    const Origin origin{reader.number()};
+    SnapshotReader::expect(!origin.known() || origin.input() < inputs_.size());
+    rejects_.push_back({origin, std::string(reader.text())});
+  }
+  results_.restore(reader);
+  engine_->restore(reader.text());
+  merger_.restore(reader);
+  if (reader.at_end()) return;
+  leaps_.restore(reader, program_.plan());
+  for (Input& input : inputs_) input.importer.restore(reader);
+  reader.expect_end();
+}
+
+}  // namespace flowjit::embed

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "embed/importer.h"
+#include "embed/late_advice.h"
+#include "embed/merger.h"
+#include "embed/results.h"
+#include "include/flowjit/tools.h"
+
+namespace flowjit::embed {
+
+// What a host has chosen for an instance. It outlives the run, which a restore replaces.
+struct RunSettings {
+  bool keep_rejects = false;
+  bool sort_inputs = false;
+  bool host_watermark = false;
+  size_t memory_limit = 0;
+  Threads threads;
+  Receiver receiver;
+  tools::Tracer tracer;
+  tools::RowNamer row_namer;
+};
+
+struct Reject {
+  Origin origin;
+  std::string reason;
+};
+
+struct StatsReport {
+  flowjit_stats stats{};
+  Strings strings;
+  InfoList<flowjit_input_stats> inputs;
+  InfoList<flowjit_output_stats> outputs;
+  InfoList<flowjit_stage_stats> stages;
+};
+
+// An engine with all that surrounds it. A call that throws FLOWJIT_MISUSE has changed nothing.
+class Run final : private Effects {
+ public:
+  Run(const Program& program, const RunSettings& settings);
+
+  void set_partitions(size_t input, size_t count);
+  void push(size_t input, size_t partition, const ArrowSchema* schema, const ArrowArray* batch,
+            const int64_t* labels);
+  void push(size_t input, size_t partition, const flowjit_value* values, size_t column_count,
+            size_t rows);
+  void finish(size_t input, size_t partition);
+  void advance_watermark(size_t input, int64_t watermark);
+  flowjit_demand demand(size_t input, size_t partition) const;
+
+  void advance_clock(int64_t now);
+  Precision precision() const { return program_.precision(); }
+  Merger& merger() { return merger_; }
+  Results& results() { return results_; }
+  std::optional<Reject> pull_reject();
+  // Throws for the first bad row since the last call, if the run has outlived any.
+  void report_refusal() {
+    if (refusal_) throw *std::exchange(refusal_, std::nullopt);
+  }
+  // An engine that has thrown cannot be asked, so then only counts are filled in.
+  void report(StatsReport& report, bool ask_engine);
+
+  bool has_taken_rows() const;
+  std::string save();
+  void restore(std::string_view snapshot);
+
+  Failure row_failure(Origin origin, Span span, const std::string& cause) const;
+
+ private:
+  struct Input {
+    Importer importer;
+    int64_t rows = 0;
+  };
+
+  BatchBuilder& output(size_t index) override { return results_.builder(index); }
+  void bad_row(Origin origin, Span span, const std::string& cause) override;
+  void late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) override;
+  void time_leapt(const Leap& leap) override { leaps_.add(leap); }
+  bool tracing() const override { return static_cast<bool>(settings_.tracer); }
+  void trace(StageId stage, std::string_view key, std::string_view event) override;
+
+  std::string row_name(Origin origin) const;
+  std::optional<Leap> cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
+                                        int64_t greatest) const;
+  std::string leap_text(const Leap& leap) const;
+  std::string late_hint(const std::optional<Leap>& leap, int64_t lag) const;
+  std::string late_notice() const;
+
+  void check_input(size_t input) const;
+  void check_open(size_t input, size_t partition) const;
+  template <typename Import>
+  void push_slice(size_t input, size_t partition, size_t rows, const int64_t* labels,
+                  Import import);
+  size_t feed(size_t input, size_t partition, const Batch& batch);
+  void refuse_row(Origin origin, Span span, const std::string& reason, const std::string& hint);
+  void check_memory() const;
+
+  const Program& program_;
+  const RunSettings& settings_;
+  std::vector<Input> inputs_;
+  std::deque<Reject> rejects_;
+  std::optional<Failure> refusal_;
+  Cut cut_;
+  int64_t rejected_rows_ = 0;
+  int64_t dropped_late_rows_ = 0;
+  int64_t diverted_late_rows_ = 0;
+  int64_t lag_needed_ = 0;
+  Leaps leaps_;
+  Origin last_rejected_as_late_;
+  Results results_;  // Before the engine, which writes to it until it is destroyed.
+  std::unique_ptr<Engine> engine_;
+  Merger merger_;
+};
+
+}  // namespace flowjit::embed

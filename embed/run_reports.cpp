@@ -1,0 +1,267 @@
+// What a Run tells its host: bad and late rows, traces, stats and the memory limit.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "embed/run.h"
+
+namespace flowjit::embed {
+namespace {
+
+using plan::LatePolicy;
+
+struct LateRule {
+  LatePolicy policy = LatePolicy::Stop;
+  int64_t lag = 0;
+};
+
+LateRule late_rule(const Program& program, const plan::Stage& stage, Origin origin) {
+  const auto& lineage = program.timing().lineage;
+  if (const auto* join = std::get_if<plan::Join>(&stage.operation)) {
+    const Lineage& left = lineage.at(stage.inputs[0].stage);
+    const Lineage& right = lineage.at(stage.inputs[1].stage);
+    const bool may_be_left = !origin.known() || left.inputs[origin.input()];
+    const bool may_be_right = !origin.known() || right.inputs[origin.input()];
+    // A row that could be of either side stops the run only if both say so.
+    const bool is_right = may_be_right && (!may_be_left || join->left_late == LatePolicy::Stop);
+    return is_right ? LateRule{join->right_late, right.lag} : LateRule{join->left_late, left.lag};
+  }
+  const auto policy = [](const auto& operation) {
+    if constexpr (requires { operation.late; }) return operation.late;
+    return LatePolicy::Stop;
+  };
+  return {std::visit(policy, stage.operation), lineage.at(stage.id).lag};
+}
+
+std::string time_text(int64_t time, const Zone& zone) {
+  return to_text(kTime, Datum::of_int(zone.precision().times().clamp(time)), zone);
+}
+
+std::string size_text(size_t bytes) {
+  if (bytes < 10'000) return fmt::format("{} bytes", bytes);
+  const auto size = static_cast<double>(bytes);
+  return bytes < 1'000'000 ? fmt::format("{:.0f} kB", size / 1e3)
+                           : fmt::format("{:.1f} MB", size / 1e6);
+}
+
+// How to make a stage hold less.
+struct Remedy {
+  const char* operator()(const plan::Window& window) const {
+    using enum plan::WindowKind;
+    return window.kind == Global || window.kind == SlidingCount
+               ? "add `expire` to its `key by`, or a `timeout`, so that keys are forgotten"
+               : "use shorter windows, fewer keys, or less `lag` and `lateness`";
+  }
+  const char* operator()(const plan::Rolling&) const {
+    return "add `expire` to its `key by`, or roll over fewer rows";
+  }
+  const char* operator()(const plan::Reorder&) const { return "use less `lag`"; }
+  const char* operator()(const plan::Distinct&) const { return "give it a (shorter) `within`"; }
+  const char* operator()(const plan::Join& join) const {
+    return join.kind == plan::JoinKind::Table ? "filter the table before the join"
+                                              : "give it a (shorter) `within`, or use `asof`";
+  }
+  const char* operator()(const auto&) const { return "filter or aggregate the rows before it"; }
+};
+
+}  // namespace
+
+Failure Run::row_failure(Origin origin, Span span, const std::string& cause) const {
+  Failure failure{FLOWJIT_BAD_DATA, cause};
+  if (span.end != 0) {
+    failure.sources = program_.query().sources;
+    failure.diagnostics = {{.span = span, .message = cause.substr(0, cause.find('\n'))}};
+    failure.detail +=
+        "\nat " + failure.sources->place(span) + "\n" + failure.sources->excerpt(span);
+    if (failure.detail.ends_with('\n')) failure.detail.pop_back();
+  }
+  if (origin.known()) {
+    failure.input = origin.input();
+    failure.label = origin.label();
+    failure.row = row_name(origin);
+  }
+  return failure;
+}
+
+std::string Run::row_name(Origin origin) const {
+  if (!origin.known()) return "an earlier row";
+  if (settings_.row_namer) return settings_.row_namer(origin.input(), origin.label());
+  const std::string& name = program_.inputs().at(origin.input()).name;
+  return fmt::format("row {}{}{}", origin.label(), name.empty() ? "" : " of ", name);
+}
+
+void Run::bad_row(Origin origin, Span span, const std::string& cause) {
+  // Whether rows after a `limit` are read at all depends on buffer sizes, so they cannot count.
+  if (origin.known() && engine_->is_satisfied(origin.input())) return;
+  refuse_row(origin, span, cause, "");
+}
+
+void Run::refuse_row(Origin origin, Span span, const std::string& reason, const std::string& hint) {
+  if (!settings_.keep_rejects && !refusal_) {
+    if (!program_.survives_bad_rows()) throw row_failure(origin, span, reason + hint);
+    refusal_ = row_failure(origin, span, reason + hint);
+    refusal_->status = FLOWJIT_ROW_REFUSED;
+    cut_.is_wanted = 1;
+  }
+  ++rejected_rows_;
+  rejects_.push_back({origin, reason});
+}
+
+void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
+  if (origin.known() && engine_->is_satisfied(origin.input())) return;
+  const plan::Stage& stage = find_stage(program_.plan(), id);
+  const LateRule rule = late_rule(program_, stage, origin);
+  if (rule.policy == LatePolicy::Divert) {
+    ++diverted_late_rows_;
+    return;
+  }
+  const int64_t reached = std::min(watermark, precision().last_watermark()) + 1;
+  const int64_t greatest = saturated(Int128{reached} + rule.lag);
+  const int64_t lag = saturated(Int128{greatest} - time);
+  const auto cause = [&] { return cause_of_lateness(stage, origin, time, greatest); };
+  if (rule.policy == LatePolicy::Drop) {
+    ++dropped_late_rows_;
+    if (lag <= lag_needed_) return;
+    lag_needed_ = lag;
+    leaps_.blamed = cause();
+    return;
+  }
+  const Zone& zone = program_.plan().zone;
+  const std::string reason = fmt::format("the row is late: its time is {}, but time has reached {}",
+                                         time_text(time, zone), time_text(reached, zone));
+  // Several stages may find one row late.
+  const Origin last = std::exchange(last_rejected_as_late_, origin);
+  if (origin.known() && origin.bits == last.bits) return;
+  refuse_row(origin, stage.span, reason, settings_.keep_rejects ? "" : late_hint(cause(), lag));
+}
+
+std::string Run::late_hint(const std::optional<Leap>& leap, int64_t lag) const {
+  constexpr const char* kDivert = "send them elsewhere with `late into NAME`";
+  if (settings_.host_watermark) {
+    return fmt::format("\nhint: advance the watermark only once such rows have come, or {}",
+                       kDivert);
+  }
+  return fmt::format(
+      "\nhint: {}wait for such rows with `lag {}` on the `time` stage, {}, or sort a finite input "
+      "first with {}",
+      leap ? leap_text(*leap) + "\nhint: if it is right, " : "", suggested_lag(lag, precision()),
+      kDivert, program_.query().wording.sort_inputs);
+}
+
+std::optional<Leap> Run::cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
+                                           int64_t greatest) const {
+  const auto& lineage = program_.timing().lineage;
+  return leaps_.cause_of(time, greatest, precision(), [&](StageId time_stage) {
+    const auto& inputs = lineage.at(time_stage).inputs;
+    return origin.known() ? inputs[origin.input()] : (inputs & lineage.at(stage.id).inputs).any();
+  });
+}
+
+// `ahead` goes by the wall clock, so it is no remedy for a file of old rows.
+std::string Run::leap_text(const Leap& leap) const {
+  return fmt::format(
+      "{} moved time far ahead, to {}; if that time is wrong, leave the row out with a `where` "
+      "before `time`, or on a live stream make such rows bad ones with `ahead 1h` on that stage",
+      row_name(leap.origin), time_text(leap.to, program_.plan().zone));
+}
+
+std::string Run::late_notice() const {
+  if (dropped_late_rows_ == 0) return "";
+  const bool one = dropped_late_rows_ == 1;
+  return fmt::format(
+      "{} late {} dropped{} `lag {}` would have kept {}", dropped_late_rows_,
+      one ? "row was" : "rows were",
+      leaps_.blamed ? fmt::format(": {}. If it is right,", leap_text(*leaps_.blamed)) : ";",
+      suggested_lag(lag_needed_, precision()), one ? "it" : "them all");
+}
+
+void Run::trace(StageId id, std::string_view key, std::string_view event) {
+  const plan::Stage& stage = find_stage(program_.plan(), id);
+  const std::string text = program_.stage_text(stage);
+  try {
+    settings_.tracer({text, program_.query().sources->locate(stage.span).line, key, event});
+  } catch (const std::exception& error) {
+    throw Failure{FLOWJIT_STOPPED, error.what()};
+  }
+}
+
+void Run::check_memory() const {
+  if (settings_.memory_limit == 0) return;
+  size_t total = 0;
+  StageUsage largest;
+  for (const StageUsage& usage : engine_->usage()) {
+    total += usage.bytes;
+    if (usage.bytes > largest.bytes) largest = usage;
+  }
+  size_t fullest = 0;
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    total += merger_.held_bytes(input);
+    if (merger_.held_bytes(input) > merger_.held_bytes(fullest)) fullest = input;
+  }
+  if (total <= settings_.memory_limit) return;
+
+  const std::string over =
+      "the memory limit of " + size_text(settings_.memory_limit) + " is passed";
+  Failure failure;
+  if (const size_t held = merger_.held_bytes(fullest); held > largest.bytes) {
+    failure.detail =
+        fmt::format("{}: {} rows ({}) {}; or raise the limit", over, merger_.held_rows(fullest),
+                    size_text(held),
+                    settings_.sort_inputs ? "are held to be sorted\nhint: use `lag` in place of " +
+                                                program_.query().wording.sort_inputs
+                                          : "are waiting for another input or partition\nhint: add "
+                                            "`idle` to the quiet one's `time`");
+  } else {
+    const plan::Stage& stage = find_stage(program_.plan(), largest.stage);
+    failure =
+        row_failure({}, stage.span,
+                    fmt::format("{}: `{}` holds {} keys or rows ({})\nhint: {}; or raise the limit",
+                                over, program_.stage_text(stage), largest.keys,
+                                size_text(largest.bytes), std::visit(Remedy{}, stage.operation)));
+  }
+  failure.status = FLOWJIT_OUT_OF_MEMORY;
+  throw std::move(failure);
+}
+
+void Run::report(StatsReport& report, bool ask_engine) {
+  results_.flush();
+  const plan::Plan& plan = program_.plan();
+  const auto micros = [this](int64_t time) { return convert_time(time, precision(), kMicros); };
+  const auto nanos = [this](int64_t time) { return convert_time(time, precision(), kNanos); };
+  GuessedTimes guessed = ask_engine ? engine_->guessed_times() : GuessedTimes{};
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    const std::optional<StageId> stage = plan.inputs[input].time_stage;
+    const TimeProgress progress = stage && ask_engine ? engine_->progress(*stage) : TimeProgress{};
+    report.inputs.add({static_cast<uint64_t>(inputs_[input].rows), merger_.held_rows(input),
+                       micros(progress.greatest), micros(progress.watermark),
+                       nanos(progress.greatest), nanos(progress.watermark)});
+    guessed += inputs_[input].importer.guessed_times();
+  }
+  for (const size_t planned : program_.outputs()) {
+    const int64_t watermark = ask_engine ? engine_->output_watermark(planned) : kBeforeAll;
+    report.outputs.add({results_.rows(report.outputs.size()), micros(watermark), nanos(watermark)});
+  }
+  for (const StageUsage& usage : ask_engine ? engine_->usage() : std::vector<StageUsage>()) {
+    const plan::Stage& stage = find_stage(plan, usage.stage);
+    report.stages.add({report.strings.keep(program_.stage_text(stage)),
+                       program_.query().sources->locate(stage.span).line, usage.keys, usage.timers,
+                       usage.bytes});
+  }
+  report.stats = {.rejected_rows = static_cast<uint64_t>(rejected_rows_),
+                  .dropped_late_rows = static_cast<uint64_t>(dropped_late_rows_),
+                  .diverted_late_rows = static_cast<uint64_t>(diverted_late_rows_),
+                  .lag_needed = -micros(-lag_needed_),
+                  .late_notice = report.strings.keep(late_notice()),
+                  .inputs = report.inputs.data(),
+                  .input_count = report.inputs.size(),
+                  .outputs = report.outputs.data(),
+                  .output_count = report.outputs.size(),
+                  .stages = report.stages.data(),
+                  .stage_count = report.stages.size(),
+                  .lag_needed_ns = nanos(lag_needed_),
+                  .time_notice = report.strings.keep(guessed.notice(plan.zone))};
+}
+
+}  // namespace flowjit::embed

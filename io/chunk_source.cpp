@@ -1,0 +1,183 @@
+#include "io/chunk_source.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "io/formats/escape.h"
+#include "io/formats/row_texts.h"
+
+namespace flowjit::io {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using std::chrono::milliseconds;
+
+// A live source is sampled until it is silent for kPause, or has been waited on for kLongestSample.
+constexpr milliseconds kPause{50};
+constexpr milliseconds kLongestSample{500};
+constexpr size_t kRecentChunks = 3;
+
+void apply_options(const ReadOptions& options, Field& field) {
+  if (options.decimal_mark != 0) field.numbers = NumberStyle::with_mark(options.decimal_mark);
+  if (options.date_order != DateOrder::Unknown) field.date_order = options.date_order;
+}
+
+}  // namespace
+
+std::string Source::describe(int64_t label) const {
+  const Place where = place(label);
+  return fmt::format("{}:{}", where.file, where.line);
+}
+
+ChunkSource::ChunkSource(SourceSpec spec) : spec_(std::move(spec)), sampler_(spec_) {}
+
+bool ChunkSource::infer() {
+  Clock::duration waited{};
+  while (sampler_ && !sampler_->full()) {
+    const Supply supply = sample(*sampler_);
+    if (supply == Supply::Ended) break;
+    if (supply == Supply::More) continue;
+    if (!sampler_->has_rows()) return false;
+    const auto before = Clock::now();
+    pollfd ready{ready_descriptor(), POLLIN, 0};
+    if (ready.fd < 0 || waited >= kLongestSample || poll(&ready, 1, kPause.count()) <= 0) break;
+    waited += Clock::now() - before;
+  }
+  columns();
+  return true;
+}
+
+const std::vector<Column>& ChunkSource::columns() {
+  if (sampler_) {
+    sample_ahead(*sampler_);
+    set_fields(sampler_->conclude([this](int64_t label) { return describe(label); }));
+  }
+  return columns_;
+}
+
+void ChunkSource::set_fields(std::vector<Field> fields) {
+  sampler_.reset();
+  fields_ = std::move(fields);
+  for (Field& field : fields_) {
+    apply_options(spec_.options, field);
+    columns_.push_back(field.column);
+  }
+}
+
+void ChunkSource::save_columns(PositionWriter& out) const {
+  save_fields(fields_, out);
+  watch_.save(out);
+}
+
+void ChunkSource::load_columns(PositionReader& in) {
+  set_fields(load_fields(in));
+  watch_.load(in);
+}
+
+void ChunkSource::start(std::span<const ColumnUse> uses, Precision precision) {
+  if (uses.size() != columns().size()) throw std::invalid_argument("one use for each column");
+  spec_.zone = spec_.zone.with(precision);
+  for (size_t i = 0; i < uses.size(); ++i) {
+    Field& field = fields_[i];
+    field.use = uses[i];
+    const Type type = field.use.type;
+    if (!field.use.used || type == kBool || type == Type{}) continue;
+    const std::string column = "column " + in_quotes(field.column.name);
+    const bool counts_epoch = type == kTime || field.use.roles.has(Roles::EventTime);
+    const std::string& doubt = counts_epoch && !field.epoch_doubt.empty() ? field.epoch_doubt
+                               : type == kTime                            ? field.time_doubt
+                                                                          : field.number_doubt;
+    if (type == kString) {
+      if (!field.text_note.empty()) note(fmt::format("{} {}", column, field.text_note));
+    } else if (!doubt.empty()) {
+      throw Error(fmt::format("{} is ambiguous: {}", column, doubt));
+    }
+  }
+}
+
+bool ChunkSource::uses_every_column() const {
+  return std::ranges::all_of(fields_, [](const Field& field) { return field.use.used; });
+}
+
+void ChunkSource::note_nans(const Chunk& chunk) {
+  for (size_t i = 0; i < fields_.size() && chunk.rows > 0 && !noted_nan_; ++i) {
+    const std::optional<size_t> row = chunk.columns[i].first_nan;
+    if (!row || !fields_[i].use.roles.has(Roles::Aggregated)) continue;
+    noted_nan_ = true;
+    note(
+        fmt::format("{}: column {} holds NaN, which is a value and makes aggregates NaN; if it "
+                    "means no value, give --null NaN",
+                    describe(chunk.labels[*row]), in_quotes(fields_[i].column.name)));
+  }
+}
+
+ChunkCursor ChunkSource::open(std::shared_ptr<Chunk> chunk, int64_t first_label) {
+  for (int64_t& label : std::span(chunk->labels.data(), chunk->rows)) label += first_label;
+  if (!chunk->stray_field.empty() && !noted_stray_field_ && uses_every_column()) {
+    noted_stray_field_ = true;
+    note(
+        fmt::format("{}: the field {} was not among the first rows, so it is left out; to read "
+                    "it, declare it with `input`",
+                    describe(chunk->labels[chunk->stray_row]), in_quotes(chunk->stray_field)));
+  }
+  note_nans(*chunk);
+  watch_.check_spellings(*chunk, fields_, spec_);
+  if (chunk->doubtful_row && !std::exchange(noted_doubtful_row_, true)) {
+    note(describe(chunk->labels[*chunk->doubtful_row]) +
+         ": a quoted field spans lines that each look like a row; if they are rows, remove its "
+         "two quotes");
+  }
+  if (recent_.size() == kRecentChunks) recent_.pop_front();
+  recent_.push_back(chunk);
+  return {std::move(chunk)};
+}
+
+Piece ChunkSource::next_piece(ChunkCursor& cursor, int32_t partition) {
+  const Chunk& chunk = *cursor.chunk;
+  const size_t begin = cursor.row;
+  const Fault* fault = cursor.fault < chunk.faults.size() ? &chunk.faults[cursor.fault] : nullptr;
+  ArrowArray* rows = rows_.reset();
+  if (fault == nullptr || fault->row > begin) {
+    cursor.row = fault != nullptr ? fault->row : chunk.rows;
+    watch_.settle_times(*cursor.chunk, begin, cursor.row, partition, fields_, spec_.zone);
+    last_rows_ = {cursor.chunk, begin};
+    last_rows_end_ = cursor.row;
+    export_rows(cursor.chunk, fields_, begin, cursor.row, rows);
+    return {Piece::Kind::Rows, partition, rows, &chunk.labels[begin], chunk.labels[begin]};
+  }
+  ++cursor.row;
+  ++cursor.fault;
+  Place where = place(chunk.labels[begin]);
+  bad_ = {chunk.labels[begin],
+          std::move(where.file),
+          where.line,
+          fault->column,
+          fault->value,
+          fault->reason,
+          std::string(chunk.view(chunk.spans[begin]))};
+  return {.kind = Piece::Kind::Bad, .partition = partition, .bad = &bad_};
+}
+
+std::optional<std::string> ChunkSource::row_text(int64_t label) const {
+  for (auto chunk = recent_.rbegin(); chunk != recent_.rend(); ++chunk) {
+    const std::span labels((*chunk)->labels.data(), (*chunk)->rows);
+    const auto found = std::ranges::lower_bound(labels, label);
+    if (found == labels.end() || *found != label) continue;
+    return std::string((*chunk)->view((*chunk)->spans[found - labels.begin()]));
+  }
+  return std::nullopt;
+}
+
+void ChunkSource::copy_last_rows(RowTexts& texts) const {
+  for (size_t row = last_rows_.row; row < last_rows_end_; ++row) {
+    const Chunk& chunk = *last_rows_.chunk;
+    texts.add(chunk.labels[row], chunk.view(chunk.spans[row]));
+  }
+}
+
+std::vector<std::string> ChunkSource::take_notes() { return std::exchange(notes_, {}); }
+
+}  // namespace flowjit::io

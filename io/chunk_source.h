@@ -1,0 +1,77 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "io/formats/arrow_export.h"
+#include "io/inference/column_watch.h"
+#include "io/inference/sampler.h"
+#include "io/source.h"
+
+namespace flowjit::io {
+
+// How far a decoded chunk has been handed out.
+struct ChunkCursor {
+  std::shared_ptr<Chunk> chunk;
+  size_t row = 0;
+  size_t fault = 0;
+
+  bool done() const { return !chunk || row == chunk->rows; }
+};
+
+// What files and topics have in common: columns inferred from chunks, which then become pieces.
+class ChunkSource : public Source {
+ public:
+  bool infer() final;
+  const std::vector<Column>& columns() final;
+  void start(std::span<const ColumnUse> uses, Precision precision) final;
+  std::optional<std::string> row_text(int64_t label) const final;
+  void copy_last_rows(RowTexts& texts) const final;
+  std::vector<std::string> take_notes() final;
+  GuessedTimes guessed_times() const final { return watch_.guessed_times(); }
+
+ protected:
+  enum class Supply { More, Paused, Ended };
+
+  explicit ChunkSource(SourceSpec spec);
+
+  // Gives the sampler one more chunk, which is kept to be read later.
+  virtual Supply sample(Sampler& sampler) = 0;
+  // Shows it the start of each file that it has not reached.
+  virtual void sample_ahead(Sampler& /*sampler*/) {}
+
+  const SourceSpec& spec() const { return spec_; }
+  const std::vector<Field>& fields() const { return fields_; }
+  bool uses_every_column() const;
+  // The start of a position.
+  void save_columns(PositionWriter& out) const;
+  void load_columns(PositionReader& in);
+  void note(std::string text) { notes_.push_back(std::move(text)); }
+
+  // Turns a decoded chunk's lines or offsets into labels.
+  ChunkCursor open(std::shared_ptr<Chunk> chunk, int64_t first_label);
+  Piece next_piece(ChunkCursor& cursor, int32_t partition);
+
+ private:
+  void set_fields(std::vector<Field> fields);
+  void note_nans(const Chunk& chunk);
+
+  SourceSpec spec_;
+  std::optional<Sampler> sampler_;  // Until the columns are settled.
+  std::vector<Field> fields_;
+  std::vector<Column> columns_;
+  std::vector<std::string> notes_;
+  bool noted_stray_field_ = false;
+  bool noted_doubtful_row_ = false;
+  bool noted_nan_ = false;
+  ColumnWatch watch_;
+  std::deque<std::shared_ptr<Chunk>> recent_;
+  ChunkCursor last_rows_;  // At the first row of the last piece that had rows.
+  size_t last_rows_end_ = 0;
+  OwnedArray rows_;
+  BadRow bad_;
+};
+
+}  // namespace flowjit::io

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/local_times.h"
+#include "io/buffer.h"
+
+namespace flowjit::io {
+
+inline constexpr size_t kMaxRecordBytes = size_t{32} << 20;
+inline constexpr size_t kMaxColumns = 10'000;
+inline constexpr size_t kMaxJsonDepth = 256;
+
+// Where a value's text lies in its chunk.
+class Cell {
+ public:
+  enum Kind : uint32_t { Missing, Bare, Quoted, JsonString, JsonToken };
+
+  Cell() = default;
+  Cell(size_t begin, size_t size, Kind kind)
+      : begin_(static_cast<uint32_t>(begin)), rest_(static_cast<uint32_t>(size << 3) | kind) {}
+
+  uint32_t begin() const { return begin_; }
+  uint32_t size() const { return rest_ >> 3; }
+  Kind kind() const { return static_cast<Kind>(rest_ & 7); }
+  std::string_view in(const char* text) const { return {text + begin_, size()}; }
+
+ private:
+  uint32_t begin_;
+  uint32_t rest_;
+};
+
+struct Span {
+  uint32_t begin;
+  uint32_t end;
+};
+
+// A record that came on its own, with some values beside it.
+inline constexpr std::string_view kDeletedColumn = "kafka_deleted";
+inline constexpr std::array<std::string_view, 5> kMessageColumns = {
+    "kafka_key", "kafka_time", "kafka_partition", "kafka_offset", kDeletedColumn};
+struct Message {
+  Span value;
+  int64_t offset;
+  bool is_tombstone;
+  std::array<Cell, kMessageColumns.size()> extras;
+};
+
+struct DoubtfulTime {
+  size_t row;
+  ClockChange change;
+};
+
+struct ColumnData {
+  bool is_valid(size_t row) const {
+    return validity.empty() || (validity[row / 8] >> row % 8 & 1) != 0;
+  }
+
+  Buffer<uint64_t> values;
+  Buffer<char> text;
+  std::vector<uint8_t> validity;  // Empty when no value is null.
+
+  // For ColumnWatch and for notes.
+  std::vector<DoubtfulTime> doubts;
+  std::vector<std::pair<size_t, uint32_t>> spellings;  // Rows, with a hash of their text.
+  std::optional<size_t> first_nan;
+};
+
+struct Fault {
+  size_t row = 0;
+  std::string column;
+  std::string value;
+  std::string reason;
+};
+
+// Whole records as text, and then their rows. Chunks are decoded independently, on any thread.
+struct Chunk {
+  // Scanners may read this far beyond the text.
+  static constexpr size_t kPadding = 128;
+
+  Buffer<char> text;
+  size_t size = 0;
+  std::vector<Message> messages;  // If there are none, records end at line breaks.
+
+  size_t rows = 0;  // Bad ones too.
+  Buffer<Span> spans;
+  Buffer<int64_t> labels;  // Lines from the chunk's start, until the source adds its own place.
+  int64_t lines = 0;
+  std::vector<ColumnData> columns;
+  std::vector<Fault> faults;
+  bool valid_utf8 = true;
+  size_t spare = 0;  // Unescaped values go here, after the padding.
+  // The first JSON field that is no column, and its row.
+  std::string stray_field;
+  size_t stray_row = 0;
+  std::optional<size_t> doubtful_row;  // The first whose quotes may have taken in other rows.
+
+  std::string_view view() const { return {text.data(), size}; }
+  std::string_view view(Span span) const {
+    return view().substr(span.begin, span.end - span.begin);
+  }
+
+  Span append(std::string_view bytes) {
+    const size_t begin = size;
+    size += bytes.size();
+    bytes.copy(text.reserve(size + 1) + begin, bytes.size());
+    return {static_cast<uint32_t>(begin), static_cast<uint32_t>(size)};
+  }
+
+  // A row is bad once, for its first reason.
+  void sort_faults() {
+    std::ranges::stable_sort(faults, {}, &Fault::row);
+    faults.erase(std::ranges::unique(faults, {}, &Fault::row).begin(), faults.end());
+  }
+
+  // Readies the text for scanning, from the start.
+  void rewind() {
+    std::memset(text.reserve(2 * (size + kPadding)) + size, '\n', kPadding);
+    spare = size + kPadding;
+    rows = 0;
+    lines = 0;
+    faults.clear();
+    stray_field.clear();
+    doubtful_row.reset();
+  }
+};
+
+}  // namespace flowjit::io

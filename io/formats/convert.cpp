@@ -1,0 +1,318 @@
+#include "io/formats/convert.h"
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include "base/value_text.h"
+#include "io/formats/cell_reader.h"
+#include "io/formats/escape.h"
+#include "io/formats/minute_cache.h"
+#include "io/text.h"
+
+namespace flowjit::io {
+namespace {
+
+constexpr uint64_t kOneInEachByte = 0x0101010101010101;
+
+// The value of the one to eight digits that are the top bytes of `word`, the others being 0.
+uint64_t digits_value(uint64_t word) {
+  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+  return (word * 10000 + (word >> 32)) & 0xFFFFFFFF;
+}
+
+// Each byte's value as a digit, with the first `size` (1 to 8) of them moved to the top.
+uint64_t load_digits(const char* at, size_t size) {
+  return (load_word(at) ^ ('0' * kOneInEachByte)) << (64 - 8 * size);
+}
+
+uint64_t flag_non_digits(uint64_t digits) {
+  return ((digits + (0x80 - 10) * kOneInEachByte) | digits) & (0x80 * kOneInEachByte);
+}
+
+// Of up to 16 digits, without a branch on their number but at eight.
+[[gnu::always_inline]] inline bool parse_digits(const char* at, size_t size, uint64_t& value) {
+  if (size - 1 >= 16) return false;
+  const uint64_t high = size > 8 ? load_digits(at, size - 8) : 0;
+  const uint64_t low = size > 8 ? load_digits(at + size - 8, 8) : load_digits(at, size);
+  value = digits_value(low) + (size > 8 ? digits_value(high) * 100'000'000 : 0);
+  return (flag_non_digits(high) | flag_non_digits(low)) == 0;
+}
+
+[[gnu::always_inline]] inline bool starts_with_zeros(const char* at, size_t digits) {
+  return (*at == '0') & (digits > 1);
+}
+
+[[gnu::always_inline]] inline bool parse_plain_int(std::string_view text, int64_t& value) {
+  const bool negative = *text.begin() == '-';
+  const char* const at = text.begin() + negative;
+  const size_t size = text.size() - negative;
+  uint64_t digits = 0;
+  if (starts_with_zeros(at, size)) return false;
+  if (parse_digits(at, size, digits)) [[likely]] {
+    value = negative ? -static_cast<int64_t>(digits) : static_cast<int64_t>(digits);
+    return true;
+  }
+  const std::optional<int64_t> long_value = *at != '+' ? parse_int(text) : std::nullopt;
+  value = long_value.value_or(0);
+  return long_value.has_value();
+}
+
+// Digits below 2^53 and a power of ten are both exact as doubles, so one division rounds correctly.
+[[gnu::always_inline]] inline bool parse_plain_float(std::string_view text, double& value) {
+  static constexpr uint64_t kPowers[] = {1,       10,        100,        1000,       10'000,
+                                         100'000, 1'000'000, 10'000'000, 100'000'000};
+  const bool negative = *text.begin() == '-';
+  const char* const at = text.begin() + negative;
+  const size_t size = text.size() - negative;
+  const size_t whole =
+      std::min<size_t>(std::countr_zero(flag_non_digits(load_digits(at, 8))) / 8, size);
+  if (whole == 0 || starts_with_zeros(at, whole)) return false;
+  const size_t decimals = size - whole - 1;
+  if (whole < 8 && decimals - 1 < 8 && at[whole] == '.') {
+    const uint64_t fraction = load_digits(at + whole + 1, decimals);
+    if (flag_non_digits(fraction) == 0) [[likely]] {
+      const auto digits = static_cast<int64_t>(
+          digits_value(load_digits(at, whole)) * kPowers[decimals] + digits_value(fraction));
+      value = static_cast<double>(digits) /
+              static_cast<double>(static_cast<int64_t>(kPowers[decimals]));
+      value = std::bit_cast<double>(std::bit_cast<uint64_t>(value) | uint64_t{negative} << 63);
+      return true;
+    }
+  }
+  const std::optional<double> other = parse_float(text);
+  value = other.value_or(0);
+  return other.has_value();
+}
+
+std::optional<int64_t> narrowed(std::optional<Int128> value) {
+  if (!value || *value != static_cast<int64_t>(*value)) return std::nullopt;
+  return static_cast<int64_t>(*value);
+}
+
+class ColumnConverter {
+ public:
+  ColumnConverter(Chunk& chunk, CellColumn cells, const Field& field, const SourceSpec& spec,
+                  ColumnData& out)
+      : chunk_(chunk), cells_(cells), field_(field), spec_(spec), reader_(field, spec), out_(out) {}
+
+  void run() {
+    out_.validity.clear();
+    out_.doubts.clear();
+    out_.spellings.clear();
+    out_.first_nan.reset();
+    switch (field_.use.type.kind) {
+      case TypeKind::Null:
+        return;
+      case TypeKind::Bool:
+        return bools();
+      case TypeKind::Int:
+        return ints();
+      case TypeKind::Float:
+        return floats();
+      case TypeKind::Decimal:
+        return decimals();
+      case TypeKind::String:
+        return strings();
+      case TypeKind::Time:
+        return times();
+      case TypeKind::Duration:
+        return fill<int64_t>(never<int64_t>, [&](auto text, auto kind) {
+          return reader_.read_duration(text, kind);
+        });
+    }
+  }
+
+ private:
+  template <typename T>
+  static bool never(std::string_view /*text*/, T& /*value*/) {
+    return false;
+  }
+
+  void set_null(size_t row) {
+    if (out_.validity.empty()) out_.validity.assign(chunk_.rows / 8 + 8, 0xFF);
+    out_.validity[row / 8] &= ~(1U << row % 8);
+  }
+
+  void add_fault(size_t row, std::string_view text, std::string reason) {
+    chunk_.faults.push_back({row, field_.column.name, std::string(text), std::move(reason)});
+  }
+
+  template <typename T, typename Read>
+  [[gnu::noinline]] T read_slowly(size_t row, Read read) {
+    row_ = row;
+    const Cell cell = cells_[row];
+    const std::string_view text = trimmed(cell.in(chunk_.text.data()));
+    if (is_null_marker(text, spec_.options)) {
+      set_null(row);
+    } else if (const std::optional<T> value = read(text, cell.kind())) {
+      return *value;
+    } else {
+      add_fault(row, text, reader_.misfit(text, cell.kind()));
+    }
+    return {};
+  }
+
+  template <typename T, typename Plain, typename Read>
+  [[gnu::noinline]] void fill(Plain plain, Read read) {
+    const char* const text = chunk_.text.data();
+    const CellColumn cells = cells_;
+    const size_t rows = chunk_.rows;
+    auto* const out = reinterpret_cast<char*>(out_.values.reserve(rows * sizeof(T) / 8 + 1));
+    for (size_t row = 0; row < rows; ++row) {
+      const Cell cell = cells[row];
+      T value{};
+      if (cell.size() == 0 || !plain(cell.in(text), value)) [[unlikely]] {
+        value = read_slowly<T>(row, read);
+      }
+      claim(out + row * sizeof(T), kClaimAhead);
+      std::memcpy(out + row * sizeof(T), &value, sizeof(T));
+    }
+    if (!spec_.options.nulls.empty()) find_markers();
+  }
+
+  // A marker may look like a value, as -999 does.
+  void find_markers() {
+    for (size_t row = 0; row < chunk_.rows; ++row) {
+      const std::string_view text = trimmed(cells_[row].in(chunk_.text.data()));
+      if (std::ranges::count(spec_.options.nulls, text) > 0) set_null(row);
+    }
+  }
+
+  void bools() {
+    fill<bool>([](std::string_view text,
+                  bool& value) { return (value = text == "true") || text == "false"; },
+               [&](std::string_view text, Cell::Kind) -> std::optional<bool> {
+                 if (field_.declared && (text == "0" || text == "1")) return text == "1";
+                 return parse_bool(text);
+               });
+    auto* const bytes = reinterpret_cast<uint8_t*>(out_.values.data());
+    for (size_t row = 0; row < chunk_.rows; ++row) {
+      const uint8_t bit = std::exchange(bytes[row], 0);
+      bytes[row / 8] |= bit << row % 8;
+    }
+  }
+
+  void ints() {
+    fill<int64_t>(
+        [](auto text, auto& value) { return parse_plain_int(text, value); },
+        [&](auto text, auto kind) { return narrowed(reader_.read_exact(text, kind, 0)); });
+  }
+
+  void floats() {
+    const auto read = [&](auto text, auto kind) {
+      const std::optional<double> value = reader_.read_float(text, kind);
+      if (value && std::isnan(*value) && !out_.first_nan) out_.first_nan = row_;
+      return value;
+    };
+    if (!field_.numbers.takes_plain_numbers()) {
+      fill<double>(never<double>, read);
+    } else if (field_.is_guessed_float()) {
+      fill<double>(
+          [](auto text, auto& value) {
+            return parse_plain_float(text, value) &&
+                   ((value != 0 && std::abs(value) < 0x1p53) || !float_alters(text, value));
+          },
+          read);
+    } else {
+      fill<double>([](auto text, auto& value) { return parse_plain_float(text, value); }, read);
+    }
+    if (field_.is_guessed_float_key()) note_spellings();
+  }
+
+  // JSON's numbers are numbers, however they are spelled.
+  void note_spellings() {
+    for (size_t row = 0; row < chunk_.rows; ++row) {
+      if (cells_[row].kind() == Cell::JsonToken) continue;
+      const std::string_view text = trimmed(cells_[row].in(chunk_.text.data()));
+      out_.spellings.emplace_back(row, std::hash<std::string_view>()(text));
+    }
+  }
+
+  void decimals() {
+    const int scale = field_.use.type.scale;
+    const bool plain = field_.numbers.takes_plain_numbers();
+    fill<Int128>(
+        [&](std::string_view text, Int128& value) {
+          const std::optional<Int128> parsed = plain ? parse_decimal(text, scale) : std::nullopt;
+          value = parsed.value_or(0);
+          return parsed.has_value();
+        },
+        [&](auto text, auto kind) { return reader_.read_exact(text, kind, scale); });
+  }
+
+  void times() {
+    const auto read = [&](auto text, auto /*kind*/) -> std::optional<int64_t> {
+      const std::optional<WrittenTime> time = reader_.read_time(text);
+      if (!time) return std::nullopt;
+      if (const auto change =
+              time->is_local ? clock_change_over(time->micros, spec_.zone) : std::nullopt) {
+        out_.doubts.push_back({row_, *change});
+      }
+      return instant_of(*time, spec_.zone);
+    };
+    if (!time_format_of(field_.column.name, spec_).empty())
+      return fill<int64_t>(never<int64_t>, read);
+    const auto fill_with = [&](auto cache) {
+      fill<int64_t>([&](auto text, auto& value) { return cache.parse(text, value); }, read);
+    };
+    if (spec_.zone.precision().is_nanos())
+      return fill_with(MinuteCache<Precision::Nanos>(spec_.zone));
+    fill_with(MinuteCache<Precision::Micros>(spec_.zone));
+  }
+
+  [[gnu::noinline]] void strings() {
+    constexpr size_t kShort = 32;
+    static_assert(kShort <= Chunk::kPadding / 2);
+    const char* const text = chunk_.text.data();
+    const CellColumn cells = cells_;
+    const size_t rows = chunk_.rows;
+    const bool trim = field_.padded;
+    uint64_t* const offsets = out_.values.reserve(rows + 1);
+    size_t size = offsets[0] = 0;
+    for (size_t row = 0; row < rows; ++row) {
+      const Cell cell = cells[row];
+      std::string_view value = cell.in(text);
+      if (trim && cell.kind() == Cell::Bare) value = trimmed(value);
+      if (value.empty() && cell.kind() <= Cell::Bare) set_null(row);
+      char* const to = out_.text.reserve(size + value.size() + kShort) + size;
+      claim(to, kClaimAhead);
+      claim(offsets + row, kClaimAhead);
+      std::memcpy(to, value.begin(), kShort);
+      if (value.size() > kShort) value.copy(to, value.size());
+      offsets[row + 1] = size += value.size();
+    }
+    if (!chunk_.valid_utf8) check_encoding();
+  }
+
+  void check_encoding() {
+    for (size_t row = 0; row < chunk_.rows; ++row) {
+      const std::string_view text = cells_[row].in(chunk_.text.data());
+      if (is_utf8(text)) continue;
+      add_fault(row, text,
+                fmt::format("{} is not UTF-8; give the file's --encoding, such as --encoding "
+                            "windows-1252",
+                            in_quotes(text)));
+    }
+  }
+
+  Chunk& chunk_;
+  CellColumn cells_;
+  const Field& field_;
+  const SourceSpec& spec_;
+  CellReader reader_;
+  ColumnData& out_;
+  size_t row_ = 0;  // That is being read slowly.
+};
+
+}  // namespace
+
+void convert(Chunk& chunk, CellColumn cells, const Field& field, const SourceSpec& spec,
+             ColumnData& out) {
+  ColumnConverter(chunk, cells, field, spec, out).run();
+}
+
+}  // namespace flowjit::io

@@ -1,0 +1,91 @@
+#include "io/formats/decoder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "io/formats/convert.h"
+#include "io/formats/escape.h"
+#include "io/formats/records.h"
+
+namespace flowjit::io {
+
+Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout)
+    : spec_(spec), fields_(std::move(fields)), layout_(std::move(layout)) {
+  const bool kafka = is_kafka(spec.addresses.front());
+  first_extra_ = layout_.is_json()
+                     ? std::ranges::count_if(fields_, [](auto& field) { return field.use.used; })
+                     : layout_.names.size();
+  stride_ = first_extra_ + (kafka ? kMessageColumns.size() : 0);
+  int json_cells = 0;
+  for (Field& field : fields_) {
+    const std::string& column = field.column.name;
+    const auto* extra = std::ranges::find(kMessageColumns, column);
+    layout_.reads_tombstones |=
+        kafka && column == kDeletedColumn &&
+        (field.use.used || std::ranges::count(spec.declared, column, &Column::name) > 0);
+    field.padded |= layout_.padded || spec.options.trim;
+    int& cell = cell_of_field_.emplace_back(kUnused);
+    if (!field.use.used) {
+      cell_of_path_[column] = kUnused;
+    } else if (kafka && extra != kMessageColumns.end()) {
+      cell = static_cast<int>(first_extra_ + (extra - kMessageColumns.begin()));
+    } else if (layout_.is_json()) {
+      cell = cell_of_path_[column] = json_cells++;
+    } else if (const std::optional<size_t> place = find_name(layout_.names, column)) {
+      cell = static_cast<int>(*place);
+    } else {
+      cell = kMissing;
+      missing_.push_back(column);
+    }
+  }
+  const auto last = std::ranges::find_if(fields_, [this](const Field& field) {
+    return field.omissible && find_name(layout_.names, field.column.name) == layout_.required - 1;
+  });
+  layout_.last_omissible = last != fields_.end() && layout_.required > 1;
+}
+
+void Decoder::scan(Chunk& chunk, Buffer<Cell>& cells) const {
+  const size_t stride = stride_;
+  const auto next_row = [&] {
+    return cells.reserve((chunk.rows + 1) * stride + 1) + chunk.rows * stride;
+  };
+  if (!layout_.is_json()) return scan_csv(chunk, layout_, next_row);
+  const auto find_cell = [&](const std::string& path, bool is_object) {
+    const auto entry = cell_of_path_.find(path);
+    if (entry != cell_of_path_.end()) return entry->second;
+    if (!is_object && chunk.stray_field.empty()) {
+      chunk.stray_field = path;
+      chunk.stray_row = chunk.rows;
+    }
+    return kUnused;
+  };
+  scan_json(chunk, layout_, find_cell,
+            [&] { return std::fill_n(next_row(), stride, Cell{}) - stride; });
+}
+
+void Decoder::decode(Chunk& chunk) const {
+  thread_local Buffer<Cell> cells;
+  chunk.valid_utf8 = is_utf8(chunk.view());
+  chunk.rewind();
+  scan(chunk, cells);
+  if (!chunk.messages.empty()) {
+    const Message* message = chunk.messages.data();
+    for (size_t row = 0; row < chunk.rows; ++row) {
+      while (message->offset != chunk.labels[row]) ++message;
+      std::ranges::copy(message->extras, &cells[row * stride_ + first_extra_]);
+    }
+  }
+  chunk.columns.resize(fields_.size());
+  for (size_t i = 0; i < fields_.size() && chunk.rows > 0; ++i) {
+    if (cell_of_field_[i] == kUnused) continue;
+    const Cell no_cell{};
+    const CellColumn column = cell_of_field_[i] == kMissing
+                                  ? CellColumn{&no_cell, 0}
+                                  : CellColumn{&cells[cell_of_field_[i]], stride_};
+    convert(chunk, column, fields_[i], spec_, chunk.columns[i]);
+  }
+  chunk.sort_faults();
+}
+
+}  // namespace flowjit::io

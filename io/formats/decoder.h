@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "io/formats/chunk.h"
+#include "io/formats/layout.h"
+#include "io/inference/field.h"
+
+namespace flowjit::io {
+
+// Turns the chunks of one layout into an input's columns. Threads may share it.
+class Decoder {
+ public:
+  Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout);
+
+  // The used columns that the layout lacks. They are null.
+  const std::vector<std::string>& missing() const { return missing_; }
+
+  bool reads_tombstones() const { return layout_.reads_tombstones; }
+
+  void decode(Chunk& chunk) const;
+  // How many values a row takes up while it is decoded.
+  size_t width() const { return stride_; }
+
+ private:
+  static constexpr int kUnused = -1;
+  static constexpr int kMissing = -2;
+
+  void scan(Chunk& chunk, Buffer<Cell>& cells) const;
+
+  const SourceSpec& spec_;
+  std::vector<Field> fields_;
+  Layout layout_;
+  size_t stride_ = 0;  // A row's cells: the record's, and then its message's.
+  size_t first_extra_ = 0;
+  std::vector<int> cell_of_field_;
+  std::vector<std::string> missing_;
+  std::unordered_map<std::string, int> cell_of_path_;
+};
+
+}  // namespace flowjit::io

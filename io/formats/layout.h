@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/position.h"
+#include "io/source.h"
+
+namespace flowjit::io {
+
+// How one file, or a topic's values, are written.
+struct Layout {
+  char delimiter = 0;  // None for JSON.
+  bool padded = false;
+  std::vector<std::string> names;
+  size_t required = 0;  // Rows may leave out the nameless columns that follow these.
+  // And the last of these too. Only the sample tells, so it has no say in where records end.
+  bool last_omissible = false;
+  bool reads_tombstones = false;  // Each is then a row without values.
+
+  bool is_json() const { return delimiter == 0; }
+  void save(PositionWriter& out) const;
+  static Layout load(PositionReader& in);
+};
+
+struct Head {
+  Layout layout;
+  size_t size = 0;  // Of all that comes before the first row.
+  int64_t lines = 0;
+  std::vector<std::string> notes;
+};
+
+struct HeadRequest {
+  std::string_view text;  // The start of the file.
+  bool complete = false;  // Nothing follows it.
+  std::string path;
+  // Of the file before. With `continues`, this file may do without a header of its own.
+  const Layout* previous = nullptr;
+  bool continues = false;
+};
+
+// Finds the format, the delimiter and the header. Nothing if that takes more text, or if the file
+// is empty.
+std::optional<Head> read_head(const HeadRequest& request, const SourceSpec& spec);
+
+}  // namespace flowjit::io

@@ -1,0 +1,104 @@
+#include "io/inference/field.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/civil.h"
+#include "io/formats/escape.h"
+#include "io/text.h"
+
+namespace flowjit::io {
+namespace {
+
+bool is_plain_name(std::string_view name) {
+  for (const char* word : {"and", "or", "not", "in", "is", "null", "true", "false", "if", "else"}) {
+    if (name == word) return false;
+  }
+  char previous = '.';
+  for (const char c : name) {
+    const bool letter = c == '_' || ((c | 0x20) >= 'a' && (c | 0x20) <= 'z');
+    if (!letter && (previous == '.' || (c != '.' && !is_digit(c)))) return false;
+    previous = c;
+  }
+  return previous != '.';
+}
+
+// By name, so that the saved form does not depend on an enum's order.
+Type load_type(PositionReader& in) {
+  const std::string name = in.text();
+  for (const Type type : {kBool, kInt, kFloat, kString, kTime, kDuration}) {
+    if (name == type_name(type)) return type;
+  }
+  for (int scale = 0; scale <= kDecimalDigits; ++scale) {
+    if (name == type_name(decimal_type(scale))) return decimal_type(scale);
+  }
+  return {};
+}
+
+}  // namespace
+
+void save_fields(const std::vector<Field>& fields, PositionWriter& out) {
+  out.number(static_cast<int64_t>(fields.size()));
+  for (const Field& field : fields) {
+    const Column& column = field.column;
+    // With the type that the query has given it, so that a resumed run need not guess again.
+    out.text(column.name).text(type_name(field.use.type != Type{} ? field.use.type : column.type));
+    out.text(type_name(column.likely.value_or(Type{})));
+    out.number(field.declared).number(field.padded);
+    out.number(field.numbers.point).number(field.numbers.comma);
+    out.number(field.numbers.lone_point).number(field.numbers.lone_comma);
+    out.number(static_cast<int64_t>(field.date_order));
+    out.number(column.finer_than_micros).number(field.epoch_unit).number(field.omissible);
+  }
+}
+
+std::vector<Field> load_fields(PositionReader& in) {
+  std::vector<Field> fields(in.count());
+  for (Field& field : fields) {
+    field.column = {.name = in.text(), .type = load_type(in)};
+    if (const Type likely = load_type(in); likely != Type{}) field.column.likely = likely;
+    field.declared = in.flag();
+    field.padded = in.flag();
+    field.numbers = {in.flag(), in.flag(), in.character(), in.character()};
+    field.date_order = static_cast<DateOrder>(in.number(std::size(kDateOrders)));
+    if (in.version() == 1) continue;
+    field.column.finer_than_micros = in.flag();
+    field.epoch_unit = in.number(kNanos.second());
+    field.omissible = in.flag();
+  }
+  return fields;
+}
+
+std::string declaration(const SourceSpec& spec, const std::string& name, Type type) {
+  std::string columns;
+  const auto add = [&](const std::string& column, Type its_type) {
+    const char* tick = is_plain_name(column) ? "" : "`";
+    columns += fmt::format("{0}{1}{2}{1}: {3}", columns.empty() ? "" : ", ", tick,
+                           printable(column), type_name(its_type));
+  };
+  for (const Column& column : spec.declared) {
+    if (lower_case(column.name) != lower_case(name)) add(column.name, column.type);
+  }
+  add(name, type);
+  return fmt::format("`input {}({})`", spec.name.empty() ? "data" : spec.name, columns);
+}
+
+std::string_view time_format_of(const std::string& column, const SourceSpec& spec) {
+  const bool is_ours = column == "kafka_time" && is_kafka(spec.addresses.front());
+  return is_ours ? std::string_view() : spec.options.time_format;
+}
+
+std::string null_option(std::string_view text) {
+  constexpr size_t kLongestMarker = 24;
+  if (text.size() > kLongestMarker || std::ranges::any_of(text, is_digit) ||
+      printable(text) != text)
+    return "";
+  if (std::ranges::all_of(text, civil::is_letter)) return fmt::format("--null {}", text);
+  const char quote = text.find('\'') == std::string_view::npos ? '\'' : '"';
+  return fmt::format("--null={0}{1}{0}", quote, text);
+}
+
+std::string a_type(Type type) { return (type == kInt ? "an " : "a ") + type_name(type); }
+
+}  // namespace flowjit::io

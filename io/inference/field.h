@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "io/inference/spelling.h"
+#include "io/position.h"
+#include "io/source.h"
+
+namespace flowjit::io {
+
+// A column, with how its values are spelled.
+struct Field {
+  Column column;
+  bool declared = false;
+  bool padded = false;  // Spaces around its unquoted text are no part of it.
+  NumberStyle numbers;
+  DateOrder date_order = DateOrder::Unknown;
+  int64_t epoch_unit = 0;    // In nanoseconds, if its times are numbers.
+  bool omissible = false;    // A row may end before it.
+  std::string number_doubt;  // Why it cannot be read as numbers without an option,
+  std::string time_doubt;    // or as times.
+  std::string epoch_doubt;   // Why its numbers cannot be taken to count from 1970.
+  std::string text_note;     // What to know if it is read as text.
+  ColumnUse use;
+
+  // Only a guess makes it floats, and the query has no use for them as numbers.
+  bool is_guessed_float() const {
+    return !declared && use.used && use.type == kFloat &&
+           use.roles.has(Roles::Grouped | Roles::Passed) && !use.roles.has(Roles::Computed);
+  }
+  bool is_guessed_float_key() const { return is_guessed_float() && use.roles.has(Roles::Grouped); }
+};
+
+// Of --time-format. A message's timestamp is not written by the user.
+std::string_view time_format_of(const std::string& column, const SourceSpec& spec);
+
+void save_fields(const std::vector<Field>& fields, PositionWriter& out);
+std::vector<Field> load_fields(PositionReader& in);
+
+// Each follows the value in a message.
+inline constexpr const char* kNumberDoubt =
+    "may have a decimal mark or a thousands separator; give --decimal-mark . or --decimal-mark ,";
+inline constexpr const char* kDateDoubt =
+    "does not show whether the day or the month comes first; give --date-order dmy, mdy or ymd, "
+    "or --time-format";
+
+// The declaration of the input with `name` as a `type`, in backticks.
+std::string declaration(const SourceSpec& spec, const std::string& name, Type type);
+// "--null unavailable", quoted for a shell if need be. Empty if `text` is no likely marker.
+std::string null_option(std::string_view text);
+// "an int"
+std::string a_type(Type type);
+
+}  // namespace flowjit::io

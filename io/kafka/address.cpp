@@ -1,0 +1,90 @@
+#include "io/kafka/address.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "io/error.h"
+#include "io/formats/escape.h"
+#include "io/text.h"
+
+namespace flowjit::io {
+namespace {
+
+bool is_topic_name(std::string_view name) {
+  constexpr size_t kLongest = 249;
+  return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, [](uint8_t c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '_' || c == '-';
+  });
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    uint8_t byte = 0;
+    const char* digits = text.begin() + 1;
+    const bool coded = text[0] == '%' && text.size() >= 3 &&
+                       std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    out += coded ? static_cast<char>(byte) : text[0];
+    text.remove_prefix(coded ? 3 : 1);
+  }
+  return out;
+}
+
+}  // namespace
+
+KafkaAddress KafkaAddress::parse(std::string_view address,
+                                 std::initializer_list<std::string_view> allowed) {
+  // No message shows the whole address, in case someone has put a password in it.
+  take(address, "kafka://");
+  std::string_view path = take_until(address, '?');
+  if (path.find('@') != std::string_view::npos) {
+    throw Error("a Kafka address takes no user or password; put them in a --kafka-config file",
+                Error::Kind::Usage);
+  }
+  KafkaAddress out{.brokers = std::string(take_until(path, '/')), .topic = std::string(path)};
+  if (out.brokers.empty() || !is_topic_name(out.topic)) {
+    throw Error(
+        "a Kafka address is kafka://HOST:PORT/TOPIC, where a topic's name has only letters, "
+        "digits, dots, underscores and hyphens",
+        Error::Kind::Usage);
+  }
+  while (!address.empty()) {
+    std::string_view value = take_until(address, '&');
+    const std::string name(take_until(value, '='));
+    if (std::ranges::find(allowed, name) == allowed.end()) {
+      std::string names;
+      for (const std::string_view each : allowed) names.append(names.empty() ? "" : ", ") += each;
+      out.refuse(
+          fmt::format("{} is not one of the options here, which are {}; librdkafka's "
+                      "settings go in a --kafka-config file",
+                      in_quotes(name), names));
+    }
+    if (value.empty()) out.refuse(name + " needs a value");
+    if (!out.options.emplace(name, percent_decoded(value)).second) {
+      out.refuse(name + " is given twice");
+    }
+  }
+  return out;
+}
+
+std::string KafkaAddress::option(const std::string& name) const {
+  const auto found = options.find(name);
+  return found == options.end() ? "" : found->second;
+}
+
+Format KafkaAddress::format(Format otherwise) const {
+  const std::string name = option("format");
+  const std::optional<Format> format = name.empty() ? otherwise : format_named(name);
+  if (name == "json") return Format::JsonLines;
+  if (!format || format == Format::Table) refuse("format must be json, csv or tsv");
+  return *format;
+}
+
+void KafkaAddress::refuse(std::string_view reason) const {
+  throw Error(fmt::format("topic {}: {}", topic, reason), Error::Kind::Usage);
+}
+
+}  // namespace flowjit::io

@@ -1,0 +1,167 @@
+#include <fmt/core.h>
+
+#include "io/formats/arrow_export.h"
+#include "io/formats/escape.h"
+#include "io/formats/row_writer.h"
+#include "io/kafka/kafka.h"
+#include "io/kafka/transactions.h"
+#include "io/position.h"
+#include "io/posix.h"
+#include "io/text.h"
+
+namespace flowjit::io {
+namespace {
+
+constexpr std::string_view kSinkPosition = "an output topic";
+constexpr int kFlushMillis = 100;
+constexpr int kFullQueueMillis = 10;
+
+class TopicSink final : public Sink {
+ public:
+  TopicSink(const SinkSpec& spec, const ArrowSchema& schema)
+      : address_(output_address(spec.address)),
+        settings_(spec.kafka_config, address_.brokers),
+        writer_(schema, address_.format(spec.format.value_or(Format::JsonLines)), spec),
+        key_(column_for("key")),
+        time_(column_for("time")),
+        reject_(spec.reject),
+        warn_(spec.warn),
+        transactions_(std::static_pointer_cast<KafkaTransactions>(spec.transactions)),
+        limits_(transactions_ ? transactions_->limits(address_.topic)
+                              : OutputTopic(address_, settings_).limits),
+        own_client_(transactions_ ? nullptr
+                                  : make_producer(address_.brokers, settings_, {&limits_, 1}, "")),
+        client_(transactions_ ? transactions_->client() : *own_client_),
+        topic_(client_.topic(address_.topic)) {
+    if (!spec.resume.empty()) PositionReader(spec.resume, kSinkPosition);
+    if (limits_.is_compacted() && !key_) {
+      address_.refuse("it is compacted, so its messages need keys; add key=COLUMN to the address");
+    }
+    Placement placement;
+    client_.insist("write to topic " + address_.topic,
+                   [&] { return client_.list_partitions(topic_.get(), placement); });
+  }
+
+  void write(ArrowArray* moved) override {
+    using std::chrono::floor, std::chrono::microseconds, std::chrono::milliseconds;
+    const OwnedArray owned(moved);
+    const ArrowArray& rows = owned.get();
+    const int64_t now = wall_clock_micros() / 1000;
+    for (int64_t row = 0; row < rows.length; ++row) {
+      text_.clear();
+      writer_.write(rows, row, row + 1, text_);
+      OutgoingMessage message{text_.view().substr(0, text_.view().size() - 1)};
+      if (key_) message.key = writer_.text(rows, *key_, row);
+      if (const auto time = time_ ? writer_.time(rows, *time_, row) : std::nullopt) {
+        message.millis = floor<milliseconds>(microseconds(*time)).count();
+      }
+      std::string refusal =
+          limits_.why_refused(message, transactions_ ? Stamps::kMostBytes : 0, now);
+      if (refusal.empty()) refusal = send(message);
+      if (!refusal.empty()) {
+        reject_({.file = "topic " + address_.topic,
+                 .line = BadRow::kNoLine,
+                 .reason = std::move(refusal),
+                 .text = std::string(message.value)});
+      } else if (message.millis && !has_warned_) {
+        warn_of_lost_time(message, now);
+      }
+    }
+    flush();
+  }
+
+  // librdkafka sends within milliseconds by itself.
+  void flush() override { client_.poll(0); }
+
+  std::string sync() override {
+    finish();
+    return PositionWriter(kSinkPosition).bytes();
+  }
+
+  void finish() override {
+    while (kafka().rd_kafka_flush(client_.get(), kFlushMillis) != kKafkaOk) flush();
+    flush();
+  }
+
+ private:
+  std::optional<size_t> column_for(const std::string& option) const {
+    const std::string name = address_.option(option);
+    if (name.empty()) return std::nullopt;
+    std::vector<std::string> names;
+    for (const RowWriter::Column& column : writer_.columns()) names.push_back(column.name);
+    const std::optional<size_t> index = find_name(names, name);
+    if (!index)
+      address_.refuse(fmt::format("{}: the output has no column {}", option, in_quotes(name)));
+    if (option == "time" && writer_.columns()[*index].type != kTime) {
+      address_.refuse(fmt::format("time: the column {} is not a time", in_quotes(name)));
+    }
+    return index;
+  }
+
+  void warn_of_lost_time(const OutgoingMessage& message, int64_t now) {
+    const std::string why = limits_.why_time_is_lost(*message.millis, now);
+    if (why.empty()) return;
+    has_warned_ = true;
+    warn_(
+        fmt::format("topic {}: {}\n  the row: {}", address_.topic, why, in_quotes(message.value)));
+  }
+
+  // Gives why the client refuses it, or nothing.
+  std::string send(const OutgoingMessage& message) {
+    // Compaction could take the one stamped message of a transaction.
+    const bool is_stamped =
+        transactions_ && (limits_.is_compacted() || stamp_ != transactions_->stamp());
+    const std::string_view stamp = is_stamped ? transactions_->stamp() : std::string_view();
+    const std::optional<std::string>& key = message.key;
+    const int64_t millis = message.millis ? std::max<int64_t>(*message.millis, 1) : 0;  // 0 is now.
+    for (;; client_.poll(kFullQueueMillis)) {
+      const bool was_empty = kafka().rd_kafka_outq_len(client_.get()) == 0;
+      const KafkaStatus status = kafka().rd_kafka_producev(
+          client_.get(), RD_KAFKA_VTYPE_RKT, topic_.get(), RD_KAFKA_VTYPE_MSGFLAGS,
+          RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_VALUE, message.value.begin(), message.value.size(),
+          RD_KAFKA_VTYPE_KEY, key ? key->data() : nullptr, key ? key->size() : 0,
+          RD_KAFKA_VTYPE_TIMESTAMP, millis, is_stamped ? RD_KAFKA_VTYPE_HEADER : RD_KAFKA_VTYPE_END,
+          Stamps::kHeader, stamp.begin(), static_cast<ssize_t>(stamp.size()), RD_KAFKA_VTYPE_END);
+      if (status == kKafkaOk) break;
+      const bool is_full = status == RD_KAFKA_RESP_ERR__QUEUE_FULL;
+      if (is_full && !was_empty) continue;
+      if (is_full || status == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE) {
+        return fmt::format(
+            "a message of {} bytes is too large for the client; raise {} in a --kafka-config "
+            "file, or make the row smaller",
+            message.value.size(), is_full ? "queue.buffering.max.kbytes" : "message.max.bytes");
+      }
+      flush();
+      client_.fail("write to topic " + address_.topic, status);
+    }
+    if (is_stamped) {
+      stamp_ = stamp;
+      transactions_->has_written();
+    }
+    return {};
+  }
+
+  KafkaAddress address_;
+  KafkaSettings settings_;
+  RowWriter writer_;
+  std::optional<size_t> key_;
+  std::optional<size_t> time_;
+  std::function<void(const BadRow&)> reject_;
+  std::function<void(const std::string&)> warn_;
+  std::shared_ptr<KafkaTransactions> transactions_;
+  TopicLimits limits_;
+  std::unique_ptr<KafkaClient> own_client_;
+  KafkaClient& client_;
+  KafkaHandle<rd_kafka_topic_t> topic_;
+  TextBuffer text_;
+  std::string stamp_;  // The last that was written.
+  bool has_warned_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> open_topic_sink(const SinkSpec& spec, const ArrowSchema& schema) {
+  return std::make_unique<TopicSink>(spec, schema);
+}
+
+}  // namespace flowjit::io

@@ -1,0 +1,36 @@
+#include "runtime/columns/batch.h"
+
+#include <cstring>
+
+namespace flowjit {
+namespace {
+
+bool bit_at(const void* bits, size_t index) {
+  return (static_cast<const uint8_t*>(bits)[index / 8] >> (index % 8) & 1) != 0;
+}
+
+}  // namespace
+
+Datum ColumnView::at(Type type, size_t row) const {
+  if (validity != nullptr && !bit_at(validity, bit_offset + row)) return {};
+  const auto* words = static_cast<const int64_t*>(values);
+  switch (type.kind) {
+    case TypeKind::Null:
+      return {};
+    case TypeKind::Bool:
+      return Datum::of_bool(bit_at(values, bit_offset + row));
+    case TypeKind::Float:
+      return Datum::of_float(static_cast<const double*>(values)[row]);
+    case TypeKind::Decimal: {
+      Int128 decimal = 0;
+      std::memcpy(&decimal, words + 2 * row, sizeof decimal);
+      return Datum::of_decimal(decimal);
+    }
+    case TypeKind::String:
+      return Datum::of_text({text + words[row], static_cast<size_t>(words[row + 1] - words[row])});
+    default:
+      return Datum::of_int(words[row]);
+  }
+}
+
+}  // namespace flowjit

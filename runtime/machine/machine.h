@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+#include "runtime/engine.h"
+#include "runtime/operators/spec.h"
+
+namespace flowjit::operators {
+
+class KeyShare;
+
+// Gives an input's loops, compiling each when it is first asked for. Threads may share it.
+class LoopSource {
+ public:
+  virtual ~LoopSource() = default;
+  virtual Loop loop(size_t input, LoopKind kind) const = 0;
+  // The columns to which the input's Fitted loop is fitted: those that were offered first.
+  virtual NullColumns fit(size_t input, NullColumns offered) const = 0;
+};
+
+// The engine that runs generated code. `spec` and `loops` must outlive it.
+std::unique_ptr<Engine> start_machine(const MachineSpec& spec, const LoopSource& loops,
+                                      Effects& effects, KeyShare* share = nullptr);
+
+}  // namespace flowjit::operators

@@ -1,0 +1,76 @@
+#include <type_traits>
+
+#include "runtime/machine/primitives.h"
+#include "runtime/operators/stage.h"
+
+namespace flowjit::primitives {
+namespace {
+
+template <typename T>
+constexpr Abi abi_of() {
+  if constexpr (std::is_void_v<T>) {
+    return Abi::Void;
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return Abi::Bool;
+  } else if constexpr (std::is_same_v<T, int64_t>) {
+    return Abi::Int;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return Abi::Float;
+  } else {
+    static_assert(std::is_pointer_v<T>);
+    return Abi::Pointer;
+  }
+}
+
+template <auto kFunction>
+struct Guarded;
+
+template <typename Result, typename... Arguments, Result (*kFunction)(Stage&, Arguments...)>
+struct Guarded<kFunction> {
+  static Result call(Stage& stage, Arguments... arguments) noexcept {
+    try {
+      return kFunction(stage, arguments...);
+    } catch (...) {
+      stage.environment().failure = std::current_exception();
+      stage.environment().context->failed = 1;
+      return Result();
+    }
+  }
+
+  static Primitive describe(std::string_view name, bool is_timed) {
+    return {name,
+            reinterpret_cast<const void*>(kFunction),
+            reinterpret_cast<const void*>(&call),
+            abi_of<Result>(),
+            {Abi::Pointer, abi_of<Arguments>()...},
+            is_timed};
+  }
+};
+
+}  // namespace
+
+std::span<const Primitive> table() {
+#define FLOWJIT_PLAIN(name) Guarded<&(name)>::describe("flowjit." #name, false)
+#define FLOWJIT_TIMED(name) Guarded<&(name)>::describe("flowjit." #name, true)
+  static const std::vector<Primitive> kTable{
+      FLOWJIT_PLAIN(evaluate),       FLOWJIT_PLAIN(try_evaluate),    FLOWJIT_PLAIN(reject),
+      FLOWJIT_PLAIN(reject_time),    FLOWJIT_PLAIN(epoch_time),      FLOWJIT_PLAIN(exact_mean),
+      FLOWJIT_PLAIN(keep_text),      FLOWJIT_PLAIN(release_scratch), FLOWJIT_PLAIN(assign_text),
+      FLOWJIT_PLAIN(release_record), FLOWJIT_PLAIN(grow_ring),       FLOWJIT_PLAIN(collect),
+      FLOWJIT_PLAIN(uncollect),      FLOWJIT_PLAIN(absorb),          FLOWJIT_PLAIN(summarize),
+      FLOWJIT_PLAIN(collect_row),    FLOWJIT_PLAIN(collected_row),   FLOWJIT_PLAIN(find_key),
+      FLOWJIT_PLAIN(insert_key),     FLOWJIT_PLAIN(forget_entry),    FLOWJIT_PLAIN(create_ranked),
+      FLOWJIT_PLAIN(make_room),      FLOWJIT_PLAIN(append_text),     FLOWJIT_PLAIN(find_window),
+      FLOWJIT_TIMED(late_row),       FLOWJIT_TIMED(insert_entry),    FLOWJIT_TIMED(advance),
+      FLOWJIT_TIMED(locate_windows), FLOWJIT_TIMED(carry_fill),      FLOWJIT_TIMED(place_session),
+      FLOWJIT_TIMED(set_timer),      FLOWJIT_TIMED(cancel_timer),    FLOWJIT_TIMED(cancel_timers),
+      FLOWJIT_TIMED(hold_reordered), FLOWJIT_TIMED(hold_joined),     FLOWJIT_TIMED(hold_asof),
+      FLOWJIT_TIMED(add_ranked),     FLOWJIT_PLAIN(take_turn),       FLOWJIT_PLAIN(time_leapt),
+      FLOWJIT_PLAIN(add_to_history), FLOWJIT_TIMED(answer_early),    FLOWJIT_TIMED(prepare_answer),
+  };
+#undef FLOWJIT_PLAIN
+#undef FLOWJIT_TIMED
+  return kTable;
+}
+
+}  // namespace flowjit::primitives

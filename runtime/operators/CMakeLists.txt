@@ -1,0 +1,1 @@
+flowjit_library(flowjit_operators flowjit_state)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "runtime/operators/grid_stage.h"
+
+namespace flowjit::operators {
+
+// Tumble, hop and cumulate in general: state for each key and window.
+class AlignedWindows final : public GridStage {
+ public:
+  AlignedWindows(Environment& environment, size_t index, const AlignedSpec& spec)
+      : GridStage(environment, index, spec.entry), windows_(spec) {}
+
+  bool aim_at_open(int64_t time) override {
+    return windows_.grid.kind == WindowGrid::Kind::Tumble && aim_among(ahead_, time);
+  }
+  bool locate(int64_t time) override;
+  // For `fill`: gives the entry's key an entry in the first window after `time`, if its latest row
+  // is recent enough.
+  void carry_fill(const std::byte* record, int64_t time);
+
+ private:
+  state::KeyTable& table_of(Bounds window) override;
+  int64_t next_window_due() const override;
+  void run_window_due(int64_t now) override;
+  void count_usage(StageUsage& usage) const override;
+  void save_state(state::SnapshotWriter& writer) const override;
+  void restore_state(state::SnapshotReader& reader) override;
+
+  int64_t closing_time(Bounds window) const { return window.end - 1 + entry_.lateness; }
+  void fill(state::KeyTable& window);
+  void close_first(Tables& tables);
+
+  const AlignedSpec& windows_;
+  Tables ahead_;   // The watermark has not reached their window_last.
+  Tables behind_;  // It has, and they wait out their lateness.
+  std::vector<Bounds> covering_;
+  std::vector<state::TableView*> current_;
+};
+
+}  // namespace flowjit::operators

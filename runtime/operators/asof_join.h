@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/operators/stage.h"
+#include "runtime/state/key_table.h"
+#include "runtime/state/row_queue.h"
+
+namespace flowjit::operators {
+
+// Takes both sides in time order, right rows first among equals. A right row waits out the least
+// distance and then becomes its key's latest, and a left row looks that up.
+class AsofJoin final : public Stage {
+ public:
+  AsofJoin(Environment& environment, size_t index, const AsofSpec& spec)
+      : Stage(environment, index),
+        join_(spec),
+        waiting_{{{spec.rows[0], meter_}, {spec.rows[1], meter_}}},
+        latest_(spec.latest, meter_) {
+    cursor_.table = &latest_;
+  }
+
+  // These two return the row for the caller to fill.
+  std::byte* hold(size_t side, int64_t time) {
+    wake_by(side == 0 ? time : ripe_at(time));
+    if (side == 0) cursor_.early_deadline = std::min(cursor_.early_deadline, early_deadline(time));
+    return waiting_[side].push(time);
+  }
+  std::byte* add_to_history(std::byte* entry, int64_t time);
+
+  // Whether a left row that has just come can be given without being held. If so, its right rows
+  // are in the table.
+  bool prepare_answer(int64_t time);
+  // Gives the left rows that both sides are past, although the stage's own watermark is not.
+  void answer_early();
+  // The right side's coming watermark is kept, and saved, as the cursor's `greatest`.
+  void look_ahead(int64_t watermark) {
+    cursor_.greatest = std::max(cursor_.greatest, watermark);
+    if (watermark >= cursor_.early_deadline) answer_early();
+  }
+
+ private:
+  int64_t next_due() const override { return std::min(waiting_[0].next_time(), next_ripe()); }
+  void run_due(int64_t now) override;
+  void finish() override;
+  void count_usage(StageUsage& usage) const override;
+  void save_state(state::SnapshotWriter& writer) const override;
+  void restore_state(state::SnapshotReader& reader) override;
+
+  // The earliest left time that a right row can meet.
+  int64_t ripe_at(int64_t time) const {
+    return join_.least_distance == 0 && join_.least_units == 0 ? time : delayed(time);
+  }
+  int64_t next_ripe() const {
+    return waiting_[1].next_time() == kAfterAll ? kAfterAll : ripe_at(waiting_[1].next_time());
+  }
+  int64_t early_deadline(int64_t time) const;
+  int64_t delayed(int64_t time) const;
+  bool is_past(int64_t time) const;
+  void admit_right_rows(int64_t now);
+  void give_left_row();
+  void forget_old_keys();
+
+  const AsofSpec& join_;
+  std::array<state::RowQueue, 2> waiting_;
+  state::KeyTable latest_;
+
+  // Where there is a tolerance.
+  int64_t oldest_useful_ = kBeforeAll;
+  size_t most_keys_ = 0;
+  size_t rows_since_sweep_ = 0;
+};
+
+}  // namespace flowjit::operators

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "runtime/operators/triggered_stage.h"
+
+namespace flowjit::operators {
+
+// A stage whose windows are the same for all keys. Each stretch of time has a table of its own, so
+// a row probes by key alone, and one timer closes a whole table.
+class GridStage : public TriggeredStage {
+ public:
+  GridStage(Environment& environment, size_t index, const Entry& entry)
+      : TriggeredStage(environment, index, entry, /*is_global=*/false) {}
+
+  // Points the cursor at the table of `time`, if that needs no look at the watermark.
+  virtual bool aim_at_open(int64_t time) = 0;
+  // Otherwise, opens the windows of `time`. False if they have all closed: the row is late.
+  virtual bool locate(int64_t time) = 0;
+
+ protected:
+  using Tables = std::map<Bounds, std::unique_ptr<state::KeyTable>>;
+
+  state::KeyTable& open(Tables& tables, Bounds bounds, const state::Layout& layout) {
+    if (const auto found = tables.find(bounds); found != tables.end()) return *found->second;
+    auto table = spare_ ? std::move(spare_) : std::make_unique<state::KeyTable>(layout, meter_);
+    table->start = bounds.start;
+    table->end = bounds.end;
+    return *tables.emplace(bounds, std::move(table)).first->second;
+  }
+
+  // Among tables that do not overlap.
+  bool aim_among(const Tables& tables, int64_t time) {
+    const auto found = tables.upper_bound({time, kAfterAll});
+    if (found == tables.end() || found->first.start > time) return false;
+    aim(found->first, found->second.get());
+    return true;
+  }
+
+  void aim(Bounds times, state::KeyTable* table) {
+    cursor_.from = times.start;
+    cursor_.width = static_cast<uint64_t>(times.end - times.start);
+    cursor_.table = table;
+  }
+
+  // The next table will probably need as much room as this one, so it takes over its memory.
+  void discard_first(Tables& tables) {
+    spare_ = std::move(tables.begin()->second);
+    tables.erase(tables.begin());
+    if (spare_->is_oversized()) spare_->shrink();
+    spare_->clear();
+    aim({}, nullptr);
+  }
+
+  void finish() override { spare_.reset(); }
+
+ private:
+  std::unique_ptr<state::KeyTable> spare_;
+};
+
+}  // namespace flowjit::operators

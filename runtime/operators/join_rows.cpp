@@ -1,0 +1,120 @@
+#include "runtime/operators/join_rows.h"
+
+#include <utility>
+
+namespace flowjit::operators {
+
+using state::Ref;
+
+JoinRows::JoinRows(Environment& environment, size_t index, const JoinSpec& spec)
+    : Stage(environment, index),
+      join_(spec),
+      keys_(spec.keys, meter_),
+      rows_{{{spec.sides[0].row, meter_}, {spec.sides[1].row, meter_}}} {
+  cursor_.table = &keys_;
+  cursor_.rows[0] = &rows_[0];
+  cursor_.rows[1] = &rows_[1];
+}
+
+std::byte* JoinRows::hold(size_t side, const std::byte* key, int64_t time) {
+  const Ref ref = rows_[side].create();
+  std::byte* const row = rows_[side].at(ref);
+  join_.sides[side].time.in(row) = time;
+  join_.sides[side].serial.in(row) = ++cursor_.arrivals;
+  append(side, keys_.find_or_insert(key), ref);
+  return row;
+}
+
+void JoinRows::append(size_t side, Ref key, Ref ref) {
+  const JoinSpec::Side& list = join_.sides[side];
+  std::byte* const row = rows_[side].at(ref);
+  const Ref previous = std::exchange(list.last.in<Ref>(keys_.at(key)), ref);
+  list.key.in<Ref>(row) = key;
+  list.previous.in<Ref>(row) = previous;
+  (previous == 0 ? list.first.in<Ref>(keys_.at(key))
+                 : list.next.in<Ref>(rows_[side].at(previous))) = ref;
+  if (!list.lifetime) return;
+  const int64_t expiry = list.time.in(row) + *list.lifetime;
+  expiries_[side].push({expiry, list.serial.in(row), ref});
+  wake_by(expiry);
+}
+
+void JoinRows::remove(size_t side, Ref ref) {
+  const JoinSpec::Side& list = join_.sides[side];
+  state::RecordPool& rows = rows_[side];
+  const Ref key = list.key.in<Ref>(rows.at(ref));
+  const Ref previous = list.previous.in<Ref>(rows.at(ref));
+  const Ref next = list.next.in<Ref>(rows.at(ref));
+  std::byte* const entry = keys_.at(key);
+  (previous == 0 ? list.first.in<Ref>(entry) : list.next.in<Ref>(rows.at(previous))) = next;
+  (next == 0 ? list.last.in<Ref>(entry) : list.previous.in<Ref>(rows.at(next))) = previous;
+  rows.free(ref);
+  if (join_.sides[0].first.in<Ref>(entry) == 0 && join_.sides[1].first.in<Ref>(entry) == 0) {
+    keys_.erase(key);
+  }
+}
+
+void JoinRows::give_if_unmatched(Ref ref) {
+  std::byte* const row = rows_[0].at(ref);
+  if (join_.matched.exists() && join_.matched.in<uint8_t>(row) == 0) {
+    run(Hook::Row, row, join_.sides[0].time.in(row));
+  }
+}
+
+int64_t JoinRows::next_due() const {
+  return std::min(expiries_[0].next_time(), expiries_[1].next_time());
+}
+
+void JoinRows::run_due(int64_t now) {
+  const size_t side = expiries_[0].next_time() == now ? 0 : 1;
+  const Ref ref = expiries_[side].pop().ref;
+  if (side == 0) give_if_unmatched(ref);
+  remove(side, ref);
+}
+
+void JoinRows::finish() {
+  if (join_.matched.exists()) {
+    for (const Ref ref : rows_[0].live_in_order(join_.sides[0].serial)) give_if_unmatched(ref);
+  }
+  keys_.shrink();
+  for (state::RecordPool& rows : rows_) rows.shrink();
+}
+
+void JoinRows::count_usage(StageUsage& usage) const {
+  for (size_t side = 0; side < 2; ++side) {
+    usage.keys += rows_[side].size();
+    usage.timers += expiries_[side].size();
+    usage.bytes += expiries_[side].bytes();
+  }
+}
+
+void JoinRows::save_state(state::SnapshotWriter& writer) const {
+  join_.keys.save_shape(writer);
+  for (size_t side = 0; side < 2; ++side) {
+    const JoinSpec::Side& list = join_.sides[side];
+    list.row.save_shape(writer);
+    writer.count(rows_[side].size());
+    for (const Ref ref : rows_[side].live_in_order(list.serial)) {
+      join_.keys.save(keys_.at(list.key.in<Ref>(rows_[side].at(ref))), writer);
+      list.row.save(rows_[side].at(ref), writer);
+    }
+  }
+}
+
+void JoinRows::restore_state(state::SnapshotReader& reader) {
+  join_.keys.check_shape(reader);
+  state::RecordPool loaded(join_.keys, meter_);
+  for (size_t side = 0; side < 2; ++side) {
+    join_.sides[side].row.check_shape(reader);
+    for (size_t left = reader.count(); left > 0; --left) {
+      std::byte* const key = loaded.at(loaded.create());
+      join_.keys.load(key, reader, meter_);
+      const Ref ref = rows_[side].create();
+      join_.sides[side].row.load(rows_[side].at(ref), reader, meter_);
+      append(side, keys_.find_or_insert(key), ref);
+      loaded.clear();
+    }
+  }
+}
+
+}  // namespace flowjit::operators

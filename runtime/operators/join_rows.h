@@ -1,0 +1,40 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/operators/stage.h"
+#include "runtime/state/due_queue.h"
+#include "runtime/state/key_table.h"
+
+namespace flowjit::operators {
+
+// The rows that a join keeps: for each key and side a list in arrival order, which generated code
+// walks.
+class JoinRows final : public Stage {
+ public:
+  JoinRows(Environment& environment, size_t index, const JoinSpec& spec);
+
+  // Returns the row for the caller to fill.
+  std::byte* hold(size_t side, const std::byte* key, int64_t time);
+
+ private:
+  int64_t next_due() const override;
+  void run_due(int64_t now) override;
+  void finish() override;
+  void count_usage(StageUsage& usage) const override;
+  void save_state(state::SnapshotWriter& writer) const override;
+  void restore_state(state::SnapshotReader& reader) override;
+
+  void append(size_t side, state::Ref key, state::Ref ref);
+  void remove(size_t side, state::Ref ref);
+  void give_if_unmatched(state::Ref ref);
+
+  const JoinSpec& join_;
+  state::KeyTable keys_;
+  std::array<state::RecordPool, 2> rows_;
+  std::array<state::DueQueue, 2> expiries_;
+};
+
+}  // namespace flowjit::operators

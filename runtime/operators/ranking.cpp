@@ -1,0 +1,175 @@
+#include "runtime/operators/ranking.h"
+
+#include <algorithm>
+
+#include "runtime/state/collection.h"
+
+namespace flowjit::operators {
+namespace {
+
+using state::Ref;
+
+// Without a window, all rows are ranked together at the end of input.
+constexpr Bounds kWholeInput{kAfterAll, kBeforeAll};
+
+}  // namespace
+
+Bounds Ranking::window_of(const std::byte* row) const {
+  return ranking_.end.exists() ? Bounds{ranking_.end.in(row), ranking_.start.in(row)} : kWholeInput;
+}
+
+const std::string& Ranking::identity(const std::vector<state::Field>& keys, const std::byte* row) {
+  identity_.clear();
+  for (const state::Field& key : keys) state::append_identity(identity_, key.type, key.read(row));
+  return identity_;
+}
+
+int Ranking::order(Ref a, Ref b) const {
+  for (const auto& [field, descending] : ranking_.order) {
+    const Datum left = field.read(rows_.at(a));
+    const Datum right = field.read(rows_.at(b));
+    const int sign = compare(field.type, left, right);
+    if (sign != 0) return descending && !left.null && !right.null ? -sign : sign;
+  }
+  return 0;
+}
+
+std::byte* Ranking::create_row() {
+  std::byte* const row = rows_.at(rows_.create());
+  ranking_.serial.in(row) = ranking_.group_serial.in(row) = ++cursor_.arrivals;
+  return row;
+}
+
+void Ranking::add(std::byte* row) {
+  const Ref ref = rows_.ref_of(row);
+  Group& group = windows_[window_of(row)][identity(ranking_.group_keys, row)];
+  if (group.serial == 0) group.serial = ranking_.group_serial.in(row);
+  ranking_.group_serial.in(row) = group.serial;
+  wake_by(next_due());
+
+  const auto count = static_cast<size_t>(ranking_.count);
+  if (ranking_.replaces) {
+    record_firing(ref);
+  } else if (group.kept >= count) {
+    const int sign = count == 0 ? 1 : order(ref, group.rows[count - 1]);
+    if (sign > 0 || (sign == 0 && !ranking_.with_ties)) {
+      rows_.free(ref);
+      return;
+    }
+  }
+  group.rows.push_back(ref);
+  if (!ranking_.replaces && group.rows.size() / 2 >= std::max(count, group.kept)) cut(group);
+}
+
+void Ranking::record_firing(Ref ref) {
+  const std::byte* const row = rows_.at(ref);
+  const Bounds window = window_of(row);
+  const int64_t pane = ranking_.pane.exists() ? ranking_.pane.in(row) : ranking_.serial.in(row);
+  std::vector<Firing>& firings = firings_[identity(ranking_.firing_keys, row)];
+  if (firings.empty() || firings.back().window != window || firings.back().pane != pane) {
+    std::erase_if(firings, [&](const Firing& old) {
+      const bool covers = window.start <= old.window.start && old.window.end <= window.end;
+      if (ranking_.merges ? !covers : old.window != window) return false;
+      for (const Ref replaced : old.rows) ranking_.serial.in(rows_.at(replaced)) = 0;
+      return true;
+    });
+    firings.push_back({window, pane, {}});
+  }
+  firings.back().rows.push_back(ref);
+
+  // A window that fires early very often must not keep all of its old firings.
+  Group& group = windows_[window][identity(ranking_.group_keys, row)];
+  if (group.rows.size() > 2 * group.kept) {
+    drop_replaced(group);
+    group.kept = group.rows.size();
+  }
+}
+
+void Ranking::forget_firing(Ref ref) {
+  const auto firings = firings_.find(identity(ranking_.firing_keys, rows_.at(ref)));
+  if (firings == firings_.end()) return;
+  const Bounds window = window_of(rows_.at(ref));
+  std::erase_if(firings->second, [&](const Firing& firing) { return firing.window == window; });
+  if (firings->second.empty()) firings_.erase(firings);
+}
+
+void Ranking::drop_replaced(Group& group) {
+  std::erase_if(group.rows, [&](Ref ref) {
+    if (!is_replaced(ref)) return false;
+    rows_.free(ref);
+    return true;
+  });
+}
+
+void Ranking::cut(Group& group) {
+  std::vector<Ref>& rows = group.rows;
+  std::ranges::stable_sort(rows, [&](Ref a, Ref b) { return order(a, b) < 0; });
+  size_t kept = std::min(rows.size(), static_cast<size_t>(ranking_.count));
+  while (ranking_.with_ties && kept > 0 && kept < rows.size() &&
+         order(rows[kept - 1], rows[kept]) == 0) {
+    ++kept;
+  }
+  for (const Ref ref : std::span(rows).subspan(kept)) rows_.free(ref);
+  rows.resize(kept);
+  group.kept = kept;
+}
+
+void Ranking::give(Group& group, int64_t time) {
+  if (ranking_.replaces) {
+    drop_replaced(group);
+    for (const Ref ref : group.rows) forget_firing(ref);
+  }
+  cut(group);
+  int64_t rank = 0;
+  for (size_t index = 0; index < group.rows.size(); ++index) {
+    const bool is_tie =
+        ranking_.with_ties && index > 0 && order(group.rows[index - 1], group.rows[index]) == 0;
+    if (!is_tie) rank = static_cast<int64_t>(index) + 1;
+    run(Hook::Row, rows_.at(group.rows[index]), time, rank);
+  }
+  for (const Ref ref : group.rows) rows_.free(ref);
+}
+
+void Ranking::give_first(int64_t time) {
+  std::vector<Group*> groups;
+  for (auto& [key, group] : windows_.begin()->second) groups.push_back(&group);
+  std::ranges::sort(groups, {}, &Group::serial);
+  for (Group* group : groups) give(*group, time);
+  windows_.erase(windows_.begin());
+}
+
+int64_t Ranking::next_due() const {
+  return windows_.empty() || !ranking_.end.exists() ? kAfterAll : windows_.begin()->first.end - 1;
+}
+
+void Ranking::finish() {
+  if (!windows_.empty()) give_first(greatest_time());
+  rows_.shrink();
+}
+
+void Ranking::count_usage(StageUsage& usage) const {
+  constexpr size_t kNodeBytes = 128;
+  usage.keys = rows_.size();
+  usage.timers = ranking_.end.exists() ? windows_.size() : 0;
+  usage.bytes += rows_.size() * sizeof(Ref) + firings_.size() * kNodeBytes;
+  for (const auto& [window, groups] : windows_) usage.bytes += groups.size() * kNodeBytes;
+}
+
+void Ranking::save_state(state::SnapshotWriter& writer) const {
+  std::vector<Ref> refs = rows_.live_in_order(ranking_.serial);
+  std::erase_if(refs, [&](Ref ref) { return is_replaced(ref); });
+  ranking_.row.save_shape(writer);
+  writer.count(refs.size());
+  for (const Ref ref : refs) ranking_.row.save(rows_.at(ref), writer);
+}
+
+void Ranking::restore_state(state::SnapshotReader& reader) {
+  ranking_.row.check_shape(reader);
+  for (size_t left = reader.count(); left > 0; --left) {
+    std::byte* const row = rows_.at(rows_.create());
+    ranking_.row.load(row, reader, meter_);
+    add(row);
+  }
+}
+
+}  // namespace flowjit::operators

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "runtime/operators/stage.h"
+
+namespace flowjit::operators {
+
+// Sort and top. Unless a later firing can replace it, a row that cannot make the cut is let go.
+class Ranking final : public Stage {
+ public:
+  Ranking(Environment& environment, size_t index, const RankingSpec& spec)
+      : Stage(environment, index), ranking_(spec), rows_(spec.row, meter_) {}
+
+  // Generated code fills the new row between these two.
+  std::byte* create_row();
+  void add(std::byte* row);
+
+ private:
+  struct Group {
+    int64_t serial = 0;
+    std::vector<state::Ref> rows;
+    size_t kept = 0;  // This many at the front were left when it was last thinned.
+  };
+  struct Firing {
+    Bounds window;
+    int64_t pane = 0;
+    std::vector<state::Ref> rows;
+  };
+  using Groups = std::unordered_map<std::string, Group>;
+
+  int64_t next_due() const override;
+  void run_due(int64_t now) override { give_first(now); }
+  void finish() override;
+  void count_usage(StageUsage& usage) const override;
+  void save_state(state::SnapshotWriter& writer) const override;
+  void restore_state(state::SnapshotReader& reader) override;
+
+  Bounds window_of(const std::byte* row) const;
+  const std::string& identity(const std::vector<state::Field>& keys, const std::byte* row);
+  int order(state::Ref a, state::Ref b) const;
+  bool is_replaced(state::Ref ref) const { return ranking_.serial.in(rows_.at(ref)) == 0; }
+  void record_firing(state::Ref ref);
+  void forget_firing(state::Ref ref);
+  void drop_replaced(Group& group);
+  void cut(Group& group);
+  void give(Group& group, int64_t time);
+  void give_first(int64_t time);
+
+  const RankingSpec& ranking_;
+  state::RecordPool rows_;
+  std::map<Bounds, Groups> windows_;
+  std::unordered_map<std::string, std::vector<Firing>> firings_;  // By the window's key.
+  std::string identity_;
+};
+
+}  // namespace flowjit::operators

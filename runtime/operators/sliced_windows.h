@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "runtime/operators/grid_stage.h"
+
+namespace flowjit::operators {
+
+// Overlapping windows that fire only as they close. A row updates one slice. When a window ends,
+// the slices up to there join their keys' queues, which are two stacks: a window's total is the
+// suffix of its oldest slice merged with the back, however many slices it spans.
+class SlicedWindows final : public GridStage {
+ public:
+  SlicedWindows(Environment& environment, size_t index, const SlicedSpec& spec);
+
+  bool aim_at_open(int64_t time) override { return aim_among(slices_, time); }
+  bool locate(int64_t time) override;
+
+ private:
+  state::KeyTable& table_of(Bounds /*window*/) override { return queues_; }
+  int64_t next_window_due() const override { return next_ ? next_->end - 1 : kAfterAll; }
+  void run_window_due(int64_t now) override;
+  void finish() override;
+  void count_usage(StageUsage& usage) const override;
+  void save_state(state::SnapshotWriter& writer) const override;
+  void restore_state(state::SnapshotReader& reader) override;
+
+  void expect_slice(Bounds slice);
+  void enqueue(std::byte* queue, const std::byte* totals, int64_t start);
+  void restack(std::byte* queue);
+  void fire(std::byte* queue, Bounds window);
+  void evict(std::byte* queue, int64_t start);
+
+  const SlicedSpec& windows_;
+  const state::Layout& item_;
+  Tables slices_;
+  state::KeyTable queues_;
+  std::vector<state::Ref> order_;  // Of the queues' creation, in which they fire.
+  state::RecordPool firing_;
+  std::optional<Bounds> next_;  // The first open window that has rows.
+};
+
+}  // namespace flowjit::operators

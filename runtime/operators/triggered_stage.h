@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/operators/stage.h"
+#include "runtime/state/key_table.h"
+#include "runtime/state/timers.h"
+
+namespace flowjit::operators {
+
+enum class TimeDomain : uint8_t { Event, Processing };
+
+// A stage whose entries can have a trigger's timers. Timers at window_last and at the closing time
+// are not stored one by one: the first is a bit in the entry, and the second always runs.
+class TriggeredStage : public Stage {
+ public:
+  TriggeredStage(Environment& environment, size_t index, const Entry& entry, bool is_global)
+      : Stage(environment, index), entry_(entry), is_global_(is_global) {}
+
+  // `part` is a bit.
+  void set_timer(TimeDomain domain, std::byte* record, Bounds window, int64_t time, int64_t part,
+                 Span span);
+  void cancel_timer(TimeDomain domain, std::byte* record, Bounds window, int64_t time,
+                    int64_t part);
+  void cancel_timers(std::byte* record, Bounds window) { cancel_timers(owner_of(record, window)); }
+
+  int64_t next_clock_timer() const final { return clock_timers_.next_time(); }
+  void run_clock_timer() final;
+
+ protected:
+  using Owner = state::Timers::Owner;
+
+  virtual state::KeyTable& table_of(Bounds window) = 0;
+  virtual Bounds bounds_of(Owner owner) const { return {owner.table->end, owner.table->start}; }
+  // Like next_due and run_due, for the ends of windows.
+  virtual int64_t next_window_due() const = 0;
+  virtual void run_window_due(int64_t now) = 0;
+
+  // Runs the timers at window_last, if the window has any.
+  void reach_last(Owner owner);
+  // The caller then frees the entry.
+  void close(Owner owner, int64_t now);
+  void close(std::byte* record, Bounds window, int64_t now, size_t count = 1);
+  void cancel_timers(Owner owner);
+
+  void count_timers(StageUsage& usage) const;
+  void save_entry(const state::KeyTable& table, state::Ref ref,
+                  state::SnapshotWriter& writer) const;
+  // The entry is not yet in the table's index.
+  state::Ref load_entry(state::KeyTable& table, state::SnapshotReader& reader);
+
+  const Entry& entry_;
+
+ private:
+  int64_t next_due() const final;
+  void run_due(int64_t now) final;
+
+  Owner owner_of(std::byte* record, Bounds window);
+  state::Timers& timers(TimeDomain domain);
+  Bounds hook_bounds(Owner owner, int64_t now) const;
+  void run_handler(Hook hook, std::byte* record, Bounds window, int64_t now, int64_t parts);
+  bool is_shared_timer(Bounds window, int64_t time) const;
+
+  bool is_global_;
+  state::Timers event_timers_;
+  state::Timers clock_timers_;
+  Hook running_ = Hook::Count;
+  int64_t running_at_ = 0;
+};
+
+}  // namespace flowjit::operators

@@ -1,1 +1,0 @@
-flowjit_library(flowjit_stages flowjit_state)
