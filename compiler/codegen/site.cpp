@@ -13,7 +13,7 @@ namespace {
 
 using ir::Kind;
 
-Kind kind_of(primitives::Abi abi) {
+Kind passed_as(primitives::Abi abi) {
   constexpr std::array kKinds{Kind::Void, Kind::Bit, Kind::Word, Kind::Float, Kind::Pointer};
   return kKinds.at(static_cast<size_t>(abi));
 }
@@ -56,9 +56,9 @@ ir::Value Site::call_primitive(const void* function, std::vector<ir::Value> argu
   const primitives::Primitive& primitive =
       *std::ranges::find(primitives::table(), function, &primitives::Primitive::function);
   if (primitive.is_timed) settle_time();
-  ir::Signature signature{kind_of(primitive.result)};
+  ir::Signature signature{passed_as(primitive.result)};
   for (const primitives::Abi abi : primitive.parameters)
-    signature.parameters.push_back(kind_of(abi));
+    signature.parameters.push_back(passed_as(abi));
   arguments.insert(arguments.begin(),
                    cursor(offsetof(operators::Cursor, stage)).load(Kind::Pointer));
   const ir::Value result = code_->call(primitive.name, signature, arguments);
