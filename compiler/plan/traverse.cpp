@@ -256,6 +256,16 @@ size_t index_of(const Plan& plan, StageId stage) {
   return std::ranges::find(plan.stages, stage, &Stage::id) - plan.stages.begin();
 }
 
+std::vector<size_t> positions_by_id(const Plan& plan) {
+  std::vector<size_t> positions;
+  for (size_t position = 0; position < plan.stages.size(); ++position) {
+    const StageId id = plan.stages[position].id;
+    if (id >= positions.size()) positions.resize(id + 1, plan.stages.size());
+    positions[id] = position;
+  }
+  return positions;
+}
+
 std::vector<size_t> readers_of(const Plan& plan, StageId stage) {
   std::vector<size_t> readers;
   for (size_t i = 0; i < plan.stages.size(); ++i) {

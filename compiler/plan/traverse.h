@@ -50,6 +50,8 @@ std::vector<ColumnId> columns_defined(const Operation& operation, const Plan& pl
 
 // The position in Plan::stages, or its size if there is no such stage.
 size_t index_of(const Plan& plan, StageId stage);
+// The same for every stage at once, for use in a loop.
+std::vector<size_t> positions_by_id(const Plan& plan);
 // The positions of the stages that read any of its ports, once for each edge.
 std::vector<size_t> readers_of(const Plan& plan, StageId stage);
 
