@@ -1,6 +1,8 @@
-flowjit_test(properties_test flowjit flowjit_runtime)
+flowjit_test(properties_test flowjit flowjit_check flowjit_optimize flowjit_runtime)
 # Here the work is in the test's own code.
 target_compile_options(properties_test PRIVATE -O1)
 if(FLOWJIT_SANITIZE)
   target_compile_definitions(properties_test PRIVATE FLOWJIT_SANITIZED)
 endif()
+# flowjit::Query is both the checker's and the C++ wrapper's.
+set_source_files_properties(verify_plan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -9,6 +9,7 @@
 #include "tests/properties/compare.h"
 #include "tests/properties/families.h"
 #include "tests/properties/sanitized.h"
+#include "tests/properties/verify_plan.h"
 
 namespace flowjit::properties {
 namespace {
@@ -72,6 +73,7 @@ std::string check_engine(const Program& program, const Scenario& scenario, const
 // Returns whether the interpreter ran any of them to its end and gave rows.
 bool check_scenarios(std::span<const Scenario> scenarios, uint64_t seed) {
   const Program interpreted = compile(scenarios[0], Engine::Interpreter);
+  verify_plan(scenarios[0]);
   const std::pair<const char*, Program> programs[] = {
       {"off", compile(scenarios[0], Engine::Unoptimized)},
       {"on", compile(scenarios[0], Engine::Optimized)}};
@@ -109,7 +111,7 @@ TEST_P(Engines, Agree) {
     const std::vector<Scenario> scenarios = family.generate(random);
     try {
       fruitful += check_scenarios(scenarios, seed) ? 1 : 0;
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
       ADD_FAILURE() << "FLOWJIT_SEED=" << seed << ": " << error.what() << "\n"
                     << scenarios[0].query;
     }

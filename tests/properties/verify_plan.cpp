@@ -1,0 +1,22 @@
+#include "tests/properties/verify_plan.h"
+
+#include <stdexcept>
+
+#include "compiler/check/query.h"
+#include "compiler/optimize/optimize.h"
+
+namespace flowjit::properties {
+
+void verify_plan(const Scenario& scenario) {
+  const Query query = parse_query({.file_name = "query", .text = scenario.query});
+  CheckOptions options;
+  options.schemas.assign(query.inputs.size(), Schema{.open = true});
+  for (const Output& output : scenario.outputs) {
+    if (!output.name.empty()) options.outputs.push_back(output.name);
+  }
+  CheckedQuery checked = check_query(with_precision_of_inputs(query, options), options);
+  if (!checked.plan) throw std::logic_error(checked.diagnostics.at(0).message);
+  optimize::run_passes(*checked.plan, {.verify = true});
+}
+
+}  // namespace flowjit::properties

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "tests/properties/scenario.h"
+
+namespace flowjit::properties {
+
+// Runs the optimizer's passes on the query, and throws std::logic_error if one breaks its plan.
+void verify_plan(const Scenario& scenario);
+
+}  // namespace flowjit::properties
