@@ -32,7 +32,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS flowjit EXPORT flowjit)
 install(TARGETS flowjit_cli)
-install(DIRECTORY include/flowjit TYPE INCLUDE PATTERN tools.h EXCLUDE)
+install(DIRECTORY include/flowjit TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/flowjit)

@@ -1,14 +1,18 @@
 find_package(ZLIB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(flowjit SHARED ${sources})
+# For our own hosts, which need more than the C interface and so have this code inside them.
+flowjit_library(flowjit_embed flowjit_check flowjit_optimize flowjit_interpret flowjit_jit
+                ZLIB::ZLIB)
+target_include_directories(flowjit_embed PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(flowjit_embed PRIVATE FLOWJIT_VERSION="${PROJECT_VERSION}")
+
+# For all others.
+add_library(flowjit SHARED $<TARGET_OBJECTS:flowjit_embed>)
 add_library(flowjit::flowjit ALIAS flowjit)
 target_include_directories(flowjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                           $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                           $<INSTALL_INTERFACE:include>)
-target_link_libraries(flowjit PRIVATE flowjit_check flowjit_optimize flowjit_interpret flowjit_jit
-                                      ZLIB::ZLIB)
-target_compile_definitions(flowjit PRIVATE FLOWJIT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(flowjit PRIVATE flowjit_embed)
 
 # LLVM stays private, so that a process can hold another copy of it. The rest shortens
 # the time that the library takes to load.

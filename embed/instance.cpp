@@ -234,20 +234,20 @@ flowjit_status flowjit_restore(flowjit_instance* instance, flowjit_text snapshot
   });
 }
 
-void flowjit_tools_set_tracer(flowjit_instance* instance, const tools::Tracer& tracer) {
+void embed::set_tracer(flowjit_instance* instance, const Tracer& tracer) {
   instance->settings.tracer = tracer;
 }
 
-void flowjit_tools_set_row_namer(flowjit_instance* instance, const tools::RowNamer& namer) {
+void embed::set_row_namer(flowjit_instance* instance, const RowNamer& namer) {
   instance->settings.row_namer = namer;
 }
 
-void flowjit_tools_report_silences(flowjit_instance* instance, size_t input,
-                                   std::span<const std::optional<Silence>> silences) {
+void embed::report_silences(flowjit_instance* instance, size_t input,
+                            std::span<const std::optional<Silence>> silences) {
   instance->run->merger().report_silences(input, silences);
 }
 
-bool flowjit_tools_holds_others_back(flowjit_instance* instance, size_t input, size_t partition) {
+bool embed::holds_others_back(flowjit_instance* instance, size_t input, size_t partition) {
   const Merger& merger = instance->run->merger();
   return partition < merger.partitions(input) && merger.holds_others_back(input, partition);
 }

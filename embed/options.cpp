@@ -7,8 +7,8 @@
 #include "embed/arrow_schema.h"
 #include "embed/convert.h"
 #include "embed/snapshot.h"
+#include "embed/tools.h"
 #include "include/flowjit/frames.h"
-#include "include/flowjit/tools.h"
 
 namespace flowjit::embed {
 namespace {
@@ -218,10 +218,10 @@ void flowjit_options_set_categories(flowjit_options* options, size_t input, cons
   });
 }
 
-void flowjit_tools_select_test(flowjit_options* options, size_t test) {
+void embed::select_test(flowjit_options* options, size_t test) {
   change(options, [&] { options->query.test = test; });
 }
 
-void flowjit_tools_lend_threads(flowjit_options* options, const Threads& threads) {
+void embed::lend_threads(flowjit_options* options, const Threads& threads) {
   change(options, [&] { options->threads = threads; });
 }

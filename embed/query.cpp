@@ -6,8 +6,7 @@
 
 #include "compiler/plan/column_roles.h"
 #include "compiler/syntax/format.h"
-#include "compiler/syntax/text.h"
-#include "include/flowjit/tools.h"
+#include "embed/tools.h"
 
 namespace flowjit::embed {
 namespace {
@@ -88,6 +87,45 @@ CheckOptions ParsedQuery::check_options(const flowjit_options& options) const {
   return check;
 }
 
+flowjit_status parse_leniently(flowjit_text text, const flowjit_options* options,
+                               flowjit_query** query, flowjit_error** error) {
+  return guarded(error, [&] { *query = parse(text, read_options(options)).release(); });
+}
+
+flowjit_status format_text(const std::string& file_name, std::string& text, flowjit_error** error) {
+  return guarded(error, [&] {
+    Formatted result = format_query(file_name, text);
+    if (!result.diagnostics.empty()) {
+      throw query_failure(std::move(result.diagnostics),
+                          std::make_shared<SourceSet>(std::move(result.sources)));
+    }
+    text = std::move(result.text);
+  });
+}
+
+std::vector<std::string> words_to_complete() { return completion_words(); }
+
+std::vector<std::vector<ColumnRole>> input_roles(const flowjit_query* query,
+                                                 const flowjit_options* options) {
+  std::vector<std::vector<ColumnRole>> roles;
+  guarded(nullptr, [&] {
+    const ParsedQuery& parsed = *query->parsed;
+    const CheckOptions check = parsed.check_options(read_options(options));
+    const CheckedQuery checked = check_query(parsed.for_inputs(check), check);
+    if (checked.plan) roles = plan::input_roles(*checked.plan);
+  });
+  return roles;
+}
+
+const std::vector<TestBlock>& tests_of(const flowjit_query* query) {
+  return query->parsed->query.tests;
+}
+
+Place locate(const flowjit_query* query, Span span) {
+  const SourceSet& sources = *query->parsed->query.sources;
+  return {sources.place(span), sources.excerpt(span)};
+}
+
 }  // namespace flowjit::embed
 
 using namespace flowjit;
@@ -120,56 +158,4 @@ flowjit_status flowjit_check(const flowjit_query* query, const flowjit_options* 
     CheckedQuery checked = check_query(parsed.for_inputs(check), check);
     throw query_failure(std::move(checked.diagnostics), parsed.query.sources);
   });
-}
-
-flowjit_status flowjit_tools_parse_leniently(flowjit_text text, const flowjit_options* options,
-                                             flowjit_query** query, flowjit_error** error) {
-  return guarded(error, [&] { *query = parse(text, read_options(options)).release(); });
-}
-
-flowjit_status flowjit_tools_format(const std::string& file_name, const std::string& text,
-                                    std::string& formatted, flowjit_error** error) {
-  return guarded(error, [&] {
-    Formatted result = format_query(file_name, text);
-    if (!result.diagnostics.empty()) {
-      throw query_failure(std::move(result.diagnostics),
-                          std::make_shared<SourceSet>(std::move(result.sources)));
-    }
-    formatted = std::move(result.text);
-  });
-}
-
-void flowjit_tools_completion_words(std::vector<std::string>& words) { words = completion_words(); }
-
-void flowjit_tools_fold_case(std::string_view name, std::string& folded) {
-  folded = fold_case(name);
-}
-
-void flowjit_tools_suggest(std::string_view word, const std::vector<std::string>& candidates,
-                           std::string& hint) {
-  hint = syntax::suggest(word, candidates);
-}
-
-void flowjit_tools_canonical_form(const flowjit_query* query, std::vector<std::string>& items) {
-  items = canonical_form(query->parsed->query);
-}
-
-void flowjit_tools_input_roles(const flowjit_query* query, const flowjit_options* options,
-                               std::vector<std::vector<ColumnRole>>& roles) {
-  roles.clear();
-  guarded(nullptr, [&] {
-    const ParsedQuery& parsed = *query->parsed;
-    const CheckOptions check = parsed.check_options(read_options(options));
-    const CheckedQuery checked = check_query(parsed.for_inputs(check), check);
-    if (checked.plan) roles = plan::input_roles(*checked.plan);
-  });
-}
-
-void flowjit_tools_tests(const flowjit_query* query, std::vector<TestBlock>& tests) {
-  tests = query->parsed->query.tests;
-}
-
-void flowjit_tools_locate(const flowjit_query* query, Span span, tools::Place& place) {
-  const SourceSet& sources = *query->parsed->query.sources;
-  place = {sources.place(span), sources.excerpt(span)};
 }

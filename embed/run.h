@@ -11,7 +11,7 @@
 #include "embed/late_advice.h"
 #include "embed/merger.h"
 #include "embed/results.h"
-#include "include/flowjit/tools.h"
+#include "embed/tools.h"
 
 namespace flowjit::embed {
 
@@ -23,8 +23,8 @@ struct RunSettings {
   size_t memory_limit = 0;
   Threads threads;
   Receiver receiver;
-  tools::Tracer tracer;
-  tools::RowNamer row_namer;
+  Tracer tracer;
+  RowNamer row_namer;
 };
 
 struct Reject {

@@ -9,3 +9,5 @@ flowjit_library(flowjit_io flowjit_base simdjson::simdjson ZLIB::ZLIB Iconv::Ico
                 PkgConfig::io_libraries Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(flowjit_io PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(flowjit_io PRIVATE ${rdkafka_INCLUDE_DIRS})
+
+flowjit_add_folders()

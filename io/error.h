@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace flowjit::io {
 
@@ -21,5 +22,17 @@ class Error : public std::runtime_error {
  private:
   Kind kind_;
 };
+
+struct UsageError : Error {
+  explicit UsageError(const std::string& message) : Error(message, Kind::Usage) {}
+};
+
+// Whether this is a write to a pipe whose reader has gone.
+inline bool is_closed_pipe(const std::exception& error) {
+  const auto* ours = dynamic_cast<const Error*>(&error);
+  const auto* system_error = dynamic_cast<const std::system_error*>(&error);
+  return (ours != nullptr && ours->kind() == Error::Kind::ClosedPipe) ||
+         (system_error != nullptr && system_error->code() == std::errc::broken_pipe);
+}
 
 }  // namespace flowjit::io

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -80,7 +81,7 @@ struct SourceSpec {
   // With checkpoints, how the paths start of the files that keep what has been taken from a pipe.
   std::string spool;
   // Whether a signal has come, which may also have stopped a pipe's writer within a row.
-  bool (*is_interrupted)() = [] { return false; };
+  std::function<bool()> is_interrupted = [] { return false; };
   Workers* workers = nullptr;  // Must outlive the source.
 };
 

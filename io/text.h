@@ -41,6 +41,17 @@ inline std::string_view take_digits(std::string_view& text) {
   return digits;
 }
 
+template <typename Strings>
+std::string joined(const Strings& items, std::string_view separator = ", ") {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text.append(before).append(item);
+    before = separator;
+  }
+  return text;
+}
+
 // Eight bytes, the first one lowest.
 inline uint64_t load_word(const char* at) {
   static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "hosts/cli/signals.h"
 #include "io/formats/escape.h"
 
 namespace flowjit::cli {
@@ -33,9 +34,9 @@ void show_labelled(Colour colour, std::string_view label, std::string_view messa
   const std::string time = Clock::now() < times_from.load()
                                ? ""
                                : fmt::format("{:%FT%TZ} ", fmt::gmtime(std::time(nullptr)));
-  write_stderr(
-      fmt::format("{}{} {}\n", time, paint(STDERR_FILENO, colour, label), printable(message)),
-      false);
+  write_stderr(fmt::format("{}{} {}\n", time, paint(STDERR_FILENO, colour, label),
+                           io::printable_lines(message)),
+               false);
 }
 
 void paint_all(std::string& text, std::string_view label, Colour colour) {
@@ -45,7 +46,21 @@ void paint_all(std::string& text, std::string_view label, Colour colour) {
   }
 }
 
+class Console final : public job::Host {
+ public:
+  void show_note(std::string_view message) override { cli::show_note(message); }
+  void show_warning(std::string_view message) override { cli::show_warning(message); }
+  void show_error(std::string_view message) override { cli::show_error(message); }
+  void clear_status() override { show_status(""); }
+  bool is_asked_to_stop() const override { return StopSignals::received(); }
+};
+
 }  // namespace
+
+job::Host& console() {
+  static Console host;
+  return host;
+}
 
 bool is_terminal(int fd) { return ::isatty(fd) == 1; }
 
@@ -60,19 +75,10 @@ std::string paint(int fd, Colour colour, std::string_view text) {
   return fmt::format("\x1b[1;{}m{}\x1b[0m", static_cast<int>(colour), text);
 }
 
-std::string printable(std::string_view text) {
-  std::string result;
-  for (size_t end = 0; (end = text.find_first_of("\n\t")) != std::string_view::npos;) {
-    result += io::printable(text.substr(0, end)) + text[end];
-    text.remove_prefix(end + 1);
-  }
-  return result + io::printable(text);
-}
-
-bool show_text(std::string_view lines) { return write_stderr(printable(lines), false); }
+bool show_text(std::string_view lines) { return write_stderr(io::printable_lines(lines), false); }
 
 void show_diagnostics(std::string_view rendered) {
-  std::string text = printable(rendered);
+  std::string text = io::printable_lines(rendered);
   if (!text.empty() && text.back() != '\n') text += '\n';
   paint_all(text, "error:", Colour::Red);
   paint_all(text, "warning:", Colour::Yellow);

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "io/job/host.h"
+
 // Everything that goes to stderr. On a terminal it has colour, and one status line that makes way
 // for other text. Any thread may call these.
 namespace flowjit::cli {
@@ -15,8 +17,6 @@ int terminal_width(int fd);
 enum class Colour { Red = 31, Green = 32, Yellow = 33, Cyan = 36 };
 // `text` unchanged, unless `fd` is a terminal and NO_COLOR is not set.
 std::string paint(int fd, Colour colour, std::string_view text);
-// Spells out broken UTF-8, and control characters other than tabs and line feeds.
-std::string printable(std::string_view text);
 
 // False if stderr cannot be written.
 bool show_text(std::string_view lines);
@@ -29,5 +29,8 @@ void show_warning(std::string_view message);
 void show_note(std::string_view message);
 // Replaces the status line; an empty one removes it.
 void show_status(std::string_view line);
+
+// The console and the stop signals, as a job sees them.
+job::Host& console();
 
 }  // namespace flowjit::cli

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <stdexcept>
+
+#include "io/error.h"
 
 namespace flowjit::cli {
 
@@ -9,15 +10,7 @@ inline constexpr int kDone = 0;
 inline constexpr int kFailed = 1;    // Bad data, or a failure while running.
 inline constexpr int kWrongUse = 2;  // A wrong query or command line.
 
-// Ends the command with kWrongUse. Other exceptions end it with kFailed.
-struct UsageError : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-// Gives the command's exit status, having shown what it threw.
+// Gives the command's exit status, having shown what it threw. A usage error gives kWrongUse.
 int guarded(const std::function<int()>& command);
-
-// Whether this is a write to a pipe whose reader has gone.
-bool is_closed_pipe(const std::exception& error);
 
 }  // namespace flowjit::cli

@@ -8,11 +8,14 @@
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/files.h"
-#include "hosts/cli/quantities.h"
 #include "hosts/cli/query_file.h"
 #include "hosts/cli/text.h"
-#include "hosts/cli/typing.h"
-#include "hosts/cli/values.h"
+#include "io/files/whole_file.h"
+#include "io/formats/escape.h"
+#include "io/job/quantities.h"
+#include "io/job/typing.h"
+#include "io/job/values.h"
+#include "io/text.h"
 
 namespace flowjit::cli {
 namespace {
@@ -28,9 +31,9 @@ Options with_default_outputs(const flowjit_query* query) {
 }
 
 // Of those in the sample. Returns the number of warnings.
-size_t warn_of_bad_values(Inputs& inputs) {
+size_t warn_of_bad_values(job::Inputs& inputs) {
   size_t warnings = 0;
-  for (const Input& input : inputs) {
+  for (const job::Input& input : inputs) {
     for (const io::Column& column : input.columns) {
       if (column.misfit.empty() || column.type == kString) continue;
       ++warnings;
@@ -43,23 +46,24 @@ size_t warn_of_bad_values(Inputs& inputs) {
   return warnings;
 }
 
-int check_one(const QueryArguments& arguments, bool strict) {
+int check_one(const job::QuerySettings& arguments, bool strict) {
   const QueryFile file(arguments);
   const QueryFile::Handle query = file.parse_leniently();
   // After a syntax error the inputs are not known, and there is nothing to hold the data against.
   const bool has_inputs = flowjit_query_describe(query.get())->input_count > 0;
-  Inputs inputs(query.get(), has_inputs ? arguments : QueryArguments(), /*needs_data=*/false);
+  job::Inputs inputs(query.get(), has_inputs ? arguments : job::QuerySettings(),
+                     /*needs_data=*/false, console());
   inputs.open(nullptr);
   inputs.infer();
   Options options = with_default_outputs(query.get());
-  const Error report = check_with_inputs(query.get(), inputs, options);
+  const Error report = job::check_with_inputs(query.get(), inputs, options);
   show_report(report, inputs);
 
-  const size_t errors = count_errors(report);
+  const size_t errors = job::count_errors(report);
   const size_t warnings = report.diagnostics().size() - errors + warn_of_bad_values(inputs);
   if (errors + warnings > 0) {
-    show_text(fmt::format("{}: {}, {}\n", file.name(), count_text(errors, "error"),
-                          count_text(warnings, "warning")));
+    show_text(fmt::format("{}: {}, {}\n", file.name(), job::count_text(errors, "error"),
+                          job::count_text(warnings, "warning")));
   } else if (is_terminal(STDERR_FILENO)) {
     show_text(fmt::format("{}: ok\n", file.name()));
   }
@@ -75,11 +79,11 @@ void show_assumed_types(const Query& query, const Program& program, size_t input
         std::ranges::count(std::span(declared.columns, declared.column_count),
                            std::string_view(column->name), &flowjit_column::name) > 0;
     if (!is_declared)
-      assumed.push_back(fmt::format("{}: {}", column->name, type_text(column->type)));
+      assumed.push_back(fmt::format("{}: {}", column->name, job::type_text(column->type)));
   }
   if (assumed.empty()) return;
   show_note(fmt::format(
-      "assuming {}; for the real types, name {} or declare them with `input`", joined(assumed),
+      "assuming {}; for the real types, name {} or declare them with `input`", io::joined(assumed),
       query.inputs().size() == 1 ? "a data file"
                                  : fmt::format("a file with --input {}=FILE", declared.name)));
 }
@@ -94,13 +98,13 @@ int format_one(const std::string& path, bool check) {
   const std::string formatted = format_query(name, text);
   if (check) {
     if (formatted == text) return kDone;
-    write_stdout(printable(name) + "\n");
+    io::write_stdout(io::printable_lines(name) + "\n");
     return kFailed;
   }
   if (path == "-") {
-    write_stdout(formatted);
+    io::write_stdout(formatted);
   } else if (formatted != text) {
-    replace_file(path, formatted);
+    io::replace_file(path, formatted);
   }
   return kDone;
 }
@@ -110,7 +114,7 @@ int format_one(const std::string& path, bool check) {
 int check_command(const CheckArguments& arguments) {
   if (arguments.query.text) return check_one(arguments.query, arguments.strict);
   // `check *.flow` names several queries, not a query and its data.
-  QueryArguments query = arguments.query;
+  job::QuerySettings query = arguments.query;
   std::vector<std::string> paths{query.path};
   const auto is_query = [](const std::string& path) {
     return path.ends_with(".flow") || is_folder(path);
@@ -125,13 +129,13 @@ int check_command(const CheckArguments& arguments) {
 
 int explain_command(const ExplainArguments& arguments) {
   const Query query = QueryFile(arguments.query).parse();
-  if (query.streams().empty()) throw UsageError("the query has no pipeline to explain");
-  Inputs inputs(query.handle(), arguments.query, /*needs_data=*/false);
+  if (query.streams().empty()) throw io::UsageError("the query has no pipeline to explain");
+  job::Inputs inputs(query.handle(), arguments.query, /*needs_data=*/false, console());
   inputs.open(nullptr);
   inputs.infer();
   Options options = with_default_outputs(query.handle());
-  for (const Input& input : inputs) {
-    if (!input.source) describe_columns(options, input.name, {});
+  for (const job::Input& input : inputs) {
+    if (!input.source) job::describe_columns(options, input.name, {});
   }
   const std::optional<Program> program = compile_with_inputs(query, inputs, options);
   if (!program) return kWrongUse;
@@ -139,12 +143,13 @@ int explain_command(const ExplainArguments& arguments) {
     if (!inputs[index].source) show_assumed_types(query, *program, index);
   }
 
-  if (arguments.llvm) write_stdout(program->explain(FLOWJIT_LLVM_IR));
-  if (arguments.assembly) write_stdout(program->explain(FLOWJIT_ASSEMBLY));
+  if (arguments.llvm) io::write_stdout(program->explain(FLOWJIT_LLVM_IR));
+  if (arguments.assembly) io::write_stdout(program->explain(FLOWJIT_ASSEMBLY));
   if (arguments.llvm || arguments.assembly) return kDone;
-  write_stdout(printable(section("Logical plan", program->explain(FLOWJIT_LOGICAL_PLAN)) + "\n" +
-                         section("Optimized plan", program->explain(FLOWJIT_OPTIMIZED_PLAN)) +
-                         "\n" + section("Physical plan", program->explain(FLOWJIT_PHYSICAL_PLAN))));
+  io::write_stdout(io::printable_lines(
+      section("Logical plan", program->explain(FLOWJIT_LOGICAL_PLAN)) + "\n" +
+      section("Optimized plan", program->explain(FLOWJIT_OPTIMIZED_PLAN)) + "\n" +
+      section("Physical plan", program->explain(FLOWJIT_PHYSICAL_PLAN))));
   return kDone;
 }
 

@@ -5,14 +5,15 @@
 #include <algorithm>
 
 #include "base/value_text.h"
-#include "flowjit/tools.h"
+#include "compiler/syntax/text.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/files.h"
-#include "hosts/cli/quantities.h"
 #include "hosts/cli/signals.h"
-#include "hosts/cli/text.h"
+#include "io/files/whole_file.h"
+#include "io/job/quantities.h"
+#include "io/text.h"
 
 namespace flowjit::cli {
 namespace {
@@ -82,12 +83,6 @@ class HelpFormatter : public CLI::Formatter {
   }
 };
 
-std::string suggestion(std::string_view word, const std::vector<std::string>& candidates) {
-  std::string hint;
-  flowjit_tools_suggest(word, candidates, hint);
-  return hint;
-}
-
 // Adds one subcommand's options, under headings.
 class Section {
  public:
@@ -106,7 +101,8 @@ class Section {
     const auto take_all = [=](const CLI::results_t& values) {
       for (const std::string& value : values) {
         if (value.empty() || value.starts_with("--") || !take(value)) {
-          throw UsageError(fmt::format("{} takes {}, and not \"{}\"", long_name, wanted, value));
+          throw io::UsageError(
+              fmt::format("{} takes {}, and not \"{}\"", long_name, wanted, value));
         }
       }
       return true;
@@ -138,7 +134,7 @@ class Section {
     std::vector<std::string> names;
     names.reserve(choices.size());
     for (const auto& each : choices) names.push_back(each.first);
-    value(name, placeholder, help, "one of " + joined(names, " "),
+    value(name, placeholder, help, "one of " + io::joined(names, " "),
           [&target, choices, names](const std::string& given) {
             const size_t index = std::ranges::find(names, given) - names.begin();
             if (index < names.size()) target = choices[index].second;
@@ -205,7 +201,7 @@ void add_paths(CLI::App& command, const std::string& name, std::vector<std::stri
   command.add_option(name, paths, help)->type_name("");
 }
 
-void add_query(CLI::App& command, QueryArguments& query, const std::string& input_help) {
+void add_query(CLI::App& command, job::QuerySettings& query, const std::string& input_help) {
   command.add_option("QUERY", query.path, "A .flow file; left out with -e")->type_name("");
   add_paths(command, "INPUT", query.files, input_help);
   Section section(command, "Options");
@@ -215,11 +211,11 @@ void add_query(CLI::App& command, QueryArguments& query, const std::string& inpu
   section.list("-p,--param", "NAME=VALUE", query.params, "Set one of the query's params");
   command.callback([&query, name = command.get_name()] {
     if (!query.text && query.path.empty()) {
-      throw UsageError(fmt::format(
+      throw io::UsageError(fmt::format(
           "name a .flow file, or give the query with -e; `flowjit {} --help` has examples", name));
     }
     if (!query.text || query.path.empty()) return;
-    if (query.path.ends_with(".flow")) throw UsageError("give a .flow file or -e, not both");
+    if (query.path.ends_with(".flow")) throw io::UsageError("give a .flow file or -e, not both");
     query.files.insert(query.files.begin(), std::exchange(query.path, ""));
   });
 }
@@ -229,7 +225,7 @@ void add_engine(Section& section, bool& interpret) {
                        "jit, the default, or the slow reference interpreter");
 }
 
-void add_writing(CLI::App& command, RunArguments& run) {
+void add_writing(CLI::App& command, job::Settings& run) {
   Section section(command, "Writing");
   section.list("-o,--output", "[NAME=]SINK", run.outputs,
                "A path, - or kafka:// for the main output, or for a named stream");
@@ -247,7 +243,7 @@ void add_writing(CLI::App& command, RunArguments& run) {
                 });
 }
 
-void add_running(CLI::App& command, RunArguments& run) {
+void add_running(CLI::App& command, job::Settings& run) {
   Section section(command, "Running");
   auto* batch =
       section.flag("--batch", run.batch, "Sort the input by time first, so that no row is late");
@@ -265,7 +261,7 @@ void add_running(CLI::App& command, RunArguments& run) {
   auto* checkpoint = section.text("--checkpoint", "DIR", run.checkpoint,
                                   "Save progress there, and resume from it");
   section
-      .amount("--checkpoint-every", "D", run.checkpoint_every, parse_duration,
+      .amount("--checkpoint-every", "D", run.checkpoint_every, job::parse_duration,
               "a duration such as 500ms, 10s or 5m", "The time between checkpoints; 5s by default")
       ->needs(checkpoint);
   section.flag("--standby", run.standby, "Wait until no other process uses that folder")
@@ -274,11 +270,11 @@ void add_running(CLI::App& command, RunArguments& run) {
       .flag("--trust-checkpoint", run.trust_checkpoint,
             "Resume even if Kafka cannot tell that it is the latest")
       ->needs(checkpoint);
-  section.amount("--memory-limit", "SIZE", run.memory_limit, parse_size,
+  section.amount("--memory-limit", "SIZE", run.memory_limit, job::parse_size,
                  "a size such as 500MB or 2GiB", "Stop when the query's state outgrows this");
 }
 
-void add_watching(CLI::App& command, RunArguments& run) {
+void add_watching(CLI::App& command, job::Settings& run) {
   Section section(command, "Watching");
   section.flag("--stats", run.stats, "Report rows, times and peak state at the end");
   section.flag("--trace", run.trace, "Tell why each window fires or not; uses the interpreter");
@@ -315,13 +311,13 @@ class CommandLine {
     try {
       app_.parse(std::vector(words.rbegin(), words.rend()));
     } catch (const CLI::CallForVersion& version) {
-      write_stdout(fmt::format("{}\n", version.what()));
+      io::write_stdout(fmt::format("{}\n", version.what()));
       return kDone;
     } catch (const CLI::Success&) {
-      write_stdout(app_.help());
+      io::write_stdout(app_.help());
       return kDone;
     } catch (const CLI::ParseError& error) {
-      throw UsageError(complaint(error, words));
+      throw io::UsageError(complaint(error, words));
     }
     if (const auto chosen = app_.get_subcommands(); !chosen.empty())
       return actions_.at(chosen[0])();
@@ -336,9 +332,9 @@ class CommandLine {
     if (std::ranges::count(names, word) > 0) return;
     const std::string hint = word.ends_with(".flow")
                                  ? fmt::format("did you mean `flowjit run {}`?", word)
-                                 : suggestion(word, names);
-    throw UsageError(fmt::format("`{}` is not a command; {}", word,
-                                 hint.empty() ? "they are " + joined(names) : hint));
+                                 : syntax::suggest(word, names);
+    throw io::UsageError(fmt::format("`{}` is not a command; {}", word,
+                                     hint.empty() ? "they are " + io::joined(names) : hint));
   }
 
   std::string complaint(const CLI::ParseError& error, const std::vector<std::string>& words) const {
@@ -352,7 +348,7 @@ class CommandLine {
       std::vector<std::string> names;
       for (const CLI::Option* option : command.get_options()) names.push_back(option->get_name());
       const std::string name = unknown[0].substr(0, unknown[0].find('='));
-      const std::string hint = suggestion(name, names);
+      const std::string hint = syntax::suggest(name, names);
       return fmt::format("there is no option {}; {}", name, hint.empty() ? help : hint);
     }
     const std::string text = error.what();
@@ -429,12 +425,12 @@ class CommandLine {
 
   CLI::App app_;
   std::map<const CLI::App*, std::function<int()>> actions_;
-  RunArguments run_;
+  job::Settings run_;
   CheckArguments check_;
   ExplainArguments explain_;
   TestArguments test_;
   FormatArguments format_;
-  QueryArguments repl_;
+  job::QuerySettings repl_;
 };
 
 }  // namespace

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 
-#include "flowjit/tools.h"
+#include "embed/tools.h"
 #include "hosts/cli/console.h"
-#include "hosts/cli/quantities.h"
+#include "io/job/quantities.h"
 
 namespace flowjit::cli {
 namespace {
@@ -37,19 +37,15 @@ uint64_t rows_in(const flowjit_stats& stats) {
   return rows;
 }
 
-Monitor::Monitor(const RunArguments& arguments, Inputs& inputs, Outputs& outputs)
-    : arguments_(arguments), inputs_(inputs), outputs_(outputs) {
-  if (!arguments.metrics.empty()) metrics_.emplace(arguments.metrics, inputs);
-}
+Monitor::Monitor(const job::Settings& arguments, job::Inputs& inputs, job::Outputs& outputs)
+    : arguments_(arguments), inputs_(inputs), outputs_(outputs) {}
 
 double Monitor::seconds() const { return Seconds(Clock::now() - began_).count(); }
 
-void Monitor::begin(const Program& program, Instance& instance) {
-  if (metrics_) metrics_->begin(program);
+void Monitor::begin(Instance& instance) {
   began_ = Clock::now();
   rows_before_ = rows_in(instance.stats());
   if (!inputs_.any_live() && !arguments_.trace && has_terminal_to_itself()) progress_.emplace();
-  tick(instance);
 }
 
 void Monitor::sample(Instance& instance) {
@@ -70,9 +66,8 @@ void Monitor::tick(Instance& instance) {
   inputs_.show_notes();
   for (size_t input = 0; input < inputs_.size(); ++input) name_quiet_partition(instance, input);
   const bool watches_late_rows = inputs_.any_live() && !told_of_late_rows_;
-  if (!metrics_ && !progress_ && !watches_late_rows) return;
+  if (!progress_ && !watches_late_rows) return;
   const flowjit_stats& stats = instance.stats();
-  if (metrics_) metrics_->publish(stats, outputs_);
   if (progress_) show_progress(stats);
   // A stream may never reach its final report.
   if (watches_late_rows && stats.dropped_late_rows > 0 && seconds() > 1) {
@@ -90,7 +85,7 @@ void Monitor::name_quiet_partition(Instance& instance, size_t input) {
   for (int32_t partition = 0; partition < std::ssize(silences); ++partition) {
     const std::optional<Silence>& silence = silences[partition];
     if (silence && silence->until - silence->from >= kWorthANoteMicros &&
-        flowjit_tools_holds_others_back(instance.handle(), input, partition)) {
+        embed::holds_others_back(instance.handle(), input, partition)) {
       quiet.push_back(partition);
     }
   }
@@ -105,7 +100,7 @@ void Monitor::name_quiet_partition(Instance& instance, size_t input) {
 
 void Monitor::show_progress(const flowjit_stats& stats) {
   ProgressBar::Reading reading{.seconds = seconds(), .rows = rows_in(stats)};
-  for (const Input& input : inputs_) {
+  for (const job::Input& input : inputs_) {
     const io::Progress progress = input.source->progress();
     if (!progress.total_bytes) continue;
     reading.bytes += progress.bytes;
@@ -113,14 +108,6 @@ void Monitor::show_progress(const flowjit_stats& stats) {
   }
   if (reading.seconds >= ProgressBar::kQuietSeconds) outputs_.flush_terminal();
   progress_->update(reading);
-}
-
-void Monitor::checkpoint_took(Clock::duration time) {
-  if (metrics_) metrics_->checkpoint_took(time);
-}
-
-void Monitor::checkpoint_is_current() {
-  if (metrics_) metrics_->checkpoint_is_current();
 }
 
 void Monitor::is_stopping() {
@@ -133,18 +120,19 @@ void Monitor::report(Instance& instance) {
   inputs_.show_notes();
   const flowjit_stats& stats = instance.stats();
   if (outputs_.rows_not_shown() > 0) {
-    show_text(fmt::format("... and {}\n", count_text(outputs_.rows_not_shown(), "more row")));
+    show_text(fmt::format("... and {}\n", job::count_text(outputs_.rows_not_shown(), "more row")));
   }
   if (stats.dropped_late_rows > 0) show_warning(stats.late_notice);
   inputs_.warn_of_guessed_times();
   if (*stats.time_notice != 0) show_warning(stats.time_notice);
   if (stats.diverted_late_rows > 0 && outputs_.bindings().back().name.empty()) {
     show_note(fmt::format("`late into` took {}; --output NAME=FILE writes such a stream",
-                          count_text(stats.diverted_late_rows, "late row")));
+                          job::count_text(stats.diverted_late_rows, "late row")));
   }
   if (outputs_.rejected_rows() > 0) {
     show_warning(fmt::format("rejected {}, listed in {}",
-                             count_text(outputs_.rejected_rows(), "bad row"), arguments_.rejects));
+                             job::count_text(outputs_.rejected_rows(), "bad row"),
+                             arguments_.rejects));
   }
   if (arguments_.stats) show_stats(stats);
 }
@@ -154,21 +142,22 @@ void Monitor::show_stats(const flowjit_stats& stats) const {
     show_text(fmt::format("{:<14}{}{}{}\n", name, value, of.empty() ? "" : "  ", of));
   };
   for (size_t index = 0; index < stats.input_count; ++index) {
-    show("rows in", count_text(stats.inputs[index]->rows), inputs_[index].name);
+    show("rows in", job::count_text(stats.inputs[index]->rows), inputs_[index].name);
   }
   for (size_t index = 0; index < stats.output_count; ++index) {
-    show("rows out", count_text(stats.outputs[index]->rows), outputs_.bindings()[index].name);
+    show("rows out", job::count_text(stats.outputs[index]->rows), outputs_.bindings()[index].name);
   }
-  show("late rows", fmt::format("{} dropped, {} diverted", count_text(stats.dropped_late_rows),
-                                count_text(stats.diverted_late_rows)));
-  show("rejected rows", count_text(outputs_.rejected_rows()));
-  show("compile time", seconds_text(Seconds(compile_time_).count()));
-  show("run time", seconds_text(seconds()));
+  show("late rows", fmt::format("{} dropped, {} diverted", job::count_text(stats.dropped_late_rows),
+                                job::count_text(stats.diverted_late_rows)));
+  show("rejected rows", job::count_text(outputs_.rejected_rows()));
+  show("compile time", job::seconds_text(Seconds(compile_time_).count()));
+  show("run time", job::seconds_text(seconds()));
   show("rate",
-       rate_text(static_cast<double>(rows_in(stats) - rows_before_) / seconds()) + " rows/s");
-  show("peak state", fmt::format("{}, {}, {}", bytes_text(peak_.bytes),
-                                 count_text(peak_.keys, "key"), count_text(peak_.timers, "timer")));
-  show("peak memory", bytes_text(peak_memory()));
+       job::rate_text(static_cast<double>(rows_in(stats) - rows_before_) / seconds()) + " rows/s");
+  show("peak state",
+       fmt::format("{}, {}, {}", job::bytes_text(peak_.bytes), job::count_text(peak_.keys, "key"),
+                   job::count_text(peak_.timers, "timer")));
+  show("peak memory", job::bytes_text(peak_memory()));
 }
 
 }  // namespace flowjit::cli

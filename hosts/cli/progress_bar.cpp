@@ -7,7 +7,7 @@
 #include <string>
 
 #include "hosts/cli/console.h"
-#include "hosts/cli/quantities.h"
+#include "io/job/quantities.h"
 
 namespace flowjit::cli {
 namespace {
@@ -25,10 +25,10 @@ void ProgressBar::update(const Reading& now) {
   const double done = static_cast<double>(now.bytes) / total;
   const double seconds = now.seconds - first_.seconds;
   const double left = seconds * (1 - done) * total / static_cast<double>(now.bytes - first_.bytes);
-  std::string figures =
-      fmt::format("{:3.0f}% of {}, {} rows/s, {} left", 100 * done, bytes_text(now.total_bytes),
-                  rate_text(static_cast<double>(now.rows - first_.rows) / seconds),
-                  seconds_text(std::max(left, 1.0)));
+  std::string figures = fmt::format(
+      "{:3.0f}% of {}, {} rows/s, {} left", 100 * done, job::bytes_text(now.total_bytes),
+      job::rate_text(static_cast<double>(now.rows - first_.rows) / seconds),
+      job::seconds_text(std::max(left, 1.0)));
 
   // A line that wraps could not be erased.
   const int width = terminal_width(STDERR_FILENO);

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "flowjit/tools.h"
+#include "embed/tools.h"
+#include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/files.h"
-#include "hosts/cli/text.h"
+#include "io/files/whole_file.h"
 #include "io/formats/format.h"
+#include "io/text.h"
 
 namespace flowjit::cli {
 namespace {
@@ -31,16 +33,16 @@ std::string import_path(const std::string& from, const std::string& path) {
 
 std::string read_query(const std::string& path) {
   try {
-    return read_file(path, kMostQueryBytes);
+    return io::read_file(path, kMostQueryBytes);
   } catch (const std::system_error& error) {
     const bool is_text =
         path.find_first_of(" \n|(") != std::string::npos && !path.ends_with(".flow");
-    throw UsageError(
+    throw io::UsageError(
         fmt::format("{}{}", error.what(), is_text ? "; a query's text goes after -e" : ""));
   }
 }
 
-QueryFile::QueryFile(const QueryArguments& arguments)
+QueryFile::QueryFile(const job::QuerySettings& arguments)
     : params_(arguments.params), paths_(std::make_shared<std::vector<std::string>>()) {
   if (arguments.text) {
     name_ = kTextName;
@@ -48,7 +50,7 @@ QueryFile::QueryFile(const QueryArguments& arguments)
     return;
   }
   if (io::format_of_path(arguments.path)) {
-    throw UsageError(fmt::format(
+    throw io::UsageError(fmt::format(
         "{} is data, and the query comes first: name a .flow file, or give its text with -e",
         arguments.path));
   }
@@ -65,12 +67,12 @@ Options QueryFile::options() const {
   options.importer([paths = paths_](const std::string& from, const std::string& path) {
     const std::string name = import_path(from, path);
     paths->push_back(name);
-    return Import{name, read_file(name == "-" ? "./-" : name, kMostQueryBytes)};
+    return Import{name, io::read_file(name == "-" ? "./-" : name, kMostQueryBytes)};
   });
   for (const std::string& param : params_) {
     const size_t equals = param.find('=');
     if (equals == std::string::npos || equals == 0) {
-      throw UsageError(fmt::format("--param takes NAME=VALUE, and not \"{}\"", param));
+      throw io::UsageError(fmt::format("--param takes NAME=VALUE, and not \"{}\"", param));
     }
     options.param(param.substr(0, equals), param.substr(equals + 1));
   }
@@ -79,14 +81,14 @@ Options QueryFile::options() const {
 
 QueryFile::Handle QueryFile::parse_leniently() const {
   flowjit_query* query = nullptr;
-  wrapper::call(flowjit_tools_parse_leniently, wrapper::text_of(text_), options().handle(), &query);
+  wrapper::call(embed::parse_leniently, wrapper::text_of(text_), options().handle(), &query);
   return {query, flowjit_query_free};
 }
 
 int for_each_flow_file(const std::vector<std::string>& paths,
                        const std::function<int(const std::string&)>& command) {
   const std::vector<std::string> files = flow_files(paths);
-  if (files.empty()) throw UsageError("found no .flow file in " + joined(paths));
+  if (files.empty()) throw io::UsageError("found no .flow file in " + io::joined(paths));
   int status = kDone;
   for (const std::string& path : files) {
     status = std::max(status, guarded([&] { return command(path); }));
@@ -95,16 +97,33 @@ int for_each_flow_file(const std::vector<std::string>& paths,
 }
 
 std::string format_query(const std::string& name, const std::string& text) {
-  std::string formatted;
+  std::string formatted = text;
   flowjit_error* error = nullptr;
-  if (flowjit_tools_format(name, text, formatted, &error) != FLOWJIT_OK) throw Error(error);
+  if (embed::format_text(name, formatted, &error) != FLOWJIT_OK) throw Error(error);
   return formatted;
 }
 
-Error check_query(const flowjit_query* query, const Options& options) {
-  flowjit_error* report = nullptr;
-  flowjit_check(query, options.handle(), &report);
-  return Error(report);
+void show_report(const Error& report, job::Inputs& inputs,
+                 const std::vector<std::string_view>& skipped) {
+  if (report.status() != FLOWJIT_OK && job::count_errors(report) == 0) throw Error(report);
+  for (const flowjit_diagnostic* each : report.diagnostics()) {
+    if (std::ranges::count(skipped, each->kind) == 0) show_diagnostics(each->rendered);
+  }
+  if (report.status() == FLOWJIT_OK) return;
+  for (const job::Input& input : inputs) {
+    for (const io::Column& column : input.columns) {
+      if (!column.hint.empty()) show_note(column.hint);
+    }
+  }
+}
+
+std::optional<Program> compile_with_inputs(const Query& query, job::Inputs& inputs,
+                                           Options& options,
+                                           const std::vector<std::string_view>& skipped) {
+  const Error report = job::check_with_inputs(query.handle(), inputs, options);
+  show_report(report, inputs, skipped);
+  if (report.status() != FLOWJIT_OK) return std::nullopt;
+  return Program(query, options);
 }
 
 }  // namespace flowjit::cli

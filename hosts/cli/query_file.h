@@ -6,6 +6,7 @@
 
 #include "flowjit/flowjit.hpp"
 #include "hosts/cli/commands.h"
+#include "io/job/typing.h"
 
 namespace flowjit::cli {
 
@@ -15,7 +16,7 @@ inline constexpr const char* kTextName = "<query>";
 // A query's text and params, with imports found beside the file that names them.
 class QueryFile {
  public:
-  explicit QueryFile(const QueryArguments& arguments);
+  explicit QueryFile(const job::QuerySettings& arguments);
 
   const std::string& name() const { return name_; }
   const std::string& text() const { return text_; }
@@ -47,7 +48,14 @@ int for_each_flow_file(const std::vector<std::string>& paths,
 // Throws if the text has a syntax error.
 std::string format_query(const std::string& name, const std::string& text);
 
-// Every error and warning.
-Error check_query(const flowjit_query* query, const Options& options);
+// Shows a check's diagnostics, but for those of the `skipped` kinds, and why a column is a string
+// where that is the trouble.
+void show_report(const Error& report, job::Inputs& inputs,
+                 const std::vector<std::string_view>& skipped = {});
+
+// Shows the warnings, as show_report does. If the query is wrong, shows why and gives nothing.
+std::optional<Program> compile_with_inputs(const Query& query, job::Inputs& inputs,
+                                           Options& options,
+                                           const std::vector<std::string_view>& skipped = {});
 
 }  // namespace flowjit::cli

@@ -6,15 +6,17 @@
 #include <map>
 
 #include "base/value_text.h"
-#include "flowjit/tools.h"
+#include "compiler/syntax/text.h"
+#include "embed/tools.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
-#include "hosts/cli/files.h"
 #include "hosts/cli/line_editor.h"
 #include "hosts/cli/query_file.h"
 #include "hosts/cli/text.h"
+#include "io/files/whole_file.h"
 #include "io/formats/escape.h"
+#include "io/text.h"
 
 namespace flowjit::cli {
 namespace {
@@ -98,7 +100,7 @@ std::string as_name(const std::string& column) {
 
 class Repl {
  public:
-  explicit Repl(const QueryArguments& arguments) : base_(arguments) {
+  explicit Repl(const job::QuerySettings& arguments) : base_(arguments) {
     base_.files.clear();
     base_.inputs.clear();
     if (editor_.is_interactive()) {
@@ -150,28 +152,29 @@ class Repl {
     const std::string rest(trimmed(std::string_view(entry).substr(command.size())));
     if (command == ".explain") return explain_command({.query = with_data(rest)});
     if (command == ".help") {
-      write_stdout(kHelp);
+      io::write_stdout(kHelp);
     } else if (command == ".load" && !rest.empty()) {
       load(rest);
     } else if (command == ".columns") {
-      if (loaded_.empty()) throw UsageError("no file is loaded: use .load FILE");
-      for (const auto& [name, data] : loaded_) write_stdout(describe(name, data));
+      if (loaded_.empty()) throw io::UsageError("no file is loaded: use .load FILE");
+      for (const auto& [name, data] : loaded_) io::write_stdout(describe(name, data));
     } else if (command == ".rows" && parse_int(rest).value_or(-1) >= 0) {
       most_rows_ = *parse_int(rest);
     } else if (command == ".declarations") {
-      write_stdout(printable(text_with("")));
-      for (const Pipeline& pipeline : pipelines_) write_stdout(printable(pipeline.text + '\n'));
+      io::write_stdout(io::printable_lines(text_with("")));
+      for (const Pipeline& pipeline : pipelines_)
+        io::write_stdout(io::printable_lines(pipeline.text + '\n'));
     } else if (command == ".clear") {
       declarations_.clear();
       pipelines_.clear();
     } else {
-      throw UsageError(fmt::format("cannot do `{}`; .help lists the commands", entry));
+      throw io::UsageError(fmt::format("cannot do `{}`; .help lists the commands", entry));
     }
     return kDone;
   }
 
   void load(const std::string& argument) {
-    auto [name, path] = Binding::parse(argument);
+    auto [name, path] = job::Binding::parse(argument);
     if (path.size() > 1 && path.front() == '"' && path.back() == '"') {
       path = path.substr(1, path.size() - 2);
     }
@@ -181,7 +184,7 @@ class Repl {
   void load(const std::string& name, const std::vector<std::string>& paths) {
     const auto source = io::open_source({.addresses = paths, .options = base_.reading});
     if (source->live() || paths[0] == "-" || !source->infer()) {
-      throw UsageError("each query reads the data anew, so it must be in a file");
+      throw io::UsageError("each query reads the data anew, so it must be in a file");
     }
     loaded_[name] = {paths, source->columns()};
     if (editor_.is_interactive()) show_text(describe(name, loaded_[name]));
@@ -193,7 +196,8 @@ class Repl {
     for (const io::Column& column : data.columns) {
       width = std::max(width, io::display_width(io::printable(as_name(column.name))));
     }
-    std::string text = printable(name + (name.empty() ? "" : " = ") + joined(data.paths)) + '\n';
+    std::string text =
+        io::printable_lines(name + (name.empty() ? "" : " = ") + io::joined(data.paths)) + '\n';
     for (const io::Column& column : data.columns) {
       const std::string shown = io::printable(as_name(column.name));
       text += fmt::format("  {}{:{}}  {}\n", shown, "", width - io::display_width(shown),
@@ -203,8 +207,7 @@ class Repl {
   }
 
   void offer_words() {
-    std::vector<std::string> words;
-    flowjit_tools_completion_words(words);
+    std::vector<std::string> words = embed::words_to_complete();
     words.insert(words.end(), kCommands.begin(), kCommands.end());
     for (const auto& [name, data] : loaded_) {
       if (!name.empty()) words.push_back(name);
@@ -251,15 +254,14 @@ class Repl {
   // Any name will do for the only file, but for one that was meant for a stream, or is a slip away.
   bool may_name_file(const std::string& name) const {
     if (name.empty()) return true;
-    std::string hint;
-    flowjit_tools_suggest(name, stream_names_, hint);
-    return hint.empty() && std::ranges::count(stream_names_, name) == 0;
+    return syntax::suggest(name, stream_names_).empty() &&
+           std::ranges::count(stream_names_, name) == 0;
   }
 
   // Gives each of the query's inputs the file loaded under its name, or else the unnamed one.
-  QueryArguments with_data(const std::string& entry) const {
+  job::QuerySettings with_data(const std::string& entry) const {
     format_query(kTextName, entry);  // Else an unfinished entry would run into the declarations.
-    QueryArguments arguments = base_;
+    job::QuerySettings arguments = base_;
     arguments.text = with_pipelines(entry);
     const Query query = QueryFile(arguments).parse();
     for (const flowjit_input* input : query.inputs()) {
@@ -268,7 +270,7 @@ class Repl {
         data = loaded_.size() == 1 ? loaded_.begin() : loaded_.find("");
         if (data == loaded_.end()) continue;
         if (input->column_count == 0 && !may_name_file(input->name)) {
-          throw UsageError(fmt::format(
+          throw io::UsageError(fmt::format(
               "there is no stream or file `{0}`: type a pipeline that ends in `into {0}`, or use "
               ".load {0}=FILE",
               input->name));
@@ -287,7 +289,7 @@ class Repl {
       stream_names_.push_back(name);
       std::erase_if(pipelines_, [&](auto& each) { return std::ranges::count(each.streams, name); });
     }
-    RunArguments run{.query = with_data(entry)};
+    job::Settings run{.query = with_data(entry)};
     const Query query = QueryFile(run.query).parse();
     if (query.streams().empty()) return declare(entry, query);
     if (std::ranges::count(query.streams(), std::string_view()) == 0) return keep(entry, run.query);
@@ -295,7 +297,7 @@ class Repl {
       const std::string prefix = fmt::format("{}=", input->name);
       if (std::ranges::none_of(run.query.inputs,
                                [&](auto& each) { return each.starts_with(prefix); })) {
-        throw UsageError(
+        throw io::UsageError(
             fmt::format("there is no data yet: use .load {}FILE", prefix == "=" ? "" : prefix));
       }
     }
@@ -311,7 +313,7 @@ class Repl {
     return kDone;
   }
 
-  int keep(const std::string& entry, const QueryArguments& arguments) {
+  int keep(const std::string& entry, const job::QuerySettings& arguments) {
     if (const int status = check_command({.query = arguments}); status != kDone) return status;
     pipelines_.push_back({entry, names_after({"into"}, entry)});
     offer_words();
@@ -319,7 +321,7 @@ class Repl {
   }
 
   LineEditor editor_;
-  QueryArguments base_;
+  job::QuerySettings base_;
   std::map<std::string, Loaded> loaded_;  // By the input's name, if one was given.
   std::vector<std::string> declarations_;
   std::vector<Pipeline> pipelines_;
@@ -329,6 +331,6 @@ class Repl {
 
 }  // namespace
 
-int repl_command(const QueryArguments& arguments) { return Repl(arguments).go(); }
+int repl_command(const job::QuerySettings& arguments) { return Repl(arguments).go(); }
 
 }  // namespace flowjit::cli

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "hosts/cli/console.h"
-#include "hosts/cli/quantities.h"
 #include "io/formats/escape.h"
+#include "io/job/quantities.h"
 
 namespace flowjit::cli {
 namespace {
@@ -94,7 +94,7 @@ std::string diff_rows(const RowComparison& rows) {
   std::vector<DiffLine> shown{{' ', &rows.header}};
   shown.insert(shown.end(), begin, end);
   const auto left_out = [](ptrdiff_t count, std::string_view noun) {
-    return count == 0 ? "" : "    (" + count_text(count, noun) + ")\n";
+    return count == 0 ? "" : "    (" + job::count_text(count, noun) + ")\n";
   };
   return left_out(begin - lines.begin(), "matching row") + render(shown) +
          left_out(lines.end() - end, "more row");

@@ -4,16 +4,17 @@
 #include <functional>
 #include <thread>
 
-#include "flowjit/tools.h"
+#include "embed/tools.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
-#include "hosts/cli/driver.h"
 #include "hosts/cli/failure.h"
-#include "hosts/cli/quantities.h"
 #include "hosts/cli/query_file.h"
 #include "hosts/cli/signals.h"
 #include "hosts/cli/trace.h"
-#include "hosts/cli/typing.h"
+#include "io/job/driver.h"
+#include "io/job/quantities.h"
+#include "io/job/typing.h"
+#include "io/text.h"
 #include "io/workers.h"
 
 namespace flowjit::cli {
@@ -24,7 +25,7 @@ using namespace std::chrono_literals;
 constexpr unsigned kMostDefaultThreads = 8;
 constexpr std::chrono::seconds kLongRun = 1min;
 
-int thread_count(const RunArguments& arguments) {
+int thread_count(const job::Settings& arguments) {
   if (arguments.threads > 0) return arguments.threads;
   return static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMostDefaultThreads));
 }
@@ -33,13 +34,13 @@ int thread_count(const RunArguments& arguments) {
 // be sound, so that a wrong command never costs an output file.
 class Run {
  public:
-  Run(const RunArguments& arguments, const QueryFile& file, const Query& query)
+  Run(const job::Settings& arguments, const QueryFile& file, const Query& query)
       : arguments_(arguments),
         file_(file),
         query_(query),
         workers_(thread_count(arguments)),
-        outputs_(query, arguments),
-        inputs_(query.handle(), arguments.query, /*needs_data=*/true) {}
+        outputs_(query, arguments, console()),
+        inputs_(query.handle(), arguments.query, /*needs_data=*/true, console()) {}
 
   int go() {
     std::vector<std::string> read_paths = inputs_.addresses();
@@ -49,13 +50,16 @@ class Run {
     io::check_outputs(read_paths, outputs_.addresses());
     if (!arguments_.checkpoint.empty()) {
       if (!lock(store_.emplace(arguments_.checkpoint))) return kDone;
-      checkpoints_.emplace(*store_, arguments_, inputs_, outputs_);
+      checkpoints_.emplace(*store_, arguments_, inputs_, outputs_, console());
     }
 
     inputs_.open(&workers_, resumed(), arguments_.checkpoint);
     show_times_after(inputs_.are_endless() || arguments_.standby ? 0s : kLongRun);
     const StopSignals signals;
     // After the handlers, so that a run that answers for its metrics also stops cleanly.
+    if (!arguments_.metrics.empty()) {
+      show_note("metrics are at " + metrics_.emplace(arguments_.metrics, inputs_).url());
+    }
     Monitor monitor(arguments_, inputs_, outputs_);
     inputs_.infer();
     if (StopSignals::received() && checkpoints_ && resumed().empty() && inputs_.can_rewind()) {
@@ -86,10 +90,12 @@ class Run {
   }
 
  private:
-  const Records& resumed() const { return checkpoints_ ? checkpoints_->resumed() : no_records_; }
+  const job::Records& resumed() const {
+    return checkpoints_ ? checkpoints_->resumed() : no_records_;
+  }
 
   // False if a signal has ended the wait.
-  bool lock(CheckpointStore& store) const {
+  bool lock(job::CheckpointStore& store) const {
     if (store.try_to_lock()) return true;
     if (!arguments_.standby) {
       throw std::runtime_error(
@@ -129,11 +135,10 @@ class Run {
         .set(FLOWJIT_KEEP_REJECTS, arguments_.rejects.empty() ? 0 : 1)
         .set(FLOWJIT_SORT_INPUTS, arguments_.batch ? 1 : 0)
         .set(FLOWJIT_MEMORY_LIMIT, static_cast<int64_t>(arguments_.memory_limit));
-    for (const Binding& output : outputs_.bindings()) options.output(output.name);
+    for (const job::Binding& output : outputs_.bindings()) options.output(output.name);
     if (may_split_keys()) {
-      flowjit_tools_lend_threads(options.handle(),
-                                 {static_cast<size_t>(workers_.threads()),
-                                  std::bind_front(&io::Workers::run_all, &workers_)});
+      embed::lend_threads(options.handle(), {static_cast<size_t>(workers_.threads()),
+                                             std::bind_front(&io::Workers::run_all, &workers_)});
     }
     return options;
   }
@@ -149,10 +154,11 @@ class Run {
     show_starting_point(instance);
     show_opening_notes(program);
 
-    monitor.begin(program, instance);
-    Driver driver({program, instance, inputs_, outputs_, monitor,
-                   checkpoints_ ? &*checkpoints_ : nullptr, !arguments_.rejects.empty(),
-                   arguments_.batch});
+    monitor.begin(instance);
+    job::Driver driver(
+        {program, instance, inputs_, outputs_, monitor, checkpoints_ ? &*checkpoints_ : nullptr,
+         metrics_ ? &*metrics_ : nullptr, !arguments_.rejects.empty(), arguments_.batch},
+        console());
     const int status = guarded([&] { return drive(driver); });
     if (trace_) trace_->finish();
     monitor.report(instance);
@@ -161,14 +167,14 @@ class Run {
 
   void show_starting_point(Instance& instance) {
     std::string places;
-    for (const Input& input : inputs_) {
+    for (const job::Input& input : inputs_) {
       const std::string place = input.source->whereabouts();
       if (!place.empty()) places += "; " + place;
     }
     if (!resumed().empty()) {
       show_note(fmt::format("resuming from {}, after {}: checkpoint {}{}", arguments_.checkpoint,
-                            count_text(rows_in(instance.stats()), "row"), checkpoints_->number(),
-                            places));
+                            job::count_text(rows_in(instance.stats()), "row"),
+                            checkpoints_->number(), places));
     } else if (checkpoints_ && inputs_.are_endless()) {
       show_note(fmt::format("starting a new job in {}{}", arguments_.checkpoint, places));
     }
@@ -189,53 +195,54 @@ class Run {
       show_note(fmt::format(
           "a transaction would time out within --checkpoint-every, so checkpoints are taken every "
           "{}; to allow longer, raise transaction.timeout.ms in a --kafka-config file",
-          seconds_text(std::chrono::duration<double>(checkpoints_->interval()).count())));
+          job::seconds_text(std::chrono::duration<double>(checkpoints_->interval()).count())));
     }
   }
 
   void warn_of_unread_input() {
-    for (const Input& input : inputs_) {
+    for (const job::Input& input : inputs_) {
       const io::Progress progress = input.source->progress();
       if (progress.total_bytes <= progress.bytes) continue;
       show_warning(fmt::format("the job ended without the last {} of {}",
-                               bytes_text(*progress.total_bytes - progress.bytes),
-                               joined(input.addresses)));
+                               job::bytes_text(*progress.total_bytes - progress.bytes),
+                               io::joined(input.addresses)));
     }
   }
 
-  int drive(Driver& driver) const {
+  int drive(job::Driver& driver) const {
     try {
-      const Driver::Ending ending = driver.run();
-      if (ending == Driver::Ending::Suspended) {
+      const job::Driver::Ending ending = driver.run();
+      if (ending == job::Driver::Ending::Suspended) {
         show_note("suspended; the same command goes on from here");
-      } else if (ending == Driver::Ending::Abandoned) {
+      } else if (ending == job::Driver::Ending::Abandoned) {
         show_warning("interrupted, so the results are incomplete; open windows have not fired");
         return StopSignals::exit_status();
       }
       return kDone;
     } catch (const std::exception& error) {
-      if (!is_closed_pipe(error) || (outputs_.bindings().size() == 1 && !checkpoints_)) throw;
+      if (!io::is_closed_pipe(error) || (outputs_.bindings().size() == 1 && !checkpoints_)) throw;
       throw std::runtime_error("an output's pipe was closed, so the run stopped before its end");
     }
   }
 
-  const RunArguments& arguments_;
+  const job::Settings& arguments_;
   const QueryFile& file_;
   const Query& query_;
-  std::optional<CheckpointStore> store_;  // Early, so that a standby finds all else closed.
+  std::optional<job::CheckpointStore> store_;  // Early, so that a standby finds all else closed.
   io::Workers workers_;
-  Outputs outputs_;
-  Inputs inputs_;
-  std::optional<Checkpoints> checkpoints_;
+  job::Outputs outputs_;
+  job::Inputs inputs_;
+  std::optional<job::Checkpoints> checkpoints_;
+  std::optional<job::Metrics> metrics_;
   std::optional<Trace> trace_;
-  const Records no_records_;
+  const job::Records no_records_;
 };
 
 }  // namespace
 
-int run_command(const RunArguments& arguments) {
+int run_command(const job::Settings& arguments) {
   if (!arguments.checkpoint.empty() && (arguments.interpret || arguments.trace)) {
-    throw UsageError(
+    throw io::UsageError(
         "--checkpoint needs the jit engine, so it cannot go with --engine interpreter "
         "or --trace");
   }

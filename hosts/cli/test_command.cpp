@@ -4,16 +4,20 @@
 #include <algorithm>
 #include <deque>
 
+#include "compiler/syntax/text.h"
+#include "embed/tools.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
-#include "hosts/cli/files.h"
-#include "hosts/cli/quantities.h"
 #include "hosts/cli/query_file.h"
 #include "hosts/cli/test_table.h"
 #include "hosts/cli/text.h"
-#include "hosts/cli/typing.h"
-#include "hosts/cli/values.h"
+#include "io/files/whole_file.h"
+#include "io/formats/escape.h"
+#include "io/job/quantities.h"
+#include "io/job/typing.h"
+#include "io/job/values.h"
+#include "io/text.h"
 
 namespace flowjit::cli {
 namespace {
@@ -23,7 +27,9 @@ struct TestFailure {
   std::string text;  // Whole lines, ready to show.
 };
 
-std::string line(std::string_view text) { return fmt::format("  {}\n", printable(trimmed(text))); }
+std::string line(std::string_view text) {
+  return fmt::format("  {}\n", io::printable_lines(trimmed(text)));
+}
 
 // One test block, on an instance of its own with a virtual clock.
 class TestRun {
@@ -72,11 +78,11 @@ class TestRun {
         const bool is_its = step.stream == input->name || step.stream.empty();
         if (step.kind == TestStepKind::Given && is_its) tables.push_back(&step.table);
       }
-      columns.push_back(infer_columns(tables, zone_named(query.info().zone)));
-      typed.push_back({input->name, declared_columns(*input), &columns.back()});
+      columns.push_back(infer_columns(tables, job::zone_named(query.info().zone)));
+      typed.push_back({input->name, job::declared_columns(*input), &columns.back()});
       for (io::Column& column : columns.back()) {
         const auto is_it = [&](const io::Column& each) {
-          return folded(each.name) == folded(column.name);
+          return syntax::fold_case(each.name) == syntax::fold_case(column.name);
         };
         column.guessed = std::ranges::none_of(typed.back().declared, is_it);
       }
@@ -90,9 +96,9 @@ class TestRun {
     if (streams_.empty()) {
       for (const char* stream : query.streams()) options_.output(stream);
     }
-    fit_columns(query.handle(), typed, options_, /*open=*/true);
+    job::fit_columns(query.handle(), typed, options_, /*open=*/true);
     program_.emplace(query, options_);
-    zone_ = zone_of(*program_);
+    zone_ = job::zone_of(*program_);
     instance_.emplace(*program_, options_);
   }
 
@@ -175,26 +181,24 @@ struct Tally {
 
 void show_outcome(const flowjit_query* query, const TestBlock& test,
                   const std::optional<TestFailure>& failure) {
-  tools::Place place;
-  flowjit_tools_locate(query, failure ? failure->span : test.span, place);
-  write_stdout(fmt::format("{} {}: {}\n{}",
-                           failure ? paint(STDOUT_FILENO, Colour::Red, "FAIL")
-                                   : paint(STDOUT_FILENO, Colour::Green, "ok  "),
-                           printable(place.place), printable(test.name),
-                           failure ? failure->text + "\n" : ""));
+  const embed::Place place = embed::locate(query, failure ? failure->span : test.span);
+  io::write_stdout(fmt::format("{} {}: {}\n{}",
+                               failure ? paint(STDOUT_FILENO, Colour::Red, "FAIL")
+                                       : paint(STDOUT_FILENO, Colour::Green, "ok  "),
+                               io::printable_lines(place.place), io::printable_lines(test.name),
+                               failure ? failure->text + "\n" : ""));
 }
 
 void test_file(const std::string& path, const TestArguments& arguments, Tally& tally) {
   const QueryFile file({.path = path});
   const QueryFile::Handle query = file.parse_leniently();
-  std::vector<TestBlock> tests;
-  flowjit_tools_tests(query.get(), tests);
+  const std::vector<TestBlock>& tests = embed::tests_of(query.get());
   if (tests.empty()) file.parse();  // Throws if a syntax error hides them.
   for (size_t index = 0; index < tests.size(); ++index) {
     if (tests[index].name.find(arguments.filter) == std::string::npos) continue;
     Options options = file.options();
     options.set(FLOWJIT_INTERPRET, arguments.interpret ? 1 : 0);
-    flowjit_tools_select_test(options.handle(), index);
+    embed::select_test(options.handle(), index);
     const auto failure = TestRun(tests[index], std::move(options)).go(file.text());
     ++(failure ? tally.failed : tally.passed);
     if (failure || arguments.verbose) show_outcome(query.get(), tests[index], failure);
@@ -213,11 +217,12 @@ int test_command(const TestArguments& arguments) {
   });
   if (tally.passed + tally.failed == 0) {
     if (status != kDone) return status;
-    throw UsageError(fmt::format("found no {}`test` block in {}",
-                                 arguments.filter.empty() ? "" : "matching ", joined(paths)));
+    throw io::UsageError(fmt::format("found no {}`test` block in {}",
+                                     arguments.filter.empty() ? "" : "matching ",
+                                     io::joined(paths)));
   }
-  write_stdout(fmt::format("{} passed{}\n", count_text(tally.passed, "test"),
-                           tally.failed == 0 ? "" : fmt::format(", {} failed", tally.failed)));
+  io::write_stdout(fmt::format("{} passed{}\n", job::count_text(tally.passed, "test"),
+                               tally.failed == 0 ? "" : fmt::format(", {} failed", tally.failed)));
   return std::max(status, tally.failed == 0 ? kDone : kFailed);
 }
 

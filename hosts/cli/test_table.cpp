@@ -7,11 +7,13 @@
 
 #include "base/epoch.h"
 #include "base/value_text.h"
+#include "compiler/syntax/text.h"
 #include "hosts/cli/row_diff.h"
 #include "hosts/cli/text.h"
-#include "hosts/cli/typing.h"
-#include "hosts/cli/values.h"
 #include "io/formats/escape.h"
+#include "io/job/typing.h"
+#include "io/job/values.h"
+#include "io/text.h"
 
 namespace flowjit::cli {
 namespace {
@@ -23,13 +25,13 @@ constexpr double kFloatTolerance = 1e-9;
 
 std::optional<flowjit_value> cell_value(const Cell& cell, flowjit_type type, const Zone& zone) {
   if (!cell || (type.kind != FLOWJIT_STRING && is_null_word(*cell))) return flowjit_value{};
-  return parse_value(*cell, type, zone);
+  return job::parse_value(*cell, type, zone);
 }
 
 // Digits with a leading zero, or too many for an int, are a code and not a number.
 bool is_code(const std::string& text, const Zone& zone) {
   if (text.size() < 2 || text.find_first_not_of("0123456789") != std::string::npos) return false;
-  return text[0] == '0' || !parse_value(text, {FLOWJIT_INT, 0}, zone);
+  return text[0] == '0' || !job::parse_value(text, {FLOWJIT_INT, 0}, zone);
 }
 
 bool is_finer_than_micros(const std::string& cell, const Zone& zone) {
@@ -49,32 +51,35 @@ void infer_type(io::Column& column, std::vector<std::string> cells, const Zone& 
   if (std::ranges::any_of(cells, [&](auto& cell) { return is_code(cell, zone); })) return;
   for (const flowjit_kind kind : {FLOWJIT_BOOL, FLOWJIT_INT, FLOWJIT_FLOAT, FLOWJIT_TIME}) {
     const size_t fitting = std::ranges::count_if(cells, [&](const std::string& cell) {
-      return parse_value(cell, {kind, 0}, zone.with(Precision::DropsDigits)).has_value();
+      return job::parse_value(cell, {kind, 0}, zone.with(Precision::DropsDigits)).has_value();
     });
     if (fitting == cells.size()) {
-      column.type = base_type({kind, 0});
+      column.type = job::base_type({kind, 0});
       column.likely.reset();
       return;
     }
-    if (kind >= FLOWJIT_FLOAT && 2 * fitting >= cells.size()) column.likely = base_type({kind, 0});
+    if (kind >= FLOWJIT_FLOAT && 2 * fitting >= cells.size())
+      column.likely = job::base_type({kind, 0});
   }
 }
 
 size_t find_column(Columns columns, std::string_view name) {
   auto found = std::ranges::find(columns, name, &flowjit_column::name);
   if (found == columns.end()) {
-    found = std::ranges::find(columns, folded(name), [](auto* each) { return folded(each->name); });
+    found = std::ranges::find(columns, syntax::fold_case(name),
+                              [](auto* each) { return syntax::fold_case(each->name); });
   }
   if (found != columns.end()) return found - columns.begin();
   std::vector<std::string> names;
   for (const flowjit_column* column : columns) names.emplace_back(column->name);
-  throw std::runtime_error(fmt::format("there is no column `{}` among {}", name, joined(names)));
+  throw std::runtime_error(
+      fmt::format("there is no column `{}` among {}", name, io::joined(names)));
 }
 
 bool agree(const Cell& expected, const flowjit_value& actual, flowjit_type type, const Zone& zone) {
   const std::optional<flowjit_value> value = cell_value(expected, type, zone);
   if (!value || value->type.kind != actual.type.kind) return false;
-  if (value_text(*value, zone) == value_text(actual, zone)) return true;
+  if (job::value_text(*value, zone) == job::value_text(actual, zone)) return true;
   if (actual.type.kind != FLOWJIT_FLOAT) return false;
   const double size = std::max(std::abs(value->as.real), std::abs(actual.as.real));
   return std::isfinite(size) && std::abs(value->as.real - actual.as.real) <= kFloatTolerance * size;
@@ -82,7 +87,7 @@ bool agree(const Cell& expected, const flowjit_value& actual, flowjit_type type,
 
 // A null is blank, so an empty string needs its quotes.
 std::string shown(const flowjit_value& value, const Zone& zone) {
-  const std::string text = value_text(value, zone);
+  const std::string text = job::value_text(value, zone);
   const bool needs_quotes =
       value.type.kind == FLOWJIT_STRING && (text.empty() || trimmed(text) != text);
   return needs_quotes ? '"' + text + '"' : text;
@@ -126,7 +131,7 @@ std::vector<flowjit_value> table_values(const TestTable& table, const flowjit_in
       if (!value) {
         throw std::runtime_error(fmt::format("row {}, column `{}`: {} is not of the type {}",
                                              row + 1, table.header[place], io::in_quotes(*cell),
-                                             type_text(columns[index]->type)));
+                                             job::type_text(columns[index]->type)));
       }
       values[row * columns.size() + index] = *value;
     }

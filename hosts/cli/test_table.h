@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/calendar.h"
+#include "embed/tools.h"
 #include "flowjit/flowjit.hpp"
-#include "flowjit/tools.h"
 #include "io/source.h"
 
 // The tables of a test block, as values. A table that does not fit throws std::runtime_error.

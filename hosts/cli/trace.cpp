@@ -8,7 +8,7 @@
 namespace flowjit::cli {
 namespace {
 
-std::string trace_line(const tools::TraceEvent& event) {
+std::string trace_line(const embed::TraceEvent& event) {
   return fmt::format(
       "trace: line {} {}{}: {}\n", event.line, event.stage.substr(0, event.stage.find(' ')),
       event.key.empty() ? "" : " [" + io::printable(event.key) + "]", io::printable(event.event));
@@ -18,11 +18,10 @@ std::string trace_line(const tools::TraceEvent& event) {
 
 Trace::Trace(Instance& instance, std::optional<std::string> only_key)
     : only_key_(std::move(only_key)) {
-  flowjit_tools_set_tracer(instance.handle(),
-                           [this](const tools::TraceEvent& event) { take(event); });
+  embed::set_tracer(instance.handle(), [this](const embed::TraceEvent& event) { take(event); });
 }
 
-void Trace::take(const tools::TraceEvent& event) {
+void Trace::take(const embed::TraceEvent& event) {
   if (only_key_ && event.key.empty()) {
     held_line_ = trace_line(event);
   } else if (only_key_ && event.key != *only_key_) {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "embed/tools.h"
 #include "flowjit/flowjit.hpp"
-#include "flowjit/tools.h"
 
 namespace flowjit::cli {
 
@@ -19,7 +19,7 @@ class Trace {
   void finish() const;
 
  private:
-  void take(const tools::TraceEvent& event);
+  void take(const embed::TraceEvent& event);
 
   std::optional<std::string> only_key_;
   // With a chosen key, a watermark is shown only if one of that key's events comes next.

@@ -9,15 +9,11 @@ if(NOT JNI_FOUND OR FLOWJIT_SANITIZE OR SKBUILD)
   return()
 endif()
 
-find_package(ZLIB REQUIRED)
-
 # It cuts plans and holds engines, which the C interface does not offer, so it has the library's
 # code inside it.
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-add_library(flowjit_jni MODULE ${sources} $<TARGET_OBJECTS:flowjit>)
-target_include_directories(flowjit_jni PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(flowjit_jni PRIVATE $<TARGET_PROPERTY:flowjit,LINK_LIBRARIES> flowjit_io
-                                          JNI::JNI)
+add_library(flowjit_jni MODULE ${sources})
+target_link_libraries(flowjit_jni PRIVATE flowjit_embed flowjit_io JNI::JNI)
 # Unlike a RUNPATH, an RPATH also finds the libraries that those beside it need.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 target_link_options(flowjit_jni PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections

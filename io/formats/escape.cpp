@@ -130,6 +130,15 @@ std::string printable(std::string_view text) {
   return out;
 }
 
+std::string printable_lines(std::string_view text) {
+  std::string result;
+  for (size_t end = 0; (end = text.find_first_of("\n\t")) != std::string_view::npos;) {
+    result += printable(text.substr(0, end)) + text[end];
+    text.remove_prefix(end + 1);
+  }
+  return result + printable(text);
+}
+
 std::string in_quotes(std::string_view text) {
   constexpr int kShown = 60;
   std::string_view rest = text;

@@ -19,6 +19,8 @@ char* write_json_string(char* out, std::string_view text);
 
 // Safe for a terminal: control characters and bytes that are not UTF-8 are shown as escapes.
 std::string printable(std::string_view text);
+// The same, but it keeps tabs and line feeds.
+std::string printable_lines(std::string_view text);
 // For a message: printable, in double quotes, and cut short if long.
 std::string in_quotes(std::string_view text);
 // The terminal cells that printable text takes.

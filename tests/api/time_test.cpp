@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "flowjit/tools.h"
+#include "embed/tools.h"
 #include "tests/api/results.h"
 
 namespace flowjit::testing {
@@ -154,7 +154,7 @@ TEST_P(Time, AnOutageIsTakenBackFromTheSilence) {
     const auto micros = [](int second) { return at(second).time_since_epoch().count(); };
     std::optional<Silence> silence;
     if (silent) silence = {micros(silent->first), micros(silent->second)};
-    flowjit_tools_report_silences(instance.handle(), 0, {&silence, 1});
+    flowjit::embed::report_silences(instance.handle(), 0, {&silence, 1});
     instance.advance_clock(at(now));
     return Timestamp(Duration(instance.stats().inputs[0]->watermark + 1));
   };

@@ -1,4 +1,4 @@
-flowjit_test(properties_test flowjit flowjit_check flowjit_optimize flowjit_runtime)
+flowjit_test(properties_test flowjit_embed)
 # Here the work is in the test's own code.
 target_compile_options(properties_test PRIVATE -O1)
 if(FLOWJIT_SANITIZE)

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <thread>
 
-#include "flowjit/tools.h"
+#include "embed/tools.h"
 #include "tests/properties/arrow_batch.h"
 #include "tests/properties/random.h"
 
@@ -66,7 +66,7 @@ class Run {
  private:
   Instance start() const {
     Options options;
-    flowjit_tools_lend_threads(options.handle(), {feeding_.threads, run_at_once});
+    flowjit::embed::lend_threads(options.handle(), {feeding_.threads, run_at_once});
     return Instance(program_, options.manual_clock().set(FLOWJIT_KEEP_REJECTS));
   }
 

@@ -4,7 +4,7 @@
 #include <future>
 #include <thread>
 
-#include "flowjit/tools.h"
+#include "embed/tools.h"
 #include "tests/api/results.h"
 
 #ifdef __SANITIZE_THREAD__
@@ -94,7 +94,7 @@ TEST(Threads, SplitKeys) {
       for (size_t index = 0; index < tasks; ++index) threads[index] = std::jthread(task, index);
     };
     Options options;
-    flowjit_tools_lend_threads(options.handle(), {count, run_at_once});
+    flowjit::embed::lend_threads(options.handle(), {count, run_at_once});
     Instance instance(program, options.manual_clock());
     std::vector<Order> orders(3000);
     for (int row = 0; row < 3000; ++row) orders[row] = {"k" + std::to_string(row % 13), row};

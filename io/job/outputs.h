@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "flowjit/flowjit.hpp"
+#include "io/job/host.h"
+#include "io/job/plot/plot.h"
+#include "io/job/records.h"
+#include "io/job/reject_log.h"
+#include "io/job/settings.h"
+#include "io/sink.h"
+
+namespace flowjit::job {
+
+// All that a run writes: its sinks, rejects and plot.
+class Outputs {
+ public:
+  Outputs(const Query& query, const Settings& settings, Host& host);
+
+  // By the program's outputs. The main one, if there is one, is first.
+  const std::vector<Binding>& bindings() const { return bindings_; }
+  // Those of the rejects and the plot too.
+  std::vector<std::string> addresses() const;
+
+  struct Setup {
+    std::string title;
+    io::Workers* workers = nullptr;
+    std::shared_ptr<io::Transactions> transactions;
+  };
+  void open(const Program& program, const Setup& setup, const Records& checkpoint);
+
+  void write(Rows rows);
+  // Throws unless there is a file for it.
+  void reject(const io::BadRow& row);
+  uint64_t rejected_rows() const { return rejected_rows_; }
+  uint64_t rows_not_shown() const { return rows_not_shown_; }
+
+  void flush();
+  // Flushes if a terminal has yet to show some rows.
+  void flush_terminal();
+  // Throws if the only output is a pipe whose reader has gone, which on a quiet stream no write
+  // would show.
+  void check_for_reader() const;
+  // Makes all durable, and adds the positions.
+  void sync(Records& checkpoint);
+  // Finishes each one even if another fails, and then throws.
+  void finish();
+
+ private:
+  void bind(const Query& query, const std::string& option);
+  void write_plot();
+
+  const Settings& settings_;
+  Host& host_;
+  std::vector<Binding> bindings_;
+  std::vector<std::unique_ptr<io::Sink>> sinks_;
+  std::optional<RejectLog> rejects_;
+  std::optional<Plot> plot_;
+  uint64_t rejected_rows_ = 0;
+  uint64_t rows_shown_ = 0;
+  uint64_t rows_not_shown_ = 0;
+  bool stdout_is_terminal_;
+  bool terminal_is_behind_ = false;
+};
+
+}  // namespace flowjit::job
