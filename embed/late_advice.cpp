@@ -1,5 +1,7 @@
 #include "embed/late_advice.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
@@ -49,6 +51,20 @@ std::string suggested_lag(int64_t needed, Precision precision) {
   const Int128 rounded = multiple_at_or_above(needed, step);
   return plan::print_duration(
       rounded <= precision.max_span() ? static_cast<int64_t>(rounded) : needed, precision);
+}
+
+std::string time_text(int64_t time, const Zone& zone) {
+  return to_text(kTime, Datum::of_int(zone.precision().times().clamp(time)), zone);
+}
+
+std::string late_reason(int64_t time, int64_t reached, const Zone& zone) {
+  return fmt::format("the row is late: its time is {}, but time has reached {}",
+                     time_text(time, zone), time_text(reached, zone));
+}
+
+std::string lag_advice(int64_t needed, Precision precision) {
+  return fmt::format("wait for such rows with `lag {}` on the `time` stage",
+                     suggested_lag(needed, precision));
 }
 
 void Leaps::add(const Leap& leap) {

@@ -16,6 +16,12 @@ namespace flowjit::embed {
 // The lag, rounded up to one that a person would write: 17s and 90s stay, 3723s becomes 2h.
 std::string suggested_lag(int64_t needed, Precision precision);
 
+std::string time_text(int64_t time, const Zone& zone);
+std::string late_reason(int64_t time, int64_t reached, const Zone& zone);
+// The two remedies, as clauses of a hint.
+std::string lag_advice(int64_t needed, Precision precision);
+inline constexpr const char* kDivertAdvice = "send them elsewhere with `late into NAME`";
+
 // The latest leaps of time, of which one may be why a row is late.
 class Leaps {
  public:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "compiler/plan/event_times.h"
+
 namespace flowjit::embed {
 namespace {
 
@@ -16,30 +18,49 @@ Merger::Merger(const Program& program, Engine& engine, Settings settings)
     : program_(program),
       engine_(engine),
       settings_(std::move(settings)),
-      paced_until_(program.timing().idle_stages.size()) {
-  const plan::Plan& plan = program.plan();
-  for (const plan::Input& planned : plan.inputs) {
+      event_times_(plan::event_time_range(program.plan())),
+      reads_arrival_time_(
+          std::ranges::any_of(program.properties(), &plan::StageProperties::reads_arrival_time)) {
+  for (const plan::Input& planned : program.plan().inputs) {
     const size_t index = inputs_.size();
     Input& input = inputs_.emplace_back();
     input.lanes.push_back({index, RowBuffer(program.inputs()[index].held_types)});
-    for (const IdleStage& stage : program.timing().idle_stages) {
-      if (stage.inputs[index]) input.longest_idle = std::max(input.longest_idle, stage.after);
-    }
-    if (planned.is_table) {
-      input.order = Order::Table;
-    } else if (settings_.host_watermark) {
-      for (const StageId id : program.timing().time_stages[index]) engine.take_over_watermark(id);
-    } else if (planned.time_stage) {
-      const auto& time = std::get<plan::Time>(find_stage(plan, *planned.time_stage).operation);
-      input.order = Order::Time;
-      input.time_stage = *planned.time_stage;
-      input.lag = time.lag;
-      if (!settings_.sort) input.idle = time.idle;
-    }
+    if (planned.is_table) input.order = Order::Table;
   }
+  find_time_stages();
   tables_read_ = std::ranges::count(inputs_, Order::Table, &Input::order) == 0;
   index_lanes();
   find_lookouts();
+}
+
+void Merger::find_time_stages() {
+  const plan::Plan& plan = program_.plan();
+  for (size_t position = 0; position < plan.stages.size(); ++position) {
+    const StageId id = plan.stages[position].id;
+    const plan::StageProperties& own = program_.properties()[position];
+    for (IdleStage& idle : idle_stages_) {
+      if ((own.inputs & idle.inputs).any()) idle.partners |= own.inputs & ~idle.inputs;
+    }
+    const auto* time = std::get_if<plan::Time>(&plan.stages[position].operation);
+    if (time == nullptr) continue;
+    if (time->idle) idle_stages_.push_back({id, *time->idle, time->lag, own.inputs});
+    for (size_t index = 0; index < inputs_.size(); ++index) {
+      Input& input = inputs_[index];
+      if (!own.inputs[index]) continue;
+      input.longest_idle = std::max(input.longest_idle, time->idle.value_or(0));
+      if (!program_.properties()[own.upstream[0]].is_input_row) continue;
+      input.time_stages.push_back(id);
+      if (input.order == Order::Table) continue;
+      if (settings_.host_watermark) {
+        engine_.take_over_watermark(id);
+      } else if (plan.inputs[index].time_stage == id) {
+        input.order = Order::Time;
+        input.time_stage = id;
+        input.lag = time->lag;
+        if (!settings_.sort) input.idle = time->idle;
+      }
+    }
+  }
 }
 
 void Merger::index_lanes() {
@@ -272,7 +293,7 @@ void Merger::close(Lane& lane) {
 }
 
 void Merger::advance_watermark(size_t selector, int64_t watermark) {
-  if (watermark < program_.timing().event_times.first - 1) return;
+  if (watermark < event_times_.first - 1) return;
   for (size_t index = 0; index < inputs_.size(); ++index) {
     Input& input = inputs_[index];
     if (!selects(selector, index) || watermark <= input.promise) continue;
@@ -291,9 +312,7 @@ void Merger::keep_promises() {
   for (size_t index = 0; index < inputs_.size(); ++index) {
     Input& input = inputs_[index];
     if (!std::exchange(input.promise_pending, false) || input.ended) continue;
-    for (const StageId id : program_.timing().time_stages[index]) {
-      engine_.advance_watermark(id, input.promise);
-    }
+    for (const StageId id : input.time_stages) engine_.advance_watermark(id, input.promise);
   }
 }
 

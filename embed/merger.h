@@ -30,6 +30,7 @@ class Merger {
 
   Merger(const Program& program, Engine& engine, Settings settings);
 
+  TimeRange event_times() const { return event_times_; }
   size_t partitions(size_t input) const { return inputs_[input].lanes.size(); }
   void set_partitions(size_t input, size_t count);
   bool is_finished(size_t input, size_t partition) const {
@@ -84,9 +85,20 @@ class Merger {
     int64_t told = kBeforeAll;
   };
 
+  // A `time` stage with `idle`.
+  struct IdleStage {
+    StageId id = 0;
+    int64_t after = 0;
+    int64_t lag = 0;
+    plan::InputSet inputs;
+    plan::InputSet partners;  // The other inputs, whose rows meet its own.
+    int64_t paced_until = 0;
+  };
+
   struct Input {
     Order order = Order::Arrival;
     StageId time_stage = 0;
+    std::vector<StageId> time_stages;  // All that see its own rows.
     int64_t lag = 0;
     std::optional<int64_t> idle;
     int64_t longest_idle = 0;  // Also of later `time` stages.
@@ -100,6 +112,7 @@ class Merger {
   };
 
   int64_t last_watermark() const { return program_.precision().last_watermark(); }
+  void find_time_stages();
   bool can_pass(const Lane& lane) const;
   void hold(Lane& lane, const Batch& batch, size_t begin, size_t end);
   void update(Lane& lane) const;
@@ -133,7 +146,9 @@ class Merger {
   std::vector<Input> inputs_;
   std::vector<Lane*> timed_;  // In the order that settles ties.
   std::vector<Lookout> lookouts_;
-  std::vector<int64_t> paced_until_;  // By idle stage.
+  std::vector<IdleStage> idle_stages_;
+  TimeRange event_times_;
+  bool reads_arrival_time_;
   bool tables_read_ = false;
   int64_t clock_ = 0;
   // Time that passed before the run started, or while it was stopped, is not idle time.

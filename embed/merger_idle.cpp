@@ -79,7 +79,7 @@ void Merger::advance_clock(int64_t now) {
   }
   if (clock_ == before) return;
   engine_.advance_clock(clock_);
-  if (program_.timing().idle_stages.empty()) return;
+  if (idle_stages_.empty()) return;
   for (Lane* lane : timed_) update(*lane);
   release();
   for (Input& input : inputs_) {
@@ -95,11 +95,9 @@ void Merger::advance_clock(int64_t now) {
 }
 
 void Merger::pace_idle_stages() {
-  const std::vector<IdleStage>& stages = program_.timing().idle_stages;
-  for (size_t index = 0; index < stages.size(); ++index) {
-    const IdleStage& stage = stages[index];
-    const int64_t until = std::max(paced_until_[index], silent_until(stage));
-    const int64_t from = std::max(std::exchange(paced_until_[index], until), idle_from(stage));
+  for (IdleStage& stage : idle_stages_) {
+    const int64_t until = std::max(stage.paced_until, silent_until(stage));
+    const int64_t from = std::max(std::exchange(stage.paced_until, until), idle_from(stage));
     if (from >= until) continue;
     const int64_t watermark = engine_.progress(stage.id).watermark;
     if (watermark == kBeforeAll || watermark >= last_watermark()) continue;
@@ -120,10 +118,9 @@ int64_t Merger::reach_of_partners(const IdleStage& stage) const {
       if (progress.greatest != kBeforeAll) furthest = std::max(furthest, progress.greatest - 1);
       continue;
     }
-    const int64_t reach =
-        progress.watermark == kBeforeAll
-            ? kBeforeAll
-            : std::min(progress.watermark, program_.timing().event_times.last) + other.lag;
+    const int64_t reach = progress.watermark == kBeforeAll
+                              ? kBeforeAll
+                              : std::min(progress.watermark, event_times_.last) + other.lag;
     furthest = std::max(furthest, reach);
     if (!std::ranges::all_of(other.lanes, [&](auto& one) { return is_quiet(one); })) {
       slowest = std::min(slowest, reach);
@@ -135,19 +132,19 @@ int64_t Merger::reach_of_partners(const IdleStage& stage) const {
 // An idle input must not hold back a join or union, whether the others move faster than the clock,
 // its own last row is old, or it has never had one. So it keeps up with them.
 void Merger::follow_active_inputs() {
-  for (const IdleStage& stage : program_.timing().idle_stages) {
+  for (const IdleStage& stage : idle_stages_) {
     if (idle_from(stage) > silent_until(stage)) continue;
     const int64_t reach = reach_of_partners(stage);
     if (reach == kBeforeAll) continue;
-    engine_.advance_watermark(stage.id, reach - program_.timing().lineage.at(stage.id).lag);
+    engine_.advance_watermark(stage.id, reach - stage.lag);
   }
 }
 
 int64_t Merger::next_deadline() const {
   if (std::ranges::all_of(inputs_, &Input::ended)) return kAfterAll;
   int64_t deadline = engine_.next_clock_timer();
-  int64_t moves_from = program_.timing().arrival_time_matters ? clock_ : kAfterAll;
-  for (const IdleStage& stage : program_.timing().idle_stages) {
+  int64_t moves_from = reads_arrival_time_ ? clock_ : kAfterAll;
+  for (const IdleStage& stage : idle_stages_) {
     const int64_t from = idle_from(stage);
     if (from > clock_) deadline = std::min(deadline, from);
     if (engine_.progress(stage.id).watermark == kBeforeAll) continue;

@@ -6,8 +6,8 @@
 // row does not depend on how pushes interleave.
 
 #include <algorithm>
+#include <set>
 
-#include "compiler/plan/time_order.h"
 #include "compiler/plan/traverse.h"
 #include "embed/merger.h"
 
@@ -17,16 +17,15 @@ namespace {
 // Whether a row of the input can turn out bad, although its time is sound. It then leaves the
 // watermark where it was.
 bool may_be_rejected(const plan::Plan& plan, size_t input, StageId time_stage) {
-  std::vector<StageId> untouched;
+  std::set<StageId> untouched;
   bool fails = false;
   for (const plan::Stage& stage : plan.stages) {
     const plan::Operation& operation = stage.operation;
     const auto* source = std::get_if<plan::Source>(&operation);
     const auto* join = std::get_if<plan::Join>(&operation);
     const auto* window = std::get_if<plan::Window>(&operation);
-    const bool is_reached = std::ranges::any_of(stage.inputs, [&](plan::Edge edge) {
-      return std::ranges::count(untouched, edge.stage) != 0;
-    });
+    const bool is_reached = std::ranges::any_of(
+        stage.inputs, [&](plan::Edge edge) { return untouched.contains(edge.stage); });
     if (source != nullptr ? source->input != input : !is_reached) continue;
     if (join != nullptr && join->kind != plan::JoinKind::Table) continue;
     if (stage.id != time_stage) {
@@ -34,7 +33,7 @@ bool may_be_rejected(const plan::Plan& plan, size_t input, StageId time_stage) {
       plan::for_each_expr(operation, [&](const plan::ExprPtr& expr) { fails |= can_fail(*expr); });
     }
     if (window == nullptr && !std::holds_alternative<plan::Reorder>(operation)) {
-      untouched.push_back(stage.id);
+      untouched.insert(stage.id);
     }
   }
   return fails;
@@ -44,14 +43,17 @@ bool may_be_rejected(const plan::Plan& plan, size_t input, StageId time_stage) {
 
 void Merger::find_lookouts() {
   const plan::Plan& plan = program_.plan();
-  for (const plan::Stage& stage : plan.stages) {
-    if (!plan::answers_early(plan, stage)) continue;
-    const plan::PromptSource source = plan::prompt_source_of(plan, stage.inputs[1]).value();
+  for (size_t position = 0; position < plan.stages.size(); ++position) {
+    const plan::StageProperties& join = program_.properties()[position];
+    if (!join.answers_early) continue;
+    const plan::RowOrder& right = join.input_order[1];
+    const StageId time_stage = plan.stages[right.time_stage.value()].id;
     for (size_t index = 0; index < inputs_.size(); ++index) {
       const Input& input = inputs_[index];
-      if (input.order != Order::Time || input.time_stage != source.time_stage) continue;
+      if (input.order != Order::Time || input.time_stage != time_stage) continue;
       if (settings_.keep_rejects && may_be_rejected(plan, index, input.time_stage)) continue;
-      lookouts_.push_back({stage.id, index, source.needs_own_watermark});
+      // Sorted rows have passed a Reorder, which would hold them if the watermark trailed them.
+      lookouts_.push_back({plan.stages[position].id, index, right.is_sorted});
     }
   }
 }

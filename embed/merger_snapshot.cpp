@@ -95,7 +95,7 @@ void Merger::restore(SnapshotReader& reader) {
     }
     tables_read_ &= input.order != Order::Table || input.ended;
     if (!settings_.host_watermark) continue;
-    for (const StageId id : program_.timing().time_stages[index]) engine_.take_over_watermark(id);
+    for (const StageId id : input.time_stages) engine_.take_over_watermark(id);
   }
   index_lanes();
 }

@@ -26,6 +26,19 @@ Schema declared_schema(const QueryInput& input) {
   return schema;
 }
 
+// The column of the input that nothing sees before a `time` stage has checked its range.
+std::optional<plan::ColumnId> checked_time_column(const Program& program, size_t input) {
+  const auto source = std::ranges::find_if(program.properties(),
+                                           [&](const auto& stage) { return stage.inputs[input]; });
+  if (source->readers.size() != 1) return std::nullopt;
+  const auto* time = std::get_if<plan::Time>(&program.plan().stages[source->readers[0]].operation);
+  if (time == nullptr || time->value->kind != plan::ExprKind::Column ||
+      time->value->type != kTime) {
+    return std::nullopt;
+  }
+  return time->value->index;
+}
+
 }  // namespace
 
 Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options& options)
@@ -51,7 +64,7 @@ Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options
     optimize::prune_columns(*checked.plan);
   }
   plan_ = std::make_shared<plan::Plan>(std::move(*checked.plan));
-  timing_ = analyze_timing(*plan_);
+  properties_ = plan::properties_of(*plan_);
   const std::vector<std::vector<ColumnRole>> roles = plan::input_roles(*plan_);
   for (size_t input = 0; input < check.schemas.size(); ++input) {
     inputs_.push_back(lay_out(input, std::move(*check.schemas[input]), roles[input]));
@@ -71,7 +84,7 @@ InputLayout Program::lay_out(size_t input, Schema given, std::span<const ColumnR
   for (const DeclaredColumn& column : query().inputs[input].columns)
     declared.insert(fold_case(column.name));
   InputLayout layout{plan_->inputs[input].name, std::move(given)};
-  const std::optional<plan::ColumnId> checked_time = checked_time_column(*plan_, input);
+  const std::optional<plan::ColumnId> checked_time = checked_time_column(*this, input);
   for (const plan::InputColumn& column : plan_->inputs[input].columns) {
     const size_t index = layout.columns.size();
     const Type type = plan_->columns[column.column].type;
@@ -124,7 +137,7 @@ void Program::fill_info(const std::vector<Diagnostic>& warnings) {
            .output_count = output_infos_.size(),
            .warnings = warnings_.data(),
            .warning_count = warnings_.size(),
-           .reads_clock = timing_.reads_clock,
+           .reads_clock = std::ranges::any_of(properties_, &plan::StageProperties::reads_clock),
            .uses_arrival_time =
                std::ranges::count(warnings, DiagnosticKind::NoEventTime, &Diagnostic::kind) != 0,
            .counts_nanoseconds = precision.is_nanos(),

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "compiler/plan/properties.h"
 #include "embed/frames.h"
 #include "embed/query.h"
-#include "embed/timing.h"
 
 namespace flowjit::embed {
 
@@ -39,7 +39,7 @@ class Program {
   const plan::Plan& plan() const { return *plan_; }
   Precision precision() const { return plan_->zone.precision(); }
   const Executable& executable() const { return *executable_; }
-  const Timing& timing() const { return timing_; }
+  const std::vector<plan::StageProperties>& properties() const { return properties_; }
   const std::vector<InputLayout>& inputs() const { return inputs_; }
   // By the host's numbering, indexes into the plan's outputs.
   const std::vector<size_t>& outputs() const { return outputs_; }
@@ -64,7 +64,7 @@ class Program {
   plan::Plan logical_;
   std::shared_ptr<const plan::Plan> plan_;
   std::unique_ptr<Executable> executable_;
-  Timing timing_;
+  std::vector<plan::StageProperties> properties_;
   std::vector<InputLayout> inputs_;
   std::vector<size_t> outputs_;
 

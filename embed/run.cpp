@@ -130,7 +130,7 @@ void Run::advance_watermark(size_t input, int64_t watermark) {
 }
 
 void Run::advance_clock(int64_t now) {
-  require(now <= program_.timing().event_times.last,
+  require(now <= merger_.event_times().last,
           "the clock is past the last time: flowjit_advance_clock counts microseconds");
   merger_.advance_clock(now);
 }

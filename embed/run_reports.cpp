@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compiler/plan/traverse.h"
 #include "embed/run.h"
 
 namespace flowjit::embed {
@@ -12,31 +13,18 @@ namespace {
 
 using plan::LatePolicy;
 
-struct LateRule {
-  LatePolicy policy = LatePolicy::Stop;
-  int64_t lag = 0;
-};
-
-LateRule late_rule(const Program& program, const plan::Stage& stage, Origin origin) {
-  const auto& lineage = program.timing().lineage;
-  if (const auto* join = std::get_if<plan::Join>(&stage.operation)) {
-    const Lineage& left = lineage.at(stage.inputs[0].stage);
-    const Lineage& right = lineage.at(stage.inputs[1].stage);
-    const bool may_be_left = !origin.known() || left.inputs[origin.input()];
-    const bool may_be_right = !origin.known() || right.inputs[origin.input()];
-    // A row that could be of either side stops the run only if both say so.
-    const bool is_right = may_be_right && (!may_be_left || join->left_late == LatePolicy::Stop);
-    return is_right ? LateRule{join->right_late, right.lag} : LateRule{join->left_late, left.lag};
-  }
-  const auto policy = [](const auto& operation) {
-    if constexpr (requires { operation.late; }) return operation.late;
-    return LatePolicy::Stop;
+// The side by which a late row came to the stage.
+size_t late_side(const Program& program, const plan::StageProperties& stage, Origin origin) {
+  const auto may_be = [&](size_t side) {
+    return side < stage.upstream.size() &&
+           (!origin.known() || program.properties()[stage.upstream[side]].inputs[origin.input()]);
   };
-  return {std::visit(policy, stage.operation), lineage.at(stage.id).lag};
+  // A row that could be of either side stops the run only if both say so.
+  return may_be(1) && (!may_be(0) || stage.late[0] == LatePolicy::Stop) ? 1 : 0;
 }
 
-std::string time_text(int64_t time, const Zone& zone) {
-  return to_text(kTime, Datum::of_int(zone.precision().times().clamp(time)), zone);
+const plan::Stage& find_stage(const plan::Plan& plan, StageId id) {
+  return plan.stages.at(plan::index_of(plan, id));
 }
 
 std::string size_text(size_t bytes) {
@@ -111,26 +99,28 @@ void Run::refuse_row(Origin origin, Span span, const std::string& reason, const 
 
 void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
   if (origin.known() && engine_->is_satisfied(origin.input())) return;
-  const plan::Stage& stage = find_stage(program_.plan(), id);
-  const LateRule rule = late_rule(program_, stage, origin);
-  if (rule.policy == LatePolicy::Divert) {
+  const size_t position = plan::index_of(program_.plan(), id);
+  const plan::Stage& stage = program_.plan().stages.at(position);
+  const plan::StageProperties& own = program_.properties()[position];
+  const size_t side = late_side(program_, own, origin);
+  const LatePolicy policy = own.late.at(side);
+  if (policy == LatePolicy::Divert) {
     ++diverted_late_rows_;
     return;
   }
   const int64_t reached = std::min(watermark, precision().last_watermark()) + 1;
-  const int64_t greatest = saturated(Int128{reached} + rule.lag);
+  const int64_t greatest =
+      saturated(Int128{reached} + program_.properties()[own.upstream[side]].lag);
   const int64_t lag = saturated(Int128{greatest} - time);
   const auto cause = [&] { return cause_of_lateness(stage, origin, time, greatest); };
-  if (rule.policy == LatePolicy::Drop) {
+  if (policy == LatePolicy::Drop) {
     ++dropped_late_rows_;
     if (lag <= lag_needed_) return;
     lag_needed_ = lag;
     leaps_.blamed = cause();
     return;
   }
-  const Zone& zone = program_.plan().zone;
-  const std::string reason = fmt::format("the row is late: its time is {}, but time has reached {}",
-                                         time_text(time, zone), time_text(reached, zone));
+  const std::string reason = late_reason(time, reached, program_.plan().zone);
   // Several stages may find one row late.
   const Origin last = std::exchange(last_rejected_as_late_, origin);
   if (origin.known() && origin.bits == last.bits) return;
@@ -138,24 +128,24 @@ void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
 }
 
 std::string Run::late_hint(const std::optional<Leap>& leap, int64_t lag) const {
-  constexpr const char* kDivert = "send them elsewhere with `late into NAME`";
   if (settings_.host_watermark) {
     return fmt::format("\nhint: advance the watermark only once such rows have come, or {}",
-                       kDivert);
+                       kDivertAdvice);
   }
-  return fmt::format(
-      "\nhint: {}wait for such rows with `lag {}` on the `time` stage, {}, or sort a finite input "
-      "first with {}",
-      leap ? leap_text(*leap) + "\nhint: if it is right, " : "", suggested_lag(lag, precision()),
-      kDivert, program_.query().wording.sort_inputs);
+  return fmt::format("\nhint: {}{}, {}, or sort a finite input first with {}",
+                     leap ? leap_text(*leap) + "\nhint: if it is right, " : "",
+                     lag_advice(lag, precision()), kDivertAdvice,
+                     program_.query().wording.sort_inputs);
 }
 
 std::optional<Leap> Run::cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
                                            int64_t greatest) const {
-  const auto& lineage = program_.timing().lineage;
+  const auto inputs_of = [&](StageId id) {
+    return program_.properties().at(plan::index_of(program_.plan(), id)).inputs;
+  };
   return leaps_.cause_of(time, greatest, precision(), [&](StageId time_stage) {
-    const auto& inputs = lineage.at(time_stage).inputs;
-    return origin.known() ? inputs[origin.input()] : (inputs & lineage.at(stage.id).inputs).any();
+    const plan::InputSet inputs = inputs_of(time_stage);
+    return origin.known() ? inputs[origin.input()] : (inputs & inputs_of(stage.id)).any();
   });
 }
 

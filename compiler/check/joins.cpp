@@ -5,7 +5,6 @@
 
 #include "compiler/check/asof.h"
 #include "compiler/check/planner.h"
-#include "compiler/plan/time_order.h"
 #include "compiler/syntax/text.h"
 
 // The stages that read two streams.
@@ -131,8 +130,7 @@ class JoinPlanner {
       field.id = old.id;
       before_renaming_.fields.push_back(std::move(field));
     }
-    for (const Opening& opening : right_.openings)
-      joined_.openings.push_back({side, opening.discovered});
+    for (const Opening& opening : right_.openings) joined_.add_opening({side, opening.discovered});
     before_renaming_.openings = joined_.openings;
   }
 
@@ -189,8 +187,9 @@ class JoinPlanner {
   }
 
   void plan_search(std::span<const Typed> conditions) {
-    JoinedTimes times{times_of(left_), first_right_column_,
-                      plan::time_stage_of(planner_.plan, right_.edge) != nullptr};
+    JoinedTimes times{
+        times_of(left_), first_right_column_,
+        right_.edge.port == plan::Port::Main && planner_.properties(right_).order.time_stage};
     const auto right_times = times_of(right_);
     for (const auto [from, to] : join_.right_columns) {
       if (right_times.contains(from)) times.columns[to] = right_times.at(from);
@@ -290,8 +289,7 @@ class UnionPlanner {
       planner_.compute(sides_.at(i), stage_.span, std::move(conversions_.at(i)));
     carry_keys();
     merge_timing(result_, sides_[1]);
-    result_.openings.insert(result_.openings.end(), sides_[1].openings.begin(),
-                            sides_[1].openings.end());
+    for (const Opening& opening : sides_[1].openings) result_.add_opening(opening);
     if (sides_[0].event_time != sides_[1].event_time) {
       planner_.warn_of_arrival_time(stage_, sides_[0].event_time ? sides_[1] : sides_[0]);
     }

@@ -104,6 +104,12 @@ Relation Planner::stream(const syntax::Name& name) {
   return relation;
 }
 
+plan::StageProperties Planner::properties(const Relation& relation) {
+  if (plan.inputs.empty()) return {};  // Every stream is made from itself.
+  properties_ = plan::properties_of(plan, std::move(properties_));
+  return properties_[relation.edge.stage];
+}
+
 void Planner::add_pipeline(const Pipeline& pipeline) {
   Relation relation = pipeline.input ? sources_[*pipeline.input] : unknown_relation();
   for (const syntax::Stage* stage : pipeline.stages) apply(*stage, relation);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/check/relation.h"
+#include "compiler/plan/properties.h"
 
 namespace flowjit::check {
 
@@ -37,6 +38,8 @@ class Planner {
   Field as_column(std::string name, const Typed& value, std::vector<plan::Definition>& definitions);
   void compute(Relation& relation, Span span, std::vector<plan::Definition> definitions);
   Relation stream(const syntax::Name& name);
+  // Of the stage that gives these rows.
+  plan::StageProperties properties(const Relation& relation);
 
   plan::LatePolicy late_policy(const syntax::Stage& stage, const Relation& input) const;
   // Names the rows of `input` that are late for the stage that was just added. Without a port there
@@ -61,6 +64,7 @@ class Planner {
   std::vector<Relation> sources_;
   std::map<std::string, Relation> streams_;
   std::optional<Relation> main_;
+  std::vector<plan::StageProperties> properties_;
 };
 
 // In stages.cpp.

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/check/planner.h"
+#include "compiler/plan/properties.h"
 #include "compiler/plan/traverse.h"
 
 namespace flowjit::check {
@@ -16,21 +17,6 @@ void drop_unread_renamings(Operation& operation, const std::vector<bool>& read) 
     std::erase_if(both->left, unread);
     std::erase_if(both->right, unread);
   }
-}
-
-std::optional<StageId> time_stage(const Plan& plan, size_t input) {
-  std::vector<Edge> reached;
-  for (const Stage& stage : plan.stages) {
-    const auto* source = std::get_if<Source>(&stage.operation);
-    if (source ? source->input != input : std::ranges::count(reached, stage.inputs[0]) == 0)
-      continue;
-    if (std::holds_alternative<Time>(stage.operation)) return stage.id;
-    if (source || std::holds_alternative<Filter>(stage.operation) ||
-        std::holds_alternative<Compute>(stage.operation)) {
-      reached.push_back({stage.id});
-    }
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -52,9 +38,16 @@ void prune(Plan& plan) {
   }
   std::erase_if(plan.stages, [&](const Stage& stage) { return !needed[stage.id]; });
 
-  for (size_t i = 0; i < plan.inputs.size(); ++i) {
-    for (InputColumn& column : plan.inputs[i].columns) column.used = read[column.column];
-    plan.inputs[i].time_stage = time_stage(plan, i);
+  for (Input& input : plan.inputs) {
+    for (InputColumn& column : input.columns) column.used = read[column.column];
+  }
+  const std::vector<StageProperties> all = properties_of(plan);
+  for (size_t position = all.size(); position-- > 0;) {
+    if (!std::holds_alternative<Time>(plan.stages[position].operation)) continue;
+    const StageProperties& rows = all[all[position].upstream[0]];
+    if (!rows.is_input_row) continue;
+    const Source& source = std::get<Source>(plan.stages[rows.time_sources[0]].operation);
+    plan.inputs[source.input].time_stage = plan.stages[position].id;
   }
 }
 

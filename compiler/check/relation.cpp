@@ -1,6 +1,7 @@
 #include "compiler/check/relation.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "compiler/syntax/text.h"
 
@@ -92,6 +93,12 @@ void Relation::put(Field field) {
   if (old == nullptr) return fields.push_back(std::move(field));
   field.aliases = std::move(old->aliases);
   *old = std::move(field);
+}
+
+void Relation::add_opening(Opening opening) {
+  const auto old = std::ranges::find(openings | std::views::drop(1), opening.side, &Opening::side);
+  if (old != openings.end()) openings.erase(old);
+  openings.push_back(std::move(opening));
 }
 
 const Field* find_field(Context& context, std::span<const Field> fields, const syntax::Expr& path) {

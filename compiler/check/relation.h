@@ -57,6 +57,9 @@ struct Relation {
   Field* same_name(const std::string& name);
   // Replaces the field of its name in place, or else comes last.
   void put(Field field);
+  // A missing name goes to the first opening or to the last of its side, so only those are kept.
+  // Otherwise each union of a stream with itself would double them.
+  void add_opening(Opening opening);
 };
 
 // Nothing if no field has this name. It reports a name that several have.

@@ -3,7 +3,6 @@
 #include "compiler/check/aggregates.h"
 #include "compiler/check/planner.h"
 #include "compiler/check/window_shape.h"
-#include "compiler/plan/time_order.h"
 
 namespace flowjit::check {
 namespace {
@@ -87,7 +86,7 @@ bool may_repeat_rows(const plan::Window& window, const Program& program) {
 }
 
 void warn_of_arrival_order(Planner& planner, const Relation& input, const plan::Window& window) {
-  if (!plan::is_disordered_by_lag(planner.plan, input.edge)) return;
+  if (!planner.properties(input).is_disordered) return;
   for (const plan::Aggregate& aggregate : window.aggregates) {
     const auto& user = aggregate.user;
     if (aggregate.kind != plan::AggregateKind::StringAgg && (!user || user->can_merge)) continue;

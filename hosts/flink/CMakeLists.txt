@@ -13,7 +13,7 @@ endif()
 # code inside it.
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 add_library(flowjit_jni MODULE ${sources})
-target_link_libraries(flowjit_jni PRIVATE flowjit_embed flowjit_io JNI::JNI)
+target_link_libraries(flowjit_jni PRIVATE flowjit_embed flowjit_io flowjit_partition JNI::JNI)
 # Unlike a RUNPATH, an RPATH also finds the libraries that those beside it need.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
 target_link_options(flowjit_jni PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections

@@ -1,211 +1,57 @@
 #include "hosts/flink/native/cut.h"
 
-#include <algorithm>
-#include <map>
-
-#include "compiler/lower/physical_plan.h"
-#include "compiler/optimize/optimize.h"
-#include "compiler/plan/traverse.h"
-#include "embed/timing.h"
-#include "hosts/flink/native/stage_needs.h"
+#include "compiler/plan/properties.h"
+#include "hosts/flink/native/source_query.h"
 
 namespace flowjit::flink {
 namespace {
 
-using plan::ColumnId;
-using plan::Edge;
-using plan::Stage;
-
-plan::ExprPtr row_time_expr() {
-  return std::make_shared<const plan::Expr>(plan::Expr{plan::ExprKind::RowTime, kTime});
-}
-
-ColumnId add_time_column(plan::Plan& plan) {
-  plan.columns.push_back({"row_time", kTime});
-  return static_cast<ColumnId>(plan.columns.size() - 1);
-}
-
-void finish_part(Part& part) {
-  optimize::run_passes(part.plan);
-  for (size_t input = 0; input < part.inputs.size(); ++input) {
-    std::vector<plan::InputColumn>& columns = part.plan.inputs[input].columns;
-    for (size_t field = 0; field < columns.size(); ++field) {
-      if (columns[field].used) part.inputs[input].fields.push_back(field);
-    }
-    std::erase_if(columns, [](const plan::InputColumn& column) { return !column.used; });
+void refuse_if_unfit(const Query& query, const plan::Plan& whole,
+                     const std::vector<plan::StageProperties>& all, size_t position) {
+  const plan::Stage& stage = whole.stages[position];
+  const auto rows_of = [&](size_t side) -> auto& { return all[all[position].upstream[side]]; };
+  if (std::holds_alternative<plan::Time>(stage.operation) && !rows_of(0).is_input_row) {
+    refuse(query, stage.span,
+           "inside Flink time cannot start afresh: rows come here in no fixed order, so a "
+           "watermark made from them would make some late",
+           "put one `time` stage on each input, before any stage but `where`, `let` and `select`");
+  }
+  const auto* window = std::get_if<plan::Window>(&stage.operation);
+  if (window != nullptr && window->fill) {
+    refuse(query, stage.span,
+           "`fill` cannot run inside Flink: it stops at the greatest time of all rows, which no "
+           "one task sees",
+           "leave it out; to notice a key that falls silent, use a `session` window");
+  }
+  const auto* join = std::get_if<plan::Join>(&stage.operation);
+  if (join != nullptr && join->asof.least_units != 0) {
+    refuse(query, stage.span,
+           "inside Flink a join does not know the unit of a time that is a number",
+           "make it a time first, as in `let t = from_epoch(t, 1s)`, and compare with a duration");
+  }
+  if (stage.inputs.size() == 2 && rows_of(0).has_arrival_time != rows_of(1).has_arrival_time) {
+    refuse(query, stage.span,
+           "inside Flink a stream with event time cannot meet one without: an operator has one "
+           "watermark",
+           "give both sides a `time` stage");
   }
 }
-
-class Cutter {
- public:
-  Cutter(const Query& query, const plan::Plan& whole, bool keyed_inputs)
-      : query_(query),
-        whole_(whole),
-        keyed_inputs_(keyed_inputs),
-        timing_(embed::analyze_timing(whole)),
-        lowered_(lower::lower(whole, false)),
-        next_id_(std::ranges::max(whole.stages, {}, &Stage::id).id + 1) {}
-
-  std::vector<Part> run() && {
-    for (const Stage& stage : whole_.stages) {
-      refuse_if_unfit(query_, stage, timing_);
-      place(stage);
-    }
-    std::ranges::for_each(parts_, finish_part);
-    return std::move(parts_);
-  }
-
- private:
-  struct Placed {
-    size_t part = 0;
-    bool follows_watermark = true;
-    bool after_flush = false;  // A stage of an earlier part may have marked its rows as flushed.
-    bool may_flush = false;
-  };
-
-  void place(Stage stage) {
-    if (const auto* source = std::get_if<plan::Source>(&stage.operation)) {
-      const plan::Input& input = whole_.inputs[source->input];
-      Part& head = start_part(Placement::Local, {});
-      head.inputs.push_back({.index = source->input, .source = stage.id});
-      head.plan.inputs.push_back({input.name, false, input.columns});
-      head.plan.stages.push_back({stage.id, stage.span, {}, plan::Source{0}});
-      placed_[stage.id] = {parts_.size() - 1};
-      return;
-    }
-    const std::optional<Keys> keys = keys_of(stage, whole_);
-    const bool stays = stage.inputs.size() == 1 && can_stay(stage, keys);
-    Placed here{stays ? placed_.at(stage.inputs[0].stage).part : parts_.size(),
-                !waits_for_end(stage), false, may_flush(stage)};
-    if (!stays) start_part(placement_for(keys), keys.value_or(Keys()));
-    for (size_t side = 0; side < stage.inputs.size(); ++side) {
-      Edge& edge = stage.inputs[side];
-      const Placed& above = placed_.at(edge.stage);
-      here.follows_watermark &= follows_watermark(edge);
-      here.after_flush |= stays ? above.after_flush : above.may_flush;
-      here.may_flush |= above.may_flush;
-      if (stays) continue;
-      edge = connect(edge, side == 0 ? keys_[here.part] : right_keys_of(stage), stage.span);
-    }
-    if (here.after_flush) refuse_if_reads_flushed(query_, stage);
-    placed_[stage.id] = here;
-
-    Part& part = parts_[here.part];
-    if (const auto* sink = std::get_if<plan::Sink>(&stage.operation)) {
-      add_output(stage.inputs[0], sink->columns, whole_.outputs[sink->output], sink->output);
-      return;
-    }
-    if (const auto* time = std::get_if<plan::Time>(&stage.operation)) {
-      part.time = *time;
-      part.inputs[0].time_stage = part.plan.inputs[0].time_stage = stage.id;
-    }
-    if (keys && part.title.end == 0) part.title = stage.span;
-    part.plan.stages.push_back(std::move(stage));
-  }
-
-  static Placement placement_for(const std::optional<Keys>& keys) {
-    if (!keys) return Placement::Local;
-    return keys->empty() ? Placement::Single : Placement::Keyed;
-  }
-
-  // Whether the rows of the stage's input are already where it needs them.
-  bool can_stay(const Stage& stage, const std::optional<Keys>& keys) {
-    const size_t index = placed_.at(stage.inputs[0].stage).part;
-    Part& part = parts_[index];
-    if (std::holds_alternative<plan::Time>(stage.operation)) {
-      return part.placement == Placement::Local && !part.time;  // An operator has one watermark.
-    }
-    if (!keys) return true;
-    if (keyed_inputs_ && !part.inputs[0].part && part.placement == Placement::Local &&
-        !keys->empty()) {
-      part.placement = Placement::Keyed;
-      keys_[index] = *keys;
-    }
-    return part.placement == placement_for(keys) &&
-           std::ranges::all_of(keys_[index],
-                               [&](ColumnId key) { return std::ranges::count(*keys, key) != 0; });
-  }
-
-  Part& start_part(Placement placement, Keys keys) {
-    keys_.push_back(std::move(keys));
-    return parts_.emplace_back(
-        Part{.placement = placement, .plan = {.zone = whole_.zone, .columns = whole_.columns}});
-  }
-
-  bool follows_watermark(Edge edge) const {
-    return edge.port == plan::Port::Main && placed_.at(edge.stage).follows_watermark;
-  }
-
-  bool is_timed(Edge edge) const { return !timing_.lineage.at(edge.stage).arrival_time; }
-
-  Edge add_stage(plan::Plan& plan, Span span, std::vector<Edge> inputs, plan::Operation operation) {
-    plan.stages.push_back({next_id_, span, std::move(inputs), std::move(operation)});
-    return {next_id_++};
-  }
-
-  size_t add_output(Edge edge, std::vector<ColumnId> columns, plan::Output output,
-                    std::optional<size_t> result) {
-    Part& part = parts_[placed_.at(edge.stage).part];
-    part.outputs.push_back({result, is_timed(edge), follows_watermark(edge)});
-    if (is_timed(edge)) {
-      columns.push_back(add_time_column(part.plan));
-      output.columns.push_back(part.plan.columns.back());
-      edge = add_stage(part.plan, {}, {edge}, plan::Compute{{{columns.back(), row_time_expr()}}});
-    }
-    add_stage(part.plan, {}, {edge}, plan::Sink{part.plan.outputs.size(), std::move(columns)});
-    part.plan.outputs.push_back(std::move(output));
-    return part.outputs.size() - 1;
-  }
-
-  // Brings the rows of `edge` to the newest part, and gives the edge on which they arrive.
-  Edge connect(Edge edge, const Keys& keys, Span span) {
-    const std::vector<ColumnId>& live =
-        lowered_.stages[plan::index_of(whole_, edge.stage)].port(edge.port).live;
-    plan::Output crossing;
-    plan::Input input;
-    for (const ColumnId id : live) {
-      crossing.columns.push_back(whole_.columns[id]);
-      input.columns.push_back({whole_.columns[id].name, id});
-    }
-    const auto [known, is_new] = crossings_.try_emplace({edge.stage, edge.port});
-    if (is_new) known->second = add_output(edge, live, std::move(crossing), std::nullopt);
-
-    Part& part = parts_.back();
-    Edge arrival = add_stage(part.plan, span, {}, plan::Source{part.inputs.size()});
-    PartInput link{.part = placed_.at(edge.stage).part,
-                   .index = known->second,
-                   .source = arrival.stage,
-                   .follows_watermark = follows_watermark(edge)};
-    for (const ColumnId key : keys)
-      link.keys.push_back(std::ranges::find(live, key) - live.begin());
-    if (is_timed(edge)) {
-      const ColumnId time = add_time_column(part.plan);
-      input.columns.push_back({part.plan.columns[time].name, time});
-      arrival = add_stage(part.plan, span, {arrival}, plan::Time{plan::column_expr(time, kTime)});
-      link.time_stage = input.time_stage = arrival.stage;
-    }
-    part.inputs.push_back(std::move(link));
-    part.plan.inputs.push_back(std::move(input));
-    return arrival;
-  }
-
-  const Query& query_;
-  const plan::Plan& whole_;
-  bool keyed_inputs_;
-  embed::Timing timing_;
-  lower::PhysicalPlan lowered_;  // It knows which columns are still needed on each edge.
-  StageId next_id_;
-
-  std::vector<Part> parts_;
-  std::vector<Keys> keys_;  // By part.
-  std::map<StageId, Placed> placed_;
-  std::map<std::pair<StageId, plan::Port>, size_t> crossings_;  // The output that each has become.
-};
 
 }  // namespace
 
 std::vector<Part> cut(const Query& query, const plan::Plan& whole, bool keyed_inputs) {
-  return Cutter(query, whole, keyed_inputs).run();
+  const std::vector<plan::StageProperties> all = plan::properties_of(whole);
+  for (size_t position = 0; position < all.size(); ++position) {
+    refuse_if_unfit(query, whole, all, position);
+  }
+  std::vector<Part> parts = partition::cut(whole, keyed_inputs);
+  for (const Part& part : parts) {
+    if (!part.reads_lost_flush) continue;
+    refuse(query, *part.reads_lost_flush,
+           "inside Flink `flushed()` does not travel from one task to another",
+           "keep it in a column straight after the window or join: `let partial = flushed()`");
+  }
+  return parts;
 }
 
 }  // namespace flowjit::flink

@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "compiler/jit/jit.h"
+#include "compiler/plan/traverse.h"
 #include "embed/late_advice.h"
 #include "embed/snapshot.h"
 
@@ -34,18 +35,6 @@ std::vector<std::string> identity_of(const JobPlan& job, const Part& part) {
     }
   }
   return items;
-}
-
-// A join is the first stage of its part, so a row's input is its side.
-plan::LatePolicy late_policy(const plan::Stage& stage, Origin origin) {
-  if (const auto* join = std::get_if<plan::Join>(&stage.operation)) {
-    return origin.input() == 1 ? join->right_late : join->left_late;
-  }
-  const auto policy = [](const auto& operation) {
-    if constexpr (requires { operation.late; }) return operation.late;
-    return plan::LatePolicy::Stop;
-  };
-  return std::visit(policy, stage.operation);
 }
 
 }  // namespace
@@ -91,11 +80,14 @@ class PartRun::Group final : Effects {
 PartRun::PartRun(std::string_view request, size_t part, size_t groups, Receiver receiver)
     : job_(request),
       part_(job_.parts.at(part)),
-      timing_(embed::analyze_timing(job_.whole)),
-      own_timing_(embed::analyze_timing(part_.plan)),
+      whole_properties_(plan::properties_of(job_.whole)),
       identity_(identity_of(job_, part_)),
       executable_(jit::compile(std::make_shared<plan::Plan>(part_.plan), {})),
       receiver_(std::move(receiver)) {
+  for (const plan::StageProperties& stage : plan::properties_of(part_.plan)) {
+    reads_clock_ |= stage.reads_clock;
+    reads_arrival_time_ |= stage.reads_arrival_time;
+  }
   for (size_t input = 0; input < part_.inputs.size(); ++input) {
     intakes_.emplace_back(part_.plan, input, job_.sent_types(part_, input));
   }
@@ -159,7 +151,7 @@ void PartRun::advance_watermark(int64_t watermark) {
 }
 
 void PartRun::advance_clock(int64_t now) {
-  if (!own_timing_.reads_clock) return;
+  if (!reads_clock_) return;
   clock_ = std::max(clock_, now);
   run([&](Group& group, size_t /*index*/) { group.engine().advance_clock(clock_); });
 }
@@ -195,9 +187,9 @@ PartRun::Progress PartRun::progress() const {
       if (!part_.outputs[index].timed || !part_.outputs[index].follows_watermark) continue;
       progress.watermark = std::min(progress.watermark, engine.output_watermark(index));
     }
-    if (!own_timing_.reads_clock) continue;
+    if (!reads_clock_) continue;
     progress.deadline = std::min(progress.deadline, engine.next_clock_timer());
-    const int64_t slack = own_timing_.arrival_time_matters ? engine.watermark_slack() : kAfterAll;
+    const int64_t slack = reads_arrival_time_ ? engine.watermark_slack() : kAfterAll;
     if (slack <= kMicros.max_span())
       progress.deadline = std::min(progress.deadline, clock_ + slack);
   }
@@ -258,29 +250,29 @@ void PartRun::bad_row(Origin origin, Span span, const std::string& cause) {
 }
 
 void PartRun::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
-  const plan::Stage& stage = embed::find_stage(part_.plan, id);
-  const plan::LatePolicy policy = late_policy(stage, origin);
+  const size_t position = plan::index_of(job_.whole, id);
+  const plan::StageProperties& stage = whole_properties_.at(position);
+  // A join is the first stage of its part, so a row's input is its side.
+  const plan::LatePolicy policy =
+      stage.late.at(stage.upstream.size() == 2 && origin.input() == 1 ? 1 : 0);
   if (policy == plan::LatePolicy::Divert) {
     ++counters_.diverted_late_rows;
     return;
   }
   const int64_t reached = std::min(watermark, kMicros.times().last - 1) + 1;
-  const int64_t lag = timing_.lineage.at(id).lag + reached - time;
+  const int64_t lag = stage.lag + reached - time;
   if (policy == plan::LatePolicy::Drop) {
     ++counters_.dropped_late_rows;
     counters_.lag_needed = std::max(counters_.lag_needed, lag);
     return;
   }
-  const Zone& zone = part_.plan.zone;
-  const std::string reason = fmt::format("the row is late: its time is {}, but time has reached {}",
-                                         to_text(kTime, Datum::of_int(time), zone),
-                                         to_text(kTime, Datum::of_int(reached), zone));
-  if (job_.keeps_rejects) return bad_row(origin, stage.span, reason);
-  fail(origin, stage.span,
-       fmt::format("{}\nhint: wait for such rows with `lag {}` on the `time` stage, or send them "
-                   "elsewhere with `late into NAME`; if a wrong time moved it so far, `ahead 1h` "
-                   "on the `time` stage makes such a row a bad one",
-                   reason, embed::suggested_lag(lag, kMicros)));
+  const Span span = job_.whole.stages[position].span;
+  const std::string reason = embed::late_reason(time, reached, part_.plan.zone);
+  if (job_.keeps_rejects) return bad_row(origin, span, reason);
+  fail(origin, span,
+       fmt::format("{}\nhint: {}, or {}; if a wrong time moved it so far, `ahead 1h` on the `time` "
+                   "stage makes such a row a bad one",
+                   reason, embed::lag_advice(lag, kMicros), embed::kDivertAdvice));
 }
 
 std::string PartRun::describe(Origin origin) const {

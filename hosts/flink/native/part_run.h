@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "embed/timing.h"
+#include "compiler/plan/properties.h"
 #include "hosts/flink/native/intake.h"
 #include "hosts/flink/native/job_plan.h"
 
@@ -69,14 +69,15 @@ class PartRun {
 
   const JobPlan job_;
   const Part& part_;
-  const embed::Timing timing_;  // Of the whole plan.
-  const embed::Timing own_timing_;
+  const std::vector<plan::StageProperties> whole_properties_;
   const std::vector<std::string> identity_;
   const std::unique_ptr<Executable> executable_;
   Receiver receiver_;
   std::vector<Intake> intakes_;
   std::vector<Columns> outputs_;
   std::vector<std::unique_ptr<Group>> groups_;
+  bool reads_clock_ = false;
+  bool reads_arrival_time_ = false;
   int64_t clock_ = 0;
   Counters counters_;
 };

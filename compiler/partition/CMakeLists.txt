@@ -1,0 +1,1 @@
+flowjit_library(flowjit_partition flowjit_optimize)

@@ -1,0 +1,1 @@
+flowjit_test(partition_test flowjit_check flowjit_partition)
