@@ -1,0 +1,1 @@
+flowjit_pytest(physical_choices)
