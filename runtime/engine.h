@@ -126,6 +126,11 @@ class Engine {
   // SnapshotError. The interpreter has neither, and throws it from both.
   virtual void save(std::string& bytes) const = 0;
   virtual void restore(std::string_view bytes) = 0;
+  // Takes over all the state of an engine of the same kind and query text, whose input types are
+  // narrower. It needs a fresh engine. After SnapshotError only `narrower` can go on.
+  virtual void continue_from(const Engine& /*narrower*/) {
+    throw SnapshotError("this engine cannot take over from another");
+  }
 };
 
 // A plan made ready to run. It is immutable, and outlives its engines.

@@ -22,8 +22,7 @@ class AsofJoin final : public StageOf<plan::Join> {
       left_.emplace(row.time, row)->second.origin = {};
       input_advanced();
     } else if (std::ranges::none_of(key, &Value::is_null)) {
-      right_[key].emplace(row.time, row);
-      right_keys_.emplace(row.time, key);
+      hold_right(row);
     }
   }
 
@@ -41,6 +40,12 @@ class AsofJoin final : public StageOf<plan::Join> {
 
  private:
   using Rows = std::multimap<int64_t, Row>;  // By time, and then by arrival.
+
+  void hold_right(const Row& row) {
+    const Key key = key_of(row, op_.right_keys);
+    right_[key].emplace(row.time, row);
+    right_keys_.emplace(row.time, key);
+  }
 
   int64_t advance() override {
     while (!left_.empty() && next_event_timer() <= watermark()) answer_first();
@@ -99,6 +104,17 @@ class AsofJoin final : public StageOf<plan::Join> {
     }
     left.flushed = left.flushed || has_ended();
     emit(left);
+  }
+
+  void take_state(const Stage& narrower, const Widening& widen) override {
+    const auto& old = dynamic_cast<const AsofJoin&>(narrower);
+    coming_watermark_ = widen.last_tick(old.coming_watermark_);
+    for (const auto& [time, row] : old.left_) {
+      left_.emplace(widen.row_time(time, edge()), widen.row(row, edge()));
+    }
+    for (const auto& [old_key, rows] : old.right_) {
+      for (const auto& [time, row] : rows) hold_right(widen.row(row, edge(Side::Right)));
+    }
   }
 
   const bool answers_early_ = plan::answers_early(world_.plan, stage_);

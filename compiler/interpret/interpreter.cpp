@@ -1,6 +1,7 @@
 #include "compiler/interpret/interpreter.h"
 
 #include <map>
+#include <typeinfo>
 
 #include "compiler/interpret/time_stage.h"
 
@@ -95,7 +96,34 @@ class Interpreter final : public Engine {
   void save(std::string& /*bytes*/) const override { throw SnapshotError(kNoSnapshots); }
   void restore(std::string_view /*bytes*/) override { throw SnapshotError(kNoSnapshots); }
 
+  void continue_from(const Engine& narrower) override {
+    const auto* old = dynamic_cast<const Interpreter*>(&narrower);
+    if (old == nullptr) throw SnapshotError("the interpreter can take over only from another");
+    const Widening widen(old->world_.plan, world_.plan, guessed_);
+    const std::vector<Stage*> from = old->stages_with_state();
+    const std::vector<Stage*> to = stages_with_state();
+    Widening::require_match(
+        std::ranges::equal(from, to, [](Stage* a, Stage* b) { return typeid(*a) == typeid(*b); }));
+    world_.clock = widen.instant(old->world_.clock);
+    guessed_ = old->guessed_;
+    for (size_t index = 0; index < to.size(); ++index)
+      to[index]->continue_from(*from[index], widen);
+  }
+
  private:
+  // The others come and go with conversions. They only pass the next watermark on.
+  std::vector<Stage*> stages_with_state() const {
+    std::vector<Stage*> found;
+    for (const plan::Stage& stage : world_.plan.stages) {
+      if (std::holds_alternative<plan::Filter>(stage.operation) ||
+          std::holds_alternative<plan::Compute>(stage.operation)) {
+        continue;
+      }
+      found.push_back(by_id_.at(stage.id));
+    }
+    return found;
+  }
+
   TimeStage& time_stage(StageId id) const { return dynamic_cast<TimeStage&>(*by_id_.at(id)); }
 
   // Takes a source's row through all the stages up to and including `stage`.

@@ -145,6 +145,24 @@ class Join final : public StageOf<plan::Join> {
                      op_.kind == JoinKind::Within ? std::max<int64_t>(op_.high, 0) : 0);
   }
 
+  void take_state(const Stage& narrower, const Widening& widen) override {
+    const auto& old = dynamic_cast<const Join&>(narrower);
+    std::map<const Held*, Rows::iterator> moved;
+    for (const Side side : {Side::Left, Side::Right}) {
+      for (const auto& [old_key, old_rows] : side == Side::Left ? old.left_ : old.right_) {
+        for (const Held& held : old_rows) {
+          Row row = widen.row(held.row, edge(side));
+          Rows& rows = table(side)[key(row, side)];
+          moved[&held] = rows.insert(rows.end(), {std::move(row), held.matched});
+        }
+      }
+    }
+    for (const auto& [when, old_held] : old.releases_) {
+      const auto held = moved.at(&*old_held);
+      releases_.emplace(std::pair(release_time(held->row, when.second), when.second), held);
+    }
+  }
+
   Table left_;
   Table right_;
   std::multimap<std::pair<int64_t, Side>, Rows::iterator> releases_;

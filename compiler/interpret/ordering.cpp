@@ -44,6 +44,12 @@ class Reorder final : public StageOf<plan::Reorder> {
     return watermark();
   }
 
+  void take_state(const Stage& narrower, const Widening& widen) override {
+    for (const auto& [time, row] : dynamic_cast<const Reorder&>(narrower).waiting_) {
+      waiting_.emplace(widen.row_time(time, edge()), widen.row(row, edge()));
+    }
+  }
+
   std::multimap<int64_t, Row> waiting_;
 };
 
@@ -63,6 +69,12 @@ class Sort final : public StageOf<plan::Sort> {
       emit(row);
     }
     return kAfterAll;
+  }
+
+  void take_state(const Stage& narrower, const Widening& widen) override {
+    for (const Row& row : dynamic_cast<const Sort&>(narrower).rows_) {
+      rows_.push_back(widen.row(row, edge()));
+    }
   }
 
   std::vector<Row> rows_;
@@ -88,6 +100,18 @@ class Distinct final : public StageOf<plan::Distinct> {
       seen_.erase(expiries_.extract(expiries_.begin()).mapped());
     }
     return watermark();
+  }
+
+  void take_state(const Stage& narrower, const Widening& widen) override {
+    const auto& old = dynamic_cast<const Distinct&>(narrower);
+    Widening::require_match(old.op_.within.has_value() == op_.within.has_value());
+    for (const auto& [old_time, old_key] : old.expiries_) {
+      const int64_t time =
+          op_.within ? widen.row_time(old_time + 1 - *old.op_.within, edge()) + *op_.within - 1
+                     : kAfterAll;
+      Key key = widen.key(old_key, op_.keys);
+      if (seen_.insert(key).second) expiries_.emplace(time, std::move(key));
+    }
   }
 
   std::set<Key, KeyOrder> seen_;
@@ -146,6 +170,12 @@ class Top final : public StageOf<plan::Top> {
       row.values[op_.rank] = make_integer(kInt, rank);
       if (!op_.window) row.time = greatest_time();
       emit(row);
+    }
+  }
+
+  void take_state(const Stage& narrower, const Widening& widen) override {
+    for (const auto& [time, row] : dynamic_cast<const Top&>(narrower).held_) {
+      held_.emplace(widen.last_tick(time), widen.row(row, edge()));
     }
   }
 

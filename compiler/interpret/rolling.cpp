@@ -50,6 +50,20 @@ class Rolling final : public StageOf<plan::Rolling> {
     return watermark();
   }
 
+  void take_state(const Stage& narrower, const Widening& widen) override {
+    std::vector<plan::ExprPtr> previous;
+    for (const auto& each : op_.previous) previous.push_back(each.value);
+    for (const auto& [key, history] : dynamic_cast<const Rolling&>(narrower).histories_) {
+      History wide;
+      for (const Entry& entry : history) {
+        wide.push_back({widen.contribution(entry.contribution, op_.aggregates, edge()),
+                        widen.values(entry.previous, previous)});
+      }
+      Widening::require_new_key(
+          histories_.emplace(widen.key(key, op_.keys), std::move(wide)).second);
+    }
+  }
+
   Entry entry_of(const Row& row) const {
     Entry entry{contribution_of(op_.aggregates, row), {}};
     for (const auto& previous : op_.previous)

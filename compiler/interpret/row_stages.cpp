@@ -55,6 +55,10 @@ class Source final : public StageOf<plan::Source> {
   int64_t greatest_time() const override { return greatest_; }
 
  private:
+  void take_state(const Stage& narrower, const Widening& widen) override {
+    greatest_ = widen.instant(narrower.greatest_time());
+  }
+
   int64_t greatest_ = kBeforeAll;
 };
 
@@ -89,6 +93,9 @@ class Limit final : public StageOf<plan::Limit> {
 
  private:
   int64_t advance() override { return is_full() ? kAfterAll : watermark(); }
+  void take_state(const Stage& narrower, const Widening& /*widen*/) override {
+    taken_ = dynamic_cast<const Limit&>(narrower).taken_;
+  }
   bool is_full() const { return taken_ >= op_.count; }
 
   int64_t taken_ = 0;

@@ -27,6 +27,15 @@ void Stage::take_watermark(int64_t watermark, Side side) {
   }
 }
 
+void Stage::continue_from(const Stage& narrower, const Widening& widen) {
+  for (size_t side = 0; side < input_watermarks_.size(); ++side) {
+    input_watermarks_[side] = widen.last_tick(narrower.input_watermarks_[side]);
+  }
+  watermark_ = widen.last_tick(narrower.watermark_);
+  outgoing_ = widen.last_tick(narrower.outgoing_);
+  take_state(narrower, widen);
+}
+
 int64_t Stage::combined_watermark() const {
   return inputs_.size() == 2 ? std::ranges::min(input_watermarks_) : input_watermarks_[0];
 }

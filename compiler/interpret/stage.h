@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/interpret/evaluate.h"
+#include "compiler/interpret/widening.h"
 
 namespace flowjit::interpret {
 
@@ -58,6 +58,9 @@ class Stage {
   virtual bool is_satisfied() const;
   virtual std::optional<StageUsage> usage() const { return std::nullopt; }
 
+  // `narrower` is of the same class.
+  void continue_from(const Stage& narrower, const Widening& widen);
+
   StageId id() const { return stage_.id; }
   Stage* input() const { return inputs_.empty() ? nullptr : inputs_[0]; }
   int64_t watermark() const { return watermark_; }
@@ -69,6 +72,8 @@ class Stage {
   virtual int64_t advance() { return watermark_; }
   // Called last, whenever the watermark of one of its inputs has moved.
   virtual void input_advanced() {}
+  // All but the watermarks.
+  virtual void take_state(const Stage& /*narrower*/, const Widening& /*widen*/) {}
 
   void rehearse_readers(const Row& row);
   void emit(const Row& row, plan::Port port = plan::Port::Main);
@@ -76,6 +81,7 @@ class Stage {
   void reject(const Row& row, const Failure& failure);
   void handle_late(const Row& row, const Key& key, plan::LatePolicy policy, Side side = Side::Left);
 
+  plan::Edge edge(Side side = Side::Left) const { return stage_.inputs[static_cast<size_t>(side)]; }
   int64_t watermark_of(Side side) const { return input_watermarks_[static_cast<size_t>(side)]; }
   int64_t outgoing_watermark() const { return outgoing_; }
   bool has_ended() const { return watermark_ == kAfterAll; }

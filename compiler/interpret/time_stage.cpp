@@ -64,6 +64,13 @@ int64_t TimeStage::advance() {
   return kAfterAll;
 }
 
+void TimeStage::take_state(const Stage& narrower, const Widening& widen) {
+  const auto& old = dynamic_cast<const TimeStage&>(narrower);
+  greatest_ = widen.row_time(old.greatest_, {id()});
+  rows_move_watermark_ = old.rows_move_watermark_;
+  epoch_unit_ = old.epoch_unit_;
+}
+
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Time&) {
   return std::make_unique<TimeStage>(world, stage);
 }

@@ -22,6 +22,7 @@ class TimeStage final : public StageOf<plan::Time> {
 
  private:
   int64_t advance() override;
+  void take_state(const Stage& narrower, const Widening& widen) override;
   int64_t time_of(const Row& row);
 
   int64_t greatest_ = kBeforeAll;

@@ -101,6 +101,12 @@ class WindowStage final : public StageOf<plan::Window> {
   void fire(Window& window, const Event& event);
   int64_t firing_time(const Window& window, const Event& event) const;
 
+  // window_widening.cpp.
+  void take_state(const Stage& narrower, const Widening& widen) override;
+  Arrival widened(const Arrival& arrival, const Widening& widen) const;
+  Part widened_part(const WindowStage& old, const Window& window, size_t index,
+                    const Widening& widen) const;
+
   template <typename Line>
   void trace_window(const Window& window, const Line& line) const {
     trace(window.key, [&] { return fmt::format("{}: {}", name(window), line()); });

@@ -1,0 +1,1 @@
+flowjit_test(interpret_test flowjit_check flowjit_optimize flowjit_interpret)
