@@ -30,7 +30,7 @@ Merger::Merger(const Program& program, Engine& engine, Settings settings)
   find_time_stages();
   tables_read_ = std::ranges::count(inputs_, Order::Table, &Input::order) == 0;
   index_lanes();
-  find_lookouts();
+  find_early_joins();
 }
 
 void Merger::find_time_stages() {
@@ -177,7 +177,7 @@ void Merger::release() {
   if (!tables_read_) tables_read_ = release_in_turn(Order::Table);
   if (!tables_read_) return;
   release_in_turn(Order::Arrival);
-  keep_promises();
+  apply_host_watermarks();
   merge(std::nullopt);
   follow_active_inputs();
 }
@@ -195,14 +195,14 @@ bool Merger::release_in_turn(Order order) {
   return true;
 }
 
-// With a hurried input, no lane is waited for until that input's rows have gone.
-void Merger::merge(std::optional<size_t> hurried_input) {
-  while (!hurried_input || held_rows(*hurried_input) != 0) {
+// With an input to drain, no lane is waited for until that input's rows have gone.
+void Merger::merge(std::optional<size_t> drained_input) {
+  while (!drained_input || held_rows(*drained_input) != 0) {
     Lane* first = nullptr;
     int64_t least = kAfterAll;
     int64_t limit = kAfterAll;  // The latest time at which `first` is still first.
     for (Lane* lane : timed_) {
-      if (hurried_input && !lane->ready) continue;
+      if (drained_input && !lane->ready) continue;
       if (lane->bound < least) {
         limit = least - 1;
         least = lane->bound;
@@ -212,7 +212,7 @@ void Merger::merge(std::optional<size_t> hurried_input) {
       }
     }
     if (first != nullptr && !first->ready) first = nullptr;
-    if (!lookouts_.empty()) look_ahead(first);
+    if (!early_joins_.empty()) look_ahead(first);
     if (first == nullptr) return;
     if (!first->holds_rows()) {
       close(*first);
@@ -304,7 +304,7 @@ void Merger::advance_watermark(size_t selector, int64_t watermark) {
   release();
 }
 
-void Merger::keep_promises() {
+void Merger::apply_host_watermarks() {
   if (settings_.sort) return;
   for (size_t index = 0; index < inputs_.size(); ++index) {
     if (inputs_[index].promise_pending) merge(index);

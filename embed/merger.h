@@ -78,11 +78,11 @@ class Merger {
   };
 
   // A join that can answer its left rows once it knows how far an input's next row is.
-  struct Lookout {
+  struct EarlyJoin {
     StageId join = 0;
     size_t input = 0;
     bool needs_own_watermark = false;
-    int64_t told = kBeforeAll;
+    int64_t next_time = kBeforeAll;
   };
 
   // A `time` stage with `idle`.
@@ -119,17 +119,17 @@ class Merger {
   void index_lanes();
   void release();
   bool release_in_turn(Order order);
-  void merge(std::optional<size_t> hurried_input);
+  void merge(std::optional<size_t> drained_input);
   void take(Lane& lane, size_t end);
   void take_from_partition(Lane& lane, size_t end);
   void feed(size_t input, const Batch& batch, size_t begin, size_t end);
   void close(Lane& lane);
   int64_t least_reach(const Input& input, const Lane* except) const;
   void advance_reach(Input& input, int64_t reach);
-  void keep_promises();
+  void apply_host_watermarks();
 
   // In merger_look_ahead.cpp.
-  void find_lookouts();
+  void find_early_joins();
   void look_ahead(const Lane* going);
 
   // In merger_idle.cpp.
@@ -145,7 +145,7 @@ class Merger {
   Settings settings_;
   std::vector<Input> inputs_;
   std::vector<Lane*> timed_;  // In the order that settles ties.
-  std::vector<Lookout> lookouts_;
+  std::vector<EarlyJoin> early_joins_;
   std::vector<IdleStage> idle_stages_;
   TimeRange event_times_;
   bool reads_arrival_time_;

@@ -41,7 +41,7 @@ bool may_be_rejected(const plan::Plan& plan, size_t input, StageId time_stage) {
 
 }  // namespace
 
-void Merger::find_lookouts() {
+void Merger::find_early_joins() {
   const plan::Plan& plan = program_.plan();
   for (size_t position = 0; position < plan.stages.size(); ++position) {
     const plan::StageProperties& join = program_.properties()[position];
@@ -53,29 +53,29 @@ void Merger::find_lookouts() {
       if (input.order != Order::Time || input.time_stage != time_stage) continue;
       if (settings_.keep_rejects && may_be_rejected(plan, index, input.time_stage)) continue;
       // Sorted rows have passed a Reorder, which would hold them if the watermark trailed them.
-      lookouts_.push_back({plan.stages[position].id, index, right.is_sorted});
+      early_joins_.push_back({plan.stages[position].id, index, right.is_sorted});
     }
   }
 }
 
 // The input whose turn it is moves its watermark itself.
 void Merger::look_ahead(const Lane* going) {
-  for (Lookout& lookout : lookouts_) {
-    const Input& input = inputs_[lookout.input];
-    if (going != nullptr && going->input == lookout.input) continue;
+  for (EarlyJoin& early : early_joins_) {
+    const Input& input = inputs_[early.input];
+    if (going != nullptr && going->input == early.input) continue;
     int64_t next = kBeforeAll;
     if (!input.is_partitioned()) {
       if (input.lanes[0].ready) next = input.lanes[0].bound;
-    } else if (!lookout.needs_own_watermark &&
+    } else if (!early.needs_own_watermark &&
                std::ranges::none_of(input.lanes, [](const Lane& lane) {
                  return !lane.ready && lane.bound != kAfterAll;
                })) {
       next = least_reach(input, nullptr);
     }
-    if (next <= lookout.told || next == kAfterAll) continue;
-    lookout.told = next;
+    if (next <= early.next_time || next == kAfterAll) continue;
+    early.next_time = next;
     const Int128 watermark = std::max<Int128>(Int128{next} - input.lag - 1, kBeforeAll);
-    engine_.look_ahead(lookout.join, static_cast<int64_t>(watermark));
+    engine_.look_ahead(early.join, static_cast<int64_t>(watermark));
   }
 }
 

@@ -62,7 +62,7 @@ class ColumnFollower {
         ports_[{id, side == 0 ? Port::Late : Port::LateRight}] = {rows.routes, rows.are_prompt,
                                                                   false, true};
       }
-      RoutedRows rows = std::visit([&](auto& each) { return this->take(each); }, stage.operation);
+      RoutedRows rows = std::visit([&](auto& each) { return this->follow(each); }, stage.operation);
       if (routes_.size() > kMaxRoutes) {
         throw Diagnostic{DiagnosticKind::Limit, Severity::Error, span_,
                          fmt::format("input rows can take at most {} routes", kMaxRoutes)};
@@ -88,7 +88,7 @@ class ColumnFollower {
     return routes_.size() - 1;
   }
 
-  RoutedRows take(const Source& source) {
+  RoutedRows follow(const Source& source) {
     const RouteId route = add_route(source.input, false);
     std::vector<InputColumn>& columns = plan_.inputs[source.input].columns;
     for (size_t index = 0; index < columns.size(); ++index) {
@@ -100,23 +100,23 @@ class ColumnFollower {
     return {{route}, are_prompt, are_prompt && !handling_.rejects};
   }
 
-  RoutedRows take(const Time& time) {
+  RoutedRows follow(const Time& time) {
     read(time.value);
     sides_[0].lag = time.lag != 0;
     return sides_[0];
   }
 
-  RoutedRows take(const Filter& filter) {
+  RoutedRows follow(const Filter& filter) {
     read(filter.condition);
     return some_rows();
   }
 
-  RoutedRows take(const Compute& compute) {
+  RoutedRows follow(const Compute& compute) {
     define(compute.definitions);
     return sides_[0];
   }
 
-  RoutedRows take(const Window& window) {
+  RoutedRows follow(const Window& window) {
     read(window.gap);
     for (const Trigger& trigger : window.triggers) {
       for (const ExprPtr& argument : trigger.arguments) read(argument);
@@ -125,37 +125,37 @@ class ColumnFollower {
     return window.each ? held_rows() : RoutedRows();
   }
 
-  RoutedRows take(const Rolling& rolling) {
+  RoutedRows follow(const Rolling& rolling) {
     for (const Previous& previous : rolling.previous) read(previous.value);
     read_aggregates(rolling);
     return sides_[0];
   }
 
   // Without a lag, a row is either late or the latest.
-  RoutedRows take(const Reorder& reorder) {
+  RoutedRows follow(const Reorder& reorder) {
     if (sides_[0].lag) return held_rows();
     return reorder.late == LatePolicy::Stop ? sides_[0] : some_rows();
   }
 
-  RoutedRows take(const Sort& sort) {
+  RoutedRows follow(const Sort& sort) {
     for (const SortKey& key : sort.order) read(key.column);
     return held_rows();
   }
 
-  RoutedRows take(const Distinct& distinct) {
+  RoutedRows follow(const Distinct& distinct) {
     read_keys(distinct.keys);
     return some_rows();
   }
 
-  RoutedRows take(const Top& top) {
+  RoutedRows follow(const Top& top) {
     read_keys(top.keys);
     for (const SortKey& key : top.order) read(key.column);
     return held_rows();
   }
 
-  RoutedRows take(const Limit& /*limit*/) { return some_rows(); }
+  RoutedRows follow(const Limit& /*limit*/) { return some_rows(); }
 
-  RoutedRows take(Join& join) {
+  RoutedRows follow(Join& join) {
     read_keys(join.left_keys);
     read_keys(join.right_keys);
     RoutedRows rows = held_rows();
@@ -177,7 +177,7 @@ class ColumnFollower {
     return rows;
   }
 
-  RoutedRows take(Union& both) {
+  RoutedRows follow(Union& both) {
     const std::array renamings{&both.left, &both.right};
     std::map<ColumnId, std::array<std::optional<Copy>, 2>> pairs;
     for (size_t side = 0; side < 2; ++side) {
@@ -232,7 +232,7 @@ class ColumnFollower {
     return rows;
   }
 
-  RoutedRows take(Sink& sink) {
+  RoutedRows follow(Sink& sink) {
     const RoutedRows& rows = sides_[0];
     Output& output = plan_.outputs[sink.output];
     Provenance::Output& found = result_.outputs[sink.output];
@@ -278,7 +278,7 @@ class ColumnFollower {
     });
     if (is_declared) read(id);
     // A union brings the columns that it reads to one type, which the host may not be able to.
-    const auto is_needless = [&](const CopiedColumn& source) {
+    const auto is_redundant = [&](const CopiedColumn& source) {
       return is_numbered(source.input) &&
              (copy.sources.size() == 1 || !result_.read.contains(id_of(source)));
     };
@@ -288,7 +288,7 @@ class ColumnFollower {
     const bool is_left_out = !copy.sources.empty() && !is_declared &&
                              std::ranges::all_of(copy.sources, is_carried) &&
                              (std::ranges::any_of(copy.sources, is_unusable) ||
-                              std::ranges::all_of(copy.sources, is_needless));
+                              std::ranges::all_of(copy.sources, is_redundant));
     const std::vector<RouteId>& routes = sides_[0].routes;
     for (const CopiedColumn& source : copy.sources) {
       if (!is_left_out) require_usable(source, span_);

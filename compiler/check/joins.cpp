@@ -282,7 +282,7 @@ class UnionPlanner {
       : planner_(planner), stage_(stage), sides_{left, planner.stream(stage.name)}, result_(left) {}
 
   Relation build() {
-    result_.fields.clear();
+    result_.fields = {};
     result_.time_columns.clear();
     for (const auto& pair : match_by_name(sides_[0], sides_[1])) add_column(pair);
     for (size_t i = 0; i < 2; ++i)
@@ -331,12 +331,12 @@ class UnionPlanner {
     for (size_t i = 0; i < 2; ++i) {
       const Field* own = pair.at(i);
       if (own != nullptr && !own->unsupported.empty()) field.unsupported = own->unsupported;
-      holds_time &= own != nullptr && std::ranges::count(sides_.at(i).time_columns, own->id) > 0;
+      holds_time &= own != nullptr && sides_.at(i).time_columns.contains(own->id);
       if (!unified) continue;
       const ColumnId from = planner_.as_column(named.name, values.at(i), conversions_.at(i)).id;
       (i == 0 ? union_.left : union_.right).push_back({from, field.id});
     }
-    if (holds_time) result_.time_columns.push_back(field.id);
+    if (holds_time) result_.time_columns.insert(field.id);
     if (pair[0] != nullptr) renamed_.emplace(pair[0]->id, result_.fields.size());
     result_.fields.push_back(std::move(field));
   }

@@ -16,7 +16,7 @@ constexpr size_t kMaxPlanColumns = 100'000;
 Relation unknown_relation() { return {.openings = {{}}}; }
 
 void end_keys(Relation& relation) {
-  relation.keys.clear();
+  relation.keys = {};
   relation.expire.reset();
 }
 
@@ -216,10 +216,10 @@ Field Planner::as_column(std::string name, const Typed& value,
 void Planner::compute(Relation& relation, Span span, std::vector<plan::Definition> definitions) {
   for (const auto& [column, value] : definitions) {
     if (!value) continue;
-    const bool copies_time = value->kind == plan::ExprKind::Column &&
-                             std::ranges::count(relation.time_columns, value->index) > 0;
+    const bool copies_time =
+        value->kind == plan::ExprKind::Column && relation.time_columns.contains(value->index);
     if (copies_time || (value->kind == plan::ExprKind::RowTime && relation.event_time)) {
-      relation.time_columns.push_back(column);
+      relation.time_columns.insert(column);
     }
   }
   if (!definitions.empty()) add_stage(relation, span, plan::Compute{std::move(definitions)});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "compiler/syntax/text.h"
 
@@ -10,20 +11,23 @@ namespace {
 
 using syntax::fold_case;
 
-std::vector<const Field*> matching(std::span<const Field> fields, const std::string& name,
+// A search through this many counts as one term of the limit on a query's size.
+constexpr size_t kFieldsPerTerm = 512;
+
+std::vector<const Field*> matching(const std::vector<const Field*>& fields, const std::string& name,
                                    bool exactly) {
   const std::string wanted = exactly ? name : fold_case(name);
   auto matches = [&](const std::string& text) {
     return exactly ? text == wanted : fold_case(text) == wanted;
   };
   std::vector<const Field*> found;
-  for (const Field& field : fields) {
-    if (matches(field.name)) found.push_back(&field);
+  for (const Field* field : fields) {
+    if (matches(field->name)) found.push_back(field);
   }
   if (!found.empty() && name.find('.') == std::string::npos) return found;
-  for (const Field& field : fields) {
-    if (!matches(field.name) && std::ranges::any_of(field.aliases, matches))
-      found.push_back(&field);
+  for (const Field* field : fields) {
+    if (!matches(field->name) && std::ranges::any_of(field->aliases, matches))
+      found.push_back(field);
   }
   return found;
 }
@@ -71,28 +75,55 @@ std::string column_hint(const Relation& relation, const syntax::Expr& path,
 
 }  // namespace
 
+void FieldList::push_back(Field field) {
+  positions_.emplace(fold_case(field.name), size());
+  for (const std::string& alias : field.aliases) positions_.emplace(fold_case(alias), size());
+  fields_.push_back(std::move(field));
+}
+
+void FieldList::put(Field field) {
+  const Field* same = same_name(field.name);
+  if (same == nullptr) return push_back(std::move(field));
+  const auto position = static_cast<size_t>(same - fields_.data());
+  if (field.name != same->name) positions_.emplace(fold_case(field.name), position);
+  field.aliases = same->aliases;
+  fields_[position] = std::move(field);
+}
+
+void FieldList::erase(const Field& field) {
+  for (Field& each : std::exchange(*this, {})) {
+    if (&each != &field) push_back(std::move(each));
+  }
+}
+
+std::vector<const Field*> FieldList::similar(const std::string& name) const {
+  std::set<const Field*> found;
+  const auto [first, last] = positions_.equal_range(fold_case(name));
+  for (auto entry = first; entry != last; ++entry) found.insert(&fields_[entry->second]);
+  return {found.begin(), found.end()};
+}
+
+const Field* FieldList::named(const std::string& name) const {
+  const std::vector<const Field*> found = similar(name);
+  const auto exact = std::ranges::find(found, name, &Field::name);
+  return exact != found.end() ? *exact : nullptr;
+}
+
+const Field* FieldList::same_name(const std::string& name) const {
+  std::vector<const Field*> found = similar(name);
+  for (const Field* field : found) {
+    if (field->name == name || field->shown() == name) return field;
+  }
+  found = matching(found, name, false);
+  return found.size() == 1 && found[0]->spelling && found[0]->spelling->empty() ? found[0]
+                                                                                : nullptr;
+}
+
 std::vector<plan::ColumnId> Relation::key_ids() const {
   std::vector<plan::ColumnId> ids;
   ids.reserve(keys.size());
   for (const Field& key : keys) ids.push_back(key.id);
   return ids;
-}
-
-Field* Relation::same_name(const std::string& name) {
-  auto exact = std::ranges::find_if(
-      fields, [&](const Field& f) { return f.name == name || f.shown() == name; });
-  if (exact != fields.end()) return &*exact;
-  const auto similar = matching(fields, name, false);
-  if (similar.size() != 1 || !similar[0]->spelling || !similar[0]->spelling->empty())
-    return nullptr;
-  return &fields[similar[0] - fields.data()];
-}
-
-void Relation::put(Field field) {
-  Field* old = same_name(field.name);
-  if (old == nullptr) return fields.push_back(std::move(field));
-  field.aliases = std::move(old->aliases);
-  *old = std::move(field);
 }
 
 void Relation::add_opening(Opening opening) {
@@ -101,11 +132,12 @@ void Relation::add_opening(Opening opening) {
   openings.push_back(std::move(opening));
 }
 
-const Field* find_field(Context& context, std::span<const Field> fields, const syntax::Expr& path) {
+const Field* find_field(Context& context, const FieldList& fields, const syntax::Expr& path) {
   const std::string name = syntax::dotted(path.path);
-  context.spend(fields.size() / 512, path.span);
-  auto found = matching(fields, name, true);
-  if (found.empty()) found = matching(fields, name, false);
+  const std::vector<const Field*> similar = fields.similar(name);
+  context.spend(similar.size() / kFieldsPerTerm, path.span);
+  auto found = matching(similar, name, true);
+  if (found.empty()) found = matching(similar, name, false);
   if (found.empty()) return nullptr;
   if (found.size() > 1) {
     const bool nested = found[0]->name.find('.') != found[1]->name.find('.');
@@ -143,8 +175,8 @@ Typed read_field(Context& context, const Field& field, Span span) {
 
 std::optional<Typed> RowScope::find(const syntax::Expr& path) {
   const Field* field = find_field(context, relation.fields, path);
-  if (field == nullptr) {
-    field = find_field(context, fallback, path);
+  if (field == nullptr && fallback != nullptr) {
+    field = find_field(context, *fallback, path);
     // The row may yet have a column of that name.
     if (field != nullptr && !relation.openings.empty()) return Typed{};
   }
@@ -160,6 +192,7 @@ bool RowScope::may_find_tick() const {
 Typed RowScope::missing(const syntax::Expr& path) {
   std::string name = syntax::dotted(path.path);
   if (relation.openings.empty()) {
+    context.spend(relation.fields.size() / kFieldsPerTerm, path.span);
     return context.error(Kind::UnknownColumn, path.span,
                          fmt::format("there is no column `{}`", name),
                          column_hint(relation, path, context.program));

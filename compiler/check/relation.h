@@ -2,7 +2,9 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "compiler/check/expressions.h"
@@ -22,6 +24,32 @@ struct Field {
   const std::string& shown() const { return spelling && !spelling->empty() ? *spelling : name; }
 };
 
+// Fields in order, with an index, since a `let` or a `select` may look up thousands of names.
+class FieldList {
+ public:
+  auto begin() { return fields_.begin(); }
+  auto end() { return fields_.end(); }
+  auto begin() const { return fields_.begin(); }
+  auto end() const { return fields_.end(); }
+  size_t size() const { return fields_.size(); }
+  const Field& operator[](size_t position) const { return fields_[position]; }
+
+  void push_back(Field field);
+  // Replaces the field of its name in place, or else comes last.
+  void put(Field field);
+  void erase(const Field& field);
+
+  // In order, those with this name or alias in any letter case. One may have lost the alias since.
+  std::vector<const Field*> similar(const std::string& name) const;
+  const Field* named(const std::string& name) const;
+  // The field of this name, in the query's letter case or the data's.
+  const Field* same_name(const std::string& name) const;
+
+ private:
+  std::vector<Field> fields_;
+  std::unordered_multimap<std::string, size_t> positions_;  // By folded name and alias.
+};
+
 // An input whose columns are not all known.
 struct Opening {
   std::string side;  // Its name, if it was joined.
@@ -38,32 +66,28 @@ struct Firings {
 // What is known about the rows that leave a stage.
 struct Relation {
   plan::Edge edge;
-  std::vector<Field> fields;
+  FieldList fields;
   std::vector<Opening> openings;
 
-  std::vector<Field> keys;
+  FieldList keys;
   std::optional<int64_t> expire;
   std::vector<plan::ColumnId> last_keys;  // They outlast the window that ends `keys`.
 
   bool is_table = false;  // Made from tables alone.
   bool event_time = false;
   bool lag_written = false;
-  std::vector<plan::ColumnId> time_columns;  // Those that hold each row's time.
-  std::optional<Firings> firings;            // If the rows are those of a time window.
-  bool repeats = false;                      // A row may count again what an earlier one did.
+  std::set<plan::ColumnId> time_columns;  // Those that hold each row's time.
+  std::optional<Firings> firings;         // If the rows are those of a time window.
+  bool repeats = false;                   // A row may count again what an earlier one did.
 
   std::vector<plan::ColumnId> key_ids() const;
-  // The field of this name, in the query's letter case or the data's.
-  Field* same_name(const std::string& name);
-  // Replaces the field of its name in place, or else comes last.
-  void put(Field field);
   // A missing name goes to the first opening or to the last of its side, so only those are kept.
   // Otherwise each union of a stream with itself would double them.
   void add_opening(Opening opening);
 };
 
 // Nothing if no field has this name. It reports a name that several have.
-const Field* find_field(Context& context, std::span<const Field> fields, const syntax::Expr& path);
+const Field* find_field(Context& context, const FieldList& fields, const syntax::Expr& path);
 Typed read_field(Context& context, const Field& field, Span span);
 
 // The scope of an expression about one row.
@@ -77,7 +101,7 @@ class RowScope : public Scope {
   Typed positional(const syntax::Expr& call) override;
 
   const Relation& relation;
-  std::span<const Field> fallback;  // Read only if the row has no such column.
+  const FieldList* fallback = nullptr;  // Read only if the row has no such column.
 };
 
 }  // namespace flowjit::check

@@ -94,7 +94,8 @@ void plan_rolling(Planner& planner, const syntax::Stage& stage, Relation& relati
   RowScope rows(context, input);
   RollingScope results(relation, rows, rolling);
   for (const syntax::Expr& item : stage.items) {
-    relation.put(planner.define(result_name(context, item), check(item, results), rolling.results));
+    relation.fields.put(
+        planner.define(result_name(context, item), check(item, results), rolling.results));
   }
   warn(planner, stage, input, rolling);
   planner.add_stage(relation, stage.span, std::move(rolling));

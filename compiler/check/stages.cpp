@@ -47,9 +47,8 @@ Field named_column(Planner& planner, const Expr& path, RowScope& scope, Definiti
   return field;
 }
 
-void add_unique(Context& context, std::vector<Field>& fields, Field field, const Expr& item) {
-  if (std::ranges::find(fields, field.name, &Field::name) == fields.end())
-    return fields.push_back(std::move(field));
+void add_unique(Context& context, FieldList& fields, Field field, const Expr& item) {
+  if (fields.named(field.name) == nullptr) return fields.push_back(std::move(field));
   context.error(Kind::Duplicate, item.label.text.empty() ? item.span : item.label.span,
                 fmt::format("two columns would be named `{}`", field.name),
                 "name one with `other = ...`");
@@ -146,7 +145,7 @@ void plan_let(Planner& planner, const syntax::Stage& stage, Relation& relation) 
     if (item.label.text.empty()) {
       needs_name(planner.context, item);
     } else {
-      relation.put(planner.define(item.label.text, check(item, scope), definitions));
+      relation.fields.put(planner.define(item.label.text, check(item, scope), definitions));
     }
   }
   planner.compute(relation, stage.span, std::move(definitions));
@@ -155,9 +154,9 @@ void plan_let(Planner& planner, const syntax::Stage& stage, Relation& relation) 
 void plan_select(Planner& planner, const syntax::Stage& stage, Relation& relation) {
   RowScope scope(planner.context, relation);
   Definitions definitions;
-  std::vector<Field> selected;
+  FieldList selected;
+  scope.fallback = &selected;
   for (const Expr& item : stage.items) {
-    scope.fallback = selected;
     if (is_bare_column(item)) {
       add_unique(planner.context, selected, named_column(planner, item, scope, definitions), item);
       continue;
@@ -179,7 +178,7 @@ void plan_key(Planner& planner, const syntax::Stage& stage, Relation& relation) 
   limit_keys(planner.context, stage);
   RowScope scope(planner.context, relation);
   Definitions definitions;
-  std::vector<Field> keys;
+  FieldList keys;
   for (const Expr& item : stage.items) {
     if (is_bare_column(item)) {
       add_unique(planner.context, keys, named_column(planner, item, scope, definitions), item);
@@ -187,7 +186,7 @@ void plan_key(Planner& planner, const syntax::Stage& stage, Relation& relation) 
       needs_name(planner.context, item);
     } else {
       Field key = planner.define(item.label.text, check(item, scope), definitions);
-      relation.put(key);
+      relation.fields.put(key);
       add_unique(planner.context, keys, std::move(key), item);
     }
   }
@@ -201,7 +200,7 @@ void plan_sort(Planner& planner, const syntax::Stage& stage, Relation& relation)
   std::vector<plan::SortKey> order = item_columns(planner, stage, relation);
   const Relation input = relation;
   if (order.size() == 1 && !order[0].descending &&
-      std::ranges::count(relation.time_columns, order[0].column) > 0) {
+      relation.time_columns.contains(order[0].column)) {
     planner.add_stage(relation, stage.span, plan::Reorder{planner.late_policy(stage, input)});
     planner.name_late_rows(stage, input, plan::Port::Late);
     return;
@@ -250,8 +249,7 @@ void plan_top(Planner& planner, const syntax::Stage& stage, Relation& relation) 
   Field rank = planner.new_field("rank", leaf(plan::ExprKind::Column, kInt, stage.span));
   top.rank = rank.id;
   planner.add_stage(relation, stage.span, std::move(top));
-  if (const Field* old = relation.same_name("rank"))
-    relation.fields.erase(relation.fields.begin() + (old - relation.fields.data()));
+  if (const Field* old = relation.fields.same_name("rank")) relation.fields.erase(*old);
   relation.fields.push_back(std::move(rank));
   relation.repeats = false;
 }

@@ -53,7 +53,7 @@ class ResultScope : public Scope {
     return Scope::positional(call);
   }
 
-  std::vector<Field> fields;
+  FieldList fields;
 
  private:
   RowScope& rows_;
@@ -145,14 +145,15 @@ void plan_window(Planner& planner, const syntax::Stage& stage, Relation& relatio
   results.fields = input.keys;
   auto add_result = [&](const std::string& name, const Typed& value, Span span) {
     const Field field = planner.define(name, value, window.results);
-    if (std::erase_if(results.fields, [&](const Field& f) { return f.name == name; }) > 0 &&
-        !window.each) {
+    const Field* old = results.fields.named(name);
+    if (old != nullptr) results.fields.erase(*old);
+    if (old != nullptr && !window.each) {
       context.error(Kind::Duplicate, span,
                     fmt::format("this window already gives a column `{}`", name),
                     "name one of them with `other = ...`");
     }
     results.fields.push_back(field);
-    if (window.each) relation.put(field);
+    if (window.each) relation.fields.put(field);
     return field.id;
   };
   relation.firings.reset();

@@ -134,9 +134,10 @@ struct Runs {
 
 Runs find_runs(Plan& plan) {
   Runs runs;
+  const std::vector<size_t> positions = positions_by_id(plan);
   for (Stage& stage : plan.stages) {
-    const bool continues = stage.inputs.size() == 1 &&
-                           is_stateless(plan.stages[index_of(plan, stage.inputs[0].stage)]);
+    const bool continues =
+        stage.inputs.size() == 1 && is_stateless(plan.stages[positions[stage.inputs[0].stage]]);
     const StageId start = continues ? runs.start_of[stage.inputs[0].stage] : stage.id;
     runs.start_of[stage.id] = start;
     for_each_row_expr(stage, [&](ExprPtr& expr, bool) { count(expr, runs.uses[start]); });
@@ -154,7 +155,10 @@ bool share_expressions(Plan& plan) {
     Stage& stage = plan.stages[position];
     const StageId start = runs.start_of[stage.id];
     ExprMap<ColumnId>& known = known_after[stage.id];
-    if (start != stage.id) known = known_after[stage.inputs[0].stage];
+    if (start != stage.id) {
+      ExprMap<ColumnId>& before = known_after[stage.inputs[0].stage];
+      known = private_input(plan, position) ? std::move(before) : before;
+    }
     Sharer sharer(plan, runs.uses[start], known);
     if (auto* compute = std::get_if<Compute>(&stage.operation)) {
       sharer.share_in(*compute);

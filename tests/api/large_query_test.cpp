@@ -1,0 +1,61 @@
+// Nothing here is timed: with a walk along every path, these would never end.
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include "flowjit/frames.h"
+#include "tests/api/results.h"
+
+namespace flowjit::testing {
+namespace {
+
+constexpr int kDiamonds = 60;
+
+// Each `step` makes the stream s{1} from s{0}, along two paths.
+std::string diamonds(const char* step) {
+  std::string query = "from rows | time ts | into s0\n";
+  for (int at = 0; at < kDiamonds; ++at) query += fmt::format(fmt::runtime(step), at, at + 1);
+  return query +
+         fmt::format("from s{} | where x > 0 | key by x | window tumble 1s n = count()", kDiamonds);
+}
+
+void expect_planned(const std::string& text) {
+  const Query query(text);
+  EXPECT_EQ(query.check().status(), FLOWJIT_OK);  // With the columns still unknown.
+  Options options;
+  options.column("ts", {FLOWJIT_TIME, 0}, "rows").column("x", {FLOWJIT_INT, 0}, "rows");
+  options.column(FLOWJIT_ROW_NUMBER, {FLOWJIT_INT, 0}, "rows").set(FLOWJIT_FOLLOW_COLUMNS);
+  const Program program(query, options.set(FLOWJIT_INTERPRET));
+  EXPECT_NE(program.explain(FLOWJIT_OPTIMIZED_PLAN).find("count()"), std::string::npos);
+  Instance instance(program);
+  instance.finish();
+  EXPECT_EQ(pull_all(instance), Lines());
+}
+
+TEST(LargeQuery, DiamondsOfUnions) {
+  expect_planned(diamonds("from s{0} | where x != {0} | union s{0} | into s{1}\n"));
+}
+
+TEST(LargeQuery, DiamondsOfJoins) {
+  expect_planned(
+      diamonds("from s{0} | join s{0} on x == s{0}.x asof | select ts, x = s{0}.x | into s{1}\n"));
+}
+
+TEST(LargeQuery, DiamondsOfJoinsOfUnknownColumns) {
+  const Query query(diamonds("from s{0} | join s{0} on x == s{0}.x asof | into s{1}\n"));
+  EXPECT_EQ(query.check().status(), FLOWJIT_OK);
+}
+
+TEST(LargeQuery, ASelectCanRenameTheWidestInput) {
+  constexpr int kColumns = 20'000;
+  Options options;
+  std::string query = "select ";
+  for (int at = 0; at < kColumns; ++at) {
+    options.column(fmt::format("c{}", at), {FLOWJIT_INT, 0});
+    query += fmt::format("{}d{} = c{}", at == 0 ? "" : ", ", at, at);
+  }
+  EXPECT_EQ(Program(query, options.set(FLOWJIT_INTERPRET)).outputs()[0]->column_count, kColumns);
+}
+
+}  // namespace
+}  // namespace flowjit::testing
