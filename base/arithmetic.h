@@ -29,4 +29,6 @@ constexpr bool fits_decimal(Int128 value) {
   return -kPowersOfTen.back() < value && value < kPowersOfTen.back();
 }
 
+constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
 }  // namespace flowjit

@@ -39,7 +39,6 @@ inline constexpr auto kWeekdayNames = std::to_array<std::string_view>(
 // Two digits turn at 69, as they do for strptime.
 constexpr int full_year(int two_digits) { return two_digits + (two_digits < 69 ? 2000 : 1900); }
 
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
 
 // In any letter case.

@@ -55,7 +55,7 @@ bool take_clock(std::string_view& text, WrittenTime& clock) {
     if (second > 59) return false;
     clock.micros += second * kSecond;
     text.remove_prefix(3);
-    if (text.size() >= 2 && (text[0] == '.' || text[0] == ',') && civil::is_digit(text[1])) {
+    if (text.size() >= 2 && (text[0] == '.' || text[0] == ',') && is_digit(text[1])) {
       text.remove_prefix(1);
       take_fraction(text, clock);
     }

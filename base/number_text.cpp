@@ -11,8 +11,6 @@
 namespace flowjit {
 namespace {
 
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
-
 // from_chars takes only a minus sign.
 std::string_view without_plus(std::string_view text) {
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);

@@ -72,6 +72,12 @@ class Precision {
     if (!drops_digits() && nanos % 1000 != 0) return std::nullopt;
     return floor_div<Int128>(nanos, 1000);
   }
+  // The same, and nothing if it is too long for 64 bits.
+  constexpr std::optional<int64_t> duration_of(std::optional<Int128> nanos) const {
+    const std::optional<Int128> ticks = nanos ? from_nanos(*nanos) : std::nullopt;
+    if (!ticks || *ticks != static_cast<int64_t>(*ticks)) return std::nullopt;
+    return static_cast<int64_t>(*ticks);
+  }
 
   // Follows the value in a message.
   constexpr const char* too_fine() const {

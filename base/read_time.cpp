@@ -95,7 +95,7 @@ class FormatReader {
     size_t at = 0;
     while (at + 1 < width && at < text_.size() && text_[at] == ' ') ++at;
     const size_t begin = at;
-    for (value = 0; at < std::min(width, text_.size()) && civil::is_digit(text_[at]); ++at) {
+    for (value = 0; at < std::min(width, text_.size()) && is_digit(text_[at]); ++at) {
       value = value * 10 + (text_[at] - '0');
     }
     text_.remove_prefix(at);

@@ -95,7 +95,7 @@ std::optional<Datum> Converter::to_time(std::optional<WrittenTime> time) {
 }
 
 std::optional<Datum> Converter::to_duration(std::optional<Int128> nanos) const {
-  return nanos ? narrowed(zone_.precision().from_nanos(*nanos)) : std::nullopt;
+  return datum_of(zone_.precision().duration_of(nanos), Datum::of_int);
 }
 
 std::optional<Datum> Converter::parse(std::string_view text) {

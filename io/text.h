@@ -8,9 +8,10 @@
 #include <string>
 #include <string_view>
 
+#include "base/arithmetic.h"
+
 namespace flowjit::io {
 
-inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 inline std::string_view trimmed(std::string_view text) {

@@ -38,10 +38,7 @@ std::optional<Int128> CellReader::read_exact(std::string_view text, Cell::Kind k
 }
 
 std::optional<int64_t> CellReader::read_duration(std::string_view text, Cell::Kind kind) const {
-  const Precision precision = spec_.zone.precision();
-  std::optional<Int128> ticks = read_exact(text, kind, kNanoDigits);
-  if (ticks) ticks = precision.from_nanos(*ticks);
-  return ticks && *ticks == saturated(*ticks) ? std::optional(saturated(*ticks)) : std::nullopt;
+  return spec_.zone.precision().duration_of(read_exact(text, kind, kNanoDigits));
 }
 
 std::optional<WrittenTime> CellReader::read_spelled_time(std::string_view text) const {

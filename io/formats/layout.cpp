@@ -7,6 +7,7 @@
 #include <unordered_set>
 
 #include "io/files/input_file.h"
+#include "io/formats/chunk.h"
 #include "io/formats/csv_header.h"
 #include "io/formats/csv_scanner.h"
 #include "io/formats/escape.h"
@@ -196,6 +197,20 @@ std::optional<Head> read_head(const HeadRequest& request, const SourceSpec& spec
       .needs_row = request.previous == nullptr && !options.no_header && text.size() < kEnoughHead,
   };
   return read_csv_head(text, request, spec, search, std::move(head));
+}
+
+Layout topic_layout(Format format, std::vector<std::string> listed, const SourceSpec& spec) {
+  if (format == Format::JsonLines) return {};
+  Layout layout{.delimiter = format == Format::Tsv ? '\t' : ',', .names = std::move(listed)};
+  if (spec.options.delimiter != 0) layout.delimiter = spec.options.delimiter;
+  if (layout.names.empty()) {
+    for (const Column& column : spec.declared) {
+      if (std::ranges::count(kMessageColumns, column.name) == 0)
+        layout.names.push_back(column.name);
+    }
+  }
+  layout.required = layout.names.size();
+  return layout;
 }
 
 void Layout::save(PositionWriter& out) const {

@@ -24,6 +24,10 @@ struct Layout {
   static Layout load(PositionReader& in);
 };
 
+// Of a topic's values, which have no header. CSV has the `listed` columns, or else the declared
+// ones.
+Layout topic_layout(Format format, std::vector<std::string> listed, const SourceSpec& spec);
+
 struct Head {
   Layout layout;
   size_t size = 0;  // Of all that comes before the first row.

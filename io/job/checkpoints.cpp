@@ -69,7 +69,10 @@ Checkpoints::Checkpoints(CheckpointStore& store, const Settings& settings, Input
       host_(host),
       options_(options_of(settings, outputs)) {
   const std::vector<uint64_t> numbers = store_.numbers();
-  if (!numbers.empty()) number_ = numbers.front();
+  if (!numbers.empty()) {
+    number_ = numbers.front();
+    resumed_ = store_.read(number_).value_or(Records());
+  }
   std::vector<std::string> topics;
   for (const Binding& output : outputs.bindings()) {
     if (io::is_kafka(output.address)) topics.push_back(output.address);
@@ -77,21 +80,23 @@ Checkpoints::Checkpoints(CheckpointStore& store, const Settings& settings, Input
   if (!topics.empty()) {
     transactions_ =
         io::open_transactions(topics, settings.query.reading.kafka_config, store_.job_id());
-    if (store_.read_pending(number_ + 1)) settle_pending();
+    if (auto pending = store_.read_pending(number_ + 1)) settle(std::move(*pending));
   }
   if (number_ == 0) return;
-  load_latest();
+  if (resumed_.empty()) go_back();
   compare_options();
 }
 
 // Kafka's commit is the decision, and one that is under way is settled only by taking over.
-void Checkpoints::settle_pending() {
+void Checkpoints::settle(Records pending) {
   bool holds = last_committed(/*has_pending=*/true) > number_;
   if (!holds) {
     transactions_->take_over(static_cast<int64_t>(number_));
     holds = last_committed(/*has_pending=*/true) > number_;
   }
-  if (holds) store_.promote(++number_);
+  if (!holds) return;
+  store_.promote(++number_);
+  resumed_ = std::move(pending);
 }
 
 // An outdated folder is refused before it can disturb the run that has the latest.
@@ -114,8 +119,7 @@ uint64_t Checkpoints::last_committed(bool has_pending) {
   if (const std::optional<int64_t> marker = transactions_->marker()) {
     found.last_checkpoint = *marker;
   } else if (number_ > 0) {
-    const std::string ends =
-        record_or_empty(store_.read(number_).value_or(Records()), kTopicsRecord);
+    const std::string ends = record_or_empty(resumed_, kTopicsRecord);
     found = transactions_->search(ends);
     if (ends.empty() && has_pending) found.doubt = "the next one was being committed";
     found.last_checkpoint = std::max(found.last_checkpoint, static_cast<int64_t>(number_));
@@ -142,23 +146,21 @@ void Checkpoints::keep_alive() {
   if (transactions_) transactions_->keep_alive();
 }
 
-void Checkpoints::load_latest() {
-  std::optional<Records> records = store_.read(number_);
-  if (!records) {
-    const std::string damaged = store_.path(number_--);
-    const auto stop = [&](std::string_view why) {
-      return std::runtime_error(fmt::format(
-          "{} is damaged, and {}. Put it back from a backup, or remove {} to start again", damaged,
-          why, store_.folder()));
-    };
-    if (transactions_) throw stop("going back would repeat results that Kafka has committed");
-    if (!inputs_.can_rewind()) throw stop("going back would lose the rows read from a pipe since");
-    if (std::ranges::count(store_.numbers(), number_) > 0) records = store_.read(number_);
-    if (!records) throw stop("there is no sound one before it");
-    host_.show_warning(
-        fmt::format("{} is damaged, so the run goes back to the one before", damaged));
+// The latest checkpoint is damaged.
+void Checkpoints::go_back() {
+  const std::string damaged = store_.path(number_--);
+  const auto stop = [&](std::string_view why) {
+    return std::runtime_error(
+        fmt::format("{} is damaged, and {}. Put it back from a backup, or remove {} to start again",
+                    damaged, why, store_.folder()));
+  };
+  if (transactions_) throw stop("going back would repeat results that Kafka has committed");
+  if (!inputs_.can_rewind()) throw stop("going back would lose the rows read from a pipe since");
+  if (std::ranges::count(store_.numbers(), number_) > 0) {
+    resumed_ = store_.read(number_).value_or(Records());
   }
-  resumed_ = std::move(*records);
+  if (resumed_.empty()) throw stop("there is no sound one before it");
+  host_.show_warning(fmt::format("{} is damaged, so the run goes back to the one before", damaged));
 }
 
 void Checkpoints::compare_options() const {

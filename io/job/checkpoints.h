@@ -33,9 +33,9 @@ class Checkpoints {
   void take(Instance& instance, bool finished);
 
  private:
-  void settle_pending();
+  void settle(Records pending);
   uint64_t last_committed(bool has_pending);
-  void load_latest();
+  void go_back();
   void compare_options() const;
   [[noreturn]] void refuse(std::string_view difference) const;
 

@@ -33,12 +33,6 @@ char* write_number(char* out, const flowjit_value& value, const Zone& zone) {
   }
 }
 
-std::optional<int64_t> parse_duration_seconds(std::string_view text, Precision precision) {
-  std::optional<Int128> ticks = parse_decimal(text, kNanoDigits);
-  if (ticks) ticks = precision.from_nanos(*ticks);
-  return ticks && *ticks == saturated(*ticks) ? std::optional(saturated(*ticks)) : std::nullopt;
-}
-
 template <typename Payload>
 std::optional<flowjit_value> make_value(flowjit_type type, const std::optional<Payload>& payload) {
   if (!payload) return std::nullopt;
@@ -103,7 +97,7 @@ std::optional<flowjit_value> parse_value(std::string_view text, flowjit_type typ
       return make_value(type, parse_iso_time(text, zone));
     case FLOWJIT_DURATION:
     case FLOWJIT_DURATION_NS:
-      return make_value(type, parse_duration_seconds(text, zone.precision()));
+      return make_value(type, zone.precision().duration_of(parse_decimal(text, kNanoDigits)));
     default:
       return std::nullopt;
   }

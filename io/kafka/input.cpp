@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/value_text.h"
-#include "io/formats/chunk.h"
 #include "io/formats/escape.h"
 #include "io/text.h"
 
@@ -15,25 +14,18 @@ namespace {
 Layout layout_of(const KafkaAddress& address, const SourceSpec& spec) {
   const Format format = address.format(spec.options.format.value_or(Format::JsonLines));
   const std::string listed = address.option("columns");
-  if (format == Format::JsonLines) {
-    if (!listed.empty()) address.refuse("columns is for CSV values; add format=csv, or remove it");
-    return {};
+  if (format == Format::JsonLines && !listed.empty()) {
+    address.refuse("columns is for CSV values; add format=csv, or remove it");
   }
-  Layout layout{.delimiter = format == Format::Tsv ? '\t' : ','};
-  if (spec.options.delimiter != 0) layout.delimiter = spec.options.delimiter;
-  for (std::string_view rest = listed; !rest.empty();) {
-    layout.names.emplace_back(trimmed(take_until(rest, ',')));
-  }
-  for (const Column& column : spec.declared) {
-    const bool in_value = std::ranges::count(kMessageColumns, column.name) == 0;
-    if (listed.empty() && in_value) layout.names.push_back(column.name);
-  }
-  if (layout.names.empty()) {
+  std::vector<std::string> names;
+  for (std::string_view rest = listed; !rest.empty();)
+    names.emplace_back(trimmed(take_until(rest, ',')));
+  Layout layout = topic_layout(format, std::move(names), spec);
+  if (!layout.is_json() && layout.names.empty()) {
     address.refuse(
         "CSV values have no header; declare their columns in order with `input`, or "
         "add columns=a,b,c to the address");
   }
-  layout.required = layout.names.size();
   return layout;
 }
 

@@ -159,16 +159,6 @@ void TextInput::start_file() {
 
 void TextInput::start_topic() {
   const io::ReadOptions& options = spec_.options;
-  io::Layout layout;
-  if (options.format.value_or(io::Format::JsonLines) != io::Format::JsonLines) {
-    const char usual = options.format == io::Format::Tsv ? '\t' : ',';
-    layout.delimiter = options.delimiter != 0 ? options.delimiter : usual;
-    layout.names = value_columns_.empty() ? names_of(spec_.declared) : value_columns_;
-    std::erase_if(layout.names, [](const std::string& name) {
-      return std::ranges::count(io::kMessageColumns, name) != 0;
-    });
-    layout.required = layout.names.size();
-  }
   for (size_t index = 0; index < wanted_.size(); ++index) {
     io::Field& field =
         fields_.emplace_back(io::Field{.column = wanted_[index],
@@ -178,7 +168,9 @@ void TextInput::start_topic() {
     if (options.decimal_mark != 0) field.numbers = io::NumberStyle::with_mark(options.decimal_mark);
     children_.push_back(is_used_[index] ? std::optional(index) : std::nullopt);
   }
-  decoder_.emplace(spec_, fields_, std::move(layout));
+  decoder_.emplace(
+      spec_, fields_,
+      io::topic_layout(options.format.value_or(io::Format::JsonLines), value_columns_, spec_));
   if (const auto& missing = decoder_->missing(); !missing.empty()) {
     throw io::Error(fmt::format("the topic has no column {}, which the query reads",
                                 io::in_quotes(missing[0])));
