@@ -10,8 +10,8 @@
 #include "compiler/optimize/optimize.h"
 #include "compiler/plan/column_roles.h"
 #include "compiler/plan/print.h"
-#include "embed/arrow_export.h"
 #include "embed/convert.h"
+#include "runtime/columns/arrow_export.h"
 
 namespace flowjit::embed {
 namespace {
@@ -202,7 +202,11 @@ flowjit_status flowjit_output_schema(const flowjit_program* program, size_t outp
     require(program != nullptr && schema != nullptr, "the program or the schema is null");
     const Program& compiled = *program->program;
     require(output < compiled.outputs().size(), "the program has no such output");
-    *schema = export_schema(compiled.output(output).columns, compiled.plan().zone);
+    std::vector<ExportedField> fields;
+    for (const plan::Column& column : compiled.output(output).columns) {
+      fields.push_back({column.name, column.type});
+    }
+    *schema = export_schema(std::move(fields), compiled.plan().zone);
   });
 }
 

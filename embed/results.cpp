@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "embed/arrow_export.h"
+#include "runtime/columns/arrow_export.h"
 
 namespace flowjit::embed {
 
@@ -27,13 +27,9 @@ Results::Results(const Program& program, const Receiver& receiver)
 
 void Results::deliver_waiting(Output& output) {
   while (receiver_.receive != nullptr && !output.waiting.empty()) {
-    ArrowArray batch = export_batch(program_.output(output.index).columns, output.waiting.front());
+    OwnedArray batch(export_batch(output.types, output.waiting.front()));
     output.waiting.pop_front();
-    const auto release = [](ArrowArray* unmoved) {
-      if (unmoved->release != nullptr) unmoved->release(unmoved);
-    };
-    const std::unique_ptr<ArrowArray, decltype(release)> owner(&batch, release);
-    if (!receiver_.receive(receiver_.user, output.index, &batch)) {
+    if (!receiver_.receive(receiver_.user, output.index, &batch.get())) {
       throw Failure{FLOWJIT_STOPPED, "the receiver of results stopped the run"};
     }
   }
@@ -56,7 +52,7 @@ bool Results::pull(size_t index, ArrowArray& batch) {
   Output& output = outputs_[program_.outputs()[index]];
   if (output.waiting.empty()) flush();
   if (output.waiting.empty()) return false;
-  batch = export_batch(program_.output(index).columns, output.waiting.front());
+  batch = export_batch(output.types, output.waiting.front());
   output.waiting.pop_front();
   return true;
 }

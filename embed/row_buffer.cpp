@@ -4,62 +4,6 @@
 
 namespace flowjit::embed {
 
-ColumnView ColumnBuffer::view() const {
-  return {words_.data(), validity_.empty() ? nullptr : validity_.data(), text_.data()};
-}
-
-void ColumnBuffer::clear() {
-  rows_ = 0;
-  words_.assign(type_ == kString ? 1 : 0, 0);
-  validity_.clear();
-  text_.clear();
-}
-
-void ColumnBuffer::note_validity(bool valid) {
-  if (valid && validity_.empty()) return;
-  validity_.resize(rows_ / 8 + 1, 0xFF);
-  if (!valid) validity_.back() &= ~(1U << rows_ % 8);
-}
-
-void ColumnBuffer::append(const Datum& datum) {
-  note_validity(!datum.null);
-  switch (type_.kind) {
-    case TypeKind::Bool:
-      words_.resize(rows_ / 64 + 1);
-      if (!datum.null) words_.back() |= static_cast<int64_t>(uint64_t(datum.integer) << rows_ % 64);
-      break;
-    case TypeKind::String:
-      if (!datum.null) text_.append(datum.text.view());
-      words_.push_back(static_cast<int64_t>(text_.size()));
-      break;
-    case TypeKind::Decimal:
-      words_.push_back(static_cast<int64_t>(datum.decimal));
-      words_.push_back(static_cast<int64_t>(datum.decimal >> 64));
-      break;
-    default:
-      words_.push_back(datum.integer);
-  }
-  ++rows_;
-}
-
-void ColumnBuffer::append(const ColumnView& from, size_t begin, size_t end) {
-  if (from.validity != nullptr || type_ == kBool) {
-    for (size_t row = begin; row < end; ++row) append(from.at(type_, row));
-    return;
-  }
-  const auto* words = static_cast<const int64_t*>(from.values);
-  if (type_ == kString) {
-    const int64_t shift = static_cast<int64_t>(text_.size()) - words[begin];
-    text_.append(from.text + words[begin], from.text + words[end]);
-    for (size_t row = begin; row < end; ++row) words_.push_back(words[row + 1] + shift);
-  } else {
-    const size_t width = type_.kind == TypeKind::Decimal ? 2 : 1;
-    words_.insert(words_.end(), words + begin * width, words + end * width);
-  }
-  rows_ += end - begin;
-  if (!validity_.empty()) validity_.resize((rows_ + 7) / 8, 0xFF);
-}
-
 RowBuffer::RowBuffer(std::span<const Type> types)
     : types_(types.begin(), types.end()),
       columns_(types.begin(), types.end()),

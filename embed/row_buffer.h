@@ -3,36 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "runtime/columns/batch.h"
+#include "runtime/columns/column_buffer.h"
 
 namespace flowjit::embed {
-
-// A column that owns its values, and grows.
-class ColumnBuffer {
- public:
-  explicit ColumnBuffer(Type type) : type_(type) { clear(); }
-
-  Type type() const { return type_; }
-  size_t bytes() const { return words_.size() * 8 + validity_.size() + text_.size(); }
-  // It lasts until the column changes.
-  ColumnView view() const;
-
-  void append(const Datum& datum);
-  void append(const ColumnView& from, size_t begin, size_t end);
-  void clear();
-
- private:
-  void note_validity(bool valid);
-
-  Type type_;
-  size_t rows_ = 0;
-  std::vector<int64_t> words_;
-  std::vector<uint8_t> validity_;  // Empty until the first null.
-  std::string text_;
-};
 
 // An input's rows, with their labels and times. Columns of the null type hold nothing.
 class RowBuffer {

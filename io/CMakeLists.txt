@@ -5,7 +5,7 @@ pkg_check_modules(io_libraries REQUIRED IMPORTED_TARGET libzstd libutf8proc)
 # Only its header: the library is loaded when a run first names a topic.
 pkg_check_modules(rdkafka REQUIRED rdkafka)
 
-flowjit_library(flowjit_io flowjit_base simdjson::simdjson ZLIB::ZLIB Iconv::Iconv
+flowjit_library(flowjit_io flowjit_runtime simdjson::simdjson ZLIB::ZLIB Iconv::Iconv
                 PkgConfig::io_libraries Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(flowjit_io PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(flowjit_io PRIVATE ${rdkafka_INCLUDE_DIRS})

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "io/formats/decoder.h"
 #include "io/formats/escape.h"
 #include "io/formats/row_texts.h"
 
@@ -139,14 +140,14 @@ Piece ChunkSource::next_piece(ChunkCursor& cursor, int32_t partition) {
   const Chunk& chunk = *cursor.chunk;
   const size_t begin = cursor.row;
   const Fault* fault = cursor.fault < chunk.faults.size() ? &chunk.faults[cursor.fault] : nullptr;
-  ArrowArray* rows = rows_.reset();
+  rows_ = {};
   if (fault == nullptr || fault->row > begin) {
     cursor.row = fault != nullptr ? fault->row : chunk.rows;
     watch_.settle_times(*cursor.chunk, begin, cursor.row, partition, fields_, spec_.zone);
     last_rows_ = {cursor.chunk, begin};
     last_rows_end_ = cursor.row;
-    export_rows(cursor.chunk, fields_, begin, cursor.row, rows);
-    return {Piece::Kind::Rows, partition, rows, &chunk.labels[begin], chunk.labels[begin]};
+    rows_ = export_rows(cursor.chunk, fields_, begin, cursor.row);
+    return {Piece::Kind::Rows, partition, &rows_.get(), &chunk.labels[begin], chunk.labels[begin]};
   }
   ++cursor.row;
   ++cursor.fault;

@@ -5,7 +5,6 @@
 #include <optional>
 #include <vector>
 
-#include "io/formats/arrow_export.h"
 #include "io/inference/column_watch.h"
 #include "io/inference/sampler.h"
 #include "io/source.h"

@@ -18,9 +18,7 @@
 #include "io/bad_row.h"
 #include "io/error.h"
 #include "io/formats/format.h"
-
-struct ArrowArray;
-struct ArrowSchema;
+#include "runtime/columns/arrow_export.h"
 
 namespace flowjit::io {
 
@@ -89,6 +87,8 @@ struct ColumnUse {
   Type type;
   bool used = true;
   Roles roles;
+
+  Type batch_type() const { return used ? type : Type{}; }
 };
 
 // What one read gives. Its pointers hold until the next read.
@@ -178,8 +178,8 @@ std::unique_ptr<Source> open_stream(SourceSpec spec, std::shared_ptr<ByteStream>
 std::unique_ptr<Source> open_text(SourceSpec spec, std::string_view text);
 
 // The struct schema of `columns`. With `uses`, that of the batches that a started source gives.
-void export_schema(std::span<const Column> columns, const Zone& zone, ArrowSchema* out,
-                   std::span<const ColumnUse> uses = {});
+OwnedSchema schema_of(std::span<const Column> columns, const Zone& zone,
+                      std::span<const ColumnUse> uses = {});
 
 // Returns when one of `sources` may have more, at `deadline`, or after wake().
 void wait_for_input(std::span<Source* const> sources,

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/buffer.h"
+#include "base/buffer.h"
 
 namespace flowjit::io {
 

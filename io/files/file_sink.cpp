@@ -1,12 +1,12 @@
 #include <deque>
 
 #include "io/files/output_file.h"
-#include "io/formats/arrow_export.h"
 #include "io/formats/row_writer.h"
 #include "io/formats/table.h"
 #include "io/kafka/kafka.h"
 #include "io/sink.h"
 #include "io/workers.h"
+#include "runtime/columns/arrow_export.h"
 
 namespace flowjit::io {
 namespace {

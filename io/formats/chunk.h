@@ -9,8 +9,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/buffer.h"
 #include "base/local_times.h"
-#include "io/buffer.h"
+#include "runtime/columns/column_buffer.h"
 
 namespace flowjit::io {
 
@@ -59,13 +60,7 @@ struct DoubtfulTime {
 };
 
 struct ColumnData {
-  bool is_valid(size_t row) const {
-    return validity.empty() || (validity[row / 8] >> row % 8 & 1) != 0;
-  }
-
-  Buffer<uint64_t> values;
-  Buffer<char> text;
-  std::vector<uint8_t> validity;  // Empty when no value is null.
+  ColumnBuffer values;
 
   // For ColumnWatch and for notes.
   std::vector<DoubtfulTime> doubts;

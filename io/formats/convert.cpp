@@ -4,7 +4,6 @@
 
 #include <bit>
 #include <cmath>
-#include <utility>
 
 #include "base/value_text.h"
 #include "io/formats/cell_reader.h"
@@ -100,7 +99,7 @@ class ColumnConverter {
       : chunk_(chunk), cells_(cells), field_(field), spec_(spec), reader_(field, spec), out_(out) {}
 
   void run() {
-    out_.validity.clear();
+    out_.values.reset(field_.use.type);
     out_.doubts.clear();
     out_.spellings.clear();
     out_.first_nan.reset();
@@ -132,11 +131,6 @@ class ColumnConverter {
     return false;
   }
 
-  void set_null(size_t row) {
-    if (out_.validity.empty()) out_.validity.assign(chunk_.rows / 8 + 8, 0xFF);
-    out_.validity[row / 8] &= ~(1U << row % 8);
-  }
-
   void add_fault(size_t row, std::string_view text, std::string reason) {
     chunk_.faults.push_back({row, field_.column.name, std::string(text), std::move(reason)});
   }
@@ -147,7 +141,7 @@ class ColumnConverter {
     const Cell cell = cells_[row];
     const std::string_view text = trimmed(cell.in(chunk_.text.data()));
     if (is_null_marker(text, spec_.options)) {
-      set_null(row);
+      out_.values.set_null(row);
     } else if (const std::optional<T> value = read(text, cell.kind())) {
       return *value;
     } else {
@@ -161,7 +155,7 @@ class ColumnConverter {
     const char* const text = chunk_.text.data();
     const CellColumn cells = cells_;
     const size_t rows = chunk_.rows;
-    auto* const out = reinterpret_cast<char*>(out_.values.reserve(rows * sizeof(T) / 8 + 1));
+    auto* const out = reinterpret_cast<char*>(out_.values.resize(rows));
     for (size_t row = 0; row < rows; ++row) {
       const Cell cell = cells[row];
       T value{};
@@ -178,7 +172,7 @@ class ColumnConverter {
   void find_markers() {
     for (size_t row = 0; row < chunk_.rows; ++row) {
       const std::string_view text = trimmed(cells_[row].in(chunk_.text.data()));
-      if (std::ranges::count(spec_.options.nulls, text) > 0) set_null(row);
+      if (std::ranges::count(spec_.options.nulls, text) > 0) out_.values.set_null(row);
     }
   }
 
@@ -189,11 +183,7 @@ class ColumnConverter {
                  if (field_.declared && (text == "0" || text == "1")) return text == "1";
                  return parse_bool(text);
                });
-    auto* const bytes = reinterpret_cast<uint8_t*>(out_.values.data());
-    for (size_t row = 0; row < chunk_.rows; ++row) {
-      const uint8_t bit = std::exchange(bytes[row], 0);
-      bytes[row / 8] |= bit << row % 8;
-    }
+    pack_bits(out_.values.words(), chunk_.rows);
   }
 
   void ints() {
@@ -271,19 +261,20 @@ class ColumnConverter {
     const CellColumn cells = cells_;
     const size_t rows = chunk_.rows;
     const bool trim = field_.padded;
-    uint64_t* const offsets = out_.values.reserve(rows + 1);
-    size_t size = offsets[0] = 0;
+    int64_t* const offsets = out_.values.resize(rows);
+    size_t size = 0;
     for (size_t row = 0; row < rows; ++row) {
       const Cell cell = cells[row];
       std::string_view value = cell.in(text);
       if (trim && cell.kind() == Cell::Bare) value = trimmed(value);
-      if (value.empty() && cell.kind() <= Cell::Bare) set_null(row);
-      char* const to = out_.text.reserve(size + value.size() + kShort) + size;
+      if (value.empty() && cell.kind() <= Cell::Bare) out_.values.set_null(row);
+      char* const to = out_.values.reserve_text(size + value.size() + kShort) + size;
       claim(to, kClaimAhead);
       claim(offsets + row, kClaimAhead);
       std::memcpy(to, value.begin(), kShort);
       if (value.size() > kShort) value.copy(to, value.size());
-      offsets[row + 1] = size += value.size();
+      size += value.size();
+      offsets[row + 1] = static_cast<int64_t>(size);
     }
     if (!chunk_.valid_utf8) check_encoding();
   }

@@ -88,4 +88,28 @@ void Decoder::decode(Chunk& chunk) const {
   chunk.sort_faults();
 }
 
+OwnedSchema schema_of(std::span<const Column> columns, const Zone& zone,
+                      std::span<const ColumnUse> uses) {
+  // One pair: FLOWJIT_NANOSECONDS and no value, each after its length.
+  constexpr const char* kFiner = "\1\0\0\0\23\0\0\0flowjit:nanoseconds\0\0\0\0";
+  std::vector<ExportedField> fields;
+  for (const Column& column : columns) {
+    const Type type = uses.empty() ? column.type : uses[fields.size()].batch_type();
+    fields.push_back({column.name, type, column.finer_than_micros ? kFiner : nullptr});
+  }
+  return OwnedSchema(export_schema(std::move(fields), zone));
+}
+
+OwnedArray export_rows(std::shared_ptr<Chunk> chunk, std::span<const Field> fields, size_t begin,
+                       size_t end) {
+  std::vector<Type> types(fields.size());
+  OwnedBatch batch{end, std::vector<ColumnView>(fields.size())};
+  for (size_t index = 0; index < fields.size(); ++index) {
+    types[index] = fields[index].use.batch_type();
+    batch.columns[index] = chunk->columns[index].values.view();
+  }
+  batch.memory = std::move(chunk);
+  return OwnedArray(export_batch(types, batch, begin));
+}
+
 }  // namespace flowjit::io

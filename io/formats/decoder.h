@@ -40,4 +40,8 @@ class Decoder {
   std::unordered_map<std::string, int> cell_of_path_;
 };
 
+// Rows [begin, end) of a decoded chunk, which the array keeps alive.
+OwnedArray export_rows(std::shared_ptr<Chunk> chunk, std::span<const Field> fields, size_t begin,
+                       size_t end);
+
 }  // namespace flowjit::io

@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/buffer.h"
 #include "base/type.h"
 #include "flowjit/arrow.h"
-#include "io/buffer.h"
 #include "io/sink.h"
 
 namespace flowjit::io {

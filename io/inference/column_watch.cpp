@@ -23,8 +23,8 @@ void ColumnWatch::check_spellings(Chunk& chunk, std::span<const Field> fields,
     const std::string& name = fields[index].column.name;
     auto& seen = spellings_[index];
     for (const auto& [row, spelling] : data.spellings) {
-      const auto value = std::bit_cast<double>(data.values[row]);
-      if (!data.is_valid(row) || !std::isfinite(value)) continue;
+      const auto value = std::bit_cast<double>(data.values.words()[row]);
+      if (!data.values.is_valid(row) || !std::isfinite(value)) continue;
       if (seen.size() == kMostSpellings) seen.clear();
       if (seen.try_emplace(value, spelling).first->second == spelling) continue;
       chunk.faults.push_back(
@@ -45,10 +45,10 @@ void ColumnWatch::settle_times(Chunk& chunk, size_t begin, size_t end, int32_t p
     LocalTimes& times = times_[{partition, index}];
     auto doubt = std::ranges::lower_bound(data.doubts, begin, {}, &DoubtfulTime::row);
     for (size_t row = begin; row < end; ++row) {
-      const auto time = static_cast<int64_t>(data.values[row]);
+      const auto time = data.values.words()[row];
       if (doubt != data.doubts.end() && doubt->row == row) {
-        data.values[row] = times.take(time, (doubt++)->change, zone.precision());
-      } else if (data.is_valid(row)) {
+        data.values.words()[row] = times.take(time, (doubt++)->change, zone.precision());
+      } else if (data.values.is_valid(row)) {
         times.take(time);
       }
     }

@@ -27,7 +27,7 @@ Inputs::Inputs(const flowjit_query* query, const QuerySettings& settings, bool n
       zone_(zone_named(info_.zone)),
       needs_data_(needs_data) {
   for (const flowjit_input* input : std::span(info_.inputs, info_.input_count)) {
-    list_.push_back({.name = input->name, .batch_schema = OwnedSchema()});
+    list_.push_back({.name = input->name});
   }
   std::vector<std::string> unnamed = settings.files;
   for (const std::string& option : settings.inputs) bind_named(option, unnamed);
@@ -200,7 +200,7 @@ void Inputs::start(const Program& program) {
                       input.columns[column].roles});
     }
     input.source->start(uses, zone.precision());
-    io::export_schema(input.columns, zone, &input.batch_schema.schema, uses);
+    input.batch_schema = io::schema_of(input.columns, zone, uses);
   }
 }
 

@@ -6,11 +6,11 @@
 
 #include "flowjit/flowjit.hpp"
 #include "io/formats/row_texts.h"
-#include "io/job/arrow_schema.h"
 #include "io/job/host.h"
 #include "io/job/records.h"
 #include "io/job/settings.h"
 #include "io/source.h"
+#include "runtime/columns/arrow_export.h"
 
 namespace flowjit::job {
 

@@ -12,10 +12,10 @@
 #include "compiler/syntax/text.h"
 #include "io/error.h"
 #include "io/files/whole_file.h"
-#include "io/job/arrow_schema.h"
 #include "io/job/quantities.h"
 #include "io/job/values.h"
 #include "io/text.h"
+#include "runtime/columns/arrow_export.h"
 
 namespace flowjit::job {
 namespace {
@@ -121,7 +121,7 @@ void Outputs::open(const Program& program, const Setup& setup, const Records& ch
                             .workers = setup.workers,
                             .reject = [this](const io::BadRow& row) { reject(row); },
                             .warn = [this](const std::string& text) { host_.show_warning(text); }};
-    sinks_.push_back(io::open_sink(spec, OwnedSchema(program.output_schema(index)).schema));
+    sinks_.push_back(io::open_sink(spec, OwnedSchema(program.output_schema(index)).get()));
   }
 }
 

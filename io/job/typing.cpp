@@ -29,9 +29,8 @@ Error check_query(const flowjit_query* query, const Options& options) {
 
 void describe_columns(Options& options, const std::string& input,
                       std::span<const io::Column> columns, bool open) {
-  OwnedSchema exported;
-  io::export_schema(columns, Zone(), &exported.schema);
-  ArrowSchema view = exported.schema;
+  const OwnedSchema exported = io::schema_of(columns, Zone());
+  ArrowSchema view = exported.get();
   const std::string metadata = open_metadata();
   if (open || columns.empty()) view.metadata = metadata.data();
   options.schema(view, input);

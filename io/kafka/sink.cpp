@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "io/formats/arrow_export.h"
 #include "io/formats/escape.h"
 #include "io/formats/row_writer.h"
 #include "io/kafka/kafka.h"
@@ -8,6 +7,7 @@
 #include "io/position.h"
 #include "io/posix.h"
 #include "io/text.h"
+#include "runtime/columns/arrow_export.h"
 
 namespace flowjit::io {
 namespace {

@@ -4,8 +4,9 @@
 #include <bit>
 #include <cstring>
 #include <mutex>
-#include <string>
 #include <utility>
+
+#include "runtime/columns/column_buffer.h"
 
 namespace flowjit {
 namespace {
@@ -15,23 +16,13 @@ constexpr size_t kFirstCapacity = 16;
 constexpr size_t kTextBytesPerBatch = size_t{16} << 20;
 constexpr size_t kPooledBatches = 8;
 
-// Turns a byte a row into a bit a row, in place.
-void pack_bits(uint8_t* bytes, size_t rows) {
-  for (size_t row = 0; row < rows; row += 8) {
-    uint64_t eight = 0;
-    std::memcpy(&eight, bytes + row, sizeof eight);
-    bytes[row / 8] = static_cast<uint8_t>((eight & 0x0101010101010101) * 0x0102040810204080 >> 56);
-  }
-}
-
 }  // namespace
 
 struct BatchBuilder::Storage {
   struct Column {
-    std::vector<int64_t> words;
-    std::vector<uint8_t> valid;
-    std::string text;
-    size_t packed_bytes = 0;  // Of `valid`, to be set to 1 again.
+    ColumnBuffer values;
+    std::vector<uint8_t> valid;  // A byte a row, until the batch is delivered.
+    size_t packed_bytes = 0;     // Of `valid`, to be set to 1 again.
   };
 
   size_t capacity = 0;
@@ -89,19 +80,16 @@ void BatchBuilder::make_room() {
   for (size_t index = 0; index < types_.size(); ++index) {
     Storage::Column& column = storage_->columns[index];
     std::fill_n(column.valid.begin(), std::exchange(column.packed_bytes, 0), 1);
-    if (cursor_->rows == 0) column.text.clear();
-    column.words.resize(types_[index].kind == TypeKind::Decimal ? 2 * capacity : capacity + 1);
+    if (cursor_->rows == 0) column.values.reset(types_[index]);
     column.valid.resize(capacity, 1);
-    slots_[index] = {column.words.data(), column.valid.data()};
+    slots_[index] = {column.values.resize(capacity), column.valid.data()};
   }
   storage_->capacity = cursor_->capacity = capacity;
 }
 
 void BatchBuilder::append_text(size_t column, Text text) {
-  Storage::Column& target = storage_->columns[column];
-  target.text.append(text.view());
-  target.words[cursor_->rows + 1] = static_cast<int64_t>(target.text.size());
-  if (target.text.size() > kTextBytesPerBatch) cursor_->capacity = cursor_->rows + 1;
+  const size_t bytes = storage_->columns[column].values.set_text(cursor_->rows, text.view());
+  if (bytes > kTextBytesPerBatch) cursor_->capacity = cursor_->rows + 1;
 }
 
 void BatchBuilder::append(std::span<const Datum> row) {
@@ -128,8 +116,8 @@ void BatchBuilder::deliver_rows() {
   batch.columns.reserve(types_.size());
   for (size_t index = 0; index < types_.size(); ++index) {
     Storage::Column& column = storage_->columns[index];
-    ColumnView view{.values = column.words.data(), .text = column.text.data()};
-    if (types_[index] == kBool) pack_bits(static_cast<uint8_t*>(slots_[index].values), batch.rows);
+    ColumnView view = column.values.view();
+    if (types_[index] == kBool) pack_bits(column.values.words(), batch.rows);
     if (std::memchr(column.valid.data(), 0, batch.rows) != nullptr) {
       pack_bits(column.valid.data(), batch.rows);
       column.packed_bytes = batch.rows;

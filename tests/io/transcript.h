@@ -24,10 +24,7 @@ class Transcript {
       types_ += (types_.empty() ? "" : ",") + type_name(type);
     }
     source.start(uses);
-    ArrowSchema schema;
-    export_schema(source.columns(), spec.zone, &schema, uses);
-    sink_ = open_text_sink(spec, schema, &text_);
-    schema.release(&schema);
+    sink_ = open_text_sink(spec, schema_of(source.columns(), spec.zone, uses).get(), &text_);
   }
 
   const std::string& types() const { return types_; }

@@ -14,13 +14,6 @@ std::string_view text_of(const Columns& columns, int64_t word) {
   return {columns.text.data() + (word >> kHalfWord), static_cast<uint32_t>(word)};
 }
 
-template <typename Test>
-void gather_bits(void* bytes, std::span<const int64_t> rows, Test is_set) {
-  for (size_t at = 0; at < rows.size(); ++at) {
-    static_cast<uint8_t*>(bytes)[at / 8] |= (is_set(rows[at]) ? 1 : 0) << (at % 8);
-  }
-}
-
 }  // namespace
 
 Columns::Columns(std::span<const Type> types) {
@@ -87,33 +80,33 @@ void Columns::append(std::span<const ColumnView> views, size_t count) {
 }
 
 const ColumnView* Gatherer::gather(const Columns& from, std::span<const int64_t> rows) {
-  storage_.resize(from.columns.size());
+  buffers_.resize(from.columns.size());
   views_.clear();
   for (const Columns::Column& column : from.columns) {
-    Storage& to = storage_[views_.size()];
+    ColumnBuffer& to = buffers_[views_.size()];
+    to.reset(column.type);
     const int64_t* const words = column.words.data();
-    to.words.resize(rows.size() * column.width() + 1);
+    int64_t* const out = to.resize(rows.size());
     if (column.type == kString) {
-      to.text.clear();
       for (size_t at = 0; at < rows.size(); ++at) {
-        if (column.nulls[rows[at]] == 0) to.text += text_of(from, words[rows[at]]);
-        to.words[at + 1] = static_cast<int64_t>(to.text.size());
+        to.set_text(at, column.nulls[rows[at]] == 0 ? text_of(from, words[rows[at]]) : "");
       }
     } else if (column.type == kBool) {
-      std::memset(to.words.data(), 0, rows.size() / 8 + 1);
-      gather_bits(to.words.data(), rows, [&](int64_t row) { return words[row] != 0; });
+      auto* const bytes = reinterpret_cast<uint8_t*>(out);
+      for (size_t at = 0; at < rows.size(); ++at) bytes[at] = words[rows[at]] != 0 ? 1 : 0;
+      pack_bits(bytes, rows.size());
     } else if (column.width() == 2) {
-      for (size_t at = 0; at < rows.size(); ++at) {
-        std::memcpy(&to.words[2 * at], &words[2 * rows[at]], 2 * kWord);
-      }
+      for (size_t at = 0; at < rows.size(); ++at)
+        std::memcpy(&out[2 * at], &words[2 * rows[at]], 2 * kWord);
     } else {
-      for (size_t at = 0; at < rows.size(); ++at) to.words[at] = words[rows[at]];
+      for (size_t at = 0; at < rows.size(); ++at) out[at] = words[rows[at]];
     }
-    ColumnView& view = views_.emplace_back(ColumnView{to.words.data(), nullptr, to.text.data()});
-    if (from.rows == 0 || std::memchr(column.nulls.data(), 1, from.rows) == nullptr) continue;
-    to.validity.assign(rows.size() / 8 + 1, 0);
-    gather_bits(to.validity.data(), rows, [&](int64_t row) { return column.nulls[row] == 0; });
-    view.validity = to.validity.data();
+    const bool has_nulls =
+        from.rows != 0 && std::memchr(column.nulls.data(), 1, from.rows) != nullptr;
+    for (size_t at = 0; has_nulls && at < rows.size(); ++at) {
+      if (column.nulls[rows[at]] != 0) to.set_null(at);
+    }
+    views_.push_back(to.view());
   }
   return views_.data();
 }

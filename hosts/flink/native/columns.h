@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/columns/batch.h"
+#include "runtime/columns/column_buffer.h"
 
 namespace flowjit::flink {
 
@@ -44,13 +44,7 @@ class Gatherer {
   const ColumnView* gather(const Columns& from, std::span<const int64_t> rows);
 
  private:
-  struct Storage {
-    std::vector<int64_t> words;
-    std::vector<uint8_t> validity;
-    std::string text;
-  };
-
-  std::vector<Storage> storage_;
+  std::vector<ColumnBuffer> buffers_;
   std::vector<ColumnView> views_;
 };
 

@@ -7,7 +7,6 @@
 #include "compiler/plan/column_roles.h"
 #include "hosts/flink/native/fields.h"
 #include "hosts/flink/native/source_query.h"
-#include "io/formats/arrow_export.h"
 #include "io/formats/escape.h"
 #include "io/inference/typing.h"
 #include "io/text.h"
@@ -207,9 +206,7 @@ const Columns& TextInput::read_message(const io::ReceivedMessage& message) {
       ++fault;
       continue;
     }
-    io::OwnedArray owned;
-    io::export_rows(chunk_, fields_, row, row + 1, owned.reset());
-    add_rows(owned.get());
+    add_rows(io::export_rows(chunk_, fields_, row, row + 1).get());
   }
   return rows_;
 }

@@ -26,6 +26,7 @@ class TextOutput {
  private:
   Zone zone_;
   std::optional<io::RowWriter> writer_;
+  std::vector<Type> types_;
   Columns rows_{{}};
   Gatherer gatherer_;
   std::vector<int64_t> order_;

@@ -7,7 +7,7 @@
 #include <memory>
 #include <new>
 
-namespace flowjit::io {
+namespace flowjit {
 
 // Asks for memory that is about to be written. If another core has read it since it was last
 // written, each store would otherwise wait in turn for that core to give up its copy.
@@ -53,4 +53,4 @@ class Buffer {
   size_t capacity_ = 0;
 };
 
-}  // namespace flowjit::io
+}  // namespace flowjit
