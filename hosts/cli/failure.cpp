@@ -2,9 +2,9 @@
 
 #include <new>
 
-#include "flowjit/flowjit.hpp"
 #include "hosts/cli/console.h"
 #include "io/error.h"
+#include "io/job/library.h"
 
 namespace flowjit::cli {
 

@@ -4,11 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "flowjit/flowjit.hpp"
 #include "hosts/cli/commands.h"
+#include "io/job/library.h"
 #include "io/job/typing.h"
 
 namespace flowjit::cli {
+
+using job::Query;
 
 // What messages call a query that is not in a file.
 inline constexpr const char* kTextName = "<query>";

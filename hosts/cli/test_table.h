@@ -6,7 +6,7 @@
 
 #include "base/calendar.h"
 #include "embed/tools.h"
-#include "flowjit/flowjit.hpp"
+#include "io/job/library.h"
 #include "io/source.h"
 
 // The tables of a test block, as values. A table that does not fit throws std::runtime_error.

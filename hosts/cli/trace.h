@@ -4,7 +4,7 @@
 #include <string>
 
 #include "embed/tools.h"
-#include "flowjit/flowjit.hpp"
+#include "io/job/library.h"
 
 namespace flowjit::cli {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "flowjit/flowjit.hpp"
 #include "io/formats/row_texts.h"
 #include "io/job/host.h"
+#include "io/job/library.h"
 #include "io/job/records.h"
 #include "io/job/settings.h"
 #include "io/source.h"

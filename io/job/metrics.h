@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "flowjit/flowjit.hpp"
 #include "io/job/inputs.h"
+#include "io/job/library.h"
 #include "io/job/metrics_server.h"
 #include "io/job/outputs.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "flowjit/flowjit.hpp"
 #include "io/job/host.h"
+#include "io/job/library.h"
 #include "io/job/plot/plot.h"
 #include "io/job/records.h"
 #include "io/job/reject_log.h"

@@ -3,9 +3,9 @@
 #include <span>
 #include <string>
 
-#include "flowjit/flowjit.hpp"
 #include "io/inference/typing.h"
 #include "io/job/inputs.h"
+#include "io/job/library.h"
 
 // How the columns that readers infer meet the types that a query needs.
 namespace flowjit::job {

@@ -5,8 +5,7 @@
 
 #include "base/calendar.h"
 #include "base/type.h"
-#include "flowjit/flowjit.h"
-#include "flowjit/flowjit.hpp"
+#include "io/job/library.h"
 #include "io/source.h"
 
 // The public API's values and types, as text and numbers.

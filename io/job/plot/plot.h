@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "flowjit/flowjit.hpp"
+#include "io/job/library.h"
 #include "io/job/plot/chart.h"
 
 namespace flowjit::job {
