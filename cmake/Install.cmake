@@ -50,6 +50,8 @@ set(CPACK_PACKAGE_CONTACT "The flowjit authors")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Compiler and runtime for stream queries")
 set(CPACK_PACKAGE_DESCRIPTION "The flowjit command, its library, and the C and C++ headers.")
 set(CPACK_STRIP_FILES ON)
+# The command and the library each hold LLVM, and gzip would make the package half as large again.
+set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
