@@ -6,6 +6,7 @@
 
 #include "base/value_text.h"
 #include "compiler/syntax/text.h"
+#include "flowjit/flowjit.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"

@@ -8,6 +8,7 @@
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
+#include "hosts/cli/monitor.h"
 #include "hosts/cli/query_file.h"
 #include "hosts/cli/signals.h"
 #include "hosts/cli/trace.h"
