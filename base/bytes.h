@@ -66,7 +66,7 @@ class ByteReader {
   }
   std::string_view take(size_t size) {
     expect(size <= rest_.size());
-    const std::string_view taken(rest_.data(), size);
+    const std::string_view taken = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return taken;
   }

@@ -63,6 +63,7 @@ class LocalTimes {
   GuessedTimes guessed() const { return {guessed_.shown_twice + unsettled_, guessed_.never_shown}; }
 
   using Saved = std::array<int64_t, 9>;
+  static constexpr std::array<size_t, 3> kSavedTimes{0, 4, 5};  // The others are not in ticks.
   Saved save() const;
   static LocalTimes restore(const Saved& saved);
 

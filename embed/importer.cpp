@@ -236,25 +236,25 @@ GuessedTimes Importer::guessed_times() const {
   return guessed;
 }
 
-void Importer::save(SnapshotWriter& writer) const {
-  const auto follows = [this](const Column& column) {
-    return zone_.changes_clocks() && column.converted.type() == kTime;
-  };
-  writer.count(std::ranges::count_if(columns_, follows));
+void Importer::save(snapshot::Part& part) const {
   for (const Column& column : columns_) {
-    if (!follows(column)) continue;
-    writer.count(column.index);
-    for (const int64_t number : column.converter.local_times.save()) writer.number(number);
+    if (!zone_.changes_clocks() || column.converted.type() != kTime) continue;
+    const LocalTimes::Saved saved = column.converter.local_times.save();
+    part.numbers["local times of " + layout_.columns[column.index].name] = {saved.begin(),
+                                                                            saved.end()};
   }
 }
 
-void Importer::restore(SnapshotReader& reader) {
-  for (size_t left = reader.count(); left > 0; --left) {
-    const auto column =
-        std::ranges::find(columns_, static_cast<size_t>(reader.number()), &Column::index);
+void Importer::restore(const snapshot::Reader& reader) {
+  for (Column& column : columns_) {
+    const std::span<const int64_t> numbers =
+        reader.part.all("local times of " + layout_.columns[column.index].name);
     LocalTimes::Saved saved;
-    for (int64_t& number : saved) number = reader.number();
-    if (column != columns_.end()) column->converter.local_times = LocalTimes::restore(saved);
+    if (numbers.size() != saved.size()) continue;
+    std::ranges::copy(numbers, saved.begin());
+    for (const size_t time : LocalTimes::kSavedTimes)
+      saved[time] = reader.conversion.time(saved[time]);
+    column.converter.local_times = LocalTimes::restore(saved);
   }
 }
 

@@ -52,8 +52,8 @@ class Importer {
 
   GuessedTimes guessed_times() const;
   // Where its columns of local times are.
-  void save(SnapshotWriter& writer) const;
-  void restore(SnapshotReader& reader);
+  void save(snapshot::Part& part) const;
+  void restore(const snapshot::Reader& reader);
 
  private:
   struct Column {

@@ -211,26 +211,58 @@ const flowjit_stats* flowjit_get_stats(flowjit_instance* instance) {
   });
 }
 
-flowjit_status flowjit_snapshot(flowjit_instance* instance, flowjit_text* snapshot,
+flowjit_status flowjit_snapshot(flowjit_instance* instance, flowjit_text* bytes,
                                 flowjit_error** error) {
   return guarded(error, [&] {
     const Turn turn(instance);
-    require(snapshot != nullptr, "there is no place for the snapshot");
+    require(bytes != nullptr, "there is no place for the snapshot");
     if (instance->failure) throw Failure(*instance->failure);
-    *snapshot = give_text(instance->run->save());
+    *bytes = give_text(
+        snapshot::in_memory([&](snapshot::Writer& writer) { instance->run->save(writer); }));
   });
 }
 
 flowjit_status flowjit_restore(flowjit_instance* instance, flowjit_text snapshot,
                                flowjit_error** error) {
+  return flowjit_restore_with(instance, snapshot, nullptr, nullptr, error);
+}
+
+flowjit_status flowjit_restore_with(flowjit_instance* instance, flowjit_text snapshot,
+                                    const flowjit_options* options, flowjit_text* report,
+                                    flowjit_error** error) {
   return guarded(error, [&] {
     const Turn turn(instance);
     require(!instance->run->has_taken_rows(),
             "only an instance that has taken no rows can restore");
-    auto run = std::make_unique<Run>(*instance->program, instance->settings);
-    run->restore(view_of(snapshot));
-    instance->run = std::move(run);
+    const flowjit_options& chosen = read_options(options);
+    require(chosen.discard.empty() || chosen.is_on(FLOWJIT_UPGRADE),
+            "only an upgrade can discard a stage's state");
+    std::string lines;
+    instance->run = Run::restore(*instance->program, instance->settings, view_of(snapshot),
+                                 {chosen.is_on(FLOWJIT_UPGRADE), chosen.discard}, lines);
     instance->failure.reset();
+    if (report != nullptr) *report = give_text(lines);
+  });
+}
+
+flowjit_status embed::write_snapshot(flowjit_instance* instance, const ByteWriter::Sink& sink,
+                                     std::string& header, flowjit_error** error) {
+  return guarded(error, [&] {
+    const Turn turn(instance);
+    if (instance->failure) throw Failure(*instance->failure);
+    snapshot::Writer writer(sink);
+    instance->run->save(writer);
+    header = writer.finish();
+  });
+}
+
+flowjit_status embed::widen(flowjit_instance* instance, const flowjit_program* wider,
+                            flowjit_error** error) {
+  return guarded(error, [&] {
+    const Turn turn(instance);
+    if (instance->failure) throw Failure(*instance->failure);
+    instance->run = instance->run->widened(*wider->program, instance->settings);
+    instance->program = wider->program;
   });
 }
 

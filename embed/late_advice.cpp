@@ -20,20 +20,6 @@ Int128 length_of(const Leap& leap) { return Int128{leap.to} - leap.from; }
 
 Int128 multiple_at_or_above(Int128 value, Int128 step) { return (value + step - 1) / step * step; }
 
-void save_leap(const Leap& leap, SnapshotWriter& writer) {
-  for (const int64_t word : {int64_t{leap.stage}, leap.origin.bits, leap.from, leap.to}) {
-    writer.number(word);
-  }
-}
-
-Leap read_leap(SnapshotReader& reader, const plan::Plan& plan) {
-  const Leap leap{
-      static_cast<StageId>(reader.number()), {reader.number()}, reader.number(), reader.number()};
-  SnapshotReader::expect(plan::index_of(plan, leap.stage) < plan.stages.size() &&
-                         (!leap.origin.known() || leap.origin.input() < plan.inputs.size()));
-  return leap;
-}
-
 }  // namespace
 
 std::string suggested_lag(int64_t needed, Precision precision) {
@@ -74,7 +60,7 @@ void Leaps::add(const Leap& leap) {
       length_of(leap) < kUnusualFactor * length_of(last)) {
     return;
   }
-  if (stage.unusual.size() == kLeapsKept) stage.unusual.pop_front();
+  if (stage.unusual.size() >= kLeapsKept) stage.unusual.pop_front();
   stage.unusual.push_back(leap);
 }
 
@@ -93,26 +79,30 @@ std::optional<Leap> Leaps::cause_of(int64_t time, int64_t greatest, Precision pr
   return cause;
 }
 
-void Leaps::save(SnapshotWriter& writer) const {
-  writer.flag(blamed.has_value());
-  if (blamed) save_leap(*blamed, writer);
-  writer.count(stages_.size());
+void Leaps::save(snapshot::Part& part) const {
+  const auto add = [&](const char* name, const Leap& leap) {
+    std::vector<int64_t>& numbers = part.numbers[name];
+    numbers.insert(numbers.end(), {leap.stage, leap.origin.bits, leap.from, leap.to});
+  };
+  if (blamed) add("blamed leap", *blamed);
   for (const auto& [id, stage] : stages_) {
-    save_leap(stage.last, writer);
-    writer.count(stage.unusual.size());
-    for (const Leap& leap : stage.unusual) save_leap(leap, writer);
+    add("last leaps", stage.last);
+    for (const Leap& leap : stage.unusual) add("unusual leaps", leap);
   }
 }
 
-void Leaps::restore(SnapshotReader& reader, const plan::Plan& plan) {
-  if (reader.flag()) blamed = read_leap(reader, plan);
-  for (size_t stages = reader.count(); stages > 0; --stages) {
-    const Leap last = read_leap(reader, plan);
-    OfStage& stage = stages_[last.stage] = {last};
-    for (int64_t left = reader.number(0, kLeapsKept); left > 0; --left) {
-      stage.unusual.push_back(read_leap(reader, plan));
+void Leaps::restore(const snapshot::Part& part, const plan::Plan& plan) {
+  const auto read = [&](const char* name, const std::function<void(const Leap&)>& take) {
+    for (auto rest = part.all(name); rest.size() >= 4; rest = rest.subspan(4)) {
+      const Leap leap{static_cast<StageId>(rest[0]), {rest[1]}, rest[2], rest[3]};
+      const bool is_known = plan::index_of(plan, leap.stage) < plan.stages.size();
+      if (is_known && (!leap.origin.known() || leap.origin.input() < plan.inputs.size()))
+        take(leap);
     }
-  }
+  };
+  read("blamed leap", [&](const Leap& leap) { blamed = leap; });
+  read("last leaps", [&](const Leap& leap) { stages_[leap.stage].last = leap; });
+  read("unusual leaps", [&](const Leap& leap) { stages_[leap.stage].unusual.push_back(leap); });
 }
 
 }  // namespace flowjit::embed

@@ -31,8 +31,9 @@ class Leaps {
   std::optional<Leap> cause_of(int64_t time, int64_t greatest, Precision precision,
                                const std::function<bool(StageId)>& feeds) const;
 
-  void save(SnapshotWriter& writer) const;
-  void restore(SnapshotReader& reader, const plan::Plan& plan);
+  void save(snapshot::Part& part) const;
+  // For the same query.
+  void restore(const snapshot::Part& part, const plan::Plan& plan);
 
   std::optional<Leap> blamed;  // For the dropped row that needed the most lag.
 

@@ -52,9 +52,12 @@ class Merger {
   // Whether rows are held for want of one from this partition, with no `idle` to end the wait.
   bool holds_others_back(size_t input, size_t partition) const;
 
-  void save(SnapshotWriter& writer) const;
-  // After the engine has been restored.
-  void restore(SnapshotReader& reader);
+  // An input's partitions and the rows that they hold, in the part that has begun. Restoring comes
+  // after the engine's, and ends with `go_on`.
+  void save(size_t input, snapshot::Writer& writer) const;
+  void restore(size_t input, const snapshot::Reader& reader);
+  int64_t clock() const { return clock_; }
+  void go_on(int64_t clock, bool is_upgrade);
 
  private:
   enum class Order : uint8_t { Table, Arrival, Time };

@@ -190,12 +190,17 @@ void flowjit_options_set(flowjit_options* options, flowjit_setting setting, int6
   });
 }
 
+void flowjit_options_discard(flowjit_options* options, uint32_t stage) {
+  change(options, [&] { options->discard.insert(stage); });
+}
+
 void flowjit_options_set_wording(flowjit_options* options, flowjit_wording wording,
                                  const char* text) {
   change(options, [&] {
-    require(number_of(wording) <= FLOWJIT_SAY_PARAM, "this release has no such wording");
+    require(number_of(wording) <= FLOWJIT_SAY_DISCARD, "this release has no such wording");
     Wording& words = options->query.wording;
-    (wording == FLOWJIT_SAY_PARAM ? words.param : words.sort_inputs) = name_of(text);
+    *std::array{&words.sort_inputs, &words.param, &words.upgrade, &words.discard}[wording] =
+        name_of(text);
   });
 }
 

@@ -11,6 +11,7 @@
 #include "compiler/plan/column_roles.h"
 #include "compiler/plan/print.h"
 #include "embed/convert.h"
+#include "embed/resume.h"
 #include "runtime/columns/arrow_export.h"
 
 namespace flowjit::embed {
@@ -41,9 +42,17 @@ std::optional<plan::ColumnId> checked_time_column(const Program& program, size_t
 
 }  // namespace
 
+std::vector<plan::Column> InputLayout::held_columns() const {
+  std::vector<plan::Column> held;
+  for (const Column& column : columns) held.push_back({column.name, held_types[held.size()]});
+  return held;
+}
+
 Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options& options)
     : query_(std::move(query)),
       optimize_(options.is_on(FLOWJIT_OPTIMIZE)),
+      is_interpreted_(options.is_on(FLOWJIT_INTERPRET)),
+      is_fixed_(options.is_on(FLOWJIT_FIXED_QUERY)),
       survives_bad_rows_(options.is_on(FLOWJIT_SURVIVE_BAD_ROWS)) {
   CheckOptions check = query_->check_options(options);
   for (size_t input = 0; input < check.schemas.size(); ++input) {
@@ -55,15 +64,9 @@ Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options
   if (!checked.plan) throw query_failure(std::move(checked.diagnostics), query_->query.sources);
   if (following_) following_->follow(*checked.plan, *query_, options);
 
-  const bool interpreted = options.is_on(FLOWJIT_INTERPRET);
-  logical_ = *checked.plan;
-  if (optimize_ && !interpreted) {
-    optimize::run_passes(*checked.plan);
-  } else {
-    // So that every engine reads the same columns, and finds the same bad rows.
-    optimize::prune_columns(*checked.plan);
-  }
-  plan_ = std::make_shared<plan::Plan>(std::move(*checked.plan));
+  logical_ = std::move(*checked.plan);
+  plan_ = std::make_shared<plan::Plan>(
+      prepare_plan(logical_, optimize_ && !is_interpreted_, [this](StageId) { return is_fixed_; }));
   properties_ = plan::properties_of(*plan_);
   const std::vector<std::vector<ColumnRole>> roles = plan::input_roles(*plan_);
   for (size_t input = 0; input < check.schemas.size(); ++input) {
@@ -75,8 +78,7 @@ Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options
                        plan_->outputs.begin());
   }
   fill_info(checked.diagnostics);
-  executable_ = interpreted ? interpret::prepare(plan_)
-                            : jit::compile(plan_, {optimize_, survives_bad_rows_});
+  executable_ = is_interpreted_ ? interpret::prepare(plan_) : jit::compile(plan_, jit_options());
 }
 
 InputLayout Program::lay_out(size_t input, Schema given, std::span<const ColumnRole> roles) const {
@@ -146,6 +148,7 @@ void Program::fill_info(const std::vector<Diagnostic>& warnings) {
 
 std::string Program::explain(flowjit_listing listing) const {
   plan::Plan optimized = logical_;
+  for (plan::Stage& stage : optimized.stages) stage.may_omit_rows = is_fixed_;
   std::string passes;
   for (const std::string_view pass :
        optimize_ ? optimize::run_passes(optimized) : std::vector<std::string_view>()) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/jit/jit.h"
 #include "compiler/plan/properties.h"
 #include "embed/frames.h"
 #include "embed/query.h"
@@ -27,6 +28,8 @@ struct InputLayout {
   Schema given;
   std::vector<Column> columns;
   std::vector<Type> held_types;  // Null for the unused ones.
+
+  std::vector<plan::Column> held_columns() const;
 };
 
 // Immutable once made.
@@ -35,6 +38,10 @@ class Program {
   Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options& options);
 
   const Query& query() const { return fitted_; }
+  const HostFunctions& functions() const { return query_->functions; }
+  const plan::Plan& checked_plan() const { return logical_; }
+  jit::Options jit_options() const { return {optimize_, survives_bad_rows_}; }
+  bool is_interpreted() const { return is_interpreted_; }
   // The one that runs.
   const plan::Plan& plan() const { return *plan_; }
   Precision precision() const { return plan_->zone.precision(); }
@@ -59,6 +66,8 @@ class Program {
   std::shared_ptr<const ParsedQuery> query_;
   Query fitted_;  // To the inputs.
   bool optimize_;
+  bool is_interpreted_;
+  bool is_fixed_;
   bool survives_bad_rows_;
   std::unique_ptr<Following> following_;
   plan::Plan logical_;

@@ -9,9 +9,11 @@
 
 namespace flowjit::embed {
 
+using HostFunctions = std::vector<std::shared_ptr<const HostFunction>>;
+
 struct ParsedQuery {
   Query query;
-  std::vector<std::shared_ptr<const HostFunction>> functions;
+  HostFunctions functions;
 
   // The schemas and outputs that `options` give. Throws a Failure for names that the query lacks.
   CheckOptions check_options(const flowjit_options& options) const;

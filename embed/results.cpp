@@ -57,34 +57,46 @@ bool Results::pull(size_t index, ArrowArray& batch) {
   return true;
 }
 
-void Results::save(SnapshotWriter& writer) {
+void Results::save(snapshot::Writer& writer) {
   flush();
   for (const Output& output : outputs_) {
-    size_t waiting = 0;
-    for (const OwnedBatch& batch : output.waiting) waiting += batch.rows;
-    writer.count(output.rows - waiting);
-    writer.count(waiting);
+    const plan::Output& planned = program_.output(output.index);
+    RowRecords records(planned.columns, /*of_input=*/false);
+    auto taken = static_cast<int64_t>(output.rows);
+    writer.begin_part({"output", planned.name});
+    writer.begin_section("rows", records.layout);
     for (const OwnedBatch& batch : output.waiting) {
-      for (size_t row = 0; row < batch.rows; ++row) {
-        writer.flag(true);  // A row of no columns still takes a byte, which bounds the count.
-        writer.row(output.types, batch.columns.data(), row);
-      }
+      writer.write(
+          {batch.rows, [&](size_t row) { return records.record_of(batch.columns.data(), row); }});
+      taken -= static_cast<int64_t>(batch.rows);
     }
+    writer.part().numbers["taken"] = {taken};
   }
 }
 
-void Results::restore(SnapshotReader& reader) {
+void Results::restore(const snapshot::Contents& saved, const snapshot::Conversion& conversion) {
   keeps_batches_ = true;
-  for (Output& output : outputs_) {
-    output.rows = reader.number(0, kAfterAll);
-    std::vector<Datum> row(output.types.size());
-    for (size_t left = reader.count(); left > 0; --left) {
-      SnapshotReader::expect(reader.flag());
-      reader.row(output.types, row);
-      output.builder.append(row);
+  for (const snapshot::Part& part : saved.parts) {
+    if (part.kind != "output") continue;
+    const auto& planned = program_.plan().outputs;
+    const size_t index =
+        std::ranges::find(planned, part.identity, &plan::Output::name) - planned.begin();
+    const bool is_kept = index < planned.size();
+    const RowRecords records(is_kept ? planned[index].columns : std::vector<plan::Column>(),
+                             /*of_input=*/false);
+    if (part.has_records() && (!is_kept || !records.lacking(part).empty())) {
+      throw SnapshotError(
+          "it holds results that have not been taken, and their output has changed\nhint: restore "
+          "it with the query that it was taken with, take those, and take another");
     }
+    if (!is_kept) continue;
+    const snapshot::Reader reader{saved, part, conversion};
+    outputs_[index].rows = reader.count("taken");
+    if (!part.has_records()) continue;
+    records.read(reader, [&](const auto&, const std::byte*, std::span<const Datum> row) {
+      outputs_[index].builder.append(row);
+    });
   }
-  flush();
 }
 
 }  // namespace flowjit::embed

@@ -30,8 +30,9 @@ class Results {
   // As of the last flush.
   uint64_t rows(size_t output) const { return outputs_[program_.outputs()[output]].rows; }
 
-  void save(SnapshotWriter& writer);
-  void restore(SnapshotReader& reader);
+  void save(snapshot::Writer& writer);
+  // Until the next flush, no rows go to the receiver.
+  void restore(const snapshot::Contents& saved, const snapshot::Conversion& conversion);
 
  private:
   struct Output {

@@ -12,11 +12,12 @@ constexpr int64_t kSingleRowsPerMemoryCheck = 256;
 
 }  // namespace
 
-Run::Run(const Program& program, const RunSettings& settings)
+Run::Run(const Program& program, const RunSettings& settings, std::unique_ptr<Executable> steered)
     : program_(program),
       settings_(settings),
+      steered_(std::move(steered)),
       results_(program, settings.receiver),
-      engine_(program.executable().start_on(settings.threads, *this)),
+      engine_((steered_ ? *steered_ : program.executable()).start_on(settings.threads, *this)),
       merger_(program, *engine_,
               {settings.sort_inputs, settings.host_watermark, settings.keep_rejects,
                settings.memory_limit != 0 ? std::function([this] { check_memory(); }) : nullptr}) {
@@ -155,52 +156,6 @@ std::optional<Reject> Run::pull_reject() {
 
 bool Run::has_taken_rows() const {
   return std::ranges::any_of(inputs_, [](const Input& input) { return input.rows != 0; });
-}
-
-std::string Run::save() {
-  std::string state;
-  engine_->save(state);
-  SnapshotWriter writer;
-  save_identity(program_, writer);
-  for (const Input& input : inputs_) writer.number(input.rows);
-  for (const int64_t counter :
-       {rejected_rows_, dropped_late_rows_, diverted_late_rows_, lag_needed_}) {
-    writer.number(counter);
-  }
-  writer.count(rejects_.size());
-  for (const Reject& reject : rejects_) {
-    writer.number(reject.origin.bits);
-    writer.text(reject.reason);
-  }
-  results_.save(writer);
-  writer.text(state);
-  merger_.save(writer);
-  leaps_.save(writer);
-  for (const Input& input : inputs_) input.importer.save(writer);
-  return std::move(writer).seal();
-}
-
-void Run::restore(std::string_view snapshot) {
-  SnapshotReader reader(snapshot);
-  check_identity(program_, reader);
-  for (Input& input : inputs_)
-    input.rows = reader.number(0, int64_t{1} << (Origin::kLabelBits - 1));
-  for (int64_t* counter :
-       {&rejected_rows_, &dropped_late_rows_, &diverted_late_rows_, &lag_needed_}) {
-    *counter = reader.number(0, counter == &lag_needed_ ? kAfterAll : kAfterAll / 2);
-  }
-  for (size_t left = reader.count(); left > 0; --left) {
-    const Origin origin{reader.number()};
-    SnapshotReader::expect(!origin.known() || origin.input() < inputs_.size());
-    rejects_.push_back({origin, std::string(reader.text())});
-  }
-  results_.restore(reader);
-  engine_->restore(reader.text());
-  merger_.restore(reader);
-  if (reader.at_end()) return;
-  leaps_.restore(reader, program_.plan());
-  for (Input& input : inputs_) input.importer.restore(reader);
-  reader.expect_end();
 }
 
 }  // namespace flowjit::embed

@@ -11,6 +11,7 @@
 #include "embed/late_advice.h"
 #include "embed/merger.h"
 #include "embed/results.h"
+#include "embed/resume.h"
 #include "embed/tools.h"
 
 namespace flowjit::embed {
@@ -25,6 +26,11 @@ struct RunSettings {
   Receiver receiver;
   Tracer tracer;
   RowNamer row_namer;
+};
+
+struct RestoreOptions {
+  bool upgrade = false;
+  std::set<StageId> discard;
 };
 
 struct Reject {
@@ -43,7 +49,9 @@ struct StatsReport {
 // An engine with all that surrounds it. A call that throws FLOWJIT_MISUSE has changed nothing.
 class Run final : private Effects {
  public:
-  Run(const Program& program, const RunSettings& settings);
+  // `steered` stands in for the program's executable, if a snapshot needs another.
+  Run(const Program& program, const RunSettings& settings,
+      std::unique_ptr<Executable> steered = nullptr);
 
   void set_partitions(size_t input, size_t count);
   void push(size_t input, size_t partition, const ArrowSchema* schema, const ArrowArray* batch,
@@ -67,8 +75,13 @@ class Run final : private Effects {
   void report(StatsReport& report, bool ask_engine);
 
   bool has_taken_rows() const;
-  std::string save();
-  void restore(std::string_view snapshot);
+  void save(snapshot::Writer& writer);
+  // These two throw SnapshotError. The first says in `report` what it keeps, adds and drops.
+  static std::unique_ptr<Run> restore(const Program& program, const RunSettings& settings,
+                                      std::string_view bytes, const RestoreOptions& options,
+                                      std::string& report);
+  // A run of a program with the same query and wider input types. This one is left as it was.
+  std::unique_ptr<Run> widened(const Program& program, const RunSettings& settings);
 
   Failure row_failure(Origin origin, Span span, const std::string& cause) const;
 
@@ -89,8 +102,18 @@ class Run final : private Effects {
   std::optional<Leap> cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
                                         int64_t greatest) const;
   std::string leap_text(const Leap& leap) const;
-  std::string late_hint(const std::optional<Leap>& leap, int64_t lag) const;
+  std::string late_hint(const std::optional<Leap>& leap, int64_t lag, int64_t time) const;
   std::string late_notice() const;
+
+  // In run_snapshot.cpp.
+  void save_surroundings(snapshot::Writer& writer);
+  static std::unique_ptr<Run> resume(const Program& program, const RunSettings& settings,
+                                     const snapshot::Contents& saved, Change change,
+                                     const std::set<StageId>& discard, std::string& report);
+  void restore_surroundings(const snapshot::Contents& saved, const snapshot::Conversion& conversion,
+                            Change change, const plan::InputSet& read_again,
+                            const std::function<void()>& restore_engine);
+  void note_snapshot();
 
   void check_input(size_t input) const;
   void check_open(size_t input, size_t partition) const;
@@ -113,6 +136,9 @@ class Run final : private Effects {
   int64_t lag_needed_ = 0;
   Leaps leaps_;
   Origin last_rejected_as_late_;
+  // The furthest that an input's watermark was in the last snapshot, if there has been one.
+  std::optional<int64_t> saved_watermark_;
+  std::unique_ptr<Executable> steered_;
   Results results_;  // Before the engine, which writes to it until it is destroyed.
   std::unique_ptr<Engine> engine_;
   Merger merger_;

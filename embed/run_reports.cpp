@@ -124,13 +124,26 @@ void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
   // Several stages may find one row late.
   const Origin last = std::exchange(last_rejected_as_late_, origin);
   if (origin.known() && origin.bits == last.bits) return;
-  refuse_row(origin, stage.span, reason, settings_.keep_rejects ? "" : late_hint(cause(), lag));
+  refuse_row(origin, stage.span, reason,
+             settings_.keep_rejects ? "" : late_hint(cause(), lag, time));
 }
 
-std::string Run::late_hint(const std::optional<Leap>& leap, int64_t lag) const {
+std::string Run::late_hint(const std::optional<Leap>& leap, int64_t lag, int64_t time) const {
   if (settings_.host_watermark) {
     return fmt::format("\nhint: advance the watermark only once such rows have come, or {}",
                        kDivertAdvice);
+  }
+  if (saved_watermark_) {
+    const std::string lag_hint = lag_advice(lag, precision());
+    const bool is_passed = time <= *saved_watermark_;
+    return fmt::format("\nhint: {}{}, or {}; then go on with {}{}",
+                       leap && !is_passed ? leap_text(*leap) + "\nhint: if it is right, " : "",
+                       is_passed ? "keep such rows: " + std::string(kDivertAdvice) : lag_hint,
+                       is_passed ? "from now on " + lag_hint : kDivertAdvice,
+                       program_.query().wording.upgrade,
+                       is_passed ? "\nhint: the saved state is already past this row's time, so a "
+                                   "`lag` may still drop this one"
+                                 : "");
   }
   return fmt::format("\nhint: {}{}, {}, or sort a finite input first with {}",
                      leap ? leap_text(*leap) + "\nhint: if it is right, " : "",

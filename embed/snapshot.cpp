@@ -1,244 +1,176 @@
 #include "embed/snapshot.h"
 
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
+
+#include "embed/version1/migrate.h"
 
 namespace flowjit::embed {
 namespace {
 
-static_assert(std::endian::native == std::endian::little, "numbers are copied as they are");
-
-constexpr std::string_view kMagic = "FLOWSNAP";
-constexpr int64_t kVersion = 1;
-constexpr size_t kWord = sizeof(int64_t);
-constexpr size_t kLengthAt = kMagic.size() + kWord;
-
-int64_t checksum(std::string_view bytes) {
-  return static_cast<int64_t>(
-      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
-
-size_t width_of(Type type) {
-  return type == kBool ? 1 : type.kind == TypeKind::Decimal ? 2 * kWord : kWord;
-}
-
-using Items = std::vector<std::string>;
-
-void save_items(const Items& items, SnapshotWriter& writer) {
-  writer.count(items.size());
-  for (const std::string& item : items) writer.text(item);
-}
-
-void check_items(const char* what, const Items& ours, SnapshotReader& reader) {
-  Items saved;
-  for (size_t left = reader.count(); left > 0; --left) saved.emplace_back(reader.text());
-  if (saved == ours) return;
-  auto [was, is] = std::ranges::mismatch(saved, ours);
-  const auto quoted = [](const std::string& item) { return "`" + item + "`"; };
-  std::string difference;
-  if (was == saved.end() || (is != ours.end() && std::find(is, ours.end(), *was) != ours.end() &&
-                             saved.size() < ours.size())) {
-    difference = "it did not have " + quoted(*is);
-  } else if (is == ours.end() ||
-             (std::find(was, saved.end(), *is) != saved.end() && saved.size() > ours.size())) {
-    difference = "it also had " + quoted(*was);
-  } else {
-    difference = fmt::format("it had {} where there is now {}", quoted(*was), quoted(*is));
-  }
-  throw SnapshotError(fmt::format("the snapshot was taken with {}: {}", what, difference));
-}
+using snapshot::Texts;
 
 constexpr std::string_view kInNanos = "precision ns";
 
-// Whether it was declared or inferred, the precision is that of every time in the snapshot.
-Items query_items(const Program& program) {
-  Items items = canonical_form(program.query());
-  if (program.precision().is_nanos()) items.emplace(items.begin(), kInNanos);
-  return items;
+std::string list_difference(const Texts& saved, const Texts& ours) {
+  auto [was, is] = std::ranges::mismatch(saved, ours);
+  const auto quoted = [](const std::string& item) { return "`" + item + "`"; };
+  if (was == saved.end() || (is != ours.end() && std::find(is, ours.end(), *was) != ours.end() &&
+                             saved.size() < ours.size())) {
+    return "it did not have " + quoted(*is);
+  }
+  if (is == ours.end() ||
+      (std::find(was, saved.end(), *is) != saved.end() && saved.size() > ours.size())) {
+    return "it also had " + quoted(*was);
+  }
+  return fmt::format("it had {} where there is now {}", quoted(*was), quoted(*is));
 }
 
-Items column_items(const Program& program) {
-  Items items;
+std::string schemas_of(const Program& program) {
+  ByteWriter out;
+  out.count(program.inputs().size());
   for (const InputLayout& input : program.inputs()) {
-    for (const InputLayout::Column& column : input.columns) {
-      items.push_back(fmt::format("{}{}{}: {}", input.name, input.name.empty() ? "" : ".",
-                                  column.name, type_name(column.type)));
+    out.text(input.name).flag(input.given.open).count(input.given.columns.size());
+    for (const SchemaColumn& column : input.given.columns) {
+      out.text(column.name).raw(&column.type, sizeof column.type).text(column.unsupported);
     }
   }
-  return items;
-}
-
-Items output_items(const Program& program) {
-  Items items;
-  for (const plan::Output& output : program.plan().outputs) {
-    items.push_back(output.name.empty() ? "the main output" : "into " + output.name);
-  }
-  return items;
-}
-
-std::vector<flowjit_options::NamedSchema> read_schemas(SnapshotReader& reader) {
-  std::vector<flowjit_options::NamedSchema> schemas;
-  for (size_t inputs = reader.count(); inputs > 0; --inputs) {
-    auto& [name, schema] = schemas.emplace_back();
-    name = reader.text();
-    schema.open = reader.flag();
-    for (size_t columns = reader.count(); columns > 0; --columns) {
-      schema.columns.push_back(
-          {std::string(reader.text()), reader.type(), std::string(reader.text())});
-    }
-  }
-  return schemas;
+  return out.bytes();
 }
 
 }  // namespace
 
-SnapshotWriter::SnapshotWriter() : bytes_(kMagic) {
-  number(kVersion);
-  number(0);
+snapshot::Contents open_snapshot(std::string_view bytes, const Query* likely_query,
+                                 const HostFunctions& functions) {
+  const auto [version, body] = snapshot::open_envelope(bytes);
+  return version == 1 ? version1::migrate_run(body, likely_query, functions)
+                      : snapshot::read_contents(bytes);
 }
 
-void SnapshotWriter::number(int64_t value) {
-  bytes_.append(reinterpret_cast<const char*>(&value), kWord);
+const snapshot::Part& run_part(const snapshot::Contents& saved) {
+  const snapshot::Part* const run = saved.find("run");
+  snapshot::expect(run != nullptr && run->list("schemas").size() == 1);
+  return *run;
 }
 
-void SnapshotWriter::text(std::string_view value) {
-  count(value.size());
-  bytes_.append(value);
+// Whether it was declared or inferred, the precision is that of every time in the snapshot.
+Texts query_items(const Query& query) {
+  Texts items = canonical_form(query);
+  if (query.zone.precision().is_nanos()) items.emplace(items.begin(), kInNanos);
+  return items;
 }
 
-void SnapshotWriter::type(Type value) {
-  bytes_ += static_cast<char>(value.kind);
-  bytes_ += static_cast<char>(value.scale);
-}
-
-void SnapshotWriter::row(std::span<const Type> types, const ColumnView* columns, size_t row) {
-  for (size_t index = 0; index < types.size(); ++index) {
-    if (types[index] == Type{}) continue;
-    const Datum datum = columns[index].at(types[index], row);
-    flag(!datum.null);
-    if (datum.null) continue;
-    if (types[index] == kString) {
-      text(datum.text.view());
-    } else {
-      bytes_.append(reinterpret_cast<const char*>(&datum.decimal), width_of(types[index]));
-    }
-  }
-}
-
-std::string SnapshotWriter::seal() && {
-  const size_t length = bytes_.size() + kWord;
-  std::memcpy(bytes_.data() + kLengthAt, &length, kWord);
-  number(checksum(bytes_));
-  return std::move(bytes_);
-}
-
-SnapshotReader::SnapshotReader(std::string_view snapshot) : rest_(snapshot) {
-  if (!snapshot.starts_with(kMagic)) throw SnapshotError("this is not a flowjit snapshot");
-  take(kMagic.size());
-  const int64_t version = number();
-  if (const int64_t length = number(); length != std::ssize(snapshot)) {
-    throw SnapshotError(fmt::format("the snapshot is damaged: it has {} bytes, and should have {}",
-                                    snapshot.size(), length));
-  }
-  expect(rest_.size() >= kWord);
-  const std::string_view body = take(rest_.size() - kWord);
-  if (number() != checksum(snapshot.substr(0, snapshot.size() - kWord))) {
-    throw SnapshotError("the snapshot is damaged: its checksum does not match");
-  }
-  if (version != kVersion) {
-    throw SnapshotError(fmt::format(
-        "the snapshot has format version {}, which needs a later release of flowjit", version));
-  }
-  rest_ = body;
-}
-
-void SnapshotReader::expect(bool condition) {
-  if (!condition) throw SnapshotError("the snapshot is damaged: its contents make no sense");
-}
-
-void SnapshotReader::expect_end() const { expect(rest_.empty()); }
-
-std::string_view SnapshotReader::take(size_t size) {
-  expect(size <= rest_.size());
-  return std::exchange(rest_, rest_.substr(size)).substr(0, size);
-}
-
-int64_t SnapshotReader::number() {
-  int64_t value = 0;
-  std::memcpy(&value, take(kWord).data(), kWord);
-  return value;
-}
-
-int64_t SnapshotReader::number(int64_t least, int64_t most) {
-  const int64_t value = number();
-  expect(value >= least && value <= most);
-  return value;
-}
-
-size_t SnapshotReader::count() { return static_cast<size_t>(number(0, std::ssize(rest_))); }
-
-bool SnapshotReader::flag() { return take(1)[0] != 0; }
-
-std::string_view SnapshotReader::text() { return take(count()); }
-
-Type SnapshotReader::type() {
-  const auto kind = static_cast<uint8_t>(take(1)[0]);
-  const auto scale = static_cast<uint8_t>(take(1)[0]);
-  expect(kind <= FLOWJIT_DURATION && scale <= (kind == FLOWJIT_DECIMAL ? kDecimalDigits : 0));
-  return {static_cast<TypeKind>(kind), scale};
-}
-
-void SnapshotReader::row(std::span<const Type> types, std::span<Datum> row) {
-  for (size_t index = 0; index < types.size(); ++index) {
-    Datum& datum = row[index] = {};
-    if (types[index] == Type{} || !flag()) continue;
-    if (types[index] == kString) {
-      datum = Datum::of_text(text());
-    } else if (types[index] == kBool) {
-      datum = Datum::of_bool(flag());
-    } else {
-      datum.null = false;
-      std::memcpy(&datum.decimal, take(width_of(types[index])).data(), width_of(types[index]));
-    }
-  }
-}
-
-void save_identity(const Program& program, SnapshotWriter& writer) {
-  writer.count(program.inputs().size());
+snapshot::Heading run_heading(const Program& program) {
+  snapshot::Heading heading{
+      "run", "", {{"query", query_items(program.query())}, {"schemas", {schemas_of(program)}}}};
   for (const InputLayout& input : program.inputs()) {
-    writer.text(input.name);
-    writer.flag(input.given.open);
-    writer.count(input.given.columns.size());
-    for (const SchemaColumn& column : input.given.columns) {
-      writer.text(column.name);
-      writer.type(column.type);
-      writer.text(column.unsupported);
+    for (const InputLayout::Column& column : input.columns) {
+      heading.lists["columns"].push_back(fmt::format("{}{}{}: {}", input.name,
+                                                     input.name.empty() ? "" : ".", column.name,
+                                                     type_name(column.type)));
     }
   }
-  save_items(query_items(program), writer);
-  save_items(column_items(program), writer);
-  save_items(output_items(program), writer);
+  for (const plan::Output& output : program.plan().outputs) {
+    heading.lists["outputs"].push_back(output.name.empty() ? "the main output"
+                                                           : "into " + output.name);
+  }
+  return heading;
 }
 
-void check_identity(const Program& program, SnapshotReader& reader) {
-  read_schemas(reader);
-  check_items("a different query", query_items(program), reader);
-  check_items("different input columns", column_items(program), reader);
-  check_items("different outputs", output_items(program), reader);
+std::string difference(const snapshot::Heading& saved, const snapshot::Heading& ours) {
+  for (const auto& [list, what] : {std::pair("query", "a different query"),
+                                   {"columns", "different input columns"},
+                                   {"outputs", "different outputs"}}) {
+    if (saved.list(list) == ours.list(list)) continue;
+    return fmt::format("the snapshot was taken with {}: {}", what,
+                       list_difference(saved.list(list), ours.list(list)));
+  }
+  return "";
 }
 
-std::vector<flowjit_options::NamedSchema> schemas_in_snapshot(std::string_view snapshot) {
-  SnapshotReader reader(snapshot);
-  std::vector<flowjit_options::NamedSchema> schemas = read_schemas(reader);
-  const bool in_nanos = reader.count() > 0 && reader.text() == kInNanos;
+std::vector<flowjit_options::NamedSchema> read_schemas(ByteReader& in) {
+  std::vector<flowjit_options::NamedSchema> schemas;
+  for (size_t inputs = in.count(); inputs > 0; --inputs) {
+    auto& [name, schema] = schemas.emplace_back();
+    name = in.text();
+    schema.open = in.flag();
+    for (size_t columns = in.count(); columns > 0; --columns) {
+      schema.columns.push_back(
+          {std::string(in.text()), snapshot::read_type(in), std::string(in.text())});
+    }
+  }
+  return schemas;
+}
+
+std::vector<flowjit_options::NamedSchema> schemas_in_snapshot(std::string_view bytes) {
+  // They come first in version 1, which so need not be migrated.
+  const auto [version, body] = snapshot::open_envelope(bytes);
+  ByteReader in = snapshot::reader_of(body);
+  if (version == 1) return read_schemas(in);
+  const snapshot::Contents saved = snapshot::read_contents(bytes);
+  const snapshot::Part& run = run_part(saved);
+  std::vector<flowjit_options::NamedSchema> schemas =
+      read_schemas(in = snapshot::reader_of(run.list("schemas")[0]));
+  const bool in_nanos = std::ranges::count(run.list("query"), kInNanos) != 0;
   for (auto& [input, schema] : schemas) {
     for (SchemaColumn& column : schema.columns) column.finer_than_micros = in_nanos;
   }
   return schemas;
+}
+
+RowRecords::RowRecords(std::span<const plan::Column> columns, bool of_input) {
+  label = layout.add({.name = "label", .saved = of_input});
+  time = layout.add({.name = "time", .type = kTime, .saved = of_input});
+  for (const auto& [name, type] : columns) {
+    fields_.push_back(type == Type() ? state::Field()
+                                     : layout.add(state::Field::of("column " + name, type)));
+  }
+  record_.resize(layout.size());
+}
+
+std::byte* RowRecords::record_of(const ColumnView* views, size_t row) {
+  for (size_t index = 0; index < fields_.size(); ++index) {
+    const state::Field& field = fields_[index];
+    if (field.exists()) field.lend(record_.data(), views[index].at(field.type, row));
+  }
+  return record_.data();
+}
+
+void RowRecords::read(const snapshot::Reader& reader,
+                      const std::function<void(const snapshot::Table&, const std::byte*,
+                                               std::span<const Datum>)>& take) const {
+  state::Meter meter;
+  state::RecordPool loaded(layout, meter);
+  std::vector<Datum> values(fields_.size());
+  reader.read("rows", layout, meter, [&](const snapshot::Reader::Record& saved) {
+    std::byte* const record = loaded.at(loaded.create());
+    saved.load(record);
+    for (size_t index = 0; index < values.size(); ++index) {
+      if (fields_[index].exists()) values[index] = fields_[index].read(record);
+    }
+    take(saved.table, record, values);
+    loaded.clear();
+  });
+}
+
+Texts RowRecords::lacking(const snapshot::Part& part) const {
+  Texts names;
+  const snapshot::Section* const rows = part.section("rows");
+  for (const state::Field& field : fields_) {
+    if (rows == nullptr || rows->tables.empty() || !field.exists() ||
+        snapshot::find(rows->shape, field.name))
+      continue;
+    names.push_back(field.name.substr(field.name.find(' ') + 1));
+  }
+  return names;
+}
+
+state::Layout reject_layout() {
+  state::Layout layout;
+  layout.add({.name = "origin", .meaning = state::Field::Meaning::Origin});
+  layout.add({"reason", state::Storage::Text, kString});
+  return layout;
 }
 
 }  // namespace flowjit::embed

@@ -1,65 +1,57 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "embed/options.h"
 #include "embed/program.h"
-#include "runtime/columns/batch.h"
+#include "runtime/snapshot/reader.h"
+#include "runtime/snapshot/writer.h"
 
-// The envelope of a snapshot, as docs/checkpoint-format.md describes it.
+// The parts of a snapshot that are not the engine's.
 namespace flowjit::embed {
 
-class SnapshotWriter {
- public:
-  SnapshotWriter();
-
-  void number(int64_t value);
-  void count(size_t value) { number(static_cast<int64_t>(value)); }
-  void flag(bool value) { bytes_ += static_cast<char>(value); }
-  void text(std::string_view value);
-  void type(Type value);
-  // Columns of the null type are left out.
-  void row(std::span<const Type> types, const ColumnView* columns, size_t row);
-
-  // Adds the length and the checksum.
-  std::string seal() &&;
-
- private:
-  std::string bytes_;
-};
-
-// Every call throws SnapshotError if the bytes are not what it expects.
-class SnapshotReader {
- public:
-  explicit SnapshotReader(std::string_view snapshot);
-
-  int64_t number();
-  int64_t number(int64_t least, int64_t most);
-  // Of items that each take at least a byte.
-  size_t count();
-  bool flag();
-  std::string_view text();
-  Type type();
-  void row(std::span<const Type> types, std::span<Datum> row);
-  bool at_end() const { return rest_.empty(); }
-  void expect_end() const;
-
-  static void expect(bool condition);
-
- private:
-  std::string_view take(size_t size);
-
-  std::string_view rest_;
-};
+// Of any version. The query of version 1 is checked again, which may need the host's functions.
+snapshot::Contents open_snapshot(std::string_view bytes, const Query* likely_query = nullptr,
+                                 const HostFunctions& functions = {});
+// The part "run", which an instance's snapshot has.
+const snapshot::Part& run_part(const snapshot::Contents& saved);
 
 // What a snapshot is of: the query, its inputs' columns and its outputs.
-void save_identity(const Program& program, SnapshotWriter& writer);
-void check_identity(const Program& program, SnapshotReader& reader);
+snapshot::Heading run_heading(const Program& program);
+// How two of those differ, as a sentence. Empty if they do not.
+std::string difference(const snapshot::Heading& saved, const snapshot::Heading& ours);
+snapshot::Texts query_items(const Query& query);
 
-std::vector<flowjit_options::NamedSchema> schemas_in_snapshot(std::string_view snapshot);
+std::vector<flowjit_options::NamedSchema> read_schemas(ByteReader& in);
+std::vector<flowjit_options::NamedSchema> schemas_in_snapshot(std::string_view bytes);
+
+// Rows that wait outside the engine, as records.
+class RowRecords {
+ public:
+  // Columns of the null type are left out. Input rows have a label and a time too.
+  RowRecords(std::span<const plan::Column> columns, bool of_input);
+
+  // The record lasts until the next call.
+  std::byte* record_of(const ColumnView* views, size_t row);
+  // Calls `take(saved, record, values)` for each of the part's rows.
+  void read(const snapshot::Reader& reader,
+            const std::function<void(const snapshot::Table&, const std::byte*,
+                                     std::span<const Datum>)>& take) const;
+  // The columns that the part's rows lack, if it has any rows.
+  snapshot::Texts lacking(const snapshot::Part& part) const;
+
+  state::Layout layout;
+  state::Field label;
+  state::Field time;
+
+ private:
+  std::vector<state::Field> fields_;
+  std::vector<std::byte> record_;
+};
+
+state::Layout reject_layout();
 
 }  // namespace flowjit::embed

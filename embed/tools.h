@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/bytes.h"
 #include "base/column_roles.h"
 #include "base/silence.h"
 #include "compiler/check/test_block.h"
@@ -53,6 +54,15 @@ Place locate(const flowjit_query* query, Span span);
 
 // Lets instances split keys among the threads, where that pays. They then cannot take snapshots.
 void lend_threads(flowjit_options* options, const Threads& threads);
+
+// Like flowjit_snapshot, but the bytes go to `sink` as they are made. The first of them are blank,
+// and the caller then puts `header` in their place.
+flowjit_status write_snapshot(flowjit_instance* instance, const ByteWriter::Sink& sink,
+                              std::string& header, flowjit_error** error);
+// Moves the instance, with all its state, to a program of the same query whose input types are
+// wider. If that fails, with FLOWJIT_BAD_SNAPSHOT, the instance is as it was.
+flowjit_status widen(flowjit_instance* instance, const flowjit_program* wider,
+                     flowjit_error** error);
 
 // Only a program compiled with FLOWJIT_INTERPRET traces.
 void set_tracer(flowjit_instance* instance, const Tracer& tracer);

@@ -16,6 +16,11 @@
 
 namespace flowjit {
 
+namespace snapshot {
+class Writer;
+struct Resumption;
+}  // namespace snapshot
+
 // Given by the checker and kept by the optimizer, so checkpoints can refer to it.
 using StageId = uint32_t;
 
@@ -122,12 +127,14 @@ class Engine {
   virtual std::vector<StageUsage> usage() const = 0;
   virtual GuessedTimes guessed_times() const = 0;  // By parse_time.
 
-  // All stages' state, and the clock. `restore` needs a fresh engine of the same query, and throws
-  // SnapshotError. The interpreter has neither, and throws it from both.
-  virtual void save(std::string& bytes) const = 0;
-  virtual void restore(std::string_view bytes) = 0;
-  // Takes over all the state of an engine of the same kind and query text, whose input types are
-  // narrower. It needs a fresh engine. After SnapshotError only `narrower` can go on.
+  // A part for each stage with state. `restore` needs a fresh engine, and throws SnapshotError. The
+  // interpreter has neither, and throws it from both.
+  virtual void save(snapshot::Writer& writer) const = 0;
+  virtual void restore(const snapshot::Resumption& from) = 0;
+  // The engines whose snapshots together hold its state: itself, or one for each thread.
+  virtual std::vector<Engine*> shares() { return {this}; }
+  // For one that has no shares: takes over all the state of an engine of the same kind and query
+  // text, whose input types are narrower. After SnapshotError only `narrower` can go on.
   virtual void continue_from(const Engine& /*narrower*/) {
     throw SnapshotError("this engine cannot take over from another");
   }

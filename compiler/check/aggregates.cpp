@@ -63,6 +63,9 @@ class Builder {
     if (call_.has_filter)
       aggregate_.filter =
           coerce(context_, check(call_.arguments.back(), rows_), kBool, "a filter").expr;
+    aggregate_.counts_ticks = in_ticks;
+    const size_t operands = aggregate_.user ? call_.arguments.size() : aggregate_.arguments.size();
+    aggregate_.labels = {{spelled(call_), spelled_arguments(call_, operands)}};
     return std::move(aggregate_);
   }
 

@@ -31,6 +31,8 @@ using ImportResolver =
 struct Wording {
   std::string sort_inputs = "FLOWJIT_SORT_INPUTS";
   std::string param = R"(flowjit_options_set_param(options, "NAME", VALUE))";
+  std::string upgrade = "FLOWJIT_UPGRADE";
+  std::string discard = "flowjit_options_discard(options, STAGE)";
 };
 
 struct QueryText {

@@ -26,7 +26,9 @@ class RollingScope : public RowScope {
                                   : constant_count(context, call.arguments[1],
                                                    "the number of rows back", 1, kMaxRollingRows);
     if (!value.known()) return {};
-    rolling_.previous.push_back({value.expr, rows_back});
+    const std::string operands = fmt::format("{}, {}", spelled(call.arguments[0]), rows_back);
+    rolling_.previous.push_back(
+        {value.expr, rows_back, {{"previous(" + operands + ")", operands}}});
     return leaf(plan::ExprKind::Previous, value.type(), call.span, rolling_.previous.size() - 1);
   }
 

@@ -15,79 +15,21 @@ namespace {
 
 using lower::Reader;
 
-bool is_stateless(const Site& site) {
-  return site.as<plan::Filter>() != nullptr || site.as<plan::Compute>() != nullptr ||
-         site.as<plan::Time>() != nullptr;
-}
-
-bool is_lookup(const Site& site, size_t side) {
-  const auto* join = site.as<plan::Join>();
-  return join != nullptr && join->kind == plan::JoinKind::Table && side == 0;
-}
-
-// Before it changes state, in this stage or after it.
-bool may_reject(const Site& site, size_t side, std::set<size_t>& seen) {
-  const bool passes_on =
-      is_stateless(site) || is_lookup(site, side) || site.as<plan::Union>() != nullptr;
-  if (site.as<plan::Join>() != nullptr && !passes_on) return false;
-  if (!seen.insert(site.index()).second) return false;
-  bool fails = site.as<plan::Time>() != nullptr;
-  if (const auto* window = site.as<plan::Window>()) fails = window->gap != nullptr;
-  plan::for_each_expr(site.operation(),
-                      [&](const plan::ExprPtr& expr) { fails = fails || plan::can_fail(*expr); });
-  return fails ||
-         (passes_on && std::ranges::any_of(site.stage().port().readers, [&](const Reader& reader) {
-            return may_reject(site.at_stage(reader.stage), reader.side, seen);
-          }));
-}
-
 bool is_in_doubt(const Site& site, size_t side, const Row& row) {
-  std::set<size_t> seen;
-  return row.is_untouched && may_reject(site, side, seen);
+  return row.is_untouched && site.stage().may_reject[side];
 }
 
 bool leads_to(const Site& site, StageId time_stage) {
   if (site.stage().logical->id == time_stage) return true;
-  return is_stateless(site) && site.as<plan::Time>() == nullptr &&
+  return site.stage().traits().rows == lower::Traits::Rows::Mapped &&
          std::ranges::any_of(site.stage().port().readers, [&](const Reader& reader) {
            return leads_to(site.at_stage(reader.stage), time_stage);
          });
 }
 
-void take_filtered(const Site& site, const plan::Filter& filter, Row row) {
-  site.code().when(!evaluate({site, &row}, *filter.condition).holds(), [&] {
-    Row filtered = row;
-    if (row.pass == Pass::Run) commit(site, filtered);
-    site.code().jump(row.dropped);
-  });
-  give(site, std::move(row));
-}
-
 void take(const Site& site, size_t side, Row row) {
-  if (const auto* filter = site.as<plan::Filter>())
-    return take_filtered(site, *filter, std::move(row));
-  if (const auto* compute = site.as<plan::Compute>()) {
-    define({site, &row}, compute->definitions, row);
-    return give(site, std::move(row));
-  }
-  if (site.as<plan::Time>() != nullptr) return take_time(site, std::move(row));
-  if (site.as<plan::Window>() != nullptr) return take_in_window(site, std::move(row));
-  if (site.as<plan::Rolling>() != nullptr) return take_in_rolling(site, std::move(row));
-
-  if (is_in_doubt(site, side, row)) {
-    if (is_lookup(site, side)) return take_joined(site, std::move(row), side);
-    if (site.as<plan::Union>() != nullptr) rehearse(site, side, row);
-  }
-  // The others have no expression to fail before they act.
-  if (row.pass != Pass::Run) return;
-  commit(site, row);
-  if (site.as<plan::Reorder>() != nullptr) return take_reordered(site, std::move(row));
-  if (site.as<plan::Distinct>() != nullptr) return take_distinct(site, std::move(row));
-  if (site.as<plan::Join>() != nullptr) return take_joined(site, std::move(row), side);
-  if (site.as<plan::Union>() != nullptr) return take_in_union(site, std::move(row), side);
-  if (site.as<plan::Limit>() != nullptr) return take_limited(site, std::move(row));
-  if (site.as<plan::Sink>() != nullptr) return take_in_sink(site, row);
-  take_ranked(site, row);
+  std::visit([&](const auto& op) { codegen::take(site, op, std::move(row), side); },
+             site.stage().physical);
 }
 
 void give_to_each(const Site& site, std::span<const Reader> readers, const Row& row) {
@@ -160,8 +102,8 @@ void give_outlined(const Site& site, const Row& row, plan::Port port) {
                      });
 }
 
-void rehearse(const Site& site, size_t side, const Row& row) {
-  const size_t upstream = plan::index_of(site.plan(), site.stage().logical->inputs[side].stage);
+void validate(const Site& site, size_t side, const Row& row) {
+  const size_t upstream = site.stage().properties.upstream[side];
   const std::span<const plan::ColumnId> columns = site.at_stage(upstream).stage().port().live;
   const ir::Value passed = site.code().memory(sizeof(int64_t));
   passed.store(site.code().word(0));
@@ -173,25 +115,27 @@ void rehearse(const Site& site, size_t side, const Row& row) {
                        trial.pass = Pass::Check;
                        trial.is_untouched = true;
                        const ir::Label done = trial.dropped = inside.code().label();
-                       const auto take = is_lookup(inside, side) ? take_joined : take_in_union;
-                       take(inside, std::move(trial), side);
+                       trial.is_outlined = true;
+                       take(inside, side, std::move(trial));
                        inside.code().place(done);
                        inside.code().parameter(last).store(inside.code().word(1));
                      });
   site.code().jump_if(passed.load().is_zero(), row.rejected, ir::Odds::Rare);
 }
 
-void commit(const Site& site, Row& row) {
+bool commit(const Site& site, Row& row) {
+  if (row.pass != Pass::Run) return false;
   row.is_untouched = false;
   for (const auto& [stage, time] : std::exchange(row.pending, {})) {
     const Site timed = site.at_stage(stage);
     if (const QuietStretch* quiet = quiet_stretch_of(timed)) {
       quiet->move_time(row, time);
     } else {
-      report_leap(timed, row, timed.cursor(offsetof(operators::Cursor, greatest)).load(), time);
+      report_leap(timed, row, timed.cursor(&TimeCursor::greatest).load(), time);
       move_time(timed, time);
     }
   }
+  return true;
 }
 
 void drop_late(const Site& site, const Row& row, ir::Value watermark, size_t side) {

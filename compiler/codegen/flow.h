@@ -14,9 +14,10 @@ void give(const Site& site, Row row, plan::Port port = plan::Port::Main);
 void give_outlined(const Site& site, const Row& row, plan::Port port = plan::Port::Main);
 
 // Rejects the row if any of the rows that a union or a lookup makes of it would be rejected.
-void rehearse(const Site& site, size_t side, const Row& row);
+void validate(const Site& site, size_t side, const Row& row);
 // The row can no longer be rejected without a trace, so it moves the watermarks that it brings.
-void commit(const Site& site, Row& row);
+// False if it is only being checked: it has passed, and must change nothing.
+bool commit(const Site& site, Row& row);
 // Reports a committed row, sends it to the late port, and drops it.
 void drop_late(const Site& site, const Row& row, ir::Value watermark, size_t side = 0);
 
@@ -27,18 +28,30 @@ struct Watermark {
 // Passes a watermark that has moved to the readers of the site's stage.
 void pass_watermark(const Site& site, Watermark watermark);
 
-// What each kind of stage does with a row. They return if all is well, or jump to one of its
-// labels.
-void take_time(const Site& site, Row row);
-void take_in_window(const Site& site, Row row);
-void take_in_rolling(const Site& site, Row row);
-void take_distinct(const Site& site, Row row);
-void take_reordered(const Site& site, Row row);
-void take_ranked(const Site& site, const Row& row);
-void take_joined(const Site& site, Row row, size_t side);
-void take_in_union(const Site& site, Row row, size_t side);
-void take_limited(const Site& site, Row row);
-void take_in_sink(const Site& site, const Row& row);
+// What each operator does with a row from one of its sides. It returns if all is well, or jumps to
+// one of the row's labels. It must work out all that can fail, and then commit, before it changes
+// any state.
+void take(const Site& site, const lower::Filter& op, Row row, size_t side);
+void take(const Site& site, const lower::Compute& op, Row row, size_t side);
+void take(const Site& site, const lower::Time& op, Row row, size_t side);
+void take(const Site& site, const lower::WindowTables& op, Row row, size_t side);
+void take(const Site& site, const lower::Slices& op, Row row, size_t side);
+void take(const Site& site, const lower::Sessions& op, Row row, size_t side);
+void take(const Site& site, const lower::GlobalWindows& op, Row row, size_t side);
+void take(const Site& site, const lower::Rolling& op, Row row, size_t side);
+void take(const Site& site, const lower::Blocks& op, Row row, size_t side);
+void take(const Site& site, const lower::Distinct& op, Row row, size_t side);
+void take(const Site& site, const lower::Reorder& op, Row row, size_t side);
+void take(const Site& site, const lower::Ranking& op, Row row, size_t side);
+void take(const Site& site, const lower::Lookup& op, Row row, size_t side);
+void take(const Site& site, const lower::StreamJoin& op, Row row, size_t side);
+void take(const Site& site, const lower::AsofJoin& op, Row row, size_t side);
+void take(const Site& site, const lower::Union& op, Row row, size_t side);
+void take(const Site& site, const lower::Limit& op, Row row, size_t side);
+void take(const Site& site, const lower::Sink& op, Row row, size_t side);
+inline void take(const Site&, const lower::Source&, const Row&, size_t) {
+  assert(!"it has no input");
+}
 
 // Whether limits keep every further row of this stage from the outputs.
 ir::Value is_satisfied(const Site& site);
@@ -46,9 +59,22 @@ void move_time(const Site& site, ir::Value time);
 // Reports the row if its time is a Leap from the greatest one before it.
 void report_leap(const Site& site, const Row& row, ir::Value greatest, ir::Value time);
 
-// The hooks of the stages that have any.
-void define_window_hooks(Unit& unit, size_t stage);
-void define_join_hooks(Unit& unit, size_t stage);
-void define_release_hook(Unit& unit, size_t stage);
+// The functions that each operator's runtime half calls.
+void define_hooks(Unit& unit, const operators::TimeSpec& op);
+void define_hooks(Unit& unit, const lower::WindowTables& op);
+void define_hooks(Unit& unit, const lower::Slices& op);
+void define_hooks(Unit& unit, const lower::Sessions& op);
+void define_hooks(Unit& unit, const lower::GlobalWindows& op);
+void define_hooks(Unit& unit, const lower::Rolling& op);
+void define_hooks(Unit& unit, const lower::Reorder& op);
+void define_hooks(Unit& unit, const lower::Ranking& op);
+void define_hooks(Unit& unit, const lower::StreamJoin& op);
+void define_hooks(Unit& unit, const lower::AsofJoin& op);
+
+template <typename Op, typename... Kinds>
+concept OneOf = (std::is_same_v<Op, Kinds> || ...);
+void define_hooks(
+    Unit&, const OneOf<lower::Filter, lower::Compute, lower::Union, lower::Limit, lower::Sink,
+                       lower::Blocks, lower::Distinct, lower::Lookup> auto& /*has_none*/) {}
 
 }  // namespace flowjit::codegen

@@ -84,9 +84,9 @@ ir::Value origin_of(ir::Value batch, size_t input, ir::Value row) {
 }
 
 const state::Layout& probed_layout(const Site& site) {
-  if (const auto* join = site.spec<operators::JoinSpec>()) return join->keys;
-  if (const auto* slices = site.spec<operators::SlicedSpec>()) return slices->slice;
-  return entry_spec(site).layout;
+  if (const auto* join = site.as<lower::Lookup>()) return join->keys;
+  if (const auto* sliced = site.as<lower::Slices>()) return sliced->slices.slice;
+  return site.get<operators::EntrySpec>().entry;
 }
 
 // Writes one operators::Loop.
@@ -114,9 +114,7 @@ class LoopWriter {
     const lower::PhysicalPlan& plan = site_.unit().plan;
     LoopState& loop = site_.unit().loop;
     std::optional<QuietStretch> quiet;
-    if (plan.quiet_times.contains(input_)) {
-      loop.quiet = &quiet.emplace(site_, plan.quiet_times.at(input_));
-    }
+    if (spec_.quiet_time) loop.quiet = &quiet.emplace(site_.at_stage(*spec_.quiet_time));
     std::optional<SinkWriter> sink;
     if (spec_.straight_sink) {
       loop.sink = &sink.emplace(site_.at_stage(*spec_.straight_sink));
@@ -156,8 +154,7 @@ class LoopWriter {
       const Site site = site_.at_stage(stage);
       const ir::Value table = site.table();
       const auto key = [&](ir::Value row) {
-        return KeyProbe(site, probed_layout(site), probed_keys(site.stage()),
-                        read(row, code_.exit()));
+        return KeyProbe(site, probed_layout(site), site.stage().keys(), read(row, code_.exit()));
       };
       const ir::Value furthest = index + 2 * kRowsAhead;
       code_.when((!table.is_zero()) & (furthest < batch_.at(offsetof(Batch, rows)).load()), [&] {
@@ -168,8 +165,8 @@ class LoopWriter {
   }
 
   static std::vector<ir::Value> block_totals(const Site& site) {
-    const ir::Value all = site.cursor(offsetof(operators::Cursor, totals)).load(Kind::Pointer);
-    std::vector<ir::Value> totals(site.stage().aggregation.accumulators.size());
+    const ir::Value all = site.cursor(&BlockCursor::totals).load(Kind::Pointer);
+    std::vector<ir::Value> totals(site.get<lower::Blocks>().aggregation.accumulators.size());
     for (size_t index = 0; index < totals.size(); ++index) {
       totals[index] = all.at(static_cast<int64_t>(index * sizeof(void*))).load(Kind::Pointer);
     }

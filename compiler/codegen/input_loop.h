@@ -6,7 +6,7 @@
 
 namespace flowjit::codegen {
 
-// Writes a operators::Loop: it reads each row of a batch and takes it through the input's stages.
+// Writes an operators::Loop: it reads each row of a batch and takes it through the input's stages.
 void define_loop(Unit& unit, size_t input, operators::LoopKind kind, operators::NullColumns fitted);
 
 }  // namespace flowjit::codegen

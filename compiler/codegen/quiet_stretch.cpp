@@ -5,23 +5,19 @@
 
 namespace flowjit::codegen {
 
-using operators::Cursor;
-
-QuietStretch::QuietStretch(const Site& site, const lower::QuietTime& plan)
-    : site_(site.at_stage(plan.stage)),
+QuietStretch::QuietStretch(const Site& site)
+    : site_(site),
       code_(site.code()),
-      plan_(plan),
+      plan_(*site.get<lower::Time>().quiet),
       times_(plan::event_time_range(site.plan())),
-      greatest_(code_.variable(site_.cursor(offsetof(Cursor, greatest)).load())),
+      greatest_(code_.variable(site_.cursor(&TimeCursor::greatest).load())),
       busy_(code_.variable(code_.word(times_.first))),
       from_(code_.variable(code_.word(times_.first))),
       width_(code_.variable(code_.word(0))) {}
 
 const QuietStretch* quiet_stretch_of(const Site& site) {
   const QuietStretch* quiet = site.unit().loop.quiet;
-  const bool covers_site = quiet != nullptr && (quiet->plan().stage == site.index() ||
-                                                quiet->plan().grid == site.index());
-  return covers_site ? quiet : nullptr;
+  return quiet != nullptr && quiet->covers(site.index()) ? quiet : nullptr;
 }
 
 ir::Value QuietStretch::holds(ir::Value time) const {
@@ -49,8 +45,8 @@ void QuietStretch::fit_to_window() const {
   ir::Value end = busy_.get();
   if (plan_.grid) {
     const Site grid = site_.at_stage(*plan_.grid);
-    const ir::Value from = grid.cursor(offsetof(Cursor, from)).load();
-    end = min(end, from + grid.cursor(offsetof(Cursor, width)).load());
+    const ir::Value from = grid.cursor(&GridCursor::from).load();
+    end = min(end, from + grid.cursor(&GridCursor::width).load());
     from_.set(max(from, code_.word(times_.first)));
   }
   width_.set(max(end, from_.get()) - from_.get());
@@ -58,7 +54,7 @@ void QuietStretch::fit_to_window() const {
 
 void QuietStretch::settle() const {
   code_.when(
-      greatest_.get() > site_.cursor(offsetof(Cursor, greatest)).load(),
+      greatest_.get() > site_.cursor(&TimeCursor::greatest).load(),
       [&] { pass_on(greatest_.get()); }, ir::Odds::Rare);
   busy_.set(code_.word(times_.first));
   width_.set(code_.word(0));
@@ -74,15 +70,15 @@ ir::Value QuietStretch::first_busy_time() const {
   ir::Value slack = code_.word(site_.plan().zone.precision().max_span());
   for (const size_t stage : plan_.woken) {
     const Site woken = site_.at_stage(stage);
-    const ir::Value deadline = woken.cursor(offsetof(Cursor, deadline)).load();
-    const ir::Value watermark = woken.cursor(offsetof(Cursor, watermark)).load();
+    const ir::Value deadline = woken.cursor(&Cursor::deadline).load();
+    const ir::Value watermark = woken.cursor(&Cursor::watermark).load();
     const ir::Value own = (deadline > watermark).select(deadline - watermark, code_.word(1));
     slack = own.unsigned_below(slack).select(own, slack);
   }
   const ir::Value never = code_.word(times_.last + 1);
-  const ir::Value watermark = min(site_.cursor(offsetof(Cursor, watermark)).load(), never);
-  const ir::Value is_own = site_.cursor(offsetof(Cursor, hosted)).load().is_zero();
-  const ir::Value ahead = slack + (site_.as<plan::Time>()->lag + 1);
+  const ir::Value watermark = min(site_.cursor(&Cursor::watermark).load(), never);
+  const ir::Value is_own = site_.cursor(&TimeCursor::hosted).load().is_zero();
+  const ir::Value ahead = slack + (site_.get<lower::Time>().logical->lag + 1);
   return is_own.select(min(watermark, never - ahead) + ahead, never);
 }
 

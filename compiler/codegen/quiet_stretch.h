@@ -9,10 +9,10 @@ namespace flowjit::codegen {
 // the watermark is passed on only when it is needed.
 class QuietStretch {
  public:
-  // Before the loop.
-  QuietStretch(const Site& site, const lower::QuietTime& plan);
+  // Before the loop, at its time stage.
+  explicit QuietStretch(const Site& site);
 
-  const lower::QuietTime& plan() const { return plan_; }
+  bool covers(size_t stage) const { return stage == site_.index() || stage == plan_.grid; }
   ir::Value holds(ir::Value time) const;
   // For a row that can no longer be rejected.
   void move_time(const Row& row, ir::Value time) const;
@@ -27,7 +27,7 @@ class QuietStretch {
 
   Site site_;
   ir::Function& code_;
-  const lower::QuietTime& plan_;
+  const lower::Time::Quiet& plan_;
   TimeRange times_;
   ir::Variable greatest_;
   ir::Variable busy_;  // From this time on, a row may make something due.

@@ -40,6 +40,7 @@ struct Row {
   // Until a row changes state it can be rejected without a trace, so its times wait.
   bool is_untouched = false;
   std::vector<PendingTime> pending;
+  bool is_outlined = false;  // It has just entered the function that `validate` wrote for a stage.
 
   // While peeking: the time stage to reach, and where to write the time.
   StageId peeked_stage = 0;

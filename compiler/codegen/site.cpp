@@ -18,24 +18,10 @@ Kind passed_as(primitives::Abi abi) {
   return kKinds.at(static_cast<size_t>(abi));
 }
 
-std::string function_name(const lower::PhysicalPlan& plan, size_t stage, std::string_view role) {
-  return fmt::format("stage{}.{}", plan.stages[stage].logical->id, role);
-}
-
 }  // namespace
 
-std::string hook_name(const lower::PhysicalPlan& plan, size_t stage, operators::Hook hook) {
-  constexpr std::array kRoles{"watermark", "on_event_time", "on_processing_time", "close", "merge",
-                              "on_merge",  "release",       "release_right"};
-  return function_name(plan, stage, kRoles.at(static_cast<size_t>(hook)));
-}
-
-void define_hook(Unit& unit, size_t stage, operators::Hook hook, const Site::Writer& write) {
-  const std::string name = hook_name(unit.plan, stage, hook);
-  unit.defined.insert(name);
-  ir::Function code(unit.module, name,
-                    {Kind::Pointer, Kind::Pointer, Kind::Word, Kind::Word, Kind::Word, Kind::Word});
-  write({unit, code, stage});
+std::string function_name(const lower::PhysicalPlan& plan, size_t stage, std::string_view role) {
+  return fmt::format("stage{}.{}", plan.stages[stage].logical->id, role);
 }
 
 void Site::settle_time() const {
@@ -44,7 +30,7 @@ void Site::settle_time() const {
 
 ir::Value Site::watermark() const {
   settle_time();
-  return cursor(offsetof(operators::Cursor, watermark)).load();
+  return cursor(&Cursor::watermark).load();
 }
 
 void Site::return_if_failed() const {
@@ -59,8 +45,7 @@ ir::Value Site::call_primitive(const void* function, std::vector<ir::Value> argu
   ir::Signature signature{passed_as(primitive.result)};
   for (const primitives::Abi abi : primitive.parameters)
     signature.parameters.push_back(passed_as(abi));
-  arguments.insert(arguments.begin(),
-                   cursor(offsetof(operators::Cursor, stage)).load(Kind::Pointer));
+  arguments.insert(arguments.begin(), cursor(&Cursor::self).load(Kind::Pointer));
   const ir::Value result = code_->call(primitive.name, signature, arguments);
   return_if_failed();
   return result;

@@ -14,6 +14,15 @@
 
 namespace flowjit::codegen {
 
+using operators::AsofCursor;
+using operators::BlockCursor;
+using operators::Cursor;
+using operators::GridCursor;
+using operators::JoinCursor;
+using operators::SinkCursor;
+using operators::TimeCursor;
+using operators::TwoSidedCursor;
+
 class QuietStretch;
 class SinkWriter;
 
@@ -21,8 +30,14 @@ class SinkWriter;
 struct LoopState {
   const QuietStretch* quiet = nullptr;
   const SinkWriter* sink = nullptr;
-  std::vector<ir::Value> block_totals;  // Cursor::totals
+  std::vector<ir::Value> block_totals;  // BlockCursor::totals
   ir::Value rows_done;
+};
+
+// A hook's function, and how to tell its operator the address.
+struct LinkedHook {
+  std::string name;
+  std::function<void(void*)> set;
 };
 
 // One LLVM module in the making.
@@ -33,6 +48,7 @@ struct Unit {
   // Functions that are called and not yet written. They wait, so that the stack stays shallow.
   std::vector<std::function<void()>> unwritten;
   LoopState loop;
+  std::vector<LinkedHook> hooks;
 };
 
 // A place in generated code that does one stage's work.
@@ -49,34 +65,34 @@ class Site {
 
   const plan::Plan& plan() const { return *unit_->plan.logical; }
   const lower::PhysicalStage& stage() const { return unit_->plan.stages[index_]; }
-  const plan::Operation& operation() const { return stage().logical->operation; }
-  // These two give null if the stage is of another kind.
-  template <typename Operation>
-  const Operation* as() const {
-    return std::get_if<Operation>(&operation());
+  // The stage's operator, or a base of it. The first gives null if it is of another kind.
+  template <typename Kind>
+  const Kind* as() const {
+    return stage().as<Kind>();
   }
-  template <typename Spec>
-  const Spec* spec() const {
-    return std::get_if<Spec>(&unit_->plan.machine.stages[index_].state);
+  template <typename Kind>
+  const Kind& get() const {
+    return stage().get<Kind>();
   }
 
   // Every generated function takes the context first.
   ir::Value context() const { return code_->parameter(0); }
   ir::Value clock() const { return context().at(offsetof(operators::Context, clock)).load(); }
   // The address of a member of the stage's Cursor.
-  ir::Value cursor(size_t member) const {
-    return context().at(static_cast<int64_t>(operators::cursor_offset(index_) + member));
+  template <typename Kind, typename Member>
+  ir::Value cursor(Member Kind::* member) const {
+    static const Kind kModel;
+    const auto offset =
+        reinterpret_cast<const char*>(&(kModel.*member)) - reinterpret_cast<const char*>(&kModel);
+    return context().at(static_cast<int64_t>(operators::cursor_offset(index_)) + offset);
   }
   ir::Value watermark() const;
-  ir::Value table() const {
-    return cursor(offsetof(operators::Cursor, table)).load(ir::Kind::Pointer);
-  }
+  ir::Value table() const { return cursor(&Cursor::table).load(ir::Kind::Pointer); }
   ir::Value address(const void* pointer) const { return code_->address(pointer); }
 
   // Calls a primitive, and returns from the function if the run has failed.
-  template <typename Result, typename... Parameters, typename... Arguments>
-  ir::Value call(Result (*primitive)(operators::Stage&, Parameters...),
-                 Arguments... arguments) const {
+  template <typename Result, typename Self, typename... Parameters, typename... Arguments>
+  ir::Value call(Result (*primitive)(Self&, Parameters...), Arguments... arguments) const {
     static_assert(sizeof...(Parameters) == sizeof...(Arguments));
     return call_primitive(reinterpret_cast<const void*>(primitive), {arguments...});
   }
@@ -99,6 +115,23 @@ class Site {
   size_t index_;
 };
 
-void define_hook(Unit& unit, size_t stage, operators::Hook hook, const Site::Writer& write);
+std::string function_name(const lower::PhysicalPlan& plan, size_t stage, std::string_view role);
+
+// `write` gets a site and then the hook's arguments.
+template <typename... Arguments, typename Write>
+void define_hook(Unit& unit, const operators::OperatorSpec& owner,
+                 const operators::Hook<Arguments...>& hook, std::string_view role, Write write) {
+  const std::string name = function_name(unit.plan, owner.index, role);
+  unit.defined.insert(name);
+  unit.hooks.push_back({name, [&hook](void* address) {
+                          hook.call = reinterpret_cast<decltype(hook.call)>(address);
+                        }});
+  ir::Function code(
+      unit.module, name,
+      {ir::Kind::Pointer, (std::is_pointer_v<Arguments> ? ir::Kind::Pointer : ir::Kind::Word)...});
+  [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    write(Site(unit, code, owner.index), code.parameter(kIndex + 1)...);
+  }(std::index_sequence_for<Arguments...>());
+}
 
 }  // namespace flowjit::codegen

@@ -1,7 +1,7 @@
 #include <map>
 
 #include "compiler/interpret/stage.h"
-#include "compiler/plan/time_order.h"
+#include "compiler/plan/properties.h"
 
 namespace flowjit::interpret {
 namespace {
@@ -117,8 +117,10 @@ class AsofJoin final : public StageOf<plan::Join> {
     }
   }
 
-  const bool answers_early_ = plan::answers_early(world_.plan, stage_);
-  const bool left_is_ordered_ = plan::is_in_time_order(world_.plan, stage_.inputs[0]);
+  const plan::StageProperties properties_ =
+      properties_of(world_.plan)[&stage_ - world_.plan.stages.data()];
+  const bool answers_early_ = properties_.answers_early;
+  const bool left_is_ordered_ = properties_.input_order[0].is_sorted;
   int64_t coming_watermark_ = kBeforeAll;
   Rows left_;
   std::map<Key, Rows, KeyOrder> right_;

@@ -93,8 +93,9 @@ class Interpreter final : public Engine {
     return all;
   }
 
-  void save(std::string& /*bytes*/) const override { throw SnapshotError(kNoSnapshots); }
-  void restore(std::string_view /*bytes*/) override { throw SnapshotError(kNoSnapshots); }
+  std::vector<Engine*> shares() override { return {}; }
+  void save(snapshot::Writer& /*writer*/) const override { throw SnapshotError(kNoSnapshots); }
+  void restore(const snapshot::Resumption& /*from*/) override { throw SnapshotError(kNoSnapshots); }
 
   void continue_from(const Engine& narrower) override {
     const auto* old = dynamic_cast<const Interpreter*>(&narrower);

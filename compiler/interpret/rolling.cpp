@@ -100,7 +100,7 @@ class Rolling final : public StageOf<plan::Rolling> {
 
   std::vector<Value> previous_values(const History& history) const {
     std::vector<Value> values;
-    for (const auto& [value, rows_back] : op_.previous) {
+    for (const auto& [value, rows_back, labels] : op_.previous) {
       const int64_t index = std::ssize(history) - 1 - rows_back;
       values.push_back(index < 0 ? Value(value->type) : history[index].previous[values.size()]);
     }

@@ -39,13 +39,6 @@ void require_in_range(bool is_in_range) {
   if (!is_in_range) throw SnapshotError("a time or a duration does not fit in nanoseconds");
 }
 
-// The median or the spread of durations is taken of `duration / tick`.
-bool counts_ticks(const plan::Expr& expr) {
-  if (expr.type != kFloat || expr.arguments.size() != 2) return false;
-  const Value& divisor = expr.arguments[1]->literal;
-  return divisor.type() == kDuration && integer(divisor) == 1;
-}
-
 }  // namespace
 
 Widening::Widening(const plan::Plan& narrow, const plan::Plan& wide, GuessedReadings& guessed)
@@ -168,7 +161,7 @@ Contribution Widening::contribution(const Contribution& contribution,
     if (!arguments) continue;
     arguments = values(*arguments, aggregate.arguments);
     rounding_errors.resize(aggregate.rounding_errors.size(), make_float(0));
-    if (arguments->empty() || !counts_ticks(*aggregate.arguments[0])) continue;
+    if (arguments->empty() || !aggregate.counts_ticks) continue;
     const auto factor = static_cast<double>(factor_);
     arguments->front() = make_float(real(arguments->front()) * factor);
     for (Value& error : rounding_errors) error = make_float(real(error) * factor);

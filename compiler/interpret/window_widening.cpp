@@ -3,23 +3,6 @@
 #include "compiler/plan/traverse.h"
 
 namespace flowjit::interpret {
-namespace {
-
-// Whether it works out times like `period_end(now, d) - tick`. In a plan that has just moved to
-// nanoseconds, only `tick` can make a duration that is not whole microseconds.
-bool subtracts_ticks(const plan::Trigger& trigger) {
-  bool found = false;
-  const auto look = [&](const plan::ExprPtr& expr) {
-    found |= plan::any_node(*expr, [](const plan::Expr& node) {
-      return node.literal.type() == kDuration && integer(node.literal) % 1000 != 0;
-    });
-  };
-  plan::for_each_expr(trigger.on_element.body, look);
-  plan::for_each_expr(trigger.on_event_time.body, look);
-  return found;
-}
-
-}  // namespace
 
 WindowStage::Part WindowStage::widened_part(const WindowStage& old, const Window& window,
                                             size_t index, const Widening& widen) const {

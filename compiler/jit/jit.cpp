@@ -21,17 +21,13 @@ using operators::LoopKind;
 class CompiledPlan final : public Executable, operators::LoopSource {
  public:
   CompiledPlan(std::shared_ptr<const plan::Plan> plan, Options options)
-      : logical_(std::move(plan)), physical_(lower::lower(*logical_, options.optimize)) {
+      : logical_(std::move(plan)), physical_(lower(*logical_, options)) {
     physical_.machine.heeds_cuts = options.heeds_cuts;
-    link([&](llvm::Module& module) { functions_ = codegen::write_program(module, physical_); });
-    for (size_t stage = 0; stage < physical_.stages.size(); ++stage) {
-      auto& hooks = physical_.machine.stages[stage].hooks;
-      for (size_t hook = 0; hook < hooks.size(); ++hook) {
-        const std::string name =
-            codegen::hook_name(physical_, stage, static_cast<operators::Hook>(hook));
-        if (functions_.contains(name)) hooks[hook] = linker_.find<operators::HookFunction>(name);
-      }
-    }
+    std::vector<codegen::LinkedHook> hooks;
+    link([&](llvm::Module& module) {
+      functions_ = codegen::write_program(module, physical_, hooks);
+    });
+    for (const auto& [name, set] : hooks) set(linker_.find<void*>(name));
   }
 
   std::unique_ptr<Engine> start(Effects& effects) const override {
@@ -89,17 +85,22 @@ class CompiledPlan final : public Executable, operators::LoopSource {
 
 }  // namespace
 
+lower::PhysicalPlan lower(const plan::Plan& plan, Options options) {
+  return lower::lower(plan, {codegen::make_accumulator, options.optimize, options.resumed});
+}
+
 std::unique_ptr<Executable> compile(std::shared_ptr<const plan::Plan> plan, Options options) {
   return std::make_unique<CompiledPlan>(std::move(plan), options);
 }
 
 std::string explain(const plan::Plan& plan, Options options, Listing listing) {
-  const lower::PhysicalPlan physical = lower::lower(plan, options.optimize);
+  const lower::PhysicalPlan physical = lower(plan, options);
   if (listing == Listing::Physical) return lower::print(physical);
   const Target target;
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = target.create_module(context);
-  codegen::write_program(*module, physical);
+  std::vector<codegen::LinkedHook> hooks;
+  codegen::write_program(*module, physical, hooks);
   target.optimize(*module);
   if (listing == Listing::Assembly) return target.assembly(*module);
   std::string text;

@@ -1,52 +1,70 @@
 #include "compiler/lower/aggregation.h"
 
-#include <algorithm>
-#include <memory>
 #include <utility>
 
-#include "compiler/lower/row_format.h"
-#include "compiler/plan/print.h"
 #include "compiler/plan/traverse.h"
-#include "runtime/state/collection.h"
-#include "runtime/state/distinct_values.h"
+#include "runtime/snapshot/loader.h"
 
 namespace flowjit::lower {
 namespace {
 
 using plan::AggregateKind;
-using state::CollectionKind;
 using state::Field;
 using Kind = AccumulatorKind;
+using Restored = Accumulator::Restored;
+
+void add_labels(std::vector<std::string>& labels, const plan::Aggregate& aggregate) {
+  for (const plan::Label& label : aggregate.labels) {
+    if (std::ranges::count(labels, label.operands) == 0) labels.push_back(label.operands);
+  }
+}
+
+bool has_field(const snapshot::Shape& shape, const Field& field) {
+  const auto has_id = [&](const std::string& id) { return snapshot::find(shape, id) != nullptr; };
+  return has_id(field.name) || std::ranges::any_of(field.aliases, has_id);
+}
+
+const plan::Aggregate& any_flushed() {
+  static const plan::Aggregate kAny{
+      .kind = AggregateKind::Any,
+      .type = kBool,
+      .arguments = {std::make_shared<const plan::Expr>(plan::Expr{plan::ExprKind::Flushed, kBool})},
+      .labels = {{"any(flushed())", "flushed()"}}};
+  return kAny;
+}
 
 class Planner {
  public:
-  Planner(const plan::Plan& plan, const AggregationOptions& options)
-      : plan_(plan), options_(options) {
+  explicit Planner(const AggregationOptions& options) : options_(options) {
     result_.min_rows = options.min_rows;
   }
 
   void add(const plan::Aggregate& aggregate) {
-    const size_t intake = find_intake(aggregate.filter, aggregate.arguments);
-    Reading reading{&aggregate, find_accumulator(kind_of(aggregate), intake, &aggregate), {}, {}};
+    const size_t operands = find_operands(aggregate);
+    Reading reading{&aggregate, find_accumulator(kind_of(aggregate), operands, aggregate)};
     const bool is_count =
         aggregate.kind == AggregateKind::Count || aggregate.kind == AggregateKind::CountDistinct;
     if (aggregate.kind == AggregateKind::Sum || aggregate.kind == AggregateKind::Avg ||
         ((options_.min_rows > 1 || options_.counts_all) && !is_count)) {
-      reading.count = find_accumulator(Kind::Count, intake, &aggregate);
+      reading.count = find_accumulator(Kind::Count, operands, aggregate);
     }
     if (aggregate.filter && options_.min_rows > 1 && !is_count) {
       const Kind others = options_.slides ? Kind::CountNull : Kind::CountSkipped;
-      reading.others = find_accumulator(others, intake, &aggregate);
+      reading.others = find_accumulator(others, operands, aggregate);
     }
     result_.readings.push_back(reading);
   }
 
   Aggregation finish() && {
     if (options_.tracks_flushed) {
-      const auto flushed =
-          std::make_shared<const plan::Expr>(plan::Expr{plan::ExprKind::Flushed, kBool});
-      result_.flushed = find_accumulator(Kind::Max, find_intake(nullptr, {flushed}), nullptr);
+      result_.flushed = find_accumulator(Kind::Max, find_operands(any_flushed()), any_flushed());
     }
+    for (const auto& each : result_.accumulators) {
+      state::Layout& layout = result_.groups[static_cast<size_t>(each->group)];
+      for (Field* field : each->fields) *field = layout.add(labelled(*field, each->labels));
+      if (options_.saved != nullptr && each.get() != result_.flushed) settle_restoring(*each);
+    }
+    if (result_.has(Restored::Partial)) result_.unknown_until = options_.unknown_until;
     return std::move(result_);
   }
 
@@ -86,166 +104,153 @@ class Planner {
     }
   }
 
-  size_t find_intake(const plan::ExprPtr& filter, const std::vector<plan::ExprPtr>& arguments) {
+  size_t find_operands(const plan::Aggregate& aggregate) {
     const auto same = [](const plan::ExprPtr& a, const plan::ExprPtr& b) {
       return plan::equal(a, b) && (!a || !plan::calls_host(*a));
     };
-    std::vector<Intake>& intakes = result_.intakes;
-    const auto found = std::ranges::find_if(intakes, [&](const Intake& intake) {
-      return same(intake.filter, filter) && std::ranges::equal(intake.arguments, arguments, same);
+    std::vector<Operands>& all = result_.operands;
+    auto found = std::ranges::find_if(all, [&](const Operands& each) {
+      return options_.share && same(each.filter, aggregate.filter) &&
+             std::ranges::equal(each.arguments, aggregate.arguments, same);
     });
-    if (options_.share && found != intakes.end()) return found - intakes.begin();
-    std::string name;
-    for (const plan::ExprPtr& argument : arguments) {
-      name += (name.empty() ? "" : ", ") + plan::print(*argument, plan_);
-    }
-    if (filter) name += (name.empty() ? "where " : " where ") + plan::print(*filter, plan_);
-    intakes.push_back({std::move(name), filter, arguments});
-    return intakes.size() - 1;
+    if (found == all.end()) found = all.insert(found, {{}, aggregate.filter, aggregate.arguments});
+    if (!aggregate.rounding_errors.empty()) found->rounding_errors = aggregate.rounding_errors;
+    found->counts_ticks |= aggregate.counts_ticks;
+    add_labels(found->labels, aggregate);
+    return found - all.begin();
   }
 
-  bool can_share(const Accumulator& accumulator, const plan::Aggregate* aggregate) const {
+  bool can_share(const Accumulator& accumulator, const plan::Aggregate& aggregate) const {
     if (accumulator.kind != Kind::User && accumulator.kind != Kind::Collection) return true;
-    const bool both_quantiles = aggregate->kind == AggregateKind::Quantile &&
+    const bool both_quantiles = aggregate.kind == AggregateKind::Quantile &&
                                 accumulator.aggregate->kind == AggregateKind::Quantile;
-    return (both_quantiles && !keeps_ranked()) || plan::equal(*accumulator.aggregate, *aggregate);
+    return (both_quantiles && !is_read_often()) || plan::equal(*accumulator.aggregate, aggregate);
   }
 
-  bool keeps_ranked() const { return options_.read_often || options_.slides; }
+  bool is_read_often() const { return options_.read_often || options_.slides; }
 
-  size_t find_accumulator(Kind kind, size_t intake, const plan::Aggregate* aggregate) {
-    std::vector<Accumulator>& all = result_.accumulators;
-    const auto found = std::ranges::find_if(all, [&](const Accumulator& each) {
-      return each.kind == kind && each.intake == intake && can_share(each, aggregate);
+  const Accumulator* find_accumulator(Kind kind, size_t operands,
+                                      const plan::Aggregate& aggregate) {
+    auto& all = result_.accumulators;
+    auto found = std::ranges::find_if(all, [&](const auto& each) {
+      return each->kind == kind && each->operands == operands && can_share(*each, aggregate);
     });
-    if (found != all.end()) return found - all.begin();
-    if (kind == Kind::Moments || kind == Kind::Comoments) {
-      result_.intakes[intake].rounding_errors = aggregate->rounding_errors;
+    if (found == all.end()) {
+      found = all.insert(found, options_.make({kind, aggregate, is_read_often()}));
+      Accumulator& made = **found;
+      made.kind = kind;
+      made.aggregate = &aggregate;
+      made.operands = operands;
+      if (options_.slides && kind == Kind::Collection) made.group = Group::Undoable;
+      if (options_.slides && kind == Kind::User && !aggregate.user->can_merge) {
+        made.group = Group::Recomputed;
+      }
     }
-    Accumulator accumulator{kind, Group::Mergeable, intake, aggregate};
-    if (options_.slides && kind == Kind::Collection) accumulator.group = Group::Undoable;
-    if (options_.slides && kind == Kind::User && !aggregate->user->can_merge) {
-      accumulator.group = Group::Recomputed;
-    }
-    state::Layout& layout = result_.groups[static_cast<size_t>(accumulator.group)];
-    for (Field& field : fields_of(accumulator)) {
-      field.name += "(" + result_.intakes[intake].name + ")";
-      accumulator.fields.push_back(layout.add(std::move(field)));
-    }
-    all.push_back(std::move(accumulator));
-    return all.size() - 1;
+    add_labels((*found)->labels, aggregate);
+    return found->get();
   }
 
-  std::vector<Field> fields_of(const Accumulator& accumulator) const {
-    const std::vector<plan::ExprPtr>& arguments = result_.intakes[accumulator.intake].arguments;
-    const Type type = arguments.empty() ? kInt : arguments[0]->type;
-    const auto real = [](const char* name) { return word_field(name, kFloat); };
-    const auto picked_by = [&](const std::string& name) -> std::vector<Field> {
-      return {Field::of(name, type), Field::of(name + ".by", arguments[1]->type),
-              word_field(name + ".arrival")};
+  void settle_restoring(Accumulator& accumulator) {
+    const snapshot::Part& saved = *options_.saved;
+    const snapshot::Section* const entries = saved.section("entries");
+    if (entries == nullptr || (!saved.has_records() && options_.unknown_until == kBeforeAll))
+      return;
+    result_.operands[accumulator.operands].is_fresh = !has_operands(accumulator, entries->shape);
+    const bool has_gaps = saved.number("has gaps") != 0 || options_.unknown_until != kBeforeAll;
+    Field gap = labelled({.name = "gap in " + accumulator.fields[0]->name.substr(
+                                                  0, accumulator.fields[0]->name.find('(')),
+                          .storage = state::Storage::Byte,
+                          .meaning = Field::Meaning::Gap},
+                         accumulator.labels);
+    if (is_saved(accumulator, entries->shape)) {
+      if (!has_gaps || !has_field(entries->shape, gap)) return;
+    } else if (saved.number("has gaps") == 0 && plan_rebuilding(accumulator, entries->shape)) {
+      accumulator.restored = Restored::Rebuilt;
+      return;
+    }
+    accumulator.restored = Restored::Partial;
+    accumulator.gap = result_.groups[0].add(std::move(gap));
+  }
+
+  bool is_saved(const Accumulator& accumulator, const snapshot::Shape& entry) const {
+    if (accumulator.group == Group::Recomputed) {
+      return has_operands(accumulator, entry) &&
+             std::ranges::count(options_.saved->list("aggregates"),
+                                accumulator.aggregate->labels[0].call) != 0;
+    }
+    return std::ranges::all_of(std::span(accumulator.fields).first(accumulator.vital_fields),
+                               [&](const Field* field) { return has_field(entry, *field); });
+  }
+
+  bool has_operands(const Accumulator& accumulator, const snapshot::Shape& entry) const {
+    const snapshot::FieldShape* const rows = snapshot::find(entry, "rows");
+    const Operands& operands = result_.operands[accumulator.operands];
+    if (rows == nullptr || !has_field(rows->items, labelled({"taken"}, operands.labels)))
+      return false;
+    // Another aggregate may have kept them as another type.
+    std::string name = "value";
+    return std::ranges::all_of(operands.arguments, [&](const plan::ExprPtr& argument) {
+      const Field value = labelled({std::exchange(name, name + "'")}, operands.labels);
+      return std::ranges::any_of(rows->items, [&](const snapshot::FieldShape& saved) {
+        const bool is_widened = snapshot::is_wider(saved.type, argument->type);
+        return (saved.type == argument->type || is_widened) && has_field({saved}, value);
+      });
+    });
+  }
+
+  // Whether the entries' rows have all that it takes.
+  bool plan_rebuilding(const Accumulator& accumulator, const snapshot::Shape& entry) {
+    const snapshot::FieldShape* const rows = snapshot::find(entry, "rows");
+    if (rows == nullptr ||
+        (accumulator.needs_time && snapshot::find(rows->items, "time") == nullptr)) {
+      return false;
+    }
+    if (has_operands(accumulator, entry)) return true;
+    Operands& operands = result_.operands[accumulator.operands];
+    const auto is_unknown = [&](const plan::Expr& node) {
+      return node.kind == plan::ExprKind::RowTime || node.kind == plan::ExprKind::Flushed ||
+             (node.kind == plan::ExprKind::Column &&
+              std::ranges::count(options_.restored, node.index) == 0);
     };
-    const auto added = [](Field field) {
-      field.is_added = true;
-      return field;
+    const auto is_known = [&](const plan::ExprPtr& expr) {
+      return !expr || (!plan::can_fail(*expr) && !plan::any_node(*expr, is_unknown));
     };
-    const auto with_origins = [&](std::vector<Field> fields) {
-      fields.insert(fields.end(), result_.intakes[accumulator.intake].rounding_errors.size(),
-                    added(real("origin")));
-      return fields;
-    };
-    switch (accumulator.kind) {
-      case Kind::Count:
-        return {word_field("count")};
-      case Kind::CountSkipped:
-        return {added(word_field("skipped"))};
-      case Kind::CountNull:
-        return {added(word_field("nulls"))};
-      case Kind::ExactSum:
-        return {{.name = "sum",
-                 .storage = type.kind == TypeKind::Decimal ? state::Storage::ThreeWords
-                                                           : state::Storage::TwoWords,
-                 .type = type}};
-      case Kind::FloatSum:
-        return {real("sum")};
-      case Kind::CompensatedSum:
-        return {real("sum"), real("sum.error")};
-      case Kind::Min:
-        return {Field::of("min", type)};
-      case Kind::Max:
-        return {Field::of("max", type)};
-      case Kind::First:
-        return {Field::of("first", type), word_field("first.time", kTime)};
-      case Kind::Last:
-        return {Field::of("last", type), word_field("last.time", kTime)};
-      case Kind::ArgMin:
-        return picked_by("arg_min");
-      case Kind::ArgMax:
-        return picked_by("arg_max");
-      case Kind::Moments:
-        return with_origins({word_field("var.count"), real("var.mean"), real("var.squares")});
-      case Kind::Comoments:
-        return with_origins({word_field("cov.count"), real("cov.mean_x"), real("cov.squares_x"),
-                             real("cov.mean_y"), real("cov.squares_y"), real("cov.products")});
-      case Kind::User:
-        return user_fields(*accumulator.aggregate->user);
-      default:
-        return {collection_field(*accumulator.aggregate, type)};
-    }
+    operands.is_rebuilt = options_.saved->list("omits").empty() && is_known(operands.filter) &&
+                          std::ranges::all_of(operands.arguments, is_known);
+    return operands.is_rebuilt;
   }
 
-  static std::vector<Field> user_fields(const plan::UserAggregate& user) {
-    std::vector<Field> fields{word_field(user.name + ":count")};
-    for (const plan::StateVariable& variable : user.state) {
-      fields.push_back(state_field(user.name, variable));
-    }
-    return fields;
-  }
-
-  Field collection_field(const plan::Aggregate& aggregate, Type type) const {
-    state::CollectionSpec spec{
-        keeps_ranked() ? CollectionKind::RankedSample : CollectionKind::Sample, type,
-        aggregate.fraction, aggregate.separator};
-    spec.scale = aggregate.scale;
-    const char* name = "sample";
-    if (aggregate.kind == AggregateKind::CountDistinct) {
-      spec.kind = CollectionKind::Distinct;
-      spec.row = state::DistinctValues::row_for(type);
-      name = "distinct";
-    } else if (aggregate.kind == AggregateKind::StringAgg) {
-      spec.kind = CollectionKind::Texts;
-      name = "texts";
-    }
-    return {.name = name,
-            .storage = state::Storage::Collection,
-            .type = type,
-            .collection = std::make_shared<const state::CollectionSpec>(std::move(spec))};
-  }
-
-  const plan::Plan& plan_;
   const AggregationOptions& options_;
   Aggregation result_;
 };
 
 }  // namespace
 
+Field labelled(Field field, std::span<const std::string> labels) {
+  for (const std::string& label : labels.subspan(1))
+    field.aliases.push_back(field.name + "(" + label + ")");
+  field.name += "(" + labels[0] + ")";
+  return field;
+}
+
 bool Aggregation::uses(AccumulatorKind kind) const {
-  return std::ranges::count(accumulators, kind, &Accumulator::kind) != 0;
+  return any([&](const Accumulator& each) { return each.kind == kind; });
+}
+
+bool Aggregation::has(Restored restored) const {
+  return any([&](const Accumulator& each) { return each.restored == restored; });
 }
 
 bool Aggregation::is_mergeable() const {
-  return !rows.exists() && std::ranges::none_of(accumulators, [](const Accumulator& each) {
+  return !rows.exists() && !any([](const Accumulator& each) {
     return each.kind == Kind::Collection ||
            (each.kind == Kind::User && !each.aggregate->user->can_merge);
   });
 }
 
-bool Aggregation::needs_arrival() const {
-  return rows.exists() || uses(Kind::ArgMin) || uses(Kind::ArgMax) || uses(Kind::Collection);
-}
-
-Aggregation plan_aggregation(std::span<const plan::Aggregate> aggregates, const plan::Plan& plan,
+Aggregation plan_aggregation(std::span<const plan::Aggregate> aggregates,
                              const AggregationOptions& options) {
-  Planner planner(plan, options);
+  Planner planner(options);
   for (const plan::Aggregate& aggregate : aggregates) planner.add(aggregate);
   return std::move(planner).finish();
 }

@@ -1,107 +1,96 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "compiler/plan/plan.h"
-#include "runtime/state/layout.h"
+#include <algorithm>
+#include <functional>
+#include "compiler/lower/accumulator.h"
+#include "runtime/snapshot/contents.h"
 
 // Aggregates, broken down into accumulators that they share: avg(x) reads the same sum and count as
 // sum(x) and count(x) do.
 namespace flowjit::lower {
 
-// What an Intake does with a row. Without a filter, a row with a null is just Skipped.
+// What Operands do with a row. Without a filter, a row with a null is just Skipped.
 enum class Fate : uint8_t { Skipped, Taken, Null };
 
 // The values that accumulators take from a row, and which rows they take.
-struct Intake {
-  std::string name;
+struct Operands {
+  std::vector<std::string> labels;
   plan::ExprPtr filter;
   std::vector<plan::ExprPtr> arguments;
   std::vector<plan::ExprPtr> rounding_errors;  // As in plan::Aggregate.
+  bool counts_ticks = false;
+  bool is_fresh = false;    // Restored rows do not have them.
+  bool is_rebuilt = false;  // From the columns that `each` holds.
+
   // In an item of a History.
   state::Field taken;  // A Fate.
   std::vector<state::Field> values;
   std::vector<state::Field> errors;
 };
 
-// The comments list each kind's fields.
-enum class AccumulatorKind : uint8_t {
-  Count,           // count
-  CountSkipped,    // count, of the rows that the filter skips
-  CountNull,       // count, of those that pass it and have a null
-  ExactSum,        // sum, a word wider than its values
-  FloatSum,        // sum
-  CompensatedSum,  // sum, error
-  Min,             // value
-  Max,             // value
-  First,           // value, time
-  Last,            // value, time
-  ArgMin,          // value, by, arrival
-  ArgMax,          // value, by, arrival
-  Moments,         // count, mean, squares; with rounding errors, the origin of the mean
-  Comoments,       // count, the mean and squares of x, those of y, products; origins likewise
-  User,            // count, then its state
-  Collection,      // collection
-};
-
-// How an accumulator lets go of the rows that leave a sliding frame. Where none leave, all are in
-// the first group.
-enum class Group : uint8_t { Mergeable, Undoable, Recomputed };
-inline constexpr size_t kGroups = 3;
-
-struct Accumulator {
-  AccumulatorKind kind = AccumulatorKind::Count;
-  Group group = Group::Mergeable;
-  size_t intake = 0;
-  const plan::Aggregate* aggregate = nullptr;  // The first that needed it.
-  std::vector<state::Field> fields;            // In its group's layout.
-};
-
 struct Reading {
   const plan::Aggregate* aggregate = nullptr;
-  size_t accumulator = 0;
-  std::optional<size_t> count;  // Of the rows that it took, where that matters.
+  const Accumulator* accumulator = nullptr;
+  const Accumulator* count = nullptr;  // Of the rows that it took, where that matters.
   // Rows that a filter skips count toward `min_rows`. A frame that slides knows how many rows it
   // has, so there this is a CountNull, and otherwise a CountSkipped.
-  std::optional<size_t> others;
+  const Accumulator* others = nullptr;
 };
 
 struct Aggregation {
-  std::vector<Intake> intakes;
-  std::vector<Accumulator> accumulators;
+  std::vector<Operands> operands;
+  std::vector<std::unique_ptr<Accumulator>> accumulators;
   std::array<state::Layout, kGroups> groups;
   std::vector<Reading> readings;  // One for each aggregate.
   int64_t min_rows = 0;
-  std::optional<size_t> flushed;  // The accumulator that tells if any row was flushed.
-  state::Field rows;              // The collection that `each` gives, in the first group.
-  // The Min or Max accumulator whose value a row must have, once taken, to be put in `rows`.
-  std::optional<size_t> sought;
+  const Accumulator* flushed = nullptr;  // It tells if any row was flushed.
+  state::Field rows;                     // The collection that `each` gives, in the first group.
+  // The Min or Max whose value a row must have, once taken, to be put in `rows`.
+  const Accumulator* extreme = nullptr;
+  // Rows up to this time were held by an earlier stage without all their columns, so they too leave
+  // a gap.
+  int64_t unknown_until = kBeforeAll;
 
   const state::Layout& layout(Group group = Group::Mergeable) const {
     return groups[static_cast<size_t>(group)];
   }
+  template <typename Test>
+  bool any(Test test) const {
+    return std::ranges::any_of(accumulators,
+                               [&](const auto& each) { return std::invoke(test, *each); });
+  }
   bool uses(AccumulatorKind kind) const;
+  bool has(Accumulator::Restored restored) const;
   // Whether totals can be copied and merged at a cost that does not grow with their rows.
   bool is_mergeable() const;
-  bool needs_arrival() const;
+  bool needs_arrival() const { return rows.exists() || any(&Accumulator::needs_arrival); }
 };
 
 struct AggregationOptions {
+  MakeAccumulator make = nullptr;
   bool share = true;
   bool slides = false;      // Rows leave the frame one by one.
   bool read_often = false;  // At every row.
   bool counts_all = false;  // Even where a null total would show that no row was taken.
   bool tracks_flushed = false;
   int64_t min_rows = 0;
+
+  const snapshot::Part* saved = nullptr;     // What the stage goes on from.
+  std::span<const plan::ColumnId> restored;  // The columns that it has of each row, with `each`.
+  int64_t unknown_until = kBeforeAll;
 };
 
-Aggregation plan_aggregation(std::span<const plan::Aggregate> aggregates, const plan::Plan& plan,
+Aggregation plan_aggregation(std::span<const plan::Aggregate> aggregates,
                              const AggregationOptions& options);
+
+// Names the field "NAME(LABEL)", for each of the labels.
+state::Field labelled(state::Field field, std::span<const std::string> labels);
 
 }  // namespace flowjit::lower

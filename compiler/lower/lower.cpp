@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <variant>
 
+#include <ranges>
 #include "compiler/lower/stage_lowering.h"
 #include "compiler/lower/trigger_analysis.h"
+#include "compiler/plan/live_columns.h"
 #include "compiler/plan/traverse.h"
 
 namespace flowjit::lower {
@@ -32,102 +34,178 @@ bool makes_text(const plan::Handler& handler) {
   return found;
 }
 
-bool makes_text(const PhysicalStage& stage) {
+bool makes_text(const plan::Operation& operation) {
   bool found = false;
-  plan::for_each_expr(stage.logical->operation,
+  plan::for_each_expr(operation,
                       [&](const plan::ExprPtr& expr) { found = found || makes_text(*expr); });
-  for (const Reading& reading : stage.aggregation.readings) {
-    const auto& user = reading.aggregate->user;
-    found = found || reading.aggregate->type == kString ||
-            (user && (makes_text(user->on_element) || makes_text(user->on_merge) ||
-                      makes_text(*user->result)));
-  }
-  for (const PreviousValues& previous : stage.previous) found |= previous.value.type == kString;
-  for (const TriggerPart& part : stage.parts) {
-    for (const plan::Handler* handler : handlers_of(part.trigger)) found |= makes_text(*handler);
+  const auto check_aggregates = [&](const std::vector<plan::Aggregate>& aggregates) {
+    for (const plan::Aggregate& each : aggregates) {
+      found |= each.type == kString ||
+               (each.user && (makes_text(each.user->on_element) ||
+                              makes_text(each.user->on_merge) || makes_text(*each.user->result)));
+    }
+  };
+  if (const auto* rolling = std::get_if<plan::Rolling>(&operation)) {
+    check_aggregates(rolling->aggregates);
+    for (const plan::Previous& each : rolling->previous) found |= each.value->type == kString;
+  } else if (const auto* window = std::get_if<plan::Window>(&operation)) {
+    check_aggregates(window->aggregates);
+    for (const plan::Trigger& trigger : window->triggers) {
+      for (const plan::Handler* handler : handlers_of(trigger)) found |= makes_text(*handler);
+    }
   }
   return found;
 }
 
-void trace_time(PhysicalPlan& plan, size_t index) {
-  const plan::Stage& stage = *plan.stages[index].logical;
-  operators::StageSpec& spec = plan.machine.stages[index];
-  spec.has_event_time = std::holds_alternative<plan::Time>(stage.operation);
-  if (spec.has_event_time || stage.inputs.empty()) {
-    spec.time_sources = {index};
-    return;
-  }
-  const auto* join = std::get_if<plan::Join>(&stage.operation);
-  std::set<size_t> sources;
-  for (const plan::Edge& edge : stage.inputs) {
-    const operators::StageSpec& input =
-        plan.machine.stages[plan::index_of(*plan.logical, edge.stage)];
-    sources.insert(input.time_sources.begin(), input.time_sources.end());
-    spec.has_event_time |= input.has_event_time;
-    if (join != nullptr && join->kind == plan::JoinKind::Table) break;
-  }
-  spec.time_sources.assign(sources.begin(), sources.end());
-}
-
-struct StageLowering {
-  void operator()(const plan::Source& source) const {
-    spec().state = operators::TimeSpec{};
-    operators::InputSpec& input = plan.machine.inputs[source.input];
-    input.source = index;
-    const std::vector<plan::InputColumn>& columns = plan.logical->inputs[source.input].columns;
-    for (size_t at = 0; at < columns.size(); ++at) {
-      if (std::ranges::binary_search(plan.stages[index].port().live, columns[at].column)) {
-        input.used_columns.push_back(at);
-      }
+void connect_stages(PhysicalPlan& plan) {
+  std::vector<plan::StageProperties> properties = plan::properties_of(*plan.logical);
+  const std::vector<plan::LiveColumns> live = plan::live_columns(*plan.logical);
+  for (size_t index = 0; index < plan.stages.size(); ++index) {
+    PhysicalStage& stage = plan.stages[index];
+    stage.logical = &plan.logical->stages[index];
+    stage.properties = std::move(properties[index]);
+    for (size_t port = 0; port < stage.ports.size(); ++port) {
+      stage.ports[port].live.assign(live[index][port].begin(), live[index][port].end());
+    }
+    for (size_t side = 0; side < stage.logical->inputs.size(); ++side) {
+      const auto port = static_cast<size_t>(stage.logical->inputs[side].port);
+      plan.stages[stage.properties.upstream[side]].ports[port].readers.push_back({index, side});
     }
   }
-  void operator()(const plan::Sink& sink) const {
-    spec().state = operators::SinkSpec{sink.output, plan.machine.output_slots};
-    plan.machine.sinks[sink.output] = index;
-    plan.machine.output_slots += sink.columns.size();
-  }
-  void operator()(const plan::Limit& limit) const {
-    spec().state = operators::LimitSpec{limit.count};
-    plan.machine.has_limit = true;
-  }
-  void operator()(const plan::Time& /*time*/) const { spec().state = operators::TimeSpec{}; }
-  void operator()(const plan::Union& /*both*/) const { spec().state = operators::UnionSpec{}; }
-  void operator()(const plan::Filter& /*filter*/) const {}
-  void operator()(const plan::Compute& /*compute*/) const {}
-  void operator()(const plan::Window& window) const { lower_window(plan, index, window); }
-  void operator()(const plan::Rolling& rolling) const {
-    if (!lower_in_blocks(plan, index, rolling)) lower_rolling(plan, index, rolling);
-  }
-  void operator()(const plan::Reorder& /*reorder*/) const { lower_reorder(plan, index); }
-  void operator()(const plan::Sort& sort) const { lower_sort(plan, index, sort); }
-  void operator()(const plan::Distinct& distinct) const { lower_distinct(plan, index, distinct); }
-  void operator()(const plan::Top& top) const { lower_top(plan, index, top); }
-  void operator()(const plan::Join& join) const { lower_join(plan, index, join); }
+}
 
-  operators::StageSpec& spec() const { return plan.machine.stages[index]; }
+template <typename Op, typename Logical>
+Op plain(const Logical& logical) {
+  Op op;
+  op.logical = &logical;
+  return op;
+}
 
-  PhysicalPlan& plan;
+struct Chooser {
+  Operator operator()(const plan::Source& source) const {
+    operators::InputSpec& input = at.plan.machine.inputs[source.input];
+    input.source = index;
+    const std::vector<plan::InputColumn>& columns = at.logical().inputs[source.input].columns;
+    for (size_t column = 0; column < columns.size(); ++column) {
+      if (std::ranges::binary_search(at.stage->port().live, columns[column].column)) {
+        input.used_columns.push_back(column);
+      }
+    }
+    return Source();
+  }
+  Operator operator()(const plan::Sink& sink) const {
+    auto op = plain<Sink>(sink);
+    op.output = sink.output;
+    op.first_slot = at.plan.machine.output_slots;
+    at.plan.machine.sinks[sink.output] = index;
+    at.plan.machine.output_slots += sink.columns.size();
+    return op;
+  }
+  Operator operator()(const plan::Limit& limit) const {
+    Limit op;
+    op.count = limit.count;
+    at.plan.machine.has_limit = true;
+    return op;
+  }
+  Operator operator()(const plan::Time& time) const { return plain<Time>(time); }
+  Operator operator()(const plan::Union& both) const { return plain<Union>(both); }
+  Operator operator()(const plan::Filter& filter) const { return plain<Filter>(filter); }
+  Operator operator()(const plan::Compute& compute) const { return plain<Compute>(compute); }
+  Operator operator()(const auto& stateful) const { return lower_stage(at, stateful); }
+
+  Lowering& at;
   size_t index;
 };
 
+void describe(Lowering& at, size_t index, operators::OperatorSpec& spec) {
+  const PhysicalStage& stage = *at.stage;
+  spec.id = stage.logical->id;
+  spec.index = index;
+  spec.readers = stage.properties.readers;
+  spec.time_sources = stage.properties.time_sources;
+  spec.has_event_time = stage.properties.has_event_time;
+  const Traits::Watermarks watermarks = stage.traits().watermarks;
+  for (const plan::Edge edge : stage.logical->inputs) {
+    const size_t upstream = stage.properties.upstream[spec.feeds.size()];
+    const bool follows = edge.port == plan::Port::Main && watermarks != Traits::Watermarks::Made;
+    spec.feeds.push_back(
+        {upstream, follows ? at.plan.stages[upstream].properties.holdback : std::nullopt});
+    if (watermarks == Traits::Watermarks::FollowedLeft) break;
+  }
+  // Rows that were once left out stay missing.
+  for (const std::string& rows :
+       at.saved != nullptr ? at.saved->list("omits") : snapshot::Texts()) {
+    if (std::ranges::count(at.heading->list("omits"), rows) != 0) continue;
+    at.omit(rows);
+    at.plan.is_steered = true;
+  }
+  spec.heading = std::move(at.heading);
+  at.plan.machine.stages.push_back(&spec);
+}
+
+void find_rejections(PhysicalPlan& plan) {
+  for (PhysicalStage& stage : std::views::reverse(plan.stages)) {
+    const auto* window = stage.as<Windowing>();
+    bool fails = stage.as<Time>() != nullptr || (window != nullptr && window->logical->gap);
+    plan::for_each_expr(stage.logical->operation,
+                        [&](const plan::ExprPtr& expr) { fails = fails || plan::can_fail(*expr); });
+    const bool fails_later = std::ranges::any_of(stage.port().readers, [&](const Reader& reader) {
+      return plan.stages[reader.stage].may_reject[reader.side];
+    });
+    for (size_t side = 0; side < 2; ++side) {
+      // A join's condition is tried only after its row is committed.
+      stage.may_reject[side] = stage.rows(side) == Traits::Rows::Taken
+                                   ? fails && stage.as<Joining>() == nullptr
+                                   : fails || fails_later;
+    }
+  }
+}
+
 }  // namespace
 
-PhysicalPlan lower(const plan::Plan& logical, bool optimize) {
-  PhysicalPlan plan{&logical, optimize, reads_flushed(logical)};
+RowFormat Lowering::hold(state::Layout& layout, std::span<const plan::ColumnId> columns,
+                         RowMarks marks, std::string_view section) {
+  RowFormat format = add_row(layout, logical(), columns, marks);
+  const snapshot::Section* const rows = saved != nullptr ? saved->section(section) : nullptr;
+  if (rows == nullptr || rows->tables.empty()) return format;
+  const snapshot::FieldShape* const nested = snapshot::find(rows->shape, "rows");
+  for (const auto& [id, field] : format.columns) {
+    if (snapshot::find(nested != nullptr ? nested->items : rows->shape, field.name) != nullptr)
+      continue;
+    stage->lacking.push_back(logical().columns[id].name);
+    // A table is read again instead.
+    if (heading->kind == "lookup") continue;
+    for (const snapshot::Part& part : options.resumed->contents->parts) {
+      if (part.kind != "time") continue;
+      unknown_until = std::max(
+          unknown_until, options.resumed->conversion.time(part.number("greatest", kBeforeAll)));
+    }
+  }
+  return format;
+}
+
+PhysicalPlan lower(const plan::Plan& logical, const Options& options) {
+  PhysicalPlan plan{&logical, std::vector<PhysicalStage>(logical.stages.size())};
   plan.machine.zone = logical.zone;
   plan.machine.inputs.resize(logical.inputs.size());
+  for (const plan::Input& input : logical.inputs) plan.machine.input_names.push_back(input.name);
   plan.machine.sinks.resize(logical.outputs.size());
-  for (const plan::Stage& stage : logical.stages) {
-    plan.stages.push_back({&stage});
-    plan.machine.stages.push_back({stage.id, stage.span});
-  }
   connect_stages(plan);
+
+  Lowering at{plan, options, reads_flushed(logical)};
+  if (options.resumed != nullptr) at.unknown_until = options.resumed->unknown_until;
   for (size_t index = 0; index < logical.stages.size(); ++index) {
-    trace_time(plan, index);
-    std::visit(StageLowering{plan, index}, logical.stages[index].operation);
-    plan.machine.makes_text |= makes_text(plan.stages[index]);
+    const plan::Stage& stage = logical.stages[index];
+    at.stage = &plan.stages[index];
+    at.heading = stage.heading;
+    const bool is_resumed = options.resumed != nullptr && options.resumed->parts.contains(stage.id);
+    at.saved = is_resumed ? options.resumed->parts.at(stage.id) : nullptr;
+    at.stage->physical = std::visit(Chooser{at, index}, stage.operation);
+    std::visit([&](auto& op) { describe(at, index, op); }, at.stage->physical);
+    plan.machine.makes_text |= makes_text(stage.operation);
   }
-  if (optimize) {
+  find_rejections(plan);
+  if (options.optimize) {
     plan_loops(plan);
     choose_split(plan);
   }

@@ -1,162 +1,167 @@
+// The stages that hold whole rows.
+
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <utility>
 
 #include "compiler/lower/stage_lowering.h"
-#include "compiler/plan/time_order.h"
 #include "compiler/plan/traverse.h"
 
-// The stages that hold whole rows.
 namespace flowjit::lower {
 namespace {
 
-using operators::RankingSpec;
 using plan::ColumnId;
+
+constexpr std::array kSides{"left rows", "right rows"};
 
 std::vector<ColumnId> listed(const ColumnSet& columns) { return {columns.begin(), columns.end()}; }
 
-RankingSpec ranking_spec(PhysicalPlan& plan, size_t index,
-                         const std::vector<plan::SortKey>& order) {
-  PhysicalStage& stage = plan.stages[index];
-  const plan::Operation& operation = stage.logical->operation;
-  ColumnSet columns(stage.port().live.begin(), stage.port().live.end());
-  for (const ColumnId id : plan::columns_read(operation)) columns.insert(id);
-  for (const ColumnId id : plan::columns_defined(operation, *plan.logical)) columns.erase(id);
-
-  RankingSpec spec;
-  stage.held[0] = add_row(spec.row, *plan.logical, listed(columns), {true, plan.reads_flushed});
-  spec.serial = spec.row.add(word_field("serial"));
-  spec.group_serial = spec.row.add(word_field("group serial"));
-  for (const auto [column, descending] : order) {
-    spec.order.push_back({stage.held[0].field(column), descending});
+// The columns of the joined row that are read and that one side supplies, by their names there.
+ColumnSet side_columns(const PhysicalStage& stage, const plan::Join& join, size_t side) {
+  ColumnSet left(stage.port().live.begin(), stage.port().live.end());
+  plan::for_each_expr(join, [&](const plan::ExprPtr& expr) {
+    std::ranges::copy(columns_read(*expr), std::inserter(left, left.end()));
+  });
+  ColumnSet right;
+  for (const auto [from, to] : join.right_columns) {
+    if (left.erase(to) != 0) right.insert(from);
   }
-  return spec;
+  return side == 0 ? left : right;
+}
+
+// Returns where its columns lie.
+RowFormat add_queue(Lowering& at, operators::QueuedRows& queue, ColumnSet columns, size_t side,
+                    RowMarks marks, std::string_view section) {
+  const plan::Keys& keys = (*at.stage->properties.keys)[side];
+  columns.insert(keys.begin(), keys.end());
+  RowFormat format = at.hold(queue.row, listed(columns), marks, section);
+  queue.time = queue.row.add(word_field("time", kTime));
+  for (const ColumnId key : keys) queue.keys.push_back(format.field(key));
+  return format;
+}
+
+Ranking ranking(Lowering& at, const std::vector<plan::SortKey>& order) {
+  const plan::Operation& operation = at.stage->logical->operation;
+  ColumnSet columns(at.stage->port().live.begin(), at.stage->port().live.end());
+  for (const ColumnId id : plan::columns_read(operation)) columns.insert(id);
+  for (const ColumnId id : plan::columns_defined(operation, at.logical())) columns.erase(id);
+
+  Ranking op;
+  op.held = at.hold(op.row, listed(columns), {true, at.reads_flushed}, "rows");
+  op.serial = op.row.add(derived_field("serial"));
+  op.group_serial = op.row.add(word_field("group serial"));
+  for (const auto [column, descending] : order)
+    op.order.push_back({op.held.field(column), descending});
+  return op;
 }
 
 // Whether the window whose bounds these are gives each key's window just once.
 bool fires_once(const PhysicalPlan& plan, ColumnId window_end) {
   return std::ranges::any_of(plan.stages, [&](const PhysicalStage& stage) {
-    const auto* window = std::get_if<plan::Window>(&stage.logical->operation);
-    return window != nullptr && stage.fires_once &&
-           std::ranges::count(window->results, window_end, &plan::Definition::column) != 0;
+    const auto* window = stage.as<Windowing>();
+    return window != nullptr && window->fires_once &&
+           std::ranges::count(window->logical->results, window_end, &plan::Definition::column) != 0;
   });
 }
 
-void lower_asof(PhysicalPlan& plan, size_t index, const plan::Join& join) {
-  PhysicalStage& stage = plan.stages[index];
-  const ColumnSet joined = joined_columns(stage, join);
-  const RowMarks marks{.flushed = plan.reads_flushed};
-  operators::AsofSpec spec;
+AsofJoin asof_join(Lowering& at, const plan::Join& join) {
+  const plan::StageProperties& properties = at.stage->properties;
+  const RowMarks marks{.flushed = at.reads_flushed};
+  AsofJoin op;
+  op.logical = &join;
   for (size_t side = 0; side < 2; ++side) {
-    ColumnSet columns = side_columns(joined, join, side);
-    for (const ColumnId key : side == 0 ? join.left_keys : join.right_keys) columns.insert(key);
-    stage.held[side] = add_row(spec.rows[side], *plan.logical, listed(columns), marks);
+    op.held[side] = add_queue(at, op.waiting[side], side_columns(*at.stage, join, side), side,
+                              marks, kSides[side]);
   }
-  add_keys(spec.latest, *plan.logical, join.right_keys);
-  state::Field time = word_field("time", kTime);
-  time.initial = Value(kTime, Datum::of_int(kBeforeAll));
-  time.is_added = true;
-  spec.latest_time = spec.latest.add(std::move(time));
-  const std::vector<ColumnId> right = listed(side_columns(joined, join, 1));
+  add_keys(op.latest, at.logical(), join.right_keys);
+  state::Field time = latest_field();
+  time.name = "time";
+  op.latest_time = op.latest.add(std::move(time));
+
+  const std::vector<ColumnId> right = listed(side_columns(*at.stage, join, 1));
   if (join.asof.tries_earlier_rows) {
     state::Layout item;
-    spec.history_time = item.add(word_field("time", kTime));
-    stage.latest = add_row(item, *plan.logical, right, marks);
-    spec.history = spec.latest.add(ring_field("rows", std::move(item)));
-    stage.choices.emplace_back(
-        "both sides in time order, and each key's right rows `within` reach");
+    op.history_time = item.add(word_field("time", kTime));
+    op.partner = at.hold(item, right, marks, "entries");
+    op.history = op.latest.add(ring_field("rows", std::move(item)));
   } else {
-    stage.latest = add_row(spec.latest, *plan.logical, right, marks);
-    stage.choices.emplace_back("both sides in time order, and each key's latest right row");
+    op.partner = at.hold(op.latest, right, marks, "entries");
   }
-  spec.least_distance = join.asof.least_distance;
-  spec.least_units = join.asof.least_units;
-  if (spec.least_units != 0) {
-    const plan::Stage* source = plan::time_stage_of(*plan.logical, stage.logical->inputs[1]);
-    spec.unit_source = plan::index_of(*plan.logical, source->id);
-  }
-  if (spec.least_distance != 0 || spec.least_units != 0) {
-    stage.choices.emplace_back("a right row first waits out the least distance that `on` allows");
-  }
-  spec.tolerance = join.asof.tolerance;
-  spec.answers_early = plan::answers_early(*plan.logical, *stage.logical);
-  spec.left_is_ordered = plan::is_in_time_order(*plan.logical, stage.logical->inputs[0]);
-  if (spec.answers_early) {
-    stage.choices.emplace_back("a left row is given once the right side's next row is past it");
-  }
-  plan.machine.stages[index].state = std::move(spec);
+  op.least_distance = join.asof.least_distance;
+  op.least_units = join.asof.least_units;
+  if (op.least_units != 0) op.unit_source = *properties.input_order[1].time_stage;
+  op.tolerance = join.asof.tolerance;
+  op.answers_early = properties.answers_early;
+  op.left_is_ordered = properties.input_order[0].is_sorted;
+  return op;
 }
 
-}  // namespace
-
-void lower_reorder(PhysicalPlan& plan, size_t index) {
-  PhysicalStage& stage = plan.stages[index];
-  operators::ReorderSpec spec;
-  stage.held[0] = add_row(spec.row, *plan.logical, stage.port().live, {true, plan.reads_flushed});
-  stage.choices.emplace_back("a row that is already due goes on in the loop; the others wait");
-  plan.machine.stages[index].state = std::move(spec);
-}
-
-void lower_sort(PhysicalPlan& plan, size_t index, const plan::Sort& sort) {
-  RankingSpec spec = ranking_spec(plan, index, sort.order);
-  const std::vector<Reader>& readers = plan.stages[index].port().readers;
-  if (plan.optimized && readers.size() == 1) {
-    const plan::Operation& next = plan.stages[readers[0].stage].logical->operation;
-    if (const auto* limit = std::get_if<plan::Limit>(&next)) {
-      spec.count = limit->count;
-      plan.stages[index].choices.emplace_back("keeps only the rows that the limit lets through");
-    }
-  }
-  plan.machine.stages[index].state = std::move(spec);
-}
-
-void lower_top(PhysicalPlan& plan, size_t index, const plan::Top& top) {
-  RankingSpec spec = ranking_spec(plan, index, top.order);
-  PhysicalStage& stage = plan.stages[index];
-  const RowFormat& row = stage.held[0];
-  spec.count = top.count;
-  spec.with_ties = top.with_ties;
-  for (const ColumnId key : top.keys) spec.group_keys.push_back(row.field(key));
-  if (top.window) {
-    spec.start = row.field(top.window->start);
-    spec.end = row.field(top.window->end);
-    spec.replaces = !fires_once(plan, top.window->end);
-    spec.merges = top.window->merges;
-    for (const ColumnId key : top.window->keys) spec.firing_keys.push_back(row.field(key));
-    if (top.window->pane) spec.pane = row.field(*top.window->pane);
-  }
-  stage.choices.emplace_back(spec.replaces ? "keeps each key's latest firing"
-                                           : "keeps only the rows that can still make the cut");
-  plan.machine.stages[index].state = std::move(spec);
-}
-
-void lower_join(PhysicalPlan& plan, size_t index, const plan::Join& join) {
-  if (join.kind == plan::JoinKind::Asof) {
-    lower_asof(plan, index, join);
-    return;
-  }
-  PhysicalStage& stage = plan.stages[index];
-  const ColumnSet joined = joined_columns(stage, join);
-  operators::JoinSpec spec;
-  add_keys(spec.keys, *plan.logical, join.right_keys);
+template <typename Op>
+Op listed_join(Lowering& at, const plan::Join& join) {
+  Op op;
+  op.logical = &join;
+  add_keys(op.keys, at.logical(), join.right_keys);
   for (size_t side = 0; side < 2; ++side) {
-    operators::JoinSpec::Side& list = spec.sides[side];
-    list.first = spec.keys.add(derived_field("first"));
-    list.last = spec.keys.add(derived_field("last"));
+    operators::JoinSpec::Side& list = op.sides[side];
+    list.first = op.keys.add(derived_field("first"));
+    list.last = op.keys.add(derived_field("last"));
     list.next = list.row.add(derived_field("next"));
-    stage.held[side] = add_row(list.row, *plan.logical, listed(side_columns(joined, join, side)),
-                               {.flushed = plan.reads_flushed});
+    op.held[side] = at.hold(list.row, listed(side_columns(*at.stage, join, side)),
+                            {.flushed = at.reads_flushed}, kSides[side]);
     list.time = list.row.add(word_field("time", kTime));
-    list.serial = list.row.add(word_field("serial"));
+    list.serial = list.row.add(derived_field("serial"));
     list.key = list.row.add(derived_field("key"));
     list.previous = list.row.add(derived_field("previous"));
     if (join.kind == plan::JoinKind::Within) list.lifetime = side == 0 ? join.high : -join.low;
   }
-  const bool is_lookup = join.kind == plan::JoinKind::Table;
-  if (join.keep_unmatched && !is_lookup)
-    spec.matched = spec.sides[0].row.add(byte_field("matched"));
-  stage.choices.emplace_back(is_lookup ? "a lookup, fused into the left side's loop"
-                                       : "each side's rows in a list for each key");
-  plan.machine.stages[index].state = std::move(spec);
+  return op;
+}
+
+}  // namespace
+
+Operator lower_stage(Lowering& at, const plan::Reorder& /*reorder*/) {
+  const std::vector<ColumnId>& live = at.stage->port().live;
+  Reorder op;
+  op.held =
+      add_queue(at, op.waiting, {live.begin(), live.end()}, 0, {true, at.reads_flushed}, "rows");
+  return op;
+}
+
+Operator lower_stage(Lowering& at, const plan::Sort& sort) {
+  Ranking op = ranking(at, sort.order);
+  const std::vector<Reader>& readers = at.stage->port().readers;
+  if (!at.options.optimize || readers.size() != 1) return op;
+  if (const auto* limit =
+          std::get_if<plan::Limit>(&at.logical().stages[readers[0].stage].operation)) {
+    op.count = limit->count;
+    at.omit(fmt::format("beyond `limit {}`", limit->count));
+  }
+  return op;
+}
+
+Operator lower_stage(Lowering& at, const plan::Top& top) {
+  Ranking op = ranking(at, top.order);
+  op.rank = top.rank;
+  op.count = top.count;
+  op.with_ties = top.with_ties;
+  for (const ColumnId key : top.keys) op.group_keys.push_back(op.held.field(key));
+  if (top.window) {
+    op.window_start = op.held.field(top.window->start);
+    op.window_end = op.held.field(top.window->end);
+    op.replaces = !fires_once(at.plan, top.window->end);
+    op.merges = top.window->merges;
+    for (const ColumnId key : top.window->keys) op.firing_keys.push_back(op.held.field(key));
+    if (top.window->pane) op.pane = op.held.field(*top.window->pane);
+  }
+  return op;
+}
+
+Operator lower_stage(Lowering& at, const plan::Join& join) {
+  if (join.kind == plan::JoinKind::Asof) return asof_join(at, join);
+  if (join.kind == plan::JoinKind::Table) return listed_join<Lookup>(at, join);
+  auto op = listed_join<StreamJoin>(at, join);
+  if (join.keep_unmatched) op.matched = op.sides[0].row.add(byte_field("matched"));
+  return op;
 }
 
 }  // namespace flowjit::lower

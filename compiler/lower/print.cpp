@@ -1,72 +1,126 @@
-#include "compiler/plan/print.h"
-
 #include <fmt/core.h>
 
 #include <utility>
-#include <variant>
 
 #include "compiler/lower/physical_plan.h"
+#include "compiler/plan/print.h"
 
 namespace flowjit::lower {
 namespace {
 
-class StatePrinter {
+class OperatorPrinter {
  public:
-  explicit StatePrinter(std::string& text) : text_(text) {}
+  OperatorPrinter(const plan::Plan& plan, std::string& text) : plan_(plan), text_(text) {}
 
-  void operator()(const operators::SlicedSpec& spec) const {
-    record("slice", spec.slice);
-    record("key", spec.queue);
+  void say(std::string_view line, bool is_so = true) const {
+    if (is_so) text_ += fmt::format("     {}\n", line);
   }
-  void operator()(const operators::JoinSpec& spec) const {
-    record("key", spec.keys);
-    record("left row", spec.sides[0].row);
-    record("right row", spec.sides[1].row);
+
+  void operator()(const Source&) const {}
+  void operator()(const Filter&) const {}
+  void operator()(const Compute&) const {}
+  void operator()(const Union&) const {}
+  void operator()(const Limit&) const {}
+  void operator()(const Sink&) const {}
+  void operator()(const Blocks&) const {}
+  void operator()(const Time& op) const {
+    say("the watermark is passed on only when something is due or reads it", op.quiet.has_value());
   }
-  void operator()(const operators::AsofSpec& spec) const {
-    record("left row", spec.rows[0]);
-    record("right row", spec.rows[1]);
-    record("key", spec.latest);
+  void operator()(const WindowTables& op) const { window(op, op.entry); }
+  void operator()(const GlobalWindows& op) const { window(op, op.entry); }
+  void operator()(const Slices& op) const {
+    window(op, op.slices.slice, "slice");
+    record("key", op.slices.queue);
   }
-  template <typename Spec>
-  void operator()(const Spec& spec) const {
-    if constexpr (requires { spec.entry; }) record("entry", spec.entry.layout);
-    if constexpr (requires { spec.row; }) record("row", spec.row);
+  void operator()(const Sessions& op) const {
+    say("busy sessions are swept now and then, and have no timer", op.gap != 0);
+    window(op, op.entry);
+  }
+  void operator()(const Rolling& op) const {
+    frame(op);
+    say("a key is freed once its last row has left the span", op.lifetime && !op.logical->expire);
+    record("entry", op.entry);
+  }
+  void operator()(const Distinct& op) const { record("entry", op.entry); }
+  void operator()(const Reorder& op) const { record("row", op.waiting.row); }
+  void operator()(const Ranking& op) const {
+    say("keeps only the rows that the limit lets through", !op.rank && op.count != kAfterAll);
+    say(op.replaces ? "keeps each key's latest firing"
+                    : "keeps only the rows that can still make the cut",
+        op.rank.has_value());
+    record("row", op.row);
+  }
+  void operator()(const operators::JoinSpec& op) const {
+    record("key", op.keys);
+    record("left row", op.sides[0].row);
+    record("right row", op.sides[1].row);
+  }
+  void operator()(const AsofJoin& op) const {
+    say(op.history.exists() ? "each key's right rows `within` reach"
+                            : "each key's latest right row");
+    say("a right row first waits out the least distance that `on` allows",
+        op.least_distance != 0 || op.least_units != 0);
+    say("a left row is given once the right side's next row is past it", op.answers_early);
+    record("left row", op.waiting[0].row);
+    record("right row", op.waiting[1].row);
+    record("key", op.latest);
   }
 
  private:
-  void record(std::string_view name, const state::Layout& layout) const {
-    text_ += fmt::format("     {} of {} bytes:", name, layout.size());
-    const char* separator = " ";
-    for (const state::Field& field : layout.fields()) {
-      text_ += std::exchange(separator, "; ") + field.name;
+  void frame(const Aggregating& op) const {
+    say("two stacks: a row costs the same whatever the size of the frame", op.history.has_value());
+    say("recomputed at each row: aggregates without `on merge`",
+        op.aggregation.layout(Group::Recomputed).size() != 0);
+  }
+
+  void window(const Windowing& op, const state::Layout& layout,
+              std::string_view name = "entry") const {
+    frame(op);
+    say("trigger analysis: it does nothing until the window closes", op.fires_only_at_close);
+    say("only rows at the extreme so far are held: `where` drops the rest",
+        op.aggregation.extreme != nullptr);
+    for (const TriggerPart& part : op.parts) {
+      if (part.trigger.on_element.body.empty()) continue;
+      say(fmt::format("in the loop, from {}:", part.trigger.name));
+      text_ += plan::print(part.trigger.on_element.body, plan_, {.state = part.trigger.state}, 7);
     }
-    text_ += '\n';
+    record(name, layout);
+  }
+
+  void record(std::string_view name, const state::Layout& layout) const {
+    std::string line = fmt::format("{} of {} bytes:", name, layout.size());
+    const char* separator = " ";
+    for (const state::Field& field : layout.fields())
+      line += std::exchange(separator, "; ") + field.name;
+    say(line);
     for (const state::Field& field : layout.fields()) {
       if (field.items) record("item of " + field.name, *field.items);
     }
   }
 
+  const plan::Plan& plan_;
   std::string& text_;
 };
-
-void print_handler(std::string& text, const plan::Plan& plan, const plan::Trigger& trigger) {
-  if (trigger.on_element.body.empty()) return;
-  text += fmt::format("     in the loop, from {}:\n", trigger.name);
-  text += plan::print(trigger.on_element.body, plan, {.state = trigger.state}, 7);
-}
 
 }  // namespace
 
 std::string print(const PhysicalPlan& plan) {
   std::string text;
-  for (size_t index = 0; index < plan.stages.size(); ++index) {
-    const PhysicalStage& stage = plan.stages[index];
-    text += fmt::format("{:<4} {}\n", fmt::format("#{}", stage.logical->id),
+  const OperatorPrinter printer(*plan.logical, text);
+  for (const PhysicalStage& stage : plan.stages) {
+    const operators::OperatorSpec& spec = stage.get();
+    text += fmt::format("{:<4} {}\n", fmt::format("#{}", spec.id),
                         plan::summarize(*stage.logical, *plan.logical));
-    for (const std::string& choice : stage.choices) text += fmt::format("     {}\n", choice);
-    std::visit(StatePrinter(text), plan.machine.stages[index].state);
-    for (const TriggerPart& part : stage.parts) print_handler(text, *plan.logical, part.trigger);
+    printer.say(stage.traits().name, spec.holds_records());
+    for (const operators::InputSpec& input : plan.machine.inputs) {
+      printer.say("once its table is large, keys are prefetched",
+                  std::ranges::count(input.prefetched, spec.index) != 0);
+      printer.say("room is made ahead, so that the loop can be vectorised",
+                  input.straight_sink == spec.index);
+    }
+    printer.say("its aggregates are costly, so `--threads` splits its keys",
+                plan.machine.split && plan.machine.split->stage == spec.index);
+    std::visit(printer, stage.physical);
   }
   return text;
 }

@@ -17,9 +17,15 @@ RowFormat add_row(state::Layout& layout, const plan::Plan& plan,
   RowFormat format;
   for (const plan::ColumnId id : columns) {
     const plan::Column& column = plan.columns[id];
-    format.columns.push_back({id, layout.add(Field::of("column " + column.name, column.type))});
+    Field field = Field::of("column " + column.name, column.type);
+    // It tells a column from another of its name.
+    field.aliases = {field.name + " #" + std::to_string(id)};
+    format.columns.push_back({id, layout.add(std::move(field))});
   }
-  if (marks.origin) format.origin = layout.add(word_field("origin"));
+  if (marks.origin)
+    format.origin = layout.add({.name = "origin",
+                                .meaning = Field::Meaning::Origin,
+                                .initial = Value(kInt, Datum::of_int(Origin().bits))});
   if (marks.flushed) format.flushed = layout.add(byte_field("flushed"));
   return format;
 }
@@ -33,6 +39,13 @@ void add_keys(state::Layout& layout, const plan::Plan& plan, std::span<const pla
 }
 
 Field word_field(std::string name, Type type) { return {.name = std::move(name), .type = type}; }
+
+Field operand_field(std::string name, Type type, bool counts_ticks) {
+  return {.name = std::move(name),
+          .storage = state::storage_of(type),
+          .type = type,
+          .meaning = counts_ticks ? Field::Meaning::Ticks : Field::Meaning::Value};
+}
 
 Field byte_field(std::string name) {
   return {.name = std::move(name), .storage = state::Storage::Byte};

@@ -32,6 +32,8 @@ RowFormat add_row(state::Layout& layout, const plan::Plan& plan,
 void add_keys(state::Layout& layout, const plan::Plan& plan, std::span<const plan::ColumnId> keys);
 
 state::Field word_field(std::string name, Type type = kInt);
+// For a value that is not null.
+state::Field operand_field(std::string name, Type type, bool counts_ticks);
 state::Field byte_field(std::string name);
 // One that snapshots leave out.
 state::Field derived_field(std::string name);

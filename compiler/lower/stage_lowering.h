@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cstddef>
 #include <set>
-#include <vector>
 
 #include "compiler/lower/physical_plan.h"
 
@@ -11,24 +9,43 @@ namespace flowjit::lower {
 
 using ColumnSet = std::set<plan::ColumnId>;
 
-// Fills in every stage's ports.
-void connect_stages(PhysicalPlan& plan);
+// What lowering carries from each stage to the next.
+struct Lowering {
+  PhysicalPlan& plan;
+  const Options& options;
+  bool reads_flushed = false;
+  int64_t unknown_until = kBeforeAll;  // As in Aggregation.
 
-// The columns of the joined row that are read, under their names after the join.
-ColumnSet joined_columns(const PhysicalStage& stage, const plan::Join& join);
-// Those of them that one side supplies, under their names on that side.
-ColumnSet side_columns(const ColumnSet& joined, const plan::Join& join, size_t side);
+  // Of the stage in hand.
+  PhysicalStage* stage = nullptr;
+  const snapshot::Part* saved = nullptr;
+  std::optional<snapshot::Heading> heading;
 
-// Each chooses the state of the stage at `index`; the stages before it are done.
-void lower_window(PhysicalPlan& plan, size_t index, const plan::Window& window);
-void lower_rolling(PhysicalPlan& plan, size_t index, const plan::Rolling& rolling);
-// False if the stage is not of a kind that can work so.
-bool lower_in_blocks(PhysicalPlan& plan, size_t index, const plan::Rolling& rolling);
-void lower_distinct(PhysicalPlan& plan, size_t index, const plan::Distinct& distinct);
-void lower_reorder(PhysicalPlan& plan, size_t index);
-void lower_sort(PhysicalPlan& plan, size_t index, const plan::Sort& sort);
-void lower_top(PhysicalPlan& plan, size_t index, const plan::Top& top);
-void lower_join(PhysicalPlan& plan, size_t index, const plan::Join& join);
+  const plan::Plan& logical() const { return *plan.logical; }
+  // Lays out rows that a section saves, or the "rows" of its records, and notes what those lack.
+  RowFormat hold(state::Layout& layout, std::span<const plan::ColumnId> columns, RowMarks marks,
+                 std::string_view section);
+  // It will not keep the rows that this describes.
+  void omit(std::string rows) { heading->lists["omits"].push_back(std::move(rows)); }
+};
+
+// Each chooses the operator for the stage in hand; the stages before it are done.
+Operator lower_stage(Lowering& at, const plan::Window& window);
+Operator lower_stage(Lowering& at, const plan::Rolling& rolling);
+Operator lower_stage(Lowering& at, const plan::Distinct& distinct);
+Operator lower_stage(Lowering& at, const plan::Reorder& reorder);
+Operator lower_stage(Lowering& at, const plan::Sort& sort);
+Operator lower_stage(Lowering& at, const plan::Top& top);
+Operator lower_stage(Lowering& at, const plan::Join& join);
+
+// For windows and rolling. `aggregate` fills in the rest of `options`.
+Aggregation aggregate(Lowering& at, std::span<const plan::Aggregate> aggregates,
+                      AggregationOptions options);
+// `item` may already hold the columns that `each` gives.
+void add_history(Aggregating& op, History history, state::Layout& entry, state::Layout item);
+void add_totals(operators::EntrySpec& spec, const Aggregation& aggregation);
+void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime);
+state::Field latest_field();
 
 // After all the stages.
 void plan_loops(PhysicalPlan& plan);

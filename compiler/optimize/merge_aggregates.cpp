@@ -35,7 +35,11 @@ bool merge(std::vector<Item>& items, ExprKind kind, std::vector<Definition>& res
     const auto same =
         std::ranges::find_if(kept, [&](const Item& each) { return is_same(each, item); });
     new_index.push_back(same - kept.begin());
-    if (same == kept.end()) kept.push_back(item);
+    if (same == kept.end()) {
+      kept.push_back(item);
+    } else {
+      std::ranges::copy(item.labels, std::back_inserter(same->labels));
+    }
   }
   if (kept.size() == items.size()) return false;
   items = std::move(kept);

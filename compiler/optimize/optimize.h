@@ -21,7 +21,14 @@ std::span<const Pass> passes();
 
 struct Options {
   std::vector<std::string_view> skipped;  // Names of passes.
-  bool verify = false;  // Throws std::logic_error, naming the pass, if one breaks the plan.
+  // Otherwise it only settles which columns are read, and what snapshots call the state.
+  bool rewrites = true;
+  // Throws std::logic_error, naming the pass, if one breaks the plan.
+#ifdef NDEBUG
+  bool verify = false;
+#else
+  bool verify = true;
+#endif
 };
 
 // Optimizes in place, and returns the names of the passes that changed the plan.

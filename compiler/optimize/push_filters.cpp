@@ -3,6 +3,7 @@
 
 #include "compiler/optimize/passes.h"
 #include "compiler/optimize/rewrite.h"
+#include "compiler/plan/print.h"
 #include "compiler/plan/traverse.h"
 
 // A filter moves up one stage at a time. It never passes Time, since the rows that it drops still
@@ -11,6 +12,10 @@ namespace flowjit::optimize {
 namespace {
 
 using namespace plan;
+
+bool holds_rows(const Stage& stage, size_t input) {
+  return stage.heading && (stage.heading->kind != "lookup" || input == 1);
+}
 
 // A filter, and the stage that feeds it alone.
 struct Step {
@@ -22,6 +27,9 @@ struct Step {
 
   // Filters one input of the stage above, and returns where the new filter is.
   StageId filter_input(size_t input, ExprPtr test) {
+    if (Stage& stage = plan.stages[above]; holds_rows(stage, input)) {
+      stage.heading->lists["omits"].push_back("that fail `" + print(*test, plan) + "`");
+    }
     insert_stage(plan, above, input, Filter{std::move(test)}, plan.stages[filter].span);
     ++filter;
     return plan.stages[above++].id;
@@ -100,15 +108,19 @@ Moved pass_join(Step step, const Join& join) {
   const auto is_right = [&](ColumnId column) {
     return std::ranges::count(join.right_columns, column, &Renaming::to) > 0;
   };
+  const Stage& stage = step.plan.stages[step.above];
+  const auto may_pass = [&](size_t input) {
+    return stage.may_omit_rows || !holds_rows(stage, input);
+  };
   std::vector<ExprPtr> conjuncts;
   add_conjuncts(step.condition(), conjuncts);
   std::vector<ExprPtr> left;
   std::vector<ExprPtr> right;
   std::vector<ExprPtr> rest;
   for (const ExprPtr& conjunct : conjuncts) {
-    if (all_columns(*conjunct, std::not_fn(is_right))) {
+    if (may_pass(0) && all_columns(*conjunct, std::not_fn(is_right))) {
       left.push_back(conjunct);
-    } else if (!join.keep_unmatched && all_columns(*conjunct, is_right)) {
+    } else if (may_pass(1) && !join.keep_unmatched && all_columns(*conjunct, is_right)) {
       // In a left join this would turn pairs into unmatched rows.
       right.push_back(before_renaming(conjunct, join.right_columns));
     } else {
@@ -142,6 +154,7 @@ Moved move_up(Plan& plan, size_t position) {
   Stage& stage = plan.stages[*above];
   if (auto* compute = std::get_if<Compute>(&stage.operation)) return pass_compute(step, *compute);
   if (!reads_only_columns(*step.condition())) return {};
+  if (!stage.may_omit_rows && stage.inputs.size() == 1) return {};
   if (is<Sort>(stage)) return pass_whole(step);
   if (const auto* distinct = std::get_if<Distinct>(&stage.operation)) {
     return !distinct->within && goes_by_keys(step, *distinct) ? pass_whole(step) : Moved();

@@ -26,7 +26,7 @@ ColumnId add_time_column(plan::Plan& plan) {
 }
 
 void finish_part(Part& part) {
-  optimize::run_passes(part.plan);
+  optimize::prune_columns(part.plan);
   for (size_t input = 0; input < part.inputs.size(); ++input) {
     std::vector<plan::InputColumn>& columns = part.plan.inputs[input].columns;
     for (size_t field = 0; field < columns.size(); ++field) {

@@ -45,7 +45,7 @@ struct Part {
   // Where it first reads `flushed()` of rows that an earlier part may have marked. The mark does
   // not travel between parts.
   std::optional<Span> reads_lost_flush;
-  plan::Plan plan;  // Optimized.
+  plan::Plan plan;  // With no pass but prune-columns.
 };
 
 // Each part comes after those that feed it. `whole` has had no pass but prune_columns. With

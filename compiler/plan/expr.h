@@ -147,6 +147,13 @@ enum class AggregateKind : uint8_t {
   User,
 };
 
+// How the query wrote an aggregate or a `previous`, which is what snapshots know it by. Layout,
+// types, params' values and the optimizer do not change it.
+struct Label {
+  std::string call;      // "avg(price * rate where paid)"
+  std::string operands;  // "price * rate where paid"
+};
+
 // It takes a row if `filter` is absent or true, and then if no argument is null. The arguments are
 // evaluated only for rows that pass the filter.
 struct Aggregate {
@@ -159,9 +166,11 @@ struct Aggregate {
   // each one lost. Without it, ints near 1.7e18 that differ by less than 256 would not vary.
   std::vector<ExprPtr> rounding_errors;
   double fraction = 0;
-  int scale = 0;  // Of the decimals that a Quantile's floats were made from.
+  int scale = 0;              // Of the decimals that a Quantile's floats were made from.
+  bool counts_ticks = false;  // Its floats were made from durations.
   std::string separator;
   std::shared_ptr<const UserAggregate> user;
+  std::vector<Label> labels;  // Several, if equal ones were merged.
 };
 
 }  // namespace flowjit::plan

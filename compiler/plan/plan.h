@@ -10,6 +10,7 @@
 #include "base/calendar.h"
 #include "compiler/plan/expr.h"
 #include "runtime/engine.h"
+#include "runtime/snapshot/heading.h"
 
 // The typed logical plan: what the checker makes, the optimizer rewrites and both engines run.
 //
@@ -97,6 +98,7 @@ enum class Frame : uint8_t { Rows, Span, All };
 struct Previous {
   ExprPtr value;
   int64_t rows_back = 1;  // At least 1.
+  std::vector<Label> labels;
 };
 
 // `results` are defined in order, and read the row's columns too.
@@ -220,6 +222,10 @@ struct Stage {
   Span span;
   std::vector<Edge> inputs;
   Operation operation;
+  // What snapshots call it, from `describe_state` on. It has none if it never has state to save.
+  std::optional<snapshot::Heading> heading;
+  // Whether it may go without rows that a later filter drops, which an edit to that would miss.
+  bool may_omit_rows = true;
 };
 
 struct InputColumn {

@@ -276,4 +276,16 @@ std::vector<size_t> readers_of(const Plan& plan, StageId stage) {
   return readers;
 }
 
+bool subtracts_ticks(const Trigger& trigger) {
+  bool found = false;
+  const auto look = [&](const ExprPtr& expr) {
+    found |= any_node(*expr, [](const Expr& node) {
+      return node.literal.type() == kDuration && node.literal.datum().integer % 1000 != 0;
+    });
+  };
+  for_each_expr(trigger.on_element.body, look);
+  for_each_expr(trigger.on_event_time.body, look);
+  return found;
+}
+
 }  // namespace flowjit::plan

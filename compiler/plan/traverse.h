@@ -28,6 +28,10 @@ bool can_fail(const Block& block);
 // In its arguments, its filter, its handlers or its total.
 bool can_fail(const Aggregate& aggregate);
 
+// Whether it works out times like `period_end(now, d) - tick`. In a plan that has just moved to
+// nanoseconds, only `tick` can make a duration that is not whole microseconds.
+bool subtracts_ticks(const Trigger& trigger);
+
 // Equal but for spans. Float literals are equal if their bits are.
 bool equal(const Expr& a, const Expr& b);
 bool equal(const ExprPtr& a, const ExprPtr& b);  // Either may be absent.

@@ -54,6 +54,12 @@ struct Expr {
   bool descending = false;
 };
 
+// The same for expressions that differ only in layout, comments and needless parentheses. Snapshots
+// hold these texts, so they must not change.
+std::string spelled(const Expr& expr);
+// Of a call, its first `count` arguments and its filter.
+std::string spelled_arguments(const Expr& call, size_t count);
+
 // "a.b.c"
 std::string dotted(const std::vector<Name>& path);
 

@@ -134,6 +134,7 @@ int explain_command(const ExplainArguments& arguments) {
   inputs.open(nullptr);
   inputs.infer();
   Options options = with_default_outputs(query.handle());
+  options.set(FLOWJIT_FIXED_QUERY);
   for (const job::Input& input : inputs) {
     if (!input.source) job::describe_columns(options, input.name, {});
   }

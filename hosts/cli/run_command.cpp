@@ -135,6 +135,7 @@ class Run {
         .set(FLOWJIT_INTERPRET, arguments_.interpret || arguments_.trace ? 1 : 0)
         .set(FLOWJIT_KEEP_REJECTS, arguments_.rejects.empty() ? 0 : 1)
         .set(FLOWJIT_SORT_INPUTS, arguments_.batch ? 1 : 0)
+        .set(FLOWJIT_FIXED_QUERY, checkpoints_ ? 0 : 1)
         .set(FLOWJIT_MEMORY_LIMIT, static_cast<int64_t>(arguments_.memory_limit));
     for (const job::Binding& output : outputs_.bindings()) options.output(output.name);
     if (may_split_keys()) {

@@ -78,7 +78,7 @@ typedef struct flowjit_text {
   size_t size;
 } flowjit_text;
 
-/* Frees what flowjit_explain or flowjit_snapshot gave. */
+/* Frees what flowjit_explain, flowjit_snapshot or flowjit_restore_with gave. */
 void flowjit_text_free(flowjit_text* text);
 
 /* With the Arrow format in which results come, and which is pushed without a copy. */
@@ -201,15 +201,25 @@ typedef enum flowjit_setting {
   /* 1: without FLOWJIT_KEEP_REJECTS, a bad or late row still goes to flowjit_pull_reject, but its
    * call gives FLOWJIT_ROW_REFUSED. A push then ends after the row in hand, and the input's stats
    * count the rows so far. */
-  FLOWJIT_SURVIVE_BAD_ROWS = 7
+  FLOWJIT_SURVIVE_BAD_ROWS = 7,
+  /* 1: the query will not be upgraded, so a sort, a join or `distinct` need not hold the rows that
+   * a later `where` drops. */
+  FLOWJIT_FIXED_QUERY = 8,
+  /* Read by flowjit_restore_with. */
+  FLOWJIT_UPGRADE = 9 /* 1: the snapshot may be of another query, params, types or outputs. */
 } flowjit_setting;
 
 void flowjit_options_set(flowjit_options* options, flowjit_setting setting, int64_t value);
 
+/* For FLOWJIT_UPGRADE: drops the state of the stage that has this number in the snapshot. */
+void flowjit_options_discard(flowjit_options* options, uint32_t stage);
+
 /* How hints name an option, for a host that offers it to its own users. Read by flowjit_parse. */
 typedef enum flowjit_wording {
   FLOWJIT_SAY_SORT_INPUTS = 0, /* Such as "--batch". */
-  FLOWJIT_SAY_PARAM = 1        /* Such as "--param NAME=VALUE", where NAME is replaced. */
+  FLOWJIT_SAY_PARAM = 1,       /* Such as "--param NAME=VALUE", where NAME is replaced. */
+  FLOWJIT_SAY_UPGRADE = 2,     /* Such as "--upgrade". */
+  FLOWJIT_SAY_DISCARD = 3      /* Such as "--discard STAGE", where STAGE is replaced. */
 } flowjit_wording;
 
 void flowjit_options_set_wording(flowjit_options* options, flowjit_wording wording,
@@ -402,6 +412,12 @@ flowjit_status flowjit_snapshot(flowjit_instance* instance, flowjit_text* snapsh
  * it fails, the instance is as it was. */
 flowjit_status flowjit_restore(flowjit_instance* instance, flowjit_text snapshot,
                                flowjit_error** error);
+/* The same, but with FLOWJIT_UPGRADE the program may differ. `report`, which may be null, gets a
+ * line for each thing that is kept, added or dropped. A table that it reads again is not finished.
+ */
+flowjit_status flowjit_restore_with(flowjit_instance* instance, flowjit_text snapshot,
+                                    const flowjit_options* options, flowjit_text* report,
+                                    flowjit_error** error);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

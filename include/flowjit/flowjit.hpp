@@ -100,6 +100,11 @@ class Options {
     flowjit_options_set_schemas_from_snapshot(handle(), wrapper::text_of(snapshot));
     return *this;
   }
+  // For Instance::restore: the program may differ, and these stages lose their state.
+  Options& upgrade(const std::vector<uint32_t>& discard = {}) {
+    for (const uint32_t stage : discard) flowjit_options_discard(handle(), stage);
+    return set(FLOWJIT_UPGRADE);
+  }
   Options& output(const std::string& name) {
     flowjit_options_add_output(handle(), name.c_str());
     return *this;
@@ -351,7 +356,12 @@ class Instance {
     drive(flowjit_snapshot, &bytes);
     return wrapper::take(bytes);
   }
-  void restore(std::string_view snapshot) { drive(flowjit_restore, wrapper::text_of(snapshot)); }
+  // Gives a line for each thing that is kept, added or dropped.
+  std::string restore(std::string_view snapshot, const Options& options = {}) {
+    flowjit_text report{};
+    drive(flowjit_restore_with, wrapper::text_of(snapshot), options.handle(), &report);
+    return wrapper::take(report);
+  }
 
   flowjit_instance* handle() const { return handle_.get(); }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/downcast.h"
 #include "runtime/operators/block_rolling.h"
 
 namespace flowjit::operators {
@@ -22,12 +23,12 @@ constexpr uint64_t kLargeTableSlots = 65'536;
 void Feeder::push(const Batch& batch, size_t begin, size_t end) {
   const LoopKind plain = loop_for(batch);
   auto* const blocks =
-      spec_.blocks ? static_cast<BlockRolling*>(environment_.cursor(*spec_.blocks).stage) : nullptr;
+      spec_.blocks ? &downcast<BlockRolling>(*environment_.cursor(*spec_.blocks).self) : nullptr;
   // Blocks are scanned ahead of the loop, so after a cut they must go back. If their state is
   // larger than the rows, it costs less to take those one at a time.
   const bool rewinds = blocks != nullptr && batch.cut != nullptr && !spec_.straight_sink;
   const bool goes_singly = rewinds && blocks->rows_held() / 16 >= end - begin - 1;
-  const std::string mark = rewinds && !goes_singly ? blocks->mark() : "";
+  BlockRolling::Mark mark = rewinds && !goes_singly ? blocks->mark() : BlockRolling::Mark();
   for (size_t next = begin; next < end;) {
     size_t rows = std::min(end - next, goes_singly ? 1 : kPieceRows);
     if (spec_.straight_sink) rows = std::min(rows, make_room(*spec_.straight_sink));
@@ -36,7 +37,7 @@ void Feeder::push(const Batch& batch, size_t begin, size_t end) {
     next += rows;
     if (batch.cut == nullptr || batch.cut->end == 0) continue;
     if (rewinds && !goes_singly) {
-      blocks->rewind(mark);
+      blocks->rewind(std::move(mark));
       blocks->take(batch, begin, batch.cut->end);
     }
     return;
@@ -64,9 +65,9 @@ bool Feeder::has_large_table() const {
 }
 
 size_t Feeder::make_room(size_t sink) const {
-  const BatchBuilder::Cursor& output = environment_.cursor(sink).output;
+  const BatchBuilder::Cursor& output = environment_.cursor<SinkCursor>(sink).output;
   if (output.rows == output.capacity) {
-    const auto& spec = std::get<SinkSpec>(environment_.spec.stages[sink].state);
+    const auto& spec = downcast<const SinkSpec>(*environment_.spec.stages[sink]);
     environment_.effects.output(spec.output).make_room();
   }
   return output.capacity - output.rows;

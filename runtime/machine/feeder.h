@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "runtime/machine/machine.h"
-#include "runtime/operators/stage.h"
+#include "runtime/operators/operator.h"
 
 namespace flowjit::operators {
 

@@ -1,8 +1,28 @@
 #include "runtime/machine/key_share.h"
 
+#include <bit>
 #include <utility>
+#include "base/value_text.h"
+#include "runtime/state/key_table.h"
 
 namespace flowjit::operators {
+
+uint64_t hash_for_sharing(const state::Layout& layout, const std::byte* key, Precision precision) {
+  // Not a table's multiplier, or a share's keys would crowd into a part of its slots.
+  constexpr uint64_t kMultiplier = 0xD6E8FEB86659FD93;
+  uint64_t hash = 0;
+  for (const state::Field& field : layout.keys()) {
+    const Datum value = field.read(key);
+    std::optional<double> number = value.real;
+    if (field.type == kInt) number = static_cast<double>(value.integer);
+    if (field.type == kString && !value.null) number = parse_float(value.text.view());
+    uint64_t word = number ? std::bit_cast<uint64_t>(*number)
+                           : std::hash<std::string_view>()(value.text.view());
+    if (field.type == kTime || field.type == kDuration) word = precision.to_micros(value.integer);
+    hash = (std::rotl(hash, state::KeyTable::kRotation) ^ word ^ word >> 32) * kMultiplier;
+  }
+  return hash;
+}
 
 KeyShare::KeyShare(size_t index, size_t count, const std::vector<Type>& output_types)
     : index_(index),
@@ -13,7 +33,7 @@ KeyShare::KeyShare(size_t index, size_t count, const std::vector<Type>& output_t
                  batched_rows_ += batch.rows;
                  batches_.push_back(std::move(batch));
                }),
-      is_heard_(index == 0),
+      owns_turn_(index == 0),
       row_(output_types.size()) {}
 
 void KeyShare::note_rows() {
@@ -29,15 +49,15 @@ void KeyShare::note(Effect effect) {
 }
 
 void KeyShare::bad_row(Origin origin, Span span, const std::string& cause) {
-  if (is_heard_) note([=](Effects& effects) { effects.bad_row(origin, span, cause); });
+  if (owns_turn_) note([=](Effects& effects) { effects.bad_row(origin, span, cause); });
 }
 
 void KeyShare::late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) {
-  if (is_heard_) note([=](Effects& effects) { effects.late_row(stage, origin, time, watermark); });
+  if (owns_turn_) note([=](Effects& effects) { effects.late_row(stage, origin, time, watermark); });
 }
 
 void KeyShare::time_leapt(const Leap& leap) {
-  if (is_heard_) note([=](Effects& effects) { effects.time_leapt(leap); });
+  if (owns_turn_) note([=](Effects& effects) { effects.time_leapt(leap); });
 }
 
 void KeyShare::end_call(const std::exception_ptr& failure) {
@@ -45,7 +65,7 @@ void KeyShare::end_call(const std::exception_ptr& failure) {
   builder_.flush();
   if (!failure) return;
   // The share that is heard gives its rows and fails first, unless this one alone lacked memory.
-  if (!is_heard_) ++turn_;
+  if (!owns_turn_) ++turn_;
   note([failure](Effects& /*effects*/) { std::rethrow_exception(failure); });
 }
 

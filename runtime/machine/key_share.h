@@ -8,13 +8,17 @@
 #include <vector>
 
 #include "runtime/engine.h"
+#include "runtime/state/layout.h"
 
 namespace flowjit::operators {
+
+// A key stays in its share when its type widens: 7, 7.0 and "7" have one hash.
+uint64_t hash_for_sharing(const state::Layout& layout, const std::byte* key, Precision precision);
 
 // Holds back the effects of one of several machines that take the same rows and split the keys.
 //
 // All of them count the same turns: one for each row that reaches the split stage, and one for each
-// firing. A turn lasts until the next, and only the machine that owns its key is heard in it. So
+// firing. A turn lasts until the next, and only the machine that owns its key has effects in it. So
 // the shares' effects, played back by turn, are those of a single machine.
 class alignas(64) KeyShare final : public Effects {
  public:
@@ -24,10 +28,10 @@ class alignas(64) KeyShare final : public Effects {
 
   // Whether the key is this share's.
   bool take_turn(uint64_t key_hash) {
-    if (is_heard_) note_rows();
+    if (owns_turn_) note_rows();
     ++turn_;
-    is_heard_ = (key_hash >> 32) * count_ >> 32 == index_;
-    return is_heard_;
+    owns_turn_ = (key_hash >> 32) * count_ >> 32 == index_;
+    return owns_turn_;
   }
 
   // After each call of the machine, with what that threw.
@@ -60,7 +64,7 @@ class alignas(64) KeyShare final : public Effects {
   const std::vector<Type>& types_;
   BatchBuilder builder_;
   int64_t turn_ = 0;
-  bool is_heard_;
+  bool owns_turn_;
   size_t batched_rows_ = 0;
   size_t noted_rows_ = 0;
 

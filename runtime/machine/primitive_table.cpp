@@ -1,7 +1,16 @@
 #include <type_traits>
 
+#include "base/downcast.h"
 #include "runtime/machine/primitives.h"
-#include "runtime/operators/stage.h"
+#include "runtime/operators/aligned_windows.h"
+#include "runtime/operators/asof_join.h"
+#include "runtime/operators/join_rows.h"
+#include "runtime/operators/keyed_entries.h"
+#include "runtime/operators/operator.h"
+#include "runtime/operators/ranking.h"
+#include "runtime/operators/reorder.h"
+#include "runtime/operators/session_windows.h"
+#include "runtime/operators/time_source.h"
 
 namespace flowjit::primitives {
 namespace {
@@ -25,11 +34,12 @@ constexpr Abi abi_of() {
 template <auto kFunction>
 struct Guarded;
 
-template <typename Result, typename... Arguments, Result (*kFunction)(Stage&, Arguments...)>
+template <typename Result, typename Kind, typename... Arguments,
+          Result (*kFunction)(Kind&, Arguments...)>
 struct Guarded<kFunction> {
-  static Result call(Stage& stage, Arguments... arguments) noexcept {
+  static Result call(Operator& stage, Arguments... arguments) noexcept {
     try {
-      return kFunction(stage, arguments...);
+      return kFunction(downcast<Kind>(stage), arguments...);
     } catch (...) {
       stage.environment().failure = std::current_exception();
       stage.environment().context->failed = 1;

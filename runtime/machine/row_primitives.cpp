@@ -7,67 +7,68 @@
 
 #include "base/arithmetic.h"
 #include "runtime/machine/primitives.h"
-#include "runtime/operators/stage.h"
+#include "runtime/operators/operator.h"
+#include "runtime/operators/time_source.h"
 #include "runtime/scalars/epoch_time.h"
 #include "runtime/scalars/quotient.h"
 
 namespace flowjit::primitives {
 namespace {
 
-void reject_row(Stage& stage, Span span, const std::string& cause, Origin origin) {
+void reject_row(Operator& stage, Span span, const std::string& cause, Origin origin) {
   if (!origin.known()) throw RunError(cause, span);
   stage.environment().effects.bad_row(origin, span, cause);
 }
 
 }  // namespace
 
-bool try_evaluate(Stage& stage, const Call* call, const Datum* arguments, Datum* result) {
+bool try_evaluate(Operator& stage, const Call* call, const Datum* arguments, Datum* result) {
   *result = {};
   return call->kernel(*call, stage.environment().scratch, arguments, *result);
 }
 
-bool evaluate(Stage& stage, const Call* call, const Span* span, const Datum* arguments,
+bool evaluate(Operator& stage, const Call* call, const Span* span, const Datum* arguments,
               Datum* result, int64_t origin) {
   if (try_evaluate(stage, call, arguments, result)) return true;
   reject_row(stage, *span, stage.environment().scratch.failure, {origin});
   return false;
 }
 
-void reject(Stage& stage, const Span* span, const char* cause, int64_t origin) {
+void reject(Operator& stage, const Span* span, const char* cause, int64_t origin) {
   reject_row(stage, *span, cause, {origin});
 }
 
-void reject_time(Stage& stage, const Span* span, const Type* type, const Datum* value,
+void reject_time(TimeSource& stage, const Span* span, const Type* type, const Datum* value,
                  bool is_ahead, int64_t origin) {
   const Zone& zone = stage.environment().spec.zone;
   reject_row(stage, *span,
              is_ahead
                  ? fmt::format("the time {} is further ahead of the wall clock than `ahead` allows",
                                to_text(*type, *value, zone))
-                 : why_no_event_time(*type, *value, stage.cursor().epoch_nanos, zone),
+                 : why_no_event_time(*type, *value, stage.own().epoch_nanos, zone),
              {origin});
 }
 
-void late_row(Stage& stage, int64_t origin, int64_t time, int64_t watermark) {
+void late_row(Operator& stage, int64_t origin, int64_t time, int64_t watermark) {
   stage.environment().effects.late_row(stage.spec().id, {origin}, time, watermark);
 }
 
-void time_leapt(Stage& stage, int64_t origin, int64_t from, int64_t to) {
+void time_leapt(Operator& stage, int64_t origin, int64_t from, int64_t to) {
   stage.environment().effects.time_leapt({stage.spec().id, {origin}, from, to});
 }
 
-int64_t epoch_time(Stage& stage, const Span* span, const Type* type, const Datum* number,
+int64_t epoch_time(TimeSource& stage, const Span* span, const Type* type, const Datum* number,
                    int64_t origin, bool is_peeking) {
   const Zone& zone = stage.environment().spec.zone;
-  if (stage.cursor().epoch_nanos == 0) stage.set_epoch_unit(likely_epoch_unit(*type, *number));
-  if (const int64_t unit = stage.cursor().epoch_nanos; unit != 0) {
+  if (stage.own().epoch_nanos == 0) stage.set_epoch_unit(likely_epoch_unit(*type, *number));
+  if (const int64_t unit = stage.own().epoch_nanos; unit != 0) {
     return flowjit::epoch_time(*type, *number, unit, zone.precision()).value_or(kAfterAll);
   }
   if (is_peeking) return kAfterAll;
   throw RunError(why_no_event_time(*type, *number, 0, zone), *span, {origin});
 }
 
-double exact_mean(Stage& /*stage*/, const int64_t* sum_in_three_words, int64_t count,
+double exact_mean(Operator& /*stage*/, const int64_t* sum_in_three_words, int64_t count,
                   int64_t scale) {
   WideSum sum;
   std::memcpy(&sum.low, sum_in_three_words, sizeof sum.low);
@@ -75,17 +76,17 @@ double exact_mean(Stage& /*stage*/, const int64_t* sum_in_three_words, int64_t c
   return nearest_quotient(sum, count, -static_cast<int>(scale));
 }
 
-const char* keep_text(Stage& stage, const char* data, int64_t size) {
+const char* keep_text(Operator& stage, const char* data, int64_t size) {
   return stage.environment().scratch.keep({data, static_cast<size_t>(size)}).data;
 }
 
-void release_scratch(Stage& stage) { stage.environment().scratch.release(0); }
+void release_scratch(Operator& stage) { stage.environment().scratch.release(0); }
 
-void make_room(Stage& stage, int64_t output) {
+void make_room(Operator& stage, int64_t output) {
   stage.environment().effects.output(output).make_room();
 }
 
-void append_text(Stage& stage, int64_t output, int64_t column, const char* data, int64_t size) {
+void append_text(Operator& stage, int64_t output, int64_t column, const char* data, int64_t size) {
   stage.environment().effects.output(output).append_text(column, {data, static_cast<size_t>(size)});
 }
 

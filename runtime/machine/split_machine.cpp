@@ -64,7 +64,7 @@ class SplitMachine final : public Engine {
     for (const auto& machine : std::span(machines_).subspan(1)) {
       auto total = totals.begin();
       for (const StageUsage& usage : machine->usage()) {
-        if (spec_.split->splits_entries && usage.stage == spec_.stages[spec_.split->stage].id) {
+        if (spec_.split->splits_entries && usage.stage == spec_.stages[spec_.split->stage]->id) {
           total->keys += usage.keys;
           total->timers += usage.timers;
         }
@@ -74,8 +74,13 @@ class SplitMachine final : public Engine {
     return totals;
   }
 
-  void save(std::string& /*bytes*/) const override { refuse_snapshots(); }
-  void restore(std::string_view /*bytes*/) override { refuse_snapshots(); }
+  std::vector<Engine*> shares() override {
+    std::vector<Engine*> all;
+    for (const auto& machine : machines_) all.push_back(machine.get());
+    return all;
+  }
+  void save(snapshot::Writer& /*writer*/) const override { refuse_snapshots(); }
+  void restore(const snapshot::Resumption& /*from*/) override { refuse_snapshots(); }
 
  private:
   static void refuse_snapshots() {

@@ -1,1 +1,1 @@
-flowjit_library(flowjit_operators flowjit_state)
+flowjit_library(flowjit_operators flowjit_snapshot)

@@ -1,4 +1,5 @@
 #include "runtime/operators/aligned_windows.h"
+#include "runtime/state/ring.h"
 
 namespace flowjit::operators {
 
@@ -9,7 +10,7 @@ KeyTable& AlignedWindows::table_of(Bounds window) {
   if (const auto found = ahead_.find(window); found != ahead_.end()) return *found->second;
   const bool is_ahead = window.end - 1 > reached();
   wake_by(is_ahead ? window.end - 1 : closing_time(window));
-  return open(is_ahead ? ahead_ : behind_, window, entry_.layout);
+  return open(is_ahead ? ahead_ : behind_, window, entries_.entry);
 }
 
 bool AlignedWindows::locate(int64_t time) {
@@ -19,7 +20,7 @@ bool AlignedWindows::locate(int64_t time) {
     aim(window, &table_of(window));
     return true;
   }
-  cursor_.width = 0;
+  own().width = 0;
   const Bounds same = windows_.grid.covering(time, covering_);
   current_.clear();
   for (const Bounds window : covering_) {
@@ -27,8 +28,8 @@ bool AlignedWindows::locate(int64_t time) {
   }
   if (current_.empty()) return false;
   aim(same, nullptr);
-  cursor_.tables = current_.data();
-  cursor_.table_count = static_cast<int64_t>(current_.size());
+  own().tables = current_.data();
+  own().table_count = static_cast<int64_t>(current_.size());
   return true;
 }
 
@@ -43,8 +44,8 @@ void AlignedWindows::run_window_due(int64_t now) {
     return;
   }
   KeyTable& window = *ahead_.begin()->second;
-  if (windows_.fill) fill(window);
-  if (entry_.lateness == 0) {
+  if (fill_) fill(window);
+  if (entries_.lateness == 0) {
     close_first(ahead_);
     return;
   }
@@ -62,7 +63,7 @@ void AlignedWindows::close_first(Tables& tables) {
     // No key ever leaves a window's table, so its records have no gaps.
     close(window.at(state::kFirstRef), bounds, closing_time(bounds), window.size());
   }
-  if (entry_.has_timers) window.for_each([&](Ref ref) { cancel_timers({&window, ref}); });
+  if (entries_.has_timers) window.for_each([&](Ref ref) { cancel_timers({&window, ref}); });
   discard_first(tables);
 }
 
@@ -72,19 +73,19 @@ void AlignedWindows::fill(KeyTable& window) {
   window.for_each([&](Ref ref) {
     std::byte* const record = window.at(ref);
     if (has_begun) {
-      entry_.contents.in<Contents>(record) = Contents::Unreported;
-      if (entry_.at_last.exists()) entry_.at_last.in<uint8_t>(record) = 1;
+      entries_.contents.in<Contents>(record) = Contents::Unreported;
+      if (entries_.at_last.exists()) entries_.at_last.in<uint8_t>(record) = 1;
     }
     carry_fill(record, window.end - 1);
   });
 }
 
 void AlignedWindows::carry_fill(const std::byte* record, int64_t time) {
-  const int64_t latest = entry_.latest.in(record);
+  const int64_t latest = entries_.latest.in(record);
   const Bounds next = windows_.grid.first_ending_after(time + 1);
-  if (next.start - *windows_.fill >= latest) return;
+  if (next.start - *fill_ >= latest) return;
   KeyTable& table = table_of(next);
-  int64_t& carried = entry_.latest.in(table.at(table.find_or_insert(record)));
+  int64_t& carried = entries_.latest.in(table.at(table.find_or_insert(record)));
   carried = std::max(carried, latest);
 }
 
@@ -97,27 +98,57 @@ void AlignedWindows::count_usage(StageUsage& usage) const {
   count_timers(usage);
 }
 
-void AlignedWindows::save_state(state::SnapshotWriter& writer) const {
-  entry_.layout.save_shape(writer);
-  writer.count(ahead_.size() + behind_.size());
+void AlignedWindows::save_state(snapshot::Writer& writer) const {
+  begin_entries(writer);
   for (const Tables* tables : {&behind_, &ahead_}) {
-    for (const auto& [bounds, owned] : *tables) {
-      const KeyTable& table = *owned;
-      writer.word(bounds.start);
-      writer.word(bounds.end);
-      writer.count(table.size());
-      table.for_each([&](Ref ref) { save_entry(table, ref, writer); });
-    }
+    for (const auto& [bounds, table] : *tables) save_entries(*table, writer);
   }
 }
 
-void AlignedWindows::restore_state(state::SnapshotReader& reader) {
-  entry_.layout.check_shape(reader);
-  for (size_t windows = reader.count(); windows > 0; --windows) {
-    const int64_t start = reader.word();
-    KeyTable& table = table_of({reader.word(), start});
-    for (size_t keys = reader.count(); keys > 0; --keys) table.link(load_entry(table, reader));
+void AlignedWindows::restore_state(const snapshot::Reader& reader) {
+  restore_entries(
+      reader, [&](Bounds window) -> KeyTable& { return table_of(window); },
+      [&](Owner owner) {
+        owner.table->link(owner.ref);
+        if (!fill_) return;
+        int64_t& latest = entries_.latest.in(owner.table->at(owner.ref));
+        if (latest == kBeforeAll) latest = owner.table->start;
+      });
+  if (!windows_.merge_totals) return;
+
+  state::RecordPool queue(slices_.queue, meter_);
+  reader.read("queues", slices_.queue, meter_, [&](const snapshot::Reader::Record& saved) {
+    std::byte* const key = queue.at(queue.create());
+    saved.load(key);
+    const auto& ring = slices_.items.in<state::Ring>(key);
+    for (int64_t number = ring.head; number < ring.tail; ++number) {
+      const std::byte* const item = ring.at(*slices_.items.items, number);
+      add_slice(key, slices_.item_start.in(item), item + slices_.item_totals);
+    }
+    queue.clear();
+  });
+  state::RecordPool slice(slices_.slice, meter_);
+  reader.read("slices", slices_.slice, meter_, [&](const snapshot::Reader::Record& saved) {
+    std::byte* const key = slice.at(slice.create());
+    saved.load(key);
+    add_slice(key, reader.conversion.time(saved.table.start), key + slices_.slice_totals);
+    slice.clear();
+  });
+}
+
+void AlignedWindows::add_slice(const std::byte* key, int64_t start, const std::byte* totals) {
+  windows_.grid.covering(start, covering_);
+  for (const Bounds window : covering_) {
+    if (closing_time(window) <= cursor_.watermark) continue;
+    KeyTable& table = table_of(window);
+    std::byte* const record = table.at(table.find_or_insert(key));
+    merge(record + entries_.totals, totals);
+    entries_.contents.in<Contents>(record) = Contents::Unreported;
   }
+}
+
+std::unique_ptr<Operator> AlignedSpec::start(Environment& environment) const {
+  return std::make_unique<AlignedWindows>(environment, *this);
 }
 
 }  // namespace flowjit::operators

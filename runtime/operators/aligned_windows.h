@@ -4,15 +4,15 @@
 #include <cstdint>
 #include <vector>
 
-#include "runtime/operators/grid_stage.h"
+#include "runtime/operators/grid_windows.h"
 
 namespace flowjit::operators {
 
 // Tumble, hop and cumulate in general: state for each key and window.
-class AlignedWindows final : public GridStage {
+class AlignedWindows final : public GridWindows {
  public:
-  AlignedWindows(Environment& environment, size_t index, const AlignedSpec& spec)
-      : GridStage(environment, index, spec.entry), windows_(spec) {}
+  AlignedWindows(Environment& environment, const AlignedSpec& spec)
+      : GridWindows(environment, spec), fill_(spec.fill) {}
 
   bool aim_at_open(int64_t time) override {
     return windows_.grid.kind == WindowGrid::Kind::Tumble && aim_among(ahead_, time);
@@ -27,14 +27,15 @@ class AlignedWindows final : public GridStage {
   int64_t next_window_due() const override;
   void run_window_due(int64_t now) override;
   void count_usage(StageUsage& usage) const override;
-  void save_state(state::SnapshotWriter& writer) const override;
-  void restore_state(state::SnapshotReader& reader) override;
+  void save_state(snapshot::Writer& writer) const override;
+  void restore_state(const snapshot::Reader& reader) override;
 
-  int64_t closing_time(Bounds window) const { return window.end - 1 + entry_.lateness; }
+  int64_t closing_time(Bounds window) const { return window.end - 1 + entries_.lateness; }
   void fill(state::KeyTable& window);
   void close_first(Tables& tables);
+  void add_slice(const std::byte* key, int64_t start, const std::byte* totals);
 
-  const AlignedSpec& windows_;
+  std::optional<int64_t> fill_;
   Tables ahead_;   // The watermark has not reached their window_last.
   Tables behind_;  // It has, and they wait out their lateness.
   std::vector<Bounds> covering_;

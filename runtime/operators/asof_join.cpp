@@ -1,6 +1,7 @@
 #include "runtime/operators/asof_join.h"
 
 #include <algorithm>
+#include "runtime/operators/reorder.h"
 
 namespace flowjit::operators {
 namespace {
@@ -17,7 +18,7 @@ int64_t AsofJoin::delayed(int64_t time) const {
   Int128 distance = join_.least_distance;
   if (join_.least_units != 0) {
     const Int128 nanos =
-        Int128{join_.least_units} * environment_.cursor(join_.unit_source).epoch_nanos;
+        Int128{join_.least_units} * environment_.cursor<TimeCursor>(join_.unit_source).epoch_nanos;
     const Int128 tick = environment_.spec.zone.precision().to_nanos(1);
     distance = std::max(distance, (nanos + tick - 1) / tick);
   }
@@ -31,8 +32,8 @@ void AsofJoin::run_due(int64_t now) {
 
 // Another left row of this time may yet come, but it would go after this one.
 bool AsofJoin::is_past(int64_t time) const {
-  return (join_.left_is_ordered || time - 1 <= cursor_.sides[0]) &&
-         Int128{time} - join_.least_distance <= std::max(cursor_.sides[1], cursor_.greatest);
+  return (join_.left_is_ordered || time - 1 <= own().sides[0]) &&
+         Int128{time} - join_.least_distance <= std::max(own().sides[1], coming_);
 }
 
 int64_t AsofJoin::early_deadline(int64_t time) const {
@@ -42,7 +43,7 @@ int64_t AsofJoin::early_deadline(int64_t time) const {
 
 bool AsofJoin::prepare_answer(int64_t time) {
   if (!is_past(time)) return false;
-  // Only the first release's snapshots leave rows waiting that both sides are past.
+  // A join that did not answer early when it was saved may hold rows that both sides are past.
   if (waiting_[0].next_time() <= time) answer_early();
   admit_right_rows(time);
   cursor_.deadline = next_due();
@@ -55,11 +56,11 @@ void AsofJoin::answer_early() {
     give_left_row();
   }
   cursor_.deadline = next_due();
-  cursor_.early_deadline = early_deadline(waiting_[0].next_time());
+  own().early_deadline = early_deadline(waiting_[0].next_time());
 }
 
 void AsofJoin::give_left_row() {
-  waiting_[0].pop([&](std::byte* row, int64_t time) { run(Hook::Row, row, time); });
+  waiting_[0].pop([&](std::byte* row, int64_t time) { run(join_.waiting[0].release, row, time); });
 }
 
 // No left row before `now` is still to be given.
@@ -68,7 +69,8 @@ void AsofJoin::admit_right_rows(int64_t now) {
     oldest_useful_ = std::max(oldest_useful_, short_of_the_end(Int128{now} - *join_.tolerance));
   }
   while (next_ripe() <= now) {
-    waiting_[1].pop([&](std::byte* row, int64_t time) { run(Hook::RightRow, row, time); });
+    waiting_[1].pop(
+        [&](std::byte* row, int64_t time) { run(join_.waiting[1].release, row, time); });
     if (join_.tolerance) forget_old_keys();
   }
 }
@@ -108,23 +110,29 @@ void AsofJoin::count_usage(StageUsage& usage) const {
   usage.bytes += waiting_[0].index_bytes() + waiting_[1].index_bytes();
 }
 
-void AsofJoin::save_state(state::SnapshotWriter& writer) const {
-  for (const state::RowQueue& rows : waiting_) rows.save(writer);
-  latest_.layout().save_shape(writer);
-  writer.count(latest_.size());
-  latest_.for_each([&](state::Ref ref) { latest_.layout().save(latest_.at(ref), writer); });
+void AsofJoin::save_state(snapshot::Writer& writer) const {
+  save_sides(writer);
+  writer.part().numbers["coming watermark"] = {coming_};
+  save_queue("left rows", join_.waiting[0], waiting_[0], writer);
+  save_queue("right rows", join_.waiting[1], waiting_[1], writer);
+  writer.begin_section("entries", join_.latest);
+  writer.write(snapshot::Records::of(latest_, latest_.live()));
 }
 
-void AsofJoin::restore_state(state::SnapshotReader& reader) {
-  for (state::RowQueue& rows : waiting_) rows.load(reader);
-  latest_.layout().check_shape(reader);
-  for (size_t left = reader.count(); left > 0; --left) {
+void AsofJoin::restore_state(const snapshot::Reader& reader) {
+  restore_sides(reader);
+  coming_ = reader.watermark("coming watermark");
+  restore_queue("left rows", join_.waiting[0], waiting_[0], reader, meter_);
+  restore_queue("right rows", join_.waiting[1], waiting_[1], reader, meter_);
+  reader.read("entries", join_.latest, meter_, [&](const snapshot::Reader::Record& saved) {
     const state::Ref ref = latest_.create();
-    latest_.layout().load(latest_.at(ref), reader, meter_);
-    // The row's own time was not saved, but it is no later than this.
-    if (reader.lacks_added_fields) join_.latest_time.in(latest_.at(ref)) = cursor_.watermark;
+    saved.load(latest_.at(ref));
     latest_.link(ref);
-  }
+  });
+}
+
+std::unique_ptr<Operator> AsofSpec::start(Environment& environment) const {
+  return std::make_unique<AsofJoin>(environment, *this);
 }
 
 }  // namespace flowjit::operators

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/operators/stage.h"
+#include "runtime/operators/operator.h"
 #include "runtime/state/key_table.h"
 #include "runtime/state/row_queue.h"
 
@@ -12,12 +12,13 @@ namespace flowjit::operators {
 
 // Takes both sides in time order, right rows first among equals. A right row waits out the least
 // distance and then becomes its key's latest, and a left row looks that up.
-class AsofJoin final : public Stage {
+class AsofJoin final : public TwoSided<Holding, AsofCursor> {
  public:
-  AsofJoin(Environment& environment, size_t index, const AsofSpec& spec)
-      : Stage(environment, index),
+  AsofJoin(Environment& environment, const AsofSpec& spec)
+      : TwoSided(environment, spec),
         join_(spec),
-        waiting_{{{spec.rows[0], meter_}, {spec.rows[1], meter_}}},
+        waiting_{{{spec.waiting[0].row, spec.waiting[0].time, meter_},
+                  {spec.waiting[1].row, spec.waiting[1].time, meter_}}},
         latest_(spec.latest, meter_) {
     cursor_.table = &latest_;
   }
@@ -25,7 +26,7 @@ class AsofJoin final : public Stage {
   // These two return the row for the caller to fill.
   std::byte* hold(size_t side, int64_t time) {
     wake_by(side == 0 ? time : ripe_at(time));
-    if (side == 0) cursor_.early_deadline = std::min(cursor_.early_deadline, early_deadline(time));
+    if (side == 0) own().early_deadline = std::min(own().early_deadline, early_deadline(time));
     return waiting_[side].push(time);
   }
   std::byte* add_to_history(std::byte* entry, int64_t time);
@@ -35,10 +36,9 @@ class AsofJoin final : public Stage {
   bool prepare_answer(int64_t time);
   // Gives the left rows that both sides are past, although the stage's own watermark is not.
   void answer_early();
-  // The right side's coming watermark is kept, and saved, as the cursor's `greatest`.
   void look_ahead(int64_t watermark) {
-    cursor_.greatest = std::max(cursor_.greatest, watermark);
-    if (watermark >= cursor_.early_deadline) answer_early();
+    coming_ = std::max(coming_, watermark);
+    if (watermark >= own().early_deadline) answer_early();
   }
 
  private:
@@ -46,8 +46,8 @@ class AsofJoin final : public Stage {
   void run_due(int64_t now) override;
   void finish() override;
   void count_usage(StageUsage& usage) const override;
-  void save_state(state::SnapshotWriter& writer) const override;
-  void restore_state(state::SnapshotReader& reader) override;
+  void save_state(snapshot::Writer& writer) const override;
+  void restore_state(const snapshot::Reader& reader) override;
 
   // The earliest left time that a right row can meet.
   int64_t ripe_at(int64_t time) const {
@@ -66,6 +66,7 @@ class AsofJoin final : public Stage {
   const AsofSpec& join_;
   std::array<state::RowQueue, 2> waiting_;
   state::KeyTable latest_;
+  int64_t coming_ = kBeforeAll;  // The watermark that the right side's next row will bring.
 
   // Where there is a tolerance.
   int64_t oldest_useful_ = kBeforeAll;

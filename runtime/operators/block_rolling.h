@@ -1,40 +1,48 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
 #include <memory>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "runtime/operators/stage.h"
+#include "runtime/operators/operator.h"
 #include "runtime/state/frame_scan.h"
 
 namespace flowjit::operators {
 
 // `rolling N` without keys, straight on an input. Its totals are worked out a column at a time,
 // and the loop then only reads them.
-class BlockRolling final : public Stage {
+class BlockRolling final : public Holding {
  public:
-  BlockRolling(Environment& environment, size_t index, const BlockSpec& spec);
+  struct Mark {
+    int64_t arrivals = 0;
+    std::vector<std::unique_ptr<state::FrameScan>> scans;
+  };
+
+  BlockRolling(Environment& environment, const BlockSpec& spec);
 
   // Points the cursor at the totals of these rows.
   void take(const Batch& batch, size_t begin, size_t end);
 
-  size_t rows_held() const { return std::min(cursor_.arrivals, blocks_.size); }
+  size_t rows_held() const { return std::min(cursor_.arrivals, frame_.size); }
   // `rewind(mark())` undoes the rows taken in between.
-  std::string mark() const;
-  void rewind(std::string_view mark);
+  Mark mark() const;
+  void rewind(Mark mark) {
+    cursor_.arrivals = mark.arrivals;
+    scans_ = std::move(mark.scans);
+  }
 
  private:
-  void start_scans();
+  int64_t next_due() const override { return kAfterAll; }
+  void run_due(int64_t /*now*/) override {}
   void finish() override { scans_.clear(); }
   void count_usage(StageUsage& usage) const override;
-  void save_state(state::SnapshotWriter& writer) const override;
-  void restore_state(state::SnapshotReader& reader) override;
+  void save_state(snapshot::Writer& writer) const override;
+  void restore_state(const snapshot::Reader& reader) override;
+
+  void write_totals(std::byte* totals,
+                    const std::function<Int128(const state::FrameScan&)>& total_of) const;
 
   const BlockSpec& blocks_;
+  const FrameFields& frame_;
   std::vector<std::unique_ptr<state::FrameScan>> scans_;  // One for each series.
   std::vector<const void*> totals_;
 };

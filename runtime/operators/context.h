@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <array>
 #include "runtime/columns/batch.h"
 #include "runtime/columns/batch_builder.h"
 #include "runtime/state/record_pool.h"
@@ -10,40 +11,54 @@
 // The memory and the calls that generated code and the runtime share.
 namespace flowjit::operators {
 
-class Stage;
+class Operator;
 
-// What the loop needs of one stage at every row. Each kind of stage uses some of it.
+// What generated code needs of an operator at every row. A kind that needs more has its own.
 struct Cursor {
-  Stage* stage = nullptr;
+  Operator* self = nullptr;
   int64_t watermark = kBeforeAll;
-  int64_t deadline = kAfterAll;  // The stage has nothing to do before the watermark gets here.
-  int64_t sides[2] = {kBeforeAll, kBeforeAll};  // The watermarks of two inputs.
+  int64_t deadline = kAfterAll;  // It has nothing to do before the watermark gets here.
   int64_t arrivals = 0;
+  state::TableView* table = nullptr;  // The one that a row probes.
+};
 
-  // Of a stage that gives rows their time.
+struct TimeCursor : Cursor {
   int64_t greatest = kBeforeAll;
   int64_t epoch_nanos = 0;  // The unit of a numeric time, once a row has settled it.
   int64_t epoch_ticks = 0;  // The same, or 0 if it is less than a tick.
   int64_t hosted = 0;       // Whether the host moves the watermark.
+};
 
-  // Times in [from, from + width) belong to `table`, or to each of `tables` if windows overlap.
+// Times in [from, from + width) belong to `table`, or to each of `tables` if windows overlap.
+struct GridCursor : Cursor {
   int64_t from = 0;
   uint64_t width = 0;
-  state::TableView* table = nullptr;
   state::TableView* const* tables = nullptr;
   int64_t table_count = 0;
+};
 
-  // A join that answers early has nothing to give before one of its `sides` gets here.
+struct TwoSidedCursor : Cursor {
+  std::array<int64_t, 2> sides{kBeforeAll, kBeforeAll};  // Their watermarks.
+};
+
+struct JoinCursor : TwoSidedCursor {
+  std::array<state::TableView*, 2> rows{};
+};
+
+struct AsofCursor : TwoSidedCursor {
+  // It can answer no row early before one of its `sides` gets here.
   int64_t early_deadline = kBeforeAll;
+};
 
-  // The pools of a join's left and right rows.
-  state::TableView* rows[2] = {};
+struct BlockCursor : Cursor {
+  const void* const* totals = nullptr;  // For each accumulator, a total for each row.
+};
 
-  // Of a rolling stage that works in blocks: for each accumulator, a total for each row.
-  const void* const* totals = nullptr;
-
+struct SinkCursor : Cursor {
   BatchBuilder::Cursor output{};
 };
+
+inline constexpr size_t kCursorBytes = 72;
 
 // The start of an instance's memory. A Cursor for each stage follows it, and then a
 // BatchBuilder::Slot for each output column, so generated code finds them all at fixed offsets.
@@ -52,7 +67,7 @@ struct Context {
   int64_t clock = 0;
 };
 
-constexpr size_t cursor_offset(size_t stage) { return sizeof(Context) + stage * sizeof(Cursor); }
+constexpr size_t cursor_offset(size_t stage) { return sizeof(Context) + stage * kCursorBytes; }
 constexpr size_t slot_offset(size_t stages, size_t slot) {
   return cursor_offset(stages) + slot * sizeof(BatchBuilder::Slot);
 }
@@ -72,21 +87,21 @@ enum class LoopKind : uint8_t {
   Count,
 };
 
-// The generated functions that a stage calls. They share one signature; the comments name the
-// arguments that follow the context. A global window has no bounds, so for it `end` - 1 carries the
-// time that a firing would have.
-enum class Hook : uint8_t {
-  Watermark,   // (-, watermark): passes it downstream.
-  EventTimer,  // (window, start, end, now, parts)
-  ClockTimer,  // (window, start, end, now, parts)
-  Close,       // (window, start, end, now, count): AlignedWindows gives many, side by side.
-  Merge,       // (target, source): windows of a session stage, or the accumulators of slices.
-  Merged,      // (window, start, end, now): `on merge`.
-  Row,         // (row, time, rank): gives a row that was held.
-  RightRow,    // (row)
-  Count,
+// A generated function that an operator calls. It is set when the program is linked.
+template <typename... Arguments>
+struct Hook {
+  explicit operator bool() const { return call != nullptr; }
+
+  mutable void (*call)(Context*, Arguments...) = nullptr;
 };
-using HookFunction = void (*)(Context*, std::byte* record, int64_t, int64_t, int64_t, int64_t);
+
+using RecordHook = Hook<std::byte* /*record*/>;
+using MergeHook = Hook<std::byte* /*target*/, const std::byte* /*source*/>;
+using RowHook = Hook<std::byte* /*row*/, int64_t /*time*/>;
+// A global window has no bounds, so for it `end` - 1 carries the time that a firing would have.
+template <typename... More>
+using WindowHook =
+    Hook<std::byte* /*entry*/, int64_t /*start*/, int64_t /*end*/, int64_t /*now*/, More...>;
 
 // Whether a window has rows, in the order that merging keeps the greatest of.
 enum class Contents : uint8_t { Empty, Reported, Unreported };

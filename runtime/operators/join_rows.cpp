@@ -6,14 +6,28 @@ namespace flowjit::operators {
 
 using state::Ref;
 
-JoinRows::JoinRows(Environment& environment, size_t index, const JoinSpec& spec)
-    : Stage(environment, index),
+namespace {
+
+constexpr std::array kSideSections{"left rows", "right rows"};
+
+// A row is saved together with its key.
+struct KeyedRow {
+  KeyedRow(const JoinSpec& join, size_t side)
+      : layout(join.keys), row(layout.embed(join.sides[side].row)) {}
+
+  state::Layout layout;
+  uint32_t row;
+};
+
+}  // namespace
+
+JoinRows::JoinRows(Environment& environment, const JoinSpec& spec)
+    : TwoSided(environment, spec),
       join_(spec),
       keys_(spec.keys, meter_),
       rows_{{{spec.sides[0].row, meter_}, {spec.sides[1].row, meter_}}} {
   cursor_.table = &keys_;
-  cursor_.rows[0] = &rows_[0];
-  cursor_.rows[1] = &rows_[1];
+  own().rows = {&rows_[0], &rows_[1]};
 }
 
 std::byte* JoinRows::hold(size_t side, const std::byte* key, int64_t time) {
@@ -57,7 +71,7 @@ void JoinRows::remove(size_t side, Ref ref) {
 void JoinRows::give_if_unmatched(Ref ref) {
   std::byte* const row = rows_[0].at(ref);
   if (join_.matched.exists() && join_.matched.in<uint8_t>(row) == 0) {
-    run(Hook::Row, row, join_.sides[0].time.in(row));
+    run(join_.release_unmatched, row, join_.sides[0].time.in(row));
   }
 }
 
@@ -88,33 +102,46 @@ void JoinRows::count_usage(StageUsage& usage) const {
   }
 }
 
-void JoinRows::save_state(state::SnapshotWriter& writer) const {
-  join_.keys.save_shape(writer);
+void JoinRows::save_state(snapshot::Writer& writer) const {
+  save_sides(writer);
   for (size_t side = 0; side < 2; ++side) {
     const JoinSpec::Side& list = join_.sides[side];
-    list.row.save_shape(writer);
-    writer.count(rows_[side].size());
-    for (const Ref ref : rows_[side].live_in_order(list.serial)) {
-      join_.keys.save(keys_.at(list.key.in<Ref>(rows_[side].at(ref))), writer);
-      list.row.save(rows_[side].at(ref), writer);
-    }
+    const KeyedRow keyed(join_, side);
+    const state::Field serial = list.serial.moved_by(keyed.row);
+    const std::vector<Ref> refs = rows_[side].live_in_order(list.serial);
+    std::vector<std::byte> both(keyed.layout.size());
+    const auto at = [&](size_t index) {
+      const std::byte* const row = rows_[side].at(refs[index]);
+      std::copy_n(keys_.at(list.key.in<Ref>(row)), keyed.row, both.data());
+      std::copy_n(row, list.row.size(), both.data() + keyed.row);
+      return both.data();
+    };
+    writer.begin_section(kSideSections[side], keyed.layout);
+    writer.write({refs.size(), at, keyed.layout.keys(), &serial});
   }
 }
 
-void JoinRows::restore_state(state::SnapshotReader& reader) {
-  join_.keys.check_shape(reader);
-  state::RecordPool loaded(join_.keys, meter_);
+void JoinRows::restore_state(const snapshot::Reader& reader) {
+  restore_sides(reader);
   for (size_t side = 0; side < 2; ++side) {
-    join_.sides[side].row.check_shape(reader);
-    for (size_t left = reader.count(); left > 0; --left) {
-      std::byte* const key = loaded.at(loaded.create());
-      join_.keys.load(key, reader, meter_);
-      const Ref ref = rows_[side].create();
-      join_.sides[side].row.load(rows_[side].at(ref), reader, meter_);
-      append(side, keys_.find_or_insert(key), ref);
-      loaded.clear();
-    }
+    const JoinSpec::Side& list = join_.sides[side];
+    const KeyedRow keyed(join_, side);
+    state::RecordPool loaded(keyed.layout, meter_);
+    reader.read(
+        kSideSections[side], keyed.layout, meter_, [&](const snapshot::Reader::Record& saved) {
+          std::byte* const both = loaded.at(loaded.create());
+          saved.load(both);
+          const Ref ref = rows_[side].create();
+          std::swap_ranges(both + keyed.row, both + keyed.layout.size(), rows_[side].at(ref));
+          list.serial.in(rows_[side].at(ref)) = saved.ordinal;
+          append(side, keys_.find_or_insert(both), ref);
+          loaded.clear();
+        });
   }
+}
+
+std::unique_ptr<Operator> JoinSpec::start(Environment& environment) const {
+  return std::make_unique<JoinRows>(environment, *this);
 }
 
 }  // namespace flowjit::operators

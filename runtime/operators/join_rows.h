@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/operators/stage.h"
+#include "runtime/operators/operator.h"
 #include "runtime/state/due_queue.h"
 #include "runtime/state/key_table.h"
 
@@ -12,9 +12,9 @@ namespace flowjit::operators {
 
 // The rows that a join keeps: for each key and side a list in arrival order, which generated code
 // walks.
-class JoinRows final : public Stage {
+class JoinRows final : public TwoSided<Holding, JoinCursor> {
  public:
-  JoinRows(Environment& environment, size_t index, const JoinSpec& spec);
+  JoinRows(Environment& environment, const JoinSpec& spec);
 
   // Returns the row for the caller to fill.
   std::byte* hold(size_t side, const std::byte* key, int64_t time);
@@ -24,8 +24,8 @@ class JoinRows final : public Stage {
   void run_due(int64_t now) override;
   void finish() override;
   void count_usage(StageUsage& usage) const override;
-  void save_state(state::SnapshotWriter& writer) const override;
-  void restore_state(state::SnapshotReader& reader) override;
+  void save_state(snapshot::Writer& writer) const override;
+  void restore_state(const snapshot::Reader& reader) override;
 
   void append(size_t side, state::Ref key, state::Ref ref);
   void remove(size_t side, state::Ref ref);

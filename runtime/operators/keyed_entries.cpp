@@ -1,39 +1,41 @@
 #include "runtime/operators/keyed_entries.h"
 
 #include <algorithm>
+#include "runtime/state/ring.h"
 
 namespace flowjit::operators {
 
 using state::Ref;
 
-KeyedEntries::KeyedEntries(Environment& environment, size_t index, const KeyedSpec& spec)
-    : TriggeredStage(environment, index, spec.entry, /*is_global=*/true),
+KeyedEntries::KeyedEntries(Environment& environment, const KeyedSpec& spec)
+    : Triggered(environment, spec, environment.make_cursor(spec), /*is_global=*/true),
+      keyed_(spec),
       lifetime_(spec.lifetime),
-      table_(spec.entry.layout, meter_) {
+      table_(spec.entry, meter_) {
   cursor_.table = &table_;
 }
 
 void KeyedEntries::schedule(Ref ref) {
-  expiries_.push({expiry(ref), entry_.serial.in(table_.at(ref)), ref});
+  expiries_.push({expiry(ref), entries_.serial.in(table_.at(ref)), ref});
   wake_by(expiry(ref));
 }
 
 std::byte* KeyedEntries::insert(const std::byte* key, int64_t time) {
   const Ref ref = table_.insert(key);
   if (lifetime_) {
-    entry_.serial.in(table_.at(ref)) = ++last_serial_;
-    entry_.latest.in(table_.at(ref)) = time;
+    entries_.serial.in(table_.at(ref)) = ++last_serial_;
+    entries_.latest.in(table_.at(ref)) = time;
     schedule(ref);
   }
   return table_.at(ref);
 }
 
 void KeyedEntries::forget(std::byte* record, int64_t time) {
-  state::RecordPool spare(entry_.layout, meter_);
+  state::RecordPool spare(entries_.entry, meter_);
   std::byte* const fresh = spare.at(spare.create(record));
-  entry_.serial.in(fresh) = entry_.serial.in(record);
-  entry_.latest.in(fresh) = time;
-  std::swap_ranges(record, record + entry_.layout.size(), fresh);
+  entries_.serial.in(fresh) = entries_.serial.in(record);
+  entries_.latest.in(fresh) = time;
+  std::swap_ranges(record, record + entries_.entry.size(), fresh);
 }
 
 void KeyedEntries::run_window_due(int64_t now) {
@@ -47,7 +49,7 @@ void KeyedEntries::run_window_due(int64_t now) {
 }
 
 void KeyedEntries::finish() {
-  if (has(Hook::Close)) {
+  if (entries_.close) {
     const int64_t now = greatest_time();
     table_.for_each([&](Ref ref) { close({&table_, ref}, now); });
   }
@@ -61,21 +63,46 @@ void KeyedEntries::count_usage(StageUsage& usage) const {
   count_timers(usage);
 }
 
-void KeyedEntries::save_state(state::SnapshotWriter& writer) const {
-  entry_.layout.save_shape(writer);
-  writer.count(table_.size());
-  for (const Ref ref : table_.live_in_order(entry_.serial)) save_entry(table_, ref, writer);
+void KeyedEntries::save_state(snapshot::Writer& writer) const {
+  begin_entries(writer);
+  save_entries(table_, writer);
 }
 
-void KeyedEntries::restore_state(state::SnapshotReader& reader) {
-  entry_.layout.check_shape(reader);
-  for (size_t left = reader.count(); left > 0; --left) {
-    const Ref ref = load_entry(table_, reader);
-    table_.link(ref);
-    if (!lifetime_) continue;
-    last_serial_ = entry_.serial.in(table_.at(ref));
-    schedule(ref);
+void KeyedEntries::restore_state(const snapshot::Reader& reader) {
+  const snapshot::Section* const saved = reader.part.section("entries");
+  const bool has_frames = saved != nullptr && snapshot::find(saved->shape, "rows") != nullptr;
+  restore_entries(
+      reader, [&](Bounds /*window*/) -> state::KeyTable& { return table_; },
+      [&](Owner owner) {
+        std::byte* const record = table_.at(owner.ref);
+        table_.link(owner.ref);
+        if (keyed_.frame) restore_frame(record, has_frames);
+        if (!lifetime_) return;
+        // A key that had no `expire` counts as just seen.
+        int64_t& latest = entries_.latest.in(record);
+        if (latest == kBeforeAll) latest = std::max(greatest_time(), kBeforeAll + 1);
+        last_serial_ = entries_.serial.in(record);
+        schedule(owner.ref);
+      });
+}
+
+void KeyedEntries::restore_frame(std::byte* record, bool is_saved) {
+  const FrameFields& frame = *keyed_.frame;
+  auto& ring = frame.ring.in<state::Ring>(record);
+  // A stage that had only `previous` kept no rows, so the frame is filled with unknown ones.
+  while (!is_saved && ring.tail < (frame.is_span ? 1 : frame.size)) {
+    std::byte* const item = ring.push(*frame.ring.items, meter_);
+    if (frame.time.exists()) frame.time.in(item) = greatest_time();
+    for (const state::Field& gap : entries_.gaps) gap.in<uint8_t>(item + frame.item_totals) = 1;
   }
+  const int64_t split = frame.split.in(record);
+  const int64_t admitted = frame.admitted.exists() ? frame.admitted.in(record) : ring.tail;
+  snapshot::expect(ring.head <= split && split <= admitted && admitted <= ring.tail);
+  if (split == admitted) close_gaps(record + entries_.totals);
+}
+
+std::unique_ptr<Operator> KeyedSpec::start(Environment& environment) const {
+  return std::make_unique<KeyedEntries>(environment, *this);
 }
 
 }  // namespace flowjit::operators

@@ -3,16 +3,16 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/operators/triggered_stage.h"
+#include "runtime/operators/triggered.h"
 #include "runtime/state/due_queue.h"
 
 namespace flowjit::operators {
 
 // One entry for each key, until it expires or the input ends. Generated code moves `latest` on
 // without touching the expiry timer: one that comes too early is set again.
-class KeyedEntries final : public TriggeredStage {
+class KeyedEntries final : public Triggered {
  public:
-  KeyedEntries(Environment& environment, size_t index, const KeyedSpec& spec);
+  KeyedEntries(Environment& environment, const KeyedSpec& spec);
 
   std::byte* insert(const std::byte* key, int64_t time);
   // Makes the entry as it was when inserted, for a row at `time`.
@@ -24,12 +24,16 @@ class KeyedEntries final : public TriggeredStage {
   void run_window_due(int64_t now) override;
   void finish() override;
   void count_usage(StageUsage& usage) const override;
-  void save_state(state::SnapshotWriter& writer) const override;
-  void restore_state(state::SnapshotReader& reader) override;
+  void save_state(snapshot::Writer& writer) const override;
+  void restore_state(const snapshot::Reader& reader) override;
 
-  int64_t expiry(state::Ref ref) const { return entry_.latest.in(table_.at(ref)) + *lifetime_ - 1; }
+  int64_t expiry(state::Ref ref) const {
+    return entries_.latest.in(table_.at(ref)) + *lifetime_ - 1;
+  }
   void schedule(state::Ref ref);
+  void restore_frame(std::byte* record, bool is_saved);
 
+  const KeyedSpec& keyed_;
   std::optional<int64_t> lifetime_;
   state::KeyTable table_;
   state::DueQueue expiries_;

@@ -15,7 +15,9 @@ constexpr Bounds kWholeInput{kAfterAll, kBeforeAll};
 }  // namespace
 
 Bounds Ranking::window_of(const std::byte* row) const {
-  return ranking_.end.exists() ? Bounds{ranking_.end.in(row), ranking_.start.in(row)} : kWholeInput;
+  return ranking_.window_end.exists()
+             ? Bounds{ranking_.window_end.in(row), ranking_.window_start.in(row)}
+             : kWholeInput;
 }
 
 const std::string& Ranking::identity(const std::vector<state::Field>& keys, const std::byte* row) {
@@ -125,7 +127,7 @@ void Ranking::give(Group& group, int64_t time) {
     const bool is_tie =
         ranking_.with_ties && index > 0 && order(group.rows[index - 1], group.rows[index]) == 0;
     if (!is_tie) rank = static_cast<int64_t>(index) + 1;
-    run(Hook::Row, rows_.at(group.rows[index]), time, rank);
+    run(ranking_.release, rows_.at(group.rows[index]), time, rank);
   }
   for (const Ref ref : group.rows) rows_.free(ref);
 }
@@ -139,7 +141,8 @@ void Ranking::give_first(int64_t time) {
 }
 
 int64_t Ranking::next_due() const {
-  return windows_.empty() || !ranking_.end.exists() ? kAfterAll : windows_.begin()->first.end - 1;
+  return windows_.empty() || !ranking_.window_end.exists() ? kAfterAll
+                                                           : windows_.begin()->first.end - 1;
 }
 
 void Ranking::finish() {
@@ -150,26 +153,31 @@ void Ranking::finish() {
 void Ranking::count_usage(StageUsage& usage) const {
   constexpr size_t kNodeBytes = 128;
   usage.keys = rows_.size();
-  usage.timers = ranking_.end.exists() ? windows_.size() : 0;
+  usage.timers = ranking_.window_end.exists() ? windows_.size() : 0;
   usage.bytes += rows_.size() * sizeof(Ref) + firings_.size() * kNodeBytes;
   for (const auto& [window, groups] : windows_) usage.bytes += groups.size() * kNodeBytes;
 }
 
-void Ranking::save_state(state::SnapshotWriter& writer) const {
+void Ranking::save_state(snapshot::Writer& writer) const {
   std::vector<Ref> refs = rows_.live_in_order(ranking_.serial);
   std::erase_if(refs, [&](Ref ref) { return is_replaced(ref); });
-  ranking_.row.save_shape(writer);
-  writer.count(refs.size());
-  for (const Ref ref : refs) ranking_.row.save(rows_.at(ref), writer);
+  snapshot::Records records = snapshot::Records::of(rows_, refs, &ranking_.serial);
+  records.keys = ranking_.group_keys;
+  writer.begin_section("rows", ranking_.row);
+  writer.write(records);
 }
 
-void Ranking::restore_state(state::SnapshotReader& reader) {
-  ranking_.row.check_shape(reader);
-  for (size_t left = reader.count(); left > 0; --left) {
+void Ranking::restore_state(const snapshot::Reader& reader) {
+  reader.read("rows", ranking_.row, meter_, [&](const snapshot::Reader::Record& saved) {
     std::byte* const row = rows_.at(rows_.create());
-    ranking_.row.load(row, reader, meter_);
+    saved.load(row);
+    ranking_.serial.in(row) = saved.ordinal;
     add(row);
-  }
+  });
+}
+
+std::unique_ptr<Operator> RankingSpec::start(Environment& environment) const {
+  return std::make_unique<Ranking>(environment, *this);
 }
 
 }  // namespace flowjit::operators

@@ -7,15 +7,17 @@
 #include <unordered_map>
 #include <vector>
 
-#include "runtime/operators/stage.h"
+#include "runtime/operators/operator.h"
 
 namespace flowjit::operators {
 
 // Sort and top. Unless a later firing can replace it, a row that cannot make the cut is let go.
-class Ranking final : public Stage {
+class Ranking final : public Holding {
  public:
-  Ranking(Environment& environment, size_t index, const RankingSpec& spec)
-      : Stage(environment, index), ranking_(spec), rows_(spec.row, meter_) {}
+  Ranking(Environment& environment, const RankingSpec& spec)
+      : Holding(environment, spec, environment.make_cursor(spec)),
+        ranking_(spec),
+        rows_(spec.row, meter_) {}
 
   // Generated code fills the new row between these two.
   std::byte* create_row();
@@ -38,8 +40,8 @@ class Ranking final : public Stage {
   void run_due(int64_t now) override { give_first(now); }
   void finish() override;
   void count_usage(StageUsage& usage) const override;
-  void save_state(state::SnapshotWriter& writer) const override;
-  void restore_state(state::SnapshotReader& reader) override;
+  void save_state(snapshot::Writer& writer) const override;
+  void restore_state(const snapshot::Reader& reader) override;
 
   Bounds window_of(const std::byte* row) const;
   const std::string& identity(const std::vector<state::Field>& keys, const std::byte* row);

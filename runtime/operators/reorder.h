@@ -3,16 +3,23 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/operators/stage.h"
+#include "runtime/operators/operator.h"
 #include "runtime/state/row_queue.h"
 
 namespace flowjit::operators {
 
+void save_queue(const char* section, const QueuedRows& spec, const state::RowQueue& queue,
+                snapshot::Writer& writer);
+void restore_queue(const char* section, const QueuedRows& spec, state::RowQueue& queue,
+                   const snapshot::Reader& reader, state::Meter& meter);
+
 // Holds each row until the watermark reaches its time - 1.
-class Reorder final : public Stage {
+class Reorder final : public Holding {
  public:
-  Reorder(Environment& environment, size_t index, const ReorderSpec& spec)
-      : Stage(environment, index), rows_(spec.row, meter_) {}
+  Reorder(Environment& environment, const ReorderSpec& spec)
+      : Holding(environment, spec, environment.make_cursor(spec)),
+        waiting_(spec.waiting),
+        rows_(waiting_.row, waiting_.time, meter_) {}
 
   std::byte* hold(int64_t time) {
     wake_by(time - 1);
@@ -25,7 +32,7 @@ class Reorder final : public Stage {
   }
   void run_due(int64_t /*now*/) override {
     while (rows_.size() != 0 && rows_.next_time() - 1 <= cursor_.watermark) {
-      rows_.pop([&](std::byte* row, int64_t time) { run(Hook::Row, row, time); });
+      rows_.pop([&](std::byte* row, int64_t time) { run(waiting_.release, row, time); });
     }
   }
   void finish() override { rows_.shrink(); }
@@ -33,9 +40,14 @@ class Reorder final : public Stage {
     usage.keys = rows_.size();
     usage.bytes += rows_.index_bytes();
   }
-  void save_state(state::SnapshotWriter& writer) const override { rows_.save(writer); }
-  void restore_state(state::SnapshotReader& reader) override { rows_.load(reader); }
+  void save_state(snapshot::Writer& writer) const override {
+    save_queue("rows", waiting_, rows_, writer);
+  }
+  void restore_state(const snapshot::Reader& reader) override {
+    restore_queue("rows", waiting_, rows_, reader, meter_);
+  }
 
+  const QueuedRows& waiting_;
   state::RowQueue rows_;
 };
 

@@ -4,21 +4,21 @@ namespace flowjit::operators {
 
 using state::Ref;
 
-SessionWindows::SessionWindows(Environment& environment, size_t index, const SessionSpec& spec)
-    : TriggeredStage(environment, index, spec.entry, /*is_global=*/false),
+SessionWindows::SessionWindows(Environment& environment, const SessionSpec& spec)
+    : Triggered(environment, spec, environment.make_cursor(spec), /*is_global=*/false),
       sessions_(spec),
-      table_(spec.entry.layout, meter_),
+      table_(spec.entry, meter_),
       busy_(spec.gap) {
   cursor_.table = &table_;
 }
 
 Bounds SessionWindows::bounds(Ref ref) const {
-  return {sessions_.end.in(table_.at(ref)), sessions_.start.in(table_.at(ref))};
+  return {sessions_.window_end.in(table_.at(ref)), sessions_.window_start.in(table_.at(ref))};
 }
 
 void SessionWindows::set_bounds(Ref ref, Bounds window) {
-  sessions_.start.in(table_.at(ref)) = window.start;
-  sessions_.end.in(table_.at(ref)) = window.end;
+  sessions_.window_start.in(table_.at(ref)) = window.start;
+  sessions_.window_end.in(table_.at(ref)) = window.end;
 }
 
 std::pair<int64_t, int64_t> SessionWindows::older_key(Ref ref) const {
@@ -27,19 +27,19 @@ std::pair<int64_t, int64_t> SessionWindows::older_key(Ref ref) const {
 
 int64_t SessionWindows::next_stop(Ref ref) const {
   const int64_t last = bounds(ref).end - 1;
-  return last > reached() ? last : last + entry_.lateness;
+  return last > reached() ? last : last + entries_.lateness;
 }
 
 void SessionWindows::schedule(Ref ref, int64_t time) {
   sessions_.scheduled.in(table_.at(ref)) = time;
-  due_.push({time, entry_.serial.in(table_.at(ref)), ref});
+  due_.push({time, entries_.serial.in(table_.at(ref)), ref});
   wake_by(time);
 }
 
 void SessionWindows::postpone(Ref ref, int64_t time) {
   // A short queue is cheaper than sweeping.
   constexpr size_t kFewSessions = 16;
-  if (table_.size() > kFewSessions && busy_.add({time, entry_.serial.in(table_.at(ref)), ref})) {
+  if (table_.size() > kFewSessions && busy_.add({time, entries_.serial.in(table_.at(ref)), ref})) {
     sessions_.scheduled.in(table_.at(ref)) = time;
   } else {
     schedule(ref, time);
@@ -48,11 +48,11 @@ void SessionWindows::postpone(Ref ref, int64_t time) {
 
 bool SessionWindows::is_current(const state::DueQueue::Item& item) const {
   const std::byte* const record = table_.at(item.ref);
-  return entry_.serial.in(record) == item.serial && sessions_.scheduled.in(record) == item.time;
+  return entries_.serial.in(record) == item.serial && sessions_.scheduled.in(record) == item.time;
 }
 
 void SessionWindows::sweep() {
-  const std::byte* const ends = table_.records + sessions_.end.offset;
+  const std::byte* const ends = table_.records + sessions_.window_end.offset;
   busy_.sweep([ends](Ref ref) { return reinterpret_cast<const int64_t*>(ends)[ref] - 1; },
               [&](const state::DueQueue::Item& item, int64_t time) {
                 if (is_current(item)) schedule(item.ref, time);
@@ -77,7 +77,7 @@ void SessionWindows::find_overlaps(Ref newest, Bounds window) {
 void SessionWindows::add(Ref ref, Ref newest) {
   std::byte* const record = table_.at(ref);
   if (newest == 0) {
-    sessions_.chain.in(record) = entry_.serial.in(record);
+    sessions_.chain.in(record) = entries_.serial.in(record);
     table_.link(ref);
   } else {
     sessions_.chain.in(record) = older_key(newest).first;
@@ -100,7 +100,7 @@ Ref SessionWindows::merge_overlaps(Ref newest, Bounds window) {
     if (*part != newest) older_.erase(older_key(*part));
     cancel_timers({&table_, *part});
     if (*part == target) continue;
-    merge(table_.at(target), table_.at(*part));
+    run(sessions_.merge, table_.at(target), table_.at(*part));
     table_.free(*part);
   }
   set_bounds(target, merged);
@@ -108,7 +108,7 @@ Ref SessionWindows::merge_overlaps(Ref newest, Bounds window) {
   if (next_stop(target) < sessions_.scheduled.in(table_.at(target))) {
     schedule(target, next_stop(target));
   }
-  run(Hook::Merged, table_.at(target), merged.start, merged.end, window.start);
+  run(sessions_.on_merge, table_.at(target), merged.start, merged.end, window.start);
   return target;
 }
 
@@ -116,9 +116,9 @@ std::byte* SessionWindows::place(const std::byte* key, Bounds window) {
   const Ref newest = table_.find(key);
   find_overlaps(newest, window);
   if (!overlaps_.empty()) return table_.at(merge_overlaps(newest, window));
-  if (window.end - 1 + entry_.lateness <= cursor_.watermark) return nullptr;
+  if (window.end - 1 + entries_.lateness <= cursor_.watermark) return nullptr;
   const Ref ref = table_.create(key);
-  entry_.serial.in(table_.at(ref)) = ++last_serial_;
+  entries_.serial.in(table_.at(ref)) = ++last_serial_;
   set_bounds(ref, window);
   add(ref, newest);
   return table_.at(ref);
@@ -137,9 +137,9 @@ void SessionWindows::run_window_due(int64_t now) {
     postpone(ref, last);
     return;
   }
-  if (now < last + entry_.lateness) {
+  if (now < last + entries_.lateness) {
     if (now == last) reach_last({&table_, ref});
-    schedule(ref, last + entry_.lateness);
+    schedule(ref, last + entries_.lateness);
     return;
   }
   close({&table_, ref}, now);
@@ -158,19 +158,22 @@ void SessionWindows::count_usage(StageUsage& usage) const {
   count_timers(usage);
 }
 
-void SessionWindows::save_state(state::SnapshotWriter& writer) const {
-  entry_.layout.save_shape(writer);
-  writer.count(table_.size());
-  for (const Ref ref : table_.live_in_order(entry_.serial)) save_entry(table_, ref, writer);
+void SessionWindows::save_state(snapshot::Writer& writer) const {
+  begin_entries(writer);
+  save_entries(table_, writer);
 }
 
-void SessionWindows::restore_state(state::SnapshotReader& reader) {
-  entry_.layout.check_shape(reader);
-  for (size_t left = reader.count(); left > 0; --left) {
-    const Ref ref = load_entry(table_, reader);
-    last_serial_ = entry_.serial.in(table_.at(ref));
-    add(ref, table_.find(table_.at(ref)));
-  }
+void SessionWindows::restore_state(const snapshot::Reader& reader) {
+  restore_entries(
+      reader, [&](Bounds /*window*/) -> state::KeyTable& { return table_; },
+      [&](Owner owner) {
+        last_serial_ = entries_.serial.in(table_.at(owner.ref));
+        add(owner.ref, table_.find(table_.at(owner.ref)));
+      });
+}
+
+std::unique_ptr<Operator> SessionSpec::start(Environment& environment) const {
+  return std::make_unique<SessionWindows>(environment, *this);
 }
 
 }  // namespace flowjit::operators

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/operators/triggered_stage.h"
+#include "runtime/operators/triggered.h"
 #include "runtime/state/due_queue.h"
 #include "runtime/state/watchlist.h"
 
@@ -14,9 +14,9 @@ namespace flowjit::operators {
 
 // The table's index names each key's newest session, which generated code extends in place. It does
 // not move the session's timer: one that comes too early is set again.
-class SessionWindows final : public TriggeredStage {
+class SessionWindows final : public Triggered {
  public:
-  SessionWindows(Environment& environment, size_t index, const SessionSpec& spec);
+  SessionWindows(Environment& environment, const SessionSpec& spec);
 
   // Opens `window` for the key, merged with those it overlaps. Null if the row is late.
   std::byte* place(const std::byte* key, Bounds window);
@@ -30,8 +30,8 @@ class SessionWindows final : public TriggeredStage {
   void run_window_due(int64_t now) override;
   void finish() override { table_.shrink(); }
   void count_usage(StageUsage& usage) const override;
-  void save_state(state::SnapshotWriter& writer) const override;
-  void restore_state(state::SnapshotReader& reader) override;
+  void save_state(snapshot::Writer& writer) const override;
+  void restore_state(const snapshot::Reader& reader) override;
 
   Bounds bounds(state::Ref ref) const;
   void set_bounds(state::Ref ref, Bounds window);

@@ -1,48 +1,109 @@
 #pragma once
 
 #include <array>
-#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
-#include <type_traits>
-#include <variant>
 #include <vector>
 
 #include "runtime/engine.h"
 #include "runtime/operators/context.h"
 #include "runtime/operators/window_grid.h"
+#include "runtime/snapshot/heading.h"
 #include "runtime/state/frame_scan.h"
 #include "runtime/state/layout.h"
 
-// What the compiler tells the runtime about each stage's state. A field that a stage does not need
-// does not exist.
+// What the compiler tells the runtime about each operator. A field that one does not need does not
+// exist. Each kind's `start` is beside its class.
 namespace flowjit::operators {
 
-// One key's window, history or mark.
-struct Entry {
-  state::Layout layout;
-  state::Field serial;    // Numbers the entries from 1, where their order can change.
-  state::Field latest;    // The greatest row time, for `expire` and `fill`.
-  state::Field contents;  // A Contents.
-  state::Field at_last;   // The trigger's parts that have a timer at window_last.
+struct Environment;
+
+struct OperatorSpec {
+  // An input whose watermark it goes by, and how far behind that input's own it is passed on.
+  struct Feed {
+    size_t stage;
+    std::optional<int64_t> holdback;  // Nothing if only the end of input is passed on.
+  };
+
+  virtual ~OperatorSpec() = default;
+  virtual std::unique_ptr<Operator> start(Environment& environment) const;
+  // Whether it has state beyond its cursor.
+  virtual bool holds_records() const { return false; }
+
+  StageId id = 0;
+  size_t index = 0;  // Like the numbers below, into MachineSpec::stages.
+  std::vector<Feed> feeds;
+  std::vector<size_t> readers;
+  std::vector<size_t> time_sources;  // Those that gave its rows their time.
+  bool has_event_time = false;
+  std::optional<snapshot::Heading> heading;  // Without one, it is not saved.
+};
+
+struct HoldingSpec : OperatorSpec {
+  bool holds_records() const final { return true; }
+};
+
+// Sources and time stages.
+struct TimeSpec : OperatorSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  Hook<int64_t> pass_watermark;
+};
+
+struct UnionSpec : OperatorSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+};
+
+struct LimitSpec : OperatorSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  int64_t count = 0;
+};
+
+struct SinkSpec : OperatorSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  size_t output = 0;
+  size_t first_slot = 0;
+};
+
+// A key's recent rows, for rolling and for a sliding count. They are two stacks in one ring: rows
+// before `split` each have the total from there to the split, and the rest have their own, and are
+// totalled in the entry. So nothing is ever subtracted.
+struct FrameFields {
+  state::Field ring;
+  state::Field split;
+  state::Field admitted;  // Rows from here on are not yet in the frame, if it is open on the right.
+  state::Field time;      // In an item.
+  uint32_t item_totals = 0;
+  int64_t size = 0;  // In rows, or in ticks if it `is_span`.
+  bool is_span = false;
+};
+
+// An operator with an entry for each key's window, frame or mark.
+struct EntrySpec : HoldingSpec {
+  state::Layout entry;
+  state::Field serial;             // Numbers the entries from 1, where their order can change.
+  state::Field latest;             // The greatest row time, for `expire` and `fill`.
+  state::Field contents;           // A Contents.
+  state::Field at_last;            // The trigger's parts that have a timer at window_last.
+  uint32_t totals = 0;             // Where the totals that can merge lie.
+  std::vector<state::Field> gaps;  // Among those totals.
   int64_t lateness = 0;
-  bool has_timers = false;  // Other than at window_last.
+  int64_t last_tick_parts = 0;  // Those whose timers end a period, as window_last does.
+  bool has_timers = false;      // Other than at window_last.
+
+  WindowHook<int64_t /*parts*/> on_event_time;
+  WindowHook<int64_t /*parts*/> on_processing_time;
+  WindowHook<int64_t /*entries, side by side*/> close;
+  RecordHook rebuild;  // Works out, from a restored entry's rows, the totals that it lacks.
 };
 
-// A table of entries for each window.
-struct AlignedSpec {
-  Entry entry;
-  WindowGrid grid;
-  std::optional<int64_t> fill;
-};
-
-// A table of accumulators for each slice, and for each key a queue of its slices.
-struct SlicedSpec {
-  Entry entry;  // A window's entry exists only while it closes.
-  uint32_t entry_totals = 0;
-  WindowGrid grid;
+// Overlapping windows as slices: a table of totals for each slice that is still open, and for each
+// key a queue of its earlier slices.
+struct SliceFields {
   state::Layout totals;
-
   state::Layout slice;
   uint32_t slice_totals = 0;
 
@@ -55,43 +116,82 @@ struct SlicedSpec {
   uint32_t item_suffix = 0;
 };
 
-struct SessionSpec {
-  Entry entry;
-  state::Field start;
-  state::Field end;
+// Either form of overlapping windows can restore what the other has saved.
+struct GridSpec : EntrySpec {
+  WindowGrid grid;
+  SliceFields slices;
+  MergeHook merge_totals;
+};
+
+// A table of entries for each window.
+struct AlignedSpec : GridSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  std::optional<int64_t> fill;
+};
+
+// A window's entry exists only while it closes.
+struct SlicedSpec : GridSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+};
+
+struct SessionSpec : EntrySpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  state::Field window_start;
+  state::Field window_end;
   state::Field chain;  // The same for all open sessions of a key.
   state::Field scheduled;
   int64_t gap = 0;  // Or 0 if it differs from row to row.
+  MergeHook merge;
+  WindowHook<> on_merge;
 };
 
 // One entry for each key: global windows, rolling and distinct.
-struct KeyedSpec {
-  Entry entry;
+struct KeyedSpec : EntrySpec {
+  std::unique_ptr<Operator> start(Environment& environment) const override;
+
   std::optional<int64_t> lifetime;  // From `latest`.
+  std::optional<FrameFields> frame;
 };
 
-// A rolling frame of rows over an input's own columns.
-struct BlockSpec {
+// A rolling frame of rows over an input's own columns. It is saved as the entry would be.
+struct BlockSpec : KeyedSpec {
   using Scan = state::FrameScan::Kind;
   struct Series {
     Scan scan = Scan::Count;
     std::optional<size_t> column;  // In the input. Without one, rows are counted.
+    state::Field total;
+    size_t count = 0;  // The series that counts its values.
   };
 
-  int64_t size = 0;
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
   std::vector<Series> series;  // One for each accumulator.
 };
 
-struct ReorderSpec {
+// Rows that wait to be taken in time order.
+struct QueuedRows {
   state::Layout row;
+  state::Field time;
+  std::vector<state::Field> keys;
+  RowHook release;
+};
+
+struct ReorderSpec : HoldingSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  QueuedRows waiting;
 };
 
 // Sort and top.
-struct RankingSpec {
+struct RankingSpec : HoldingSpec {
   struct Order {
     state::Field field;
     bool descending = false;
   };
+
+  std::unique_ptr<Operator> start(Environment& environment) const final;
 
   state::Layout row;
   state::Field serial;
@@ -100,10 +200,11 @@ struct RankingSpec {
   std::vector<Order> order;
   int64_t count = kAfterAll;
   bool with_ties = false;
+  Hook<std::byte* /*row*/, int64_t /*time*/, int64_t /*rank*/> release;
 
   // Of the window that gave the rows.
-  state::Field start;
-  state::Field end;
+  state::Field window_start;
+  state::Field window_end;
   bool replaces = false;  // Whether a key's later firing can take an earlier one's place.
   bool merges = false;
   std::vector<state::Field> firing_keys;
@@ -111,10 +212,11 @@ struct RankingSpec {
 };
 
 // Each side's rows, in a list for each key.
-struct JoinSpec {
+struct JoinSpec : HoldingSpec {
   struct Side {
     state::Field first;  // In the key's entry.
     state::Field last;
+
     state::Layout row;
     state::Field time;
     state::Field serial;
@@ -124,13 +226,18 @@ struct JoinSpec {
     std::optional<int64_t> lifetime;  // From its time.
   };
 
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
   state::Layout keys;
   std::array<Side, 2> sides;
   state::Field matched;  // In a left row, if unmatched ones are given.
+  RowHook release_unmatched;
 };
 
-struct AsofSpec {
-  std::array<state::Layout, 2> rows;
+struct AsofSpec : HoldingSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  std::array<QueuedRows, 2> waiting;
   state::Layout latest;  // The key, and its latest right row or else its `history`.
   state::Field latest_time;
   state::Field history;  // A ring in time order, if earlier rows are tried too.
@@ -146,46 +253,13 @@ struct AsofSpec {
   bool left_is_ordered = false;
 };
 
-// Sources and time stages.
-struct TimeSpec {};
-
-struct UnionSpec {};
-
-struct LimitSpec {
-  int64_t count = 0;
-};
-
-struct SinkSpec {
-  size_t output = 0;
-  size_t first_slot = 0;
-};
-
-struct StageSpec {
-  StageId id = 0;
-  Span span;
-  std::variant<std::monostate, TimeSpec, UnionSpec, LimitSpec, SinkSpec, AlignedSpec, SlicedSpec,
-               SessionSpec, KeyedSpec, BlockSpec, ReorderSpec, RankingSpec, JoinSpec, AsofSpec>
-      state;
-  // These two hold indexes of stages.
-  std::vector<size_t> time_sources;  // Those that gave its rows their time.
-  std::vector<size_t> readers;
-  bool has_event_time = false;
-  std::array<HookFunction, static_cast<size_t>(Hook::Count)> hooks{};
-};
-
-// Whether the stage has state beyond its cursor.
-inline bool holds_records(const StageSpec& stage) {
-  return std::visit(
-      []<typename Spec>(const Spec&) { return !std::is_trivially_destructible_v<Spec>; },
-      stage.state);
-}
-
 struct InputSpec {
   std::vector<size_t> used_columns;
   // These hold indexes of stages.
   size_t source = 0;
   std::vector<size_t> prefetched;
   std::optional<size_t> blocks;
+  std::optional<size_t> quiet_time;  // Its watermark is passed on only when needed.
   // The loop gives this sink at most one row for each of its own, and leaves making room to others.
   std::optional<size_t> straight_sink;
 };
@@ -199,8 +273,9 @@ struct SplitSpec {
 
 struct MachineSpec {
   Zone zone;
-  std::vector<StageSpec> stages;
+  std::vector<const OperatorSpec*> stages;
   std::vector<InputSpec> inputs;
+  std::vector<std::string> input_names;
   std::vector<size_t> sinks;  // The index of each output's stage.
   size_t output_slots = 0;
   std::optional<SplitSpec> split;

@@ -9,10 +9,10 @@
 #include <limits>
 #include <stdexcept>
 
+#include "base/downcast.h"
 #include "runtime/scalars/decimal.h"
 #include "runtime/state/distinct_values.h"
 #include "runtime/state/erasable_heap.h"
-#include "runtime/state/snapshot_bytes.h"
 
 namespace flowjit::state {
 namespace {
@@ -44,21 +44,14 @@ class Numbers : public ValueCollection {
   using ValueCollection::ValueCollection;
 
   void absorb(Collection& other) override {
-    for (const double value : static_cast<Numbers&>(other).values()) add(Datum::of_float(value), 0);
+    other.for_each([&](const std::byte* item) { add(spec_.value.read(item), 0); });
   }
-  void save(SnapshotWriter& writer) const override {
-    const std::vector<double> all = values();
-    writer.count(all.size());
-    for (const double value : all) writer.word(std::bit_cast<int64_t>(value));
-  }
-  void load(SnapshotReader& reader) override {
-    for (size_t left = reader.count(); left > 0; --left) {
-      add(Datum::of_float(std::bit_cast<double>(reader.word())), 0);
-    }
-  }
+  void adopt(std::byte* item) override { add(spec_.value.read(item), 0); }
 
  protected:
-  virtual std::vector<double> values() const = 0;
+  static void visit_each(std::span<const double> values, const Visit& visit) {
+    for (const double& value : values) visit(reinterpret_cast<const std::byte*>(&value));
+  }
   // Adding zero turns -0.0 into 0.0, so that the order of equal values cannot show.
   static double plain(const Datum& value) { return value.real + 0.0; }
 };
@@ -88,9 +81,10 @@ class Sample final : public Numbers {
         rank.between(*low, *std::min_element(low + 1, values_.end()), spec_.scale));
   }
 
- private:
-  std::vector<double> values() const override { return values_; }
+  size_t size() const override { return values_.size(); }
+  void for_each(const Visit& visit) const override { visit_each(values_, visit); }
 
+ private:
   std::vector<double> values_;
 };
 
@@ -130,16 +124,16 @@ class RankedSample final : public Numbers {
                                             : rank.between(low_.top(), high_.top(), spec_.scale));
   }
 
+  size_t size() const override { return nans_ + low_.size() + high_.size(); }
+  void for_each(const Visit& visit) const override {
+    visit_each(std::vector(nans_, kNaN), visit);
+    visit_each(low_.sorted(), visit);
+    visit_each(high_.sorted(), visit);
+  }
+
  private:
   bool is_low(double value) const { return low_.size() != 0 && value <= low_.top(); }
   void reweigh() { weigh(sizeof *this + low_.bytes() + high_.bytes()); }
-  std::vector<double> values() const override {
-    std::vector<double> all(nans_, kNaN);
-    std::ranges::reverse_copy(low_.sorted(), std::back_inserter(all));
-    std::ranges::copy(high_.sorted(), std::back_inserter(all));
-    return all;
-  }
-
   // No low value is above a high one. Reading the result moves the cut to the quantile.
   ErasableHeap<std::less<>> low_;
   ErasableHeap<std::greater<>> high_;
@@ -176,26 +170,23 @@ class Texts final : public ValueCollection {
     return Datum::of_text({joined, size});
   }
   void absorb(Collection& other) override {
-    auto& rest = static_cast<Texts&>(other);
+    auto& rest = downcast<Texts>(other);
     const auto own = static_cast<ptrdiff_t>(texts_.size());
     std::ranges::move(rest.texts_, std::back_inserter(texts_));
     std::inplace_merge(texts_.begin(), texts_.begin() + own, texts_.end());
     text_bytes_ += rest.text_bytes_;
     reweigh();
   }
-  void save(SnapshotWriter& writer) const override {
-    writer.count(texts_.size());
+  size_t size() const override { return texts_.size(); }
+  void for_each(const Visit& visit) const override {
+    std::vector<std::byte> item(spec_.item.size());
     for (const auto& [arrival, text] : texts_) {
-      writer.word(arrival);
-      writer.text(text);
+      spec_.number.in(item.data()) = arrival;
+      spec_.value.lend(item.data(), Datum::of_text(text));
+      visit(item.data());
     }
   }
-  void load(SnapshotReader& reader) override {
-    for (size_t left = reader.count(); left > 0; --left) {
-      const int64_t arrival = reader.word();
-      add(Datum::of_text(reader.text()), arrival);
-    }
-  }
+  void adopt(std::byte* item) override { add(spec_.value.read(item), spec_.number.in(item)); }
 
  private:
   using Arrival = std::pair<int64_t, std::string>;
@@ -223,6 +214,19 @@ Collection* create(const CollectionSpec& spec, Meter& meter) {
 
 }  // namespace
 
+CollectionSpec::CollectionSpec(CollectionKind kind, Field of, Layout row)
+    : kind(kind), item(std::move(row)) {
+  if (kind == CollectionKind::Distinct) {
+    of.nullable = true;
+    item.add_keys({std::move(of)});
+    value = item.keys().front();
+    number = item.add({.name = "times"});
+    return;
+  }
+  if (kind != CollectionKind::Rows) value = item.add(std::move(of));
+  if (kind >= CollectionKind::Texts) number = item.add({.name = "arrival"});
+}
+
 Collection& Collection::ensure(Collection*& slot, const CollectionSpec& spec, Meter& meter) {
   if (slot == nullptr) slot = create(spec, meter);
   return *slot;
@@ -231,14 +235,11 @@ Collection& Collection::ensure(Collection*& slot, const CollectionSpec& spec, Me
 void append_identity(std::string& bytes, Type type, const Datum& value) {
   bytes += value.null ? '\1' : '\0';
   if (value.null) return;
-  SnapshotWriter writer(bytes);
-  if (type == kString) {
-    writer.text(value.text.view());
-  } else if (type == kFloat) {
-    writer.word(std::bit_cast<int64_t>(std::isnan(value.real) ? kNaN : value.real + 0.0));
-  } else {
-    writer.raw(&value.decimal, size_of(storage_of(type)));
-  }
+  Datum plain = value;
+  if (type == kFloat) plain.real = std::isnan(value.real) ? kNaN : value.real + 0.0;
+  if (type == kString) plain.decimal = value.text.size;
+  bytes.append(reinterpret_cast<const char*>(&plain.decimal), size_of(storage_of(type)));
+  if (type == kString) bytes += value.text.view();
 }
 
 }  // namespace flowjit::state

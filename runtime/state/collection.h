@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <functional>
 #include "runtime/scalars/scalar.h"
 #include "runtime/state/layout.h"
 
@@ -20,12 +21,16 @@ enum class CollectionKind : uint8_t {
 };
 
 struct CollectionSpec {
-  CollectionKind kind = CollectionKind::Sample;
-  Type type;
+  // `row` is for Rows, and `of` for the others.
+  CollectionSpec(CollectionKind kind, Field of, Layout row = {});
+
+  CollectionKind kind;
+  Layout item;
+  Field value;
+  Field number;  // How often a distinct value came, or when a text or a row did.
   double fraction = 0;
-  std::string separator;
-  Layout row;
   int scale = 0;  // Of the decimals that a sample's floats were made from.
+  std::string separator;
 };
 
 // The state of an aggregate that grows with its rows.
@@ -40,8 +45,12 @@ class Collection {
 
   // Leaves `other`, which is of the same kind, fit only to be destroyed.
   virtual void absorb(Collection& other) = 0;
-  virtual void save(SnapshotWriter& writer) const = 0;
-  virtual void load(SnapshotReader& reader) = 0;
+
+  // Its items, as records of the spec's `item`. Those that it adopts may be left empty.
+  using Visit = std::function<void(const std::byte*)>;
+  virtual size_t size() const = 0;
+  virtual void for_each(const Visit& visit) const = 0;
+  virtual void adopt(std::byte* item) = 0;
 
  protected:
   void weigh(size_t bytes) { meter_.bytes += bytes - std::exchange(bytes_, bytes); }
@@ -70,15 +79,15 @@ class RowCollection final : public Collection {
   ~RowCollection() override;
 
   std::byte* add(int64_t arrival);
-  size_t size() const { return arrivals_.size(); }
-  std::byte* at(size_t index) { return bytes_.data() + index * spec_.row.size(); }
-
+  std::byte* at(size_t index) { return bytes_.data() + index * spec_.item.size(); }
   void absorb(Collection& other) override;
-  void save(SnapshotWriter& writer) const override;
-  void load(SnapshotReader& reader) override;
+
+  size_t size() const override { return size_; }
+  void for_each(const Visit& visit) const override;
+  void adopt(std::byte* item) override;
 
  private:
-  std::vector<int64_t> arrivals_;
+  size_t size_ = 0;
   std::vector<std::byte> bytes_;
 };
 

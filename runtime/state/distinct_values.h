@@ -10,21 +10,24 @@ namespace flowjit::state {
 // How often each value is held, for count_distinct.
 class DistinctValues final : public ValueCollection {
  public:
-  // What its spec must have as `row`.
-  static Layout row_for(Type type);
-
   DistinctValues(const CollectionSpec& spec, Meter& meter);
 
   void add(const Datum& value, int64_t arrival) override;
   void remove(const Datum& value) override;
   Datum result(double fraction, Scratch& scratch) override;
   void absorb(Collection& other) override;
-  void save(SnapshotWriter& writer) const override;
-  void load(SnapshotReader& reader) override;
+
+  size_t size() const override { return table_.size(); }
+  void for_each(const Visit& visit) const override {
+    table_.for_each([&](Ref ref) { visit(table_.at(ref)); });
+  }
+  void adopt(std::byte* item) override {
+    times(table_.find_or_insert(item)) += spec_.number.in(item);
+  }
 
  private:
   Ref find_or_insert(const Datum& value);
-  int64_t& times(Ref ref) const;
+  int64_t& times(Ref ref) const { return spec_.number.in(table_.at(ref)); }
 
   KeyTable table_;
 };

@@ -60,22 +60,28 @@ class CountScan final : public FrameScan {
 
   size_t bytes() const override { return nulls_.size() * sizeof(int64_t); }
 
-  void save(SnapshotWriter& writer, int64_t /*seen*/) const override {
-    writer.count(nulls_.size());
-    for (const int64_t null : nulls_) writer.word(null);
-  }
+  std::unique_ptr<FrameScan> copy() const override { return std::make_unique<CountScan>(*this); }
 
-  void load(SnapshotReader& reader, int64_t seen) override {
-    int64_t earliest = std::max<int64_t>(seen - size_, 0);
-    for (size_t left = reader.count(); left > 0; --left) {
-      nulls_.push_back(reader.word());
-      SnapshotReader::require(nulls_.back() >= earliest && nulls_.back() < seen);
-      earliest = nulls_.back() + 1;
+  Int128 total(int64_t row, int64_t seen) const override {
+    return values_among(row, std::max(row + 1, seen - seen % size_));
+  }
+  Int128 back(int64_t seen) const override { return values_among(seen - seen % size_, seen); }
+  // Of the totals 3, 2, 2, 1 before a split, the second is a null's: the next is no less.
+  void restore(int64_t row, int64_t split, const Datum& total) override {
+    if (row < split && std::exchange(restored_, total.integer) == total.integer) {
+      nulls_.push_back(row - 1);
     }
+    if (row + 1 >= split && total.integer == 0) nulls_.push_back(row);
   }
 
  private:
+  int64_t values_among(int64_t begin, int64_t end) const {
+    return end - begin -
+           (std::ranges::lower_bound(nulls_, end) - std::ranges::lower_bound(nulls_, begin));
+  }
+
   int64_t size_;
+  int64_t restored_ = -1;
   std::deque<int64_t> nulls_;  // The numbers of those in the frame.
   std::vector<int8_t> changes_;
   std::vector<int64_t> counts_;
@@ -138,21 +144,21 @@ class BlockScan final : public FrameScan {
 
   size_t bytes() const override { return (block_.size() + suffixes_.size()) * sizeof(Total); }
 
-  void save(SnapshotWriter& writer, int64_t seen) const override {
-    const size_t position = seen % size_;
-    writer.count(rows_held(seen));
-    for (size_t at = 0; at < rows_held(seen); ++at) {
-      writer.raw(at < position ? &block_[at] : &suffixes_[at], sizeof(Total));
-    }
-  }
+  std::unique_ptr<FrameScan> copy() const override { return std::make_unique<BlockScan>(*this); }
 
-  void load(SnapshotReader& reader, int64_t seen) override {
-    const size_t position = seen % size_;
-    SnapshotReader::require(reader.count() == rows_held(seen));
-    make_room(seen);
-    for (size_t at = 0; at < rows_held(seen); ++at) {
-      reader.raw(at < position ? &block_[at] : &suffixes_[at], sizeof(Total));
-      if (at < position) prefix_ = Rule::combine(prefix_, block_[at]);
+  Int128 total(int64_t row, int64_t seen) const override {
+    return bits_of((row / size_ == seen / size_ ? block_ : suffixes_)[row % size_]);
+  }
+  Int128 back(int64_t /*seen*/) const override { return bits_of(prefix_); }
+  void restore(int64_t row, int64_t split, const Datum& total) override {
+    Total value = Rule::kNeutral;
+    if (!total.null) std::memcpy(&value, &total.decimal, sizeof value);
+    make_room(row + 1);
+    if (row < split) {
+      suffixes_[row % size_] = value;
+    } else {
+      const auto own = static_cast<Value>(value);
+      take_part({&own, 1}, row % size_, &value, &own);
     }
   }
 
@@ -160,6 +166,11 @@ class BlockScan final : public FrameScan {
   using Value = typename Rule::Value;
   using Total = typename Rule::Total;
 
+  static Int128 bits_of(Total total) {
+    Int128 bits = 0;
+    std::memcpy(&bits, &total, sizeof total);
+    return bits;
+  }
   size_t rows_held(size_t seen) const { return std::min(seen, size_); }
 
   // Memory follows the rows, not the size that a query asks for.

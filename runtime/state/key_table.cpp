@@ -6,6 +6,7 @@
 #include <cstring>
 #include <functional>
 
+#include <cassert>
 #include "runtime/state/stored_text.h"
 
 namespace flowjit::state {
@@ -83,9 +84,16 @@ Ref KeyTable::find(const std::byte* key) const {
 }
 
 Ref KeyTable::insert(const std::byte* key) {
+  assert(find(key) == 0);
   const Ref ref = create(key);
   link(ref);
   return ref;
+}
+
+void KeyTable::reserve(size_t keys) {
+  size_t slot_count = 8;
+  while (keys_that_fit(slot_count) < keys) slot_count *= 2;
+  if (slot_count > mask + 1) rebuild(slot_count, 0);
 }
 
 void KeyTable::grant_room() { room = std::min(spare_records(), keys_that_fit(mask + 1) - linked); }

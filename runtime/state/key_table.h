@@ -25,7 +25,8 @@ class KeyTable : public RecordPool {
   Ref insert(const std::byte* key);  // Of a key that is absent.
   Ref find_or_insert(const std::byte* key);
   void erase(Ref ref);
-  void grant_room();  // After an insert.
+  void reserve(size_t keys);  // In an empty table.
+  void grant_room();          // After an insert.
 
   // For pools with several records of a key, of which the index names one.
   void link(Ref ref);

@@ -1,48 +1,13 @@
 #include "runtime/state/layout.h"
 
-#include <fmt/core.h>
-
-#include <charconv>
 #include <cstring>
 #include <utility>
 
 #include "runtime/state/collection.h"
 #include "runtime/state/ring.h"
-#include "runtime/state/snapshot_bytes.h"
 #include "runtime/state/stored_text.h"
 
 namespace flowjit::state {
-namespace {
-
-std::string type_in_shape(const Field& field) {
-  return fmt::format("{} {}{} ", static_cast<int>(field.storage), type_name(field.type),
-                     field.nullable ? "?" : "");
-}
-
-const Layout* items_of(const Field& field) {
-  return field.storage == Storage::Collection ? &field.collection->row : field.items.get();
-}
-
-bool take_prefix(std::string_view& text, std::string_view prefix) {
-  if (!text.starts_with(prefix)) return false;
-  text.remove_prefix(prefix.size());
-  return true;
-}
-
-// What follows a "(" in a name is an expression as the compiler wrote it out. That may change
-// between releases, and the snapshot is already known to be of this query.
-bool take_name(std::string_view& text, std::string_view name) {
-  size_t size = 0;
-  text.remove_prefix(std::from_chars(text.data(), text.data() + text.size(), size).ptr -
-                     text.data());
-  if (!take_prefix(text, ":") || size > text.size()) return false;
-  const std::string_view saved = text.substr(0, size);
-  text.remove_prefix(size);
-  return take_prefix(text, "\n") &&
-         saved.substr(0, saved.find('(')) == name.substr(0, name.find('('));
-}
-
-}  // namespace
 
 Storage storage_of(Type type) {
   if (type.kind == TypeKind::String) return Storage::Text;
@@ -85,6 +50,18 @@ Datum Field::read(const std::byte* record) const {
   return datum;
 }
 
+void Field::lend(std::byte* record, const Datum& value) const {
+  if (nullable) record[null_offset] = static_cast<std::byte>(value.null);
+  if (storage == Storage::Text) {
+    in<StoredText>(record) = value.null ? StoredText() : StoredText::borrow(value.text.view());
+  } else {
+    const Int128 bits = value.null ? 0 : value.decimal;
+    std::memcpy(record + offset, &bits, size_of(storage));
+  }
+}
+
+const Layout* Field::item_layout() const { return collection ? &collection->item : items.get(); }
+
 uint32_t Layout::reserve(size_t bytes) {
   if (bytes == 1) {
     if (next_byte_ % 8 == 0) next_byte_ = reserve(8);
@@ -98,15 +75,12 @@ uint32_t Layout::reserve(size_t bytes) {
 void Layout::place(const Field& field) {
   if (field.storage >= Storage::Text) owners_.push_back(fields_.size());
   fields_.push_back(field);
-  const Datum initial = field.initial.datum();
-  if (initial.null) {
-    if (field.nullable) blank_[field.null_offset] = std::byte{1};
-  } else if (field.storage == Storage::Text) {
+  Datum initial = field.initial.datum();
+  if (field.storage == Storage::Text && !initial.null) {
     initial_texts_.push_back(std::make_shared<const std::string>(initial.text.view()));
-    field.in<StoredText>(blank_.data()) = StoredText::borrow(*initial_texts_.back());
-  } else {
-    std::memcpy(&blank_[field.offset], &initial.decimal, size_of(field.storage));
+    initial = Datum::of_text(*initial_texts_.back());
   }
+  if (field.nullable || !initial.null) field.lend(blank_.data(), initial);
 }
 
 void Layout::add_keys(std::vector<Field> keys) {
@@ -126,11 +100,11 @@ Field Layout::add(Field field) {
   return field;
 }
 
-uint32_t Layout::embed(const Layout& part, const std::string& prefix) {
+uint32_t Layout::embed(const Layout& part, bool saved) {
   const uint32_t start = reserve(part.size());
   for (const Field& field : part.fields_) {
     Field moved = field.moved_by(start);
-    moved.name = prefix + field.name;
+    moved.saved &= saved;
     place(moved);
   }
   return start;
@@ -181,88 +155,6 @@ void Layout::release(std::byte* record, Meter& meter) const {
       delete std::exchange(field.in<Collection*>(record), nullptr);
     } else {
       field.in<Ring>(record).clear(*field.items, meter);
-    }
-  }
-}
-
-std::string Layout::shape() const {
-  std::string shape;
-  for (const Field& field : fields_) {
-    if (!field.saved) continue;
-    shape += fmt::format("{}{}:{}\n", type_in_shape(field), field.name.size(), field.name);
-    if (const Layout* items = items_of(field)) shape += "{\n" + items->shape() + "}\n";
-  }
-  return shape;
-}
-
-bool Layout::take_shape(std::string_view& saved, bool has_added_fields) const {
-  for (const Field& field : fields_) {
-    if (!field.saved || (field.is_added && !has_added_fields)) continue;
-    if (!take_prefix(saved, type_in_shape(field)) || !take_name(saved, field.name)) return false;
-    const Layout* items = items_of(field);
-    if (items != nullptr &&
-        !(take_prefix(saved, "{\n") && items->take_shape(saved, has_added_fields) &&
-          take_prefix(saved, "}\n"))) {
-      return false;
-    }
-  }
-  return true;
-}
-
-void Layout::save_shape(SnapshotWriter& writer) const { writer.text(shape()); }
-
-void Layout::check_shape(SnapshotReader& reader) const {
-  const std::string_view saved = reader.text();
-  const auto fits = [&](bool has_added_fields) {
-    std::string_view rest = saved;
-    return take_shape(rest, has_added_fields) && rest.empty();
-  };
-  if (fits(!reader.lacks_added_fields)) return;
-  reader.lacks_added_fields = true;
-  if (fits(false)) return;
-  throw SnapshotError(
-      "the snapshot holds other fields than this program keeps; restore it with the options that "
-      "it was made with");
-}
-
-void Layout::save(const std::byte* record, SnapshotWriter& writer) const {
-  for (const Field& field : fields_) {
-    if (!field.saved) continue;
-    if (field.nullable) {
-      writer.raw(record + field.null_offset, 1);
-      if (record[field.null_offset] != std::byte{0}) continue;
-    }
-    if (field.storage == Storage::Text) {
-      writer.text(field.in<StoredText>(record).view());
-    } else if (field.storage == Storage::Collection) {
-      const Collection* collection = field.in<Collection*>(record);
-      writer.word(collection != nullptr ? 1 : 0);
-      if (collection != nullptr) collection->save(writer);
-    } else if (field.storage == Storage::Ring) {
-      field.in<Ring>(record).save(*field.items, writer);
-    } else {
-      writer.raw(record + field.offset, size_of(field.storage));
-    }
-  }
-}
-
-void Layout::load(std::byte* record, SnapshotReader& reader, Meter& meter) const {
-  for (const Field& field : fields_) {
-    if (!field.saved || (field.is_added && reader.lacks_added_fields)) continue;
-    if (field.nullable) {
-      reader.raw(record + field.null_offset, 1);
-      if (record[field.null_offset] != std::byte{0}) continue;
-    }
-    if (field.storage == Storage::Text) {
-      field.in<StoredText>(record).assign(reader.text(), meter);
-    } else if (field.storage == Storage::Collection) {
-      if (reader.word() != 0) {
-        Collection::ensure(field.in<Collection*>(record), *field.collection, meter).load(reader);
-      }
-    } else if (field.storage == Storage::Ring) {
-      field.in<Ring>(record).load(*field.items, reader, meter);
-    } else {
-      reader.raw(record + field.offset, size_of(field.storage));
     }
   }
 }

@@ -14,8 +14,6 @@
 namespace flowjit::state {
 
 class Layout;
-class SnapshotReader;
-class SnapshotWriter;
 struct CollectionSpec;
 
 // The numbers are written in snapshots.
@@ -35,13 +33,26 @@ size_t size_of(Storage storage);
 struct Field {
   static constexpr uint32_t kAbsent = UINT32_MAX;
 
-  std::string name;
+  // What a snapshot's reader must know beyond the type.
+  enum class Meaning : uint8_t {
+    Value,
+    Extreme,   // It was chosen by the order of its type.
+    LastTick,  // A time that ends a period, as window_last does.
+    Ticks,     // A float that counts them.
+    SquaredTicks,
+    Origin,  // Origin::bits
+    Gap,     // Set where totals lack some of their rows, so also if a snapshot lacks the field.
+  };
+
+  std::string name;  // Snapshots know it by this, or by one of its aliases.
   Storage storage = Storage::Word;
   Type type = kInt;
   bool nullable = false;
   bool saved = true;      // Otherwise it is rebuilt on restoring.
-  bool is_added = false;  // The first release's snapshots lack it, and it then starts afresh.
-  Value initial;          // If null, a field that is not nullable starts as zeros.
+  bool is_fresh = false;  // What a snapshot has under its name is something else.
+  Meaning meaning = Meaning::Value;
+  std::vector<std::string> aliases;
+  Value initial;  // If null, a field that is not nullable starts as zeros.
   std::shared_ptr<const CollectionSpec> collection;
   std::shared_ptr<const Layout> items;  // Of a ring.
 
@@ -64,6 +75,10 @@ struct Field {
     return *reinterpret_cast<const T*>(record + offset);
   }
   Datum read(const std::byte* record) const;
+  // For a record that owns nothing: a text is borrowed.
+  void lend(std::byte* record, const Datum& value) const;
+  // The layout of a ring's or a collection's items; otherwise null.
+  const Layout* item_layout() const;
 };
 
 // The shape of a record of state. Generated code reads and writes its fields directly; with this
@@ -74,7 +89,7 @@ class Layout {
   void add_keys(std::vector<Field> keys);
   Field add(Field field);
   // Adds the fields of `part`, keeping their distances. Returns where they start.
-  uint32_t embed(const Layout& part, const std::string& prefix = "");
+  uint32_t embed(const Layout& part, bool saved = true);
 
   size_t size() const { return blank_.size(); }
   const std::vector<Field>& fields() const { return fields_; }
@@ -94,18 +109,10 @@ class Layout {
   // Frees what the record owns, and leaves those fields empty.
   void release(std::byte* record, Meter& meter) const;
 
-  void save_shape(SnapshotWriter& writer) const;
-  void check_shape(SnapshotReader& reader) const;
-  void save(const std::byte* record, SnapshotWriter& writer) const;
-  // Into a record that was just created.
-  void load(std::byte* record, SnapshotReader& reader, Meter& meter) const;
-
  private:
   uint32_t reserve(size_t bytes);
   void place(const Field& field);
   void own_texts(std::byte* record, Meter& meter) const;
-  std::string shape() const;
-  bool take_shape(std::string_view& saved, bool has_added_fields) const;
 
   std::vector<Field> fields_;
   std::vector<size_t> owners_;  // The fields that may hold heap memory.

@@ -1,6 +1,7 @@
 #include "runtime/state/record_pool.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cstring>
 #include <limits>
 #include <stdexcept>
@@ -41,6 +42,7 @@ Ref RecordPool::create(const std::byte* key) {
 }
 
 void RecordPool::free(Ref ref) {
+  assert(ref >= kFirstRef && ref < next && (ref - kFirstRef) % stride_ == 0);
   layout_.release(at(ref), meter_);
   std::memset(at(ref), 0, stride_ * kWord);
   free_.push_back(ref);
@@ -79,7 +81,9 @@ std::vector<Ref> RecordPool::live() const {
 
 std::vector<Ref> RecordPool::live_in_order(const Field& serial) const {
   std::vector<Ref> refs = live();
-  if (serial.exists()) std::ranges::sort(refs, {}, [&](Ref ref) { return serial.in(at(ref)); });
+  const auto number = [&](Ref ref) { return serial.in(at(ref)); };
+  if (serial.exists() && !std::ranges::is_sorted(refs, {}, number))
+    std::ranges::sort(refs, {}, number);
   return refs;
 }
 

@@ -2,8 +2,6 @@
 
 #include <cstring>
 
-#include "runtime/state/snapshot_bytes.h"
-
 namespace flowjit::state {
 
 void Ring::grow(const Layout& item, Meter& meter) {
@@ -30,17 +28,6 @@ void Ring::clear(const Layout& item, Meter& meter) {
   while (item.owns_memory() && !empty()) pop(item, meter);
   release(items, capacity * item.size(), meter);
   *this = {};
-}
-
-void Ring::save(const Layout& item, SnapshotWriter& writer) const {
-  writer.word(head);
-  writer.word(tail - head);
-  for (int64_t number = head; number < tail; ++number) item.save(at(item, number), writer);
-}
-
-void Ring::load(const Layout& item, SnapshotReader& reader, Meter& meter) {
-  head = tail = reader.word();
-  for (size_t left = reader.count(); left > 0; --left) item.load(push(item, meter), reader, meter);
 }
 
 }  // namespace flowjit::state

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <cassert>
 #include "runtime/state/layout.h"
 
 namespace flowjit::state {
@@ -23,13 +24,11 @@ struct Ring {
   void grow(const Layout& item, Meter& meter);
   std::byte* push(const Layout& item, Meter& meter);
   void pop(const Layout& item, Meter& meter) {
+    assert(!empty());
     if (item.owns_memory()) item.release(at(item, head), meter);
     ++head;
   }
   void clear(const Layout& item, Meter& meter);
-
-  void save(const Layout& item, SnapshotWriter& writer) const;
-  void load(const Layout& item, SnapshotReader& reader, Meter& meter);
 };
 
 }  // namespace flowjit::state

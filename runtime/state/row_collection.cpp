@@ -1,53 +1,46 @@
+#include <algorithm>
+
+#include "base/downcast.h"
 #include "runtime/state/collection.h"
-#include "runtime/state/snapshot_bytes.h"
 
 namespace flowjit::state {
 
 RowCollection::~RowCollection() {
-  for (size_t index = 0; index < size(); ++index) spec_.row.release(at(index), meter_);
+  for (size_t index = 0; index < size_; ++index) spec_.item.release(at(index), meter_);
 }
 
 std::byte* RowCollection::add(int64_t arrival) {
-  bytes_.resize(bytes_.size() + spec_.row.size());
-  arrivals_.push_back(arrival);
-  weigh(sizeof *this + bytes_.capacity() + arrivals_.capacity() * sizeof arrival);
-  spec_.row.create(at(size() - 1), nullptr, meter_);
-  return at(size() - 1);
+  bytes_.resize(bytes_.size() + spec_.item.size());
+  weigh(sizeof *this + bytes_.capacity());
+  std::byte* const row = at(size_++);
+  spec_.item.create(row, nullptr, meter_);
+  spec_.number.in(row) = arrival;
+  return row;
 }
 
 void RowCollection::absorb(Collection& other) {
-  auto& rest = static_cast<RowCollection&>(other);
-  std::vector<int64_t> arrivals;
+  auto& rest = downcast<RowCollection>(other);
   std::vector<std::byte> bytes;
-  arrivals.reserve(size() + rest.size());
   bytes.reserve(bytes_.size() + rest.bytes_.size());
   size_t mine = 0;
   size_t theirs = 0;
-  while (mine < size() || theirs < rest.size()) {
+  while (mine < size_ || theirs < rest.size_) {
     const bool take_mine =
-        theirs == rest.size() || (mine < size() && arrivals_[mine] < rest.arrivals_[theirs]);
-    RowCollection& source = take_mine ? *this : rest;
-    const size_t index = take_mine ? mine++ : theirs++;
-    arrivals.push_back(source.arrivals_[index]);
-    bytes.insert(bytes.end(), source.at(index), source.at(index + 1));
+        theirs == rest.size_ ||
+        (mine < size_ && spec_.number.in(at(mine)) < spec_.number.in(rest.at(theirs)));
+    const std::byte* const row = take_mine ? at(mine++) : rest.at(theirs++);
+    bytes.insert(bytes.end(), row, row + spec_.item.size());
   }
-  rest.arrivals_.clear();
-  arrivals_ = std::move(arrivals);
+  size_ += std::exchange(rest.size_, 0);
   bytes_ = std::move(bytes);
 }
 
-void RowCollection::save(SnapshotWriter& writer) const {
-  writer.count(size());
-  for (size_t index = 0; index < size(); ++index) {
-    writer.word(arrivals_[index]);
-    spec_.row.save(bytes_.data() + index * spec_.row.size(), writer);
-  }
+void RowCollection::for_each(const Visit& visit) const {
+  for (size_t index = 0; index < size_; ++index) visit(&bytes_[index * spec_.item.size()]);
 }
 
-void RowCollection::load(SnapshotReader& reader) {
-  for (size_t left = reader.count(); left > 0; --left) {
-    spec_.row.load(add(reader.word()), reader, meter_);
-  }
+void RowCollection::adopt(std::byte* item) {
+  std::swap_ranges(item, item + spec_.item.size(), add(0));
 }
 
 }  // namespace flowjit::state

@@ -7,7 +7,6 @@
 #include "runtime/state/due_queue.h"
 #include "runtime/state/record_pool.h"
 #include "runtime/state/ring.h"
-#include "runtime/state/snapshot_bytes.h"
 
 namespace flowjit::state {
 
@@ -15,7 +14,8 @@ namespace flowjit::state {
 // ring, and only stragglers are sorted. Of equal times, the ring's came first.
 class RowQueue {
  public:
-  RowQueue(const Layout& row, Meter& meter);
+  RowQueue(const Layout& row, const Field& time, Meter& meter)
+      : meter_(meter), item_(row), time_(time), stragglers_(row, meter) {}
   ~RowQueue() { shrink(); }
 
   size_t size() const { return ordered_.tail - ordered_.head + stragglers_.size(); }
@@ -49,15 +49,15 @@ class RowQueue {
   }
 
   void shrink();
-  void save(SnapshotWriter& writer) const;
-  void load(SnapshotReader& reader);
+  // All the rows, in the order in which they will leave.
+  std::vector<const std::byte*> rows() const;
 
  private:
   std::byte* push_straggler(int64_t time);
 
   Meter& meter_;
-  Layout item_;  // The row, and then its time.
-  Field time_;
+  const Layout& item_;
+  const Field& time_;
   Ring ordered_{};
   int64_t last_ordered_ = kBeforeAll;
   int64_t next_ordered_ = kAfterAll;

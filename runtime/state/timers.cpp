@@ -1,9 +1,8 @@
 #include "runtime/state/timers.h"
 
 #include <algorithm>
+#include <cassert>
 #include <iterator>
-
-#include "runtime/state/snapshot_bytes.h"
 
 namespace flowjit::state {
 
@@ -36,6 +35,7 @@ void Timers::cancel_all(Owner owner) {
 }
 
 Timers::Due Timers::pop() {
+  assert(size() != 0);
   const auto timer = by_time_.begin()->second;
   const Due due{timer->first.first, timer->first.second, timer->second.parts};
   by_time_.erase(by_time_.begin());
@@ -43,25 +43,10 @@ Timers::Due Timers::pop() {
   return due;
 }
 
-void Timers::save(Owner owner, SnapshotWriter& writer) const {
-  const auto first = by_owner_.lower_bound({owner, kBeforeAll});
-  const auto last = by_owner_.upper_bound({owner, kAfterAll});
-  writer.word(std::distance(first, last));
-  for (auto timer = first; timer != last; ++timer) {
-    writer.word(timer->first.second);
-    writer.word(timer->second.serial);
-    writer.word(timer->second.parts);
-  }
-}
-
-void Timers::load(Owner owner, SnapshotReader& reader) {
-  for (size_t left = reader.count(); left > 0; --left) {
-    const int64_t time = reader.word();
-    const Timer timer{reader.word(), reader.word()};
-    const auto [place, added] = by_owner_.try_emplace({owner, time}, timer);
-    SnapshotReader::require(added && by_time_.try_emplace({time, timer.serial}, place).second);
-    last_serial_ = std::max(last_serial_, timer.serial);
-  }
+bool Timers::restore(Owner owner, int64_t time, int64_t serial, int64_t parts) {
+  last_serial_ = std::max(last_serial_, serial);
+  const auto [place, added] = by_owner_.try_emplace({owner, time}, Timer{serial, parts});
+  return added && by_time_.try_emplace({time, serial}, place).second;
 }
 
 }  // namespace flowjit::state

@@ -37,8 +37,16 @@ class Timers {
   void cancel_all(Owner owner);
   Due pop();
 
-  void save(Owner owner, SnapshotWriter& writer) const;
-  void load(Owner owner, SnapshotReader& reader);
+  // Calls `visit(time, serial, parts)`.
+  template <typename Visit>
+  void for_each(Owner owner, Visit visit) const {
+    auto timer = by_owner_.lower_bound({owner, kBeforeAll});
+    for (; timer != by_owner_.end() && timer->first.first == owner; ++timer) {
+      visit(timer->first.second, timer->second.serial, timer->second.parts);
+    }
+  }
+  // False if it repeats a timer or a serial.
+  bool restore(Owner owner, int64_t time, int64_t serial, int64_t parts);
 
  private:
   struct Timer {

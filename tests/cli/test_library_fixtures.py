@@ -1,5 +1,7 @@
 """The committed snapshots of every release still open, with the optimizer on or off."""
 
+import re
+
 import pytest
 from forms import JOBS
 from library import Run
@@ -7,17 +9,13 @@ from stages import FIXTURES
 
 SAVED = sorted(FIXTURES.glob("*/library/*"))
 SETTINGS = {".optimized": 1, ".plain": 0}
-CROSSED = pytest.mark.xfail(strict=False, reason="needs logical snapshots")
 
 
 def cases():
     for saved in SAVED:
-        # Where both settings gave the same bytes, there is one file.
-        serves_both = not saved.with_suffix(".plain").exists()
         for suffix, optimize in SETTINGS.items():
-            marks = [] if serves_both or suffix == saved.suffix else [CROSSED]
             name = f"{saved.parents[1].name}/{saved.name}-as-{suffix[1:]}"
-            yield pytest.param(saved, optimize, id=name, marks=marks)
+            yield pytest.param(saved, optimize, id=name)
 
 
 def test_every_form_of_state_has_a_snapshot():
@@ -30,10 +28,18 @@ def test_it_resumes(saved, optimize):
     rows, count, rejects = Run(job, optimize).restore(saved.read_bytes()).finish()
     expected, _, expected_rejects = Run(job, optimize).until_stop().finish()
     assert rows and count == len(expected)
-    for number, row in enumerate(rows, count - len(rows)):
+    expected = expected[count - len(rows) :]
+    if SETTINGS[saved.suffix] != optimize and re.search("window (hop|cumulate)", job.query):
+        # Slices give the keys of a window in another order, which the language leaves open.
+        rows, expected = sorted(rows, key=roughly), sorted(expected, key=roughly)
+    for number, row in enumerate(rows):
         # The last bits of floats may differ between releases.
         assert row == {name: nearly(value) for name, value in expected[number].items()}, number
     assert rejects == expected_rejects
+
+
+def roughly(row):
+    return [f"{value:.6g}" if isinstance(value, float) else str(value) for value in row.values()]
 
 
 def nearly(value):

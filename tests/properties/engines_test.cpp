@@ -47,13 +47,15 @@ Scenario shrink(Scenario scenario, const Property& property) {
   return scenario;
 }
 
-std::string check_engine(const Program& program, const Scenario& scenario, const Outcome& reference,
-                         uint64_t seed) {
+std::string check_engine(const Program& program, std::span<const Program> all,
+                         const Scenario& scenario, const Outcome& reference, uint64_t seed) {
   const Outcome whole = run(program, scenario, {});
   if (std::string fault = disagreement(scenario, reference, whole); !fault.empty()) {
     return "against the interpreter: " + fault;
   }
   const bool is_long = scenario.events.size() > 1000;
+  // A restart begins the wait for `idle` afresh.
+  const bool restarts_unseen = scenario.query.find(" idle ") == std::string::npos;
   const int64_t odd = is_long ? 2500 : 12;
   const std::pair<const char*, Feeding> feedings[] = {
       {"in small batches", {.largest_batch = is_long ? 37 : 1}},
@@ -62,21 +64,27 @@ std::string check_engine(const Program& program, const Scenario& scenario, const
       {"with restarts",
        {.largest_batch = odd, .odd_batches = true, .restarts = is_long ? 3 : 12, .seed = seed}}};
   for (const auto& [name, feeding] : feedings) {
-    // A restart begins the wait for `idle` afresh.
-    if (feeding.restarts != 0 && scenario.query.find(" idle ") != std::string::npos) continue;
+    if (feeding.restarts != 0 && !restarts_unseen) continue;
     const std::string fault = difference(scenario, whole, run(program, scenario, feeding));
     if (!fault.empty()) return fmt::format("{}: {}", name, fault);
   }
-  return "";
+  if (!restarts_unseen) return "";
+  const Feeding crossing{.largest_batch = odd,
+                         .odd_batches = true,
+                         .restarts = is_long ? 3 : 8,
+                         .successors = all,
+                         .seed = seed};
+  const std::string fault = disagreement(scenario, reference, run(program, scenario, crossing));
+  return fault.empty() ? "" : "with restarts across optimizer settings: " + fault;
 }
 
 // Returns whether the interpreter ran any of them to its end and gave rows.
 bool check_scenarios(std::span<const Scenario> scenarios, uint64_t seed) {
   const Program interpreted = compile(scenarios[0], Engine::Interpreter);
   verify_plan(scenarios[0]);
-  const std::pair<const char*, Program> programs[] = {
-      {"off", compile(scenarios[0], Engine::Unoptimized)},
-      {"on", compile(scenarios[0], Engine::Optimized)}};
+  const Program programs[] = {
+      compile(scenarios[0], Engine::Unoptimized),
+      compile(scenarios[0], seed % 2 == 0 ? Engine::Optimized : Engine::Fixed)};
   bool gave_rows = false;
   for (const Scenario& scenario : scenarios) {
     const Outcome reference = run(interpreted, scenario, {});
@@ -84,13 +92,14 @@ bool check_scenarios(std::span<const Scenario> scenarios, uint64_t seed) {
     gave_rows = gave_rows || (reference.error.empty() && !reference.rows.back().empty());
     for (const auto& compiled : programs) {
       const Property property = [&](const Scenario& each) {
-        return check_engine(compiled.second, each,
+        return check_engine(compiled, programs, each,
                             &each == &scenario ? reference : run(interpreted, each, {}), seed);
       };
       if (violation(property, scenario).empty()) continue;
       const Scenario small = shrink(scenario, property);
-      ADD_FAILURE() << "FLOWJIT_SEED=" << seed << ", optimizer " << compiled.first << ", "
-                    << violation(property, small) << "\n"
+      ADD_FAILURE() << "FLOWJIT_SEED=" << seed << ", optimizer "
+                    << (&compiled == programs ? "off" : "on") << ", " << violation(property, small)
+                    << "\n"
                     << (small.events.size() <= 200 ? describe(small) : small.query);
       return gave_rows;
     }

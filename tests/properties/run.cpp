@@ -64,10 +64,10 @@ class Run {
   }
 
  private:
-  Instance start() const {
+  Instance start(const Program& program) const {
     Options options;
     flowjit::embed::lend_threads(options.handle(), {feeding_.threads, run_at_once});
-    return Instance(program_, options.manual_clock().set(FLOWJIT_KEEP_REJECTS));
+    return Instance(program, options.manual_clock().set(FLOWJIT_KEEP_REJECTS));
   }
 
   // Returns how many events it played.
@@ -103,7 +103,9 @@ class Run {
 
   void restart() {
     const std::string snapshot = instance_.snapshot();
-    instance_ = start();
+    const std::span<const Program> others = feeding_.successors;
+    instance_ =
+        start(others.empty() ? program_ : others[random_.between(0, std::ssize(others) - 1)]);
     instance_.restore(snapshot);
   }
 
@@ -143,7 +145,7 @@ class Run {
   const Scenario& scenario_;
   const Feeding& feeding_;
   Random random_;
-  Instance instance_ = start();
+  Instance instance_ = start(program_);
   Outcome outcome_;
   int64_t pauses_ = 0;
 };
@@ -153,7 +155,8 @@ class Run {
 Program compile(const Scenario& scenario, Engine engine) {
   Options options;
   options.set(FLOWJIT_INTERPRET, engine == Engine::Interpreter ? 1 : 0);
-  options.set(FLOWJIT_OPTIMIZE, engine == Engine::Optimized ? 1 : 0);
+  options.set(FLOWJIT_OPTIMIZE, engine >= Engine::Optimized ? 1 : 0);
+  options.set(FLOWJIT_FIXED_QUERY, engine == Engine::Fixed ? 1 : 0);
   for (const Output& output : scenario.outputs) options.output(output.name);
   return Program(scenario.query, options);
 }

@@ -9,7 +9,12 @@
 
 namespace flowjit::properties {
 
-enum class Engine : uint8_t { Interpreter, Unoptimized, Optimized };
+enum class Engine : uint8_t {
+  Interpreter,
+  Unoptimized,
+  Optimized,
+  Fixed /* With FLOWJIT_FIXED_QUERY. */
+};
 
 Program compile(const Scenario& scenario, Engine engine);
 
@@ -17,6 +22,7 @@ struct Feeding {
   int64_t largest_batch = 1 << 20;
   bool odd_batches = false;  // Of random sizes up to the largest, and with offsets.
   int restarts = 0;          // About this many times, a new instance goes on from a snapshot.
+  std::span<const Program> successors;  // If there are any, each restart is in one of them.
   size_t threads = 1;
   uint64_t seed = 0;
 };

@@ -10,7 +10,11 @@ namespace flowjit::properties {
 void verify_plan(const Scenario& scenario) {
   const Query query = parse_query({.file_name = "query", .text = scenario.query});
   CheckOptions options;
-  options.schemas.assign(query.inputs.size(), Schema{.open = true});
+  for (const QueryInput& input : query.inputs) {
+    Schema& schema = options.schemas.emplace_back().emplace();
+    for (const DeclaredColumn& column : input.columns)
+      schema.columns.push_back({column.name, column.type});
+  }
   for (const Output& output : scenario.outputs) {
     if (!output.name.empty()) options.outputs.push_back(output.name);
   }

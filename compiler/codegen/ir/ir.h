@@ -22,18 +22,7 @@ class Value;
 // code generator, and skips code under a condition that is known to be false.
 namespace flowjit::ir {
 
-enum class Kind : uint8_t {
-  Void,
-  Bit,
-  Byte,
-  Short,
-  Half,
-  Word,
-  TwoWords,
-  ThreeWords,
-  Float,
-  Pointer
-};
+enum class Kind : uint8_t { Void, Bit, Byte, I16, I32, Word, TwoWords, ThreeWords, Float, Pointer };
 
 class Function;
 
@@ -52,7 +41,7 @@ class Value {
   // A constant of the same kind.
   Value like(Int128 number) const;
 
-  // Converts a number. A Bit, Byte, Short or Half widens with zeros; a float is cut toward zero.
+  // Converts a number. A Bit, Byte, I16 or I32 widens with zeros; a float is cut toward zero.
   Value to(Kind kind) const;
   Value bits_as(Kind kind) const;
   Value select(Value if_true, Value if_false) const;

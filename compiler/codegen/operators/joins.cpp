@@ -12,13 +12,12 @@ namespace {
 using ir::Kind;
 using ir::Odds;
 using operators::AsofSpec;
-using operators::Cursor;
 using operators::JoinSpec;
 using plan::JoinKind;
 
 // `left` with the columns of a right row under their new names.
 Row paired(const Site& site, Row left, const Row& right) {
-  for (const auto [from, to] : site.as<plan::Join>()->right_columns) {
+  for (const auto [from, to] : site.get<lower::Joining>().logical->right_columns) {
     if (right.columns.contains(from)) left.columns[to] = right.columns.at(from);
   }
   left.flushed = left.flushed | right.flushed;
@@ -28,14 +27,14 @@ Row paired(const Site& site, Row left, const Row& right) {
 // A right row of nulls.
 Row no_partner(const Site& site, const Row& left) {
   Row right = Row::made(left.time, site.code().bit(false), left.dropped);
-  for (const auto& [id, field] : site.stage().held[1].columns) {
+  for (const auto& [id, field] : site.get<lower::Joining>().held[1].columns) {
     right.columns[id] = literal(site.code(), Value(field.type));
   }
   return right;
 }
 
 ir::Value passes_condition(const Site& site, const Row& pair) {
-  const plan::ExprPtr& condition = site.as<plan::Join>()->condition;
+  const plan::ExprPtr& condition = site.get<lower::Joining>().logical->condition;
   return condition ? evaluate({site, &pair}, *condition).holds() : site.code().bit(true);
 }
 
@@ -70,8 +69,8 @@ class Partners {
   Partners(const Site& site, size_t side, const KeyProbe& probe)
       : site_(site),
         side_(side),
-        list_(site.spec<JoinSpec>()->sides.at(side)),
-        next_(site.code().variable(site.code().number(Kind::Half, 0))) {
+        list_(site.get<JoinSpec>().sides.at(side)),
+        next_(site.code().variable(site.code().number(Kind::I32, 0))) {
     ir::Function& code = site.code();
     const ir::Label none = code.label();
     code.jump_if(probe.has_null(), none);
@@ -82,24 +81,26 @@ class Partners {
           return code.address(nullptr);
         },
         Odds::Even);
-    next_.set(address_of(entry, list_.first).load(Kind::Half));
+    next_.set(address_of(entry, list_.first).load(Kind::I32));
     code.place(none);
   }
 
   ir::Value at_end() const { return next_.get().is_zero(); }
-  ir::Value at_last() const { return address_of(current(), list_.next).load(Kind::Half).is_zero(); }
+  ir::Value at_last() const { return address_of(current(), list_.next).load(Kind::I32).is_zero(); }
   ir::Value take() const {
     const ir::Value record = current();
-    next_.set(address_of(record, list_.next).load(Kind::Half));
+    next_.set(address_of(record, list_.next).load(Kind::I32));
     return record;
   }
   Row row(ir::Value record, ir::Label done) const {
-    return load_row(record, site_.stage().held.at(side_), load_raw(record, list_.time), done);
+    return load_row(record, site_.get<lower::Joining>().held.at(side_),
+                    load_raw(record, list_.time), done);
   }
 
  private:
   ir::Value current() const {
-    const ir::Value pool = site_.cursor(offsetof(Cursor, rows) + side_ * sizeof(void*));
+    const ir::Value pool =
+        site_.cursor(&JoinCursor::rows).at(static_cast<int64_t>(side_ * sizeof(void*)));
     return record_at(pool.load(Kind::Pointer), next_.get());
   }
 
@@ -113,21 +114,22 @@ ir::Value hold(const Site& site, size_t side, const KeyProbe& probe, const Row& 
   const ir::Value record =
       site.call(primitives::hold_joined, site.code().word(static_cast<int64_t>(side)),
                 probe.spill(), row.time);
-  store_row(site, record, site.stage().held.at(side), row);
+  store_row(site, record, site.get<lower::Joining>().held.at(side), row);
   return record;
 }
 
 void look_up(const Site& site, const KeyProbe& probe, Row left) {
   ir::Function& code = site.code();
   const Partners partners(site, 1, probe);
-  const PartnerVariable partner(site, site.stage().held[1]);
-  const ir::Variable owes_row = code.variable(code.bit(site.as<plan::Join>()->keep_unmatched));
+  const PartnerVariable partner(site, site.get<lower::Joining>().held[1]);
+  const ir::Variable owes_row =
+      code.variable(code.bit(site.get<lower::Joining>().logical->keep_unmatched));
   const ir::Variable gave_row = code.variable(code.bit(false));
   const ir::Label rejected = left.rejected;
   // The first pair must not change state if the second is bad.
   if (left.is_untouched && left.pass == Pass::Run) {
     code.when(!partners.at_end(),
-              [&] { code.when(!partners.at_last(), [&] { rehearse(site, 0, left); }); });
+              [&] { code.when(!partners.at_last(), [&] { validate(site, 0, left); }); });
   }
   code.repeat([&](ir::Label done) {
     const ir::Label next = code.label();
@@ -156,8 +158,8 @@ void look_up(const Site& site, const KeyProbe& probe, Row left) {
 
 void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const Row& row) {
   ir::Function& code = site.code();
-  const plan::Join& join = *site.as<plan::Join>();
-  const state::Field& matched = site.spec<JoinSpec>()->matched;
+  const plan::Join& join = *site.get<lower::Joining>().logical;
+  const state::Field& matched = site.get<JoinSpec>().matched;
   const Partners partners(site, 1 - side, probe);
   const ir::Variable found = code.variable(code.bit(false));
   code.repeat([&](ir::Label done) {
@@ -192,23 +194,15 @@ void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const 
   }
 }
 
-Row released_row(const Site& site, size_t side) {
-  ir::Function& code = site.code();
-  return load_row(code.parameter(1), site.stage().held.at(side), code.parameter(2), code.exit());
-}
-
 Row marked_if_flushed(const Site& site, Row row) {
   row.flushed = row.flushed | equal(site.watermark(), kAfterAll);
   return row;
 }
 
-void write_unmatched(const Site& site) {
-  const Row left = released_row(site, 0);
-  give_outlined(site, paired(site, left, marked_if_flushed(site, no_partner(site, left))));
-}
-
 ir::Value side_watermark(const Site& site, size_t side) {
-  return site.cursor(offsetof(Cursor, sides) + side * sizeof(int64_t)).load();
+  return site.cursor(&TwoSidedCursor::sides)
+      .at(static_cast<int64_t>(side * sizeof(int64_t)))
+      .load();
 }
 
 void drop_if_late(const Site& site, const Row& row, size_t side) {
@@ -218,7 +212,7 @@ void drop_if_late(const Site& site, const Row& row, size_t side) {
 }
 
 void drop_if_it_can_meet_none(const Site& site, const Row& right) {
-  const plan::ExprPtr& condition = site.as<plan::Join>()->asof.right_condition;
+  const plan::ExprPtr& condition = site.get<lower::Joining>().logical->asof.right_condition;
   if (!condition) return;
   Row trial = paired(site, Row::made(right.time, right.flushed, site.code().label()), right);
   trial.pass = Pass::Peek;
@@ -226,30 +220,29 @@ void drop_if_it_can_meet_none(const Site& site, const Row& right) {
   site.code().place(trial.rejected);
 }
 
-void write_asof_right(const Site& site) {
-  const AsofSpec& spec = *site.spec<AsofSpec>();
-  const Row right = released_row(site, 1);
-  const KeyProbe probe(site, spec.latest, site.as<plan::Join>()->right_keys, right);
+void admit(const Site& site, const Row& right) {
+  const AsofSpec& spec = site.get<AsofSpec>();
+  const KeyProbe probe(site, spec.latest, site.get<lower::Joining>().logical->right_keys, right);
   site.code().jump_if(probe.has_null(), right.dropped);
   drop_if_it_can_meet_none(site, right);
   const ir::Value entry = probe.find_or_insert(site.table());
   const ir::Value latest = load_raw(entry, spec.latest_time);
   store_raw(entry, spec.latest_time, max(latest, right.time));
   if (spec.history.exists()) {
-    store_row(site, site.call(primitives::add_to_history, entry, right.time), site.stage().latest,
-              right);
+    store_row(site, site.call(primitives::add_to_history, entry, right.time),
+              site.get<lower::AsofJoin>().partner, right);
     return;
   }
   site.code().jump_if(right.time < latest, right.dropped, Odds::Rare);
-  store_row(site, entry, site.stage().latest, right);
+  store_row(site, entry, site.get<lower::AsofJoin>().partner, right);
 }
 
 void answer(const Site& site, const Row& left) {
   ir::Function& code = site.code();
-  const plan::Join& join = *site.as<plan::Join>();
-  const AsofSpec& spec = *site.spec<AsofSpec>();
+  const plan::Join& join = *site.get<lower::Joining>().logical;
+  const AsofSpec& spec = site.get<AsofSpec>();
   const KeyProbe probe(site, spec.latest, join.left_keys, left);
-  const PartnerVariable partner(site, site.stage().latest);
+  const PartnerVariable partner(site, site.get<lower::AsofJoin>().partner);
   const ir::Label settled = code.label();
   const ir::Label no_match = join.keep_unmatched ? settled : left.dropped;
   partner.set(marked_if_flushed(site, no_partner(site, left)));
@@ -264,7 +257,8 @@ void answer(const Site& site, const Row& left) {
       const ir::Value distance = left.time - load_raw(record, time);
       code.jump_if(code.word(*spec.tolerance).unsigned_below(distance), no_match);
     }
-    const Row right = load_row(record, site.stage().latest, left.time, left.dropped);
+    const Row right =
+        load_row(record, site.get<lower::AsofJoin>().partner, left.time, left.dropped);
     code.when(passes_condition(site, paired(site, left, right)), [&] {
       partner.set(right);
       code.jump(settled);
@@ -283,17 +277,28 @@ void answer(const Site& site, const Row& left) {
   give_outlined(site, paired(site, left, partner.get()));
 }
 
-void write_asof_left(const Site& site) { answer(site, released_row(site, 0)); }
+// The hook gives `write` a row that the side has held.
+template <typename Op>
+void define_release(Unit& unit, const Op& op, const operators::RowHook& hook, size_t side,
+                    void (*write)(const Site&, const Row&)) {
+  define_hook(unit, op, hook, side == 0 ? "release" : "release_right",
+              [&](const Site& site, ir::Value held, ir::Value time) {
+                write(site, load_row(held, op.held[side], time, site.code().exit()));
+              });
+}
 
-void take_asof(const Site& site, const Row& row, size_t side) {
+}  // namespace
+
+void take(const Site& site, const lower::AsofJoin& op, Row row, size_t side) {
+  if (!commit(site, row)) return;
   ir::Function& code = site.code();
   const ir::Value is_late = row.time <= side_watermark(site, side);
-  const bool keeps_late = side == 1 && site.as<plan::Join>()->asof.keeps_late_right_rows;
+  const bool keeps_late = side == 1 && op.logical->asof.keeps_late_right_rows;
   Row checked = row;
   if (keeps_late) checked.dropped = code.label();
   drop_if_late(site, checked, side);
   if (keeps_late) code.place(checked.dropped);
-  if (side == 0 && site.spec<AsofSpec>()->answers_early) {
+  if (side == 0 && op.answers_early) {
     code.when(site.call(primitives::prepare_answer, row.time), [&] {
       Row left = Row::made(row.time, row.flushed, row.dropped);
       left.columns = row.columns;
@@ -303,39 +308,39 @@ void take_asof(const Site& site, const Row& row, size_t side) {
   }
   const ir::Value record =
       site.call(primitives::hold_asof, code.word(static_cast<int64_t>(side)), row.time);
-  store_row(site, record, site.stage().held.at(side), row);
+  store_row(site, record, op.held.at(side), row);
   // Late rows must not pile up behind a watermark that stands still.
   if (keeps_late) {
     code.when(is_late, [&] { site.call(primitives::advance, site.watermark()); }, Odds::Rare);
   }
 }
 
-}  // namespace
-
-void take_joined(const Site& site, Row row, size_t side) {
-  ir::Function& code = site.code();
-  const plan::Join& join = *site.as<plan::Join>();
-  if (join.kind == JoinKind::Asof) return take_asof(site, row, side);
-  if (join.kind == JoinKind::Within) drop_if_late(site, row, side);
-  const KeyProbe probe(site, site.spec<JoinSpec>()->keys,
-                       side == 0 ? join.left_keys : join.right_keys, row);
-  if (join.kind != JoinKind::Table) {
-    pair_with_held(site, side, probe, row);
-  } else if (side == 0) {
-    look_up(site, probe, std::move(row));
-  } else {
-    code.when(!probe.has_null(), [&] { hold(site, side, probe, row); });
-  }
+void take(const Site& site, const lower::StreamJoin& op, Row row, size_t side) {
+  if (!commit(site, row)) return;
+  if (op.logical->kind == JoinKind::Within) drop_if_late(site, row, side);
+  pair_with_held(site, side, KeyProbe(site, op.keys, (*site.stage().properties.keys)[side], row),
+                 row);
 }
 
-void define_join_hooks(Unit& unit, size_t stage) {
-  const auto& state = unit.plan.machine.stages[stage].state;
-  if (std::holds_alternative<AsofSpec>(state)) {
-    define_hook(unit, stage, operators::Hook::Row, write_asof_left);
-    define_hook(unit, stage, operators::Hook::RightRow, write_asof_right);
-  } else if (std::get<JoinSpec>(state).matched.exists()) {
-    define_hook(unit, stage, operators::Hook::Row, write_unmatched);
-  }
+void take(const Site& site, const lower::Lookup& op, Row row, size_t side) {
+  const bool is_in_doubt =
+      std::exchange(row.is_outlined, false) || (row.is_untouched && site.stage().may_reject[side]);
+  if (!is_in_doubt && !commit(site, row)) return;
+  const KeyProbe probe(site, op.keys, (*site.stage().properties.keys)[side], row);
+  if (side == 0) return look_up(site, probe, std::move(row));
+  site.code().when(!probe.has_null(), [&] { hold(site, side, probe, row); });
+}
+
+void define_hooks(Unit& unit, const lower::AsofJoin& op) {
+  define_release(unit, op, op.waiting[0].release, 0, answer);
+  define_release(unit, op, op.waiting[1].release, 1, admit);
+}
+
+void define_hooks(Unit& unit, const lower::StreamJoin& op) {
+  if (!op.matched.exists()) return;
+  define_release(unit, op, op.release_unmatched, 0, [](const Site& site, const Row& left) {
+    give_outlined(site, paired(site, left, marked_if_flushed(site, no_partner(site, left))));
+  });
 }
 
 }  // namespace flowjit::codegen

@@ -3,22 +3,36 @@
 #include "compiler/codegen/flow.h"
 #include "compiler/codegen/state/key_probe.h"
 #include "compiler/codegen/state/records.h"
+#include "compiler/codegen/values/expression.h"
 
 // The stages that pass or hold whole rows.
 namespace flowjit::codegen {
 
 using ir::Odds;
-using operators::Cursor;
 
-void take_distinct(const Site& site, Row row) {
+void take(const Site& site, const lower::Filter& op, Row row, size_t /*side*/) {
+  site.code().when(!evaluate({site, &row}, *op.logical->condition).holds(), [&] {
+    Row filtered = row;
+    commit(site, filtered);
+    site.code().jump(row.dropped);
+  });
+  give(site, std::move(row));
+}
+
+void take(const Site& site, const lower::Compute& op, Row row, size_t /*side*/) {
+  define({site, &row}, op.logical->definitions, row);
+  give(site, std::move(row));
+}
+
+void take(const Site& site, const lower::Distinct& op, Row row, size_t /*side*/) {
+  if (!commit(site, row)) return;
   ir::Function& code = site.code();
-  const plan::Distinct& distinct = *site.as<plan::Distinct>();
-  if (distinct.within) {
+  if (op.lifetime) {
     code.when(
-        row.time + (*distinct.within - 1) <= site.watermark(),
+        row.time + (*op.lifetime - 1) <= site.watermark(),
         [&] { drop_late(site, row, site.watermark()); }, Odds::Rare);
   }
-  const KeyProbe probe(site, site.spec<operators::KeyedSpec>()->entry.layout, distinct.keys, row);
+  const KeyProbe probe(site, op.entry, site.stage().keys(), row);
   const ir::Label is_first = code.label();
   probe.find(
       site.table(),
@@ -33,35 +47,47 @@ void take_distinct(const Site& site, Row row) {
   give(site, std::move(row));
 }
 
-void take_reordered(const Site& site, Row row) {
+void take(const Site& site, const lower::Reorder& op, Row row, size_t /*side*/) {
+  if (!commit(site, row)) return;
   ir::Function& code = site.code();
   const ir::Value watermark = site.watermark();
   code.when(differ(row.time - 1, watermark), [&] {
     code.when(row.time <= watermark, [&] { drop_late(site, row, watermark); }, Odds::Rare);
-    store_row(site, site.call(primitives::hold_reordered, row.time), site.stage().held[0], row);
+    store_row(site, site.call(primitives::hold_reordered, row.time), op.held, row);
     code.jump(row.dropped);
   });
   give(site, std::move(row));
 }
 
-void take_ranked(const Site& site, const Row& row) {
+void take(const Site& site, const lower::Ranking& op, Row row, size_t /*side*/) {
+  if (!commit(site, row)) return;
   const ir::Value record = site.call(primitives::create_ranked);
-  store_row(site, record, site.stage().held[0], row);
+  store_row(site, record, op.held, row);
   site.call(primitives::add_ranked, record);
 }
 
-void define_release_hook(Unit& unit, size_t stage) {
-  define_hook(unit, stage, operators::Hook::Row, [](const Site& site) {
-    ir::Function& code = site.code();
-    Row row = load_row(code.parameter(1), site.stage().held[0], code.parameter(2), code.exit());
-    if (const auto* top = site.as<plan::Top>())
-      row.columns[top->rank] = present(kInt, code.parameter(3));
-    give(site, std::move(row));
-  });
+void define_hooks(Unit& unit, const lower::Reorder& op) {
+  define_hook(unit, op, op.waiting.release, "release",
+              [&](const Site& site, ir::Value held, ir::Value time) {
+                give(site, load_row(held, op.held, time, site.code().exit()));
+              });
 }
 
-void take_in_union(const Site& site, Row row, size_t side) {
-  const plan::Union& both = *site.as<plan::Union>();
+void define_hooks(Unit& unit, const lower::Ranking& op) {
+  define_hook(unit, op, op.release, "release",
+              [&](const Site& site, ir::Value held, ir::Value time, ir::Value rank) {
+                Row row = load_row(held, op.held, time, site.code().exit());
+                if (op.rank) row.columns[*op.rank] = present(kInt, rank);
+                give(site, std::move(row));
+              });
+}
+
+void take(const Site& site, const lower::Union& op, Row row, size_t side) {
+  if (!std::exchange(row.is_outlined, false)) {
+    if (row.is_untouched && site.stage().may_reject[side]) validate(site, side, row);
+    if (!commit(site, row)) return;
+  }
+  const plan::Union& both = *op.logical;
   const auto columns = std::exchange(row.columns, {});
   for (const auto [from, to] : side == 0 ? both.left : both.right) {
     if (columns.contains(from)) row.columns[to] = columns.at(from);
@@ -70,10 +96,11 @@ void take_in_union(const Site& site, Row row, size_t side) {
   give_outlined(site, row);
 }
 
-void take_limited(const Site& site, Row row) {
+void take(const Site& site, const lower::Limit& op, Row row, size_t /*side*/) {
+  if (!commit(site, row)) return;
   ir::Function& code = site.code();
-  const int64_t limit = site.as<plan::Limit>()->count;
-  const ir::Value taken = site.cursor(offsetof(Cursor, arrivals));
+  const int64_t limit = op.count;
+  const ir::Value taken = site.cursor(&Cursor::arrivals);
   code.jump_if(taken.load() >= limit, row.dropped);
   const ir::Value is_last = equal(increment(taken), limit);
   const ir::Label given = code.label();
@@ -85,7 +112,7 @@ void take_limited(const Site& site, Row row) {
       [&] {
         site.call_outlined("end", {}, [](const Site& inside) {
           const ir::Value end = inside.code().word(kAfterAll);
-          inside.cursor(offsetof(Cursor, watermark)).store(end);
+          inside.cursor(&Cursor::watermark).store(end);
           pass_watermark(inside, {end});
         });
       },
@@ -93,13 +120,13 @@ void take_limited(const Site& site, Row row) {
 }
 
 ir::Value is_satisfied(const Site& site) {
-  const std::vector<operators::StageSpec>& specs = site.unit().plan.machine.stages;
+  const auto& specs = site.unit().plan.machine.stages;
   std::vector<ir::Value> satisfied(specs.size());
   for (size_t index = specs.size(); index-- > site.index();) {
-    ir::Value& own = satisfied[index] = site.code().bit(!specs[index].readers.empty());
-    for (const size_t reader : specs[index].readers) own = own & satisfied[reader];
-    if (const auto* limit = std::get_if<operators::LimitSpec>(&specs[index].state)) {
-      own = own | (site.at_stage(index).cursor(offsetof(Cursor, arrivals)).load() >= limit->count);
+    ir::Value& own = satisfied[index] = site.code().bit(!specs[index]->readers.empty());
+    for (const size_t reader : specs[index]->readers) own = own & satisfied[reader];
+    if (const auto* limit = site.at_stage(index).as<lower::Limit>()) {
+      own = own | (site.at_stage(index).cursor(&Cursor::arrivals).load() >= limit->count);
     }
   }
   return satisfied[site.index()];

@@ -5,12 +5,12 @@
 namespace flowjit::codegen {
 
 using ir::Kind;
-using operators::Cursor;
 
 SinkWriter::SinkWriter(const Site& site)
     : site_(site),
-      sink_(*site.as<plan::Sink>()),
-      rows_(site.code().variable(site.cursor(offsetof(Cursor, output.rows)).load())) {
+      sink_(*site.get<lower::Sink>().logical),
+      rows_(site.code().variable(
+          site.cursor(&SinkCursor::output).at(offsetof(BatchBuilder::Cursor, rows)).load())) {
   for (size_t column = 0; column < sink_.columns.size(); ++column) {
     values_.push_back(slot(column, offsetof(BatchBuilder::Slot, values)));
     valid_.push_back(slot(column, offsetof(BatchBuilder::Slot, valid)));
@@ -19,7 +19,7 @@ SinkWriter::SinkWriter(const Site& site)
 
 ir::Value SinkWriter::slot(size_t column, size_t member) const {
   const size_t offset = operators::slot_offset(
-      site_.unit().plan.stages.size(), site_.spec<operators::SinkSpec>()->first_slot + column);
+      site_.unit().plan.stages.size(), site_.get<operators::SinkSpec>().first_slot + column);
   return site_.context().at(static_cast<int64_t>(offset + member)).load(Kind::Pointer);
 }
 
@@ -42,18 +42,21 @@ void SinkWriter::write(const Row& row) const {
   rows_.set(at + 1);
 }
 
-void SinkWriter::finish() const { site_.cursor(offsetof(Cursor, output.rows)).store(rows_.get()); }
+void SinkWriter::finish() const {
+  site_.cursor(&SinkCursor::output).at(offsetof(BatchBuilder::Cursor, rows)).store(rows_.get());
+}
 
-void take_in_sink(const Site& site, const Row& row) {
+void take(const Site& site, const lower::Sink& op, Row row, size_t /*side*/) {
+  if (!commit(site, row)) return;
   if (const SinkWriter* straight = site.unit().loop.sink) {
     straight->write(row);
     return;
   }
   ir::Function& code = site.code();
-  const ir::Value output = code.word(static_cast<int64_t>(site.as<plan::Sink>()->output));
+  const ir::Value output = code.word(static_cast<int64_t>(op.output));
   code.when(
-      equal(site.cursor(offsetof(Cursor, output.rows)).load(),
-            site.cursor(offsetof(Cursor, output.capacity)).load()),
+      equal(site.cursor(&SinkCursor::output).at(offsetof(BatchBuilder::Cursor, rows)).load(),
+            site.cursor(&SinkCursor::output).at(offsetof(BatchBuilder::Cursor, capacity)).load()),
       [&] { site.call(primitives::make_room, output); }, ir::Odds::Rare);
   const SinkWriter writer(site);
   writer.write(row);

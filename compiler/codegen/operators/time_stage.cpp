@@ -9,15 +9,13 @@
 namespace flowjit::codegen {
 namespace {
 
-using operators::Cursor;
-
 ir::Value time_of_number(const Site& site, const plan::Expr& expr, const Scalar& number,
                          const Row& row) {
   ir::Function& code = site.code();
   const ir::Variable time = code.variable(code.word(0));
   ir::Value is_hard = code.bit(true);
   if (number.type == kInt) {
-    const ir::Value unit = site.cursor(offsetof(Cursor, epoch_ticks)).load();
+    const ir::Value unit = site.cursor(&TimeCursor::epoch_ticks).load();
     const auto [product, overflowed] = apply_checked(ir::Op::Multiply, number.value, unit);
     time.set(product);
     // So is any number while the unit is unknown, as that makes the product 0.
@@ -36,7 +34,7 @@ ir::Value time_of_number(const Site& site, const plan::Expr& expr, const Scalar&
 
 void reject_time_if(const Site& site, const Row& row, ir::Value condition, const Scalar& value,
                     bool is_ahead) {
-  const plan::Expr& expr = *site.as<plan::Time>()->value;
+  const plan::Expr& expr = *site.get<lower::Time>().logical->value;
   site.code().when(
       condition,
       [&] {
@@ -51,8 +49,13 @@ void reject_time_if(const Site& site, const Row& row, ir::Value condition, const
 
 }  // namespace
 
-void take_time(const Site& site, Row row) {
-  const plan::Time& stage = *site.as<plan::Time>();
+void define_hooks(Unit& unit, const operators::TimeSpec& op) {
+  define_hook(unit, op, op.pass_watermark, "watermark",
+              [](const Site& site, ir::Value watermark) { pass_watermark(site, {watermark}); });
+}
+
+void take(const Site& site, const lower::Time& op, Row row, size_t /*side*/) {
+  const plan::Time& stage = *op.logical;
   const Scope scope{site, &row};
   const Scalar value = evaluate(scope, *stage.value);
   reject_if(
@@ -76,7 +79,7 @@ void take_time(const Site& site, Row row) {
   }
   row.time = time;
   row.pending.push_back({site.index(), time});
-  if (row.pass == Pass::Run && !row.is_untouched) commit(site, row);
+  if (!row.is_untouched) commit(site, row);
   give(site, std::move(row));
 }
 
@@ -88,15 +91,15 @@ void report_leap(const Site& site, const Row& row, ir::Value greatest, ir::Value
 
 void move_time(const Site& site, ir::Value time) {
   ir::Function& code = site.code();
-  const ir::Value greatest = site.cursor(offsetof(Cursor, greatest));
+  const ir::Value greatest = site.cursor(&TimeCursor::greatest);
   code.when(time > greatest.load(), [&] {
     greatest.store(time);
-    const ir::Value watermark = time - (site.as<plan::Time>()->lag + 1);
-    const ir::Value is_own = site.cursor(offsetof(Cursor, hosted)).load().is_zero();
+    const ir::Value watermark = time - (site.get<lower::Time>().logical->lag + 1);
+    const ir::Value is_own = site.cursor(&TimeCursor::hosted).load().is_zero();
     code.when(
         is_own & (watermark > site.watermark()),
         [&] {
-          site.cursor(offsetof(Cursor, watermark)).store(watermark);
+          site.cursor(&Cursor::watermark).store(watermark);
           pass_watermark(site, {watermark, false});
         },
         ir::Odds::Usual);

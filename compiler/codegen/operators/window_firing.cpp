@@ -35,8 +35,9 @@ void WindowView::act(ir::Value action, FiredBy cause, ir::Odds odds) const {
             "fire",
             {entry_, start_(), end_(), now_, action | (static_cast<int>(cause) << kCauseShift)},
             [](const Site& site) {
-              const ir::Value both = site.code().parameter(5);
-              WindowView(site).write_act(both, both >> kCauseShift);
+              const auto part = [&](size_t index) { return site.code().parameter(index); };
+              WindowView(site, part(1), part(2), part(3), part(4))
+                  .write_act(part(5), part(5) >> kCauseShift);
             });
       },
       odds);
@@ -44,7 +45,7 @@ void WindowView::act(ir::Value action, FiredBy cause, ir::Odds odds) const {
 
 void WindowView::close() const {
   const auto unreported = [&] { return is(Contents::Unreported).to(ir::Kind::Word) * kFire; };
-  if (site_.stage().fires_once && !spec_.has_timers) {
+  if (op_.fires_once && !spec_.has_timers) {
     // Any action leaves nothing unreported, so one firing, written in place, serves both causes.
     const ir::Value action = run(&plan::Trigger::on_event_time);
     const auto number = [&](FiredBy cause) { return code_.word(static_cast<int>(cause)); };
@@ -59,20 +60,20 @@ void WindowView::close() const {
 
 void WindowView::write_act(ir::Value action, ir::Value cause) const {
   code_.when(differ(action & kFire, 0) & !is(Contents::Empty), [&] {
-    code_.when(take_turn(site_, spec_.layout, [&] { return entry_; }), [&] { fire(cause); });
+    code_.when(take_turn(site_, spec_.entry, [&] { return entry_; }), [&] { fire(cause); });
     set(Contents::Reported);
-    if (site_.stage().pane.exists()) increment(address_of(entry_, site_.stage().pane));
+    if (op_.pane.exists()) increment(address_of(entry_, op_.pane));
   });
-  if (site_.stage().history) return;
+  if (op_.history) return;
   code_.when(differ(action & (window_.purge_on_fire ? kFire | kPurge : kPurge), 0), [&] {
-    reset(site_, entry_.at(site_.stage().totals), site_.stage().aggregation.layout());
+    reset(site_, entry_.at(spec_.totals), op_.aggregation.layout());
     set(Contents::Empty);
   });
 }
 
 Summary WindowView::summarize() const {
-  if (site_.stage().history) return HistoryView(site_, entry_).summarize();
-  const ir::Value totals = entry_.at(site_.stage().totals);
+  if (op_.history) return HistoryView(site_, entry_).summarize();
+  const ir::Value totals = entry_.at(spec_.totals);
   return {read_aggregates(site_, {totals}), holds_flushed_row(site_, totals)};
 }
 
@@ -81,7 +82,7 @@ void WindowView::fire(ir::Value cause) const {
   const ir::Label done = code_.label();
   Row row = Row::made(end_() - 1, summary.flushed | equal(site_.watermark(), kAfterAll), done);
   for (size_t index = 0; index < window_.keys.size(); ++index) {
-    row.columns[window_.keys[index]] = load(entry_, spec_.layout.keys()[index]);
+    row.columns[window_.keys[index]] = load(entry_, spec_.entry.keys()[index]);
   }
   const auto result_leaf = [&](const plan::Expr& expr) {
     if (expr.kind == plan::ExprKind::Aggregate) return summary.aggregates[expr.index];
@@ -97,28 +98,20 @@ void WindowView::fire(ir::Value cause) const {
 }
 
 void WindowView::give_each(const Row& firing) const {
-  const lower::PhysicalStage& stage = site_.stage();
   const auto give_held = [&](ir::Value record) {
     const ir::Label next = code_.label();
     Row row = firing;
     row.dropped = row.rejected = next;
-    load_columns(record, stage.held[0], row);
+    load_columns(record, op_.held, row);
     give(site_, std::move(row));
     code_.place(next);
   };
-  if (stage.history) {
-    const RingView ring(site_, entry_, stage.history->ring);
+  if (op_.history) {
+    const RingView ring(site_, entry_, op_.history->ring);
     code_.count(ring.head(), ring.tail(), [&](ir::Value number) { give_held(ring.at(number)); });
     return;
   }
-  const ir::Value rows = load_raw(entry_.at(stage.totals), stage.aggregation.rows);
-  const ir::Variable index = code_.variable(code_.word(0));
-  code_.repeat([&](ir::Label done) {
-    const ir::Value record = site_.call(primitives::collected_row, rows, index.get());
-    code_.jump_if(record.is_zero(), done);
-    index.set(index.get() + 1);
-    give_held(record);
-  });
+  for_each_collected(site_, load_raw(entry_.at(spec_.totals), op_.aggregation.rows), give_held);
 }
 
 }  // namespace flowjit::codegen

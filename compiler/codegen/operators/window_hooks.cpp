@@ -2,30 +2,13 @@
 
 #include "compiler/codegen/flow.h"
 #include "compiler/codegen/operators/window_view.h"
+#include "compiler/codegen/state/rebuild.h"
 
 namespace flowjit::codegen {
 namespace {
 
-using operators::Hook;
 using plan::MergeRule;
 using plan::Trigger;
-
-void write_timer(const Site& site, WindowView::HandlerOf handler, FiredBy cause) {
-  const WindowView window(site);
-  window.disarm();
-  window.act(window.run(handler, site.code().parameter(5)), cause);
-}
-
-void write_close(const Site& site) {
-  if (site.spec<operators::AlignedSpec>() == nullptr) {
-    WindowView(site).close();
-    return;
-  }
-  ir::Function& code = site.code();
-  code.count(code.word(0), code.parameter(5), [&](ir::Value index) {
-    WindowView(site, code.parameter(1).at(index * entry_spec(site).layout.size())).close();
-  });
-}
 
 // Of two values that are not null.
 Scalar merge_values(const Site& site, MergeRule rule, const Scalar& mine, const Scalar& theirs) {
@@ -57,47 +40,68 @@ void merge_state(const Site& site, const lower::TriggerPart& part, ir::Value tar
   }
 }
 
-void write_merge(const Site& site) {
-  const ir::Value target = site.code().parameter(1);
-  const ir::Value source = site.code().parameter(2).bits_as(ir::Kind::Pointer);
-  if (site.spec<operators::SlicedSpec>() != nullptr) {
-    merge_totals(site, target, source);
-    return;
-  }
-  const lower::PhysicalStage& stage = site.stage();
-  merge_totals(site, target.at(stage.totals), source.at(stage.totals));
-  for (const state::Field* field : {&entry_spec(site).contents, &stage.pane}) {
+void merge_sessions(const Site& site, ir::Value target, ir::Value source) {
+  const auto& op = site.get<lower::Sessions>();
+  merge_totals(site, target.at(op.totals), source.at(op.totals));
+  for (const state::Field* field : {&op.contents, &op.pane}) {
     if (!field->exists()) continue;
     store_raw(target, *field, max(load_raw(target, *field), load_raw(source, *field)));
   }
-  for (const lower::TriggerPart& part : stage.parts) merge_state(site, part, target, source);
+  for (const lower::TriggerPart& part : op.parts) merge_state(site, part, target, source);
+}
+
+void define_entry_hooks(Unit& unit, const operators::EntrySpec& op, bool closes_many = false) {
+  define_hook(unit, op, op.close, "close",
+              [&](const Site& site, ir::Value first, ir::Value start, ir::Value end, ir::Value now,
+                  ir::Value count) {
+                if (!closes_many) return WindowView(site, first, start, end, now).close();
+                site.code().count(site.code().word(0), count, [&](ir::Value index) {
+                  WindowView(site, first.at(index * op.entry.size()), start, end, now).close();
+                });
+              });
+  define_rebuild_hook(unit, op);
+  if (!op.has_timers) return;
+  const auto timer = [](WindowView::HandlerOf handler, FiredBy cause) {
+    return [=](const Site& site, ir::Value entry, ir::Value start, ir::Value end, ir::Value now,
+               ir::Value parts) {
+      const WindowView window(site, entry, start, end, now);
+      window.disarm();
+      window.act(window.run(handler, parts), cause);
+    };
+  };
+  define_hook(unit, op, op.on_event_time, "on_event_time",
+              timer(&Trigger::on_event_time, FiredBy::EventTime));
+  define_hook(unit, op, op.on_processing_time, "on_processing_time",
+              timer(&Trigger::on_processing_time, FiredBy::ProcessingTime));
+}
+
+void define_merge_hook(Unit& unit, const operators::GridSpec& op) {
+  define_hook(unit, op, op.merge_totals, "merge",
+              [](const Site& site, ir::Value target, ir::Value source) {
+                merge_totals(site, target, source);
+              });
 }
 
 }  // namespace
 
-void define_window_hooks(Unit& unit, size_t stage) {
-  const auto& state = unit.plan.machine.stages[stage].state;
-  const bool is_session = std::holds_alternative<operators::SessionSpec>(state);
-  bool has_timers = false;
-  define_hook(unit, stage, Hook::Close, [&](const Site& site) {
-    has_timers = entry_spec(site).has_timers;
-    write_close(site);
+void define_hooks(Unit& unit, const lower::GlobalWindows& op) { define_entry_hooks(unit, op); }
+
+void define_hooks(Unit& unit, const lower::WindowTables& op) {
+  define_entry_hooks(unit, op, /*closes_many=*/true);
+  if (op.grid.kind != operators::WindowGrid::Kind::Tumble) define_merge_hook(unit, op);
+}
+
+void define_hooks(Unit& unit, const lower::Slices& op) {
+  define_entry_hooks(unit, op);
+  define_merge_hook(unit, op);
+}
+
+void define_hooks(Unit& unit, const lower::Sessions& op) {
+  define_entry_hooks(unit, op);
+  define_hook(unit, op, op.merge, "merge", merge_sessions);
+  define_hook(unit, op, op.on_merge, "on_merge", [](const Site& site, auto... window) {
+    WindowView(site, window...).restart_trigger();
   });
-  if (has_timers) {
-    define_hook(unit, stage, Hook::EventTimer, [](const Site& site) {
-      write_timer(site, &Trigger::on_event_time, FiredBy::EventTime);
-    });
-    define_hook(unit, stage, Hook::ClockTimer, [](const Site& site) {
-      write_timer(site, &Trigger::on_processing_time, FiredBy::ProcessingTime);
-    });
-  }
-  if (is_session || std::holds_alternative<operators::SlicedSpec>(state)) {
-    define_hook(unit, stage, Hook::Merge, write_merge);
-  }
-  if (is_session) {
-    define_hook(unit, stage, Hook::Merged,
-                [](const Site& site) { WindowView(site).restart_trigger(); });
-  }
 }
 
 }  // namespace flowjit::codegen

@@ -11,18 +11,17 @@ namespace {
 
 using ir::Kind;
 using ir::Odds;
-using operators::Cursor;
 using state::TableView;
 
-class WindowIntake {
+class WindowRow {
  public:
   // Works out all that can fail.
-  WindowIntake(const Site& site, Row& row)
+  WindowRow(const Site& site, Row& row)
       : site_(site),
         code_(site.code()),
-        stage_(site.stage()),
-        window_(*site.as<plan::Window>()),
-        entry_(entry_spec(site)),
+        op_(site.get<lower::Windowing>()),
+        window_(*op_.logical),
+        spec_(site.get<operators::EntrySpec>()),
         row_(row),
         contribution_(evaluate_contribution(site, row)) {
     const Scope scope{site, &row};
@@ -43,24 +42,14 @@ class WindowIntake {
     gap_ = gap.value;
   }
 
-  void run() {
-    commit(site_, row_);
-    is_own_key_ = take_turn(site_, entry_.layout, [&] { return key(entry_.layout).spill(); });
-    if (stage_.aggregation.needs_arrival() && !stage_.history) {
-      contribution_.arrival = increment(site_.cursor(offsetof(Cursor, arrivals)));
+  template <typename Op>
+  void run(const Op& op) {
+    if (!commit(site_, row_)) return;
+    is_own_key_ = take_turn(site_, spec_.entry, [&] { return key(spec_.entry).spill(); });
+    if (op_.aggregation.needs_arrival() && !op_.history) {
+      contribution_.arrival = increment(site_.cursor(&Cursor::arrivals));
     }
-    if (const auto* sessions = site_.spec<operators::SessionSpec>()) {
-      enter_session(*sessions);
-    } else if (const auto* slices = site_.spec<operators::SlicedSpec>()) {
-      locate();
-      const ir::Value slice = key(slices->slice).find_or_insert(site_.table());
-      accumulate(site_, lower::Group::Mergeable, slice.at(slices->slice_totals), contribution_);
-    } else if (const auto* aligned = site_.spec<operators::AlignedSpec>()) {
-      locate();
-      enter_aligned(*aligned);
-    } else {
-      enter_global();
-    }
+    enter(op);
   }
 
  private:
@@ -76,15 +65,22 @@ class WindowIntake {
       if (quiet != nullptr) quiet->fit_to_window();
     };
     const auto check_cursor = [&] {
-      const ir::Value distance = row_.time - site_.cursor(offsetof(Cursor, from)).load();
-      code_.when(!distance.unsigned_below(site_.cursor(offsetof(Cursor, width)).load()),
-                 move_cursor, Odds::Rare);
+      const ir::Value distance = row_.time - site_.cursor(&GridCursor::from).load();
+      code_.when(!distance.unsigned_below(site_.cursor(&GridCursor::width).load()), move_cursor,
+                 Odds::Rare);
     };
     code_.when(quiet != nullptr ? !row_.is_quiet : code_.bit(true), check_cursor, Odds::Rare);
   }
 
-  void enter_aligned(const operators::AlignedSpec& aligned) const {
-    const KeyProbe probe = key(entry_.layout);
+  void enter(const lower::Slices& op) const {
+    locate();
+    const ir::Value slice = key(op.slices.slice).find_or_insert(site_.table());
+    accumulate(site_, lower::Group::Mergeable, slice.at(op.slices.slice_totals), contribution_);
+  }
+
+  void enter(const lower::WindowTables& aligned) const {
+    locate();
+    const KeyProbe probe = key(spec_.entry);
     const auto enter = [&](ir::Value table) {
       const auto end = [table] { return table.at(offsetof(TableView, end)).load(); };
       const ir::Value entry = probe.find_or_insert(table);
@@ -100,14 +96,14 @@ class WindowIntake {
       enter(site_.table());
       return;
     }
-    const ir::Value tables = site_.cursor(offsetof(Cursor, tables)).load(Kind::Pointer);
-    code_.count(
-        code_.word(0), site_.cursor(offsetof(Cursor, table_count)).load(),
-        [&](ir::Value index) { enter(tables.at(index * sizeof(void*)).load(Kind::Pointer)); });
+    const ir::Value tables = site_.cursor(&GridCursor::tables).load(Kind::Pointer);
+    code_.count(code_.word(0), site_.cursor(&GridCursor::table_count).load(), [&](ir::Value index) {
+      enter(tables.at(index * sizeof(void*)).load(Kind::Pointer));
+    });
   }
 
-  void enter_global() const {
-    const KeyProbe probe = key(entry_.layout);
+  void enter(const lower::GlobalWindows& /*op*/) const {
+    const KeyProbe probe = key(spec_.entry);
     const ir::Value entry = probe.find(site_.table(), [&] {
       return site_.call(primitives::insert_entry, probe.spill(), row_.time);
     });
@@ -115,12 +111,12 @@ class WindowIntake {
                    [&] { return max(row_.time, site_.watermark() + 1) + 1; }, row_.time});
   }
 
-  void enter_session(const operators::SessionSpec& sessions) const {
-    const KeyProbe probe = key(entry_.layout);
+  void enter(const lower::Sessions& sessions) const {
+    const KeyProbe probe = key(spec_.entry);
     const auto view = [&](ir::Value entry) {
       return WindowView(
-          site_, entry, [&sessions, entry] { return load_raw(entry, sessions.start); },
-          [&sessions, entry] { return load_raw(entry, sessions.end); }, row_.time);
+          site_, entry, [&sessions, entry] { return load_raw(entry, sessions.window_start); },
+          [&sessions, entry] { return load_raw(entry, sessions.window_end); }, row_.time);
     };
     const ir::Value end = row_.time + gap_;
     const ir::Label elsewhere = code_.label("rare");
@@ -130,18 +126,18 @@ class WindowIntake {
       return code_.address(nullptr);
     });
     const ir::Variable entry = code_.variable(newest);
-    const ir::Value old_start = load_raw(newest, sessions.start);
-    const ir::Value old_end = load_raw(newest, sessions.end);
+    const ir::Value old_start = load_raw(newest, sessions.window_start);
+    const ir::Value old_end = load_raw(newest, sessions.window_end);
     code_.jump_if((row_.time < old_start) | (row_.time >= old_end), elsewhere, Odds::Rare);
     // A session past its window_last may need an earlier timer once it grows.
     if (window_.lateness > 0)
       code_.jump_if(old_end - 1 <= site_.watermark(), elsewhere, Odds::Rare);
-    if (stage_.fires_only_at_close && !entry_.has_timers) {
-      store_raw(newest, sessions.end, max(old_end, end));
+    if (op_.fires_only_at_close && !spec_.has_timers) {
+      store_raw(newest, sessions.window_end, max(old_end, end));
     } else {
       code_.when(end > old_end, [&] {
-        store_raw(newest, sessions.end, end);
-        if (entry_.has_timers) site_.call(primitives::cancel_timers, newest, old_start, end);
+        store_raw(newest, sessions.window_end, end);
+        if (spec_.has_timers) site_.call(primitives::cancel_timers, newest, old_start, end);
         view(newest).restart_trigger();
       });
     }
@@ -155,13 +151,13 @@ class WindowIntake {
   }
 
   void update(ir::Value entry, const WindowView& window) const {
-    if (entry_.latest.exists()) {
-      store_raw(entry, entry_.latest, max(load_raw(entry, entry_.latest), row_.time));
+    if (spec_.latest.exists()) {
+      store_raw(entry, spec_.latest, max(load_raw(entry, spec_.latest), row_.time));
     }
     window.set(operators::Contents::Unreported);
     // Every thread runs every key's trigger, so that all agree on the order of firings.
     code_.when(is_own_key_, [&] { add_row(entry); });
-    if (stage_.history) {
+    if (op_.history) {
       window.act(count_to_slide(entry), FiredBy::Element);
     } else {
       window.act(window.run_on_element(trigger_arguments_), FiredBy::Element, Odds::Rare);
@@ -169,34 +165,34 @@ class WindowIntake {
   }
 
   void add_row(ir::Value entry) const {
-    if (stage_.history) {
-      store_row(site_, HistoryView(site_, entry).take(contribution_), stage_.held[0], row_);
+    if (op_.history) {
+      store_row(site_, HistoryView(site_, entry).take(contribution_), op_.held, row_);
       return;
     }
-    const ir::Value totals = entry.at(stage_.totals);
+    const ir::Value totals = entry.at(spec_.totals);
     accumulate(site_, lower::Group::Mergeable, totals, contribution_);
-    if (const state::Field& rows = stage_.aggregation.rows; rows.exists()) {
+    if (const state::Field& rows = op_.aggregation.rows; rows.exists()) {
       code_.when(is_worth_holding(site_, totals, contribution_), [&] {
         const ir::Value record =
             site_.call(primitives::collect_row, site_.address(rows.collection.get()),
                        address_of(totals, rows), contribution_.arrival);
-        store_row(site_, record, stage_.held[0], row_);
+        store_row(site_, record, op_.held, row_);
       });
     }
   }
 
   ir::Value count_to_slide(ir::Value entry) const {
-    const ir::Value unfired = load_raw(entry, stage_.unfired) + 1;
+    const ir::Value unfired = load_raw(entry, op_.unfired) + 1;
     const ir::Value is_due = unfired >= window_.slide_rows;
-    store_raw(entry, stage_.unfired, is_due.select(code_.word(0), unfired));
+    store_raw(entry, op_.unfired, is_due.select(code_.word(0), unfired));
     return is_due.select(code_.word(kFire), code_.word(0));
   }
 
   const Site& site_;
   ir::Function& code_;
-  const lower::PhysicalStage& stage_;
+  const lower::Windowing& op_;
   const plan::Window& window_;
-  const operators::Entry& entry_;
+  const operators::EntrySpec& spec_;
   Row& row_;
   Contribution contribution_;
   std::vector<std::vector<Scalar>> trigger_arguments_;
@@ -206,9 +202,20 @@ class WindowIntake {
 
 }  // namespace
 
-void take_in_window(const Site& site, Row row) {
-  WindowIntake intake(site, row);
-  if (row.pass == Pass::Run) intake.run();
+void take(const Site& site, const lower::WindowTables& op, Row row, size_t /*side*/) {
+  WindowRow(site, row).run(op);
+}
+
+void take(const Site& site, const lower::Slices& op, Row row, size_t /*side*/) {
+  WindowRow(site, row).run(op);
+}
+
+void take(const Site& site, const lower::Sessions& op, Row row, size_t /*side*/) {
+  WindowRow(site, row).run(op);
+}
+
+void take(const Site& site, const lower::GlobalWindows& op, Row row, size_t /*side*/) {
+  WindowRow(site, row).run(op);
 }
 
 }  // namespace flowjit::codegen

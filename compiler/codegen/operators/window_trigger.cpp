@@ -8,29 +8,22 @@ using plan::ExprKind;
 using plan::StatementKind;
 using plan::Trigger;
 
-const operators::Entry& entry_spec(const Site& site) {
-  if (const auto* aligned = site.spec<operators::AlignedSpec>()) return aligned->entry;
-  if (const auto* sliced = site.spec<operators::SlicedSpec>()) return sliced->entry;
-  if (const auto* sessions = site.spec<operators::SessionSpec>()) return sessions->entry;
-  return site.spec<operators::KeyedSpec>()->entry;
-}
-
 WindowView::WindowView(const Site& site, ir::Value entry, Bound start, Bound end, ir::Value now)
     : site_(site),
       code_(site.code()),
-      window_(*site.as<plan::Window>()),
-      spec_(entry_spec(site)),
+      op_(site.get<lower::Windowing>()),
+      window_(*op_.logical),
+      spec_(site.get<operators::EntrySpec>()),
       entry_(entry),
       start_(std::move(start)),
       end_(std::move(end)),
       now_(now) {}
 
-WindowView::WindowView(const Site& site, ir::Value entry)
-    : WindowView(
-          site, entry, [site] { return site.code().parameter(2); },
-          [site] { return site.code().parameter(3); }, site.code().parameter(4)) {}
+WindowView::WindowView(const Site& site, ir::Value entry, ir::Value start, ir::Value end,
+                       ir::Value now)
+    : WindowView(site, entry, [start] { return start; }, [end] { return end; }, now) {}
 
-bool WindowView::is_global() const { return site_.spec<operators::KeyedSpec>() != nullptr; }
+bool WindowView::is_global() const { return site_.as<operators::KeyedSpec>() != nullptr; }
 
 ir::Value WindowView::is(operators::Contents contents) const {
   return equal(load_raw(entry_, spec_.contents), static_cast<int>(contents));
@@ -53,7 +46,7 @@ Scalar WindowView::leaf(const plan::Expr& expr) const {
                      min(max(site_.watermark(), code_.word(first - 1)), code_.word(last + 1)));
     }
     case ExprKind::Pane:
-      return present(kInt, load_raw(entry_, site_.stage().pane));
+      return present(kInt, load_raw(entry_, op_.pane));
     default:
       if (is_global()) return literal(code_, Value(kTime));
       if (expr.kind == ExprKind::WindowStart) return present(kTime, start_());
@@ -66,7 +59,7 @@ void WindowView::change_timer(size_t part, HandlerOf handler, const plan::Statem
   if (handler == &Trigger::on_clear) return;
   const bool is_event = statement.kind == StatementKind::SetEventTimer ||
                         statement.kind == StatementKind::CancelEventTimer;
-  const lower::TriggerPart& trigger = site_.stage().parts[part];
+  const lower::TriggerPart& trigger = op_.parts[part];
   const state::Field& armed = is_event ? trigger.armed_event : trigger.armed_clock;
   const ir::Value bit = code_.word(int64_t{1} << part);
   if (statement.kind == StatementKind::CancelEventTimer ||
@@ -88,7 +81,7 @@ void WindowView::change_timer(size_t part, HandlerOf handler, const plan::Statem
 
 ir::Value WindowView::run_part(size_t part, HandlerOf handler,
                                std::span<const Scalar> arguments) const {
-  const lower::TriggerPart& trigger = site_.stage().parts[part];
+  const lower::TriggerPart& trigger = op_.parts[part];
   return run_handler({site_,
                       entry_,
                       trigger.state,
@@ -103,8 +96,8 @@ ir::Value WindowView::run_part(size_t part, HandlerOf handler,
 
 ir::Value WindowView::run(HandlerOf handler, ir::Value parts) const {
   ir::Value action = code_.word(0);
-  for (size_t part = 0; part < site_.stage().parts.size(); ++part) {
-    if ((site_.stage().parts[part].trigger.*handler).body.empty()) continue;
+  for (size_t part = 0; part < op_.parts.size(); ++part) {
+    if ((op_.parts[part].trigger.*handler).body.empty()) continue;
     const ir::Variable result = code_.variable(code_.word(0));
     code_.when(differ(parts & (1 << part), 0), [&] { result.set(run_part(part, handler, {})); });
     action = action | result.get();
@@ -123,7 +116,7 @@ ir::Value WindowView::run_on_element(std::span<const std::vector<Scalar>> argume
 }
 
 void WindowView::disarm() const {
-  for (const lower::TriggerPart& part : site_.stage().parts) {
+  for (const lower::TriggerPart& part : op_.parts) {
     for (const state::Field* armed : {&part.armed_event, &part.armed_clock}) {
       if (armed->exists()) store_raw(entry_, *armed, code_.word(kBeforeAll));
     }

@@ -12,8 +12,6 @@ namespace flowjit::codegen {
 
 enum class FiredBy : uint8_t { Element, EventTime, ProcessingTime, Close };
 
-const operators::Entry& entry_spec(const Site& site);
-
 // One key's window: its trigger and its firing.
 class WindowView {
  public:
@@ -22,9 +20,7 @@ class WindowView {
   using HandlerOf = plan::Handler plan::Trigger::*;
 
   WindowView(const Site& site, ir::Value entry, Bound start, Bound end, ir::Value now);
-  // From the parameters of a hook.
-  WindowView(const Site& site, ir::Value entry);
-  explicit WindowView(const Site& site) : WindowView(site, site.code().parameter(1)) {}
+  WindowView(const Site& site, ir::Value entry, ir::Value start, ir::Value end, ir::Value now);
 
   // These three return kFire and kPurge bits. `parts` has a bit for each part to run.
   ir::Value run(HandlerOf handler, ir::Value parts) const;
@@ -55,8 +51,9 @@ class WindowView {
 
   Site site_;
   ir::Function& code_;
+  const lower::Windowing& op_;
   const plan::Window& window_;
-  const operators::Entry& spec_;
+  const operators::EntrySpec& spec_;
   ir::Value entry_;
   Bound start_;
   Bound end_;

@@ -1,319 +1,459 @@
-#include "compiler/codegen/state/accumulators.h"
+// One class for each accumulator. Snapshots know its fields by their names, which must not change.
 
-#include <algorithm>
-#include <optional>
-
-#include "compiler/codegen/state/records.h"
+#include "base/arithmetic.h"
+#include "compiler/codegen/codegen.h"
+#include "compiler/codegen/state/aggregation.h"
 #include "compiler/codegen/values/handler.h"
+#include "runtime/state/collection.h"
 
 namespace flowjit::codegen {
 namespace {
 
 using lower::Accumulator;
 using lower::AccumulatorKind;
+using plan::AggregateKind;
+using state::Field;
 
-bool counts_rows_not_taken(AccumulatorKind kind) {
-  return kind == AccumulatorKind::CountSkipped || kind == AccumulatorKind::CountNull;
+Field float_field(std::string name) { return lower::word_field(std::move(name), kFloat); }
+
+// Zero if the row is not taken.
+ir::Value addend(const Addition& row) {
+  const ir::Value value = row.operands.values[0].value;
+  return row.operands.taken.select(value, value.like(0));
 }
 
-bool adds_up(AccumulatorKind kind) {
-  return kind == AccumulatorKind::Count || kind == AccumulatorKind::ExactSum ||
-         kind == AccumulatorKind::FloatSum || kind == AccumulatorKind::CompensatedSum;
+// For an accumulator whose first field is its count, and that can merge only if both have rows.
+void merge_counted(const Accumulator& self, const Merging& totals,
+                   const ir::Function::Body& merge_both) {
+  const auto take_theirs = [&] {
+    for (const Field* field : self.fields)
+      store(totals.site, totals.totals, *field, load(totals.source.totals, *field));
+  };
+  const Field& count = *self.fields[0];
+  totals.code().when(differ(totals.source[count], 0),
+                     [&] { totals.code().when(totals[count].is_zero(), take_theirs, merge_both); });
 }
 
-// A value that min, max, first, last, arg_min or arg_max may keep.
-struct Candidate {
-  Scalar value;
-  Scalar by;
-  ir::Value arrival;
-};
-
-// One accumulator in one record.
-class Updater {
+class Count final : public Accumulator {
  public:
-  Updater(const Site& site, const Accumulator& accumulator, ir::Value totals)
-      : site_(site),
-        code_(site.code()),
-        accumulator_(accumulator),
-        fields_(accumulator.fields),
-        totals_(totals) {}
-
-  void add(const Operands& operands, const Contribution& row) const {
-    const std::vector<Scalar>& values = operands.values;
-    const auto addend = [&] {
-      return operands.taken.select(values[0].value, values[0].value.like(0));
-    };
-    switch (accumulator_.kind) {
-      case AccumulatorKind::Count:
-        return increase(0, operands.taken);
-      case AccumulatorKind::CountSkipped:
-        return increase(0, !operands.passes);
-      case AccumulatorKind::CountNull:
-        return increase(0, operands.passes & !operands.taken);
-      case AccumulatorKind::ExactSum:
-      case AccumulatorKind::FloatSum:
-        return increase(0, addend());
-      case AccumulatorKind::CompensatedSum:
-        return add_compensated(addend());
-      case AccumulatorKind::Min:
-      case AccumulatorKind::Max:
-        return offer({values[0], values[0]}, false);
-      case AccumulatorKind::First:
-      case AccumulatorKind::Last:
-        return offer({values[0], present(kTime, row.time)}, false);
-      case AccumulatorKind::ArgMin:
-      case AccumulatorKind::ArgMax:
-        return offer({values[0], values[1], row.arrival}, false);
-      case AccumulatorKind::Moments:
-      case AccumulatorKind::Comoments:
-        return add_moments(operands);
-      case AccumulatorKind::User:
-        increase(0, code_.word(1));
-        run_handler({site_, totals_, user_state(), values}, user().on_element);
-        return;
-      case AccumulatorKind::Collection:
-        site_.call(primitives::collect, site_.address(fields_[0].collection.get()),
-                   address_of(totals_, fields_[0]), spill_datum(values[0]), row.arrival);
-    }
+  explicit Count(AccumulatorKind kind)
+      : count_{kind == AccumulatorKind::Count       ? "count"
+               : kind == AccumulatorKind::CountNull ? "nulls"
+                                                    : "skipped"} {
+    fields = {&count_};
+    can_take_zero = true;
+    takes_every_row = kind != AccumulatorKind::Count;
+    // The optimizer may have found that a filter passes every row.
+    if (takes_every_row) vital_fields = 0;
   }
 
-  void merge(ir::Value source) const {
-    switch (accumulator_.kind) {
-      case AccumulatorKind::Count:
-      case AccumulatorKind::CountSkipped:
-      case AccumulatorKind::CountNull:
-      case AccumulatorKind::ExactSum:
-      case AccumulatorKind::FloatSum:
-        return increase(0, load_raw(source, fields_[0]));
-      case AccumulatorKind::CompensatedSum:
-        add_compensated(load_raw(source, fields_[0]));
-        return increase(1, load_raw(source, fields_[1]));
-      case AccumulatorKind::Moments:
-      case AccumulatorKind::Comoments:
-        return merge_counted(source, [&] { merge_moments(source); });
-      case AccumulatorKind::User:
-        return merge_counted(source, [&] {
-          increase(0, load_raw(source, fields_[0]));
-          run_handler({site_, totals_, user_state(), {}, source}, user().on_merge);
-        });
-      case AccumulatorKind::Collection:
-        site_.call(primitives::absorb, address_of(totals_, fields_[0]),
-                   address_of(source, fields_[0]));
-        return;
-      default:
-        const Candidate theirs = held_in(source);
-        code_.when(!theirs.value.null, [&] { offer(theirs, true); });
-    }
+  void add(const Addition& row) const override {
+    const auto& [taken, passes, values, errors] = row.operands;
+    row.increase(count_, kind == AccumulatorKind::Count       ? taken
+                         : kind == AccumulatorKind::CountNull ? passes & !taken
+                                                              : !passes);
+  }
+  void merge(const Merging& totals) const override {
+    totals.increase(count_, totals.source[count_]);
+  }
+  Scalar result(const Readout& totals) const override { return present(kInt, totals[count_]); }
+
+ private:
+  Field count_;
+};
+
+// A word wider than its values.
+class ExactSum final : public Accumulator {
+ public:
+  explicit ExactSum(Type type)
+      : sum_{"sum",
+             type.kind == TypeKind::Decimal ? state::Storage::ThreeWords : state::Storage::TwoWords,
+             type} {
+    fields = {&sum_};
+    can_take_zero = true;
+  }
+
+  void add(const Addition& row) const override { row.increase(sum_, addend(row)); }
+  void merge(const Merging& totals) const override { totals.increase(sum_, totals.source[sum_]); }
+  Scalar result(const Readout& totals) const override {
+    if (totals.aggregate.kind == AggregateKind::Avg) return average(totals);
+    const ir::Value sum = totals[sum_];
+    const ir::Value narrow = sum.to(kind_of(sum_.type));
+    const bool is_decimal = sum_.type.kind == TypeKind::Decimal;
+    const ir::Value fits = is_decimal ? fits_decimal(sum) : equal(narrow.to(sum.kind()), sum);
+    reject_if({totals.site}, !(fits | totals.is_null), totals.aggregate.span,
+              is_decimal
+                  ? "overflow: the sum has more than 38 digits; sum floats instead"
+                  : "overflow: the sum does not fit in 64 bits; sum decimals or floats instead");
+    return present(sum_.type, narrow);
   }
 
  private:
-  ir::Value get(size_t field) const { return load_raw(totals_, fields_[field]); }
-  void set(size_t field, ir::Value value) const { store_raw(totals_, fields_[field], value); }
-  void increase(size_t field, ir::Value by) const {
-    const ir::Value old = get(field);
-    set(field, old + by.to(old.kind()));
+  Scalar average(const Readout& totals) const {
+    using ir::Kind;
+    ir::Function& code = totals.code();
+    const ir::Value sum = totals[sum_];
+    const ir::Value count = max(totals.count, code.word(1));
+    if (sum_.type == kDuration) {
+      return present(kDuration, floor_divide(sum, count.to(sum.kind())).to(Kind::Word));
+    }
+    const Int128 one = kPowersOfTen.at(sum_.type.scale);
+    const ir::Variable mean =
+        code.variable(sum.to(Kind::Word).to(Kind::Float) /
+                      (count.to(Kind::Float) * code.real(static_cast<double>(one))));
+    // One division of exact floats rounds once.
+    constexpr Int128 kExact = Int128{1} << 53;
+    code.when(
+        (sum > sum.like(kExact)) | (sum < sum.like(-kExact)) | (count > count.like(kExact / one)),
+        [&] {
+          const ir::Value words = code.memory(3 * sizeof(int64_t));
+          words.store(sum.to(Kind::ThreeWords));
+          mean.set(
+              totals.site.call(primitives::exact_mean, words, count, code.word(sum_.type.scale)));
+        },
+        ir::Odds::Rare);
+    return present(kFloat, mean.get());
   }
-  const plan::UserAggregate& user() const { return *accumulator_.aggregate->user; }
-  std::span<const state::Field> user_state() const { return std::span(fields_).subspan(1); }
 
+  Field sum_;
+};
+
+class FloatSum final : public Accumulator {
+ public:
+  explicit FloatSum(bool is_compensated) {
+    fields = {&sum_};
+    if (is_compensated) fields.push_back(&error_);
+    can_take_zero = true;
+  }
+
+  void add(const Addition& row) const override { add_to(row, addend(row)); }
+  void merge(const Merging& totals) const override {
+    add_to(totals, totals.source[sum_]);
+    if (error_.exists()) totals.increase(error_, totals.source[error_]);
+  }
+  Scalar result(const Readout& totals) const override {
+    ir::Value sum = totals[sum_];
+    // Once the sum is infinite its error is NaN.
+    if (error_.exists()) sum = totals[error_].is_nan().select(sum, sum + totals[error_]);
+    const bool is_mean = totals.aggregate.kind == AggregateKind::Avg;
+    return present(kFloat, is_mean ? sum / totals.count.to(ir::Kind::Float) : sum);
+  }
+
+ private:
   // Knuth's two-sum: the rounding error of each addition, exactly and without a branch.
-  void add_compensated(ir::Value value) const {
-    const ir::Value old = get(0);
+  void add_to(const Record& totals, ir::Value value) const {
+    const ir::Value old = totals[sum_];
     const ir::Value sum = old + value;
+    totals.set(sum_, sum);
+    if (!error_.exists()) return;
     const ir::Value added = sum - old;
-    set(0, sum);
-    increase(1, (old - (sum - added)) + (value - added));
+    totals.increase(error_, (old - (sum - added)) + (value - added));
   }
 
-  Candidate held_in(ir::Value record) const {
-    const Scalar value = load(record, fields_[0]);
-    return {value, fields_.size() > 1 ? load(record, fields_[1]) : value,
-            fields_.size() > 2 ? load_raw(record, fields_[2]) : ir::Value()};
+  Field sum_ = float_field("sum");
+  Field error_ = float_field("sum.error");
+};
+
+// Min and max.
+class Extreme final : public Accumulator {
+ public:
+  Extreme(bool is_max, Type type)
+      : is_max_(is_max), value_(Field::of(is_max ? "max" : "min", type)) {
+    value_.meaning = Field::Meaning::Extreme;
+    fields = {&value_};
   }
 
-  ir::Value beats(const Candidate& offered, const Candidate& held, bool may_be_older) const {
-    const AccumulatorKind kind = accumulator_.kind;
-    if (kind == AccumulatorKind::Last) return offered.by.value >= held.by.value;
-    const bool wants_greater = kind == AccumulatorKind::Max || kind == AccumulatorKind::ArgMax;
-    const Scalar& low = wants_greater ? held.by : offered.by;
-    const Scalar& high = wants_greater ? offered.by : held.by;
-    if (fields_.size() == 1 && low.type == kFloat) {
-      return (low.value < high.value) | offered.by.value.is_nan();
-    }
-    if (!offered.arrival.exists() || !may_be_older) return is_less(low, high);
-    return is_less(low, high) | (is_equal(low, high) & (offered.arrival < held.arrival));
+  void add(const Addition& row) const override { offer(row, row.operands.values[0]); }
+  void merge(const Merging& totals) const override {
+    const Scalar theirs = load(totals.source.totals, value_);
+    totals.code().when(!theirs.null, [&] { offer(totals, theirs); });
+  }
+  Scalar result(const Readout& totals) const override {
+    return detach(totals.site, load(totals.totals, value_));
   }
 
-  void offer(Candidate offered, bool may_be_older) const {
-    offered.value.null = offered.by.null = code_.bit(false);
-    const Candidate held = held_in(totals_);
-    const ir::Value wins = held.value.null | beats(offered, held, may_be_older);
-    if (fields_.size() == 1 && !offered.value.is_text()) {
-      // In a short window new extremes are too common for a branch to predict.
-      offered.value.value = wins.select(offered.value.value, held.value.value);
-      store(site_, totals_, fields_[0], offered.value);
-      return;
-    }
-    code_.when(wins, [&] {
-      store(site_, totals_, fields_[0], offered.value);
-      if (fields_.size() > 1) store(site_, totals_, fields_[1], offered.by);
-      if (fields_.size() > 2) set(2, offered.arrival);
+ private:
+  void offer(const Record& totals, Scalar offered) const {
+    offered.null = totals.code().bit(false);
+    const Scalar held = load(totals.totals, value_);
+    const Scalar& low = is_max_ ? held : offered;
+    const Scalar& high = is_max_ ? offered : held;
+    const ir::Value wins =
+        held.null | (held.type == kFloat ? (low.value < high.value) | offered.value.is_nan()
+                                         : is_less(low, high));
+    // In a short window new extremes are too common for a branch to predict.
+    if (!held.is_text()) offered.value = wins.select(offered.value, held.value);
+    totals.code().when(held.is_text() ? wins : totals.code().bit(true),
+                       [&] { store(totals.site, totals.totals, value_, offered); });
+  }
+
+  bool is_max_;
+  Field value_;
+};
+
+// First and last pick a value by its row's time; arg_min and arg_max by another, then by arrival.
+class Pick final : public Accumulator {
+ public:
+  Pick(const std::string& name, const std::vector<plan::ExprPtr>& arguments)
+      : value_(Field::of(name, arguments[0]->type)),
+        by_(lower::word_field(name + ".time", kTime)),
+        arrival_{name + ".arrival"} {
+    fields = {&value_, &by_};
+    needs_time = arguments.size() == 1;
+    needs_arrival = !needs_time;
+    if (needs_time) return;
+    by_ = Field::of(name + ".by", arguments[1]->type);
+    by_.meaning = Field::Meaning::Extreme;
+    fields.push_back(&arrival_);
+  }
+
+  void add(const Addition& row) const override {
+    const std::vector<Scalar>& values = row.operands.values;
+    offer(row, values[0], needs_time ? present(kTime, row.row.time) : values[1], row.row.arrival,
+          /*may_be_older=*/false);
+  }
+  void merge(const Merging& totals) const override {
+    const ir::Value source = totals.source.totals;
+    const Scalar theirs = load(source, value_);
+    totals.code().when(!theirs.null, [&] {
+      offer(totals, theirs, load(source, by_),
+            needs_arrival ? totals.source[arrival_] : ir::Value(), needs_arrival);
+    });
+  }
+  Scalar result(const Readout& totals) const override {
+    return detach(totals.site, load(totals.totals, value_));
+  }
+
+ private:
+  void offer(const Record& totals, Scalar value, Scalar by, ir::Value arrival,
+             bool may_be_older) const {
+    value.null = by.null = totals.code().bit(false);
+    const Scalar held = load(totals.totals, by_);
+    ir::Value wins = kind == AccumulatorKind::Last     ? by.value >= held.value
+                     : kind == AccumulatorKind::ArgMax ? is_less(held, by)
+                                                       : is_less(by, held);
+    if (may_be_older) wins = wins | (is_equal(by, held) & (arrival < totals[arrival_]));
+    totals.code().when(load(totals.totals, value_).null | wins, [&] {
+      store(totals.site, totals.totals, value_, value);
+      store(totals.site, totals.totals, by_, by);
+      if (needs_arrival) totals.set(arrival_, arrival);
     });
   }
 
-  size_t series_count() const { return accumulator_.kind == AccumulatorKind::Moments ? 1 : 2; }
-  // Exact numbers are measured from the first one, so that the mean has room for their last digits.
-  std::optional<size_t> origin_field(size_t series) const {
-    const size_t field = 3 * series_count() + series;
-    return field < fields_.size() ? std::optional(field) : std::nullopt;
+  Field value_;
+  Field by_;
+  Field arrival_;
+};
+
+// Of one series for var and stddev, and of two for cov and corr.
+class Moments final : public Accumulator {
+ public:
+  Moments(size_t series, bool counts_ticks)
+      : count_{series == 1 ? "var.count" : "cov.count"}, series_(series) {
+    fields = {&count_};
+    for (size_t index = 0; index < series; ++index) {
+      const auto field = [&](const std::string& name) {
+        return float_field(series == 1 ? "var." + name
+                                       : "cov." + name + (index == 0 ? "_x" : "_y"));
+      };
+      Series& each = series_[index] = {field("origin"), field("mean"), field("squares")};
+      if (counts_ticks) {
+        each.origin.meaning = each.mean.meaning = Field::Meaning::Ticks;
+        each.squares.meaning = Field::Meaning::SquaredTicks;
+      }
+      fields.insert(fields.end(), {&each.origin, &each.mean, &each.squares});
+    }
+    if (series == 2) fields.push_back(&products_);
   }
 
-  // Welford's update. A series' mean is field 1 + 2 * series, and its squares are the next.
-  void add_moments(const Operands& operands) const {
-    const ir::Value is_first = get(0).is_zero();
-    increase(0, code_.word(1));
-    const ir::Value count = get(0).to(ir::Kind::Float);
+  // Welford's update.
+  void add(const Addition& row) const override {
+    const ir::Value is_first = row[count_].is_zero();
+    row.increase(count_, row.code().word(1));
+    const ir::Value count = row[count_].to(ir::Kind::Float);
     std::vector<ir::Value> before;
     ir::Value after;
-    for (size_t series = 0; series < series_count(); ++series) {
-      ir::Value value = operands.values[series].value;
-      if (const auto origin = origin_field(series)) {
-        set(*origin, is_first.select(value, get(*origin)));
-        value = (value - get(*origin)) + operands.errors[series];
-      }
-      const size_t mean = 1 + 2 * series;
-      before.push_back(value - get(mean));
-      increase(mean, before.back() / count);
-      after = value - get(mean);
-      increase(mean + 1, before.back() * after);
+    for (const auto& [origin, mean, squares] : series_) {
+      const size_t index = before.size();
+      ir::Value value = row.operands.values[index].value;
+      // Exact numbers are measured from the first, so that the mean has room for their last digits.
+      const bool is_exact = !row.operands.errors.empty();
+      if (is_exact) row.set(origin, is_first.select(value, row[origin]));
+      value = value - row[origin];
+      if (is_exact) value = value + row.operands.errors[index];
+      before.push_back(value - row[mean]);
+      row.increase(mean, before.back() / count);
+      after = value - row[mean];
+      row.increase(squares, before.back() * after);
     }
-    if (series_count() == 2) increase(5, before[0] * after);
+    if (series_.size() == 2) row.increase(products_, before[0] * after);
   }
 
   // Chan's formula.
-  void merge_moments(ir::Value source) const {
-    const auto theirs = [&](size_t field) { return load_raw(source, fields_[field]); };
-    const ir::Value mine = get(0).to(ir::Kind::Float);
-    increase(0, theirs(0));
-    const ir::Value share = theirs(0).to(ir::Kind::Float) / get(0).to(ir::Kind::Float);
-    std::vector<ir::Value> gaps;
-    for (size_t series = 0; series < series_count(); ++series) {
-      const size_t mean = 1 + 2 * series;
-      gaps.push_back(theirs(mean) - get(mean));
-      if (const auto origin = origin_field(series)) {
-        gaps.back() = gaps.back() + (theirs(*origin) - get(*origin));
+  void merge(const Merging& totals) const override {
+    merge_counted(*this, totals, [&] {
+      const Record& theirs = totals.source;
+      const ir::Value mine = totals[count_].to(ir::Kind::Float);
+      totals.increase(count_, theirs[count_]);
+      const ir::Value share =
+          theirs[count_].to(ir::Kind::Float) / totals[count_].to(ir::Kind::Float);
+      std::vector<ir::Value> gaps;
+      for (const auto& [origin, mean, squares] : series_) {
+        const ir::Value gap =
+            gaps.emplace_back((theirs[mean] - totals[mean]) + (theirs[origin] - totals[origin]));
+        totals.increase(mean, gap * share);
+        totals.increase(squares, theirs[squares] + gap * gap * (mine * share));
       }
-      increase(mean, gaps.back() * share);
-      increase(mean + 1, theirs(mean + 1) + gaps.back() * gaps.back() * (mine * share));
-    }
-    if (gaps.size() == 2) increase(5, theirs(5) + gaps[0] * gaps[1] * (mine * share));
-  }
-
-  // For an accumulator that starts with its count, and can merge only if both sides have rows.
-  void merge_counted(ir::Value source, const ir::Function::Body& merge_both) const {
-    const auto take_theirs = [&] {
-      for (const state::Field& field : fields_) store(site_, totals_, field, load(source, field));
-    };
-    code_.when(differ(load_raw(source, fields_[0]), 0),
-               [&] { code_.when(get(0).is_zero(), take_theirs, merge_both); });
-  }
-
-  const Site& site_;
-  ir::Function& code_;
-  const Accumulator& accumulator_;
-  const std::vector<state::Field>& fields_;
-  ir::Value totals_;
-};
-
-Operands evaluate_operands(const Scope& scope, const lower::Intake& intake) {
-  ir::Function& code = scope.site.code();
-  Operands operands{intake.filter ? evaluate(scope, *intake.filter).holds() : code.bit(true)};
-  operands.passes = operands.taken;
-  const auto if_it_passes = [&](const plan::Expr& expr) {
-    if (!intake.filter) return evaluate(scope, expr);
-    const ScalarVariable value(code, expr.type);
-    code.when(operands.passes, [&] { value.set(evaluate(scope, expr)); });
-    return value.get();
-  };
-  for (const plan::ExprPtr& argument : intake.arguments) {
-    operands.values.push_back(if_it_passes(*argument));
-    operands.taken = operands.taken & !operands.values.back().null;
-    operands.values.back().null = code.bit(false);
-  }
-  for (const plan::ExprPtr& error : intake.rounding_errors) {
-    operands.errors.push_back(if_it_passes(*error).value);
-  }
-  return operands;
-}
-
-// Calls `update` for each accumulator of the group that takes the row.
-void for_each_taker(const Site& site, lower::Group group, const Contribution& row,
-                    const std::function<void(const Accumulator&, const Operands&)>& update) {
-  for (size_t intake = 0; intake < row.intakes.size(); ++intake) {
-    std::vector<const Accumulator*> takers;
-    const Operands& operands = row.intakes[intake];
-    for (const Accumulator& each : site.stage().aggregation.accumulators) {
-      if (each.group != group || each.intake != intake) continue;
-      if (counts_rows_not_taken(each.kind)) {
-        update(each, operands);
-      } else {
-        takers.push_back(&each);
-      }
-    }
-    // Nulls and filters make a branch hard to predict, and a sum can as well take a zero.
-    const bool all_add = std::ranges::all_of(takers, adds_up, &Accumulator::kind);
-    site.code().when(all_add ? site.code().bit(true) : operands.taken, [&] {
-      for (const Accumulator* each : takers) update(*each, operands);
+      if (gaps.size() == 2)
+        totals.increase(products_, theirs[products_] + gaps[0] * gaps[1] * (mine * share));
     });
   }
-}
+
+  Scalar result(const Readout& totals) const override {
+    const AggregateKind wanted = totals.aggregate.kind;
+    const ir::Value freedom = (totals[count_] - 1).to(ir::Kind::Float);
+    const ir::Value is_null = totals[count_] < 2;
+    const auto root = [](ir::Value square) { return apply(ir::Math::Sqrt, square); };
+    const ir::Value x = totals[series_[0].squares];
+    if (wanted == AggregateKind::Var) return {kFloat, is_null, x / freedom};
+    if (wanted == AggregateKind::Stddev) return {kFloat, is_null, root(x / freedom)};
+    // An infinity always makes its squares NaN, but the products only in some orders of rows.
+    const ir::Value y = totals[series_[1].squares];
+    const ir::Value both = x + y;
+    if (wanted == AggregateKind::Cov)
+      return {kFloat, is_null, both.is_nan().select(both, totals[products_] / freedom)};
+    const ir::Value correlation = totals[products_] / (root(x) * root(y));
+    const ir::Value is_constant = (equal(x, 0) | equal(y, 0)) & !both.is_nan();
+    return {kFloat, is_null | is_constant,
+            min(max(correlation, totals.code().real(-1)), totals.code().real(1))};
+  }
+
+ private:
+  struct Series {
+    Field origin;  // What the mean is measured from.
+    Field mean;
+    Field squares;
+  };
+
+  Field count_;
+  std::vector<Series> series_;
+  Field products_ = float_field("cov.products");
+};
+
+// An aggregate written in Flow.
+class User final : public Accumulator {
+ public:
+  explicit User(const plan::UserAggregate& user) : user_(user), count_{user.name + ":count"} {
+    for (const plan::StateVariable& variable : user.state)
+      state_.push_back(lower::state_field(user.name, variable));
+    fields = {&count_};
+    for (Field& field : state_) fields.push_back(&field);
+  }
+
+  void add(const Addition& row) const override {
+    row.increase(count_, row.code().word(1));
+    run_handler({row.site, row.totals, state_, row.operands.values}, user_.on_element);
+  }
+  void merge(const Merging& totals) const override {
+    merge_counted(*this, totals, [&] {
+      totals.increase(count_, totals.source[count_]);
+      run_handler({totals.site, totals.totals, state_, {}, totals.source.totals}, user_.on_merge);
+    });
+  }
+  Scalar result(const Readout& totals) const override {
+    const ScalarVariable result(totals.code(), totals.aggregate.type);
+    totals.code().when(differ(totals[count_], 0) & !totals.is_null, [&] {
+      result.set(evaluate(HandlerScope{totals.site, totals.totals, state_}, *user_.result));
+    });
+    return result.get();
+  }
+
+ private:
+  const plan::UserAggregate& user_;
+  Field count_;
+  std::vector<Field> state_;
+};
+
+// The values themselves, for quantiles, count_distinct and string_agg.
+class Collected final : public Accumulator {
+ public:
+  Collected(const plan::Aggregate& aggregate, bool is_read_often) {
+    using enum state::CollectionKind;
+    const auto kind = aggregate.kind == AggregateKind::CountDistinct ? Distinct
+                      : aggregate.kind == AggregateKind::StringAgg   ? Texts
+                      : is_read_often                                ? RankedSample
+                                                                     : Sample;
+    auto spec = std::make_shared<state::CollectionSpec>(
+        kind, lower::operand_field("value", aggregate.arguments[0]->type, aggregate.counts_ticks));
+    spec->fraction = aggregate.fraction;
+    spec->scale = aggregate.scale;
+    spec->separator = aggregate.separator;
+    values_ = {.name = kind == Distinct ? "distinct"
+                       : kind == Texts  ? "texts"
+                                        : "sample",
+               .storage = state::Storage::Collection,
+               .collection = std::move(spec)};
+    fields = {&values_};
+    needs_arrival = true;
+  }
+
+  void add(const Addition& row) const override {
+    row.site.call(primitives::collect, row.site.address(values_.collection.get()),
+                  address_of(row.totals, values_), spill_datum(row.operands.values[0]),
+                  row.row.arrival);
+  }
+  void merge(const Merging& totals) const override {
+    totals.site.call(primitives::absorb, address_of(totals.totals, values_),
+                     address_of(totals.source.totals, values_));
+  }
+  Scalar result(const Readout& totals) const override {
+    const plan::Aggregate& wanted = totals.aggregate;
+    const ir::Value datum = totals.code().memory(sizeof(Datum));
+    totals.site.call(primitives::summarize, totals.site.address(&wanted.span), totals[values_],
+                     totals.code().real(wanted.fraction), datum);
+    const Scalar result = load_datum(datum, wanted.type);
+    if (wanted.kind != AggregateKind::CountDistinct) return result;
+    return present(kInt, result.null.select(totals.code().word(0), result.value));
+  }
+
+ private:
+  Field values_;
+};
 
 }  // namespace
 
-Contribution evaluate_contribution(const Site& site, const Row& row) {
-  Contribution contribution{.time = row.time};
-  for (const lower::Intake& intake : site.stage().aggregation.intakes) {
-    contribution.intakes.push_back(evaluate_operands({site, &row}, intake));
+std::unique_ptr<Accumulator> make_accumulator(const Accumulator::Request& request) {
+  using Kind = AccumulatorKind;
+  const auto& [kind, aggregate, is_read_often] = request;
+  const std::vector<plan::ExprPtr>& arguments = aggregate.arguments;
+  switch (kind) {
+    case Kind::Count:
+    case Kind::CountSkipped:
+    case Kind::CountNull:
+      return std::make_unique<Count>(kind);
+    case Kind::ExactSum:
+      return std::make_unique<ExactSum>(arguments[0]->type);
+    case Kind::FloatSum:
+    case Kind::CompensatedSum:
+      return std::make_unique<FloatSum>(kind == Kind::CompensatedSum);
+    case Kind::Min:
+    case Kind::Max:
+      return std::make_unique<Extreme>(kind == Kind::Max, arguments[0]->type);
+    case Kind::First:
+    case Kind::Last:
+      return std::make_unique<Pick>(kind == Kind::First ? "first" : "last", arguments);
+    case Kind::ArgMin:
+    case Kind::ArgMax:
+      return std::make_unique<Pick>(kind == Kind::ArgMin ? "arg_min" : "arg_max", arguments);
+    case Kind::Moments:
+    case Kind::Comoments:
+      return std::make_unique<Moments>(arguments.size(), aggregate.counts_ticks);
+    case Kind::User:
+      return std::make_unique<User>(*aggregate.user);
+    case Kind::Collection:
+      break;
   }
-  return contribution;
-}
-
-void accumulate(const Site& site, lower::Group group, ir::Value totals, const Contribution& row) {
-  for_each_taker(site, group, row, [&](const Accumulator& accumulator, const Operands& operands) {
-    Updater(site, accumulator, totals).add(operands, row);
-  });
-}
-
-ir::Value is_worth_holding(const Site& site, ir::Value totals, const Contribution& row) {
-  const lower::Aggregation& aggregation = site.stage().aggregation;
-  if (!aggregation.sought) return site.code().bit(true);
-  const Accumulator& extreme = aggregation.accumulators[*aggregation.sought];
-  const Operands& operands = row.intakes[extreme.intake];
-  const ir::Variable is_extreme = site.code().variable(site.code().bit(false));
-  site.code().when(operands.taken, [&] {
-    is_extreme.set(is_equal(operands.values[0], load(totals, extreme.fields[0])));
-  });
-  return is_extreme.get();
-}
-
-void undo(const Site& site, ir::Value totals, const Contribution& row) {
-  for_each_taker(site, lower::Group::Undoable, row,
-                 [&](const Accumulator& accumulator, const Operands& operands) {
-                   site.call(primitives::uncollect, load_raw(totals, accumulator.fields[0]),
-                             spill_datum(operands.values[0]));
-                 });
-}
-
-void merge_totals(const Site& site, ir::Value target, ir::Value source) {
-  const lower::Aggregation& aggregation = site.stage().aggregation;
-  for (const Accumulator& accumulator : aggregation.accumulators) {
-    if (accumulator.group == lower::Group::Mergeable)
-      Updater(site, accumulator, target).merge(source);
-  }
-  if (aggregation.rows.exists()) {
-    site.call(primitives::absorb, address_of(target, aggregation.rows),
-              address_of(source, aggregation.rows));
-  }
+  return std::make_unique<Collected>(aggregate, is_read_often);
 }
 
 }  // namespace flowjit::codegen

@@ -4,7 +4,6 @@ namespace flowjit::codegen {
 
 using lower::Fate;
 using lower::Group;
-using plan::Frame;
 
 constexpr int64_t kCacheLine = 64;
 
@@ -13,12 +12,12 @@ constexpr int code_of(Fate fate) { return static_cast<int>(fate); }
 HistoryView::HistoryView(const Site& site, ir::Value entry)
     : site_(site),
       code_(site.code()),
-      history_(*site.stage().history),
-      aggregation_(site.stage().aggregation),
+      history_(*site.get<lower::Aggregating>().history),
+      aggregation_(site.get<lower::Aggregating>().aggregation),
       entry_(entry),
       ring_(site, entry, history_.ring),
-      back_(entry.at(site.stage().totals)),
-      is_keyed_(!probed_keys(site.stage()).empty()) {}
+      back_(entry.at(site.get<operators::EntrySpec>().totals)),
+      is_keyed_(!site.stage().keys().empty()) {}
 
 ir::Value HistoryView::admitted() const {
   return history_.closed_right ? ring_.tail() : load_raw(entry_, history_.admitted);
@@ -28,52 +27,40 @@ Contribution HistoryView::stored_row(ir::Value number) const {
   const ir::Value item = ring_.at(number);
   Contribution row{.arrival = number};
   if (history_.time.exists()) row.time = load_raw(item, history_.time);
-  for (const lower::Intake& intake : aggregation_.intakes) {
-    const ir::Value fate = load_raw(item, intake.taken);
-    Operands& operands = row.intakes.emplace_back(
+  for (const lower::Operands& fields : aggregation_.operands) {
+    const ir::Value fate = load_raw(item, fields.taken);
+    Operands& operands = row.operands.emplace_back(
         Operands{equal(fate, code_of(Fate::Taken)), differ(fate, code_of(Fate::Skipped))});
-    for (const state::Field& field : intake.errors)
+    for (const state::Field& field : fields.errors)
       operands.errors.push_back(load_raw(item, field));
-    for (const state::Field& field : intake.values) operands.values.push_back(load(item, field));
+    for (const state::Field& field : fields.values) operands.values.push_back(load(item, field));
   }
   return row;
 }
 
-void HistoryView::store_operands(ir::Value item, const Contribution& row) const {
-  for (size_t index = 0; index < row.intakes.size(); ++index) {
-    const lower::Intake& intake = aggregation_.intakes[index];
-    const Operands& operands = row.intakes[index];
-    ir::Value fate = operands.taken.to(ir::Kind::Byte);
-    if (intake.filter) {
-      fate = (operands.passes & !operands.taken).select(fate.like(code_of(Fate::Null)), fate);
-    }
-    store_raw(item, intake.taken, fate);
-    for (size_t value = 0; value < intake.values.size(); ++value) {
-      store(site_, item, intake.values[value], operands.values[value]);
-    }
-    for (size_t error = 0; error < intake.errors.size(); ++error) {
-      store_raw(item, intake.errors[error], operands.errors[error]);
-    }
+void HistoryView::store_operands(ir::Value item, const lower::Operands& fields,
+                                 const Operands& operands) const {
+  ir::Value fate = operands.taken.to(ir::Kind::Byte);
+  if (fields.filter)
+    fate = (operands.passes & !operands.taken).select(fate.like(code_of(Fate::Null)), fate);
+  store_raw(item, fields.taken, fate);
+  for (size_t value = 0; value < fields.values.size(); ++value) {
+    store(site_, item, fields.values[value], operands.values[value]);
   }
-}
-
-void HistoryView::total_alone(ir::Value item, const Contribution& row) const {
-  initialize(site_, item.at(history_.suffix), aggregation_.layout());
-  accumulate(site_, Group::Mergeable, item.at(history_.suffix), row);
-}
-
-void HistoryView::admit(const Contribution& row) const {
-  accumulate(site_, Group::Mergeable, back_, row);
-  accumulate(site_, Group::Undoable, entry_.at(history_.undoable), row);
+  for (size_t error = 0; error < fields.errors.size(); ++error) {
+    store_raw(item, fields.errors[error], operands.errors[error]);
+  }
 }
 
 void HistoryView::admit_earlier_rows(ir::Value time) const {
   code_.repeat([&](ir::Label done) {
     const ir::Value number = admitted();
     code_.jump_if(equal(number, ring_.tail()), done);
-    const Contribution row = stored_row(number);
-    if (history_.frame == Frame::Span) code_.jump_if(row.time >= time, done);
-    admit(row);
+    const ir::Value item = ring_.at(number);
+    if (history_.is_span) code_.jump_if(load_raw(item, history_.time) >= time, done);
+    merge_totals(site_, back_, item.at(history_.item_totals));
+    if (history_.keeps_operands)
+      accumulate(site_, Group::Undoable, entry_.at(history_.undoable), stored_row(number));
     store_raw(entry_, history_.admitted, number + 1);
   });
 }
@@ -85,7 +72,7 @@ void HistoryView::evict(ir::Value time) const {
     }
     ring_.pop();
   };
-  if (history_.frame == Frame::Rows) {
+  if (!history_.is_span) {
     const int64_t earlier_rows = history_.size - (history_.closed_left ? 0 : 1);
     code_.when(admitted() - ring_.head() > earlier_rows, pop, ir::Odds::Usual);
   } else {
@@ -100,26 +87,46 @@ void HistoryView::evict(ir::Value time) const {
       ring_.head() > load_raw(entry_, history_.split),
       [&] {
         site_.call_outlined("restack", {entry_}, [](const Site& site) {
-          HistoryView(site, site.code().parameter(1)).restack();
+          // The back has lost a row, so its rows each get a suffix and it starts again.
+          const HistoryView view(site, site.code().parameter(1));
+          view.sum_suffixes(view.admitted(), Only::All);
+          store_raw(view.entry_, view.history_.split, view.admitted());
+          reset(site, view.back_, view.aggregation_.layout());
         });
       },
       ir::Odds::Rare);
 }
 
-// The back has lost a row, so its rows each get a suffix and it starts again.
-void HistoryView::restack() const {
-  const state::Layout& layout = aggregation_.layout();
-  const ir::Value end = admitted();
-  code_.count(code_.word(0), end - ring_.head(), [&](ir::Value done) {
-    const ir::Value number = end - done - 1;
-    const ir::Value suffix = ring_.at(number).at(history_.suffix);
-    if (history_.keeps_operands) total_alone(ring_.at(number), stored_row(number));
-    code_.when(
-        done > 0, [&] { merge_totals(site_, suffix, ring_.at(number + 1).at(history_.suffix)); },
-        ir::Odds::Usual);
+void HistoryView::sum_suffixes(ir::Value end, Only only) const {
+  code_.count(code_.word(1), max(end - ring_.head(), code_.word(1)), [&](ir::Value done) {
+    const ir::Value next = end - done;
+    merge_totals(site_, ring_.at(next - 1).at(history_.item_totals),
+                 ring_.at(next).at(history_.item_totals), only);
   });
-  store_raw(entry_, history_.split, end);
-  reset(site_, back_, layout);
+}
+
+void HistoryView::rebuild() const {
+  const ir::Value split = load_raw(entry_, history_.split);
+  code_.count(ring_.head(), ring_.tail(), [&](ir::Value number) {
+    const ir::Value item = ring_.at(number);
+    const Row held =
+        load_row(item, site_.get<lower::Aggregating>().held, code_.word(0), code_.exit());
+    for (const lower::Operands& fields : aggregation_.operands) {
+      if (fields.is_rebuilt)
+        store_operands(item, fields, evaluate_operands({site_, &held}, fields));
+    }
+    const Contribution row = stored_row(number);
+    accumulate(site_, Group::Mergeable, item.at(history_.item_totals), row, Only::Rebuilt);
+    code_.when(number < admitted(), [&] {
+      code_.when(number >= split, [&] {
+        if (history_.closed_right)
+          return accumulate(site_, Group::Mergeable, back_, row, Only::Rebuilt);
+        merge_totals(site_, back_, item.at(history_.item_totals), Only::Rebuilt);
+      });
+      accumulate(site_, Group::Undoable, entry_.at(history_.undoable), row, Only::Rebuilt);
+    });
+  });
+  sum_suffixes(split, Only::Rebuilt);
 }
 
 ir::Value HistoryView::take(Contribution row) const {
@@ -134,12 +141,15 @@ ir::Value HistoryView::take(Contribution row) const {
     ring_.at(ring_.tail() + ahead).prefetch();
     ring_.at(ring_.head() + ahead).prefetch();
   }
-  if (history_.keeps_operands) {
-    store_operands(item, row);
-  } else {
-    total_alone(item, row);
+  for (size_t index = 0; history_.keeps_operands && index < row.operands.size(); ++index) {
+    store_operands(item, aggregation_.operands[index], row.operands[index]);
   }
-  if (history_.closed_right) admit(row);
+  initialize(site_, item.at(history_.item_totals), aggregation_.layout());
+  accumulate(site_, Group::Mergeable, item.at(history_.item_totals), row);
+  if (history_.closed_right) {
+    accumulate(site_, Group::Mergeable, back_, row);
+    accumulate(site_, Group::Undoable, entry_.at(history_.undoable), row);
+  }
   return item;
 }
 
@@ -150,7 +160,7 @@ Summary HistoryView::summarize() const {
   code_.when(
       ring_.head() < load_raw(entry_, history_.split),
       [&] {
-        const ir::Value suffix = ring_.at(ring_.head()).at(history_.suffix);
+        const ir::Value suffix = ring_.at(ring_.head()).at(history_.item_totals);
         if (layout.owns_memory()) {
           merge_totals(site_, total, suffix);
         } else {

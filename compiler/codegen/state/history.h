@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "compiler/codegen/state/accumulators.h"
+#include "compiler/codegen/state/aggregation.h"
 #include "compiler/codegen/state/records.h"
 
 namespace flowjit::codegen {
@@ -21,17 +21,18 @@ class HistoryView {
   // Slides the frame to the row. Returns the row's item.
   ir::Value take(Contribution row) const;
   Summary summarize() const;
+  // Works out the accumulators that a restored frame lacks, from its rows.
+  void rebuild() const;
   const RingView& ring() const { return ring_; }
 
  private:
   ir::Value admitted() const;
   Contribution stored_row(ir::Value number) const;
-  void store_operands(ir::Value item, const Contribution& row) const;
-  void total_alone(ir::Value item, const Contribution& row) const;
-  void admit(const Contribution& row) const;
+  void store_operands(ir::Value item, const lower::Operands& fields,
+                      const Operands& operands) const;
   void admit_earlier_rows(ir::Value time) const;
   void evict(ir::Value time) const;
-  void restack() const;
+  void sum_suffixes(ir::Value end, Only only) const;
 
   Site site_;
   ir::Function& code_;

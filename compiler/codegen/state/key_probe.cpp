@@ -108,7 +108,7 @@ ir::Value KeyProbe::find(ir::Value table, const std::function<ir::Value()>& if_a
   const ir::Label missing = code.label("new_key");
   const ir::Label found = code.label("found_key");
   const auto try_slot = [&](ir::Value slot) {
-    const ir::Value ref = slot_address(table, slot).load(Kind::Half);
+    const ir::Value ref = slot_address(table, slot).load(Kind::I32);
     code.jump_if(ref.is_zero(), missing, absent);
     record.set(record_at(table, ref));
     code.jump_if(matches(record.get()), found, ir::Odds::Usual);
@@ -145,7 +145,7 @@ ir::Value KeyProbe::insert(ir::Value table) const {
   // Collisions go to the runtime, which counts them to notice a bad multiplier.
   const ir::Value slot = slot_address(table, home(table));
   code.when(
-      has_long_text_ | !slot.load(Kind::Half).is_zero() |
+      has_long_text_ | !slot.load(Kind::I32).is_zero() |
           table.at(offsetof(TableView, room)).load().is_zero(),
       [&] { record.set(by_call()); }, [&] { record.set(append(table, slot)); }, ir::Odds::Rare);
   return record.get();
@@ -160,7 +160,7 @@ ir::Value KeyProbe::append(ir::Value table, ir::Value slot) const {
   increment(table.at(offsetof(TableView, linked)));
   increment(table.at(offsetof(TableView, room)), -1);
   const ir::Value record = record_at(table, ref);
-  slot.store(ref.to(Kind::Half));
+  slot.store(ref.to(Kind::I32));
   for (int64_t offset = 0; offset < size; offset += kWord) {
     int64_t word = 0;
     std::memcpy(&word, &layout_.blank()[offset], kWord);
@@ -173,7 +173,7 @@ ir::Value KeyProbe::append(ir::Value table, ir::Value slot) const {
 void KeyProbe::prefetch_slot(ir::Value table) const { slot_address(table, home(table)).prefetch(); }
 
 void KeyProbe::prefetch_record(ir::Value table) const {
-  const ir::Value record = record_at(table, slot_address(table, home(table)).load(Kind::Half));
+  const ir::Value record = record_at(table, slot_address(table, home(table)).load(Kind::I32));
   record.prefetch();
   record.at(static_cast<int64_t>(layout_.size()) - 1).prefetch();
 }

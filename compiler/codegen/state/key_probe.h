@@ -47,7 +47,7 @@ class KeyProbe {
 ir::Value take_turn(const Site& site, const state::Layout& layout,
                     const std::function<ir::Value()>& key);
 
-// The record of a pool at a state::Ref, which is a Half.
+// The record of a pool at a state::Ref, which is an I32.
 ir::Value record_at(ir::Value pool, ir::Value ref);
 
 }  // namespace flowjit::codegen

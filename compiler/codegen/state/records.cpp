@@ -138,6 +138,18 @@ Row load_row(ir::Value record, const lower::RowFormat& format, ir::Value time, i
   return row;
 }
 
+void for_each_collected(const Site& site, ir::Value rows,
+                        const std::function<void(ir::Value)>& visit) {
+  ir::Function& code = site.code();
+  const ir::Variable index = code.variable(code.word(0));
+  code.repeat([&](ir::Label done) {
+    const ir::Value record = site.call(primitives::collected_row, rows, index.get());
+    code.jump_if(record.is_zero(), done);
+    index.set(index.get() + 1);
+    visit(record);
+  });
+}
+
 // Two overlapping loads cover any size in their range, and read nothing past the text.
 PackedText pack_text(const Scalar& text) {
   ir::Function& code = text.value.function();
@@ -150,7 +162,7 @@ PackedText pack_text(const Scalar& text) {
   };
   const auto up_to_seven = [&] {
     code.when(
-        size >= 4, [&] { head.set(part(code.word(0), Kind::Half) | part(size - 4, Kind::Half)); },
+        size >= 4, [&] { head.set(part(code.word(0), Kind::I32) | part(size - 4, Kind::I32)); },
         [&] {
           code.when(size > 0, [&] {
             head.set(part(code.word(0), Kind::Byte) | part(size >> 1, Kind::Byte) |

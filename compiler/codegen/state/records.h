@@ -31,6 +31,10 @@ void store_row(const Site& site, ir::Value record, const lower::RowFormat& forma
 void load_columns(ir::Value record, const lower::RowFormat& format, Row& row);
 Row load_row(ir::Value record, const lower::RowFormat& format, ir::Value time, ir::Label done);
 
+// Visits the record of each row in a state::RowCollection, which may be null.
+void for_each_collected(const Site& site, ir::Value rows,
+                        const std::function<void(ir::Value)>& visit);
+
 // A StoredText's two words. A long text is borrowed.
 struct PackedText {
   ir::Value head;

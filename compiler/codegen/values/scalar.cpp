@@ -9,7 +9,7 @@ using ir::Kind;
 
 // Negative, zero or positive.
 ir::Value compare_bytes(const Scalar& a, const Scalar& b, ir::Value size) {
-  return size.function().call("memcmp", {Kind::Half, {Kind::Pointer, Kind::Pointer, Kind::Word}},
+  return size.function().call("memcmp", {Kind::I32, {Kind::Pointer, Kind::Pointer, Kind::Word}},
                               {a.value, b.value, size});
 }
 

@@ -8,7 +8,9 @@
 #include "compiler/jit/jit.h"
 #include "compiler/plan/traverse.h"
 #include "embed/late_advice.h"
+#include "embed/resume.h"
 #include "embed/snapshot.h"
+#include "embed/version1/migrate.h"
 
 namespace flowjit::flink {
 namespace {
@@ -41,13 +43,13 @@ std::vector<std::string> identity_of(const JobPlan& job, const Part& part) {
 
 class PartRun::Group final : Effects {
  public:
-  explicit Group(PartRun& run) : run_(run) {
+  Group(PartRun& run, const Executable& executable) : run_(run) {
     for (const plan::Output& output : run.part_.plan.outputs) {
       builders_.emplace_back(
           types_of(output),
           [&run, index = builders_.size()](const OwnedBatch& batch) { run.collect(index, batch); });
     }
-    engine_ = run.executable_->start(*this);
+    engine_ = executable.start(*this);
     take_over_watermarks();
   }
 
@@ -82,7 +84,7 @@ PartRun::PartRun(std::string_view request, size_t part, size_t groups, Receiver 
       part_(job_.parts.at(part)),
       whole_properties_(plan::properties_of(job_.whole)),
       identity_(identity_of(job_, part_)),
-      executable_(jit::compile(std::make_shared<plan::Plan>(part_.plan), {})),
+      plan_(std::make_shared<plan::Plan>(embed::prepare_plan(part_.plan, /*optimize=*/true))),
       receiver_(std::move(receiver)) {
   for (const plan::StageProperties& stage : plan::properties_of(part_.plan)) {
     reads_clock_ |= stage.reads_clock;
@@ -93,7 +95,8 @@ PartRun::PartRun(std::string_view request, size_t part, size_t groups, Receiver 
   }
   for (const plan::Output& output : part_.plan.outputs) outputs_.emplace_back(types_of(output));
   outputs_.emplace_back(std::array{kString, kString});
-  while (groups_.size() < groups) groups_.push_back(std::make_unique<Group>(*this));
+  const Executable& executable = *(executables_[""] = jit::compile(plan_, {}));
+  while (groups_.size() < groups) groups_.push_back(std::make_unique<Group>(*this, executable));
 }
 
 PartRun::~PartRun() = default;
@@ -209,35 +212,40 @@ PartRun::Counters PartRun::counters() const {
 }
 
 std::string PartRun::save(size_t group) const {
-  embed::SnapshotWriter writer;
-  writer.count(identity_.size());
-  for (const std::string& item : identity_) writer.text(item);
-  writer.number(clock_);
-  writer.flag(groups_[group]->has_ended);
-  for (const Intake& intake : intakes_) writer.number(intake.next_label());
-  std::string state;
-  groups_[group]->engine().save(state);
-  writer.text(state);
-  return std::move(writer).seal();
+  return snapshot::in_memory([&](snapshot::Writer& writer) {
+    snapshot::Part& task = writer.begin_part({"task", "", {{"identity", identity_}}});
+    task.numbers = {{"clock", {clock_}}, {"ended", {groups_[group]->has_ended}}};
+    for (const Intake& intake : intakes_) task.numbers["labels"].push_back(intake.next_label());
+    groups_[group]->engine().save(writer);
+  });
 }
 
-void PartRun::restore(size_t group, std::string_view snapshot) {
-  embed::SnapshotReader reader(snapshot);
-  std::vector<std::string_view> saved(reader.count());
-  for (std::string_view& item : saved) item = reader.text();
-  const auto [was, is] = std::ranges::mismatch(saved, identity_);
-  if (was != saved.end() || is != identity_.end()) {
+void PartRun::restore(size_t group, std::string_view bytes) {
+  const auto plan_of = [&](const snapshot::Texts& saved) -> const plan::Plan& {
+    const auto [was, is] = std::ranges::mismatch(saved, identity_);
+    if (was == saved.end() && is == identity_.end()) return part_.plan;
     throw SnapshotError(
         fmt::format("the savepoint is of another query: it had `{}` where there is now `{}`\n"
                     "hint: run the query that it was taken with, or start without it",
                     was == saved.end() ? "" : *was, is == identity_.end() ? "" : *is));
-  }
-  clock_ = std::max(clock_, reader.number());
-  groups_[group]->has_ended = reader.flag();
-  for (Intake& intake : intakes_) intake.skip_labels(reader.number());
-  groups_[group]->engine().restore(reader.text());
-  groups_[group]->take_over_watermarks();
-  reader.expect_end();
+  };
+  const auto [version, body] = snapshot::open_envelope(bytes);
+  const snapshot::Contents saved = version == 1
+                                       ? embed::version1::migrate_flink_group(body, plan_of)
+                                       : snapshot::read_contents(bytes);
+  const snapshot::Part* const task = saved.find("task");
+  snapshot::expect(task != nullptr);
+  const embed::Resumer resumer(saved,
+                               {plan_of(task->list("identity")), *plan_, {}, job_.query.wording});
+  std::unique_ptr<Executable>& executable = executables_[resumer.signature()];
+  if (!executable) executable = resumer.compile();
+
+  groups_[group] = std::make_unique<Group>(*this, *executable);
+  resumer.restore(groups_[group]->engine());
+  groups_[group]->has_ended = task->number("ended") != 0;
+  clock_ = std::max(clock_, task->number("clock"));
+  for (size_t input = 0; input < intakes_.size(); ++input)
+    intakes_[input].skip_labels(task->number("labels", 0, input));
 }
 
 void PartRun::bad_row(Origin origin, Span span, const std::string& cause) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "compiler/plan/properties.h"
 #include "hosts/flink/native/intake.h"
 #include "hosts/flink/native/job_plan.h"
@@ -71,7 +72,9 @@ class PartRun {
   const Part& part_;
   const std::vector<plan::StageProperties> whole_properties_;
   const std::vector<std::string> identity_;
-  const std::unique_ptr<Executable> executable_;
+  const std::shared_ptr<const plan::Plan> plan_;
+  // By Resumer::signature: restored groups may need other code than new ones.
+  std::map<std::string, std::unique_ptr<Executable>> executables_;
   Receiver receiver_;
   std::vector<Intake> intakes_;
   std::vector<Columns> outputs_;

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "runtime/operators/stage.h"
+#include "runtime/operators/operator.h"
 #include "runtime/state/key_table.h"
 #include "runtime/state/timers.h"
 
@@ -13,10 +13,10 @@ enum class TimeDomain : uint8_t { Event, Processing };
 
 // A stage whose entries can have a trigger's timers. Timers at window_last and at the closing time
 // are not stored one by one: the first is a bit in the entry, and the second always runs.
-class TriggeredStage : public Stage {
+class Triggered : public Holding {
  public:
-  TriggeredStage(Environment& environment, size_t index, const Entry& entry, bool is_global)
-      : Stage(environment, index), entry_(entry), is_global_(is_global) {}
+  Triggered(Environment& environment, const EntrySpec& spec, Cursor& cursor, bool is_global)
+      : Holding(environment, spec, cursor), entries_(spec), is_global_(is_global) {}
 
   // `part` is a bit.
   void set_timer(TimeDomain domain, std::byte* record, Bounds window, int64_t time, int64_t part,
@@ -45,12 +45,18 @@ class TriggeredStage : public Stage {
   void cancel_timers(Owner owner);
 
   void count_timers(StageUsage& usage) const;
-  void save_entry(const state::KeyTable& table, state::Ref ref,
-                  state::SnapshotWriter& writer) const;
-  // The entry is not yet in the table's index.
-  state::Ref load_entry(state::KeyTable& table, state::SnapshotReader& reader);
 
-  const Entry& entry_;
+  void begin_entries(snapshot::Writer& writer) const;
+  // In the order of their serials, or else of their creation.
+  void save_entries(const state::KeyTable& table, snapshot::Writer& writer) const;
+  // Loads each into the table that `table_for` gives. `add` must put it in that table's index.
+  void restore_entries(const snapshot::Reader& reader,
+                       const std::function<state::KeyTable&(Bounds)>& table_for,
+                       const std::function<void(Owner)>& add);
+  // For totals that hold no rows, and so lack none.
+  void close_gaps(std::byte* totals) const;
+
+  const EntrySpec& entries_;
 
  private:
   int64_t next_due() const final;
@@ -59,13 +65,15 @@ class TriggeredStage : public Stage {
   Owner owner_of(std::byte* record, Bounds window);
   state::Timers& timers(TimeDomain domain);
   Bounds hook_bounds(Owner owner, int64_t now) const;
-  void run_handler(Hook hook, std::byte* record, Bounds window, int64_t now, int64_t parts);
+  void run_handler(const WindowHook<int64_t>& hook, std::byte* record, Bounds window, int64_t now,
+                   int64_t parts);
+  void restore_timer(Owner owner, snapshot::Timer timer, const snapshot::Conversion& conversion);
   bool is_shared_timer(Bounds window, int64_t time) const;
 
   bool is_global_;
   state::Timers event_timers_;
   state::Timers clock_timers_;
-  Hook running_ = Hook::Count;
+  const WindowHook<int64_t>* running_ = nullptr;
   int64_t running_at_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "compiler/lower/sought_extreme.h"
+#include "compiler/lower/extreme_filter.h"
 
 #include <algorithm>
 
@@ -38,15 +38,9 @@ std::optional<size_t> extreme_required(const plan::Window& window, const plan::E
 
 }  // namespace
 
-std::optional<size_t> sought_extreme(const plan::Plan& plan, const plan::Stage& window) {
-  std::vector<const plan::Stage*> readers;
-  for (const plan::Stage& stage : plan.stages) {
-    if (std::ranges::count(stage.inputs, plan::Edge{window.id}) > 0) readers.push_back(&stage);
-  }
-  const auto* filter =
-      readers.size() == 1 ? std::get_if<plan::Filter>(&readers[0]->operation) : nullptr;
-  if (filter == nullptr || plan::can_fail(*filter->condition)) return {};
-  return extreme_required(std::get<plan::Window>(window.operation), *filter->condition);
+std::optional<size_t> filtered_extreme(const plan::Window& window, const plan::Filter& filter) {
+  if (plan::can_fail(*filter.condition)) return {};
+  return extreme_required(window, *filter.condition);
 }
 
 }  // namespace flowjit::lower

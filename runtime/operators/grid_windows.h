@@ -5,16 +5,19 @@
 #include <memory>
 #include <utility>
 
-#include "runtime/operators/triggered_stage.h"
+#include "runtime/operators/triggered.h"
 
 namespace flowjit::operators {
 
 // A stage whose windows are the same for all keys. Each stretch of time has a table of its own, so
 // a row probes by key alone, and one timer closes a whole table.
-class GridStage : public TriggeredStage {
+class GridWindows : public Triggered {
  public:
-  GridStage(Environment& environment, size_t index, const Entry& entry)
-      : TriggeredStage(environment, index, entry, /*is_global=*/false) {}
+  GridWindows(Environment& environment, const GridSpec& spec)
+      : Triggered(environment, spec, environment.make_cursor<GridCursor>(spec),
+                  /*is_global=*/false),
+        windows_(spec),
+        slices_(spec.slices) {}
 
   // Points the cursor at the table of `time`, if that needs no look at the watermark.
   virtual bool aim_at_open(int64_t time) = 0;
@@ -23,6 +26,11 @@ class GridStage : public TriggeredStage {
 
  protected:
   using Tables = std::map<Bounds, std::unique_ptr<state::KeyTable>>;
+
+  GridCursor& own() const { return static_cast<GridCursor&>(cursor_); }
+  void merge(std::byte* target, const std::byte* source) const {
+    run(windows_.merge_totals, target, source);
+  }
 
   state::KeyTable& open(Tables& tables, Bounds bounds, const state::Layout& layout) {
     if (const auto found = tables.find(bounds); found != tables.end()) return *found->second;
@@ -41,8 +49,8 @@ class GridStage : public TriggeredStage {
   }
 
   void aim(Bounds times, state::KeyTable* table) {
-    cursor_.from = times.start;
-    cursor_.width = static_cast<uint64_t>(times.end - times.start);
+    own().from = times.start;
+    own().width = static_cast<uint64_t>(times.end - times.start);
     cursor_.table = table;
   }
 
@@ -56,6 +64,9 @@ class GridStage : public TriggeredStage {
   }
 
   void finish() override { spare_.reset(); }
+
+  const GridSpec& windows_;
+  const SliceFields& slices_;
 
  private:
   std::unique_ptr<state::KeyTable> spare_;

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <span>
+
+#include "runtime/engine.h"
+#include "runtime/operators/spec.h"
+#include "runtime/scalars/scalar.h"
+#include "runtime/snapshot/reader.h"
+#include "runtime/snapshot/writer.h"
+
+namespace flowjit::operators {
+
+class KeyShare;
+
+// What the operators of one instance share.
+struct Environment {
+  const MachineSpec& spec;
+  Effects& effects;
+  Context* context = nullptr;
+  KeyShare* share = nullptr;  // Null if all keys are this instance's.
+  Scratch scratch;
+  std::exception_ptr failure;
+
+  std::byte* memory(size_t offset) const { return reinterpret_cast<std::byte*>(context) + offset; }
+  template <typename Kind = Cursor>
+  Kind& cursor(size_t stage) const {
+    return *reinterpret_cast<Kind*>(memory(cursor_offset(stage)));
+  }
+  template <typename Kind = Cursor>
+  Kind& make_cursor(const OperatorSpec& owner) const {
+    static_assert(sizeof(Kind) <= kCursorBytes);
+    return *new (memory(cursor_offset(owner.index))) Kind;
+  }
+  // No exception crosses generated code: it waits here until that has returned.
+  void rethrow() const {
+    if (context->failed != 0) std::rethrow_exception(failure);
+  }
+};
+
+// The runtime's half of a stage: what is rare or large. This class alone serves for a stage whose
+// whole state is a plain cursor.
+class Operator {
+ public:
+  Operator(Environment& environment, const OperatorSpec& spec, Cursor& cursor)
+      : environment_(environment), spec_(spec), cursor_(cursor) {
+    cursor.self = this;
+  }
+  Operator(const Operator&) = delete;
+  Operator& operator=(const Operator&) = delete;
+  virtual ~Operator() = default;
+
+  Environment& environment() const { return environment_; }
+  const OperatorSpec& spec() const { return spec_; }
+  Cursor& cursor() const { return cursor_; }
+  state::Meter& meter() { return meter_; }
+
+  // Does all that is due by `watermark`, in time order.
+  void advance(int64_t watermark);
+  virtual int64_t next_clock_timer() const { return kAfterAll; }
+  virtual void run_clock_timer() {}
+  // Whether it will pass on no more rows.
+  virtual bool is_exhausted() const { return false; }
+
+  StageUsage usage() const;
+  void save(snapshot::Writer& writer) const;
+  void restore(const snapshot::Reader& reader);
+  // In place of `restore`, for a stage that starts empty among others that do not.
+  virtual void join_in(std::span<const int64_t> feeds) {
+    if (!feeds.empty()) cursor_.watermark = std::ranges::min(feeds);
+  }
+
+ protected:
+  template <typename... Parameters>
+  void run(const Hook<Parameters...>& hook, std::type_identity_t<Parameters>... arguments) const {
+    const bool makes_text = environment_.spec.makes_text;
+    const size_t mark = makes_text ? environment_.scratch.mark() : 0;
+    hook.call(environment_.context, arguments...);
+    if (makes_text) environment_.scratch.release(mark);
+    environment_.rethrow();
+  }
+
+  // When `run_due` must next be called, or kAfterAll.
+  virtual int64_t next_due() const { return kAfterAll; }
+  virtual void run_due(int64_t /*now*/) {}
+  // At the end of input, after all that was due.
+  virtual void finish() {}
+  virtual void save_state(snapshot::Writer& /*writer*/) const {}
+  virtual void restore_state(const snapshot::Reader& /*reader*/) {}
+  // Adds what the meter does not know.
+  virtual void count_usage(StageUsage& /*usage*/) const {}
+
+  void wake_by(int64_t time) { cursor_.deadline = std::min(cursor_.deadline, time); }
+  int64_t greatest_time() const;
+  // The watermark that the next stage has seen: while advancing, the old one.
+  int64_t passed_on() const { return advancing_ ? old_watermark_ : cursor_.watermark; }
+  // What is due up to here has been done, or is being done.
+  int64_t reached() const { return advancing_ ? reached_ : cursor_.watermark; }
+
+  Environment& environment_;
+  const OperatorSpec& spec_;
+  Cursor& cursor_;
+  state::Meter meter_;
+
+ private:
+  bool advancing_ = false;
+  int64_t old_watermark_ = kBeforeAll;
+  int64_t reached_ = kBeforeAll;
+};
+
+// One that has state beyond its cursor, and so must say what becomes of that.
+class Holding : public Operator {
+ protected:
+  using Operator::Operator;
+
+  int64_t next_due() const override = 0;
+  void run_due(int64_t now) override = 0;
+  void finish() override = 0;
+  void save_state(snapshot::Writer& writer) const override = 0;
+  void restore_state(const snapshot::Reader& reader) override = 0;
+  void count_usage(StageUsage& usage) const override = 0;
+};
+
+// One that goes by the lesser of two inputs' watermarks.
+template <typename Base, typename Kind>
+class TwoSided : public Base {
+ public:
+  TwoSided(Environment& environment, const OperatorSpec& spec)
+      : Base(environment, spec, environment.make_cursor<Kind>(spec)) {}
+
+  void join_in(std::span<const int64_t> feeds) final {
+    Operator::join_in(feeds);
+    std::ranges::copy(feeds, own().sides.begin());
+  }
+
+ protected:
+  Kind& own() const { return static_cast<Kind&>(this->cursor_); }
+  void save_sides(snapshot::Writer& writer) const {
+    writer.part().numbers["sides"] = {own().sides[0], own().sides[1]};
+  }
+  void restore_sides(const snapshot::Reader& reader) {
+    own().sides = {reader.watermark("sides", 0), reader.watermark("sides", 1)};
+  }
+};
+
+}  // namespace flowjit::operators

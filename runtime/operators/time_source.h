@@ -1,0 +1,37 @@
+#pragma once
+
+#include "runtime/operators/operator.h"
+
+namespace flowjit::operators {
+
+// An input or a `time` stage: where rows get their time, and watermarks start.
+class TimeSource final : public Operator {
+ public:
+  TimeSource(Environment& environment, const TimeSpec& spec)
+      : Operator(environment, spec, environment.make_cursor<TimeCursor>(spec)), time_(spec) {}
+
+  TimeCursor& own() const { return static_cast<TimeCursor&>(cursor_); }
+  void move_watermark(int64_t watermark) {
+    if (watermark <= cursor_.watermark) return;
+    cursor_.watermark = watermark;
+    pass_watermark();
+  }
+  void pass_watermark() const { run(time_.pass_watermark, cursor_.watermark); }
+  void set_epoch_unit(int64_t nanos) {
+    own().epoch_nanos = nanos;
+    own().epoch_ticks = nanos / (1000 / environment_.spec.zone.precision().microsecond());
+  }
+
+ private:
+  void save_state(snapshot::Writer& writer) const override {
+    writer.part().numbers.insert({{"greatest", {own().greatest}}, {"unit", {own().epoch_nanos}}});
+  }
+  void restore_state(const snapshot::Reader& reader) override {
+    own().greatest = reader.time("greatest");
+    set_epoch_unit(reader.count("unit"));
+  }
+
+  const TimeSpec& time_;
+};
+
+}  // namespace flowjit::operators

@@ -1,0 +1,3 @@
+find_package(ZLIB REQUIRED)
+
+flowjit_library(flowjit_snapshot flowjit_state ZLIB::ZLIB)
