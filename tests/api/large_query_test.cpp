@@ -26,7 +26,7 @@ void expect_planned(const std::string& text) {
   options.column("ts", {FLOWJIT_TIME, 0}, "rows").column("x", {FLOWJIT_INT, 0}, "rows");
   options.column(FLOWJIT_ROW_NUMBER, {FLOWJIT_INT, 0}, "rows").set(FLOWJIT_FOLLOW_COLUMNS);
   const Program program(query, options.set(FLOWJIT_INTERPRET));
-  EXPECT_NE(program.explain(FLOWJIT_OPTIMIZED_PLAN).find("count()"), std::string::npos);
+  EXPECT_NE(program.explain(FLOWJIT_PHYSICAL_PLAN).find("count()"), std::string::npos);
   Instance instance(program);
   instance.finish();
   EXPECT_EQ(pull_all(instance), Lines());

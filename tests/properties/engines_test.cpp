@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "tests/properties/compare.h"
+#include "tests/properties/edits.h"
 #include "tests/properties/families.h"
 #include "tests/properties/sanitized.h"
 #include "tests/properties/verify_plan.h"
@@ -130,6 +131,54 @@ TEST_P(Engines, Agree) {
     EXPECT_GE(fruitful, cases / 2);
   }
   RecordProperty("cases_with_rows", static_cast<int>(fruitful));
+}
+
+// False if the upgrade says that it cannot have the rows that the interpreter goes on with.
+bool check_edit(const Scenario& scenario, Random& random, uint64_t seed) {
+  const Edit edit = edit_at_random(scenario.query, random);
+  const auto program = [&](const std::string& query, Engine engine,
+                           const bool* is_edited = nullptr) {
+    Scenario edited = scenario;
+    edited.query = query;
+    return compile(edited, engine, is_edited);
+  };
+  bool is_edited = false;
+  const Program switching = program(edit.switching, Engine::Interpreter, &is_edited);
+  const Program before =
+      program(edit.before, random.pick({Engine::Unoptimized, Engine::Optimized}));
+  const Program after = program(edit.after, random.pick({Engine::Unoptimized, Engine::Optimized}));
+  for (int turn = 0; turn < 3; ++turn) {
+    const size_t point = random.between(0, std::max<int64_t>(std::ssize(scenario.events) - 1, 0));
+    const Outcome upgraded = run(before, scenario, {.edit_after = point, .edited = &after});
+    for (const char* words :
+         {"adds the column", "has not kept the rows", "reads the table", "is null wherever"}) {
+      if (upgraded.upgrade.find(words) != std::string::npos) return false;
+    }
+    is_edited = false;
+    const Outcome expected =
+        run(switching, scenario, {.edit_after = point, .is_edited = &is_edited});
+    EXPECT_EQ(disagreement(scenario, expected, upgraded), "")
+        << "FLOWJIT_SEED=" << seed << ", edited after " << point << " events:\n"
+        << upgraded.upgrade << "\n"
+        << edit.switching;
+  }
+  return true;
+}
+
+TEST_P(Engines, AnUpgradeAppliesAnEditFromThatRow) {
+  const Family& family = GetParam();
+  const int64_t first = setting("FLOWJIT_SEED", 1);
+  const int64_t cases = setting("FLOWJIT_CASES", family.default_cases / (kIsSanitized ? 8 : 3));
+  int64_t compared = 0;
+  for (int64_t seed = first; seed < first + cases; ++seed) {
+    Random random(Random(seed).next());
+    const Scenario scenario = family.generate(random)[0];
+    const bool waits_afresh = scenario.query.find(" idle ") != std::string::npos;
+    compared += !waits_afresh && check_edit(scenario, random, seed) ? 1 : 0;
+  }
+  if (cases >= 5) {
+    EXPECT_GE(compared, cases / 4);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Engines, testing::ValuesIn(families().begin(), families().end()),

@@ -44,7 +44,11 @@ class Run {
     try {
       instance_.advance_clock(timestamp(scenario_.first_clock));
       for (std::span<const Event> rest = scenario_.events; !rest.empty();) {
-        const size_t played = play_next(rest);
+        const size_t done = scenario_.events.size() - rest.size();
+        if (done == feeding_.edit_after && !edit()) return std::move(outcome_);
+        const size_t before_edit =
+            done < feeding_.edit_after ? feeding_.edit_after - done : SIZE_MAX;
+        const size_t played = play_next(rest.first(std::min(rest.size(), before_edit)));
         rest = rest.subspan(played);
         if (random_.between(1, std::ssize(scenario_.events)) <=
             feeding_.restarts * static_cast<int64_t>(played)) {
@@ -101,6 +105,20 @@ class Run {
     return count;
   }
 
+  // False if the upgrade is refused.
+  bool edit() {
+    if (feeding_.edited == nullptr) return *feeding_.is_edited = true;
+    const std::string snapshot = instance_.snapshot();
+    instance_ = start(*feeding_.edited);
+    try {
+      outcome_.upgrade = instance_.restore(snapshot, Options().upgrade());
+      return true;
+    } catch (const Error& error) {
+      outcome_.upgrade = error.what();
+      return false;
+    }
+  }
+
   void restart() {
     const std::string snapshot = instance_.snapshot();
     const std::span<const Program> others = feeding_.successors;
@@ -152,8 +170,9 @@ class Run {
 
 }  // namespace
 
-Program compile(const Scenario& scenario, Engine engine) {
+Program compile(const Scenario& scenario, Engine engine, const bool* is_edited) {
   Options options;
+  if (is_edited != nullptr) options.function("edited", [is_edited] { return *is_edited; });
   options.set(FLOWJIT_INTERPRET, engine == Engine::Interpreter ? 1 : 0);
   options.set(FLOWJIT_OPTIMIZE, engine >= Engine::Optimized ? 1 : 0);
   options.set(FLOWJIT_FIXED_QUERY, engine == Engine::Fixed ? 1 : 0);

@@ -16,13 +16,18 @@ enum class Engine : uint8_t {
   Fixed /* With FLOWJIT_FIXED_QUERY. */
 };
 
-Program compile(const Scenario& scenario, Engine engine);
+// The query may call `edited()`, which gives the flag.
+Program compile(const Scenario& scenario, Engine engine, const bool* is_edited = nullptr);
 
 struct Feeding {
   int64_t largest_batch = 1 << 20;
   bool odd_batches = false;  // Of random sizes up to the largest, and with offsets.
   int restarts = 0;          // About this many times, a new instance goes on from a snapshot.
   std::span<const Program> successors;  // If there are any, each restart is in one of them.
+  // Once this many events are played, either the flag is set or the run is upgraded.
+  size_t edit_after = SIZE_MAX;
+  bool* is_edited = nullptr;
+  const Program* edited = nullptr;
   size_t threads = 1;
   uint64_t seed = 0;
 };
@@ -33,6 +38,7 @@ struct Outcome {
   std::vector<std::pair<size_t, int64_t>> rejects;  // Inputs and labels.
   std::string late_rows;
   std::string error;
+  std::string upgrade;    // Its report, or why it was refused.
   int64_t last_step = 0;  // The count of pauses before the end, or the error.
   std::string leftovers;  // Stages that hold state after the end of input.
 };
