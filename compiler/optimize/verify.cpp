@@ -58,7 +58,10 @@ class Verifier {
 
   void check(const Source& source) {
     for (const InputColumn& column : plan_.inputs[source.input].columns) {
-      if (column.used) define(column.column, plan_.columns[column.column].type);
+      if (!column.used) continue;
+      // In a part of a plan, both sides of a join may bring one column of the whole.
+      if (!arriving_.insert(column.column).second) defined_.erase(column.column);
+      define(column.column, plan_.columns[column.column].type);
     }
   }
 
@@ -147,6 +150,7 @@ class Verifier {
   const Plan& plan_;
   std::map<std::pair<StageId, Port>, Columns> ports_;
   Columns defined_;
+  Columns arriving_;
   Columns readable_;
   Columns right_;
   std::optional<std::string> fault_;
