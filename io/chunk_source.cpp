@@ -54,9 +54,15 @@ bool ChunkSource::infer() {
 const std::vector<Column>& ChunkSource::columns() {
   if (sampler_) {
     sample_ahead(*sampler_);
-    set_fields(sampler_->conclude([this](int64_t label) { return describe(label); }));
+    std::vector<Field> found = sampler_->conclude([this](int64_t at) { return describe(at); });
+    set_fields(revise_fields(std::move(fields_), std::move(found), spec_.declared));
   }
   return columns_;
+}
+
+void ChunkSource::reopen_columns() {
+  columns_.clear();
+  sampler_.emplace(spec_);
 }
 
 void ChunkSource::set_fields(std::vector<Field> fields) {

@@ -25,6 +25,7 @@ class ChunkSource : public Source {
  public:
   bool infer() final;
   const std::vector<Column>& columns() final;
+  void reopen_columns() final;
   void start(std::span<const ColumnUse> uses, Precision precision) final;
   std::optional<std::string> row_text(int64_t label) const final;
   void copy_last_rows(RowTexts& texts) const final;

@@ -20,6 +20,7 @@ class PositionReader : private ByteReader {
   PositionReader(std::string_view bytes, std::string_view kind);
   int64_t version() const { return version_; }
 
+  using ByteReader::at_end;
   using ByteReader::count;
   using ByteReader::number;
   int64_t number(int64_t most) { return number(0, most); }

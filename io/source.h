@@ -130,6 +130,9 @@ class Source {
   // Declared columns have their declared types. Called before infer() is true, it settles for the
   // declared columns alone. A resumed source has the columns that it had before.
   virtual const std::vector<Column>& columns() = 0;
+  // For a resumed source whose query has changed: infer() and columns() may then add to the columns
+  // that it had, and give them the types that are declared now.
+  virtual void reopen_columns() {}
   // One use for each of columns(). Times and durations come in the ticks of `precision`.
   virtual void start(std::span<const ColumnUse> uses, Precision precision = kMicros) = 0;
 

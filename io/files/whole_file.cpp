@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <filesystem>
 #include <system_error>
@@ -23,6 +24,9 @@ void write_all(int fd, std::string_view bytes, std::string_view name) {
 
 std::string read_all(int fd, std::string_view name, size_t limit) {
   std::string bytes;
+  // Growing would take up to three times the room.
+  const auto expected = static_cast<size_t>(stamp_of(fd).value_or(FileStamp{}).size);
+  bytes.reserve(std::min(expected, limit));
   char chunk[1 << 16];
   while (bytes.size() <= limit) {
     const ssize_t size = ::read(fd, chunk, sizeof chunk);
@@ -46,6 +50,10 @@ File::File(std::string path, int flags)
 }
 
 void File::write(std::string_view bytes) { write_all(fd(), bytes, path_); }
+
+void File::seek(size_t offset) {
+  if (::lseek(fd(), static_cast<off_t>(offset), SEEK_SET) < 0) throw_errno("write", path_);
+}
 
 void File::sync() {
   if (::fsync(fd()) != 0) throw_errno("write", path_);

@@ -14,6 +14,7 @@ class File {
 
   int fd() const { return descriptor_.get(); }
   void write(std::string_view bytes);
+  void seek(size_t offset);
   void sync();
 
  private:

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/civil.h"
 #include "io/formats/escape.h"
@@ -43,7 +44,8 @@ void save_fields(const std::vector<Field>& fields, PositionWriter& out) {
   for (const Field& field : fields) {
     const Column& column = field.column;
     // With the type that the query has given it, so that a resumed run need not guess again.
-    out.text(column.name).text(type_name(field.use.type != Type{} ? field.use.type : column.type));
+    const Type given = field.use.batch_type();
+    out.text(column.name).text(type_name(given != Type{} ? given : column.type));
     out.text(type_name(column.likely.value_or(Type{})));
     out.number(field.declared).number(field.padded);
     out.number(field.numbers.point).number(field.numbers.comma);
@@ -68,6 +70,33 @@ std::vector<Field> load_fields(PositionReader& in) {
     field.omissible = in.flag();
   }
   return fields;
+}
+
+std::vector<Field> revise_fields(std::vector<Field> saved, std::vector<Field> found,
+                                 std::span<const Column> declared) {
+  if (saved.empty()) return found;
+  std::vector<std::string> names;
+  for (Field& field : saved) {
+    names.push_back(field.column.name);
+    field.column.guessed = !std::exchange(field.declared, false);
+  }
+  for (Field& field : found) {
+    const std::optional<size_t> index = find_name(names, field.column.name);
+    if (!index) {
+      saved.push_back(std::move(field));
+    } else if (saved[*index].column.type == Type{}) {
+      field.column.name = names[*index];
+      saved[*index] = std::move(field);
+    }
+  }
+  for (const Column& column : declared) {
+    const std::optional<size_t> index = find_name(names, column.name);
+    if (!index) continue;
+    saved[*index].column.type = column.type;
+    saved[*index].column.guessed = false;
+    saved[*index].declared = true;
+  }
+  return saved;
 }
 
 std::string declaration(const SourceSpec& spec, const std::string& name, Type type) {

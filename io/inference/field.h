@@ -37,6 +37,10 @@ std::string_view time_format_of(const std::string& column, const SourceSpec& spe
 
 void save_fields(const std::vector<Field>& fields, PositionWriter& out);
 std::vector<Field> load_fields(PositionReader& in);
+// The `saved` fields in their places, with what a later sample has `found` of others and of those
+// that had shown no value.
+std::vector<Field> revise_fields(std::vector<Field> saved, std::vector<Field> found,
+                                 std::span<const Column> declared);
 
 // Each follows the value in a message.
 inline constexpr const char* kNumberDoubt =

@@ -17,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kPrefix = "checkpoint-";
+constexpr const char* kJobFile = "job";
 
 io::File open_folder(const std::string& folder) {
   std::error_code error;
@@ -37,6 +38,31 @@ std::optional<uint64_t> number_in(std::string_view name) {
 
 CheckpointStore::CheckpointStore(const std::string& folder)
     : folder_(folder), directory_(open_folder(folder)) {}
+
+CheckpointStore::Latest CheckpointStore::peek(const std::string& folder) {
+  if (!fs::is_directory(folder)) {
+    throw std::runtime_error(
+        fmt::format("there is no folder {}; name the one that was given to --checkpoint", folder));
+  }
+  const CheckpointStore store(folder);
+  for (;;) {
+    const std::vector<uint64_t> numbers = store.numbers();
+    if (numbers.empty()) throw std::runtime_error(folder + " holds no checkpoint");
+    try {
+      for (const uint64_t number : numbers) {
+        std::optional<Records> records = store.read(number);
+        if (!records) continue;
+        return {number, std::move(*records), number == numbers[0] ? "" : store.path(numbers[0])};
+      }
+    } catch (const std::system_error&) {
+      // A running job may have replaced it.
+      if (store.numbers() != numbers) continue;
+      throw;
+    }
+    throw std::runtime_error(store.path(numbers[0]) +
+                             " is damaged, and there is no sound one before it");
+  }
+}
 
 bool CheckpointStore::try_to_lock() {
   if (::flock(directory_.fd(), LOCK_EX | LOCK_NB) == 0) return true;
@@ -66,20 +92,23 @@ std::optional<Records> CheckpointStore::read_pending(uint64_t number) const {
   return decode_records(io::read_file(pending_path(number)));
 }
 
-void CheckpointStore::write_durably(const std::string& path, std::string_view bytes) {
+void CheckpointStore::write_durably(const std::string& path,
+                                    const std::function<void(io::File&)>& write) {
   try {
     io::File file(path, O_WRONLY | O_CREAT | O_TRUNC);
-    file.write(bytes);
+    write(file);
     file.sync();
     directory_.sync();
-  } catch (const std::system_error&) {
+  } catch (...) {
     ::unlink(path.c_str());
     throw;
   }
 }
 
-void CheckpointStore::write_pending(uint64_t number, const Records& records) {
-  write_durably(pending_path(number), encode_records(records));
+void CheckpointStore::write_pending(uint64_t number, const Records& records,
+                                    const Streamer& snapshot) {
+  write_durably(pending_path(number),
+                [&](io::File& file) { write_records(file, records, kSnapshotRecord, snapshot); });
 }
 
 void CheckpointStore::promote(uint64_t number) {
@@ -90,16 +119,20 @@ void CheckpointStore::promote(uint64_t number) {
   }
 }
 
-std::string CheckpointStore::job_id() {
-  const std::string path = fs::path(folder_) / "job";
-  if (!fs::exists(path)) {
-    std::random_device random;
-    write_durably(path + ".pending",
-                  fmt::format("{:08x}{:08x}{:08x}", random(), random(), random()));
-    fs::rename(path + ".pending", path);
-    directory_.sync();
-  }
-  return io::read_file(path);
+const std::string& CheckpointStore::job_id() {
+  if (!job_id_.empty()) return job_id_;
+  const std::string path = fs::path(folder_) / kJobFile;
+  if (fs::exists(path)) return job_id_ = io::read_file(path);
+  std::random_device random;
+  return job_id_ = fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
+}
+
+void CheckpointStore::keep_job_id() {
+  const std::string path = fs::path(folder_) / kJobFile;
+  if (fs::exists(path)) return;
+  write_durably(path + ".pending", [&](io::File& file) { file.write(job_id()); });
+  fs::rename(path + ".pending", path);
+  directory_.sync();
 }
 
 }  // namespace flowjit::job

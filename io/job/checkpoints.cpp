@@ -5,13 +5,12 @@
 #include <algorithm>
 #include <array>
 
+#include "embed/tools.h"
 #include "io/error.h"
 
 namespace flowjit::job {
 namespace {
 
-constexpr const char* kSnapshotRecord = "snapshot";
-constexpr const char* kFinishedRecord = "finished";
 constexpr const char* kTopicsRecord = "output topics";
 constexpr const char* kRejectsOption = "--rejects";
 
@@ -56,6 +55,26 @@ std::string option_text(const Records& options, const std::string& flag) {
   const std::string& value = options.at(flag);
   if (value.empty()) return flag;
   return fmt::format("{}{}{}", flag, flag.find(' ') == std::string::npos ? ' ' : '=', value);
+}
+
+Streamer snapshot_of(Instance& instance) {
+  return [&instance](const ByteWriter::Sink& sink) {
+    // The library would turn a full disk into an error of its own.
+    std::exception_ptr failure;
+    const ByteWriter::Sink guarded = [&](std::string_view piece) {
+      try {
+        if (!failure) sink(piece);
+      } catch (const std::system_error&) {
+        failure = std::current_exception();
+      }
+    };
+    std::string header;
+    flowjit_error* error = nullptr;
+    if (embed::write_snapshot(instance.handle(), guarded, header, &error) != FLOWJIT_OK)
+      throw Error(error);
+    if (failure) std::rethrow_exception(failure);
+    return header;
+  };
 }
 
 }  // namespace
@@ -103,6 +122,7 @@ void Checkpoints::settle(Records pending) {
 void Checkpoints::take_over() {
   if (!transactions_) return;
   last_committed(/*has_pending=*/false);
+  store_.keep_job_id();
   transactions_->take_over(static_cast<int64_t>(number_));
   last_committed(/*has_pending=*/false);
 }
@@ -199,7 +219,6 @@ void Checkpoints::restore(Instance& instance) {
 
 void Checkpoints::take(Instance& instance, bool finished) {
   Records records = options_;
-  records[kSnapshotRecord] = instance.snapshot();
   if (finished) records[kFinishedRecord];
   for (const Input& input : inputs_) {
     records[input.record()] = input.source->position();
@@ -208,7 +227,7 @@ void Checkpoints::take(Instance& instance, bool finished) {
   outputs_.sync(records);
   if (transactions_) records[kTopicsRecord] = transactions_->position();
 
-  store_.write_pending(number_ + 1, records);
+  store_.write_pending(number_ + 1, records, snapshot_of(instance));
   if (transactions_) transactions_->commit(static_cast<int64_t>(number_ + 1));
   store_.promote(++number_);
   for (const Input& input : inputs_) input.source->release(finished);

@@ -56,7 +56,7 @@ Driver::Ending Driver::run() {
     const auto* error = dynamic_cast<const Error*>(&failure);
     if (error == nullptr || error->info().input == FLOWJIT_NONE) throw;
     const flowjit_error& info = error->info();
-    throw std::runtime_error(bad_row_message(bad_row(info.input, info.label, info.detail)));
+    throw BadRowError(bad_row_message(bad_row(info.input, info.label, info.detail)));
   }
   parts_.outputs.finish();
   if (is_suspending()) return Ending::Suspended;

@@ -98,7 +98,7 @@ void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::st
   }
   for (size_t index = 0; index < size(); ++index) {
     Input& input = list_[index];
-    if (input.addresses.empty()) continue;
+    if (input.addresses.empty() || input.source) continue;
     io::SourceSpec spec{.addresses = input.addresses,
                         .options = reading_,
                         .zone = zone_,
@@ -110,7 +110,10 @@ void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::st
                         .resumable = !folder.empty(),
                         .is_interrupted = [this] { return host_.is_asked_to_stop(); },
                         .workers = workers};
-    if (!folder.empty()) spec.spool = fmt::format("{}/pipe-{}", folder, index);
+    if (!folder.empty()) {
+      const std::string number = record_or_empty(checkpoint, input.spool_record());
+      spec.spool = folder + "/pipe-" + (number.empty() ? std::to_string(index) : number);
+    }
     input.row_texts = io::RowTexts(record_or_empty(checkpoint, input.rows_record()));
     if (!input.name.empty()) spec.name = input.name;
     if (spec.is_table) spec.options.follow = false;

@@ -25,6 +25,7 @@ struct Input {
   std::string label() const { return name.empty() ? "input" : name; }
   std::string record() const { return "input " + name; }
   std::string rows_record() const { return "held rows " + name; }
+  std::string spool_record() const { return "spool " + name; }
 };
 
 // A query's inputs, from their settings to started sources. The calls are in the order of use.
@@ -37,7 +38,7 @@ class Inputs {
   // Whether rows that were read can be read again.
   bool can_rewind() const;
 
-  // `folder` is that of the checkpoints, if any are taken.
+  // Those that are not open yet. `folder` is that of the checkpoints, if any are taken.
   void open(io::Workers* workers, const Records& checkpoint = {}, const std::string& folder = {});
   bool any_live() const;
   // Whether one is a followed file, or a topic without an end.

@@ -143,8 +143,8 @@ void Outputs::write(Rows rows) {
 
 void Outputs::reject(const io::BadRow& row) {
   if (!rejects_) {
-    throw std::runtime_error(bad_row_message(row) +
-                             "\n  hint: --rejects FILE sets bad rows aside, and the run goes on");
+    throw BadRowError(bad_row_message(row) +
+                      "\n  hint: --rejects FILE sets bad rows aside, and the run goes on");
   }
   if (rejects_->file().is_terminal()) {
     host_.clear_status();

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
+#include <cassert>
 #include <stdexcept>
-
-#include "base/bytes.h"
 
 namespace flowjit::job {
 namespace {
@@ -15,11 +14,18 @@ constexpr size_t kFrameBytes = kMagic.size() + 2 * sizeof(uint32_t);  // With ve
 
 struct Damaged : std::exception {};
 
-uint32_t checksum(std::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+uint32_t checksum(std::string_view bytes, uint32_t before = 0) {
+  return crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
-Records read_records(std::string_view bytes) {
+ByteWriter without_checksum(const Records& records) {
+  ByteWriter out;
+  out.raw(kMagic.data(), kMagic.size()).raw(&kRecordsVersion, sizeof kRecordsVersion);
+  for (const auto& [name, value] : records) out.text(name).text(value);
+  return out;
+}
+
+Records read_records(std::string bytes) {
   ByteReader file(bytes, [] { throw Damaged(); });
   file.expect(bytes.size() >= kFrameBytes && file.take(kMagic.size()) == kMagic);
   uint32_t version = 0;
@@ -27,16 +33,27 @@ Records read_records(std::string_view bytes) {
   ByteReader body(file.take(bytes.size() - kFrameBytes), [] { throw Damaged(); });
   uint32_t sum = 0;
   file.raw(&sum, sizeof sum);
-  file.expect(sum == checksum(bytes.substr(0, bytes.size() - sizeof sum)));
+  file.expect(sum == checksum({bytes.data(), bytes.size() - sizeof sum}));
   if (version > kRecordsVersion) {
     throw std::runtime_error(fmt::format(
         "the checkpoint has format {}, and this release reads up to {}: upgrade flowjit", version,
         kRecordsVersion));
   }
   Records records;
+  std::optional<std::pair<std::string, std::string_view>> bulk;
   while (!body.at_end()) {
     const std::string_view name = body.text();
-    records.emplace(name, body.text());
+    const std::string_view value = body.text();
+    if (value.size() > bytes.size() / 2) {
+      bulk.emplace(name, value);
+    } else {
+      records.emplace(name, value);
+    }
+  }
+  // A record that is most of the bytes takes over their memory.
+  if (bulk) {
+    bytes.erase(0, bulk->second.data() - bytes.data()).resize(bulk->second.size());
+    records.emplace(bulk->first, std::move(bytes));
   }
   return records;
 }
@@ -44,20 +61,41 @@ Records read_records(std::string_view bytes) {
 }  // namespace
 
 std::string encode_records(const Records& records) {
-  size_t size = kFrameBytes;
-  for (const auto& [name, value] : records)
-    size += 2 * sizeof(int64_t) + name.size() + value.size();
-  ByteWriter out;
-  out.bytes().reserve(size);
-  out.raw(kMagic.data(), kMagic.size()).raw(&kRecordsVersion, sizeof kRecordsVersion);
-  for (const auto& [name, value] : records) out.text(name).text(value);
+  ByteWriter out = without_checksum(records);
   const uint32_t sum = checksum(out.bytes());
   return std::move(out.raw(&sum, sizeof sum).bytes());
 }
 
-std::optional<Records> decode_records(std::string_view bytes) {
+void write_records(io::File& file, const Records& records, std::string_view last_name,
+                   const Streamer& last) {
+  ByteWriter front = without_checksum(records);
+  file.write(front.text(last_name).bytes());
+  file.write(ByteWriter().count(0).bytes());
+  size_t blank = 0;
+  size_t rest = 0;
+  uint32_t rest_sum = 0;
+  const std::string start = last([&](std::string_view piece) {
+    file.write(piece);
+    if (blank == 0) {
+      blank = piece.size();
+    } else {
+      rest_sum = checksum(piece, rest_sum);
+      rest += piece.size();
+    }
+  });
+  assert(start.size() == blank);
+  ByteWriter patch;
+  patch.count(blank + rest).raw(start.data(), start.size());
+  const uint32_t sum = crc32_combine(checksum(patch.bytes(), checksum(front.bytes())), rest_sum,
+                                     static_cast<z_off_t>(rest));
+  file.write(ByteWriter().raw(&sum, sizeof sum).bytes());
+  file.seek(front.size());
+  file.write(patch.bytes());
+}
+
+std::optional<Records> decode_records(std::string bytes) {
   try {
-    return read_records(bytes);
+    return read_records(std::move(bytes));
   } catch (const Damaged&) {
     return std::nullopt;
   }

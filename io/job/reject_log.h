@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 
 #include "io/files/output_file.h"
@@ -23,6 +24,9 @@ class RejectLog {
 };
 
 // For a bad row that stops the run.
+struct BadRowError : std::runtime_error {
+  using runtime_error::runtime_error;
+};
 std::string bad_row_message(const io::BadRow& row);
 
 }  // namespace flowjit::job

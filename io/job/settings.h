@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,8 @@ struct Settings {
   int64_t checkpoint_every = 5'000'000;
   bool standby = false;
   bool trust_checkpoint = false;
+  bool upgrade = false;
+  std::set<uint32_t> discard;  // Stages, by their numbers in the checkpoint.
 
   bool stats = false;
   bool trace = false;

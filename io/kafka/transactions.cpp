@@ -76,7 +76,7 @@ Transactions::Findings KafkaTransactions::search(const std::string& position) {
     return findings;
   }
   for (OutputTopic& topic : topics()) {
-    std::vector<int64_t> ends(saved ? saved->count() : 0);
+    std::vector<int64_t> ends(saved && !saved->at_end() ? saved->count() : 0);
     for (int64_t& end : ends) end = saved->number();
     if (std::string doubt = stamps_.search(topic.probe, ends); !doubt.empty()) {
       findings.doubt = std::move(doubt);

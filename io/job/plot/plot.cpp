@@ -120,7 +120,7 @@ std::string Plot::save() const {
 }
 
 void Plot::restore(std::string_view saved) {
-  Records records = decode_records(saved).value();
+  Records records = decode_records(std::string(saved)).value();
   rows_ = std::stoull(records["rows"]);
   chart_.rows_left_out = std::stoull(records["left out"]);
   for (size_t line = 0; records.contains(key_record(line)); ++line) {
