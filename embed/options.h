@@ -2,10 +2,10 @@
 
 #include <array>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "compiler/check/query.h"
 #include "embed/failure.h"
 #include "runtime/threads.h"

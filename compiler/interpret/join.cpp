@@ -12,9 +12,9 @@ class Join final : public StageOf<plan::Join> {
  public:
   using StageOf::StageOf;
 
-  void rehearse(const Row& row, Side side) override {
+  void validate(const Row& row, Side side) override {
     if (op_.kind != JoinKind::Table || side == Side::Right) return;
-    for (const Row& result : look_up(row)) rehearse_readers(result);
+    for (const Row& result : look_up(row)) validate_readers(result);
   }
 
   void take(const Row& row, Side side) override {

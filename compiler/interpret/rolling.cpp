@@ -11,7 +11,7 @@ class Rolling final : public StageOf<plan::Rolling> {
  public:
   using StageOf::StageOf;
 
-  void rehearse(const Row& row, Side /*side*/) override { entry_of(row); }
+  void validate(const Row& row, Side /*side*/) override { entry_of(row); }
 
   void take(const Row& row, Side /*side*/) override {
     Entry entry = entry_of(row);

@@ -10,9 +10,9 @@ class Stateless : public StageOf<Operation> {
  public:
   using StageOf<Operation>::StageOf;
 
-  void rehearse(const Row& row, Side /*side*/) override {
+  void validate(const Row& row, Side /*side*/) override {
     Row result = row;
-    if (this->preview(result)) this->rehearse_readers(result);
+    if (this->preview(result)) this->validate_readers(result);
   }
   void take(const Row& row, Side /*side*/) override {
     Row result = row;
@@ -43,7 +43,7 @@ class Source final : public StageOf<plan::Source> {
 
   void take(const Row& row, Side side) override {
     try {
-      rehearse_readers(row);
+      validate_readers(row);
     } catch (const Failure& failure) {
       reject(row, failure);
       return;
@@ -66,7 +66,7 @@ class Union final : public StageOf<plan::Union> {
  public:
   using StageOf::StageOf;
 
-  void rehearse(const Row& row, Side side) override { rehearse_readers(renamed(row, side)); }
+  void validate(const Row& row, Side side) override { validate_readers(renamed(row, side)); }
   void take(const Row& row, Side side) override { emit(renamed(row, side)); }
 
  private:

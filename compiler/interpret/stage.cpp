@@ -52,9 +52,9 @@ bool Stage::is_satisfied() const {
   return !readers_.empty() && std::ranges::all_of(readers_, &Stage::is_satisfied, &Reader::stage);
 }
 
-void Stage::rehearse_readers(const Row& row) {
+void Stage::validate_readers(const Row& row) {
   for (const Reader& reader : readers_) {
-    if (reader.port == plan::Port::Main) reader.stage->rehearse(row, reader.side);
+    if (reader.port == plan::Port::Main) reader.stage->validate(row, reader.side);
   }
 }
 

@@ -40,7 +40,7 @@ class Stage {
   void read_from(Stage& input, plan::Port port);
 
   // Evaluates all that `take` would evaluate before it changes any state, and throws what fails.
-  virtual void rehearse(const Row& /*row*/, Side /*side*/) {}
+  virtual void validate(const Row& /*row*/, Side /*side*/) {}
   virtual void take(const Row& row, Side side) = 0;
   // What this stage makes of a row, if it has no state. False if the row goes no further.
   virtual bool preview(Row& /*row*/) { return false; }
@@ -75,7 +75,7 @@ class Stage {
   // All but the watermarks.
   virtual void take_state(const Stage& /*narrower*/, const Widening& /*widen*/) {}
 
-  void rehearse_readers(const Row& row);
+  void validate_readers(const Row& row);
   void emit(const Row& row, plan::Port port = plan::Port::Main);
   void emit_watermark(int64_t watermark);
   void reject(const Row& row, const Failure& failure);

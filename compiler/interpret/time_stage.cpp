@@ -35,10 +35,10 @@ bool TimeStage::preview(Row& row) {
   return true;
 }
 
-void TimeStage::rehearse(const Row& row, Side /*side*/) {
+void TimeStage::validate(const Row& row, Side /*side*/) {
   Row timed = row;
   preview(timed);
-  rehearse_readers(timed);
+  validate_readers(timed);
 }
 
 void TimeStage::take(const Row& row, Side /*side*/) {

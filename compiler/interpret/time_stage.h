@@ -10,7 +10,7 @@ class TimeStage final : public StageOf<plan::Time> {
   using StageOf::StageOf;
 
   bool preview(Row& row) override;
-  void rehearse(const Row& row, Side side) override;
+  void validate(const Row& row, Side side) override;
   void take(const Row& row, Side side) override;
 
   int64_t greatest_time() const override { return greatest_; }

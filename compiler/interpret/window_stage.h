@@ -14,7 +14,7 @@ class WindowStage final : public StageOf<plan::Window> {
  public:
   using StageOf::StageOf;
 
-  void rehearse(const Row& row, Side /*side*/) override { arrival_of(row); }
+  void validate(const Row& row, Side /*side*/) override { arrival_of(row); }
   void take(const Row& row, Side side) override;
 
   void run_clock_timer() override;

@@ -1,14 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <algorithm>
-#include <functional>
 #include "compiler/lower/accumulator.h"
 #include "runtime/snapshot/contents.h"
 

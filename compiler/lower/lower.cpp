@@ -1,7 +1,7 @@
 #include <algorithm>
+#include <ranges>
 #include <variant>
 
-#include <ranges>
 #include "compiler/lower/stage_lowering.h"
 #include "compiler/lower/trigger_analysis.h"
 #include "compiler/plan/live_columns.h"

@@ -189,7 +189,7 @@ class WindowLowering {
 
   Lowering& at_;
   const plan::Window& window_;
-  operators::EntrySpec spec_;
+  operators::KeyedSpec spec_;  // Only as an EntrySpec, which alone cannot be made.
   Windowing common_;
 };
 

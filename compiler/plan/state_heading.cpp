@@ -40,6 +40,10 @@ struct Describer {
     Heading heading =
         named(fmt::format("window {}", kKinds.at(static_cast<size_t>(w.kind))), size + rest);
     list_aggregates(w.aggregates, heading);
+    const auto reads_pane = [](const Definition& result) {
+      return contains(*result.value, ExprKind::Pane);
+    };
+    if (std::ranges::any_of(w.results, reads_pane)) heading.lists["variables"].push_back("pane()");
     for (const Trigger& trigger : w.triggers) {
       heading.lists["triggers"].push_back(trigger.name);
       list_variables(trigger.name, trigger.state, heading);

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <utility>
+
 #include "base/value_text.h"
 #include "runtime/state/key_table.h"
 

@@ -1,6 +1,7 @@
 #include "runtime/operators/asof_join.h"
 
 #include <algorithm>
+
 #include "runtime/operators/reorder.h"
 
 namespace flowjit::operators {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
-#include <array>
 #include "runtime/columns/batch.h"
 #include "runtime/columns/batch_builder.h"
 #include "runtime/state/record_pool.h"

@@ -1,6 +1,7 @@
 #include "runtime/operators/keyed_entries.h"
 
 #include <algorithm>
+
 #include "runtime/state/ring.h"
 
 namespace flowjit::operators {

@@ -6,7 +6,8 @@
 namespace flowjit::operators {
 
 void Operator::advance(int64_t watermark) {
-  assert(!advancing_ && watermark >= cursor_.watermark);
+  assert(!advancing_);
+  watermark = std::max(watermark, cursor_.watermark);
   reached_ = old_watermark_ = std::exchange(cursor_.watermark, watermark);
   advancing_ = true;
   int64_t due = next_due();

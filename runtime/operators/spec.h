@@ -41,6 +41,7 @@ struct OperatorSpec {
 };
 
 struct HoldingSpec : OperatorSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const override = 0;
   bool holds_records() const final { return true; }
 };
 

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include <functional>
 #include "runtime/scalars/scalar.h"
 #include "runtime/state/layout.h"
 

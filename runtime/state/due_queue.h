@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -46,6 +47,7 @@ class DueQueue {
   }
 
   Item pop() {
+    assert(size() != 0);
     if (stragglers_.empty() || (!ordered_.empty() && stragglers_.front() > ordered_.front())) {
       const Item item = ordered_.front();
       ordered_.pop_front();

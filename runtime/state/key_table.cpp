@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cassert>
 #include <cstring>
 #include <functional>
 
-#include <cassert>
 #include "runtime/state/stored_text.h"
 
 namespace flowjit::state {
@@ -146,7 +146,7 @@ void KeyTable::rebuild(size_t slot_count, Ref unlinked) {
 
 uint64_t KeyTable::slot_of(Ref ref) const {
   uint64_t slot = home_of(at(ref));
-  while (slots[slot] != ref) slot = (slot + 1) & mask;
+  for (; slots[slot] != ref; slot = (slot + 1) & mask) assert(slots[slot] != 0);
   return slot;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -68,10 +69,12 @@ struct Field {
 
   template <typename T = int64_t>
   T& in(std::byte* record) const {
+    assert(exists() && sizeof(T) <= size_of(storage));
     return *reinterpret_cast<T*>(record + offset);
   }
   template <typename T = int64_t>
   const T& in(const std::byte* record) const {
+    assert(exists() && sizeof(T) <= size_of(storage));
     return *reinterpret_cast<const T*>(record + offset);
   }
   Datum read(const std::byte* record) const;

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <cassert>
 #include <cstddef>
 #include <cstdint>
 
-#include <cassert>
 #include "runtime/state/layout.h"
 
 namespace flowjit::state {

@@ -36,6 +36,7 @@ class RowQueue {
   // Calls `take(record, time)` on the first row.
   template <typename Take>
   void pop(Take take) {
+    assert(size() != 0);
     if (next_straggler_ < next_ordered_) {
       const DueQueue::Item item = order_.pop();
       take(stragglers_.at(item.ref), item.time);

@@ -10,6 +10,7 @@
 namespace flowjit::codegen {
 
 inline ir::Value address_of(ir::Value record, const state::Field& field) {
+  assert(field.exists());
   return record.at(field.offset);
 }
 // The field as it is stored: a Byte, a Float or an integer of its width.
