@@ -39,6 +39,9 @@ bool equal(const UserAggregate& a, const UserAggregate& b) {
          plan::equal(a.result, b.result);
 }
 
+static_assert(std::variant_size_v<Operation> == 14,
+              "the walks below go by members' names: give them the new operation's");
+
 // For an Operation, const or not.
 template <typename AnyOperation, typename Visit>
 void visit_exprs(AnyOperation& operation, const Visit& visit) {
