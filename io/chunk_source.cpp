@@ -77,19 +77,41 @@ void ChunkSource::set_fields(std::vector<Field> fields) {
 void ChunkSource::save_columns(PositionWriter& out) const {
   save_fields(fields_, out);
   watch_.save(out);
+  widening_.save(out);
 }
 
 void ChunkSource::load_columns(PositionReader& in) {
   set_fields(load_fields(in));
   watch_.load(in);
+  widening_.load(in);
 }
 
-void ChunkSource::start(std::span<const ColumnUse> uses, Precision precision) {
+void ChunkSource::set_uses(std::span<const ColumnUse> uses, Precision precision) {
   if (uses.size() != columns().size()) throw std::invalid_argument("one use for each column");
   spec_.zone = spec_.zone.with(precision);
   for (size_t i = 0; i < uses.size(); ++i) {
     Field& field = fields_[i];
     field.use = uses[i];
+    // The spelling of its values is minded only while it may become text.
+    if (field.use.used && field.is_number() && !field.is_blank)
+      field.is_as_written = spec_.widens && field.may_become_text();
+  }
+}
+
+void ChunkSource::retype(std::span<const ColumnUse> uses, Precision precision) {
+  stop_decoding();
+  if (precision.is_nanos() && !spec_.zone.precision().is_nanos()) watch_.count_in_nanos();
+  set_uses(uses, precision);
+  decode_again();
+}
+
+void ChunkSource::start(std::span<const ColumnUse> uses, Precision precision) {
+  set_uses(uses, precision);
+  for (Field& field : fields_) {
+    // An upgraded query may declare what was inferred.
+    field.declared |= std::ranges::any_of(
+        spec_.declared, [&](const Column& column) { return column.name == field.column.name; });
+    field.is_blank &= !field.declared;
     const Type type = field.use.type;
     if (!field.use.used || type == kBool || type == Type{}) continue;
     const std::string column = "column " + in_quotes(field.column.name);
@@ -137,35 +159,69 @@ ChunkCursor ChunkSource::open(std::shared_ptr<Chunk> chunk, int64_t first_label)
          ": a quoted field spans lines that each look like a row; if they are rows, remove its "
          "two quotes");
   }
-  if (recent_.size() == kRecentChunks) recent_.pop_front();
-  recent_.push_back(chunk);
-  return {std::move(chunk)};
+  if (std::ranges::count(recent_, chunk) == 0) recent_.push_back(chunk);
+  if (recent_.size() > kRecentChunks) recent_.pop_front();
+  const size_t row = std::min(std::exchange(chunk->first_row, 0), chunk->rows);
+  const size_t fault =
+      std::ranges::lower_bound(chunk->faults, row, {}, &Fault::row) - chunk->faults.begin();
+  return {std::move(chunk), row, fault, first_label};
+}
+
+void ChunkSource::reopen(ChunkCursor& cursor, const Decoder& decoder) {
+  if (cursor.done()) return;
+  cursor.chunk->first_row = cursor.row;
+  decoder.decode(*cursor.chunk);
+  cursor = open(cursor.chunk, cursor.first_label);
+}
+
+Piece ChunkSource::next_rows(ChunkCursor& cursor, int32_t partition, size_t end) {
+  Chunk& chunk = *cursor.chunk;
+  const size_t begin = std::exchange(cursor.row, end);
+  watch_.settle_times(chunk, begin, end, partition, fields_, spec_.zone);
+  note_handed_out(chunk, end, fields_);
+  last_rows_ = {cursor.chunk, begin};
+  last_rows_end_ = end;
+  rows_ = export_rows(cursor.chunk, fields_, begin, end);
+  return {Piece::Kind::Rows, partition, &rows_.get(), &chunk.labels[begin], chunk.labels[begin]};
 }
 
 Piece ChunkSource::next_piece(ChunkCursor& cursor, int32_t partition) {
-  const Chunk& chunk = *cursor.chunk;
-  const size_t begin = cursor.row;
-  const Fault* fault = cursor.fault < chunk.faults.size() ? &chunk.faults[cursor.fault] : nullptr;
   rows_ = {};
-  if (fault == nullptr || fault->row > begin) {
-    cursor.row = fault != nullptr ? fault->row : chunk.rows;
-    watch_.settle_times(*cursor.chunk, begin, cursor.row, partition, fields_, spec_.zone);
-    last_rows_ = {cursor.chunk, begin};
-    last_rows_end_ = cursor.row;
-    rows_ = export_rows(cursor.chunk, fields_, begin, cursor.row);
-    return {Piece::Kind::Rows, partition, &rows_.get(), &chunk.labels[begin], chunk.labels[begin]};
+  for (;;) {
+    const Chunk& chunk = *cursor.chunk;
+    const size_t row = cursor.row;
+    const std::span rest = std::span(chunk.faults).subspan(cursor.fault);
+    if (rest.empty() || rest[0].row > row)
+      return next_rows(cursor, partition, rest.empty() ? chunk.rows : rest[0].row);
+    const std::span faults(rest.begin(), std::ranges::upper_bound(rest, row, {}, &Fault::row));
+    Widening::Verdict verdict = widening_.judge(faults, fields_, spec_);
+    const int64_t label = chunk.labels[row];
+    if (verdict.settled) {
+      Field& field = fields_[*verdict.settled];
+      stop_decoding();
+      field.is_blank = false;
+      field.is_as_written = field.may_become_text();
+      decode_again();
+      continue;
+    }
+    if (!verdict.fault) {
+      return {.kind = Piece::Kind::Offer,
+              .partition = partition,
+              .first_label = label,
+              .offer = verdict.offer};
+    }
+    note_handed_out(chunk, ++cursor.row, fields_);
+    cursor.fault += faults.size();
+    Place where = place(label);
+    bad_ = {label,
+            std::move(where.file),
+            where.line,
+            std::move(verdict.fault->column),
+            std::move(verdict.fault->value),
+            std::move(verdict.fault->reason),
+            std::string(chunk.view(chunk.spans[row]))};
+    return {.kind = Piece::Kind::Bad, .partition = partition, .bad = &bad_};
   }
-  ++cursor.row;
-  ++cursor.fault;
-  Place where = place(chunk.labels[begin]);
-  bad_ = {chunk.labels[begin],
-          std::move(where.file),
-          where.line,
-          fault->column,
-          fault->value,
-          fault->reason,
-          std::string(chunk.view(chunk.spans[begin]))};
-  return {.kind = Piece::Kind::Bad, .partition = partition, .bad = &bad_};
 }
 
 std::optional<std::string> ChunkSource::row_text(int64_t label) const {

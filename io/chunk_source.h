@@ -7,15 +7,19 @@
 
 #include "io/inference/column_watch.h"
 #include "io/inference/sampler.h"
+#include "io/inference/widening.h"
 #include "io/source.h"
 
 namespace flowjit::io {
+
+class Decoder;
 
 // How far a decoded chunk has been handed out.
 struct ChunkCursor {
   std::shared_ptr<Chunk> chunk;
   size_t row = 0;
   size_t fault = 0;
+  int64_t first_label = 0;
 
   bool done() const { return !chunk || row == chunk->rows; }
 };
@@ -27,6 +31,9 @@ class ChunkSource : public Source {
   const std::vector<Column>& columns() final;
   void reopen_columns() final;
   void start(std::span<const ColumnUse> uses, Precision precision) final;
+  void accept_offer() final { widening_.accept(fields_); }
+  void refuse_offer(std::string why) final { widening_.refuse(std::move(why)); }
+  void retype(std::span<const ColumnUse> uses, Precision precision) final;
   std::optional<std::string> row_text(int64_t label) const final;
   void copy_last_rows(RowTexts& texts) const final;
   std::vector<std::string> take_notes() final;
@@ -41,6 +48,10 @@ class ChunkSource : public Source {
   virtual Supply sample(Sampler& sampler) = 0;
   // Shows it the start of each file that it has not reached.
   virtual void sample_ahead(Sampler& /*sampler*/) {}
+  // Before the fields change: ends the work of other threads, and drops what they have decoded.
+  virtual void stop_decoding() {}
+  // After they have changed.
+  virtual void decode_again() = 0;
 
   const SourceSpec& spec() const { return spec_; }
   const std::vector<Field>& fields() const { return fields_; }
@@ -52,11 +63,15 @@ class ChunkSource : public Source {
 
   // Turns a decoded chunk's lines or offsets into labels.
   ChunkCursor open(std::shared_ptr<Chunk> chunk, int64_t first_label);
+  // Decodes the rows that the cursor has not come to, if there are any.
+  void reopen(ChunkCursor& cursor, const Decoder& decoder);
   Piece next_piece(ChunkCursor& cursor, int32_t partition);
 
  private:
   void set_fields(std::vector<Field> fields);
+  void set_uses(std::span<const ColumnUse> uses, Precision precision);
   void note_nans(const Chunk& chunk);
+  Piece next_rows(ChunkCursor& cursor, int32_t partition, size_t end);
 
   SourceSpec spec_;
   std::optional<Sampler> sampler_;  // Until the columns are settled.
@@ -67,6 +82,7 @@ class ChunkSource : public Source {
   bool noted_doubtful_row_ = false;
   bool noted_nan_ = false;
   ColumnWatch watch_;
+  Widening widening_;
   std::deque<std::shared_ptr<Chunk>> recent_;
   ChunkCursor last_rows_;  // At the first row of the last piece that had rows.
   size_t last_rows_end_ = 0;

@@ -8,7 +8,7 @@
 namespace flowjit::io {
 namespace {
 
-constexpr int64_t kVersion = 2;
+constexpr int64_t kVersion = 3;
 
 }  // namespace
 

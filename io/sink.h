@@ -75,6 +75,10 @@ class Sink {
 
   // Takes over a struct array, as Arrow moves one. Blocks while the other end is slow.
   virtual void write(ArrowArray* rows) = 0;
+  // Why it could not take rows of this schema, which has the same names; else empty.
+  virtual std::string why_fixed(const ArrowSchema& /*schema*/) const { return {}; }
+  // Later rows have these types, and the precision of `zone`.
+  virtual void retype(const ArrowSchema& schema, const Zone& zone) = 0;
   // Hands on all that was written. Call it before waiting for input.
   virtual void flush() = 0;
   // Makes all that was written durable, and gives the position after it. Also valid after finish().

@@ -74,6 +74,7 @@ struct SourceSpec {
   std::vector<std::string> mentioned;
   bool is_table = false;
   bool is_only_sampled = false;  // Only its columns are wanted.
+  bool widens = false;           // It may give pieces of the kind Offer.
   std::string resume;            // A position() to go on from, or empty.
   bool resumable = true;         // position() may be called, so a checksum is kept of what is read.
   // With checkpoints, how the paths start of the files that keep what has been taken from a pipe.
@@ -91,9 +92,16 @@ struct ColumnUse {
   Type batch_type() const { return used ? type : Type{}; }
 };
 
+// An inferred column, as it would have to be to hold a value.
+struct WiderColumn {
+  size_t index = 0;
+  Type type;
+  bool needs_nanos = false;
+};
+
 // What one read gives. Its pointers hold until the next read.
 struct Piece {
-  enum class Kind { Rows, Bad, Nothing, PartitionEnd, End };
+  enum class Kind { Rows, Bad, Offer, Nothing, PartitionEnd, End };
 
   Kind kind = Kind::Nothing;
   int32_t partition = 0;
@@ -103,6 +111,8 @@ struct Piece {
   const int64_t* labels = nullptr;  // Absent: `first_label` + row.
   int64_t first_label = 0;
   const BadRow* bad = nullptr;
+  // The columns that would hold the next row, `first_label`. Accept or refuse them, and read again.
+  std::span<const WiderColumn> offer;
 };
 
 struct Place {
@@ -138,6 +148,12 @@ class Source {
 
   // The next piece of one of the `wanted` partitions, or of any if none is named.
   virtual Piece read(std::span<const int32_t> wanted = {}) = 0;
+  // Each answers an offer. One that is refused is not made again: such rows are bad, and `why`
+  // follows "since" in their reason. After accepting, call retype().
+  virtual void accept_offer() = 0;
+  virtual void refuse_offer(std::string why) = 0;
+  // Like start(), for the rows that read() has not yet given.
+  virtual void retype(std::span<const ColumnUse> uses, Precision precision) = 0;
   // Ends the input: read() gives the rows that a pipe has already handed over, and then End.
   virtual void stop() = 0;
   // Notices what happens while nothing is read. Call it a few times a second.

@@ -87,7 +87,7 @@ class Run {
       show_note("stopped before the first row");
       return StopSignals::exit_status();
     }
-    return execute(*program, instance, monitor);
+    return execute(*program, options, instance, monitor);
   }
 
  private:
@@ -145,7 +145,7 @@ class Run {
     return options;
   }
 
-  int execute(const Program& program, Instance& instance, Monitor& monitor) {
+  int execute(const Program& program, Options& options, Instance& instance, Monitor& monitor) {
     if (arguments_.trace) trace_.emplace(instance, arguments_.trace_key);
     inputs_.start(program);
     if (checkpoints_) checkpoints_->take_over();
@@ -157,10 +157,10 @@ class Run {
     show_opening_notes(program);
 
     monitor.begin(instance);
-    job::Driver driver(
-        {program, instance, inputs_, outputs_, monitor, checkpoints_ ? &*checkpoints_ : nullptr,
-         metrics_ ? &*metrics_ : nullptr, !arguments_.rejects.empty(), arguments_.batch},
-        console());
+    job::Driver driver({program, instance, inputs_, outputs_, monitor,
+                        checkpoints_ ? &*checkpoints_ : nullptr, metrics_ ? &*metrics_ : nullptr,
+                        !arguments_.rejects.empty(), arguments_.batch, query_, options},
+                       console());
     const int status = guarded([&] { return drive(driver); });
     if (trace_) trace_->finish();
     monitor.report(instance);

@@ -49,6 +49,11 @@ class TextSink final : public Sink {
     }
   }
 
+  void retype(const ArrowSchema& schema, const Zone& zone) override {
+    drain(0);
+    writer_.retype(schema, zone);
+  }
+
   void flush() override {
     drain(0);
     file_->flush();
@@ -100,6 +105,10 @@ class TableSink final : public Sink {
       table_.add(rows.get(), row);
       if (table_.waiting_rows() == kPageRows) flush();
     }
+  }
+
+  void retype(const ArrowSchema& schema, const Zone& zone) override {
+    writer_.retype(schema, zone);
   }
 
   void flush() override {

@@ -48,11 +48,7 @@ class FileSource final : public ChunkSource {
     pass_on_notes();
   }
 
-  ~FileSource() override {
-    for (const Waiting& waiting : queue_) {
-      if (waiting.job) spec().workers->cancel(*waiting.job);
-    }
-  }
+  ~FileSource() override { stop_decoding(); }
 
   bool live() const override { return files_.live(); }
   int ready_descriptor() const override { return files_.ready_descriptor(); }
@@ -219,6 +215,20 @@ class FileSource final : public ChunkSource {
       note(name + ": columns that the input's first rows did not have are left out");
     }
     return decoder_;
+  }
+
+  void stop_decoding() override {
+    for (Waiting& waiting : queue_) {
+      if (waiting.job) spec().workers->cancel(*waiting.job);
+      waiting.job.reset();
+      waiting.decoder.reset();
+    }
+  }
+
+  void decode_again() override {
+    if (!decoder_) return;
+    decoder_ = std::make_shared<Decoder>(spec(), fields(), *decoded_segment_->layout);
+    reopen(cursor_, *decoder_);
   }
 
   // Many short rows of a very wide input would take gigabytes to decode at once.

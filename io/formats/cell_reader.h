@@ -21,6 +21,8 @@ class CellReader {
   std::optional<Int128> read_exact(std::string_view text, Cell::Kind kind, int scale) const;
   std::optional<int64_t> read_duration(std::string_view text, Cell::Kind kind) const;
   std::optional<WrittenTime> read_time(std::string_view text);
+  // In any order of day and month.
+  bool is_date(std::string_view text) const;
   // Why `text` does not fit, and what would make it.
   std::string misfit(std::string_view text, Cell::Kind kind) const;
 
@@ -32,7 +34,6 @@ class CellReader {
   // Each is empty if it knows of no cause.
   std::string time_misfit(std::string_view text) const;
   std::string number_misfit(std::string_view text, Cell::Kind kind) const;
-  bool is_date(std::string_view text) const;
   Type wider_type(std::string_view text, Cell::Kind kind) const;
 
   const Field& field_;

@@ -66,13 +66,18 @@ struct ColumnData {
   std::vector<DoubtfulTime> doubts;
   std::vector<std::pair<size_t, uint32_t>> spellings;  // Rows, with a hash of their text.
   std::optional<size_t> first_nan;
+  // For widening, among the rows that were still to be handed out.
+  std::optional<size_t> first_respelled;  // That does not print as it was written.
+  std::optional<size_t> first_vast;       // An int past 2^53.
 };
 
 struct Fault {
   size_t row = 0;
   std::string column;
   std::string value;
-  std::string reason;
+  std::string reason;           // Empty if the value only stops the row to give its column a type.
+  std::optional<size_t> field;  // If another type might hold the value.
+  Cell::Kind kind = Cell::Missing;  // Of its cell, unless it is a key that a float would merge.
 };
 
 // Whole records as text, and then their rows. Chunks are decoded independently, on any thread.
@@ -84,7 +89,8 @@ struct Chunk {
   size_t size = 0;
   std::vector<Message> messages;  // If there are none, records end at line breaks.
 
-  size_t rows = 0;  // Bad ones too.
+  size_t rows = 0;       // Bad ones too.
+  size_t first_row = 0;  // Until it is opened: the rows before this have been handed out.
   Buffer<Span> spans;
   Buffer<int64_t> labels;  // Lines from the chunk's start, until the source adds its own place.
   int64_t lines = 0;
@@ -109,11 +115,7 @@ struct Chunk {
     return {static_cast<uint32_t>(begin), static_cast<uint32_t>(size)};
   }
 
-  // A row is bad once, for its first reason.
-  void sort_faults() {
-    std::ranges::stable_sort(faults, {}, &Fault::row);
-    faults.erase(std::ranges::unique(faults, {}, &Fault::row).begin(), faults.end());
-  }
+  void sort_faults() { std::ranges::stable_sort(faults, {}, &Fault::row); }
 
   // Readies the text for scanning, from the start.
   void rewind() {

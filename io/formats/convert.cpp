@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/value_text.h"
+#include "io/formats/as_written.h"
 #include "io/formats/cell_reader.h"
 #include "io/formats/escape.h"
 #include "io/formats/minute_cache.h"
@@ -50,7 +51,7 @@ uint64_t flag_non_digits(uint64_t digits) {
   const char* const at = text.begin() + negative;
   const size_t size = text.size() - negative;
   uint64_t digits = 0;
-  if (starts_with_zeros(at, size)) return false;
+  if (starts_with_zeros(at, text.size())) return false;  // -0 too, which prints as 0.
   if (parse_digits(at, size, digits)) [[likely]] {
     value = negative ? -static_cast<int64_t>(digits) : static_cast<int64_t>(digits);
     return true;
@@ -61,7 +62,9 @@ uint64_t flag_non_digits(uint64_t digits) {
 }
 
 // Digits below 2^53 and a power of ten are both exact as doubles, so one division rounds correctly.
-[[gnu::always_inline]] inline bool parse_plain_float(std::string_view text, double& value) {
+// Sets `in_doubt` unless the value is sure to print as `text`.
+[[gnu::always_inline]] inline bool parse_plain_float(std::string_view text, double& value,
+                                                     bool& in_doubt) {
   static constexpr uint64_t kPowers[] = {1,       10,        100,        1000,       10'000,
                                          100'000, 1'000'000, 10'000'000, 100'000'000};
   const bool negative = *text.begin() == '-';
@@ -78,13 +81,24 @@ uint64_t flag_non_digits(uint64_t digits) {
           digits_value(load_digits(at, whole)) * kPowers[decimals] + digits_value(fraction));
       value = static_cast<double>(digits) /
               static_cast<double>(static_cast<int64_t>(kPowers[decimals]));
+      in_doubt |= (decimals > 1) & ((text.back() == '0') | (value < 1e-4));
       value = std::bit_cast<double>(std::bit_cast<uint64_t>(value) | uint64_t{negative} << 63);
       return true;
     }
   }
+  in_doubt = true;
   const std::optional<double> other = parse_float(text);
   value = other.value_or(0);
   return other.has_value();
+}
+
+[[gnu::always_inline]] inline bool parse_plain_float(std::string_view text, double& value) {
+  bool ignored = false;
+  return parse_plain_float(text, value, ignored);
+}
+
+[[gnu::always_inline]] inline bool float_keeps(std::string_view text, double value) {
+  return (value != 0 && std::abs(value) < 0x1p53) || !float_alters(text, value);
 }
 
 std::optional<int64_t> narrowed(std::optional<Int128> value) {
@@ -94,15 +108,28 @@ std::optional<int64_t> narrowed(std::optional<Int128> value) {
 
 class ColumnConverter {
  public:
-  ColumnConverter(Chunk& chunk, CellColumn cells, const Field& field, const SourceSpec& spec,
-                  ColumnData& out)
-      : chunk_(chunk), cells_(cells), field_(field), spec_(spec), reader_(field, spec), out_(out) {}
+  ColumnConverter(Chunk& chunk, size_t index, CellColumn cells, const Field& field,
+                  const SourceSpec& spec)
+      : chunk_(chunk),
+        index_(index),
+        cells_(cells),
+        field_(field),
+        spec_(spec),
+        reader_(field, spec),
+        out_(chunk.columns[index]),
+        minds_spelling_(spec.widens && field.may_become_text()) {}
 
   void run() {
     out_.values.reset(field_.use.type);
     out_.doubts.clear();
     out_.spellings.clear();
-    out_.first_nan.reset();
+    out_.first_nan = out_.first_respelled = out_.first_vast = std::nullopt;
+    fill_values();
+    if (spec_.widens && field_.is_blank) stop_at_values();
+  }
+
+ private:
+  void fill_values() {
     switch (field_.use.type.kind) {
       case TypeKind::Null:
         return;
@@ -125,14 +152,71 @@ class ColumnConverter {
     }
   }
 
- private:
   template <typename T>
   static bool never(std::string_view /*text*/, T& /*value*/) {
     return false;
   }
 
   void add_fault(size_t row, std::string_view text, std::string reason) {
-    chunk_.faults.push_back({row, field_.column.name, std::string(text), std::move(reason)});
+    chunk_.faults.push_back({row, field_.column.name, std::string(text), std::move(reason), index_,
+                             cells_[row].kind()});
+  }
+
+  // The first of them that is in a good row gives the column its type.
+  void stop_at_values() {
+    for (size_t row = chunk_.first_row; row < chunk_.rows; ++row) {
+      if (out_.values.is_valid(row)) add_fault(row, cells_[row].in(chunk_.text.data()), "");
+    }
+  }
+
+  // What a string column would have.
+  std::string_view as_text(size_t row) const {
+    const std::string_view text = cells_[row].in(chunk_.text.data());
+    return field_.padded && cells_[row].kind() == Cell::Bare ? trimmed(text) : text;
+  }
+
+  bool minds_spelling_at(size_t row) const {
+    return minds_spelling_ && row >= chunk_.first_row &&
+           row < out_.first_respelled.value_or(SIZE_MAX);
+  }
+
+  // As text, a marker would be a value.
+  void take_marker(size_t row) {
+    out_.values.set_null(row);
+    if (minds_spelling_at(row) && (cells_[row].kind() > Cell::Bare || !as_text(row).empty())) {
+      out_.first_respelled = row;
+    }
+  }
+
+  template <typename T>
+  void check_spelling(size_t row, T value) {
+    if constexpr (std::is_same_v<T, int64_t> || std::is_same_v<T, double>) {
+      if (minds_spelling_at(row) && !prints_as(value, as_text(row))) out_.first_respelled = row;
+    }
+  }
+
+  void find_finer_times() {
+    for (size_t row = 0; row < chunk_.rows; ++row) {
+      const int64_t value = out_.values.words()[row];
+      if (value < usual_years(kNanos).first || value % 1000 == 0 ||
+          !EpochNumber{value, 0}.is_finer_than_micros() || !out_.values.is_valid(row))
+        continue;
+      add_fault(row, as_text(row),
+                fmt::format("{} {}", in_quotes(as_text(row)), kMicros.too_fine()));
+    }
+  }
+
+  void find_vast_int() {
+    const auto is_vast = [](int64_t value) {
+      return (static_cast<uint64_t>(value) + (uint64_t{1} << 53)) >> 54;
+    };
+    const std::span values(out_.values.words(), chunk_.rows);
+    uint64_t any = 0;
+    for (const int64_t value : values) any |= is_vast(value);
+    for (size_t row = chunk_.first_row; any != 0 && row < values.size() && !out_.first_vast;
+         ++row) {
+      if (is_vast(values[row]) != 0) out_.first_vast = row;
+    }
   }
 
   template <typename T, typename Read>
@@ -141,10 +225,12 @@ class ColumnConverter {
     const Cell cell = cells_[row];
     const std::string_view text = trimmed(cell.in(chunk_.text.data()));
     if (is_null_marker(text, spec_.options)) {
-      out_.values.set_null(row);
+      take_marker(row);
     } else if (const std::optional<T> value = read(text, cell.kind())) {
+      check_spelling(row, *value);
       return *value;
     } else {
+      out_.values.set_null(row);
       add_fault(row, text, reader_.misfit(text, cell.kind()));
     }
     return {};
@@ -172,7 +258,7 @@ class ColumnConverter {
   void find_markers() {
     for (size_t row = 0; row < chunk_.rows; ++row) {
       const std::string_view text = trimmed(cells_[row].in(chunk_.text.data()));
-      if (std::ranges::count(spec_.options.nulls, text) > 0) out_.values.set_null(row);
+      if (std::ranges::count(spec_.options.nulls, text) > 0) take_marker(row);
     }
   }
 
@@ -190,6 +276,9 @@ class ColumnConverter {
     fill<int64_t>(
         [](auto text, auto& value) { return parse_plain_int(text, value); },
         [&](auto text, auto kind) { return narrowed(reader_.read_exact(text, kind, 0)); });
+    if (minds_spelling_) find_vast_int();
+    if (spec_.widens && field_.counts_nanos() && spec_.zone.precision() == kMicros)
+      find_finer_times();
   }
 
   void floats() {
@@ -200,11 +289,23 @@ class ColumnConverter {
     };
     if (!field_.numbers.takes_plain_numbers()) {
       fill<double>(never<double>, read);
+    } else if (minds_spelling_) {
+      bool in_doubt = false;
+      fill<double>(
+          [&in_doubt, may_round = !field_.is_guessed_float()](auto text, auto& value) {
+            return parse_plain_float(text, value, in_doubt) &&
+                   (float_keeps(text, value) || may_round);
+          },
+          read);
+      for (size_t row = chunk_.first_row; in_doubt && row < chunk_.rows && minds_spelling_at(row);
+           ++row) {
+        if (out_.values.is_valid(row))
+          check_spelling(row, std::bit_cast<double>(out_.values.words()[row]));
+      }
     } else if (field_.is_guessed_float()) {
       fill<double>(
           [](auto text, auto& value) {
-            return parse_plain_float(text, value) &&
-                   ((value != 0 && std::abs(value) < 0x1p53) || !float_alters(text, value));
+            return parse_plain_float(text, value) && float_keeps(text, value);
           },
           read);
     } else {
@@ -291,19 +392,21 @@ class ColumnConverter {
   }
 
   Chunk& chunk_;
+  size_t index_;
   CellColumn cells_;
   const Field& field_;
   const SourceSpec& spec_;
   CellReader reader_;
   ColumnData& out_;
+  bool minds_spelling_;
   size_t row_ = 0;  // That is being read slowly.
 };
 
 }  // namespace
 
-void convert(Chunk& chunk, CellColumn cells, const Field& field, const SourceSpec& spec,
-             ColumnData& out) {
-  ColumnConverter(chunk, cells, field, spec, out).run();
+void convert(Chunk& chunk, size_t index, CellColumn cells, const Field& field,
+             const SourceSpec& spec) {
+  ColumnConverter(chunk, index, cells, field, spec).run();
 }
 
 }  // namespace flowjit::io

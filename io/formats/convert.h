@@ -13,8 +13,9 @@ struct CellColumn {
   Cell operator[](size_t row) const { return first[row * stride]; }
 };
 
-// Fills `out` with values of the field's final type. One that does not fit adds a fault to `chunk`.
-void convert(Chunk& chunk, CellColumn cells, const Field& field, const SourceSpec& spec,
-             ColumnData& out);
+// Fills the chunk's column `index` with values of the field's type. One that does not fit adds a
+// fault.
+void convert(Chunk& chunk, size_t index, CellColumn cells, const Field& field,
+             const SourceSpec& spec);
 
 }  // namespace flowjit::io

@@ -83,7 +83,7 @@ void Decoder::decode(Chunk& chunk) const {
     const CellColumn column = cell_of_field_[i] == kMissing
                                   ? CellColumn{&no_cell, 0}
                                   : CellColumn{&cells[cell_of_field_[i]], stride_};
-    convert(chunk, column, fields_[i], spec_, chunk.columns[i]);
+    convert(chunk, i, column, fields_[i], spec_);
   }
   chunk.sort_faults();
 }

@@ -151,6 +151,12 @@ RowWriter::RowWriter(const ArrowSchema& schema, Format format, const SinkSpec& s
   }
 }
 
+void RowWriter::retype(const ArrowSchema& schema, const Zone& zone) {
+  zone_ = zone;
+  for (size_t i = 0; i < columns_.size(); ++i)
+    columns_[i].type = type_of(schema.children[i]->format);
+}
+
 std::string RowWriter::header() const {
   std::string out;
   if (delimiter_ == 0 || columns_.empty()) return out;

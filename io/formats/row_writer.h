@@ -35,6 +35,9 @@ class RowWriter {
 
   RowWriter(const ArrowSchema& schema, Format format, const SinkSpec& spec);
 
+  // No thread may be writing.
+  void retype(const ArrowSchema& schema, const Zone& zone);
+
   const std::vector<Column>& columns() const { return columns_; }
   std::string header() const;
   void write(const ArrowArray& rows, int64_t begin, int64_t end, TextBuffer& out) const;

@@ -6,6 +6,8 @@
 #include <bit>
 #include <cmath>
 
+#include "base/arithmetic.h"
+
 namespace flowjit::io {
 namespace {
 
@@ -24,14 +26,15 @@ void ColumnWatch::check_spellings(Chunk& chunk, std::span<const Field> fields,
     auto& seen = spellings_[index];
     for (const auto& [row, spelling] : data.spellings) {
       const auto value = std::bit_cast<double>(data.values.words()[row]);
-      if (!data.values.is_valid(row) || !std::isfinite(value)) continue;
+      if (row < chunk.first_row || !data.values.is_valid(row) || !std::isfinite(value)) continue;
       if (seen.size() == kMostSpellings) seen.clear();
       if (seen.try_emplace(value, spelling).first->second == spelling) continue;
       chunk.faults.push_back(
           {row, name, fmt::to_string(value),
            fmt::format("{} was spelled in another way before; to keep such keys apart, declare {}, "
                        "or to merge them, {}",
-                       value, declaration(spec, name, kString), declaration(spec, name, kFloat))});
+                       value, declaration(spec, name, kString), declaration(spec, name, kFloat)),
+           index});
     }
   }
   if (chunk.faults.size() > known_faults) chunk.sort_faults();
@@ -59,6 +62,16 @@ GuessedTimes ColumnWatch::guessed_times() const {
   GuessedTimes guessed;
   for (const auto& [column, times] : times_) guessed += times.guessed();
   return guessed;
+}
+
+void ColumnWatch::count_in_nanos() {
+  for (auto& [column, times] : times_) {
+    LocalTimes::Saved saved = times.save();
+    for (const size_t index : LocalTimes::kSavedTimes) {
+      saved[index] = saturated(Int128{saved[index]} * kNanos.microsecond());
+    }
+    times = LocalTimes::restore(saved);
+  }
 }
 
 void ColumnWatch::save(PositionWriter& out) const {

@@ -21,6 +21,7 @@ class ColumnWatch {
   void settle_times(Chunk& chunk, size_t begin, size_t end, int32_t partition,
                     std::span<const Field> fields, const Zone& zone);
   GuessedTimes guessed_times() const;
+  void count_in_nanos();
 
   void save(PositionWriter& out) const;
   void load(PositionReader& in);

@@ -52,6 +52,7 @@ void save_fields(const std::vector<Field>& fields, PositionWriter& out) {
     out.number(field.numbers.lone_point).number(field.numbers.lone_comma);
     out.number(static_cast<int64_t>(field.date_order));
     out.number(column.finer_than_micros).number(field.epoch_unit).number(field.omissible);
+    out.number(field.is_blank).number(field.is_as_written).number(field.has_vast_ints);
   }
 }
 
@@ -64,10 +65,15 @@ std::vector<Field> load_fields(PositionReader& in) {
     field.padded = in.flag();
     field.numbers = {in.flag(), in.flag(), in.character(), in.character()};
     field.date_order = static_cast<DateOrder>(in.number(std::size(kDateOrders)));
+    field.is_as_written = false;
     if (in.version() == 1) continue;
     field.column.finer_than_micros = in.flag();
     field.epoch_unit = in.number(kNanos.second());
     field.omissible = in.flag();
+    if (in.version() == 2) continue;
+    field.is_blank = in.flag();
+    field.is_as_written = in.flag();
+    field.has_vast_ints = in.flag();
   }
   return fields;
 }

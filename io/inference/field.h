@@ -24,6 +24,20 @@ struct Field {
   std::string text_note;     // What to know if it is read as text.
   ColumnUse use;
 
+  // What the rows that have been handed out say about widening.
+  bool is_blank = false;       // It has had no value, so its type is only the query's choice.
+  bool is_as_written = true;   // Every value prints as it was written.
+  bool has_vast_ints = false;  // Past 2^53.
+
+  bool is_number() const { return use.type == kInt || use.type == kFloat; }
+  // Its ints are nanoseconds since 1970, or may be.
+  bool counts_nanos() const {
+    return use.type == kInt && use.roles.has(Roles::EventTime) && epoch_unit <= 1;
+  }
+  bool may_become_text() const {
+    return !declared && is_as_written && is_number() &&
+           !use.roles.has(Roles::Ordered | Roles::Computed);
+  }
   // Only a guess makes it floats, and the query has no use for them as numbers.
   bool is_guessed_float() const {
     return !declared && use.used && use.type == kFloat &&

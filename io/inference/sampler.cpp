@@ -230,6 +230,9 @@ std::vector<Field> Sampler::conclude(const std::function<std::string(int64_t)>& 
     const auto entry = by_name_.find(field.column.name);
     const bool seen = entry != by_name_.end() && !candidates_[entry->second].was_object;
     (seen ? candidates_[entry->second].evidence : none).conclude(context, field);
+    // CSV that the query never names is safest as the text that it is.
+    field.is_blank =
+        field.column.type == Type{} && (context.delimiter == 0 || is_named(field.column.name));
   }
   return result;
 }

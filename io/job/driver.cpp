@@ -17,6 +17,7 @@ constexpr std::chrono::milliseconds kTick(100);
 Driver::Driver(const Parts& parts, Host& host)
     : parts_(parts),
       host_(host),
+      widener_(parts.query, parts.options, parts.instance, parts.inputs, parts.outputs, host),
       feeds_(parts.inputs.size()),
       reads_clock_(parts.program.info().reads_clock),
       is_live_(parts.inputs.any_live()),
@@ -28,7 +29,7 @@ Driver::Driver(const Parts& parts, Host& host)
   }
   parts_.instance.on_result([this](Rows rows) {
     has_changed_ = true;
-    if (!is_abandoned()) parts_.outputs.write(std::move(rows));
+    if (!is_abandoned()) parts_.outputs.write(widener_.with_current_types(std::move(rows)));
   });
   embed::set_row_namer(parts_.instance.handle(),
                        [&inputs = parts_.inputs](size_t input, int64_t label) {
@@ -95,7 +96,7 @@ bool Driver::feed(size_t input) {
     // Ctrl-C reaches a whole pipeline, so the end of a pipe may be the signal's first effect.
     if (piece.kind == io::Piece::Kind::End) notice_signal();
     deliver(input, piece);
-    if (piece.kind != io::Piece::Kind::Bad) return true;
+    if (piece.kind != io::Piece::Kind::Bad && piece.kind != io::Piece::Kind::Offer) return true;
   }
   return false;
 }
@@ -128,6 +129,8 @@ void Driver::deliver(size_t input, const io::Piece& piece) {
     push(input, piece);
   } else if (piece.kind == io::Piece::Kind::Bad) {
     parts_.outputs.reject(*piece.bad);
+  } else if (piece.kind == io::Piece::Kind::Offer) {
+    widener_.answer(input, piece);
   } else if (piece.kind == io::Piece::Kind::PartitionEnd) {
     if (!is_suspending()) finish(input, piece.partition);
   } else {

@@ -7,6 +7,7 @@
 #include "io/job/inputs.h"
 #include "io/job/metrics.h"
 #include "io/job/outputs.h"
+#include "io/job/widener.h"
 
 namespace flowjit::job {
 
@@ -35,6 +36,8 @@ class Driver {
     Metrics* metrics;          // Null without --metrics.
     bool takes_rejects;
     bool holds_all_rows;  // With --batch.
+    const Query& query;
+    Options& options;  // That `program` was compiled with.
   };
 
   enum class Ending {
@@ -81,6 +84,7 @@ class Driver {
 
   Parts parts_;
   Host& host_;
+  Widener widener_;
   std::vector<Feed> feeds_;
   std::vector<int64_t> labels_;
   bool reads_clock_;

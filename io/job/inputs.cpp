@@ -106,6 +106,7 @@ void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::st
                         .mentioned = {info_.mentions, info_.mentions + info_.mention_count},
                         .is_table = info_.inputs[index]->is_table,
                         .is_only_sampled = !needs_data_,
+                        .widens = true,
                         .resume = record_or_empty(checkpoint, input.record()),
                         .resumable = !folder.empty(),
                         .is_interrupted = [this] { return host_.is_asked_to_stop(); },
@@ -190,20 +191,31 @@ bool Inputs::can_start_without(std::span<io::Source* const> quiet) const {
   return reads_clock;
 }
 
+// The columns keep the types that the query has given them, as they do in a checkpoint.
+std::vector<io::ColumnUse> Inputs::take_types(size_t index, const Program& program) {
+  Input& input = list_[index];
+  // The program's columns begin with the source's.
+  const flowjit_column* const* compiled = program.inputs()[index]->columns;
+  std::vector<io::ColumnUse> uses;
+  uses.reserve(input.columns.size());
+  for (io::Column& column : input.columns) {
+    const flowjit_column& used = *compiled[uses.size()];
+    column.type = base_type(used.type);
+    uses.push_back({column.type, used.is_used, column.roles});
+  }
+  input.batch_schema = io::schema_of(input.columns, zone_of(program), uses);
+  return uses;
+}
+
 void Inputs::start(const Program& program) {
-  const Zone zone = zone_of(program);
   for (size_t index = 0; index < size(); ++index) {
-    Input& input = list_[index];
-    // The program's columns begin with the source's.
-    const flowjit_column* const* compiled = program.inputs()[index]->columns;
-    std::vector<io::ColumnUse> uses;
-    uses.reserve(input.columns.size());
-    for (size_t column = 0; column < input.columns.size(); ++column) {
-      uses.push_back({base_type(compiled[column]->type), compiled[column]->is_used,
-                      input.columns[column].roles});
-    }
-    input.source->start(uses, zone.precision());
-    input.batch_schema = io::schema_of(input.columns, zone, uses);
+    list_[index].source->start(take_types(index, program), zone_of(program).precision());
+  }
+}
+
+void Inputs::retype(const Program& program) {
+  for (size_t index = 0; index < size(); ++index) {
+    list_[index].source->retype(take_types(index, program), zone_of(program).precision());
   }
 }
 

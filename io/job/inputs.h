@@ -46,6 +46,8 @@ class Inputs {
   // Waits for the rows that tell the columns' types, or for a stop signal.
   void infer();
   void start(const Program& program);
+  // Goes on with the types of another program of the query.
+  void retype(const Program& program);
 
   void show_notes();
   void warn_of_guessed_times();
@@ -58,6 +60,7 @@ class Inputs {
  private:
   void bind_named(const std::string& option, std::vector<std::string>& unnamed);
   void bind_rest(const std::vector<std::string>& files);
+  std::vector<io::ColumnUse> take_types(size_t index, const Program& program);
   std::vector<io::Source*> uninferred() const;
   bool can_start_without(std::span<io::Source* const> quiet) const;
 

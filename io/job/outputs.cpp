@@ -125,6 +125,23 @@ void Outputs::open(const Program& program, const Setup& setup, const Records& ch
   }
 }
 
+std::string Outputs::why_fixed(const Program& wider) const {
+  if (plot_ && !plot_->suits(*wider.outputs()[0])) return "--plot would have other columns to draw";
+  for (size_t index = 0; index < sinks_.size(); ++index) {
+    std::string why = sinks_[index]->why_fixed(OwnedSchema(wider.output_schema(index)).get());
+    if (!why.empty()) return why;
+  }
+  return {};
+}
+
+void Outputs::retype(const Program& wider) {
+  const Zone zone = zone_of(wider);
+  if (plot_) plot_->set_zone(zone);
+  for (size_t index = 0; index < sinks_.size(); ++index) {
+    sinks_[index]->retype(OwnedSchema(wider.output_schema(index)).get(), zone);
+  }
+}
+
 void Outputs::write(Rows rows) {
   if (plot_ && rows.output() == 0) plot_->add(rows);
   if (settings_.most_rows) {

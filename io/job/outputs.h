@@ -32,6 +32,10 @@ class Outputs {
   };
   void open(const Program& program, const Setup& setup, const Records& checkpoint);
 
+  // Why they could not go on with the results of this program of the same query; else empty.
+  std::string why_fixed(const Program& wider) const;
+  void retype(const Program& wider);
+
   void write(Rows rows);
   // Throws unless there is a file for it.
   void reject(const io::BadRow& row);

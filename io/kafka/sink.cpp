@@ -70,6 +70,16 @@ class TopicSink final : public Sink {
     flush();
   }
 
+  std::string why_fixed(const ArrowSchema& schema) const override {
+    if (!time_ || std::string_view(schema.children[*time_]->format).starts_with("ts")) return {};
+    return fmt::format("the messages of topic {} take their time from {}", address_.topic,
+                       in_quotes(writer_.columns()[*time_].name));
+  }
+
+  void retype(const ArrowSchema& schema, const Zone& zone) override {
+    writer_.retype(schema, zone);
+  }
+
   // librdkafka sends within milliseconds by itself.
   void flush() override { client_.poll(0); }
 

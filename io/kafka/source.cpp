@@ -298,6 +298,8 @@ class TopicSource final : public ChunkSource {
   void decode(size_t index, const std::shared_ptr<Chunk>& chunk) {
     Partition& partition = partitions_[index];
     bytes_ += static_cast<int64_t>(chunk->size);
+    if (chunk->messages[0].offset == partition.resumed_at.offset)
+      chunk->first_row = partition.resumed_at.rows;
     decoder_->decode(*chunk);
     if (!decoder_->reads_tombstones() && !noted_tombstone_ &&
         std::ranges::any_of(chunk->messages, &Message::is_tombstone)) {
@@ -305,11 +307,12 @@ class TopicSource final : public ChunkSource {
       note(fmt::format("topic {}: messages without a value are skipped; to read them, name `{}`",
                        topic(), kDeletedColumn));
     }
-    ChunkCursor& cursor = partition.cursor = open(chunk, label_of(index));
-    if (chunk->messages[0].offset != partition.resumed_at.offset) return;
-    cursor.row = std::min<size_t>(partition.resumed_at.rows, chunk->rows);
-    cursor.fault = std::ranges::lower_bound(chunk->faults, cursor.row, {}, &Fault::row) -
-                   chunk->faults.begin();
+    partition.cursor = open(chunk, label_of(index));
+  }
+
+  void decode_again() override {
+    decoder_.emplace(spec(), fields(), input_.layout);
+    for (Partition& partition : partitions_) reopen(partition.cursor, *decoder_);
   }
 
   Piece read_partition(size_t index) {

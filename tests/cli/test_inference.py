@@ -113,7 +113,8 @@ def test_a_nan_that_an_aggregate_reads_is_named_once():
 def test_values_that_a_float_would_alter_pass_as_they_are(value):
     assert rows("where true", f"id\n1.50\n{value}\n") == ["1.50", value]
     late = "id\n" + "1.5\n" * SAMPLE + value + "\n"
-    assert f"in.csv:{SAMPLE + 2}" in refusal("where true", late, status=1)
+    assert rows("where true", late)[-2:] == ["1.5", value]
+    assert f"in.csv:{SAMPLE + 2}" in refusal("where true", late.replace("1.5", "1.50"), status=1)
 
 
 def test_two_spellings_of_a_key_stay_apart():
@@ -124,7 +125,8 @@ def test_two_spellings_of_a_key_stay_apart():
     assert rows('where v == "3.10"', "v\n3.1\n3.10\n") == ["3.10"]
     assert len(rows("where v == n", "v,n\n1.0,1\n1,1\n")) == 2
     late = "v\n" + "3.1\n" * SAMPLE + "3.10\n"
-    assert "(v: string)" in refusal(counting, late, status=1)
+    assert rows(counting, late) == ["3.10,1", f"3.1,{SAMPLE}"]
+    assert "(v: string)" in refusal(counting, late.replace("3.1\n", "2.50\n", 1), status=1)
 
 
 def test_both_sides_of_a_join_stay_text_together():

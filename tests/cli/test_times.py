@@ -132,11 +132,10 @@ def test_only_times_that_are_read_count():
 
 
 @pytest.mark.parametrize("value", ["2024-01-02T10:00:00.000000101Z", "1704189600000000101"])
-def test_finer_digits_past_the_sample_are_a_bad_row_with_remedies(value):
+def test_finer_digits_past_the_sample_widen_to_nanoseconds(value):
     text = "t\n" + (value.replace("101", "000") + "\n") * 30_000 + value + "\n"
     query = "time t | window global n = count_distinct(row_time())"
-    message = refusal(query, text)
-    assert "in.csv:30002" in message and "`precision ns`" in message and "`precision us`" in message
+    assert rows(query, text) == ["2"]
     assert rows("precision ns " + query, text) == ["2"]
     assert rows("precision us " + query, text) == ["1"]
 
@@ -156,10 +155,12 @@ def test_a_job_in_nanoseconds_resumes():
 
 
 def test_a_stopped_job_takes_the_remedy_precision_us():
-    write("in.csv", "t\n" + "2024-01-02T10:00:00Z\n" * 30_000 + TICKS[2:])
+    """Its open window is from before the years that nanoseconds count."""
+    write("in.csv", "t\n" + "1600-01-02T10:00:00Z\n" * 30_000 + TICKS[2:])
     query = "time t | window tumble 1d n = count() | select n"
     words = ["in.csv", "--checkpoint", "state", "-o", "out.csv"]
-    run(query, *words, status=1)
+    message = run(query, *words, status=1).stderr
+    assert "in.csv:30002" in message and "`precision us`" in message and "1678" in message
     assert "precision ns" in run("precision ns " + query, *words, status=2).stderr
     run("precision us " + query, *words)
-    assert read("out.csv") == "n\n30002\n"
+    assert read("out.csv") == "n\n30000\n2\n"

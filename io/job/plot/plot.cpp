@@ -72,6 +72,15 @@ Plot::Plot(const flowjit_output& output, const Zone& zone, std::string title)
   for (const size_t index : number_columns_) chart_.panels.push_back({output.columns[index]->name});
 }
 
+bool Plot::suits(const flowjit_output& output) const {
+  try {
+    const Plot other(output, zone_, {});
+    return other.time_column_ == time_column_ && other.number_columns_ == number_columns_;
+  } catch (const io::UsageError&) {
+    return false;
+  }
+}
+
 std::optional<size_t> Plot::line_of(const std::string& key) {
   if (const auto found = lines_.find(key); found != lines_.end()) return found->second;
   if (lines_.size() == kMaxKeys) return std::nullopt;

@@ -17,6 +17,10 @@ class Plot {
   // Throws UsageError if the output has no number.
   Plot(const flowjit_output& output, const Zone& zone, std::string title);
 
+  // Whether that output would be drawn with the same axes and panels.
+  bool suits(const flowjit_output& output) const;
+  void set_zone(const Zone& zone) { zone_ = zone; }
+
   void add(const Rows& rows);
   const Chart& chart() const { return chart_; }
 
