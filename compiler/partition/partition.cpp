@@ -118,17 +118,17 @@ class Cutter {
     if (keyed_inputs_ && !part.inputs[0].part && part.placement == Placement::Local &&
         !keys->empty()) {
       part.placement = Placement::Keyed;
-      keys_[index] = *keys;
+      part.keys = *keys;
     }
     return part.placement == placement_for(keys) &&
-           std::ranges::all_of(keys_[index],
+           std::ranges::all_of(part.keys,
                                [&](ColumnId key) { return std::ranges::count(*keys, key) != 0; });
   }
 
   Part& start_part(Placement placement, Keys keys) {
-    keys_.push_back(std::move(keys));
-    return parts_.emplace_back(
-        Part{.placement = placement, .plan = {.zone = whole_.zone, .columns = whole_.columns}});
+    return parts_.emplace_back(Part{.placement = placement,
+                                    .keys = std::move(keys),
+                                    .plan = {.zone = whole_.zone, .columns = whole_.columns}});
   }
 
   bool follows_watermark(Edge edge) const {
@@ -170,6 +170,7 @@ class Cutter {
     if (is_new) known->second = add_output(edge, live, std::move(exchange), std::nullopt);
 
     Part& part = parts_.back();
+    if (!part.inputs.empty()) input.name = "right";  // Snapshots tell inputs apart by name.
     Edge arrival = add_stage(part.plan, span, {}, plan::Source{part.inputs.size()});
     PartInput link{.part = placed_.at(edge.stage).part,
                    .index = known->second,
@@ -196,7 +197,6 @@ class Cutter {
   StageId next_id_;
 
   std::vector<Part> parts_;
-  std::vector<Keys> keys_;  // By part.
   std::map<StageId, Placed> placed_;
   std::map<std::pair<StageId, plan::Port>, size_t> exchanges_;  // The output that each has become.
 };

@@ -8,7 +8,7 @@
 
 // Cuts a plan into parts, so that rows need to change tasks only between one part and the next.
 // `time ts | key by k | window ... | sort by n` has three: a Local one, one Keyed by k, and a
-// Single one. Savepoints name the parts and their stages, so a query's cuts must never move.
+// Single one. Savepoints hold state by part, so a query's cuts must never move.
 namespace flowjit::partition {
 
 enum class Placement : uint8_t {
@@ -38,6 +38,7 @@ struct PartOutput {
 
 struct Part {
   Placement placement = Placement::Local;
+  std::vector<plan::ColumnId> keys;  // Of its first input.
   std::vector<PartInput> inputs;
   std::vector<PartOutput> outputs;
   std::optional<plan::Time> time;  // If it has the query's `time` stage.

@@ -75,7 +75,7 @@
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-nop</artifactId>
+      <artifactId>slf4j-jdk14</artifactId>
       <version>1.7.36</version>
       <scope>test</scope>
     </dependency>
@@ -111,7 +111,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.5.3</version>
         <configuration>
-          <argLine>-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+          <argLine>-Xmx1g -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Djava.util.logging.config.file=/dev/null</argLine>
           <systemPropertyVariables>
             <flowjit.build>${flowjit.build}</flowjit.build>
           </systemPropertyVariables>

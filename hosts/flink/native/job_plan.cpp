@@ -1,8 +1,9 @@
 #include "hosts/flink/native/job_plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "compiler/optimize/optimize.h"
 #include "embed/convert.h"
@@ -33,11 +34,11 @@ SchemaColumn read_column(FieldReader& in, const QueryInput& input, Type& sent) {
   return column;
 }
 
-void check_conversions(const JobPlan& job, const CheckOptions& options) {
+void check_conversions(const JobPlan& job) {
   for (size_t input = 0; input < job.whole.inputs.size(); ++input) {
     const std::vector<plan::InputColumn>& columns = job.whole.inputs[input].columns;
     for (size_t field = 0; field < columns.size(); ++field) {
-      const Type had = options.schemas[input]->columns.at(field).type;
+      const Type had = job.options.schemas[input]->columns.at(field).type;
       const Type type = job.whole.columns[columns[field].column].type;
       if (!columns[field].used || embed::can_convert(had, type)) continue;
       refuse(job.query, job.query.inputs[input].span,
@@ -57,6 +58,15 @@ std::string title_of(const Part& part, const Query& query) {
     if (!is_space || !title.ends_with(' ')) title += is_space ? ' ' : letter;
   }
   return title;
+}
+
+std::string role_of(const Part& part) {
+  if (!part.inputs[0].part) return "input";
+  if (part.placement == partition::Placement::Local) return part.time ? "time" : "rows";
+  std::vector<std::string> keys;
+  keys.reserve(part.keys.size());
+  for (const plan::ColumnId key : part.keys) keys.push_back(part.plan.columns[key].name);
+  return keys.empty() ? "all" : fmt::format("by {}", fmt::join(keys, ", "));
 }
 
 void write_indexes(const std::vector<size_t>& indexes, FieldWriter& out) {
@@ -98,26 +108,49 @@ void describe_part(const Part& part, const Query& query, FieldWriter& out) {
 JobPlan::JobPlan(std::string_view request) {
   FieldReader in(request);
   query = read_query(in.text()).query;
-  const bool keyed_inputs = in.flag();
+  keyed_inputs = in.flag();
   keeps_rejects = in.flag();
-  CheckOptions options;
-  for (size_t left = in.count(); left > 0; --left) options.outputs.push_back(in.text());
-  options.main_output = std::erase(options.outputs, "") != 0;
+  upgrades = in.flag();
+  for (size_t left = in.count(); left > 0; --left) discard.insert(static_cast<StageId>(in.count()));
+  query.wording.upgrade = in.text();
+  query.wording.discard = in.text();
+  std::vector<std::string> outputs(in.count());
+  for (std::string& output : outputs) output = in.text();
   for (const QueryInput& input : query.inputs) {
     Schema& schema = options.schemas.emplace_back().emplace();
     for (Type& type : sent.emplace_back(in.count())) {
       schema.columns.push_back(read_column(in, input, type));
     }
   }
+  check_and_cut(std::move(outputs));
+}
 
+JobPlan::JobPlan(const JobPlan& now, Query earlier, std::vector<std::string> outputs)
+    : query(std::move(earlier)), keyed_inputs(now.keyed_inputs) {
+  for (const QueryInput& input : query.inputs) {
+    const auto same = std::ranges::find(now.query.inputs, input.name, &QueryInput::name);
+    options.schemas.push_back(
+        now.options.schemas[same == now.query.inputs.end() ? 0 : same - now.query.inputs.begin()]);
+  }
+  check_and_cut(std::move(outputs));
+}
+
+void JobPlan::check_and_cut(std::vector<std::string> outputs) {
+  options.main_output = std::erase(outputs, "") != 0;
+  options.outputs = std::move(outputs);
   CheckedQuery checked = check_query(query, options);
   if (!checked.plan) throw embed::query_failure(std::move(checked.diagnostics), query.sources);
   warnings = embed::query_failure(std::move(checked.diagnostics), query.sources).detail;
   whole = std::move(*checked.plan);
   // Cuts must not move from release to release, so the other passes wait until they are made.
   optimize::prune_columns(whole);
-  check_conversions(*this, options);
+  check_conversions(*this);
   parts = cut(query, whole, keyed_inputs);
+  std::map<std::string, int> counts;
+  for (const Part& part : parts) {
+    const std::string role = role_of(part);
+    operators.push_back(fmt::format("{} {}", role, ++counts[role]));
+  }
 }
 
 std::vector<Type> JobPlan::sent_types(const Part& part, size_t input) const {
@@ -135,7 +168,10 @@ std::string JobPlan::describe() const {
   FieldWriter out;
   out.text(warnings);
   out.count(parts.size());
-  for (const Part& part : parts) describe_part(part, query, out);
+  for (size_t index = 0; index < parts.size(); ++index) {
+    out.text(operators[index]);
+    describe_part(parts[index], query, out);
+  }
   return out.bytes();
 }
 

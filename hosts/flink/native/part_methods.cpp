@@ -9,8 +9,8 @@ namespace flowjit::flink {
 namespace {
 
 struct JavaPart {
-  JavaPart(std::string_view request, size_t part, size_t groups)
-      : run(request, part, groups, [this](size_t output, const Columns& rows) {
+  JavaPart(std::string_view request, size_t part, size_t groups, bool has_checkpoints)
+      : run(request, part, groups, has_checkpoints, [this](size_t output, const Columns& rows) {
           send_columns(env, receiver, output, rows);
         }) {}
 
@@ -48,9 +48,11 @@ FLOWJIT_NATIVE(jbyteArray, plan)(JNIEnv* env, jclass, jbyteArray request) {
                   [&] { return bytes_to_java(env, JobPlan(bytes_from(env, request)).describe()); });
 }
 
-FLOWJIT_NATIVE(jlong, openPart)(JNIEnv* env, jclass, jbyteArray request, jint part, jint groups) {
-  return for_java(env,
-                  [&] { return handle_of(new JavaPart(bytes_from(env, request), part, groups)); });
+FLOWJIT_NATIVE(jlong, openPart)(JNIEnv* env, jclass, jbyteArray request, jint part, jint groups,
+                                jboolean has_checkpoints) {
+  return for_java(env, [&] {
+    return handle_of(new JavaPart(bytes_from(env, request), part, groups, has_checkpoints != 0));
+  });
 }
 
 FLOWJIT_NATIVE(void, closePart)(JNIEnv*, jclass, jlong handle) {
@@ -102,6 +104,23 @@ FLOWJIT_NATIVE(jlongArray, counters)(JNIEnv* env, jclass, jlong handle) {
 FLOWJIT_NATIVE(jbyteArray, save)(JNIEnv* env, jclass, jlong handle, jint group) {
   return for_java(env,
                   [&] { return bytes_to_java(env, object_of<JavaPart>(handle)->run.save(group)); });
+}
+
+FLOWJIT_NATIVE(jbyteArray, manifest)(JNIEnv* env, jclass, jlong handle) {
+  return for_java(env,
+                  [&] { return bytes_to_java(env, object_of<JavaPart>(handle)->run.manifest()); });
+}
+
+FLOWJIT_NATIVE(void, restoreManifest)(JNIEnv* env, jclass, jlong handle, jbyteArray manifest) {
+  for_java(env,
+           [&] { object_of<JavaPart>(handle)->run.restore_manifest(bytes_from(env, manifest)); });
+}
+
+FLOWJIT_NATIVE(jbyteArray, endRestore)(JNIEnv* env, jclass, jlong handle,
+                                       jboolean has_stray_state) {
+  return for_java(env, [&] {
+    return bytes_to_java(env, object_of<JavaPart>(handle)->run.end_restore(has_stray_state != 0));
+  });
 }
 
 FLOWJIT_NATIVE(void, restore)(JNIEnv* env, jclass, jlong handle, jint group, jbyteArray snapshot) {

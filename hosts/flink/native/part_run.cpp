@@ -9,8 +9,7 @@
 #include "compiler/plan/traverse.h"
 #include "embed/late_advice.h"
 #include "embed/resume.h"
-#include "embed/snapshot.h"
-#include "embed/version1/migrate.h"
+#include "runtime/snapshot/writer.h"
 
 namespace flowjit::flink {
 namespace {
@@ -25,20 +24,6 @@ std::vector<Type> types_of(const plan::Output& output) {
   return types;
 }
 
-// What a snapshot must share with the part that restores it.
-std::vector<std::string> identity_of(const JobPlan& job, const Part& part) {
-  std::vector<std::string> items = canonical_form(job.query);
-  for (const plan::Output& output : job.whole.outputs) {
-    items.push_back(output.name.empty() ? "the main output" : "the output " + output.name);
-  }
-  for (const plan::Input& input : part.plan.inputs) {
-    for (const plan::InputColumn& column : input.columns) {
-      items.push_back(column.name + ": " + type_name(part.plan.columns[column.column].type));
-    }
-  }
-  return items;
-}
-
 }  // namespace
 
 class PartRun::Group final : Effects {
@@ -50,14 +35,11 @@ class PartRun::Group final : Effects {
           [&run, index = builders_.size()](const OwnedBatch& batch) { run.collect(index, batch); });
     }
     engine_ = executable.start(*this);
-    take_over_watermarks();
-  }
-
-  void take_over_watermarks() {
     for (const PartInput& input : run_.part_.inputs) {
       if (input.time_stage) engine_->take_over_watermark(*input.time_stage);
     }
   }
+
   Engine& engine() const { return *engine_; }
   void flush() { std::ranges::for_each(builders_, &BatchBuilder::flush); }
 
@@ -79,11 +61,14 @@ class PartRun::Group final : Effects {
   std::unique_ptr<Engine> engine_;
 };
 
-PartRun::PartRun(std::string_view request, size_t part, size_t groups, Receiver receiver)
+PartRun::PartRun(std::string_view request, size_t part, size_t groups, bool has_checkpoints,
+                 Receiver receiver)
     : job_(request),
+      index_(part),
       part_(job_.parts.at(part)),
+      has_checkpoints_(has_checkpoints),
       whole_properties_(plan::properties_of(job_.whole)),
-      identity_(identity_of(job_, part_)),
+      manifest_(job_, part),
       plan_(std::make_shared<plan::Plan>(embed::prepare_plan(part_.plan, /*optimize=*/true))),
       receiver_(std::move(receiver)) {
   for (const plan::StageProperties& stage : plan::properties_of(part_.plan)) {
@@ -100,6 +85,17 @@ PartRun::PartRun(std::string_view request, size_t part, size_t groups, Receiver 
 }
 
 PartRun::~PartRun() = default;
+
+Engine& PartRun::start_group(size_t group, const Executable& executable, bool has_ended) {
+  groups_[group] = std::make_unique<Group>(*this, executable);
+  groups_[group]->has_ended = has_ended;
+  return groups_[group]->engine();
+}
+
+bool PartRun::is_first() const {
+  return std::ranges::all_of(std::span(job_.parts).first(index_),
+                             [](const Part& part) { return part.outputs.empty(); });
+}
 
 template <typename Step>
 void PartRun::run(Step step) {
@@ -118,7 +114,14 @@ void PartRun::push(size_t input, std::span<const int32_t> groups) {
   Intake& intake = intakes_[input];
   const Batch batch =
       intake.arrange(groups, groups_.size(), [&](size_t row, const std::string& cause) {
-        bad_row(Origin::of(input, intake.label_of(row)), {}, cause);
+        const bool needs_hint =
+            !job_.keeps_rejects && cause.find("does not fit") != std::string::npos;
+        bad_row(Origin::of(input, intake.label_of(row)), {},
+                needs_hint
+                    ? cause +
+                          "\nhint: types are fixed when the job is built, so declare a wider one" +
+                          upgrade_advice()
+                    : cause);
       });
   run([&](Group& group, size_t index) {
     if (intake.start(index) == intake.start(index + 1)) return;
@@ -154,6 +157,10 @@ void PartRun::advance_watermark(int64_t watermark) {
 }
 
 void PartRun::advance_clock(int64_t now) {
+  if (restoring_) {
+    restoring_.reset();
+    run([](Group&, size_t) {});
+  }
   if (!reads_clock_) return;
   clock_ = std::max(clock_, now);
   run([&](Group& group, size_t /*index*/) { group.engine().advance_clock(clock_); });
@@ -169,6 +176,7 @@ void PartRun::finish() {
 void PartRun::collect(size_t output, const OwnedBatch& batch) {
   Columns& rows = outputs_[output];
   rows.append(batch.columns, batch.rows);
+  if (restoring_) return;  // Java is not ready for rows.
   if (rows.rows >= kRowsToHandOver || rows.text.size() >= kTextToHandOver) hand_over(output);
 }
 
@@ -213,39 +221,15 @@ PartRun::Counters PartRun::counters() const {
 
 std::string PartRun::save(size_t group) const {
   return snapshot::in_memory([&](snapshot::Writer& writer) {
-    snapshot::Part& task = writer.begin_part({"task", "", {{"identity", identity_}}});
+    snapshot::Part& task = writer.begin_part({"task"});
     task.numbers = {{"clock", {clock_}}, {"ended", {groups_[group]->has_ended}}};
     for (const Intake& intake : intakes_) task.numbers["labels"].push_back(intake.next_label());
     groups_[group]->engine().save(writer);
   });
 }
 
-void PartRun::restore(size_t group, std::string_view bytes) {
-  const auto plan_of = [&](const snapshot::Texts& saved) -> const plan::Plan& {
-    const auto [was, is] = std::ranges::mismatch(saved, identity_);
-    if (was == saved.end() && is == identity_.end()) return part_.plan;
-    throw SnapshotError(
-        fmt::format("the savepoint is of another query: it had `{}` where there is now `{}`\n"
-                    "hint: run the query that it was taken with, or start without it",
-                    was == saved.end() ? "" : *was, is == identity_.end() ? "" : *is));
-  };
-  const auto [version, body] = snapshot::open_envelope(bytes);
-  const snapshot::Contents saved = version == 1
-                                       ? embed::version1::migrate_flink_group(body, plan_of)
-                                       : snapshot::read_contents(bytes);
-  const snapshot::Part* const task = saved.find("task");
-  snapshot::expect(task != nullptr);
-  const embed::Resumer resumer(saved,
-                               {plan_of(task->list("identity")), *plan_, {}, job_.query.wording});
-  std::unique_ptr<Executable>& executable = executables_[resumer.signature()];
-  if (!executable) executable = resumer.compile();
-
-  groups_[group] = std::make_unique<Group>(*this, *executable);
-  resumer.restore(groups_[group]->engine());
-  groups_[group]->has_ended = task->number("ended") != 0;
-  clock_ = std::max(clock_, task->number("clock"));
-  for (size_t input = 0; input < intakes_.size(); ++input)
-    intakes_[input].skip_labels(task->number("labels", 0, input));
+std::string PartRun::upgrade_advice() const {
+  return has_checkpoints_ ? "; then go on with " + job_.query.wording.upgrade : "";
 }
 
 void PartRun::bad_row(Origin origin, Span span, const std::string& cause) {
@@ -279,8 +263,11 @@ void PartRun::late_row(StageId id, Origin origin, int64_t time, int64_t watermar
   if (job_.keeps_rejects) return bad_row(origin, span, reason);
   fail(origin, span,
        fmt::format("{}\nhint: {}, or {}; if a wrong time moved it so far, `ahead 1h` on the `time` "
-                   "stage makes such a row a bad one",
-                   reason, embed::lag_advice(lag, kMicros), embed::kDivertAdvice));
+                   "stage makes such a row a bad one{}{}",
+                   reason, embed::lag_advice(lag, kMicros), embed::kDivertAdvice, upgrade_advice(),
+                   has_checkpoints_ ? "\nhint: if the saved state is already past this row's time, "
+                                      "a `lag` may still drop it"
+                                    : ""));
 }
 
 std::string PartRun::describe(Origin origin) const {

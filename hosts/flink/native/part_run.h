@@ -1,15 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "compiler/plan/properties.h"
 #include "hosts/flink/native/intake.h"
 #include "hosts/flink/native/job_plan.h"
+#include "hosts/flink/native/manifest.h"
 
 namespace flowjit::flink {
 
@@ -36,7 +39,8 @@ class PartRun {
     int64_t bytes = 0;
   };
 
-  PartRun(std::string_view request, size_t part, size_t groups, Receiver receiver);
+  PartRun(std::string_view request, size_t part, size_t groups, bool has_checkpoints,
+          Receiver receiver);
   ~PartRun();
 
   // Each of these hands over all the rows that it makes before it returns.
@@ -53,10 +57,34 @@ class PartRun {
   Counters counters() const;
 
   std::string save(size_t group) const;
-  void restore(size_t group, std::string_view snapshot);
+  std::string manifest() const { return manifest_.bytes(); }
+
+  // In this order, before any row. They throw SnapshotError. A savepoint of format version 1 has no
+  // manifest, and may have given key groups to a part that has none: that is stray state.
+  void restore_manifest(std::string_view bytes);
+  void restore(size_t group, std::string_view bytes);
+  // Gives an upgrade's report. Rows that the upgrade has set free wait for advance_clock.
+  std::string end_restore(bool has_stray_state);
 
  private:
   class Group;
+
+  struct Restoring {
+    std::string change;  // How the saved query differs, if it does.
+    std::set<StageId> discard;
+    bool is_shared = false;  // Other operators have state too.
+    std::optional<plan::Plan> earlier_plan;
+    std::string query_report;
+    std::string report;
+  };
+
+  Engine& start_group(size_t group, const Executable& executable, bool has_ended);
+  // Of the query's operators.
+  bool is_first() const;
+  void compare_with(const Manifest& saved);
+  const plan::Plan& plan_of_group(const snapshot::Texts& identity);
+  [[noreturn]] void refuse_savepoint(const SnapshotError& refusal) const;
+  std::string upgrade_advice() const;
 
   template <typename Step>
   void run(Step step);
@@ -69,9 +97,11 @@ class PartRun {
   [[noreturn]] void fail(Origin origin, Span span, const std::string& cause) const;
 
   const JobPlan job_;
+  const size_t index_;
   const Part& part_;
+  const bool has_checkpoints_;
   const std::vector<plan::StageProperties> whole_properties_;
-  const std::vector<std::string> identity_;
+  const Manifest manifest_;
   const std::shared_ptr<const plan::Plan> plan_;
   // By Resumer::signature: restored groups may need other code than new ones.
   std::map<std::string, std::unique_ptr<Executable>> executables_;
@@ -79,6 +109,7 @@ class PartRun {
   std::vector<Intake> intakes_;
   std::vector<Columns> outputs_;
   std::vector<std::unique_ptr<Group>> groups_;
+  std::optional<Restoring> restoring_;
   bool reads_clock_ = false;
   bool reads_arrival_time_ = false;
   int64_t clock_ = 0;

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "compiler/optimize/optimize.h"
+#include "compiler/optimize/verify.h"
 #include "tests/compiler/check/checked.h"
 
 namespace flowjit::partition {
@@ -52,6 +53,14 @@ TEST(Partition, OnlyLiveColumnsAndTheTimeCrossToAKeyedPart) {
   const std::string query = "time ts | where ok | key by k | window tumble 1m n = sum(v)";
   EXPECT_EQ(layout(query), (Lines{"local: input 0", "keyed: 0(k, v, row_time) by k"}));
   EXPECT_EQ(layout(query, true), Lines{"keyed: input 0"});
+}
+
+TEST(Partition, BothSidesOfAJoinMayBringOneColumn) {
+  const Part join =
+      parts_of("from rows | time ts | into all\nfrom all | join all on k == all.k within 0s .. 1s")
+          .back();
+  EXPECT_EQ(optimize::find_fault(join.plan), std::nullopt);
+  EXPECT_NE(join.plan.inputs.at(0).name, join.plan.inputs.at(1).name);
 }
 
 TEST(Partition, MoreKeysStayButOtherKeysMove) {

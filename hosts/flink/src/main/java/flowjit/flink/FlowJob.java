@@ -51,7 +51,7 @@ public final class FlowJob {
     }
     List<List<InputField>> fields =
         texts.stream().map(text -> InputField.ofColumns(text.columns())).toList();
-    plan = JobPlan.of(query, fields, List.copyOf(outputs.keySet()), false);
+    plan = JobPlan.of(query, fields, List.copyOf(outputs.keySet()), false, arguments.upgrade());
   }
 
   private JobInput inputAt(List<String> addresses) throws IOException {
@@ -203,7 +203,9 @@ public final class FlowJob {
         context.output(UNREADABLE, TextInput.rejectOf(row));
       } else {
         throw new FlowException(
-            TextInput.rejectOf(row).getField(0) + "\nhint: --rejects sets such rows aside");
+            TextInput.rejectOf(row).getField(0)
+                + "\nhint: --rejects sets such rows aside\nhint: if a value needs a wider type,"
+                + " declare that with `input`; to go on from a checkpoint, add --upgrade");
       }
     }
   }

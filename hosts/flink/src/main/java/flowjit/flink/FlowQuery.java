@@ -4,6 +4,8 @@ import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,9 +31,11 @@ public final class FlowQuery {
   private final String fileName;
   private final byte[] text;
   private final Map<String, String> params = new LinkedHashMap<>();
+  private final List<Integer> discard = new ArrayList<>();
   private String name = "flowjit";
   private boolean inputWatermarks;
   private boolean inputKeys;
+  private boolean upgrades;
 
   private FlowQuery(String fileName, byte[] text) {
     this.fileName = fileName;
@@ -75,6 +79,18 @@ public final class FlowQuery {
     return useInputWatermarks();
   }
 
+  /** Lets it go on from the savepoint of another query, and logs what it keeps, adds and drops. */
+  public FlowQuery upgrade() {
+    upgrades = true;
+    return this;
+  }
+
+  /** Lets an {@link #upgrade} drop the state of these stages. A refusal gives their numbers. */
+  public FlowQuery discard(int... stages) {
+    Arrays.stream(stages).forEach(discard::add);
+    return this;
+  }
+
   /**
    * Gives the main output of a query with one input.
    *
@@ -99,7 +115,8 @@ public final class FlowQuery {
     }
     List<List<InputField>> fields =
         streams.stream().map(stream -> InputField.ofRows(stream.getType())).toList();
-    JobPlan plan = JobPlan.of(query, fields, List.of(outputs), inputKeys);
+    var upgrade = new Upgrade(upgrades, discard, "FlowQuery.upgrade()", ".discard(STAGE)");
+    JobPlan plan = JobPlan.of(query, fields, List.of(outputs), inputKeys, upgrade);
     Topology topology =
         new Topology(plan, streams, name, part -> inputWatermarks ? null : part.time());
     Map<String, DataStream<Row>> results = new LinkedHashMap<>();

@@ -23,12 +23,14 @@ final class JobArguments {
       usage: flink run flowjit-flink-job.jar QUERY.flow [INPUT...] --output [NAME=]SINK [OPTIONS]
         A source is a file, a folder or kafka://HOST:PORT/TOPIC. A sink is a folder or a topic.
         --input NAME=SOURCE, --param NAME=VALUE, --rejects SINK, --name JOB, --kafka-config FILE,
-        --format csv|tsv|jsonl, --escape-formulas, and the options of `flowjit run` for reading""";
+        --format csv|tsv|jsonl, --escape-formulas, --upgrade, --discard STAGE,
+        and the options of `flowjit run` for reading""";
   private static final String WITH_VALUES =
       "input output param rejects name kafka-config format input-format delimiter decimal-mark"
-          + " date-order time-format encoding header-line null";
-  private static final List<String> REPEATED = List.of("input", "output", "param", "null");
-  private static final String FLAGS = "escape-formulas no-header trim";
+          + " date-order time-format encoding header-line null discard";
+  private static final List<String> REPEATED =
+      List.of("input", "output", "param", "null", "discard");
+  private static final String FLAGS = "escape-formulas no-header trim upgrade";
   private static final Pattern NAMED = Pattern.compile("(?Us)(\\w+)=(.*)");
   private static final List<String> FORMATS = List.of("csv", "tsv", "jsonl");
   private static final List<String> DATE_ORDERS = List.of("dmy", "mdy", "ymd");
@@ -109,6 +111,14 @@ final class JobArguments {
     return outputs;
   }
 
+  Upgrade upgrade() {
+    List<Integer> discard = new ArrayList<>();
+    for (String stage : values("discard")) {
+      discard.add(stage.matches("[0-9]{1,9}") ? Integer.parseInt(stage) : -1);
+    }
+    return new Upgrade(line.hasOption("upgrade"), discard, "--upgrade", "--discard STAGE");
+  }
+
   TextOutput writing(ParsedQuery query, List<Column> columns) {
     return new TextOutput(
         query, line.hasOption("escape-formulas"), choice("format", FORMATS, "csv"), columns);
@@ -129,7 +139,7 @@ final class JobArguments {
         line.hasOption("no-header"),
         Long.parseLong(headerLine),
         line.hasOption("trim"),
-        line.hasOption("null") ? List.of(line.getOptionValues("null")) : List.of());
+        values("null"));
   }
 
   KafkaSettings kafkaSettings() {
@@ -148,10 +158,14 @@ final class JobArguments {
     return Path.of(line.getArgList().get(0));
   }
 
+  private List<String> values(String option) {
+    return line.hasOption(option) ? List.of(line.getOptionValues(option)) : List.of();
+  }
+
   /** Each [NAME=]VALUE of an option. */
   private List<Map.Entry<String, String>> named(String option) {
     List<Map.Entry<String, String>> entries = new ArrayList<>();
-    for (String given : line.hasOption(option) ? line.getOptionValues(option) : new String[0]) {
+    for (String given : values(option)) {
       Matcher parts = NAMED.matcher(given);
       entries.add(
           parts.matches() ? Map.entry(parts.group(1), parts.group(2)) : Map.entry("", given));

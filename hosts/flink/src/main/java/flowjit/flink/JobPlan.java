@@ -11,7 +11,11 @@ import org.slf4j.LoggerFactory;
  */
 record JobPlan(byte[] request, List<List<InputField>> fields, List<Part> parts) {
   static JobPlan of(
-      ParsedQuery query, List<List<InputField>> fields, List<String> outputs, boolean keyedInputs) {
+      ParsedQuery query,
+      List<List<InputField>> fields,
+      List<String> outputs,
+      boolean keyedInputs,
+      Upgrade upgrade) {
     List<String> streams =
         outputs.stream().filter(name -> !name.equals(FlowQuery.REJECTS)).toList();
     if (streams.isEmpty()) {
@@ -23,6 +27,7 @@ record JobPlan(byte[] request, List<List<InputField>> fields, List<Part> parts) 
     }
     Fields.Writer out = new Fields.Writer().bytes(query.packed()).flag(keyedInputs);
     out.flag(outputs.contains(FlowQuery.REJECTS));
+    upgrade.write(out);
     out.list(streams.stream().distinct().sorted().toList(), out::text);
     for (List<InputField> input : fields) {
       out.list(

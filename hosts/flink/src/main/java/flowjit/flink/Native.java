@@ -61,7 +61,7 @@ final class Native {
 
   static native byte[] plan(byte[] request);
 
-  static native long openPart(byte[] request, int part, int groups);
+  static native long openPart(byte[] request, int part, int groups, boolean hasCheckpoints);
 
   static native void closePart(long part);
 
@@ -78,7 +78,13 @@ final class Native {
 
   static native byte[] save(long part, int group);
 
+  static native byte[] manifest(long part);
+
+  static native void restoreManifest(long part, byte[] manifest);
+
   static native void restore(long part, int group, byte[] snapshot);
+
+  static native byte[] endRestore(long part, boolean hasStrayState);
 
   static native long openInput(byte[] request, InputStream file);
 

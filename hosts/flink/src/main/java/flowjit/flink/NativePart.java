@@ -1,5 +1,6 @@
 package flowjit.flink;
 
+import java.nio.charset.StandardCharsets;
 import java.util.function.LongSupplier;
 
 /** One task's share of a part, in native memory; part_run.h says more. Times are microseconds. */
@@ -9,10 +10,16 @@ final class NativePart implements AutoCloseable {
   private final Handle handle;
   private long[] progress = {Long.MIN_VALUE, Long.MIN_VALUE, Long.MAX_VALUE};
 
-  NativePart(byte[] request, int part, int groups, Native.Receiver receiver, LongSupplier clock) {
+  NativePart(
+      byte[] request,
+      int part,
+      int groups,
+      boolean hasCheckpoints,
+      Native.Receiver receiver,
+      LongSupplier clock) {
     this.receiver = receiver;
     this.clock = clock;
-    handle = new Handle(Native.openPart(request, part, groups), Native::closePart);
+    handle = new Handle(Native.openPart(request, part, groups, hasCheckpoints), Native::closePart);
   }
 
   /** `groups` has each row's, from 0, or is null if there is only one. */
@@ -57,8 +64,21 @@ final class NativePart implements AutoCloseable {
     return handle.get(part -> Native.save(part, group));
   }
 
+  byte[] manifest() {
+    return handle.get(Native::manifest);
+  }
+
+  void restoreManifest(byte[] manifest) {
+    handle.run(part -> Native.restoreManifest(part, manifest));
+  }
+
   void restore(int group, byte[] snapshot) {
     handle.run(part -> Native.restore(part, group, snapshot));
+  }
+
+  String endRestore(boolean hasStrayState) {
+    byte[] report = handle.get(part -> Native.endRestore(part, hasStrayState));
+    return new String(report, StandardCharsets.UTF_8);
   }
 
   @Override

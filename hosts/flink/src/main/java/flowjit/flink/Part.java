@@ -6,10 +6,16 @@ import java.util.List;
 /**
  * A piece of the plan that runs as one operator; cut.h says more.
  *
+ * @param operator its name in savepoints
  * @param time the query's `time` stage if it is here, or null
  */
 record Part(
-    String title, Placement placement, TimeStage time, List<Input> inputs, List<Output> outputs)
+    String operator,
+    String title,
+    Placement placement,
+    TimeStage time,
+    List<Input> inputs,
+    List<Output> outputs)
     implements Serializable {
   enum Placement {
     LOCAL,
@@ -45,6 +51,7 @@ record Part(
 
   static Part read(Fields.Reader in) {
     return new Part(
+        in.text(),
         in.text(),
         Placement.values()[in.index()],
         in.flag() ? new TimeStage(in.number(), in.number()) : null,

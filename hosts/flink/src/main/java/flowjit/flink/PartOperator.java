@@ -7,6 +7,7 @@ import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.functions.KeySelector;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.runtime.jobgraph.JobType;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
@@ -45,6 +46,7 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
   private transient PartMetrics counters;
   private transient TaskWatermark generator;
   private transient ListState<Long> savedWatermark; // Only `idle` needs it.
+  private transient boolean isUpgrading;
   private transient long emittedWatermark;
   private transient ScheduledFuture<?> timer;
   private transient long timerTime;
@@ -74,10 +76,32 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
             setup.request,
             setup.index,
             keyGroups == null ? 1 : keyGroups.count(),
+            context.isRestored()
+                || CheckpointingOptions.isCheckpointingEnabled(
+                    getContainingTask().getJobConfiguration()),
             new PartOutputs(setup.part, output),
             () -> Micros.ofMillis(now()));
+    restore(context);
+  }
+
+  private void restore(StateInitializationContext context) throws Exception {
+    // An input's has one even without state, to refuse if all that had some are gone.
+    if (keyGroups != null || setup.part.inputs().get(0).isUsers()) {
+      SavedManifest.exchange(part, context);
+    }
     if (keyGroups != null) {
       keyGroups.restore(part, context.getRawKeyedStateInputs());
+    }
+    var given =
+        getContainingTask()
+            .getEnvironment()
+            .getTaskStateManager()
+            .prioritizedOperatorState(getOperatorID());
+    String report =
+        part.endRestore(keyGroups == null && !given.getJobManagerRawKeyedState().isEmpty());
+    isUpgrading = !report.isEmpty();
+    if (isUpgrading && getRuntimeContext().getTaskInfo().getIndexOfThisSubtask() == 0) {
+      LOG.info("the upgrade of {}:\n{}", getOperatorName(), report.stripTrailing());
     }
   }
 
@@ -131,6 +155,10 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
   }
 
   private void flush() {
+    if (isUpgrading) {
+      isUpgrading = false;
+      part.advanceClock(); // It gives the rows that the upgrade has set free.
+    }
     for (int input = 0; input < batches.length; input++) {
       if (batches[input].size() == 0) {
         continue;

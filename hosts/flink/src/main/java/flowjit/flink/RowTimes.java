@@ -9,7 +9,8 @@ record RowTimes(byte[] request, int part, List<InputField> fields, TimeStage sta
     implements Serializable {
   Reader open() {
     return new Reader(
-        new NativePart(request, part, 1, null, () -> Micros.ofMillis(System.currentTimeMillis())),
+        new NativePart(
+            request, part, 1, false, null, () -> Micros.ofMillis(System.currentTimeMillis())),
         new Columns(fields, 1));
   }
 

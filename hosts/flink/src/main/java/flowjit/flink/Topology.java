@@ -10,8 +10,10 @@ import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.datastream.SingleOutputStreamOperator;
+import org.apache.flink.streaming.api.graph.StreamGraphHasherV2;
 import org.apache.flink.streaming.api.transformations.SideOutputTransformation;
 import org.apache.flink.types.Row;
+import org.apache.flink.util.StringUtils;
 
 /** Adds an operator to the job for each part of a plan. */
 final class Topology {
@@ -37,7 +39,7 @@ final class Topology {
   }
 
   private SingleOutputStreamOperator<Row> add(Part part, String name, TimeStage ownTime) {
-    String uid = name + "-" + operators.size();
+    String uid = name + ": " + part.operator();
     if (inputs.get(0).getExecutionEnvironment().getTransformations().stream()
         .anyMatch(earlier -> uid.equals(earlier.getUid()))) {
       throw new FlowException(
@@ -59,7 +61,9 @@ final class Topology {
             : first
                 .connect(arriving(part, 1))
                 .transform(title, type, new PartOperator.TwoInputs(setup));
-    operator.uid(uid);
+    // Savepoints of 0.1.0 have the part's number for a uid. Flink reads by both, and saves by ours.
+    byte[] numbered = StreamGraphHasherV2.generateUserSpecifiedHash(name + "-" + operators.size());
+    operator.uid(uid).setUidHash(StringUtils.byteToHexString(numbered));
     if (part.placement() == Part.Placement.SINGLE) {
       operator.forceNonParallel();
     } else if (part.placement() == Part.Placement.LOCAL) {

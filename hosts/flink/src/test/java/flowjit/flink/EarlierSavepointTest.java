@@ -1,6 +1,7 @@
 package flowjit.flink;
 
 import static org.junit.jupiter.api.Assertions.assertIterableEquals;
+import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.nio.file.Path;
@@ -16,12 +17,14 @@ import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.types.Row;
+import org.apache.flink.util.ExceptionUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * The committed savepoint of every release still opens, and gives the undisturbed rows. They depend
@@ -83,6 +86,40 @@ final class EarlierSavepointTest {
       assertTrue(expected.size() >= 10, name);
       assertIterableEquals(expected, Collected.lines(name), name);
     }
+  }
+
+  /** The other queries' state is left behind. */
+  private static void resumeOne(String name, FlowQuery query) throws Exception {
+    String savepoint = EarlierSavepointTest.class.getResource("/savepoints/0.1.0").toString();
+    var settings =
+        new Configuration()
+            .set(StateRecoveryOptions.SAVEPOINT_PATH, savepoint)
+            .set(StateRecoveryOptions.SAVEPOINT_IGNORE_UNCLAIMED_STATE, true);
+    StreamExecutionEnvironment job = Cluster.job(2, settings).setMaxParallelism(4);
+    Collected.from(query.name(name).apply(Orders.in(job)), name);
+    Orders.holdAt(Orders.COUNT);
+    cluster.run(job);
+  }
+
+  @Test
+  void itUpgrades(@TempDir Path folder) throws Exception {
+    String query = HEAD + "where id < 30000 | let spare = 1 | " + QUERIES.get("two keys");
+    String said =
+        ExceptionUtils.stringifyException(
+            assertThrows(Exception.class, () -> resumeOne("two keys", FlowQuery.of(query))));
+    assertTrue(said.contains("FlowQuery.upgrade() would work for this operator"), said);
+    resumeOne("two keys", FlowQuery.of(query).upgrade());
+    assertIterableEquals(Orders.fromCommand(query, folder), Collected.lines("two keys"));
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"distinct id | ", "into a\nfrom a | union a | "})
+  void butNotIfItsPartsHaveOtherNumbers(String stages) {
+    FlowQuery query = FlowQuery.of(HEAD + stages + QUERIES.get("tumble")).upgrade();
+    String said =
+        ExceptionUtils.stringifyException(
+            assertThrows(Exception.class, () -> resumeOne("tumble", query)));
+    assertTrue(said.contains("resume it with the query that it was taken with"), said);
   }
 
   /** With -Dflowjit.savepoints=FOLDER, takes a new release's savepoint, as one file. */
