@@ -14,7 +14,7 @@ namespace flowjit::flink {
 void PartRun::restore_manifest(std::string_view bytes) { compare_with(Manifest(bytes)); }
 
 void PartRun::compare_with(const Manifest& saved) {
-  Restoring& from = restoring_.emplace();
+  Restoring& from = restoring_.emplace(Restoring{});
   from.change = embed::difference(saved.subject, manifest_.subject);
   // A job that recovers from a checkpoint of its own has discarded already.
   if (!from.change.empty() || saved.discard != job_.discard) from.discard = job_.discard;
