@@ -98,6 +98,21 @@ void ChunkSource::set_uses(std::span<const ColumnUse> uses, Precision precision)
   }
 }
 
+void ChunkSource::accept_offer() {
+  widening_.accept(fields_);
+  if (!widening_.offers_new_field()) return;
+  apply_options(spec_.options, fields_.back());
+  columns_.push_back(fields_.back().column);
+}
+
+void ChunkSource::refuse_offer(std::string why) {
+  widening_.refuse(std::move(why));
+  if (!widening_.offers_new_field()) return;
+  // Its row is a good one without it.
+  stop_decoding();
+  decode_again();
+}
+
 void ChunkSource::retype(std::span<const ColumnUse> uses, Precision precision) {
   stop_decoding();
   if (precision.is_nanos() && !spec_.zone.precision().is_nanos()) watch_.count_in_nanos();
@@ -108,9 +123,6 @@ void ChunkSource::retype(std::span<const ColumnUse> uses, Precision precision) {
 void ChunkSource::start(std::span<const ColumnUse> uses, Precision precision) {
   set_uses(uses, precision);
   for (Field& field : fields_) {
-    // An upgraded query may declare what was inferred.
-    field.declared |= std::ranges::any_of(
-        spec_.declared, [&](const Column& column) { return column.name == field.column.name; });
     field.is_blank &= !field.declared;
     const Type type = field.use.type;
     if (!field.use.used || type == kBool || type == Type{}) continue;
@@ -131,6 +143,22 @@ bool ChunkSource::uses_every_column() const {
   return std::ranges::all_of(fields_, [](const Field& field) { return field.use.used; });
 }
 
+void ChunkSource::meet_stray_fields(Chunk& chunk) {
+  const bool is_offered = chunk.stray && widening_.takes_new_field(fields_, spec_);
+  if (is_offered) {
+    chunk.faults.push_back(
+        {.row = chunk.stray->row, .column = chunk.stray->name, .field = fields_.size()});
+    chunk.sort_faults();
+  }
+  const std::optional<StrayField>& left_out =
+      chunk.stray && !is_offered ? chunk.stray : chunk.stray_parent;
+  if (!left_out || std::exchange(noted_stray_field_, true)) return;
+  note(
+      fmt::format("{}: the field {} was not among the first rows, so it is left out; to read "
+                  "it, declare it with `input`",
+                  describe(chunk.labels[left_out->row]), in_quotes(left_out->name)));
+}
+
 void ChunkSource::note_nans(const Chunk& chunk) {
   for (size_t i = 0; i < fields_.size() && chunk.rows > 0 && !noted_nan_; ++i) {
     const std::optional<size_t> row = chunk.columns[i].first_nan;
@@ -145,13 +173,7 @@ void ChunkSource::note_nans(const Chunk& chunk) {
 
 ChunkCursor ChunkSource::open(std::shared_ptr<Chunk> chunk, int64_t first_label) {
   for (int64_t& label : std::span(chunk->labels.data(), chunk->rows)) label += first_label;
-  if (!chunk->stray_field.empty() && !noted_stray_field_ && uses_every_column()) {
-    noted_stray_field_ = true;
-    note(
-        fmt::format("{}: the field {} was not among the first rows, so it is left out; to read "
-                    "it, declare it with `input`",
-                    describe(chunk->labels[chunk->stray_row]), in_quotes(chunk->stray_field)));
-  }
+  if ((chunk->stray || chunk->stray_parent) && uses_every_column()) meet_stray_fields(*chunk);
   note_nans(*chunk);
   watch_.check_spellings(*chunk, fields_, spec_);
   if (chunk->doubtful_row && !std::exchange(noted_doubtful_row_, true)) {

@@ -31,8 +31,8 @@ class ChunkSource : public Source {
   const std::vector<Column>& columns() final;
   void reopen_columns() final;
   void start(std::span<const ColumnUse> uses, Precision precision) final;
-  void accept_offer() final { widening_.accept(fields_); }
-  void refuse_offer(std::string why) final { widening_.refuse(std::move(why)); }
+  void accept_offer() final;
+  void refuse_offer(std::string why) final;
   void retype(std::span<const ColumnUse> uses, Precision precision) final;
   std::optional<std::string> row_text(int64_t label) const final;
   void copy_last_rows(RowTexts& texts) const final;
@@ -70,6 +70,7 @@ class ChunkSource : public Source {
  private:
   void set_fields(std::vector<Field> fields);
   void set_uses(std::span<const ColumnUse> uses, Precision precision);
+  void meet_stray_fields(Chunk& chunk);
   void note_nans(const Chunk& chunk);
   Piece next_rows(ChunkCursor& cursor, int32_t partition, size_t end);
 

@@ -75,8 +75,8 @@ class Sink {
 
   // Takes over a struct array, as Arrow moves one. Blocks while the other end is slow.
   virtual void write(ArrowArray* rows) = 0;
-  // Why it could not take rows of this schema, which has the same names; else empty.
-  virtual std::string why_fixed(const ArrowSchema& /*schema*/) const { return {}; }
+  // Why it could not take rows of this schema, which has its columns and perhaps more; else empty.
+  virtual std::string why_fixed(const ArrowSchema& schema) const = 0;
   // Later rows have these types, and the precision of `zone`.
   virtual void retype(const ArrowSchema& schema, const Zone& zone) = 0;
   // Hands on all that was written. Call it before waiting for input.

@@ -97,6 +97,7 @@ struct WiderColumn {
   size_t index = 0;
   Type type;
   bool needs_nanos = false;
+  std::string new_name;  // If it is a JSON field that is no column yet.
 };
 
 // What one read gives. Its pointers hold until the next read.

@@ -49,6 +49,10 @@ class TextSink final : public Sink {
     }
   }
 
+  std::string why_fixed(const ArrowSchema& schema) const override {
+    return writer_.why_fixed(schema);
+  }
+
   void retype(const ArrowSchema& schema, const Zone& zone) override {
     drain(0);
     writer_.retype(schema, zone);
@@ -105,6 +109,10 @@ class TableSink final : public Sink {
       table_.add(rows.get(), row);
       if (table_.waiting_rows() == kPageRows) flush();
     }
+  }
+
+  std::string why_fixed(const ArrowSchema& schema) const override {
+    return writer_.why_fixed(schema);
   }
 
   void retype(const ArrowSchema& schema, const Zone& zone) override {

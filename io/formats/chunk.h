@@ -80,6 +80,12 @@ struct Fault {
   Cell::Kind kind = Cell::Missing;  // Of its cell, unless it is a key that a float would merge.
 };
 
+// A JSON field that is no column.
+struct StrayField {
+  std::string name;
+  size_t row = 0;
+};
+
 // Whole records as text, and then their rows. Chunks are decoded independently, on any thread.
 struct Chunk {
   // Scanners may read this far beyond the text.
@@ -98,9 +104,9 @@ struct Chunk {
   std::vector<Fault> faults;
   bool valid_utf8 = true;
   size_t spare = 0;  // Unescaped values go here, after the padding.
-  // The first JSON field that is no column, and its row.
-  std::string stray_field;
-  size_t stray_row = 0;
+  // The first of each: `a` is a parent if `a.b` is a column.
+  std::optional<StrayField> stray;
+  std::optional<StrayField> stray_parent;
   std::optional<size_t> doubtful_row;  // The first whose quotes may have taken in other rows.
 
   std::string_view view() const { return {text.data(), size}; }
@@ -124,7 +130,7 @@ struct Chunk {
     rows = 0;
     lines = 0;
     faults.clear();
-    stray_field.clear();
+    stray = stray_parent = std::nullopt;
     doubtful_row.reset();
   }
 };

@@ -25,6 +25,9 @@ Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layou
         kafka && column == kDeletedColumn &&
         (field.use.used || std::ranges::count(spec.declared, column, &Column::name) > 0);
     field.padded |= layout_.padded || spec.options.trim;
+    for (size_t dot = column.find('.'); dot != std::string::npos; dot = column.find('.', dot + 1)) {
+      parents_.insert(column.substr(0, dot));
+    }
     int& cell = cell_of_field_.emplace_back(kUnused);
     if (!field.use.used) {
       cell_of_path_[column] = kUnused;
@@ -54,10 +57,8 @@ void Decoder::scan(Chunk& chunk, Buffer<Cell>& cells) const {
   const auto find_cell = [&](const std::string& path, bool is_object) {
     const auto entry = cell_of_path_.find(path);
     if (entry != cell_of_path_.end()) return entry->second;
-    if (!is_object && chunk.stray_field.empty()) {
-      chunk.stray_field = path;
-      chunk.stray_row = chunk.rows;
-    }
+    std::optional<StrayField>& stray = parents_.contains(path) ? chunk.stray_parent : chunk.stray;
+    if (!is_object && !stray) stray = {path, chunk.rows};
     return kUnused;
   };
   scan_json(chunk, layout_, find_cell,

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "io/formats/chunk.h"
@@ -38,6 +39,7 @@ class Decoder {
   std::vector<int> cell_of_field_;
   std::vector<std::string> missing_;
   std::unordered_map<std::string, int> cell_of_path_;
+  std::unordered_set<std::string> parents_;  // Of nested columns.
 };
 
 // Rows [begin, end) of a decoded chunk, which the array keeps alive.

@@ -66,6 +66,7 @@ void scan_json(Chunk& chunk, const Layout& layout, JsonScanner::FindCell find_ce
     if (text[span.end - 1] == '\r') --span.end;
     if (const char* fault = scanner.scan(span, next_row())) {
       chunk.faults.push_back({.row = chunk.rows, .reason = fault});
+      if (chunk.stray && chunk.stray->row == chunk.rows) chunk.stray.reset();
     }
     add_row(chunk, span, label);
   };

@@ -133,11 +133,22 @@ char* mark_empty_row(char* begin, char* end, std::span<const RowWriter::Column> 
 }  // namespace
 
 RowWriter::RowWriter(const ArrowSchema& schema, Format format, const SinkSpec& spec)
-    : zone_(spec.zone),
-      delimiter_(format == Format::JsonLines ? '\0'
+    : delimiter_(format == Format::JsonLines ? '\0'
                  : format == Format::Tsv     ? '\t'
                                              : ','),
       escape_formulas_(spec.escape_formulas) {
+  retype(schema, spec.zone);
+}
+
+std::string RowWriter::why_fixed(const ArrowSchema& schema) const {
+  return delimiter_ == 0 || schema.n_children == std::ssize(columns_)
+             ? ""
+             : "an output's columns are fixed";
+}
+
+void RowWriter::retype(const ArrowSchema& schema, const Zone& zone) {
+  zone_ = zone;
+  columns_.clear();
   for (const ArrowSchema* child : std::span(schema.children, schema.n_children)) {
     std::string prefix;
     if (delimiter_ == 0) {
@@ -149,12 +160,6 @@ RowWriter::RowWriter(const ArrowSchema& schema, Format format, const SinkSpec& s
     }
     columns_.push_back({child->name, type_of(child->format), std::move(prefix)});
   }
-}
-
-void RowWriter::retype(const ArrowSchema& schema, const Zone& zone) {
-  zone_ = zone;
-  for (size_t i = 0; i < columns_.size(); ++i)
-    columns_[i].type = type_of(schema.children[i]->format);
 }
 
 std::string RowWriter::header() const {

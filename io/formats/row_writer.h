@@ -35,6 +35,8 @@ class RowWriter {
 
   RowWriter(const ArrowSchema& schema, Format format, const SinkSpec& spec);
 
+  // As for a sink.
+  std::string why_fixed(const ArrowSchema& schema) const;
   // No thread may be writing.
   void retype(const ArrowSchema& schema, const Zone& zone);
 

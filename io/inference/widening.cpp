@@ -11,6 +11,9 @@
 namespace flowjit::io {
 namespace {
 
+// Objects that are keyed by data have no end of fields, and each takes a compilation.
+constexpr size_t kMostGrowingFields = 256;
+
 // The types that would hold a value, the narrowest first.
 struct Choices {
   std::vector<WiderColumn> columns;
@@ -110,6 +113,11 @@ Type type_of_first(const Fault& fault, const Field& field, const SourceSpec& spe
 Widening::Verdict Widening::judge(std::span<const Fault> faults, std::span<const Field> fields,
                                   const SourceSpec& spec) {
   if (!spec.widens) return {.fault = faults[0]};
+  const auto unknown = std::ranges::find(faults, fields.size(), &Fault::field);
+  if (unknown != faults.end()) {
+    offer_ = {{.index = fields.size(), .type = kString, .new_name = unknown->column}};
+    return {.offer = offer_};
+  }
   // A row widens all the columns that it must, or none.
   std::vector<WiderColumn> narrowest;
   std::vector<WiderColumn> widest;
@@ -154,7 +162,17 @@ const std::string* Widening::refusal() const {
   return found != refusals_.end() ? &found->second : nullptr;
 }
 
-void Widening::accept(std::span<Field> fields) const {
+bool Widening::takes_new_field(std::span<const Field> fields, const SourceSpec& spec) const {
+  const WiderColumn next{fields.size(), kString};
+  return spec.widens && fields.size() < kMostGrowingFields &&
+         !refusals_.contains(offer_key({&next, 1}));
+}
+
+void Widening::accept(std::vector<Field>& fields) const {
+  if (offers_new_field()) {
+    fields.push_back({.column = {offer_[0].new_name}, .is_blank = true});
+    return;
+  }
   for (const WiderColumn& column : offer_) {
     Field& field = fields[column.index];
     field.column.finer_than_micros |= column.needs_nanos;

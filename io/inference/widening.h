@@ -23,9 +23,12 @@ class Widening {
   // `faults` are those of one row.
   Verdict judge(std::span<const Fault> faults, std::span<const Field> fields,
                 const SourceSpec& spec);
+  // Whether it would offer one. Such a fault has the number that the field would get.
+  bool takes_new_field(std::span<const Field> fields, const SourceSpec& spec) const;
   // Each answers the last offer.
-  void accept(std::span<Field> fields) const;
+  void accept(std::vector<Field>& fields) const;
   void refuse(std::string why);
+  bool offers_new_field() const { return !offer_[0].new_name.empty(); }
 
   void save(PositionWriter& out) const;
   void load(PositionReader& in);

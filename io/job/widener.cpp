@@ -15,6 +15,11 @@ std::string first_line(std::string_view text) {
   return std::string(text.substr(0, text.find('\n')));
 }
 
+std::string change_text(const io::WiderColumn& wider) {
+  if (!wider.new_name.empty()) return "is added";
+  return "widens to " + (wider.needs_nanos ? "nanoseconds" : type_name(wider.type));
+}
+
 }  // namespace
 
 void Widener::answer(size_t input, const io::Piece& offer) {
@@ -22,6 +27,7 @@ void Widener::answer(size_t input, const io::Piece& offer) {
   std::vector<io::Column>& columns = inputs_[input].columns;
   const std::vector<io::Column> before = columns;
   for (const io::WiderColumn& wider : offer.offer) {
+    if (!wider.new_name.empty()) columns.push_back({wider.new_name});
     columns[wider.index].type = wider.type;
     columns[wider.index].finer_than_micros |= wider.needs_nanos;
   }
@@ -31,9 +37,8 @@ void Widener::answer(size_t input, const io::Piece& offer) {
   }
   inputs_.show_notes();
   for (const io::WiderColumn& wider : offer.offer) {
-    host_.show_note(fmt::format("{}: column {} widens to {}", source.describe(offer.first_label),
-                                io::in_quotes(columns[wider.index].name),
-                                wider.needs_nanos ? "nanoseconds" : type_name(wider.type)));
+    host_.show_note(fmt::format("{}: column {} {}", source.describe(offer.first_label),
+                                io::in_quotes(columns[wider.index].name), change_text(wider)));
   }
   source.accept_offer();
   find_roles();
@@ -50,7 +55,9 @@ std::string Widener::try_to_widen(size_t input, std::span<const io::WiderColumn>
   }
   auto wider = std::make_shared<const Program>(query_, options_);
   for (const io::WiderColumn& column : offer) {
-    const Type type = base_type(wider->inputs()[input]->columns[column.index]->type);
+    const flowjit_column& compiled = *wider->inputs()[input]->columns[column.index];
+    const Type type = base_type(compiled.type);
+    if (!compiled.is_used) return "the query has no use for it";
     if (type != column.type) return "the query needs " + io::a_type(type);
     if (column.needs_nanos && !wider->info().counts_nanoseconds)
       return "the query counts in microseconds";

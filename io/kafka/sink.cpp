@@ -71,13 +71,20 @@ class TopicSink final : public Sink {
   }
 
   std::string why_fixed(const ArrowSchema& schema) const override {
-    if (!time_ || std::string_view(schema.children[*time_]->format).starts_with("ts")) return {};
-    return fmt::format("the messages of topic {} take their time from {}", address_.topic,
-                       in_quotes(writer_.columns()[*time_].name));
+    for (const ArrowSchema* child : std::span(schema.children, time_ ? schema.n_children : 0)) {
+      if (child->name == writer_.columns()[time_.value()].name &&
+          !std::string_view(child->format).starts_with("ts")) {
+        return fmt::format("the messages of topic {} take their time from {}", address_.topic,
+                           in_quotes(child->name));
+      }
+    }
+    return writer_.why_fixed(schema);
   }
 
   void retype(const ArrowSchema& schema, const Zone& zone) override {
     writer_.retype(schema, zone);
+    key_ = column_for("key");
+    time_ = column_for("time");
   }
 
   // librdkafka sends within milliseconds by itself.

@@ -126,6 +126,27 @@ def test_a_field_that_is_passed_on_keeps_its_json_type():
     assert lines("where true", "in.jsonl", "--format=jsonl")[-1] == late.replace("[1]", '"[1]"')
 
 
+@pytest.mark.parametrize("words", [*ENGINES, ["--batch"]])
+@pytest.mark.parametrize("query", ["time t", "time t | sort by t"])
+def test_a_field_first_seen_late_is_added_unless_a_header_is_written(query, words):
+    usual = '{"t":1700000000}\n'
+    late = '{"t":1700000001,"x":5,"y":{"z":"a"}}\n{"oops":1,}\n{"t":1700000002,"x":0.5}\n'
+    words = [write("in.jsonl", usual * SAMPLE + late), "--rejects", "bad.csv", *words]
+    done = run(query, *words, "--format=jsonl")
+    *_, before, first, second = map(json.loads, done.stdout.splitlines())
+    assert (before.get("x"), before.get("y.z")) == (None, None)
+    assert first == {"t": 1700000001, "x": 5, "y.z": "a"}
+    assert second == {"t": 1700000002, "x": 0.5, "y.z": None}
+    assert f'in.jsonl:{SAMPLE + 1}: column "x" is added' in done.stderr
+    done = run(query, *words)
+    assert done.stdout.endswith("1700000001\n1700000002\n") and "left out" in done.stderr
+
+
+def test_an_object_that_is_null_is_no_new_field():
+    write("in.jsonl", '{"a":{"b":1}}\n{"a":null}\n')
+    assert run("where true", "in.jsonl", "--format=jsonl").stdout == '{"a.b":1}\n{"a.b":null}\n'
+
+
 def test_a_column_without_values_stays_what_the_query_needs():
     with Live(
         'select y = x ?? "none", z = w + 1', "--metrics", "0", "--rejects", "bad.csv"
@@ -189,10 +210,11 @@ def test_kills_change_nothing():
     write(
         "in.jsonl", "".join(json.dumps(dict(zip("tknpb", row, strict=True))) + "\n" for row in rows)
     )
+    append("in.jsonl", '{"t":"2024-01-02T10:00:01Z","new":1}\n' * 10_000)
     query = "time t | key by k | rolling 3 s = sum(n), q = first(p)"
     words = "in.jsonl -o out/main.jsonl --rejects out/bad.csv".split()
     start_afresh()
-    assert run(query, *words).stderr.count("widens") == 4
+    assert run(query, *words).stderr.count("note: in.jsonl") == 6
     undisturbed = files_under("out")
     assert undisturbed[Path("out/bad.csv")].count(b"as they were written") == 1
 

@@ -75,7 +75,8 @@ Plot::Plot(const flowjit_output& output, const Zone& zone, std::string title)
 bool Plot::suits(const flowjit_output& output) const {
   try {
     const Plot other(output, zone_, {});
-    return other.time_column_ == time_column_ && other.number_columns_ == number_columns_;
+    return other.time_column_ == time_column_ && other.key_columns_ == key_columns_ &&
+           other.number_columns_ == number_columns_;
   } catch (const io::UsageError&) {
     return false;
   }
