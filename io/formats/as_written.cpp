@@ -1,5 +1,6 @@
 #include "io/formats/as_written.h"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -17,36 +18,49 @@ constexpr auto kPowersOfTen = [] {
   return powers;
 }();
 
+bool has_letter(std::string_view text) {
+  uint64_t bytes = 0;
+  if (text.size() < 8 || text.size() > 24) {
+    for (const char c : text) bytes |= static_cast<uint8_t>(c);
+  } else {
+    bytes = load_word(text.begin()) | load_word(text.begin() + text.size() / 2 - 4) |
+            load_word(text.end() - 8);
+  }
+  return (bytes & 0x4040404040404040) != 0;
+}
+
 // Printing takes longer than parsing, so this settles most long floats without it. A float prints
 // as the nearest of the shortest decimals that read back as it. So 0.30000000000000004 is printed
 // if it is within half of its last digit of the float, and both 0.3 and 0.3000000000000001 are
 // more than half a float's step away.
 bool surely_prints_as(double value, std::string_view text) {
   constexpr uint64_t kLeadingBit = uint64_t{1} << 52;
-  take(text, "-");
-  const std::string_view whole = take_digits(text);
-  const size_t decimals = text.size() - 1;
+  text.remove_prefix(std::signbit(value) && !text.empty() ? 1 : 0);
   value = std::abs(value);
-  if (whole.empty() || (whole[0] == '0' && whole.size() > 1) || decimals - 2 > kMostDecimals - 2 ||
-      text[0] != '.' || !(value >= 1e-4 && value < 1e15)) {
+  if (!(value >= 1e-4 && value < 1e15)) return false;
+  const auto bits = std::bit_cast<uint64_t>(value);
+  const int exponent = static_cast<int>(bits >> 52) - 1023;
+  // 1233 / 4096 is the logarithm of 2.
+  size_t whole = static_cast<size_t>(std::max(exponent, 0) * 1233 / 4096) + 1;
+  whole += static_cast<int64_t>(value) >= static_cast<int64_t>(kPowersOfTen[whole]) ? 1 : 0;
+  const size_t decimals = text.size() - whole - 1;
+  if (decimals - 2 > kMostDecimals - 2 || text[whole] != '.' || !is_digit(text[0]) ||
+      has_letter(text) || bits % kLeadingBit == 0) {  // The step below a power of two is shorter.
     return false;
   }
-  if (text.find('e') != std::string_view::npos || text.find('E') != std::string_view::npos)
-    return false;
-  const auto bits = std::bit_cast<uint64_t>(value);
-  if (bits % kLeadingBit == 0) return false;  // The step below a power of two is shorter.
   // All of these count in the same unit.
-  const int shift = 1075 - static_cast<int>(bits >> 52);
+  const int shift = 52 - exponent;
   const Int128 digit = Int128{1} << shift;
   const Int128 step = kPowersOfTen[decimals];
   const Int128 exact = (bits % kLeadingBit + kLeadingBit) * step;
-  const Int128 nearest = (exact + digit / 2) >> shift;
-  const Int128 error = nearest * digit - exact;
-  if (nearest >= kPowersOfTen[17] || error == digit / 2) return false;
+  const Int128 nearest = (exact + (digit >> 1)) >> shift;
+  const Int128 error = (nearest << shift) - exact;
+  if (nearest >= kPowersOfTen[17] || 2 * error == digit) return false;
   const int last = text.back() - '0';
-  const int last_two = (text[decimals - 1] - '0') * 10 + last;
-  return static_cast<int64_t>(nearest) % 100 == last_two && 2 * (last * digit - error) > step &&
-         2 * ((10 - last) * digit + error) > step;
+  const int last_two = (text[text.size() - 2] - '0') * 10 + last;
+  const Int128 above_shorter = last * digit - error;
+  return static_cast<int64_t>(nearest) % 100 == last_two && 2 * above_shorter > step &&
+         2 * (10 * digit - above_shorter) > step;
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ TEST(AsWritten, OtherSpellingsOfANumberAreNot) {
   for (const char* text : {"1.5", "-0.0", "100.0", "0.0001", "1e-05", "1e+16", "NaN"}) {
     EXPECT_TRUE(prints_as(parse_float(text).value(), text)) << text;
   }
-  for (const char* text : {"1.50", "1e3", "5", "+5.25", "0.00001", ".25", "1.25e0", "01.25"}) {
+  for (const char* text : {"1.50", "1e3", "5", "+5.25", "0.00001", ".25", "1.25e0", "01.25", "+.25",
+                           "1.2345678901e-01"}) {
     EXPECT_FALSE(prints_as(parse_float(text).value(), text)) << text;
   }
   EXPECT_TRUE(prints_as(int64_t{-7}, "-7"));
