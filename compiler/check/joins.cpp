@@ -169,8 +169,15 @@ class JoinPlanner {
     const std::array written = operands;
     if (!unify(context_, operands, "`==`", equality.span)) return true;
     for (size_t i = 0; i < 2; ++i) operands.at(i) = exact_key(written.at(i), operands.at(i));
-    join_.left_keys.push_back(planner_.as_column("key", operands.at(1 - right), left_keys_).id);
-    join_.right_keys.push_back(planner_.as_column("key", operands.at(right), right_keys_).id);
+    // Saved state knows a key by its name, which must not change when a type widens.
+    const auto key = [&](size_t side, std::vector<plan::Definition>& definitions) {
+      const plan::Expr& given = *written.at(side).expr;
+      const bool is_column = given.kind == plan::ExprKind::Column;
+      const std::string name = is_column ? planner_.plan.columns[given.index].name : "key";
+      return planner_.as_column(name, operands.at(side), definitions).id;
+    };
+    join_.left_keys.push_back(key(1 - right, left_keys_));
+    join_.right_keys.push_back(key(right, right_keys_));
     return true;
   }
 

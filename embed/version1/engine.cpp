@@ -19,8 +19,9 @@ using state::Storage;
 class StageMigration {
  public:
   // The stage as the optimizer left it, and as it was without. The snapshot does not say which ran.
-  StageMigration(ByteReader& in, Builder& builder, std::array<const plan::Stage*, 2> forms)
-      : in_(in), builder_(builder), out_(builder.out), forms_(forms) {}
+  StageMigration(ByteReader& in, Builder& builder, const plan::Plan& plain,
+                 std::array<const plan::Stage*, 2> forms)
+      : in_(in), builder_(builder), out_(builder.out), plain_(plain), forms_(forms) {}
 
   void run(std::string_view kind) {
     if (kind == "keys" || kind == "sessions") {
@@ -36,7 +37,7 @@ class StageMigration {
     } else if (kind == "ranking") {
       section("rows", read_shape(in_));
     } else if (kind == "join") {
-      const Shape keys = read_shape(in_);
+      const Shape keys = join_keys_shape();
       section("left rows", joined(keys, read_shape(in_)));
       section("right rows", joined(keys, read_shape(in_)));
     } else if (kind == "asof") {
@@ -48,6 +49,20 @@ class StageMigration {
   static Shape joined(Shape first, const Shape& second) {
     first.insert(first.end(), second.begin(), second.end());
     return first;
+  }
+
+  // A column that was converted to the other side's type had the name "key".
+  Shape join_keys_shape() {
+    Shape shape = read_shape(in_);
+    const auto* join = std::get_if<plan::Join>(&forms_[1]->operation);
+    in_.expect(join != nullptr);
+    auto key = join->right_keys.begin();
+    for (FieldShape& field : shape) {
+      if (!field.ids[0].starts_with("key ") || key == join->right_keys.end()) continue;
+      if (field.ids[0] == "key key") field.ids[0] = "key " + plain_.columns[*key].name;
+      ++key;
+    }
+    return shape;
   }
 
   Shape renamed_shape() {
@@ -131,7 +146,7 @@ class StageMigration {
     queue("left rows");
     queue("right rows");
     // A key's latest row was saved without its time, which is no later than the watermark.
-    const Shape latest = read_shape(in_);
+    const Shape latest = join_keys_shape();
     builder_.begin_section("entries", joined(latest, {{{"time"}, Storage::Word, kTime}}));
     builder_.add_table(in_.count(), [&](int64_t ordinal) {
       copy_record(latest, ordinal);
@@ -209,6 +224,7 @@ class StageMigration {
   ByteReader& in_;
   Builder& builder_;
   ByteWriter& out_;
+  const plan::Plan& plain_;
   std::array<const plan::Stage*, 2> forms_;
 };
 
@@ -244,7 +260,8 @@ void migrate_engine(std::string_view bytes, const plan::Plan& checked, Builder& 
                     {"arrivals", {in.number()}},
                     {"greatest", {in.number()}},
                     {"unit", {in.number()}}};
-    StageMigration(in, builder, {is_lowered ? lowered->logical : nullptr, &*stage}).run(kind);
+    StageMigration(in, builder, plain, {is_lowered ? lowered->logical : nullptr, &*stage})
+        .run(kind);
     if (!stage->heading) builder.contents.parts.pop_back();
   }
   in.expect(in.at_end());
