@@ -1,5 +1,6 @@
 // The C functions of an instance. They keep calls apart, and remember a failure that ends the run.
 
+#include <algorithm>
 #include <atomic>
 
 #include "embed/run.h"
@@ -88,6 +89,19 @@ int64_t next_deadline(const flowjit_instance* instance, Precision unit) {
                ? deadline
                : saturated(-Int128{convert_time(-deadline, instance->run->precision(), unit)});
   });
+}
+
+void require_same_query(const Program& ours, const Program& wider) {
+  require(canonical_form(ours.written_query()) == canonical_form(wider.written_query()),
+          "the wider program has another query or other params");
+  const auto name = [](const flowjit_output* output) { return std::string_view(output->name); };
+  require(std::ranges::equal(std::span(ours.info().outputs, ours.info().output_count),
+                             std::span(wider.info().outputs, wider.info().output_count), {}, name,
+                             name),
+          "the wider program has other outputs");
+  require(ours.is_interpreted() == wider.is_interpreted() &&
+              ours.survives_bad_rows() == wider.survives_bad_rows(),
+          "the wider program was compiled with other settings");
 }
 
 }  // namespace
@@ -245,6 +259,18 @@ flowjit_status flowjit_restore_with(flowjit_instance* instance, flowjit_text sna
   });
 }
 
+flowjit_status flowjit_widen(flowjit_instance* instance, const flowjit_program* wider,
+                             flowjit_error** error) {
+  return guarded(error, [&] {
+    const Turn turn(instance);
+    require(wider != nullptr, "the program is null");
+    if (instance->failure) throw Failure(*instance->failure);
+    require_same_query(*instance->program, *wider->program);
+    instance->run = instance->run->widened(*wider->program, instance->settings);
+    instance->program = wider->program;
+  });
+}
+
 flowjit_status embed::write_snapshot(flowjit_instance* instance, const ByteWriter::Sink& sink,
                                      std::string& header, flowjit_error** error) {
   return guarded(error, [&] {
@@ -258,12 +284,7 @@ flowjit_status embed::write_snapshot(flowjit_instance* instance, const ByteWrite
 
 flowjit_status embed::widen(flowjit_instance* instance, const flowjit_program* wider,
                             flowjit_error** error) {
-  return guarded(error, [&] {
-    const Turn turn(instance);
-    if (instance->failure) throw Failure(*instance->failure);
-    instance->run = instance->run->widened(*wider->program, instance->settings);
-    instance->program = wider->program;
-  });
+  return flowjit_widen(instance, wider, error);
 }
 
 void embed::set_tracer(flowjit_instance* instance, const Tracer& tracer) {

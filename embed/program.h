@@ -38,6 +38,8 @@ class Program {
   Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options& options);
 
   const Query& query() const { return fitted_; }
+  // Without the zone and precision that its inputs give it.
+  const Query& written_query() const { return query_->query; }
   const HostFunctions& functions() const { return query_->functions; }
   const plan::Plan& checked_plan() const { return logical_; }
   jit::Options jit_options() const { return {optimize_, survives_bad_rows_}; }

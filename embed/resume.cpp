@@ -139,6 +139,12 @@ void Resumer::match_stages() {
     identities[1].push_back(stage.heading->identity);
   }
 
+  // A time column's first value may bring a zone, and a window that holds nothing can take it.
+  if (request_.change == Change::Widening && before.size() == now.size()) {
+    for (size_t index = 0; index < before.size(); ++index) {
+      if (!before[index]->has_records()) identities[0][index] = identities[1][index];
+    }
+  }
   const std::vector<Match> matches = match_in_order(identities[0], identities[1]);
   for (size_t index = 0; index < before.size(); ++index) {
     if (matches[index].partner)

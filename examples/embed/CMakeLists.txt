@@ -18,3 +18,9 @@ target_link_libraries(order_batches PRIVATE flowjit::flowjit)
 add_test(NAME embed_cpp COMMAND order_batches)
 set_tests_properties(embed_cpp PROPERTIES PASS_REGULAR_EXPRESSION
                      "^north: 2 orders, 36\nsouth: 1 orders, 6\nnorth: 1 orders, 48\n$")
+
+add_executable(changing_job changing_job.cpp)
+target_compile_features(changing_job PRIVATE cxx_std_20)
+target_link_libraries(changing_job PRIVATE flowjit::flowjit)
+add_test(NAME embed_changing_job COMMAND changing_job)
+set_tests_properties(embed_changing_job PROPERTIES PASS_REGULAR_EXPRESSION "^keeps stage .*\n13.5\n$")

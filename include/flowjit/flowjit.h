@@ -419,6 +419,16 @@ flowjit_status flowjit_restore_with(flowjit_instance* instance, flowjit_text sna
                                     const flowjit_options* options, flowjit_text* report,
                                     flowjit_error** error);
 
+/* Moves the instance, with all its state, to a program whose inputs have wider types: any type for
+ * a column that has had no values, float for int, string for either, or nanoseconds for
+ * microseconds. Results that have not been taken are converted, so every later batch has `wider`'s
+ * schema.
+ *
+ * A program of another query, params, outputs or engine gives FLOWJIT_MISUSE, and one that cannot
+ * hold the state gives FLOWJIT_BAD_SNAPSHOT. The instance is then as it was. */
+flowjit_status flowjit_widen(flowjit_instance* instance, const flowjit_program* wider,
+                             flowjit_error** error);
+
 #pragma GCC visibility pop
 #ifdef __cplusplus
 }

@@ -362,6 +362,12 @@ class Instance {
     drive(flowjit_restore_with, wrapper::text_of(snapshot), options.handle(), &report);
     return wrapper::take(report);
   }
+  // Rows that have been taken keep their types.
+  void widen(const Program& wider) {
+    drive(flowjit_widen, wider.handle());
+    receiving_->program = wider.handle_;
+    nanos_ = wider.info().counts_nanoseconds;
+  }
 
   flowjit_instance* handle() const { return handle_.get(); }
 
