@@ -221,15 +221,6 @@ def test_a_column_that_starts_with_nulls(values):
     ]
 
 
-def test_types_are_settled_after_the_sample():
-    stream = flowjit.compile("rolling all m = max(x), s = sum(n), d = count_distinct(k)")
-    stream.push([{"x": None, "n": 1, "k": None}] * 1000)
-    assert [stream.push({"x": x})[0]["m"] for x in (9.5, "100.25", 20)] == [9.5, 100.25, 100.25]
-    for row, remedy in [({"x": "a"}, "x: string"), ({"n": 0.5}, "n: float"), ({"k": 1}, "k: int")]:
-        with pytest.raises(flowjit.DataError, match=remedy):
-            stream.push(row)
-
-
 @pytest.mark.parametrize(
     "values",
     [
@@ -270,10 +261,6 @@ def test_microseconds_stay_unless_a_time_that_is_read_is_finer():
         assert flowjit.run(f"time {time} | let step = tick", frame)["step"][0].value == 1000
     dropped = flowjit.run("precision us select y = unread + 0s", frame)
     assert dropped["y"][0] == pd.Timestamp(0)
-    stream = flowjit.compile("select y = t + 0s")
-    stream.push(frame.iloc[[0] * 1000])
-    with pytest.raises(flowjit.DataError, match="precision ns"):
-        stream.push({"t": pd.Timestamp(NANOS + 1)})
 
 
 def test_extension_types_are_read_as_what_they_mean():

@@ -166,6 +166,11 @@ class Arrow(Kind):
 
     def concat(self, parts: Sequence[Any]) -> Any:
         tables = [_single(part.column(0), part.field(0).with_name("")) for part in parts]
+        kinds = [table.field(0).type for table in tables]
+        if (text := next(filter(is_text, kinds), None)) is not None:  # Numbers may have widened.
+            for at, kind in enumerate(kinds):
+                if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+                    tables[at] = _single(tables[at].column(0).cast(text))
         try:
             return pa.concat_tables(tables, promote_options="permissive")
         except REFUSALS:

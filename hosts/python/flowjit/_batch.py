@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 from . import _capi, _choose, _tables, _threads
+from ._engine import Instance
 from ._errors import ArrivalTimeWarning, DataError, UsageError
 from ._frame import Frame
 from ._query import Query
@@ -51,7 +52,7 @@ class BatchRun:
             query, samples, is_whole=not self._rest, is_live=False, needs_rows=needs_rows
         )
         started = time.monotonic()
-        self.run = Run(layout, layout.compile(query), outbox)
+        self.run = Run(layout, Instance(layout.compile(query)), outbox)
         self._is_slow = time.monotonic() - started > _SLOW_COMPILE_SECONDS
         if self.run.program.uses_arrival_time:
             message = "the query has no `time` stage, so every row has the time of this run"

@@ -22,7 +22,7 @@ from . import _errors, _threads
 ALL = NONE = c_size_t(-1).value
 BEFORE_ALL, NEVER = -(2**63), 2**63 - 1
 INTERPRET, OPTIMIZE, KEEP_REJECTS, SORT_INPUTS, HOST_WATERMARK, MEMORY_LIMIT = range(6)
-FOLLOW_COLUMNS, SURVIVE_BAD_ROWS = 6, 7
+FOLLOW_COLUMNS, SURVIVE_BAD_ROWS, FIXED_QUERY, UPGRADE = range(6, 10)
 WANTED, WAITING, SATISFIED, FINISHED = range(4)
 UNUSABLE, OPEN, NANOSECONDS = "flowjit:unusable", "flowjit:open", "flowjit:nanoseconds"
 CARRIED, ROW_NUMBER, FAULT, PARSE = "flowjit:", "flowjit:row", "flowjit:fault", "flowjit:parse"
@@ -93,6 +93,7 @@ class ProgramInfo(Structure):
         ("reads_clock", c_bool),
         ("uses_arrival_time", c_bool),
         ("counts_nanoseconds", c_bool),
+        ("drops_finer_digits", c_bool),
     ]
 
 
@@ -197,6 +198,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "options_set_categories": (None, _POINTER, c_size_t, c_char_p, c_char_p, c_size_t),
     "options_set_wording": (None, _POINTER, c_int, c_char_p),
     "options_set": (None, _POINTER, c_int, c_int64),
+    "options_discard": (None, _POINTER, c_uint32),
     "parse": (c_int, Text, _POINTER, _POINTER, _POINTER),
     "check": (c_int, _POINTER, _POINTER, _POINTER),
     "query_free": (None, _POINTER),
@@ -224,7 +226,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "pull_reject": (POINTER(Reject), _POINTER),
     "get_stats": (POINTER(Stats), _POINTER),
     "snapshot": (c_int, _POINTER, _POINTER, _POINTER),
-    "restore": (c_int, _POINTER, Text, _POINTER),
+    "restore_with": (c_int, _POINTER, Text, _POINTER, _POINTER, _POINTER),
+    "widen": (c_int, _POINTER, _POINTER, _POINTER),
 }
 _EXCEPTIONS: dict[int, type[_errors.Error]] = {
     1: _errors.QueryError,

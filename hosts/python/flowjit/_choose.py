@@ -19,7 +19,7 @@ from ._threads import unforked
 from ._values import NUMBERS
 
 _SAFE_MICROSECONDS = 9 * 10**15  # From 1970, under either precision.
-_NOT_NEEDED = "the query was not expected to read it"
+NOT_NEEDED = "the query was not expected to read it"
 
 
 @unforked
@@ -30,24 +30,44 @@ def choose(
     is_whole: bool,
     is_live: bool,
     needs_rows: bool = False,
-    zone: str | None = None,
 ) -> Layout:
     """`samples` has each input's frames so far. If `is_whole`, no others will come."""
-    chooser = _Chooser(query, samples, is_whole, is_live, zone)
+    chooser = _Chooser(query, samples, is_whole, is_live, Layout([], Carrying.NUMBER))
     program = None
     with suppress(QueryError):
         program = chooser.fit(Carrying.NUMBER, converts_all=False)
     # A union may read a column that the query does not name.
     program = program or chooser.fit(Carrying.NUMBER, converts_all=True)
-    routes = [route for output in program.outputs for route in output.routes]
-    if not is_whole and not all(route.is_prompt for route in routes):
+    if not is_whole and not program.is_prompt:
         program = chooser.fit(Carrying.VALUES, converts_all=query.passes_columns_through)
     elif is_whole and not needs_rows and chooser.copying_is_quicker(program):
         program = chooser.fit(Carrying.NOTHING, converts_all=query.passes_columns_through)
-    chooser.settle_times(program)
-    chooser.note_spellings(program)
-    chooser.layout.add_unseen(query, program)
+    chooser.settle(program)
     return chooser.layout
+
+
+@unforked
+def refit(query: Query, layout: Layout, first_values: Sequence[tuple[Field, Any]] = ()) -> Program:
+    """Completes a stream's layout, in which some fields have new types. Gives a trial of it."""
+    chooser = _Chooser(query, [], False, True, layout)
+    chooser.values = {id(field): values for field, values in first_values}
+    return chooser.settle(chooser.find_types())
+
+
+@unforked
+def with_columns(query: Query, layout: Layout, index: int, frame: Frame) -> Layout:
+    """A stream's layout, with the frame's columns added to an input."""
+    layout = layout.copy()
+    chooser = _Chooser(query, [[frame]] * len(layout.inputs), False, True, layout)
+    had, shown = layout.inputs[index], chooser.input(index)
+    if all(field.is_blank and field.label is None for field in had.fields):
+        layout.inputs[index] = replace(shown, label_types=had.label_types)
+    else:
+        known = {(field.name, field.nth) for field in had.fields}
+        had.fields += [field for field in shown.fields if (field.name, field.nth) not in known]
+        had.awaits_columns = False
+    chooser.settle(chooser.find_types())
+    return layout
 
 
 class _Chooser:
@@ -57,24 +77,35 @@ class _Chooser:
         samples: Sequence[Sequence[Frame]],
         is_whole: bool,
         is_live: bool,
-        zone: str | None,
+        layout: Layout,
     ) -> None:
         self._query, self._samples = query, samples
         self._is_whole, self._is_live = is_whole, is_live
-        self.layout = Layout([], Carrying.NUMBER, zone)
-        self._values: dict[int, Any] = {}  # By the id of a Field.
+        self.layout, self._converts_all = layout, True
+        self.values: dict[int, Any] = {}  # By the id of each Field whose type is being chosen.
+        fields = (field for input in layout.inputs for field in input.fields)
+        self._finer = {id(field) for field in fields if field.has_nanoseconds}
         self._roots = {
             name[:at] for name in query.mentions for at, c in enumerate(name) if c == "."
         }
 
     def fit(self, carrying: Carrying, *, converts_all: bool) -> Program:
         self.layout.carrying, self._converts_all = carrying, converts_all
-        self._values.clear()
-        self.layout.inputs = [self._input(index) for index in range(len(self._samples))]
+        self.values.clear()
+        self.layout.inputs = [self.input(index) for index in range(len(self._samples))]
+        return self.find_types()
+
+    def find_types(self) -> Program:
         program = self._try()
         if isinstance(program, QueryError):
             program = self._read_text_as_needed(program)
         return self._order_as_what_they_hold(program)
+
+    def settle(self, program: Program) -> Program:
+        self._settle_times(program)
+        self._note_spellings(program)
+        self.layout.add_unseen(self._query, program)
+        return program
 
     def copying_is_quicker(self, program: Program) -> bool:
         """The engine filters columns of its own types faster than they can be gathered."""
@@ -98,14 +129,16 @@ class _Chooser:
         errors = []
         for has_nanoseconds in (False, True):
             for field in (field for input in self.layout.inputs for field in input.fields):
-                field.has_nanoseconds = has_nanoseconds
+                field.has_nanoseconds = has_nanoseconds or id(field) in self._finer
             try:
                 return self.layout.compile(self._query, is_trial=True)
             except QueryError as error:
                 errors.append(error.with_traceback(None))
+        for field in (field for input in self.layout.inputs for field in input.fields):
+            field.has_nanoseconds = id(field) in self._finer
         return min(errors, key=_faults)
 
-    def _input(self, index: int) -> InputLayout:
+    def input(self, index: int) -> InputLayout:
         if not (frames := [frame for frame in self._samples[index] if frame.has_columns]):
             return InputLayout([], True, [])
         first, fields = frames[0], list[Field]()
@@ -129,11 +162,11 @@ class _Chooser:
         field.is_declared = name in self._query.declared[index]
         is_named = name in self._query.mentions or field.is_nested
         if not (is_named or self._converts_all or name in self._roots):
-            field.unusable = _NOT_NEEDED
+            field.unusable = NOT_NEEDED
             return
         found = (_tables.find(frame, field.name, field.nth) for frame in self._samples[index])
         column = _joined([column for column in found if column is not None])
-        self._values[id(field)] = column.readable
+        self.values[id(field)] = column.readable
         _fields.describe(field, column.readable)
         for inner in _tables.fields_in(column) if name in self._roots else []:
             nested = Field(str(inner.label), label=inner.label, is_nested=True)
@@ -141,14 +174,14 @@ class _Chooser:
 
     def _is_text(self, field: Field) -> bool:
         is_free = not (field.is_declared or field.categories or field.form == "uuid")
-        return is_free and sort_of_type(field.type) == "string"
+        return is_free and id(field) in self.values and sort_of_type(field.type) == "string"
 
     def _read_text_as_needed(self, error: QueryError) -> Program:
         """Takes all the likely types, then gives back each that the query does as well without."""
         doubtful = []
         for field in (field for input in self.layout.inputs for field in input.fields):
             if self._is_text(field) and fold(field.name) in self._query.mentions:
-                if (likely := _text.likely_type(self._values[id(field)])) is not None:
+                if (likely := _text.likely_type(self.values[id(field)])) is not None:
                     doubtful.append((field, field.type, likely))
                     _parse_as(field, likely)
         best = self._try() if doubtful else error
@@ -166,7 +199,7 @@ class _Chooser:
         for index, field, column in list(self.layout.columns(program)):
             if not column.is_ordered or field.is_declared:
                 continue
-            values = self._values.get(id(field))
+            values = self.values.get(id(field))
             likely = _text.likely_type(values) if self._is_text(field) else None
             if likely is not None and not pa.types.is_null(likely) and likely != pa.bool_():
                 _parse_as(field, likely)
@@ -174,13 +207,13 @@ class _Chooser:
                     raise self._refusal(index, field, "the query also needs it as text")
                 program = tried
             elif (
-                not self._is_whole
+                not (self._is_whole or field.is_assumed)
                 and column.sort == "string"
                 and (field.is_blank or likely is not None)
             ):
                 program = self._guess_numbers(field) or program
             if field.parses and column.is_key and sort_of_type(field.type) in NUMBERS:
-                if _text.spells_a_number_twice(values):
+                if values is not None and _text.spells_a_number_twice(values):
                     raise self._refusal(index, field, "as a key it has a number in two spellings")
         return program
 
@@ -203,20 +236,23 @@ class _Chooser:
             f" as text, declare `input {self._query.inputs[index] or 'rows'}({name}: string)`"
         )
 
-    def note_spellings(self, program: Program) -> None:
+    def _note_spellings(self, program: Program) -> None:
         for _, field, column in self.layout.columns(program):
-            if field.parses and column.is_key and not field.is_blank:
-                field.spelling = _text.spelling_of(self._values[id(field)], column.sort)
+            if field.parses and column.is_key and not field.is_blank and id(field) in self.values:
+                field.spelling = _text.spelling_of(self.values[id(field)], column.sort)
 
-    def settle_times(self, program: Program) -> None:
+    def _settle_times(self, program: Program) -> None:
         read = [(field, each) for _, field, each in self.layout.columns(program) if each.is_read]
         for _, field, column in self.layout.columns(program):
-            values, field.has_nanoseconds = self._values.get(id(field)), False
+            values = self.values.get(id(field))
+            field.has_nanoseconds = id(field) in self._finer or (
+                self._query.has_nanoseconds and column.is_read and column.is_timely
+            )
             if column.is_read and column.is_timely and isinstance(values, list | pa.ChunkedArray):
                 # The rest of a table that is read in parts cannot be looked at, nor begun again.
                 may_come = not self._is_whole and not self._is_live
                 field.has_nanoseconds = (
-                    self._query.has_nanoseconds
+                    field.has_nanoseconds
                     or (may_come and _fields.may_have_nanoseconds(field.type))
                     or _fields.has_nanoseconds(values)
                 )

@@ -121,6 +121,8 @@ def _text_for(field: Field, column: InputColumn, value: Any) -> str:
     text = _values.text_of(value)
     if sort in NUMBERS and column.sort in NUMBERS:
         return _number_text(text, sort, column, rounds=field.is_declared)
+    if sort in ("int", "float") and field.prints_numbers:
+        return text
     if sort == column.sort or (sort, column.sort) == ("uuid", "string"):
         return text
     if field.is_declared:
@@ -133,7 +135,16 @@ def _text_for(field: Field, column: InputColumn, value: Any) -> str:
     )
     if sort != "string" or not (is_meant or is_null_word(value)):
         raise _Misfit
+    field.is_respelled |= column.sort in NUMBERS and not _prints_as_written(text, column)
     return text
+
+
+def _prints_as_written(text: str, column: InputColumn) -> bool:
+    """Also of a word, which makes a bad row and so leaves no value."""
+    try:
+        return repr(int(text) if column.sort == "int" else float(text)) == text
+    except ValueError:
+        return not is_null_word(text)
 
 
 def _number_text(text: str, sort: str, column: InputColumn, *, rounds: bool) -> str:

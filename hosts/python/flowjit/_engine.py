@@ -1,7 +1,7 @@
 """The library's programs and instances, with Python's types."""
 
 import ctypes
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -12,6 +12,15 @@ from . import _capi, _row, _threads
 from ._capi import Handle, Text, call, decode, items, lib
 from ._query import Query, c_string
 from ._values import MICROSECOND
+
+_ARROW_TYPES = {
+    "null": pa.null(),
+    "bool": pa.bool_(),
+    "int": pa.int64(),
+    "float": pa.float64(),
+    "string": pa.large_string(),
+    "duration": pa.duration("us"),
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,11 @@ class InputColumn:
     @property
     def type_name(self) -> str:
         return f"decimal({self.scale})" if self.sort == "decimal" else self.sort
+
+    def arrow_type(self, zone: str) -> Any:
+        if self.sort == "decimal":
+            return pa.decimal128(38, self.scale)
+        return pa.timestamp("us", zone) if self.sort == "time" else _ARROW_TYPES[self.sort]
 
 
 @dataclass(frozen=True)
@@ -126,8 +140,10 @@ class Program:
         self.reads_clock: bool = info.reads_clock
         self.uses_arrival_time: bool = info.uses_arrival_time
         self.counts_nanoseconds: bool = info.counts_nanoseconds
+        self.drops_finer_digits: bool = info.drops_finer_digits
         self.inputs = [self._input(index) for index in range(info.input_count)]
         self.outputs = [self._output(index) for index in range(info.output_count)]
+        self.is_prompt = all(route.is_prompt for each in self.outputs for route in each.routes)
 
     def _input(self, index: int) -> list[InputColumn]:
         input, uses = self._info.inputs[index][0], lib.flowjit_describe_uses(self.handle, index)[0]
@@ -178,14 +194,26 @@ class Program:
 class Instance:
     """A program's one run."""
 
-    def __init__(self, program: Program, snapshot: bytes | None = None) -> None:
+    def __init__(self, program: Program) -> None:
         self.program = program
         self._pulled = _capi.ArrowStruct()
         self._handle = Handle.make(
             lib.flowjit_start, lib.flowjit_instance_free, program.handle, program.options
         )
-        if snapshot is not None:
-            call(lib.flowjit_restore, self._handle, Text.of(snapshot))
+
+    def restore(self, snapshot: bytes, *, upgrade: bool, discard: Sequence[int]) -> list[str]:
+        """Gives the lines of the report."""
+        options, report = Handle(lib.flowjit_options_new(), lib.flowjit_options_free), Text()
+        lib.flowjit_options_set(options, _capi.UPGRADE, upgrade)
+        for stage in discard:
+            lib.flowjit_options_discard(options, stage)
+        arguments = self._handle, Text.of(snapshot), options, ctypes.byref(report)
+        call(lib.flowjit_restore_with, *arguments)
+        return decode(_taken(report)).splitlines()
+
+    def widen(self, program: Program) -> None:
+        call(lib.flowjit_widen, self._handle, program.handle)
+        self.program = program
 
     def push(self, index: int, batch: Any) -> None:
         capsules = batch.__arrow_c_array__()
@@ -261,7 +289,11 @@ class Instance:
     def snapshot(self) -> bytes:
         text = Text()
         call(lib.flowjit_snapshot, self._handle, ctypes.byref(text))
-        try:
-            return bytes(text.data[: text.size])
-        finally:
-            lib.flowjit_text_free(ctypes.byref(text))
+        return _taken(text)
+
+
+def _taken(text: Text) -> bytes:
+    try:
+        return bytes(text.data[: text.size])
+    finally:
+        lib.flowjit_text_free(ctypes.byref(text))

@@ -26,7 +26,7 @@ class UsageError(Error, ValueError):
 
 
 class SnapshotError(Error):
-    """The snapshot is damaged, or of another query."""
+    """The snapshot is damaged, or does not fit the query."""
 
 
 class MemoryLimitError(Error, MemoryError):

@@ -39,11 +39,12 @@ class Feeder:
             if passage.input == index and passage.route is not None
         }
         self._passed = passed
-        self._learns_types = layout.carrying is Carrying.NOTHING
         # Those of which a value that the engine would change goes among the extras.
         self._kept_exact = by_route if layout.carrying is Carrying.VALUES else set()
         self._used = {column.name for column in self._columns if column.is_used}
         self.index_like: Any = None
+        self._pushed_fields: list[tuple[str, Any, bool]] = []  # Those of `_schema`.
+        self._schema = pa.schema([])
         places = Counter(
             (at, passage.position)
             for at, output in enumerate(program.outputs)
@@ -59,6 +60,7 @@ class Feeder:
             field.passes_as_utc = (
                 at in self._kept_exact and at not in in_unions and not column.is_read
             )
+        self.may_widen = [each for each in self._pairs() if each[1].may_widen(each[2], program)]
 
     def _pairs(self) -> list[tuple[int, Field, InputColumn]]:
         return [
@@ -92,17 +94,23 @@ class Feeder:
                 array, parses = to_array(self._name, field, column, given.readable, faults)
             else:
                 array, parses = self._passing_array(field, column, given, is_exact), False
-            fields.append(
-                pa.field(field.name, array.type, metadata={_capi.PARSE: ""} if parses else None)
-            )
+            fields.append((field.name, array.type, parses))
             arrays.append(array)
         for name, array in self._carried(frame, extras).items():
-            fields.append(pa.field(name, array.type))
+            fields.append((name, array.type, False))
             arrays.append(array)
         if faults:
-            fields.append(pa.field(_capi.FAULT, pa.large_string()))
+            fields.append((_capi.FAULT, pa.large_string(), False))
             arrays.append(pa.array(map(faults.get, range(frame.length)), pa.large_string()))
-        return _arrow.table_of(fields, arrays, frame.length)
+        if fields != self._pushed_fields:
+            self._pushed_fields = fields
+            self._schema = pa.schema(
+                pa.field(name, kind, metadata={_capi.PARSE: ""} if parses else None)
+                for name, kind, parses in fields
+            )
+        if not arrays:
+            return _arrow.table_of([], [], frame.length)
+        return pa.Table.from_arrays(arrays, schema=self._schema)
 
     def _carried(self, frame: Frame, extras: dict[int, dict[int, Any]]) -> dict[str, Any]:
         carried, index = {}, frame.index
@@ -133,7 +141,7 @@ class Feeder:
         extras: dict[int, dict[int, Any]],
     ) -> bool:
         """Adds to `extras` what would not come back as it is. Says if that is nothing."""
-        if at not in self._kept_exact:
+        if at not in self._kept_exact or field.prints_numbers:
             return True
         is_plain: Callable[[Any], bool] = _never
         if column.is_used and isinstance(values := given.readable, list):
@@ -206,30 +214,23 @@ class Feeder:
             return values.cast(pa.timestamp(unit)).cast(pa.timestamp(unit, "UTC"))
         return values
 
-    def packers(self, *, is_sampling: bool) -> list[tuple[str, _row.Packer | None]]:
-        """For the short way with one dict. While the sample lasts, a new type takes the long way."""
+    def packers(self) -> list[tuple[str, _row.Packer | None]] | None:
+        """For the short way with one dict. A value that may widen a type takes the long way."""
+        if self._input.awaits_columns:
+            return None
         packers: list[tuple[str, _row.Packer | None]] = []
         for at, field, column in self._pairs():
             packer: _row.Packer | None
             if not column.is_used:
                 packer = _row.pack_nothing if at in self._kept_exact else None
-            elif field.is_blank and (
-                self._learns_types
-                or (
-                    is_sampling
-                    and column.is_read
-                    and (not field.is_declared or column.sort == "time")
-                )
-            ):
+            elif field.is_assumed or field.awaits_value(column):
                 packer = _row.pack_nothing
             else:
-                packer = self._packer(field, column, at in self._kept_exact, is_sampling)
+                packer = self._packer(field, column, at in self._kept_exact)
             packers.append((field.name, packer))
         return packers + [(column.name, None) for column in self._columns[len(packers) :]]
 
-    def _packer(
-        self, field: Field, column: InputColumn, is_exact: bool, is_sampling: bool
-    ) -> _row.Packer:
+    def _packer(self, field: Field, column: InputColumn, is_exact: bool) -> _row.Packer:
         if column.sort == "time":
             is_utc = self._program.zone == "UTC"
             is_restored = pa.types.is_timestamp(field.type) and not field.parses
@@ -239,14 +240,13 @@ class Feeder:
                 takes=(lambda zone: is_restored and zone == field.zone) if is_exact else None,
                 takes_text=not is_exact,
             )
-        if (
-            column.is_timely
-            and column.sort != "float"
-            and not self._program.counts_nanoseconds
-            and is_sampling
-        ):
-            return _row.pack_coarse_epoch if column.sort == "int" else _row.pack_nothing
-        if column.sort == "float" and not is_exact:
+        if column.is_read and field.may_lose_digits(column):
+            return _row.pack_short_int
+        if field.may_get_finer(column, self._program):
+            return _COARSE_PACKERS.get(column.sort, _row.pack_nothing)
+        if field.prints_numbers:
+            return _row.pack_printed
+        if column.sort == "float" and not is_exact and not field.may_be_respelled(column):
             return _row.pack_number
         if field.form == "uuid" and is_exact:
             return _row.pack_nothing
@@ -259,6 +259,7 @@ _PACKERS = {
     "float": _row.pack_float,
     "string": _row.pack_text,
 }
+_COARSE_PACKERS = {"int": _row.pack_coarse_epoch, "string": _row.pack_coarse_text}
 
 
 def _never(_: Any) -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 import pyarrow as pa
 
 from . import _arrow, _values
+from ._engine import InputColumn, Program
 from ._frame import Unreadable, pc
 from ._values import LARGEST_EXACT_FLOAT, NUMBERS, sort_of
 
@@ -43,6 +44,10 @@ class Field:
     parses: bool = False  # It is text, read as `type`.
     spelling: str = ""  # If it `parses` and is a key, the format that gives its text back.
     is_blank: bool = False  # It has shown no value, so any type is a guess.
+    is_assumed: bool = False  # Though it is blank, a snapshot has given it a type.
+    has_long_ints: bool = False  # Too long for a float.
+    is_respelled: bool = False  # A number prints as it was not written, such as 1 as "1.0".
+    prints_numbers: bool = False  # It has widened from numbers to text.
     passes_as_utc: bool = False  # Its local times are only passed on, so no zone need change them.
     has_nanoseconds: bool = False
     categories: list[Any] | None = None
@@ -53,6 +58,34 @@ class Field:
     def zone(self) -> str | None:
         zone: str | None = getattr(_arrow.value_type(self.type), "tz", None)
         return zone
+
+    def may_widen(self, column: InputColumn, program: Program) -> bool:
+        return column.is_read and (
+            self.awaits_value(column)
+            or self.may_get_finer(column, program)
+            or (column.sort in NUMBERS and not self.is_declared)
+        )
+
+    def awaits_value(self, column: InputColumn) -> bool:
+        """Whether its first value will give it a type, or the query a zone."""
+        is_free = not self.is_declared or column.sort == "time"
+        return column.is_read and self.is_blank and not self.is_assumed and is_free
+
+    def may_get_finer(self, column: InputColumn, program: Program) -> bool:
+        """Whether a later value can make the query count nanoseconds."""
+        is_settled = program.counts_nanoseconds or program.drops_finer_digits
+        return column.is_timely and not (
+            is_settled or self.has_nanoseconds or column.sort == "float"
+        )
+
+    def may_be_respelled(self, column: InputColumn) -> bool:
+        """Whether an int among its floats would be the first."""
+        is_free = column.is_read and not (self.is_declared or self.is_respelled)
+        return column.sort == "float" and is_free
+
+    def may_lose_digits(self, column: InputColumn) -> bool:
+        """Whether it would become a float, as it has had no int that is too long for one."""
+        return column.sort == "int" and not (self.is_declared or self.has_long_ints)
 
 
 def sort_of_type(kind: Any) -> str:

@@ -121,6 +121,7 @@ class Frame:
         self.index = index  # Of pandas.
         self._fetch = fetch
         self._columns: dict[int, Column] = {}
+        self.found: dict[tuple[str, int], Column | None] = {}  # By `_tables.find`.
         self.positions: dict[str, list[int]] = {}  # By the name that a query knows.
         for at, label in enumerate(labels):
             self.positions.setdefault(str(label), []).append(at)

@@ -1,7 +1,7 @@
 """What the library is told of each input's columns, and of how to carry its rows."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from . import _capi, _fields, _pandas, _tables
 from ._engine import InputColumn, Program
-from ._fields import Field
+from ._fields import Field, sort_of_type
 from ._frame import Frame
 from ._query import Query, fold
 
@@ -29,6 +29,7 @@ class InputLayout:
     fields: list[Field]
     is_open: bool  # Then a column that it lacks is null.
     label_types: list[str]  # Of the levels of an index that is carried in columns.
+    awaits_columns: bool = False  # An upgrade reads it from its start, so it may bring more.
 
 
 @dataclass
@@ -41,6 +42,10 @@ class Layout:
         schemas = [self._schema(input) for input in self.inputs]
         return Program(query, schemas, self.zone, self.categories(), is_trial=is_trial)
 
+    def copy(self) -> "Layout":
+        inputs = [replace(each, fields=list(map(replace, each.fields))) for each in self.inputs]
+        return replace(self, inputs=inputs)
+
     def categories(self) -> dict[tuple[int, str], list[Any]]:
         return {
             (index, field.name): field.categories
@@ -50,15 +55,18 @@ class Layout:
         }
 
     def learn_types(self, index: int, frame: Frame) -> bool:
-        """For a program that was not made from frames. Says if a column has shown its first value."""
+        """For types that a snapshot gave. Says if a column has shown its first value."""
         learnt = False
         for field in self.inputs[index].fields:
-            if field.is_blank and (column := _tables.find(frame, field.name)):
-                field.form = ""
-                field.is_blank = False
-                _fields.describe(field, column.readable)
-                field.level = frame.levels.get(field.name)
-                learnt |= not field.is_blank
+            if field.is_assumed and (column := _tables.find(frame, field.name)):
+                _fields.describe(shown := Field(field.name), column.readable)
+                if shown.is_blank:
+                    continue
+                sort = sort_of_type(field.type)
+                if sort == sort_of_type(shown.type) and sort != "decimal":
+                    field.type, field.form = shown.type, shown.form
+                field.is_blank = field.is_assumed = False
+                field.level, learnt = frame.levels.get(field.name), True
         return learnt
 
     def _schema(self, input: InputLayout) -> Any:

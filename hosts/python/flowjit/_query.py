@@ -14,7 +14,7 @@ from ._errors import UsageError
 _SHORT_QUERY_BYTES = 10_000
 _FINE_PARAM = re.compile(r"^-?\d+ns$|:\d\d[.,]\d{6}\d*[1-9]")
 # What hints call the options, by flowjit_wording.
-_WORDING = ("batch=True", 'params={"NAME": VALUE}')
+_WORDING = ("batch=True", 'params={"NAME": VALUE}', "upgrade=True", "discard=[STAGE]")
 
 
 def c_string(text: str) -> bytes:
@@ -95,6 +95,7 @@ class Query:
         info = lib.flowjit_query_describe(self.handle)[0]
         inputs = items(info.inputs, info.input_count)
         self.inputs = [decode(each.name) for each in inputs]
+        self.tables = {decode(each.name) for each in inputs if each.is_table}
         self.declared = [
             {fold(decode(column.name)) for column in items(each.columns, each.column_count)}
             for each in inputs

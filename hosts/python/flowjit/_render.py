@@ -86,7 +86,7 @@ class Renderer:
         )
         if self._carrying is Carrying.NUMBER and has_rows and (array is None or is_uniform):
             return Column(slot.label, kind, self._gathered(slot))
-        like = fields[0].like if is_uniform else None
+        like = fields[0].like if is_uniform and not fields[0].prints_numbers else None
         like = like.data if like and kind.shares_columns_with(like.kind) else None
         if array is None:
             column = Column(slot.label, ROWS, [None] * self._table.num_rows)

@@ -45,7 +45,7 @@ def assemble(pieces: Sequence[Piece], kind: Kind) -> Any:
 
 def _same_column(piece: Piece, other: Piece, at: int) -> Column:
     """A piece for pandas lacks the columns that are in its index."""
-    if len(piece.columns) == len(other.columns):
+    if [each.label for each in piece.columns] == [each.label for each in other.columns]:
         return piece.columns[at]
     column = other.columns[at]
     found = (each for each in piece.columns if each.label == column.label)

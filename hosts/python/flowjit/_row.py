@@ -7,13 +7,14 @@ from datetime import datetime
 from struct import Struct
 from typing import Any
 
+from ._frame import is_of
 from ._values import EPOCH, LARGEST_EXACT_FLOAT, MICROSECOND, zone_name
 
 _NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
 _BOOL, _INT, _FLOAT, _STRING, _TIME = 1, 2, 3, 5, 6
 _integer, _real, _text = (Struct("i4x" + payload).pack for payload in ("q8x", "d8x", "PN"))
 _NULL = _integer(0, 0)
-_LONG_FRACTION = re.compile(r"\d{7}")
+_LONG_FRACTION = re.compile(r"[.,]\d{6}\d*[1-9]")
 
 # Packs a value, and keeps in the list what that points to. None if it needs the long way.
 Packer = Callable[[Any, list[Any]], bytes | None]
@@ -27,9 +28,14 @@ def pack_int(value: Any, _: list[Any]) -> bytes | None:
     return _integer(_INT, value) if type(value) is int and -(2**63) <= value < 2**63 else None
 
 
-def pack_coarse_epoch(value: Any, kept: list[Any]) -> bytes | None:
-    is_coarse = type(value) is int and (value < 10**17 or value % 1000 == 0)
-    return pack_int(value, kept) if is_coarse else None
+def pack_short_int(value: Any, _: list[Any]) -> bytes | None:
+    return _integer(_INT, value) if type(value) is int and -(2**53) <= value <= 2**53 else None
+
+
+def pack_coarse_epoch(value: Any, _: list[Any]) -> bytes | None:
+    if type(value) is int and -(2**63) <= value < 2**63 and (value < 10**17 or not value % 1000):
+        return _integer(_INT, value)
+    return None
 
 
 def pack_float(value: Any, _: list[Any]) -> bytes | None:
@@ -54,6 +60,18 @@ def pack_text(value: Any, kept: list[Any]) -> bytes | None:
     return _text(_STRING, ctypes.addressof(text), len(text) - 1)
 
 
+def pack_coarse_text(value: Any, kept: list[Any]) -> bytes | None:
+    """Text with more than 6 decimals may change the query's precision."""
+    is_coarse = type(value) is str and not (
+        ("." in value or "," in value) and _LONG_FRACTION.search(value)
+    )
+    return pack_text(value, kept) if is_coarse else None
+
+
+def pack_printed(value: Any, kept: list[Any]) -> bytes | None:
+    return pack_text(str(value) if type(value) is int else value, kept)
+
+
 def pack_nothing(value: Any, _: list[Any]) -> bytes | None:
     return None
 
@@ -65,9 +83,15 @@ def time_packer(
 
     def pack_time(value: Any, kept: list[Any]) -> bytes | None:
         if type(value) is not datetime:
-            # Text with more than 6 decimals may change the query's precision.
-            is_plain = takes_text and type(value) is str and not _LONG_FRACTION.search(value)
-            return pack_text(value, kept) if is_plain else None
+            if (
+                takes_text
+                and type(value) is not str
+                and is_of("pandas", "Timestamp", value)
+                and not value.nanosecond
+            ):
+                is_near = 1 < value.year < 9999
+                return pack_time(value.to_pydatetime(), kept) if is_near else None
+            return pack_coarse_text(value, kept) if takes_text else None
         if takes and not takes(zone_name(value.tzinfo)):
             return None
         if value.tzinfo is None and not is_utc:

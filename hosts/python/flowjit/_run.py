@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from . import _capi, _results, _rows
 from ._capi import RowRefused, decode
-from ._engine import Instance, Program, Reject
+from ._engine import Instance, Reject
 from ._errors import LateRowsWarning, LocalTimeWarning, UsageError
 from ._extras import Codec
 from ._feed import Feeder
 from ._frame import Frame, Kind
 from ._layout import Layout
+from ._query import Query
 from ._render import Renderer
 from ._results import Piece
 from ._rows import ROWS
@@ -25,7 +26,7 @@ _SLICE_ROWS = 1 << 17
 
 
 def settings_for(
-    *, engine: str, batch: bool, keeps_rejects: bool, memory_limit: float
+    *, engine: str, batch: bool, keeps_rejects: bool, memory_limit: float, is_live: bool = False
 ) -> dict[int, int]:
     if engine not in ("jit", "interpreter"):
         raise UsageError(f"the engine is 'jit' or 'interpreter', not {engine!r}")
@@ -34,22 +35,22 @@ def settings_for(
         _capi.SORT_INPUTS: batch,
         _capi.KEEP_REJECTS: keeps_rejects,
         _capi.MEMORY_LIMIT: int(memory_limit),
+        _capi.SURVIVE_BAD_ROWS: is_live and not keeps_rejects,
+        _capi.FIXED_QUERY: not is_live,
     }
 
 
-def slices(table: Any, begin: int = 0, end: int | None = None) -> Iterator[Any]:
-    end = table.num_rows if end is None else end
+def slices(table: Any, begin: int = 0) -> Iterator[Any]:
     for batch in table.to_batches():
-        rows = min(batch.num_rows, end)
-        for start in range(max(begin, 0), rows, _SLICE_ROWS):
-            count = min(_SLICE_ROWS, rows - start)
+        for start in range(max(begin, 0), batch.num_rows, _SLICE_ROWS):
+            count = min(_SLICE_ROWS, batch.num_rows - start)
             yield batch if count == batch.num_rows else batch.slice(start, count)
-        begin, end = begin - batch.num_rows, end - batch.num_rows
+        begin -= batch.num_rows
 
 
 @dataclass
 class Outbox:
-    """What a user has yet to be given. It outlasts a run that another takes over."""
+    """What a user has yet to be given."""
 
     outputs: str | Sequence[str]
     on_reject: Callable[[Reject], object] | None
@@ -69,18 +70,28 @@ class Outbox:
 
 
 class Run:
-    def __init__(
-        self, layout: Layout, program: Program, outbox: Outbox, snapshot: bytes | None = None
-    ) -> None:
-        self.layout, self.program, self.outbox = layout, program, outbox
-        self.instance = Instance(program, snapshot)
+    def __init__(self, layout: Layout, instance: Instance, outbox: Outbox) -> None:
+        self.layout, self.program, self.outbox = layout, instance.program, outbox
+        self.instance = instance
         self.rows_pushed = self.instance.rows_pushed()
         self.refusals: list[RowRefused] = []
+        self.feeders: list[Feeder] = []
+        self.describe()
+
+    def move_to(self, query: Query, layout: Layout) -> None:
+        """Takes wider types. If the state does not fit them, it raises SnapshotError."""
+        self.collect({})
+        self.instance.widen(layout.compile(query))
+        self.layout, self.program = layout, self.instance.program
         self.describe()
 
     def describe(self) -> None:
         layout, program, inputs = self.layout, self.program, range(len(self.layout.inputs))
+        before = self.feeders
         self.feeders = [Feeder(layout, program, index, self.outbox.codec) for index in inputs]
+        for feeder, earlier in zip(self.feeders, before, strict=False):
+            feeder.index_like = earlier.index_like
+        self.packers = [feeder.packers() for feeder in self.feeders]
         self.shapes = [Shape(layout, program, index) for index in range(len(program.outputs))]
 
     def attempt(self, call: Callable[..., object], *arguments: object) -> bool:
@@ -96,11 +107,11 @@ class Run:
             raise
         return True
 
-    def push(self, index: int, table: Any, end: int | None = None, *, stops: bool) -> None:
+    def push(self, index: int, table: Any, *, stops: bool) -> None:
         """Unless it `stops`, it goes on after a bad row."""
         first = self.rows_pushed[index]
         while True:
-            for batch in slices(table, self.rows_pushed[index] - first, end):
+            for batch in slices(table, self.rows_pushed[index] - first):
                 if not self.attempt(self.instance.push, index, batch):
                     break
                 self.rows_pushed[index] += batch.num_rows
@@ -131,13 +142,6 @@ class Run:
                     frames = {index: (_rows.open_rows([row]), number)}
                     piece = self.renderer(output, batches, frames).piece()
                 self.outbox.pieces.setdefault(output, []).append(piece)
-
-    def discard_results(self) -> None:
-        for output in range(len(self.shapes)):
-            self.instance.pull(output)
-        for _ in self.instance.rejects():
-            pass
-        self.refusals.clear()
 
     def report_rejects(self) -> None:
         if self.outbox.on_reject is not None:

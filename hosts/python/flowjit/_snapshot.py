@@ -4,15 +4,18 @@ That is text, then its length and its CRC-32 as 4 bytes each, then a mark.
 """
 
 import base64
+import re
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
 import pyarrow as pa
 
-from ._engine import Program
-from ._errors import SnapshotError, UsageError
+from . import _capi, _upgrade
+from ._engine import Instance
+from ._errors import QueryError, SnapshotError, UsageError
 from ._fields import Field
 from ._frame import Column
 from ._layout import Carrying, InputLayout, Layout
@@ -33,6 +36,7 @@ def _saved_input(input: InputLayout) -> dict[str, Any]:
         "fields": [{name: getattr(field, name) for name in _SAVED} for field in input.fields],
         "is_open": input.is_open,
         "label_types": input.label_types,
+        "awaits_columns": input.awaits_columns,
     }
 
 
@@ -40,12 +44,16 @@ def _restored_input(saved: dict[str, Any]) -> InputLayout:
     types = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(saved["types"]))).types
     pairs = zip(saved["fields"], types, strict=True)
     restored = [Field(**field, type=kind) for field, kind in pairs]
-    return InputLayout(restored, saved["is_open"], saved["label_types"])
+    return InputLayout(restored, saved["is_open"], saved["label_types"], saved["awaits_columns"])
 
 
 def _saved_piece(piece: Piece) -> tuple[Any, ...]:
     columns = [(column.label, column.kind.to_list(column.data)) for column in piece.columns]
     return columns, piece.length, None if piece.index is None else list(piece.index)
+
+
+def _labels(run: Run, output: int) -> list[Any]:
+    return [slot.label for slot in run.shapes[output].slots]
 
 
 def save(run: Run) -> bytes:
@@ -56,7 +64,11 @@ def save(run: Run) -> bytes:
             "carrying": layout.carrying.value,
             "zone": layout.zone,
             "inputs": list(map(_saved_input, layout.inputs)),
-            "results": {at: list(map(_saved_piece, each)) for at, each in outbox.pieces.items()},
+            "names": run.program.input_names,
+            "results": {
+                outbox.names[at]: (_labels(run, at), list(map(_saved_piece, pieces)))
+                for at, pieces in outbox.pieces.items()
+            },
         }
     ).encode()
     if outbox.codec.pickled_class:
@@ -67,25 +79,79 @@ def save(run: Run) -> bytes:
     return state + text + _END.pack(len(text), zlib.crc32(text), _MARK)
 
 
-def restore(query: Query, snapshot: bytes, outbox: Outbox) -> Run:
+def _split(snapshot: bytes, outbox: Outbox) -> tuple[bytes, dict[str, Any] | None]:
+    """Python's part is None in a snapshot that is the library's alone."""
     if not snapshot.endswith(_MARK) or len(snapshot) < _END.size:
-        # The library's alone: its columns pass through the engine.
-        program = Program(query, snapshot)
-        layout = Layout([InputLayout([], True, []) for _ in query.inputs], Carrying.NOTHING)
-        layout.add_unseen(query, program)
-        return Run(layout, program, outbox, snapshot)
+        return snapshot, None
     length, checksum, _ = _END.unpack(snapshot[-_END.size :])
     start = len(snapshot) - _END.size - length
     if start < 0 or zlib.crc32(text := snapshot[start : -_END.size]) != checksum:
         raise SnapshotError("the snapshot is damaged: its checksum does not match")
-    saved = outbox.codec.loads(text.decode())
-    inputs = list(map(_restored_input, saved["inputs"]))
-    layout = Layout(inputs, Carrying(saved["carrying"]), saved["zone"])
-    state = snapshot[:start]
-    run = Run(layout, Program(query, state, layout.zone, layout.categories()), outbox, state)
-    for output, pieces in saved["results"].items():
-        outbox.pieces[output] = [
-            Piece([Column(label, ROWS, values) for label, values in columns], rows, index)
-            for columns, rows, index in pieces
+    return snapshot[:start], outbox.codec.loads(text.decode())
+
+
+def restore(
+    query: Query, snapshot: bytes, outbox: Outbox, *, upgrade: bool, discard: Sequence[int]
+) -> tuple[Run, list[str]]:
+    """The run, and the lines of the report."""
+    state, saved = _split(snapshot, outbox)
+    try:
+        if saved is None:
+            layout, names = _upgrade.layout_in(query, state)
+        else:
+            inputs, names = list(map(_restored_input, saved["inputs"])), saved["names"]
+            layout = Layout(inputs, Carrying(saved["carrying"]), saved["zone"])
+        notes = _upgrade.fit(query, layout, names)
+    except QueryError as error:
+        if upgrade:
+            raise
+        raise _hopeless(f"its columns do not fit the query\n{error}") from None
+    results = saved["results"] if saved else {}
+    if lost := [name for name in results if name not in outbox.names]:
+        reason = (
+            f"it holds results of {lost[0] or 'the main output'} that have not been returned\n"
+            "hint: restore it with the query that it was taken with, take those, and take another"
+        )
+        raise SnapshotError(reason) if upgrade else _hopeless(reason)
+
+    instance = Instance(layout.compile(query))
+    try:
+        report = instance.restore(state, upgrade=upgrade, discard=discard)
+    except SnapshotError as error:
+        raise SnapshotError(_with_one_list(str(error), discard)) from None
+    for name, input in zip(query.inputs, layout.inputs, strict=True):
+        input.awaits_columns |= f"reads the table {name} from its start" in report
+    run = Run(layout, instance, outbox)
+    for name, (labels, pieces) in results.items():
+        output = outbox.names.index(name)
+        outbox.pieces[output] = [_restored_piece(each, labels, run, output) for each in pieces]
+    return run, [line for line in report if f"`{_capi.CARRIED}" not in line] + notes
+
+
+def _hopeless(reason: str) -> SnapshotError:
+    return SnapshotError(
+        f"the snapshot was taken with a different query\nupgrade=True would not work: {reason}"
+    )
+
+
+def _with_one_list(message: str, discard: Sequence[int]) -> str:
+    """The library's `discard=[3] discard=[5]` is `discard=[3, 5]`, with those already given."""
+
+    def joined(found: re.Match[str]) -> str:
+        stages = {*map(int, discard), *map(int, re.findall(r"\d+", found[0]))}
+        return f"discard={sorted(stages)}"
+
+    return re.sub(r"discard=\[\d+\]( discard=\[\d+\])*$", joined, message)
+
+
+def _restored_piece(saved: tuple[Any, ...], labels: list[Any], run: Run, output: int) -> Piece:
+    """`labels` are those that the output had, of which the piece lacks any in its index."""
+    columns, rows, index = saved
+    if (now := _labels(run, output)) != labels:
+        had = dict(columns)
+        columns = [
+            (label, had.get(label, [None] * rows))
+            for label in now
+            if label in had or label not in labels
         ]
-    return run
+    return Piece([Column(label, ROWS, values) for label, values in columns], rows, index)

@@ -1,23 +1,21 @@
+import operator
 import os
 import re
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from typing import Any, Literal, NoReturn
 from zoneinfo import ZoneInfo
 
 from . import _capi, _choose, _row, _rows, _snapshot, _tables, _threads, _values, _widen
-from ._engine import Reject, Stats
-from ._errors import DataError, QueryError
+from ._engine import Instance, Reject, Stats
+from ._errors import DataError, QueryError, UsageError
 from ._frame import Frame
-from ._layout import Carrying, Layout
+from ._layout import Carrying
 from ._query import Query
 from ._run import Outbox, Run, settings_for
-from ._tables import SAMPLE_ROWS
 from ._values import EPOCH, MICROSECOND
 
-# While the sample lasts a column's type can still widen: the calls so far are then made again.
-_SAMPLE_CALLS = 4 * SAMPLE_ROWS
 _NAMED_ROWS = 5
 
 _Call = Callable[[Run], object]
@@ -47,22 +45,20 @@ class Stream:
             batch=batch,
             keeps_rejects=on_reject is not None,
             memory_limit=memory_limit,
+            is_live=True,
         )
-        settings[_capi.SURVIVE_BAD_ROWS] = on_reject is None
         self._outbox = Outbox(output, on_reject)
         self._query = Query(query, params or {}, self._outbox.names, settings)
         self._manual_clock = manual_clock
         self._turns = _threads.Turns()
         self._run: Run | None = None
-        self._is_sampling = False
-        self._packers: list[list[tuple[str, _row.Packer | None]]] = []  # By input.
+        self._report: list[str] = []
         self._forget_calls()
 
     def _forget_calls(self) -> None:
         # Code is made for the columns' types, so calls wait here until every input has shown them.
         self._calls: list[_Call] = []
         self._samples: list[list[Frame]] = [[] for _ in self._query.inputs]
-        self._sample_rows = 0
         self._shown: set[int] = set()
 
     def push(self, data: Any, input: str | None = None) -> Any:
@@ -73,9 +69,10 @@ class Stream:
         """
         with self._turns.lock:
             index, run = self._query.find_input(input), self._run
-            if run and type(data) is dict and (packed := _row.pack(data, self._packers[index])):
-                return self._push_row(run, index, data, packed[0])
-            if run is None or self._is_sampling:
+            if run and type(data) is dict and (packers := run.packers[index]) is not None:
+                if packed := _row.pack(data, packers):
+                    return self._push_row(run, index, data, packed[0])
+            if run is None:
                 data = _tables.detached(data)
             frame = _tables.open_whole(data)
             self._outbox.kind = frame.kind
@@ -83,11 +80,9 @@ class Stream:
             if run is None:
                 self._shown |= {index} if frame.has_columns else set()
                 if len(self._shown) < len(self._query.inputs):
-                    self._note_push(index, frame, frame.length)
+                    self._hold(index, frame)
                     return self._results(ended=False)
                 run = self._start((index, frame))
-            elif self._is_sampling:
-                run = self._widened(run, index, frame)
             self._push(run, index, frame)
             return self._results(ended=False)
 
@@ -129,13 +124,31 @@ class Stream:
         with self._turns.lock:
             return _snapshot.save(self._start())
 
-    def restore(self, snapshot: bytes) -> None:
-        """Goes on from a snapshot of the same query, in place of the run so far."""
+    def restore(
+        self, snapshot: bytes, *, upgrade: bool = False, discard: Iterable[int] = ()
+    ) -> None:
+        """Goes on from a snapshot, in place of the run so far.
+
+        upgrade: the snapshot may be of another query, params or outputs.
+        discard: the numbers of the snapshot's stages whose state an upgrade may drop.
+        """
+        stages = list(map(operator.index, discard))
+        if stages and not upgrade:
+            raise UsageError("only an upgrade can discard a stage's state: add upgrade=True")
+        if not all(0 <= stage < 2**32 for stage in stages):
+            raise UsageError(f"discard takes the numbers of stages, not {stages}")
         with self._turns.lock:
             outbox = Outbox(self._outbox.outputs, self._outbox.on_reject, self._outbox.kind)
-            run = _snapshot.restore(self._query, bytes(memoryview(snapshot)), outbox)
+            run, self._report = _snapshot.restore(
+                self._query, bytes(memoryview(snapshot)), outbox, upgrade=upgrade, discard=stages
+            )
             self._outbox = outbox
-            self._adopt(run, may_sample=False)
+            self._adopt(run)
+
+    @property
+    def restore_report(self) -> list[str]:
+        """A line for each thing that the last `restore` kept, added or dropped."""
+        return list(self._report)
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Stream cannot be copied or pickled: use snapshot and restore")
@@ -175,43 +188,34 @@ class Stream:
             self._do(lambda run: run.instance.advance_clock(now))
 
     def _do(self, call: _Call) -> None:
-        if self._run is not None:
+        if self._run is None:
+            self._calls.append(lambda run: run.attempt(call, run))
+        else:
             self._run.attempt(call, self._run)
             self._run.collect({})
-        self._note(lambda run: run.attempt(call, run))
 
-    def _note(self, call: _Call) -> None:
-        if self._run is None or self._is_sampling:
-            self._calls.append(call)
-        if self._run and self._is_sampling:
-            if self._sample_rows >= SAMPLE_ROWS or len(self._calls) > _SAMPLE_CALLS:
-                self._adopt(self._run, may_sample=False)
+    def _hold(self, index: int, frame: Frame) -> None:
+        def push(run: Run) -> None:
+            self._widener.fit(index, frame)
+            run.push(index, run.feeders[index].table(frame), stops=False)
 
-    def _note_push(self, index: int, frame: Frame, rows: int) -> None:
-        if self._run is None or self._is_sampling:
-            self._samples[index].append(frame)
-            self._sample_rows += rows
-            self._note(
-                lambda run: run.push(index, run.feeders[index].table(frame), rows, stops=False)
-            )
-
-    def _layout_with(self, pushed: tuple[int, Frame] | None, zone: str | None) -> Layout:
-        samples = [list(frames) for frames in self._samples]
-        if pushed is not None:
-            samples[pushed[0]].append(pushed[1])
-        return _choose.choose(self._query, samples, is_whole=False, is_live=True, zone=zone)
+        self._samples[index].append(frame)
+        self._calls.append(push)
 
     def _start(self, pushed: tuple[int, Frame] | None = None) -> Run:
         if self._run is not None:
             return self._run
+        samples = [list(frames) for frames in self._samples]
+        if pushed is not None:
+            samples[pushed[0]].append(pushed[1])
         try:
-            layout = self._layout_with(pushed, None)
-            run = Run(layout, layout.compile(self._query), self._outbox)
+            layout = _choose.choose(self._query, samples, is_whole=False, is_live=True)
+            run = Run(layout, Instance(layout.compile(self._query)), self._outbox)
         except QueryError:
             self._forget_calls()  # The next push may try other columns.
             raise
         calls = self._calls
-        self._adopt(run, may_sample=self._sample_rows < SAMPLE_ROWS)
+        self._adopt(run)
         for call in calls:
             call(run)
         # Rows can only have waited if they are carried, or if they have no columns to look up.
@@ -219,50 +223,19 @@ class Stream:
         run.collect({index: (frame, 0) for index, frame in enumerate(blank)})
         return run
 
-    def _adopt(self, run: Run, *, may_sample: bool) -> None:
-        columns = run.layout.columns(run.program)
-        self._is_sampling = may_sample and any(
-            _widen.may_widen(field, column, run.program) for _, field, column in columns
-        )
-        self._run = run
-        self._packers = [each.packers(is_sampling=self._is_sampling) for each in run.feeders]
-        if not self._is_sampling:
-            self._forget_calls()
-
-    def _widened(self, run: Run, index: int, frame: Frame) -> Run:
-        """The run, or if the frame needs wider types, one with those that has come as far."""
-        if not any(
-            _widen.needs_wider(field, column, given.readable, run.program)
-            for input, field, column in run.layout.columns(run.program)
-            if input == index and _widen.may_widen(field, column, run.program)
-            if (given := _tables.find(frame, field.name, field.nth))
-        ):
-            return run
-        try:
-            layout = self._layout_with((index, frame), run.layout.zone)
-            if not _widen.widens(
-                run.layout, run.program, layout, layout.compile(self._query, is_trial=True)
-            ):
-                return run
-            wider = Run(layout, layout.compile(self._query), self._outbox)
-        except QueryError:
-            return run
-        for call in self._calls:
-            call(wider)
-        wider.discard_results()
-        self._adopt(wider, may_sample=True)
-        return wider
+    def _adopt(self, run: Run) -> None:
+        self._run, self._widener = run, _widen.Widener(self._query, run)
+        self._forget_calls()
 
     def _push(self, run: Run, index: int, frame: Frame) -> None:
         if run.layout.carrying is Carrying.NOTHING and run.layout.learn_types(index, frame):
             run.describe()
-            self._adopt(run, may_sample=False)
+        self._widener.fit(index, frame)
         first, table = run.rows_pushed[index], run.feeders[index].table(frame)
         try:
             run.push(index, table, stops=True)
         finally:
             run.collect({index: (frame, first)})
-            self._note_push(index, frame, run.rows_pushed[index] - first)
         if run.refusals:
             raise self._refusal(run, (index, first))
 
@@ -275,8 +248,6 @@ class Stream:
         if run.attempt(run.instance.push_row, index, packed):
             run.rows_pushed[index] += 1
         run.collect_row(index, row, first)
-        if self._is_sampling:
-            self._note_push(index, _rows.open_rows([dict(row)]), 1)
         if run.refusals:
             raise self._refusal(run, (index, first))
         return self._results(ended=False, stacklevel=4)

@@ -11,7 +11,7 @@ from ._errors import UsageError
 from ._frame import Column, Frame, is_of
 
 # Types are chosen from at least so many rows, if there are as many.
-SAMPLE_ROWS = 1000
+_SAMPLE_ROWS = 1000
 _PART_ROWS = 1 << 16
 
 
@@ -68,13 +68,13 @@ def open_in_parts(data: Any) -> tuple[Frame, Iterator[Frame] | None]:
 
 def _parts_of(reader: Any) -> Iterator[Any]:
     """At least one. Each costs some time, but a `limit` should not have to wait for many rows."""
-    batches, rows, wanted = [], 0, SAMPLE_ROWS
+    batches, rows, wanted = [], 0, _SAMPLE_ROWS
     for batch in reader:
         batches.append(batch)
         if (rows := rows + batch.num_rows) >= wanted:
             yield pa.Table.from_batches(batches, reader.schema)
             batches, rows, wanted = [], 0, min(2 * wanted, _PART_ROWS)
-    if rows or wanted == SAMPLE_ROWS:
+    if rows or wanted == _SAMPLE_ROWS:
         yield pa.Table.from_batches(batches, reader.schema)
 
 
@@ -98,6 +98,12 @@ def fields_in(column: Column) -> Iterator[Column]:
 
 def find(frame: Frame, name: str, nth: int = 0) -> Column | None:
     """A column, or a nested field. A key that a dict lacks is null."""
+    if (name, nth) not in frame.found:
+        frame.found[name, nth] = _find(frame, name, nth)
+    return frame.found[name, nth]
+
+
+def _find(frame: Frame, name: str, nth: int) -> Column | None:
     found = [column] if (column := frame.find(name, nth)) else []
     if "." in name and (not found or frame.kind is _rows.ROWS):
         roots = (frame.find(root) for root in frame.positions if name.startswith(root + "."))

@@ -63,6 +63,12 @@ def likely_type(values: Any) -> Any:
     return pa.bool_() if 2 * len(_matching(texts, _BOOL)) >= len(texts) else None
 
 
+def has_words(values: Any) -> bool:
+    """Whether any is neither a number nor null."""
+    texts = texts_of(values)
+    return len(_matching(texts, _NUMBER)) < len(texts) or len(_matching(texts, _LEADING_ZERO)) > 0
+
+
 def _number_type(numbers: Any) -> Any:
     ints = _matching(numbers, _INT)
     long = [abs(int(text[:400])) for text in _matching(ints, r"\d{16}").to_pylist()]
