@@ -105,7 +105,7 @@ def _are_alike(field: Field, column: InputColumn, values: list[Any]) -> bool:
             fits = column.sort == "int" and abs(value) <= LARGEST_EXACT_FLOAT
         elif kind is float:
             fits = column.sort == "float"
-        elif kind is Decimal and column.sort == "decimal":
+        elif kind is Decimal and column.sort == "decimal" and not column.is_timely:
             fits = value.is_finite() and -value.as_tuple().exponent <= column.scale
         else:
             fits = value is None or (
