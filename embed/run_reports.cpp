@@ -34,24 +34,46 @@ std::string size_text(size_t bytes) {
                            : fmt::format("{:.1f} MB", size / 1e6);
 }
 
-// How to make a stage hold less.
+// How to make a stage hold less: by an edit that keeps its state, or by one that changes its size.
 struct Remedy {
-  const char* operator()(const plan::Window& window) const {
+  std::string keeping;
+  std::string resizing;
+
+  std::string text() const {
+    return keeping + (keeping.empty() || resizing.empty() ? "" : ", or ") + resizing;
+  }
+  // For a run that has snapshots to go on from.
+  std::string text(const Wording& wording, StageId stage) const {
+    std::string discard = wording.discard;
+    if (const size_t at = discard.find("STAGE"); at != std::string::npos)
+      discard.replace(at, 5, std::to_string(stage));
+    const std::string keep =
+        fmt::format("{}, and go on with {}, at first with more room", keeping, wording.upgrade);
+    const std::string drop =
+        fmt::format("{}, and drop its state with {} {}", resizing, wording.upgrade, discard);
+    return keeping.empty() ? drop : resizing.empty() ? keep : keep + "; or " + drop;
+  }
+};
+
+struct ChooseRemedy {
+  Remedy operator()(const plan::Window& window) const {
     using enum plan::WindowKind;
-    return window.kind == Global || window.kind == SlidingCount
-               ? "add `expire` to its `key by`, or a `timeout`, so that keys are forgotten"
-               : "use shorter windows, fewer keys, or less `lag` and `lateness`";
+    if (window.kind == Global || window.kind == SlidingCount)
+      return {"add `expire` to its `key by`, so that keys are forgotten"};
+    return {"use less `lag`", "use shorter windows, fewer keys or less `lateness`"};
   }
-  const char* operator()(const plan::Rolling&) const {
-    return "add `expire` to its `key by`, or roll over fewer rows";
+  Remedy operator()(const plan::Rolling&) const {
+    return {"add `expire` to its `key by`", "roll over fewer rows"};
   }
-  const char* operator()(const plan::Reorder&) const { return "use less `lag`"; }
-  const char* operator()(const plan::Distinct&) const { return "give it a (shorter) `within`"; }
-  const char* operator()(const plan::Join& join) const {
-    return join.kind == plan::JoinKind::Table ? "filter the table before the join"
-                                              : "give it a (shorter) `within`, or use `asof`";
+  Remedy operator()(const plan::Reorder&) const { return {"use less `lag`"}; }
+  Remedy operator()(const plan::Distinct&) const { return {"", "give it a (shorter) `within`"}; }
+  Remedy operator()(const plan::Join& join) const {
+    if (join.kind == plan::JoinKind::Table) return {"filter the table before the join"};
+    return {"", "give it a (shorter) `within`, or use `asof`"};
   }
-  const char* operator()(const auto&) const { return "filter or aggregate the rows before it"; }
+  Remedy operator()(const auto&) const {
+    return {"filter the rows before it", "aggregate them before it"};
+  }
 };
 
 }  // namespace
@@ -207,22 +229,26 @@ void Run::check_memory() const {
 
   const std::string over =
       "the memory limit of " + size_text(settings_.memory_limit) + " is passed";
+  const Wording& wording = program_.query().wording;
   Failure failure;
   if (const size_t held = merger_.held_bytes(fullest); held > largest.bytes) {
-    failure.detail =
-        fmt::format("{}: {} rows ({}) {}; or raise the limit", over, merger_.held_rows(fullest),
-                    size_text(held),
-                    settings_.sort_inputs ? "are held to be sorted\nhint: use `lag` in place of " +
-                                                program_.query().wording.sort_inputs
-                                          : "are waiting for another input or partition\nhint: add "
-                                            "`idle` to the quiet one's `time`");
+    const std::string what =
+        settings_.sort_inputs
+            ? fmt::format("are held to be sorted\nhint: {}use `lag` in place of {}",
+                          saved_watermark_ ? "start again, and " : "", wording.sort_inputs)
+            : "are waiting for another input or partition\nhint: add `idle` to the quiet one's "
+              "`time`" +
+                  (saved_watermark_ ? ", and go on with " + wording.upgrade : "");
+    failure.detail = fmt::format("{}: {} rows ({}) {}; or raise the limit", over,
+                                 merger_.held_rows(fullest), size_text(held), what);
   } else {
     const plan::Stage& stage = find_stage(program_.plan(), largest.stage);
-    failure =
-        row_failure({}, stage.span,
-                    fmt::format("{}: `{}` holds {} keys or rows ({})\nhint: {}; or raise the limit",
-                                over, program_.stage_text(stage), largest.keys,
-                                size_text(largest.bytes), std::visit(Remedy{}, stage.operation)));
+    const Remedy remedy = std::visit(ChooseRemedy{}, stage.operation);
+    failure = row_failure(
+        {}, stage.span,
+        fmt::format("{}: `{}` holds {} keys or rows ({})\nhint: {}; or raise the limit", over,
+                    program_.stage_text(stage), largest.keys, size_text(largest.bytes),
+                    saved_watermark_ ? remedy.text(wording, stage.id) : remedy.text()));
   }
   failure.status = FLOWJIT_OUT_OF_MEMORY;
   throw std::move(failure);

@@ -153,7 +153,7 @@ void ChunkSource::meet_stray_fields(Chunk& chunk) {
   const std::optional<StrayField>& left_out =
       chunk.stray && !is_offered ? chunk.stray : chunk.stray_parent;
   if (!left_out || std::exchange(noted_stray_field_, true)) return;
-  note(
+  note_remedy(
       fmt::format("{}: the field {} was not among the first rows, so it is left out; to read "
                   "it, declare it with `input`",
                   describe(chunk.labels[left_out->row]), in_quotes(left_out->name)));
@@ -164,7 +164,7 @@ void ChunkSource::note_nans(const Chunk& chunk) {
     const std::optional<size_t> row = chunk.columns[i].first_nan;
     if (!row || !fields_[i].use.roles.has(Roles::Aggregated)) continue;
     noted_nan_ = true;
-    note(
+    note_remedy(
         fmt::format("{}: column {} holds NaN, which is a value and makes aggregates NaN; if it "
                     "means no value, give --null NaN",
                     describe(chunk.labels[*row]), in_quotes(fields_[i].column.name)));

@@ -61,6 +61,11 @@ class ChunkSource : public Source {
   void load_columns(PositionReader& in);
   void note(std::string text) { notes_.push_back(std::move(text)); }
 
+  // One that proposes a change to the query or the options.
+  void note_remedy(const std::string& text) {
+    note(spec_.spool.empty() ? text : text + ", and go on with --upgrade");
+  }
+
   // Turns a decoded chunk's lines or offsets into labels.
   ChunkCursor open(std::shared_ptr<Chunk> chunk, int64_t first_label);
   // Decodes the rows that the cursor has not come to, if there are any.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "io/job/settings.h"
+#include "io/job/state_listing.h"
 
 // The subcommands and their arguments. Each returns its exit status, or throws.
 namespace flowjit::cli {
@@ -34,6 +35,8 @@ struct FormatArguments {
 int run_command(const job::Settings& arguments);
 int explain_command(const ExplainArguments& arguments);
 int check_command(const CheckArguments& arguments);
+int check_against_command(job::Settings settings);
+int state_command(const job::StateRequest& request);
 int test_command(const TestArguments& arguments);
 int format_command(const FormatArguments& arguments);
 int repl_command(const job::QuerySettings& arguments);

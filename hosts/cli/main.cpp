@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <utility>
 
 #include "base/value_text.h"
 #include "compiler/syntax/text.h"
@@ -42,7 +43,12 @@ constexpr const char* kExplainExamples = R"(Examples:
 
 constexpr const char* kCheckExamples = R"(Examples:
   flowjit check daily.flow orders.csv    # also the columns' names and types
-  flowjit check --strict queries/)";
+  flowjit check --strict queries/
+  flowjit check new.flow --against state    # what `run --upgrade` would keep, add and drop)";
+
+constexpr const char* kStateExamples = R"(Examples:
+  flowjit state state
+  flowjit state state --stage 3 --key north)";
 
 constexpr const char* kTestExamples = R"(A test is a block in a .flow file:
   test "ships every two rows" {
@@ -153,6 +159,16 @@ class Section {
     });
   }
 
+  CLI::Option* stage(const std::string& name, const std::string& help,
+                     const std::function<void(uint32_t)>& take) {
+    return value(name, "STAGE", help, "a stage's number, as `flowjit state` lists it",
+                 [take](const std::string& given) {
+                   const int64_t number = parse_int(given).value_or(-1);
+                   take(static_cast<uint32_t>(number));
+                   return std::in_range<uint32_t>(number);
+                 });
+  }
+
  private:
   CLI::App& command_;
   std::string heading_;
@@ -226,13 +242,24 @@ void add_engine(Section& section, bool& interpret) {
                        "jit, the default, or the slow reference interpreter");
 }
 
+CLI::Option* add_discard(Section& section, job::Settings& run) {
+  return section
+      .stage("--discard", "Let the upgrade drop that stage's state",
+             [&run](uint32_t stage) { run.discard.insert(stage); })
+      ->take_all();
+}
+
+Formats stdout_formats() {
+  Formats formats = file_formats();
+  formats.emplace_back("table", io::Format::Table);
+  return formats;
+}
+
 void add_writing(CLI::App& command, job::Settings& run) {
   Section section(command, "Writing");
   section.list("-o,--output", "[NAME=]SINK", run.outputs,
                "A path, - or kafka:// for the main output, or for a named stream");
-  Formats formats = file_formats();
-  formats.emplace_back("table", io::Format::Table);
-  section.choice("--format", "FORMAT", run.format, formats,
+  section.choice("--format", "FORMAT", run.format, stdout_formats(),
                  "Of stdout: csv, tsv, jsonl or table; files go by their extension");
   section.flag("--escape-formulas", run.escape_formulas,
                "Keep spreadsheets from running text in CSV");
@@ -265,6 +292,9 @@ void add_running(CLI::App& command, job::Settings& run) {
       .amount("--checkpoint-every", "D", run.checkpoint_every, job::parse_duration,
               "a duration such as 500ms, 10s or 5m", "The time between checkpoints; 5s by default")
       ->needs(checkpoint);
+  auto* upgrade = section.flag("--upgrade", run.upgrade, "Resume even if the query has changed")
+                      ->needs(checkpoint);
+  add_discard(section, run)->needs(upgrade);
   section.flag("--standby", run.standby, "Wait until no other process uses that folder")
       ->needs(checkpoint);
   section
@@ -296,6 +326,7 @@ class CommandLine {
     app_.require_subcommand(0, 1);
     add_run();
     add_check();
+    add_state();
     add_explain();
     add_test();
     add_format();
@@ -378,11 +409,39 @@ class CommandLine {
   }
 
   void add_check() {
-    CLI::App& command = add("check", "Report all of a query's errors, and likely mistakes",
-                            kCheckExamples, [this] { return check_command(check_); });
+    CLI::App& command =
+        add("check", "Report all of a query's errors, and likely mistakes", kCheckExamples, [this] {
+          against_.query = check_.query;
+          return against_.checkpoint.empty() ? check_command(check_)
+                                             : check_against_command(against_);
+        });
     add_query(command, check_.query, "Data to take the columns from, or more .flow files");
-    Section(command, "Options").flag("--strict", check_.strict, "Fail on warnings too");
+    Section section(command, "Options");
+    auto* strict = section.flag("--strict", check_.strict, "Fail on warnings too");
+    auto* against = section
+                        .text("--against", "DIR", against_.checkpoint,
+                              "Tell what upgrading the job in that folder would do")
+                        ->excludes(strict);
+    add_discard(section, against_)->needs(against);
+    section
+        .list("-o,--output", "[NAME=]SINK", against_.outputs,
+              "An output that the upgrade adds or renames")
+        ->needs(against);
     add_reading(command, check_.query.reading);
+  }
+
+  void add_state() {
+    CLI::App& command = add("state", "List a job's positions and open state", kStateExamples,
+                            [this] { return state_command(state_); });
+    command.add_option("DIR", state_.folder, "The job's checkpoint folder")
+        ->type_name("")
+        ->required();
+    Section section(command, "Options");
+    section.stage("--stage", "List that stage's records",
+                  [this](uint32_t stage) { state_.stage = stage; });
+    section.text("--key", "KEY", state_.key, "Only this key's; a,b for a key of two columns");
+    section.choice("--format", "FORMAT", state_.format, stdout_formats(),
+                   "csv, tsv, jsonl or table");
   }
 
   void add_explain() {
@@ -428,6 +487,8 @@ class CommandLine {
   std::map<const CLI::App*, std::function<int()>> actions_;
   job::Settings run_;
   CheckArguments check_;
+  job::Settings against_;
+  job::StateRequest state_;
   ExplainArguments explain_;
   TestArguments test_;
   FormatArguments format_;

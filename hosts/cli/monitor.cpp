@@ -29,6 +29,12 @@ uint64_t peak_memory() {
   return static_cast<uint64_t>(usage.ru_maxrss) * 1024;
 }
 
+std::string late_notice(const flowjit_stats& stats, const job::Settings& arguments) {
+  return fmt::format(
+      "{}{}", stats.late_notice,
+      arguments.checkpoint.empty() ? "" : "; --upgrade lets the job change its `lag`");
+}
+
 }  // namespace
 
 uint64_t rows_in(const flowjit_stats& stats) {
@@ -71,7 +77,7 @@ void Monitor::tick(Instance& instance) {
   if (progress_) show_progress(stats);
   // A stream may never reach its final report.
   if (watches_late_rows && stats.dropped_late_rows > 0 && seconds() > 1) {
-    show_warning(fmt::format("so far, {}", stats.late_notice));
+    show_warning("so far, " + late_notice(stats, arguments_));
     told_of_late_rows_ = true;
   }
 }
@@ -122,12 +128,13 @@ void Monitor::report(Instance& instance) {
   if (outputs_.rows_not_shown() > 0) {
     show_text(fmt::format("... and {}\n", job::count_text(outputs_.rows_not_shown(), "more row")));
   }
-  if (stats.dropped_late_rows > 0) show_warning(stats.late_notice);
+  if (stats.dropped_late_rows > 0) show_warning(late_notice(stats, arguments_));
   inputs_.warn_of_guessed_times();
   if (*stats.time_notice != 0) show_warning(stats.time_notice);
   if (stats.diverted_late_rows > 0 && outputs_.bindings().back().name.empty()) {
-    show_note(fmt::format("`late into` took {}; --output NAME=FILE writes such a stream",
-                          job::count_text(stats.diverted_late_rows, "late row")));
+    show_note(fmt::format("`late into` took {}; --output NAME=FILE writes such a stream{}",
+                          job::count_text(stats.diverted_late_rows, "late row"),
+                          arguments_.checkpoint.empty() ? "" : ", with --upgrade"));
   }
   if (outputs_.rejected_rows() > 0) {
     show_warning(fmt::format("rejected {}, listed in {}",

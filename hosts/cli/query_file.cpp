@@ -63,7 +63,9 @@ Options QueryFile::options() const {
   Options options;
   options.file_name(name_).manual_clock();
   options.wording(FLOWJIT_SAY_SORT_INPUTS, "--batch")
-      .wording(FLOWJIT_SAY_PARAM, "--param NAME=VALUE");
+      .wording(FLOWJIT_SAY_PARAM, "--param NAME=VALUE")
+      .wording(FLOWJIT_SAY_UPGRADE, "--upgrade")
+      .wording(FLOWJIT_SAY_DISCARD, "--discard STAGE");
   options.importer([paths = paths_](const std::string& from, const std::string& path) {
     const std::string name = import_path(from, path);
     paths->push_back(name);

@@ -31,6 +31,15 @@ int thread_count(const job::Settings& arguments) {
   return static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMostDefaultThreads));
 }
 
+// What it takes for a job with checkpoints to follow the advice in a bad row's message.
+std::string upgrade_hint(std::string_view message) {
+  if (message.find("--upgrade") != std::string_view::npos) return "";
+  if (message.find("give --delimiter or --header-line") != std::string_view::npos) {
+    return "\n  hint: only a new job, in another folder, can have those options";
+  }
+  return "\n  hint: to go on with a changed query or another way to read values, add --upgrade";
+}
+
 // One `flowjit run`. Nothing is written until the query, the inputs and the checkpoint are known to
 // be sound, so that a wrong command never costs an output file.
 class Run {
@@ -51,35 +60,44 @@ class Run {
     io::check_outputs(read_paths, outputs_.addresses());
     if (!arguments_.checkpoint.empty()) {
       if (!lock(store_.emplace(arguments_.checkpoint))) return kDone;
-      checkpoints_.emplace(*store_, arguments_, inputs_, outputs_, console());
+      checkpoints_.emplace(*store_, arguments_, query_, inputs_, outputs_, console());
+      upgrade_ = checkpoints_->upgrade();
+      if (arguments_.upgrade && checkpoints_->is_finished() && upgrade_->is_edit())
+        return tell_of_end();
     }
 
-    inputs_.open(&workers_, resumed(), arguments_.checkpoint);
+    open_inputs();
     show_times_after(inputs_.are_endless() || arguments_.standby ? 0s : kLongRun);
     const StopSignals signals;
     // After the handlers, so that a run that answers for its metrics also stops cleanly.
-    if (!arguments_.metrics.empty()) {
-      show_note("metrics are at " + metrics_.emplace(arguments_.metrics, inputs_).url());
-    }
+    serve_metrics();
     Monitor monitor(arguments_, inputs_, outputs_);
     inputs_.infer();
     if (StopSignals::received() && checkpoints_ && resumed().empty() && inputs_.can_rewind()) {
       show_note("stopped before the first row");
       return kDone;
     }
+    return compile_and_execute(monitor);
+  }
 
-    const auto began = Monitor::Clock::now();
+ private:
+  int compile_and_execute(Monitor& monitor) {
     Options options = make_options();
+    if (upgrade_ != nullptr) upgrade_->revise_columns(options);
+    if (upgrade_ != nullptr && upgrade_->is_edit() && StopSignals::received()) {
+      show_note("stopped before the upgrade");
+      return kDone;
+    }
+    const auto began = Monitor::Clock::now();
     const std::optional<Program> program =
         compile_with_inputs(query_, inputs_, options, needless_warnings());
     if (!program) return kWrongUse;
     monitor.add_compile_time(Monitor::Clock::now() - began);
 
     Instance instance(*program, options);
-    if (checkpoints_) checkpoints_->restore(instance);
+    if (upgrade_ != nullptr && !restore(*program, instance)) return compile_and_execute(monitor);
     if (checkpoints_ && checkpoints_->is_finished()) {
-      show_note(fmt::format("this job has finished, so nothing is added; remove {} to run it again",
-                            arguments_.checkpoint));
+      tell_of_end();
       warn_of_unread_input();
       return kDone;
     }
@@ -90,7 +108,43 @@ class Run {
     return execute(*program, options, instance, monitor);
   }
 
- private:
+  void open_inputs() {
+    if (upgrade_ != nullptr) return upgrade_->open_inputs(&workers_);
+    inputs_.open(&workers_, resumed(), arguments_.checkpoint);
+  }
+
+  void serve_metrics() {
+    if (arguments_.metrics.empty()) return;
+    show_note("metrics are at " + metrics_.emplace(arguments_.metrics, inputs_).url());
+  }
+
+  // False if tables have been opened at their start, which may have given them other columns.
+  bool restore(const Program& program, Instance& instance) {
+    const std::string report = upgrade_->restore(program, instance);
+    if (const auto tables = upgrade_->tables_to_rewind(instance); !tables.empty()) {
+      metrics_.reset();  // Its thread looks at the sources.
+      for (job::Input* table : tables) upgrade_->rewind(*table);
+      open_inputs();
+      serve_metrics();
+      inputs_.infer();
+      return false;
+    }
+    upgrade_->accept();
+    if (report.empty()) return true;
+    std::string text = fmt::format("upgrading the job in {}", arguments_.checkpoint);
+    for (std::string_view rest = report; !rest.empty();) {
+      text.append("\n  ").append(io::take_until(rest, '\n'));
+    }
+    show_note(text);
+    return true;
+  }
+
+  int tell_of_end() const {
+    show_note(fmt::format("this job has finished, so nothing is added; remove {} to run it again",
+                          arguments_.checkpoint));
+    return kDone;
+  }
+
   const job::Records& resumed() const {
     return checkpoints_ ? checkpoints_->resumed() : no_records_;
   }
@@ -153,6 +207,7 @@ class Run {
     outputs_.open(program,
                   {title, &workers_, checkpoints_ ? checkpoints_->transactions() : nullptr},
                   resumed());
+    if (upgrade_ != nullptr) upgrade_->close_files();
     show_starting_point(instance);
     show_opening_notes(program);
 
@@ -221,6 +276,9 @@ class Run {
         return StopSignals::exit_status();
       }
       return kDone;
+    } catch (const job::BadRowError& error) {
+      if (!checkpoints_) throw;
+      throw job::BadRowError(error.what() + upgrade_hint(error.what()));
     } catch (const std::exception& error) {
       if (!io::is_closed_pipe(error) || (outputs_.bindings().size() == 1 && !checkpoints_)) throw;
       throw std::runtime_error("an output's pipe was closed, so the run stopped before its end");
@@ -235,6 +293,7 @@ class Run {
   job::Outputs outputs_;
   job::Inputs inputs_;
   std::optional<job::Checkpoints> checkpoints_;
+  job::Upgrade* upgrade_ = nullptr;  // If a checkpoint is resumed.
   std::optional<job::Metrics> metrics_;
   std::optional<Trace> trace_;
   const job::Records no_records_;

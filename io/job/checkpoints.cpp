@@ -3,58 +3,40 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "embed/tools.h"
 #include "io/error.h"
+#include "io/job/job_options.h"
+#include "io/job/saved_positions.h"
+#include "io/text.h"
 
 namespace flowjit::job {
 namespace {
 
 constexpr const char* kTopicsRecord = "output topics";
-constexpr const char* kRejectsOption = "--rejects";
+constexpr const char* kTopicAddressesRecord = "topic addresses";
 
-// Without its folder or broker, so that a job can move.
-std::string last_part(const std::string& address) { return address.substr(address.rfind('/') + 1); }
-
-// The options that shape the result, by their flags. One that is not given is absent.
-Records options_of(const Settings& settings, const Outputs& outputs) {
-  static constexpr std::array kFormats{"csv", "tsv", "jsonl", "table"};
-  static constexpr std::array kDateOrders{"", "dmy", "mdy", "ymd"};
-  const auto format = [](std::optional<io::Format> given) {
-    return given ? kFormats.at(static_cast<size_t>(*given)) : "";
-  };
-  const auto character = [](char given) { return std::string(given == 0 ? 0 : 1, given); };
-  const io::ReadOptions& reading = settings.query.reading;
-  Records options{
-      {"--format", format(settings.format)},
-      {"--input-format", format(reading.format)},
-      {"--delimiter", character(reading.delimiter)},
-      {"--decimal-mark", character(reading.decimal_mark)},
-      {"--date-order", kDateOrders.at(static_cast<size_t>(reading.date_order))},
-      {"--time-format", reading.time_format},
-      {"--encoding", reading.encoding},
-      {"--header-line", reading.header_line == 0 ? "" : std::to_string(reading.header_line)},
-      {kRejectsOption, last_part(settings.rejects)},
-      {"--plot", last_part(settings.plot)},
-  };
-  std::erase_if(options, [](const auto& option) { return option.second.empty(); });
-  if (settings.batch) options["--batch"];
-  if (settings.escape_formulas) options["--escape-formulas"];
-  if (reading.no_header) options["--no-header"];
-  if (reading.trim) options["--trim"];
-  for (const std::string& marker : reading.nulls) options["--null " + marker];
-  for (const auto& [name, address] : outputs.bindings()) {
-    options[name.empty() ? "--output" : "--output " + name] = last_part(address);
-  }
-  return options;
+std::string brokers_of(const std::string& address) {
+  return address.substr(0, address.rfind('/') + 1);
 }
 
-std::string option_text(const Records& options, const std::string& flag) {
-  if (!options.contains(flag)) return "no " + flag;
-  const std::string& value = options.at(flag);
-  if (value.empty()) return flag;
-  return fmt::format("{}{}{}", flag, flag.find(' ') == std::string::npos ? ' ' : '=', value);
+std::vector<std::string> saved_topics(const Records& checkpoint,
+                                      const std::vector<std::string>& current) {
+  std::vector<std::string> topics;
+  const std::string lines = record_or_empty(checkpoint, kTopicAddressesRecord);
+  for (std::string_view rest = lines; !rest.empty();) {
+    const std::string address(io::take_until(rest, '\n'));
+    topics.push_back(current.empty() ? address : brokers_of(current[0]) + last_part(address));
+  }
+  if (!topics.empty() || current.empty()) return topics;
+  // Release 0.1.0 has only the options, and not their order.
+  for (const auto& [flag, name] : options_in(checkpoint)) {
+    const std::optional<std::string> stream = stream_of(flag);
+    if (stream && SavedOutput(record_or_empty(checkpoint, "output " + *stream)).is_topic) {
+      topics.push_back(brokers_of(current[0]) + name);
+    }
+  }
+  return std::ranges::is_permutation(topics, current) ? current : topics;
 }
 
 Streamer snapshot_of(Instance& instance) {
@@ -79,31 +61,39 @@ Streamer snapshot_of(Instance& instance) {
 
 }  // namespace
 
-Checkpoints::Checkpoints(CheckpointStore& store, const Settings& settings, Inputs& inputs,
-                         Outputs& outputs, Host& host)
-    : store_(store),
-      settings_(settings),
-      inputs_(inputs),
-      outputs_(outputs),
-      host_(host),
-      options_(options_of(settings, outputs)) {
+Checkpoints::Checkpoints(CheckpointStore& store, const Settings& settings, const Query& query,
+                         Inputs& inputs, Outputs& outputs, Host& host)
+    : store_(store), settings_(settings), inputs_(inputs), outputs_(outputs), host_(host) {
   const std::vector<uint64_t> numbers = store_.numbers();
   if (!numbers.empty()) {
     number_ = numbers.front();
     resumed_ = store_.read(number_).value_or(Records());
   }
-  std::vector<std::string> topics;
-  for (const Binding& output : outputs.bindings()) {
-    if (io::is_kafka(output.address)) topics.push_back(output.address);
-  }
-  if (!topics.empty()) {
-    transactions_ =
-        io::open_transactions(topics, settings.query.reading.kafka_config, store_.job_id());
-    if (auto pending = store_.read_pending(number_ + 1)) settle(std::move(*pending));
-  }
+  open_topics();
   if (number_ == 0) return;
   if (resumed_.empty()) go_back();
-  compare_options();
+  upgrade_.emplace(resumed_, options_of(settings, outputs), settings, query, inputs, host);
+}
+
+// The job's earlier topics come first, since they hold its marker and the signs of its commits.
+void Checkpoints::open_topics() {
+  std::vector<std::string> current;
+  for (const Binding& output : outputs_.bindings()) {
+    if (io::is_kafka(output.address)) current.push_back(output.address);
+  }
+  writes_topics_ = !current.empty();
+  topics_ = saved_topics(resumed_, current);
+  if (topics_.empty() && !writes_topics_) return;
+  had_topics_ = !topics_.empty() || resumed_.empty();
+  std::optional<Records> pending = store_.read_pending(number_ + 1);
+  for (const auto& more : {pending ? saved_topics(*pending, current) : current, current}) {
+    for (const std::string& topic : more) {
+      if (std::ranges::count(topics_, topic) == 0) topics_.push_back(topic);
+    }
+  }
+  transactions_ =
+      io::open_transactions(topics_, settings_.query.reading.kafka_config, store_.job_id());
+  if (pending) settle(std::move(*pending));
 }
 
 // Kafka's commit is the decision, and one that is under way is settled only by taking over.
@@ -116,6 +106,7 @@ void Checkpoints::settle(Records pending) {
   if (!holds) return;
   store_.promote(++number_);
   resumed_ = std::move(pending);
+  had_topics_ = true;
 }
 
 // An outdated folder is refused before it can disturb the run that has the latest.
@@ -125,6 +116,7 @@ void Checkpoints::take_over() {
   store_.keep_job_id();
   transactions_->take_over(static_cast<int64_t>(number_));
   last_committed(/*has_pending=*/false);
+  if (!writes_topics_) transactions_.reset();
 }
 
 // Throws unless the folder has it.
@@ -136,7 +128,10 @@ uint64_t Checkpoints::last_committed(bool has_pending) {
                     store_.folder(), number_, why, remedy));
   };
   io::Transactions::Findings found;
-  if (const std::optional<int64_t> marker = transactions_->marker()) {
+  const std::optional<int64_t> marker = transactions_->marker();
+  if (!had_topics_) {
+    found.last_checkpoint = std::max(marker.value_or(0), static_cast<int64_t>(number_));
+  } else if (marker) {
     found.last_checkpoint = *marker;
   } else if (number_ > 0) {
     const std::string ends = record_or_empty(resumed_, kTopicsRecord);
@@ -183,42 +178,16 @@ void Checkpoints::go_back() {
   host_.show_warning(fmt::format("{} is damaged, so the run goes back to the one before", damaged));
 }
 
-void Checkpoints::compare_options() const {
-  Records all = options_;
-  for (const auto& [name, value] : resumed_) {
-    if (name.starts_with("--")) all.emplace(name, value);
-  }
-  // Adding it is how a job gets past a bad row.
-  if (!resumed_.contains(kRejectsOption)) all.erase(kRejectsOption);
-  for (const auto& [flag, value] : all) {
-    const std::string before = option_text(resumed_, flag);
-    const std::string now = option_text(options_, flag);
-    if (before != now)
-      refuse(fmt::format("it was taken with {}, and this run has {}", before, now));
-  }
-}
-
-void Checkpoints::refuse(std::string_view difference) const {
-  throw io::UsageError(
-      fmt::format("cannot resume from {}: {}\n  hint: run the job as before, or remove the folder "
-                  "to start again",
-                  store_.folder(), difference));
-}
-
 bool Checkpoints::is_finished() const { return resumed_.contains(kFinishedRecord); }
 
-void Checkpoints::restore(Instance& instance) {
-  try {
-    if (!resumed_.empty()) instance.restore(resumed_[kSnapshotRecord]);
-    resumed_.erase(kSnapshotRecord);
-  } catch (const Error& error) {
-    if (error.status() != FLOWJIT_BAD_SNAPSHOT) throw;
-    refuse(error.what());
-  }
-}
-
 void Checkpoints::take(Instance& instance, bool finished) {
-  Records records = options_;
+  if (description_.empty()) {
+    description_ = options_of(settings_, outputs_);
+    description_.merge(file_records(settings_, outputs_, resumed_));
+    description_.merge(upgrade_records(settings_, inputs_, resumed_));
+    if (transactions_) description_[kTopicAddressesRecord] = io::joined(topics_, "\n");
+  }
+  Records records = description_;
   if (finished) records[kFinishedRecord];
   for (const Input& input : inputs_) {
     records[input.record()] = input.source->position();

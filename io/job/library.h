@@ -4,6 +4,8 @@
 // each have a flowjit::Query, so the headers that name the checker's must come first.
 #include "embed/program.h"
 #include "embed/query.h"
+#include "embed/resume.h"
+#include "embed/snapshot.h"
 #include "flowjit/flowjit.hpp"
 
 namespace flowjit::job {

@@ -304,8 +304,9 @@ class TopicSource final : public ChunkSource {
     if (!decoder_->reads_tombstones() && !noted_tombstone_ &&
         std::ranges::any_of(chunk->messages, &Message::is_tombstone)) {
       noted_tombstone_ = true;
-      note(fmt::format("topic {}: messages without a value are skipped; to read them, name `{}`",
-                       topic(), kDeletedColumn));
+      note_remedy(
+          fmt::format("topic {}: messages without a value are skipped; to read them, name `{}`",
+                      topic(), kDeletedColumn));
     }
     partition.cursor = open(chunk, label_of(index));
   }
