@@ -32,6 +32,8 @@ class Buffer {
     return data();
   }
   T* data() const { return data_.get(); }
+  // For the caller to `free`.
+  T* release() && { return data_.release(); }
   T& operator[](size_t index) const { return data()[index]; }
   size_t capacity() const { return capacity_; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 
+#include "base/buffer.h"
 #include "runtime/engine.h"
 
 namespace flowjit::embed {
@@ -89,7 +90,9 @@ flowjit_status report_current_failure(flowjit_error** error) noexcept {
 }
 
 flowjit_text give_text(std::string_view text) {
-  char* data = new char[text.size() + 1];
+  Buffer<char> buffer;
+  buffer.reserve(text.size() + 1);
+  char* const data = std::move(buffer).release();
   *std::copy(text.begin(), text.end(), data) = '\0';
   return {data, text.size()};
 }
@@ -103,5 +106,5 @@ void flowjit_error_free(flowjit_error* error) {
 }
 
 void flowjit_text_free(flowjit_text* text) {
-  if (text != nullptr) delete[] std::exchange(*text, {}).data;
+  if (text != nullptr) std::free(const_cast<char*>(std::exchange(*text, {}).data));
 }

@@ -231,8 +231,16 @@ flowjit_status flowjit_snapshot(flowjit_instance* instance, flowjit_text* bytes,
     const Turn turn(instance);
     require(bytes != nullptr, "there is no place for the snapshot");
     if (instance->failure) throw Failure(*instance->failure);
-    *bytes = give_text(
-        snapshot::in_memory([&](snapshot::Writer& writer) { instance->run->save(writer); }));
+    // Unlike a string, this grows without being copied.
+    Buffer<char> buffer;
+    size_t size = 0;
+    snapshot::Writer writer([&](std::string_view piece) {
+      size += piece.copy(buffer.reserve(size + piece.size()) + size, piece.size());
+    });
+    instance->run->save(writer);
+    const std::string header = writer.finish();
+    header.copy(buffer.data(), header.size());
+    *bytes = {std::move(buffer).release(), size};
   });
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 using state::Field;
 
+constexpr size_t kBatchRecords = 64;
+
 uLong add_to_checksum(uLong checksum, std::string_view bytes) {
   return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
@@ -59,12 +61,23 @@ void Writer::write(const Records& records) {
   const std::vector<uint8_t> groups = groups_of(records);
   const std::string_view all(reinterpret_cast<const char*>(groups.data()), groups.size());
   Table table{records.start, records.end};
+  std::vector<size_t> batch;
   for (size_t number = 0; number < kKeyGroups; ++number) {
     Group group{number, 0, out_.size()};
     // Searching a byte for each record costs less memory than a list for each group.
     const auto next = [&](size_t from) { return all.find(static_cast<char>(number), from); };
-    for (size_t index = next(0); index != all.npos; index = next(index + 1), ++group.records) {
-      write_entry(records, index);
+    for (size_t index = next(0); index != all.npos; group.records += batch.size()) {
+      for (batch.clear(); index != all.npos && batch.size() < kBatchRecords;
+           index = next(index + 1)) {
+        batch.push_back(index);
+      }
+      // A group's records lie far apart, so a batch of them is fetched at once.
+      for (const size_t each : batch) {
+        const std::byte* const record = records.at(each);
+        __builtin_prefetch(record);
+        __builtin_prefetch(record + layout_->size() - 1);
+      }
+      for (const size_t each : batch) write_entry(records, each);
     }
     group.end = out_.size();
     if (group.records != 0) table.groups.push_back(group);
