@@ -17,13 +17,15 @@ struct Describer {
   Described operator()(const Source& source) const {
     return Heading{"input", plan.inputs[source.input].name};
   }
-  Described operator()(const Time&) const {
+  Described operator()(const Time& time) const {
     snapshot::Texts names;
     for (size_t input = 0; input < plan.inputs.size(); ++input) {
       if (own.inputs[input]) names.push_back(plan.inputs[input].name);
     }
     std::ranges::sort(names);
-    return Heading{"time", fmt::format("time of {}", fmt::join(names, ", "))};
+    return Heading{"time",
+                   fmt::format("time of {}", fmt::join(names, ", ")),
+                   {{"value", {print(*time.value, plan)}}}};
   }
   Described operator()(const Window& w) const {
     static constexpr std::array kKinds{"tumble", "hop", "cumulate", "session", "global", "count"};

@@ -28,7 +28,9 @@ class TimeSource final : public Operator {
   }
   void restore_state(const snapshot::Reader& reader) override {
     own().greatest = reader.time("greatest");
-    set_epoch_unit(reader.count("unit"));
+    // Another column may count in another unit.
+    if (reader.part.list("value") == spec_.heading->list("value"))
+      set_epoch_unit(reader.count("unit"));
   }
 
   const TimeSpec& time_;
