@@ -290,11 +290,6 @@ flowjit_status embed::write_snapshot(flowjit_instance* instance, const ByteWrite
   });
 }
 
-flowjit_status embed::widen(flowjit_instance* instance, const flowjit_program* wider,
-                            flowjit_error** error) {
-  return flowjit_widen(instance, wider, error);
-}
-
 void embed::set_tracer(flowjit_instance* instance, const Tracer& tracer) {
   instance->settings.tracer = tracer;
 }

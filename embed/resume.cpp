@@ -297,6 +297,9 @@ void Resumer::report_changes(const Part& part, const lower::PhysicalStage& stage
   if (request_.change == Change::Widening && !unknown.empty() && part.number("has gaps") == 0) {
     refuse(part, fmt::format("cannot work out `{}` anew", unknown[0]));
   }
+  if (request_.change == Change::Widening && !stage.lacking.empty()) {
+    refuse(part, fmt::format("holds rows without `{}`", stage.lacking[0]));
+  }
   for (const char* list : {"aggregates", "triggers", "variables"}) {
     const bool is_aggregate = list == std::string_view("aggregates");
     std::set<std::string> said;

@@ -59,10 +59,6 @@ void lend_threads(flowjit_options* options, const Threads& threads);
 // and the caller then puts `header` in their place.
 flowjit_status write_snapshot(flowjit_instance* instance, const ByteWriter::Sink& sink,
                               std::string& header, flowjit_error** error);
-// Moves the instance, with all its state, to a program of the same query whose input types are
-// wider. If that fails, with FLOWJIT_BAD_SNAPSHOT, the instance is as it was.
-flowjit_status widen(flowjit_instance* instance, const flowjit_program* wider,
-                     flowjit_error** error);
 
 // Only a program compiled with FLOWJIT_INTERPRET traces.
 void set_tracer(flowjit_instance* instance, const Tracer& tracer);

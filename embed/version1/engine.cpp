@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
+#include "compiler/plan/traverse.h"
 #include "embed/resume.h"
 #include "embed/version1/builder.h"
 #include "embed/version1/shapes.h"
@@ -102,8 +104,27 @@ class StageMigration {
     records(shape);
   }
 
-  void queue(const char* name) {
-    section(name, joined({{{"time"}, Storage::Word, kTime}}, read_shape(in_)));
+  // The names of the keys that the join made for one side, which were "key" too.
+  snapshot::Texts converted_keys(size_t side) const {
+    const plan::Stage& above =
+        plain_.stages[plan::index_of(plain_, forms_[1]->inputs.at(side).stage)];
+    const auto* compute = std::get_if<plan::Compute>(&above.operation);
+    snapshot::Texts names;
+    if (compute == nullptr || above.span.begin != forms_[1]->span.begin) return names;
+    for (const plan::Definition& key : compute->definitions)
+      names.push_back(plain_.columns[key.column].name);
+    return names;
+  }
+
+  // Its last columns are given the `names`.
+  void queue(const char* name, snapshot::Texts names = {}) {
+    Shape row = read_shape(in_);
+    for (FieldShape& field : std::views::reverse(row)) {
+      if (names.empty() || field.ids[0] != "column key") continue;
+      field.ids[0] = "column " + names.back();
+      names.pop_back();
+    }
+    section(name, joined({{{"time"}, Storage::Word, kTime}}, row));
   }
 
   void entries(bool in_windows) {
@@ -141,10 +162,11 @@ class StageMigration {
   }
 
   void asof() {
+    in_.expect(forms_[1]->inputs.size() == 2);
     snapshot::Part& part = builder_.part();
     part.numbers["coming watermark"] = {part.number("greatest")};
-    queue("left rows");
-    queue("right rows");
+    queue("left rows", converted_keys(0));
+    queue("right rows", converted_keys(1));
     // A key's latest row was saved without its time, which is no later than the watermark.
     const Shape latest = join_keys_shape();
     builder_.begin_section("entries", joined(latest, {{{"time"}, Storage::Word, kTime}}));

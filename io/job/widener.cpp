@@ -64,7 +64,7 @@ std::string Widener::try_to_widen(size_t input, std::span<const io::WiderColumn>
   }
   if (std::string why = outputs_.why_fixed(*wider); !why.empty()) return why;
   flowjit_error* failure = nullptr;
-  if (embed::widen(instance_.handle(), wider->handle(), &failure) != FLOWJIT_OK) {
+  if (flowjit_widen(instance_.handle(), wider->handle(), &failure) != FLOWJIT_OK) {
     const Error error(failure);
     if (error.status() != FLOWJIT_BAD_SNAPSHOT) throw Error(error);
     return "the run's state cannot follow: " + first_line(error.what());

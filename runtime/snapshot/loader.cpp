@@ -64,7 +64,8 @@ std::vector<const FieldShape*> sources_of(const Shape& saved, const Shape& ours)
                                             each == paired);
       };
       for (const FieldShape* each : before) {
-        const bool may_be_another = id.starts_with("column ") && each->type != field.type;
+        const bool may_be_another = id.starts_with("column ") && each->type != field.type &&
+                                    !is_wider(each->type, field.type);
         if (!may_be_another && fitness(each) >= fitness(source)) source = each;
       }
       if (source == paired && source != nullptr) break;

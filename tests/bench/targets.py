@@ -126,8 +126,8 @@ VARIATIONS = [
 BOUNDS = [
     ("count_timeout", Bound("one row a push", "row_by_row", nanoseconds_a_row, 200, " ns")),
     ("many_keys", Bound("state for each of 1M keys", "flowjit", bytes_a_key, 100, " bytes")),
-    ("many_keys", Bound("saving 1M keys", "save", milliseconds, 1000, " ms")),
-    ("many_keys", Bound("restoring 1M keys", "restore", milliseconds, 1000, " ms")),
+    ("many_keys", Bound("saving 1M keys", "save", milliseconds, 300, " ms")),
+    ("many_keys", Bound("restoring 1M keys", "restore", milliseconds, 300, " ms")),
     ("csv", Bound("CSV job, peak memory", "flowjit", peak_megabytes, 200, " MB")),
     ("csv", Bound("CSV job, speed with `--threads 2`", "two_threads", speed_up, 1.6, "x", True)),
     ("csv_distinct", Bound("the same, with `count_distinct`", "two_threads", speed_up, None)),

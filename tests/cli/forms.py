@@ -169,6 +169,9 @@ rolling 1m b = avg(a) | key by ok | rolling 2 c = min(b) | select n, a, b, c""",
     "join_flushed": BOTH
     + "left join q on n == q.bid within -1m .. 1m | select n, q_ts, early = flushed()",
     "held_for_a_table": Job(QUERIES["lookup"], stop=62, in_turn=True),
+    "join_asof_on_converted_keys": BOTH.replace("| into q", "| let odd = float(bid % 2) | into q")
+    + """let f = float(n % 5), odd = n % 2
+left join q on f == q.bid and odd == q.odd asof | select n, key, q_ts""",
     "held_for_an_input": Job(QUERIES["join_asof"], stop=20, in_turn=True),
     "held_after_an_end": Job(QUERIES["join_within"], stop=70, in_turn=True),
     "held_for_sorting": Job(EVENTS + "time ts | key by key | rolling 2 sum(n)", sorts=True),

@@ -158,8 +158,17 @@ org.apache.kafka.common.security.plain.PlainLoginModule required user_{USER}="{P
     def group_offsets(self, group):
         """By topic and partition."""
         request = [ConsumerGroupTopicPartitions(group)]
-        found = self.admin.list_consumer_group_offsets(request)[group].result().topic_partitions
-        return {(each.topic, each.partition): each.offset for each in found}
+        deadline = time.monotonic() + PATIENCE
+        while True:
+            try:
+                found = self.admin.list_consumer_group_offsets(request)[group].result()
+                return {(it.topic, it.partition): it.offset for it in found.topic_partitions}
+            except KafkaException as error:
+                # A new broker makes its topic of offsets only when first asked.
+                waits = (KafkaError.COORDINATOR_LOAD_IN_PROGRESS, KafkaError.NOT_COORDINATOR)
+                if error.args[0].code() not in waits or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.1)
 
     def topic(self, partitions=1, config=None, name=None, replicas=None):
         """`replicas` are the numbers of each partition's brokers, with the leader first."""

@@ -167,17 +167,23 @@ std::string check_stages(const Manifest& saved, const JobPlan& job, const Manife
   return report;
 }
 
-snapshot::Heading subject_of_version1(const Texts& identity) {
+snapshot::Heading subject_of_version1(const Texts& identity, const Texts& columns_now) {
   const auto is_output = [](const std::string& item) {
     return item == kMainOutput || item.starts_with(kNamedOutput);
   };
   const auto outputs = std::ranges::find_if(identity, is_output);
   const auto columns = std::find_if_not(outputs, identity.end(), is_output);
+  // A join's key that was converted to the other side's type had the name "key".
+  Texts saved(columns, identity.end());
+  for (size_t at = 0; at < std::min(saved.size(), columns_now.size()); ++at) {
+    if (saved[at].starts_with("key: ") && columns_now[at].ends_with(saved[at].substr(3)))
+      saved[at] = columns_now[at];
+  }
   return {"query",
           "",
           {{"query", Texts(identity.begin(), outputs)},
            {"outputs", Texts(outputs, columns)},
-           {"columns", Texts(columns, identity.end())}}};
+           {"columns", std::move(saved)}}};
 }
 
 JobPlan plan_of_version1(const snapshot::Heading& subject, const JobPlan& now, size_t part) {

@@ -38,7 +38,8 @@ std::string check_stages(const Manifest& saved, const JobPlan& job, const Manife
 
 // Savepoints of format version 1 have one list of texts in place of a manifest, and hold state by
 // a part's number.
-snapshot::Heading subject_of_version1(const snapshot::Texts& identity);
+snapshot::Heading subject_of_version1(const snapshot::Texts& identity,
+                                      const snapshot::Texts& columns_now);
 // The plan that such a one was taken with. Throws SnapshotError if it cannot be made again, or if
 // its parts now have other numbers.
 JobPlan plan_of_version1(const snapshot::Heading& subject, const JobPlan& now, size_t part);

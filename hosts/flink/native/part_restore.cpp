@@ -39,7 +39,8 @@ void PartRun::refuse_savepoint(const SnapshotError& refusal) const {
 
 const plan::Plan& PartRun::plan_of_group(const snapshot::Texts& identity) {
   if (!restoring_) {
-    const snapshot::Heading subject = subject_of_version1(identity);
+    const snapshot::Heading subject =
+        subject_of_version1(identity, manifest_.subject.list("columns"));
     if (embed::difference(subject, manifest_.subject).empty()) {
       Manifest saved = manifest_;
       saved.discard.clear();
