@@ -33,6 +33,7 @@ void SlicedWindows::expect_slice(Bounds slice) {
 }
 
 void SlicedWindows::run_window_due(int64_t /*now*/) {
+  constexpr size_t kLookAhead = 4;
   const Bounds window = *next_;
   while (!open_.empty() && open_.begin()->first.end <= window.end) {
     const KeyTable& slice = *open_.begin()->second;
@@ -47,7 +48,14 @@ void SlicedWindows::run_window_due(int64_t /*now*/) {
   if (restored) fire_restored(*restored.mapped(), window);
 
   const Bounds following = windows_.grid.following(window);
-  for (Ref& ref : order_) {
+  for (size_t index = 0; index < order_.size(); ++index) {
+    // Each queue's items lie in a block of their own, which no hardware prefetcher foresees.
+    if (index + kLookAhead < order_.size()) {
+      const Ring& ahead = slices_.items.in<Ring>(queues_.at(order_[index + kLookAhead]));
+      __builtin_prefetch(ahead.at(item_, ahead.head));
+      __builtin_prefetch(ahead.at(item_, ahead.head + 1));
+    }
+    Ref& ref = order_[index];
     if (!restored) fire(queues_.at(ref), window);
     evict(queues_.at(ref), following.start);
     if (slices_.items.in<Ring>(queues_.at(ref)).empty()) queues_.erase(std::exchange(ref, 0));

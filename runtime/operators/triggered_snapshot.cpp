@@ -1,5 +1,7 @@
 // How a Triggered operator saves and restores its entries and their timers.
 
+#include <deque>
+
 #include "runtime/operators/triggered.h"
 
 namespace flowjit::operators {
@@ -50,6 +52,15 @@ void Triggered::restore_entries(const snapshot::Reader& reader,
       bits_now(reader.part.list("triggers"), spec_.heading->list("triggers"));
   const snapshot::Table* current = nullptr;
   state::KeyTable* table = nullptr;
+  // A record is added a few records late, once its slot of the index has been fetched.
+  constexpr size_t kLookAhead = 8;
+  std::deque<Owner> loaded;
+  const auto add_first = [&] {
+    const Owner owner = loaded.front();
+    loaded.pop_front();
+    add(owner);
+    if (entries_.rebuild) run(entries_.rebuild, owner.table->at(owner.ref));
+  };
   reader.read("entries", entries_.entry, meter_, [&](const snapshot::Reader::Record& saved) {
     if (std::exchange(current, &saved.table) != &saved.table) {
       table = &table_for(
@@ -69,9 +80,11 @@ void Triggered::restore_entries(const snapshot::Reader& reader,
     if (entries_.contents.exists() && entries_.contents.in<Contents>(record) == Contents::Empty) {
       close_gaps(record + entries_.totals);
     }
-    add(owner);
-    if (entries_.rebuild) run(entries_.rebuild, record);
+    table->prefetch_slot(owner.ref);
+    loaded.push_back(owner);
+    if (loaded.size() > kLookAhead) add_first();
   });
+  while (!loaded.empty()) add_first();
 }
 
 void Triggered::restore_timer(Owner owner, snapshot::Timer timer,

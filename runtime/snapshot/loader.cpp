@@ -172,6 +172,8 @@ void Loader::load_field(const FieldShape& from, const Target& to, ByteReader& in
     const bool is_null = from.nullable && in.flag();
     if (field.nullable) record[field.null_offset] = static_cast<std::byte>(is_null);
     if (is_null) return;
+    // A size known here makes the commonest copy one move.
+    if (to.is_copied && field.storage == Storage::Word) return in.raw(record + field.offset, 8);
     if (to.is_copied) return in.raw(record + field.offset, size_of(field.storage));
     return convert(from, field, in, record, meter);
   }

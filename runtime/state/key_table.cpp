@@ -103,6 +103,8 @@ Ref KeyTable::find_or_insert(const std::byte* key) {
   return found != 0 ? found : insert(key);
 }
 
+void KeyTable::prefetch_slot(Ref ref) const { __builtin_prefetch(slots + home_of(at(ref))); }
+
 size_t KeyTable::place(Ref ref) {
   size_t collisions = 0;
   uint64_t slot = home_of(at(ref));

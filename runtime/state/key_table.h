@@ -30,6 +30,7 @@ class KeyTable : public RecordPool {
 
   // For pools with several records of a key, of which the index names one.
   void link(Ref ref);
+  void prefetch_slot(Ref ref) const;
   void relink(Ref from, Ref to) { slots[slot_of(from)] = to; }
 
   // Whether `clear` would wipe far more slots than there are keys.
