@@ -129,8 +129,7 @@ TEST(Upgrade, AnAddedAggregateIsWorkedOutFromStoredRows) {
             (Lines{"9,3.000000,2+3+4,3", "12,4.000000,3+4+5,3"}));
   for (const std::string stage : {"window tumble 2s each", "window count 2 slide 2 each"}) {
     EXPECT_EQ(
-        keyed(stage + " | select n", stage + " s = sum(n), x = max(m) | select n, s, x", 3, 4)
-            .rows,
+        keyed(stage + " | select n", stage + " s = sum(n), x = max(m) | select n, s, x", 3, 4).rows,
         (Lines{"2,5,", "3,5,"}))
         << stage;
   }
