@@ -42,10 +42,11 @@ def test_a_bad_message_is_named_or_set_aside(broker, start, tmp_path):
 def test_a_column_widens_in_every_partition(broker, start):
     topic, results = broker.topic(2), broker.topic()
     for partition in range(2):
-        topic.send([{"v": 1}] * 15_000 + [{"v": 0.25}, {"v": 1}], partition)
+        # Either partition alone fills the sample with ints.
+        topic.send([{"v": 1}] * 40_000 + [{"v": 0.25}, {"v": 1}], partition)
     job = start("window global s = sum(v)", topic.url + "?stop=end", "-o", results.url).end()
     assert job.said().count('"v" widens to float') == 1
-    assert start("select s", results.url + "?stop=end").end().lines() == ["s", "30002.5"]
+    assert start("select s", results.url + "?stop=end").end().lines() == ["s", "80002.5"]
 
 
 def test_aborted_messages_are_not_read(broker, start):
