@@ -16,8 +16,7 @@ if(NOT llvm_version MATCHES "^19\\.")
                       "Install llvm-19-dev, or set FLOWJIT_LLVM_CONFIG.")
 endif()
 flowjit_ask_llvm(llvm_headers --includedir)
-flowjit_ask_llvm(llvm_libraries --link-static --libfiles orcjit native scalaropts instcombine
-                 vectorize)
+flowjit_ask_llvm(llvm_libraries --link-static --libfiles orcjit native scalaropts instcombine)
 
 add_library(flowjit_llvm INTERFACE)
 target_include_directories(flowjit_llvm SYSTEM INTERFACE ${llvm_headers})

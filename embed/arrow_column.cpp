@@ -94,6 +94,42 @@ Cell read_string_view(const ArrowArray& array, const char* stored) {
   return {kString, Datum::of_text({text, static_cast<size_t>(size)})};
 }
 
+// False if one is unsound, as that of a null may be.
+bool pack_views(const ArrowArray& array, const char* views, size_t rows, PackedText* texts) {
+  constexpr size_t kViewBytes = 16;
+  const auto buffers = static_cast<uint64_t>(array.n_buffers - 3);
+  const auto* const sizes = static_cast<const char*>(array.buffers[array.n_buffers - 1]);
+  const auto pack_carefully = [&](size_t row) {
+    const Cell cell = read_string_view(array, views + row * kViewBytes);
+    texts[row] = PackedText::borrow(cell.datum.text.view());
+    return cell.fault == nullptr;
+  };
+  // Packing reads 16 bytes, which only the last view does not have after its size.
+  for (size_t row = 0; row + 1 < rows; ++row) {
+    const char* const view = views + row * kViewBytes;
+    const uint64_t size = load<uint32_t>(view);
+    if (buffers == 0) {
+      if (size > kInlineViewBytes) return false;
+      texts[row] = TextPacker::pack_padded(view + 4, size);
+      continue;
+    }
+    const uint64_t if_apart = -uint64_t{size > kInlineViewBytes};
+    const uint64_t buffer = load<uint32_t>(view + 8) & if_apart;
+    const uint64_t offset = load<uint32_t>(view + 12);
+    if (buffer >= buffers || (size | (offset & if_apart)) > PackedText::kMaxSize) return false;
+    const auto end = static_cast<int64_t>((offset + std::max(size, kViewBytes)) & if_apart);
+    if (end > load<int64_t>(sizes + 8 * buffer)) [[unlikely]] {
+      if (!pack_carefully(row)) return false;
+      continue;
+    }
+    const auto own = std::bit_cast<uint64_t>(view + 4);
+    const uint64_t apart = std::bit_cast<uint64_t>(array.buffers[2 + buffer]) + offset;
+    texts[row] =
+        TextPacker::pack_padded(std::bit_cast<const char*>(own ^ ((own ^ apart) & if_apart)), size);
+  }
+  return rows == 0 || pack_carefully(rows - 1);
+}
+
 template <typename Stored, typename Widen>
 const void* widen(const char* stored, size_t count, std::vector<int64_t>& words, Widen widen_one) {
   words.resize(count);
@@ -177,7 +213,7 @@ ArrowColumnReader::Level ArrowColumnReader::enter_values(const ArrowArray* array
 
 ArrowColumnReader::ArrowColumnReader(const ArrowColumn& column, const ArrowArray& batch,
                                      const Zone& zone)
-    : column_(column), zone_(zone) {
+    : column_(column), zone_(zone), batch_rows_(batch.length) {
   const ArrowArray* array = &batch;
   int64_t first = 0;
   for (const int64_t child : column.path) {
@@ -201,10 +237,7 @@ std::optional<ColumnView> ArrowColumnReader::view(Type type, size_t begin, size_
       (format.is_local && !zone_.is_utc())) {
     return std::nullopt;
   }
-  ColumnView view{.bit_offset = leaf_.offset + static_cast<int64_t>(begin)};
-  if (leaf_.validity != nullptr && !all_set(leaf_.validity, view.bit_offset, rows)) {
-    view.validity = leaf_.validity;
-  }
+  ColumnView view = nulls_of(begin, rows);
   const char* stored = leaf_.at(static_cast<int64_t>(begin), format.width);
   const bool fits = format.type == type && format.multiplier == unit_of(type, zone_.precision()) &&
                     format.width == (type.kind == TypeKind::Decimal ? 16 : 8) &&
@@ -217,12 +250,69 @@ std::optional<ColumnView> ArrowColumnReader::view(Type type, size_t begin, size_
     view.values = widen_integers(format, type, zone_.precision(), stored, rows, words);
   } else if (format.storage == Storage::Real && format.width == 4 && type == kFloat) {
     view.values = widen<float>(stored, rows, words, [](float value) { return double{value}; });
-  } else if (format.storage == Storage::Offsets && format.width == 4 && type == kString) {
-    view.values = widen<int32_t>(stored, rows + 1, words, [](int32_t at) { return int64_t{at}; });
   }
   if (view.values == nullptr) return std::nullopt;
-  if (type == kString) view.text = text_of(*leaf_.array);
   return view;
+}
+
+ColumnView ArrowColumnReader::nulls_of(size_t begin, size_t rows) const {
+  ColumnView view{.bit_offset = leaf_.offset + static_cast<int64_t>(begin)};
+  if (leaf_.validity != nullptr && !all_set(leaf_.validity, view.bit_offset, rows)) {
+    view.validity = leaf_.validity;
+  }
+  return view;
+}
+
+bool ArrowColumnReader::pack(const Level& level, int64_t begin, size_t rows,
+                             TextPacker& packer) const {
+  const Format& format = column_.format;
+  const char* const stored = level.at(begin, format.width);
+  if (format.storage == Storage::Views)
+    return pack_views(*level.array, stored, rows, packer.start(rows));
+  return format.width == 4 ? packer.pack_offsets<int32_t>(stored, text_of(*level.array), rows)
+                           : packer.pack_offsets<int64_t>(stored, text_of(*level.array), rows);
+}
+
+// Only if the batch has rows enough to pay for it.
+bool ArrowColumnReader::pack_dictionary() {
+  constexpr int64_t kEntriesPerRow = 8;
+  const int64_t entries = dictionary_.array->length;
+  if (entries_.values == nullptr && entries != 0 && entries <= kEntriesPerRow * batch_rows_ &&
+      dictionary_.validity == nullptr && pack(dictionary_, 0, entries, entry_packer_)) {
+    entry_packer_.finish(entries, entries_);
+  }
+  return entries_.values != nullptr;
+}
+
+std::optional<ColumnView> ArrowColumnReader::texts(size_t begin, size_t rows, TextPacker& packer) {
+  if (type() != kString || !parents_with_nulls_.empty()) return std::nullopt;
+  ColumnView view = nulls_of(begin, rows);
+  if (!column_.dictionary_index) {
+    if (!pack(leaf_, static_cast<int64_t>(begin), rows, packer)) return std::nullopt;
+    packer.finish(rows, view);
+    return view;
+  }
+  if (!pack_dictionary()) return std::nullopt;
+  const std::span entries(static_cast<const PackedText*>(entries_.values),
+                          dictionary_.array->length);
+  PackedText* const texts = packer.start(rows);
+  const char* const codes = leaf_.at(static_cast<int64_t>(begin), column_.dictionary_index->width);
+  const bool is_sound = with_integer(*column_.dictionary_index, [&]<typename T>(T) {
+    for (size_t row = 0; row < rows; ++row) {
+      const auto code = static_cast<uint64_t>(int64_t(load<T>(codes + row * sizeof(T))));
+      if (code < entries.size()) [[likely]] {
+        texts[row] = entries[code];
+      } else if (leaf_.is_valid(static_cast<int64_t>(begin + row))) {
+        return false;
+      } else {
+        texts[row] = {};
+      }
+    }
+    return true;
+  });
+  view.values = texts;
+  view.form = entries_.form;
+  return is_sound ? std::optional(view) : std::nullopt;
 }
 
 Cell ArrowColumnReader::read(size_t row, bool as_written) const {
@@ -258,6 +348,7 @@ Cell ArrowColumnReader::read_value(const Level& level, int64_t row, bool as_writ
       const Int128 begin = load_integer(stored, format);
       const Int128 end = load_integer(stored + format.width, format);
       if (begin < 0 || end < begin) return {.fault = "the string's offsets go backwards"};
+      if (end - begin > PackedText::kMaxSize) return {.fault = "the string has 2 GiB or more"};
       return {kString, Datum::of_text({text_of(*level.array) + static_cast<size_t>(begin),
                                        static_cast<size_t>(end - begin)})};
     }

@@ -8,6 +8,7 @@
 #include "embed/arrow_schema.h"
 #include "embed/convert.h"
 #include "runtime/columns/batch.h"
+#include "runtime/columns/text_packer.h"
 
 namespace flowjit::embed {
 
@@ -23,6 +24,8 @@ class ArrowColumnReader {
   // read one by one. Borrowed times and decimals may be out of range.
   std::optional<ColumnView> view(Type type, size_t begin, size_t rows,
                                  std::vector<int64_t>& words) const;
+  // The same for a column of strings, as packed texts.
+  std::optional<ColumnView> texts(size_t begin, size_t rows, TextPacker& packer);
   // With `as_written`, a narrow float is the double that has its shortest text.
   Cell read(size_t row, bool as_written) const;
 
@@ -41,6 +44,9 @@ class ArrowColumnReader {
   Level enter_values(const ArrowArray* array, int64_t first, int64_t rows,
                      const Format& format) const;
   Cell read_value(const Level& level, int64_t row, bool as_written) const;
+  ColumnView nulls_of(size_t begin, size_t rows) const;
+  bool pack(const Level& level, int64_t begin, size_t rows, TextPacker& packer) const;
+  bool pack_dictionary();
   Cell read_signed(const char* stored) const;
 
   const ArrowColumn& column_;
@@ -48,6 +54,9 @@ class ArrowColumnReader {
   std::vector<Level> parents_with_nulls_;
   Level leaf_;
   Level dictionary_;
+  TextPacker entry_packer_{/*hashes=*/true};
+  ColumnView entries_;  // Of the dictionary, once it is packed.
+  int64_t batch_rows_;
 };
 
 }  // namespace flowjit::embed

@@ -54,7 +54,8 @@ Importer::Importer(const InputLayout& layout, const Zone& zone)
     if (column.used && column.numbers_rows) {
       numbered_ = index;
     } else if (column.used) {
-      columns_.push_back({index, ColumnBuffer(column.type), Converter(column.type, zone)});
+      columns_.push_back({index, ColumnBuffer(column.type), Converter(column.type, zone),
+                          TextPacker(column.is_key)});
     }
   }
 }
@@ -118,7 +119,9 @@ void Importer::check(const flowjit_value* values, size_t column_count, size_t ro
       if (number_of(value.type.kind) != kind || kind == FLOWJIT_DECIMAL) {
         check_type(column.index, from_c(value.type));
       }
-      if (value.type.kind == FLOWJIT_STRING) view_of(value.as.text);
+      if (value.type.kind == FLOWJIT_STRING) {
+        require(view_of(value.as.text).size() <= PackedText::kMaxSize, "a text has 2 GiB or more");
+      }
     }
   }
 }
@@ -148,6 +151,13 @@ void Importer::append(Column& column, size_t row, const Cell& cell) {
   }
 }
 
+void Importer::view_converted(Column& column, size_t rows) {
+  ColumnView& view = views_[column.index] = column.converted.view();
+  if (column.converted.type() != kString) return;
+  column.packer.pack_offsets<int64_t>(view.values, view.text, rows);
+  column.packer.finish(rows, view);
+}
+
 const ColumnView* Importer::finish_slice() {
   std::ranges::stable_sort(faults_, {}, &Fault::row);
   faults_.erase(std::ranges::unique(faults_, {}, &Fault::row).begin(), faults_.end());
@@ -163,7 +173,9 @@ const ColumnView* Importer::import_arrow(size_t begin, size_t rows) {
   for (size_t used = 0; used < columns_.size(); ++used) {
     Column& column = columns_[used];
     const Type type = column.converted.type();
-    const std::optional<ColumnView> view = readers_[used].view(type, begin, rows, column.widened);
+    const std::optional<ColumnView> view =
+        type == kString ? readers_[used].texts(begin, rows, column.packer)
+                        : readers_[used].view(type, begin, rows, column.widened);
     const bool may_have_rounded =
         view && must_stay_exact(column, readers_[used].type()) && has_large_floats(*view, rows);
     if (view && !may_have_rounded &&
@@ -176,7 +188,7 @@ const ColumnView* Importer::import_arrow(size_t begin, size_t rows) {
     for (size_t row = 0; row < rows; ++row) {
       append(column, row, readers_[used].read(begin + row, type != kFloat));
     }
-    views_[column.index] = column.converted.view();
+    view_converted(column, rows);
   }
   return finish_slice();
 }
@@ -189,7 +201,7 @@ const ColumnView* Importer::import_values(const flowjit_value* values, size_t ro
       const flowjit_value& value = values[row * views_.size() + column.index];
       append(column, row, from_c(value));
     }
-    views_[column.index] = column.converted.view();
+    view_converted(column, rows);
   }
   return finish_slice();
 }
@@ -199,15 +211,16 @@ const ColumnView* Importer::borrow_row(const flowjit_value* values) {
   for (Column& column : columns_) {
     const flowjit_value& value = values[column.index];
     const Type type = column.converted.type();
-    ColumnView& view = views_[column.index] = {.values = column.cell.data(), .text = ""};
+    ColumnView& view = views_[column.index] = {.values = column.cell.data()};
+    if (type == kString) view.form = TextForm::Packed;
     if (value.type.kind == FLOWJIT_NULL) {
       column.cell = {};
       view.validity = &kNoValidRows;
     } else if (value.type.kind != to_c(type, zone_.precision()).kind) {
       return nullptr;
     } else if (type == kString) {
-      column.cell = {0, static_cast<int64_t>(value.as.text.size)};
-      view.text = view_of(value.as.text).data();
+      column.cell =
+          std::bit_cast<decltype(column.cell)>(PackedText::borrow(view_of(value.as.text)));
     } else if (type == kBool) {
       column.cell[0] = value.as.integer != 0 ? 1 : 0;
     } else {

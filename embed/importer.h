@@ -60,6 +60,7 @@ class Importer {
     size_t index;  // In the input.
     ColumnBuffer converted;
     Converter converter;
+    TextPacker packer;
     std::vector<int64_t> widened;
     std::array<int64_t, 2> cell{};
   };
@@ -68,6 +69,7 @@ class Importer {
   void fill_row_numbers(int64_t first, size_t rows);
   bool must_stay_exact(const Column& column, Type pushed) const;
   void append(Column& column, size_t row, const Cell& cell);
+  void view_converted(Column& column, size_t rows);
   const ColumnView* finish_slice();
 
   const InputLayout& layout_;

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "embed/run.h"
+#include "flowjit/frames.h"
 
 using namespace flowjit;
 using namespace flowjit::embed;
@@ -117,9 +118,13 @@ flowjit_status flowjit_start(const flowjit_program* program, const flowjit_optio
             "inputs cannot be sorted when the host moves the watermark");
     auto made = std::make_unique<flowjit_instance>();
     made->program = program->program;
-    made->settings = {chosen.is_on(FLOWJIT_KEEP_REJECTS), chosen.is_on(FLOWJIT_SORT_INPUTS),
+    made->settings = {chosen.is_on(FLOWJIT_KEEP_REJECTS),
+                      chosen.is_on(FLOWJIT_SORT_INPUTS),
                       chosen.is_on(FLOWJIT_HOST_WATERMARK),
-                      static_cast<size_t>(chosen.settings[FLOWJIT_MEMORY_LIMIT]), chosen.threads};
+                      static_cast<size_t>(chosen.settings[FLOWJIT_MEMORY_LIMIT]),
+                      chosen.threads,
+                      std::clamp<size_t>(chosen.settings[FLOWJIT_BATCH_ROWS],
+                                         BatchBuilder::kBatchRows, size_t{1} << 31)};
     made->run = std::make_unique<Run>(*made->program, made->settings);
     *instance = made.release();
   });
@@ -215,6 +220,11 @@ const flowjit_reject* flowjit_pull_reject(flowjit_instance* instance) {
                              origin.known() ? origin.label() : 0, reason.c_str()};
     return &instance->reject_info;
   });
+}
+
+int flowjit_news(const flowjit_instance* instance) {
+  constexpr int kAny = FLOWJIT_HAS_LATE_NOTICE | FLOWJIT_HAS_TIME_NOTICE | FLOWJIT_HAS_REJECTS;
+  return ask(instance, kAny, [&] { return instance->failure ? kAny : instance->run->news(); });
 }
 
 const flowjit_stats* flowjit_get_stats(flowjit_instance* instance) {

@@ -28,7 +28,7 @@ struct flowjit_options {
   std::vector<std::string> outputs;
   std::optional<std::string> default_zone;
   std::vector<Categories> categories;
-  std::array<int64_t, FLOWJIT_UPGRADE + 1> settings{0, 1};
+  std::array<int64_t, FLOWJIT_BATCH_ROWS + 1> settings{0, 1};
   std::set<flowjit::StageId> discard;
   flowjit::Threads threads;
   std::optional<flowjit::embed::Failure> failure;  // Of the first setter that failed.

@@ -105,7 +105,8 @@ InputLayout Program::lay_out(size_t input, Schema given, std::span<const ColumnR
         type == kString && !is_declared && roles[index].roles.has(Roles::Ordered);
     layout.columns.push_back({column.name, type, column.used, had != type && !may_misorder,
                               checked_time == column.column,
-                              following_ && column.name == FLOWJIT_ROW_NUMBER, is_declared});
+                              following_ && column.name == FLOWJIT_ROW_NUMBER, is_declared,
+                              roles[index].roles.has(Roles::Grouped)});
     layout.held_types.push_back(column.used ? type : Type{});
   }
   return layout;

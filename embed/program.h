@@ -22,6 +22,7 @@ struct InputLayout {
     bool range_checked = false;  // By the engine.
     bool numbers_rows = false;
     bool is_declared = false;
+    bool is_key = false;
   };
 
   std::string name;

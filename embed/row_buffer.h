@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/columns/column_buffer.h"
+#include "runtime/scalars/scalar.h"
 
 namespace flowjit::embed {
 
@@ -29,9 +30,11 @@ class RowBuffer {
 
  private:
   void update_batch();
+  void append_texts(ColumnBuffer& column, const ColumnView& from, size_t begin, size_t end);
 
   std::vector<Type> types_;
-  std::vector<ColumnBuffer> columns_;
+  std::vector<ColumnBuffer> columns_;  // Texts are packed, and lie in them as decimals would.
+  Scratch long_texts_;
   std::vector<int64_t> labels_;
   std::vector<int64_t> times_;
   std::vector<ColumnView> views_;

@@ -21,6 +21,9 @@ Run::Run(const Program& program, const RunSettings& settings, std::unique_ptr<Ex
       merger_(program, *engine_,
               {settings.sort_inputs, settings.host_watermark, settings.keep_rejects,
                settings.memory_limit != 0 ? std::function([this] { check_memory(); }) : nullptr}) {
+  for (size_t output = 0; output < program.plan().outputs.size(); ++output) {
+    results_.builder(output).set_most_rows(settings.batch_rows);
+  }
   inputs_.reserve(program.inputs().size());
   for (const InputLayout& layout : program.inputs()) {
     inputs_.push_back({Importer(layout, program.plan().zone)});

@@ -23,6 +23,7 @@ struct RunSettings {
   bool host_watermark = false;
   size_t memory_limit = 0;
   Threads threads;
+  size_t batch_rows = BatchBuilder::kBatchRows;
   Receiver receiver;
   Tracer tracer;
   RowNamer row_namer;
@@ -74,6 +75,7 @@ class Run final : private Effects {
   // An engine that has thrown cannot be asked, so then only counts are filled in.
   void report(StatsReport& report, bool ask_engine);
 
+  int news() const;  // As flowjit_news.
   bool has_taken_rows() const;
   void save(snapshot::Writer& writer);
   // These two throw SnapshotError. The first says in `report` what it keeps, adds and drops.

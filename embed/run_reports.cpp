@@ -7,6 +7,7 @@
 
 #include "compiler/plan/traverse.h"
 #include "embed/run.h"
+#include "flowjit/frames.h"
 
 namespace flowjit::embed {
 namespace {
@@ -252,6 +253,14 @@ void Run::check_memory() const {
   }
   failure.status = FLOWJIT_OUT_OF_MEMORY;
   throw std::move(failure);
+}
+
+int Run::news() const {
+  GuessedTimes guessed = engine_->guessed_times();
+  for (const Input& input : inputs_) guessed += input.importer.guessed_times();
+  return (dropped_late_rows_ != 0 ? FLOWJIT_HAS_LATE_NOTICE : 0) |
+         (guessed.shown_twice + guessed.never_shown != 0 ? FLOWJIT_HAS_TIME_NOTICE : 0) |
+         (rejects_.empty() ? 0 : FLOWJIT_HAS_REJECTS);
 }
 
 void Run::report(StatsReport& report, bool ask_engine) {

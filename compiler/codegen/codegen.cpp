@@ -20,7 +20,7 @@ void write_outlined(Unit& unit) {
 }  // namespace
 
 std::string loop_name(size_t input, operators::LoopKind kind) {
-  constexpr std::array kRoles{"loop", "loop_with_nulls", "loop_with_prefetching", "fitted_loop",
+  constexpr std::array kRoles{"loop", "loop_with_nulls", "wide_loop", "wide_loop_with_nulls",
                               "peek_times"};
   return fmt::format("input{}.{}", input, kRoles.at(static_cast<size_t>(kind)));
 }
@@ -29,7 +29,7 @@ Names write_program(llvm::Module& module, const lower::PhysicalPlan& plan,
                     std::vector<LinkedHook>& hooks) {
   Unit unit{module, plan};
   for (size_t input = 0; input < plan.machine.inputs.size(); ++input) {
-    define_loop(unit, input, operators::LoopKind::Dense, 0);
+    define_loop(unit, input, operators::LoopKind::Dense);
   }
   for (const lower::PhysicalStage& stage : plan.stages) {
     std::visit([&](const auto& op) { define_hooks(unit, op); }, stage.physical);
@@ -40,9 +40,9 @@ Names write_program(llvm::Module& module, const lower::PhysicalPlan& plan,
 }
 
 Names write_loop(llvm::Module& module, const lower::PhysicalPlan& plan, const Names& program,
-                 size_t input, operators::LoopKind kind, operators::NullColumns fitted) {
+                 size_t input, operators::LoopKind kind) {
   Unit unit{module, plan, program};
-  define_loop(unit, input, kind, fitted);
+  define_loop(unit, input, kind);
   write_outlined(unit);
   return std::move(unit.defined);
 }

@@ -25,7 +25,7 @@ Names write_program(llvm::Module& module, const lower::PhysicalPlan& plan,
 // Writes another of an input's loops, which calls the functions of the `program`. Returns those and
 // the ones that it added.
 Names write_loop(llvm::Module& module, const lower::PhysicalPlan& plan, const Names& program,
-                 size_t input, operators::LoopKind kind, operators::NullColumns fitted);
+                 size_t input, operators::LoopKind kind);
 
 std::string loop_name(size_t input, operators::LoopKind kind);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 #include "compiler/codegen/row.h"
 
@@ -39,7 +40,9 @@ void take(const Site& site, const lower::Slices& op, Row row, size_t side);
 void take(const Site& site, const lower::Sessions& op, Row row, size_t side);
 void take(const Site& site, const lower::GlobalWindows& op, Row row, size_t side);
 void take(const Site& site, const lower::Rolling& op, Row row, size_t side);
-void take(const Site& site, const lower::Blocks& op, Row row, size_t side);
+void take(const Site& site, const lower::FrameRows& op, Row row, size_t side);
+void take(const Site& site, const lower::LaterFrame& op, Row row, size_t side);
+void take(const Site& site, const lower::Lanes& op, Row row, size_t side);
 void take(const Site& site, const lower::Distinct& op, Row row, size_t side);
 void take(const Site& site, const lower::Reorder& op, Row row, size_t side);
 void take(const Site& site, const lower::Ranking& op, Row row, size_t side);
@@ -55,7 +58,15 @@ inline void take(const Site&, const lower::Source&, const Row&, size_t) {
 
 // Whether limits keep every further row of this stage from the outputs.
 ir::Value is_satisfied(const Site& site);
+void define_rolling_results(const Site& site, Row& row, std::span<const Scalar> aggregates,
+                            std::span<const Scalar> previous = {});
+// Whether the sink's batch has room for so many more rows, and writes one row or a wide one there.
+ir::Value has_room(const Site& sink, int64_t rows);
+void write_to_sink(const Site& sink, const Row& row, bool is_wide);
+
 void move_time(const Site& site, ir::Value time);
+// The same, by a call.
+void call_move_time(const Site& site, ir::Value time);
 // Reports the row if its time is a Leap from the greatest one before it.
 void report_leap(const Site& site, const Row& row, ir::Value greatest, ir::Value time);
 
@@ -66,6 +77,9 @@ void define_hooks(Unit& unit, const lower::Slices& op);
 void define_hooks(Unit& unit, const lower::Sessions& op);
 void define_hooks(Unit& unit, const lower::GlobalWindows& op);
 void define_hooks(Unit& unit, const lower::Rolling& op);
+void define_hooks(Unit& unit, const lower::FrameRows& op);
+void define_hooks(Unit& unit, const lower::LaterFrame& op);
+void define_hooks(Unit& unit, const lower::Lanes& op);
 void define_hooks(Unit& unit, const lower::Reorder& op);
 void define_hooks(Unit& unit, const lower::Ranking& op);
 void define_hooks(Unit& unit, const lower::StreamJoin& op);
@@ -73,8 +87,8 @@ void define_hooks(Unit& unit, const lower::AsofJoin& op);
 
 template <typename Op, typename... Kinds>
 concept OneOf = (std::is_same_v<Op, Kinds> || ...);
-void define_hooks(
-    Unit&, const OneOf<lower::Filter, lower::Compute, lower::Union, lower::Limit, lower::Sink,
-                       lower::Blocks, lower::Distinct, lower::Lookup> auto& /*has_none*/) {}
+void define_hooks(Unit&,
+                  const OneOf<lower::Filter, lower::Compute, lower::Union, lower::Limit,
+                              lower::Sink, lower::Distinct, lower::Lookup> auto& /*has_none*/) {}
 
 }  // namespace flowjit::codegen

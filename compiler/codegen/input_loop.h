@@ -7,6 +7,6 @@
 namespace flowjit::codegen {
 
 // Writes an operators::Loop: it reads each row of a batch and takes it through the input's stages.
-void define_loop(Unit& unit, size_t input, operators::LoopKind kind, operators::NullColumns fitted);
+void define_loop(Unit& unit, size_t input, operators::LoopKind kind);
 
 }  // namespace flowjit::codegen

@@ -32,7 +32,7 @@ void QuietStretch::move_time(const Row& row, ir::Value time) const {
         code_.when(time >= busy_.get(), [&] {
           // What falls due must find the watermarks as the row before left them.
           settle();
-          pass_on(time);
+          call_move_time(site_, time);
           busy_.set(first_busy_time());
         });
         fit_to_window();
@@ -55,14 +55,9 @@ void QuietStretch::fit_to_window() const {
 void QuietStretch::settle() const {
   code_.when(
       greatest_.get() > site_.cursor(&TimeCursor::greatest).load(),
-      [&] { pass_on(greatest_.get()); }, ir::Odds::Rare);
+      [&] { call_move_time(site_, greatest_.get()); }, ir::Odds::Rare);
   busy_.set(code_.word(times_.first));
   width_.set(code_.word(0));
-}
-
-void QuietStretch::pass_on(ir::Value time) const {
-  site_.call_timeless("move_time", {time},
-                      [](const Site& site) { codegen::move_time(site, site.code().parameter(1)); });
 }
 
 // No later stage's watermark moves further than this one's does.

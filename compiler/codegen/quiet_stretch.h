@@ -22,7 +22,6 @@ class QuietStretch {
   void settle() const;
 
  private:
-  void pass_on(ir::Value time) const;
   ir::Value first_busy_time() const;
 
   Site site_;

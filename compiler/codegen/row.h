@@ -31,6 +31,7 @@ struct Row {
   ir::Value time;
   ir::Value is_quiet;  // Whether the time is in the QuietStretch, where the loop has one.
   ir::Value flushed;
+  ir::Value frame_entry;  // Of the last lower::FrameRows that it passed.
   // Origin::bits. Only rare paths need it, so each works it out for itself.
   std::function<ir::Value()> origin;
 
@@ -49,7 +50,7 @@ struct Row {
   // A row that no input row stands behind.
   static Row made(ir::Value time, ir::Value flushed, ir::Label done) {
     ir::Function& code = time.function();
-    return {{},   time, code.bit(false), flushed, [&code] { return code.word(Origin().bits); },
+    return {{},   time, code.bit(false), flushed, {}, [&code] { return code.word(Origin().bits); },
             done, done};
   }
 };

@@ -33,6 +33,13 @@ ir::Value Site::watermark() const {
   return cursor(&Cursor::watermark).load();
 }
 
+void Site::rarely(ir::Value condition, const ir::Function::Body& body) const {
+  const WideRows* const wide = unit_->loop.wide;
+  if (wide == nullptr) return code_->when(condition, body, ir::Odds::Rare);
+  if (condition.constant() == 0) return;
+  code_->jump_if(differ((condition & wide->active).lanes_as_bits(), 0), wide->redo, ir::Odds::Rare);
+}
+
 void Site::return_if_failed() const {
   code_->jump_if(differ(context().at(offsetof(operators::Context, failed)).load(), 0),
                  code_->exit(), ir::Odds::Rare);

@@ -15,23 +15,29 @@
 namespace flowjit::codegen {
 
 using operators::AsofCursor;
-using operators::BlockCursor;
 using operators::Cursor;
 using operators::GridCursor;
 using operators::JoinCursor;
+using operators::LaneCursor;
 using operators::SinkCursor;
 using operators::TimeCursor;
 using operators::TwoSidedCursor;
 
 class QuietStretch;
-class SinkWriter;
+struct Row;
+
+// While code is written for several rows at once. It changes no state until it has worked out all
+// that can fail, and leaves anything rare to the loop that takes one row at a time.
+struct WideRows {
+  ir::Label redo;
+  ir::Value active;  // The lanes whose values matter.
+  std::function<Row(ir::Value lane)> input_row;
+};
 
 // What an input's loop keeps in registers. It is empty while any other function is written.
 struct LoopState {
   const QuietStretch* quiet = nullptr;
-  const SinkWriter* sink = nullptr;
-  std::vector<ir::Value> block_totals;  // BlockCursor::totals
-  ir::Value rows_done;
+  WideRows* wide = nullptr;
 };
 
 // A hook's function, and how to tell its operator the address.
@@ -89,6 +95,9 @@ class Site {
   ir::Value watermark() const;
   ir::Value table() const { return cursor(&Cursor::table).load(ir::Kind::Pointer); }
   ir::Value address(const void* pointer) const { return code_->address(pointer); }
+
+  // For what only one row at a time can do. In wide code, the rows are redone instead.
+  void rarely(ir::Value condition, const ir::Function::Body& body) const;
 
   // Calls a primitive, and returns from the function if the run has failed.
   template <typename Result, typename Self, typename... Parameters, typename... Arguments>

@@ -46,19 +46,11 @@ class CompiledPlan final : public Executable, operators::LoopSource {
     if (loop != nullptr) return loop;
     if (kind != LoopKind::Dense) {
       link([&](llvm::Module& module) {
-        functions_ =
-            codegen::write_loop(module, physical_, functions_, input, kind, fitted_[input]);
+        functions_ = codegen::write_loop(module, physical_, functions_, input, kind);
       });
     }
     loop = linker_.find<operators::Loop>(codegen::loop_name(input, kind));
     return loop;
-  }
-
-  operators::NullColumns fit(size_t input, operators::NullColumns offered) const override {
-    const std::lock_guard lock(mutex_);
-    operators::NullColumns& columns = fitted_[input];
-    if (columns == 0) columns = offered;
-    return columns;
   }
 
  private:
@@ -80,7 +72,6 @@ class CompiledPlan final : public Executable, operators::LoopSource {
   mutable Linker linker_;
   mutable codegen::Names functions_;
   mutable std::map<std::pair<size_t, LoopKind>, operators::Loop> loops_;
-  mutable std::map<size_t, operators::NullColumns> fitted_;  // By input.
 };
 
 }  // namespace

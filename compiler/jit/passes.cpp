@@ -9,7 +9,6 @@
 
 #include <stdexcept>
 
-#include "compiler/codegen/ir/ir.h"
 #include "compiler/jit/target.h"
 
 namespace flowjit::jit {
@@ -28,10 +27,7 @@ void Target::optimize(llvm::Module& module) const {
   passes.add(llvm::createInstructionCombiningPass());
   passes.add(llvm::createCFGSimplificationPass());
   passes.doInitialization();
-  for (llvm::Function& function : module) {
-    passes.run(function);
-    if (function.hasFnAttribute(ir::kVectorizeAttribute)) vectorize(function);
-  }
+  for (llvm::Function& function : module) passes.run(function);
   passes.doFinalization();
 }
 

@@ -4,7 +4,6 @@
 #include <string>
 
 namespace llvm {
-class Function;
 class LLVMContext;
 class MemoryBuffer;
 class Module;
@@ -27,8 +26,6 @@ class Target {
   llvm::TargetMachine& machine() const { return *machine_; }
 
  private:
-  void vectorize(llvm::Function& function) const;
-
   std::unique_ptr<llvm::TargetMachine> machine_;
 };
 

@@ -57,6 +57,7 @@ class Accumulator {
     AccumulatorKind kind;
     const plan::Aggregate& aggregate;  // The first that needs it.
     bool is_read_often;
+    bool is_refolded;  // As in AggregationOptions.
   };
 
   virtual ~Accumulator() = default;

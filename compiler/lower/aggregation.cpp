@@ -44,8 +44,9 @@ class Planner {
     Reading reading{&aggregate, find_accumulator(kind_of(aggregate), operands, aggregate)};
     const bool is_count =
         aggregate.kind == AggregateKind::Count || aggregate.kind == AggregateKind::CountDistinct;
+    const bool is_extreme = kind_of(aggregate) == Kind::Min || kind_of(aggregate) == Kind::Max;
     if (aggregate.kind == AggregateKind::Sum || aggregate.kind == AggregateKind::Avg ||
-        ((options_.min_rows > 1 || options_.counts_all) && !is_count)) {
+        (options_.min_rows > 1 && !is_count) || (options_.is_refolded && is_extreme)) {
       reading.count = find_accumulator(Kind::Count, operands, aggregate);
     }
     if (aggregate.filter && options_.min_rows > 1 && !is_count) {
@@ -136,7 +137,8 @@ class Planner {
       return each->kind == kind && each->operands == operands && can_share(*each, aggregate);
     });
     if (found == all.end()) {
-      found = all.insert(found, options_.make({kind, aggregate, is_read_often()}));
+      found = all.insert(found,
+                         options_.make({kind, aggregate, is_read_often(), options_.is_refolded}));
       Accumulator& made = **found;
       made.kind = kind;
       made.aggregate = &aggregate;

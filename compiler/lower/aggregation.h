@@ -29,7 +29,7 @@ struct Operands {
   bool is_fresh = false;    // Restored rows do not have them.
   bool is_rebuilt = false;  // From the columns that `each` holds.
 
-  // In an item of a History.
+  // In a frame's row.
   state::Field taken;  // A Fate.
   std::vector<state::Field> values;
   std::vector<state::Field> errors;
@@ -78,7 +78,9 @@ struct AggregationOptions {
   bool share = true;
   bool slides = false;      // Rows leave the frame one by one.
   bool read_often = false;  // At every row.
-  bool counts_all = false;  // Even where a null total would show that no row was taken.
+  // Totals are never saved, but made again and again from the rows' operands, so they must be quick
+  // to start, copy and merge.
+  bool is_refolded = false;
   bool tracks_flushed = false;
   int64_t min_rows = 0;
 

@@ -23,8 +23,14 @@ bool collects(const Aggregation& aggregation, state::CollectionKind kind) {
   });
 }
 
-bool is_costly(const Aggregating& op) {
+bool is_costly(const PhysicalStage& stage) {
+  const auto& op = stage.get<Aggregating>();
   if (op.history && !op.history->is_span && op.history->size < kCostlyFrameRows) return false;
+  if (const auto* frame = stage.as<Framing>(); frame != nullptr &&
+                                               frame->logical->frame == plan::Frame::Rows &&
+                                               frame->logical->size < kCostlyFrameRows) {
+    return false;
+  }
   return collects(op.aggregation, state::CollectionKind::RankedSample) ||
          collects(op.aggregation, state::CollectionKind::Distinct) ||
          op.aggregation.layout(Group::Recomputed).size() != 0;
@@ -47,11 +53,10 @@ void choose_split(PhysicalPlan& plan) {
   if (keyed == plan.stages.end() || keyed->port().readers.empty() ||
       !std::all_of(plan.stages.begin(), keyed, is_one_of<Source, Filter, Compute, Time, Reorder>) ||
       !std::all_of(keyed + 1, plan.stages.end(), is_one_of<Filter, Compute, Sink>) ||
-      keyed->keys().empty() || !is_costly(keyed->get<Aggregating>()) ||
-      !has_bounded_results(*keyed)) {
+      keyed->keys().empty() || !is_costly(*keyed) || !has_bounded_results(*keyed)) {
     return;
   }
-  operators::SplitSpec split{keyed->get().index, is_one_of<Rolling>(*keyed)};
+  operators::SplitSpec split{keyed->get().index, is_one_of<RollingStage>(*keyed)};
   for (const plan::Column& column : plan.logical->outputs[0].columns) {
     split.output_types.push_back(column.type);
   }

@@ -88,7 +88,7 @@ struct Chooser {
     const std::vector<plan::InputColumn>& columns = at.logical().inputs[source.input].columns;
     for (size_t column = 0; column < columns.size(); ++column) {
       if (std::ranges::binary_search(at.stage->port().live, columns[column].column)) {
-        input.used_columns.push_back(column);
+        input.used_columns.push_back({column, at.logical().columns[columns[column].column].type});
       }
     }
     return Source();
@@ -205,6 +205,7 @@ PhysicalPlan lower(const plan::Plan& logical, const Options& options) {
     plan.machine.makes_text |= makes_text(stage.operation);
   }
   find_rejections(plan);
+  link_frames(plan);
   if (options.optimize) {
     plan_loops(plan);
     choose_split(plan);

@@ -7,13 +7,13 @@
 namespace flowjit::lower {
 namespace {
 
-using operators::BlockSpec;
 using state::Field;
 using state::Layout;
-using Scan = BlockSpec::Scan;
 
 // Freeing the history of a quiet key sooner would cost more than it saves.
 constexpr int64_t kLeastIdleLifetime = 10'000'000;
+
+}  // namespace
 
 void add_operands(Aggregation& aggregation, Layout& item) {
   for (Operands& operands : aggregation.operands) {
@@ -34,95 +34,11 @@ void add_operands(Aggregation& aggregation, Layout& item) {
   }
 }
 
-template <typename Op>
-Op frames(Lowering& at, const plan::Rolling& rolling, bool counts_all) {
-  const bool slides = rolling.frame != plan::Frame::All;
-  Op op;
-  op.logical = &rolling;
-  op.aggregation = aggregate(at, rolling.aggregates,
-                             {.slides = slides,
-                              .read_often = true,
-                              .counts_all = counts_all,
-                              .min_rows = rolling.min_rows});
-  add_keys(op.entry, at.logical(), rolling.keys);
-  if (slides && !rolling.aggregates.empty()) {
-    const operators::FrameFields size{.size = rolling.size,
-                                      .is_span = rolling.frame == plan::Frame::Span};
-    add_history(op, {size, rolling.closed_left, rolling.closed_right}, op.entry, {});
-  }
-  op.frame = op.history;
-  add_totals(op, op.aggregation);
-  return op;
-}
-
-std::optional<Scan> scan_of(AccumulatorKind kind, Type type) {
-  if (kind == AccumulatorKind::Count) return Scan::Count;
-  const bool is_float = type == kFloat;
-  if (!is_float && type != kInt && type != kTime && type != kDuration) return {};
-  switch (kind) {
-    case AccumulatorKind::FloatSum:
-      return Scan::FloatSum;
-    case AccumulatorKind::ExactSum:
-      return Scan::IntSum;
-    case AccumulatorKind::Min:
-      return is_float ? Scan::FloatMin : Scan::IntMin;
-    case AccumulatorKind::Max:
-      return is_float ? Scan::FloatMax : Scan::IntMax;
-    default:
-      return {};
-  }
-}
-
-std::optional<BlockSpec::Series> series_of(const Accumulator& accumulator,
-                                           const Aggregation& aggregation,
-                                           const plan::Input& input) {
-  const Operands& operands = aggregation.operands[accumulator.operands];
-  if (operands.filter || operands.arguments.size() > 1) return {};
-  BlockSpec::Series series{.total = *accumulator.fields[0]};
-  const auto count = std::ranges::find_if(aggregation.accumulators, [&](const auto& each) {
-    return each->kind == AccumulatorKind::Count && each->operands == accumulator.operands;
-  });
-  series.count = count - aggregation.accumulators.begin();
-  if (operands.arguments.empty()) {
-    return accumulator.kind == AccumulatorKind::Count ? std::optional(series) : std::nullopt;
-  }
-  const plan::Expr& argument = *operands.arguments[0];
-  const std::optional<Scan> scan = scan_of(accumulator.kind, argument.type);
-  if (!scan || argument.kind != plan::ExprKind::Column) return {};
-  series.scan = *scan;
-  series.column = std::ranges::find(input.columns, argument.index, &plan::InputColumn::column) -
-                  input.columns.begin();
-  return series;
-}
-
-// Nothing if the stage is not of a kind that can work so.
-std::optional<Blocks> in_blocks(Lowering& at, const plan::Rolling& rolling) {
-  // Every row of the input must get here, since the columns are scanned before the loop runs.
-  const PhysicalStage& upstream = at.plan.stages[at.stage->properties.upstream[0]];
-  const auto* source = std::get_if<plan::Source>(&upstream.logical->operation);
-  if (!at.options.optimize || source == nullptr || upstream.port().readers.size() != 1 ||
-      !rolling.keys.empty() || rolling.frame != plan::Frame::Rows || rolling.closed_left ||
-      !rolling.closed_right || rolling.expire || !rolling.previous.empty() ||
-      rolling.aggregates.empty()) {
-    return {};
-  }
-  auto op = frames<Blocks>(at, rolling, /*counts_all=*/true);
-  for (const auto& accumulator : op.aggregation.accumulators) {
-    const auto series = series_of(*accumulator, op.aggregation, at.logical().inputs[source->input]);
-    if (!series || accumulator->restored != Accumulator::Restored::Whole) return {};
-    op.series.push_back(*series);
-  }
-  at.plan.machine.inputs[source->input].blocks = at.stage - at.plan.stages.data();
-  return op;
-}
-
-}  // namespace
-
-Aggregation aggregate(Lowering& at, std::span<const plan::Aggregate> aggregates,
-                      AggregationOptions options) {
+Aggregation try_aggregating(const Lowering& at, std::span<const plan::Aggregate> aggregates,
+                            AggregationOptions options) {
   options.make = at.options.make_accumulator;
   options.share = at.options.optimize;
-  options.saved = at.saved;
+  options.saved = options.is_refolded ? nullptr : at.saved;
   options.unknown_until = at.unknown_until;
   for (const std::string& text :
        at.saved != nullptr ? at.saved->list("unknown until") : snapshot::Texts()) {
@@ -132,7 +48,12 @@ Aggregation aggregate(Lowering& at, std::span<const plan::Aggregate> aggregates,
     options.unknown_until =
         std::max(options.unknown_until, at.options.resumed->conversion.time(time));
   }
-  Aggregation aggregation = plan_aggregation(aggregates, options);
+  return plan_aggregation(aggregates, options);
+}
+
+Aggregation aggregate(Lowering& at, std::span<const plan::Aggregate> aggregates,
+                      AggregationOptions options) {
+  Aggregation aggregation = try_aggregating(at, aggregates, options);
   if (aggregation.unknown_until != kBeforeAll) {
     at.heading->lists["unknown until"] = {std::to_string(aggregation.unknown_until)};
   }
@@ -180,21 +101,43 @@ void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime) {
   spec.latest = spec.entry.add(latest_field());
 }
 
-Operator lower_stage(Lowering& at, const plan::Rolling& rolling) {
-  if (std::optional<Blocks> blocks = in_blocks(at, rolling)) return std::move(*blocks);
-  auto op = frames<Rolling>(at, rolling, /*counts_all=*/false);
-  for (const plan::Previous& previous : rolling.previous) {
+void add_previous(RollingStage& op, Layout& entry) {
+  for (const plan::Previous& previous : op.logical->previous) {
     Layout item;
     const Field value = item.add(Field::of("value", previous.value->type));
     std::vector<std::string> labels;
     for (const plan::Label& label : previous.labels) labels.push_back(label.operands);
     op.previous.push_back(
-        {op.entry.add(labelled(ring_field("previous", std::move(item)), labels)), value});
+        {entry.add(labelled(ring_field("previous", std::move(item)), labels)), value});
   }
+}
+
+std::optional<int64_t> lifetime_of(const plan::Rolling& rolling) {
   const bool empties =
       rolling.frame == plan::Frame::Span && rolling.previous.empty() && !rolling.keys.empty();
-  add_lifetime(op, rolling.expire || !empties ? rolling.expire
-                                              : std::max(rolling.size + 1, kLeastIdleLifetime));
+  return rolling.expire || !empties ? rolling.expire
+                                    : std::max(rolling.size + 1, kLeastIdleLifetime);
+}
+
+Operator lower_stage(Lowering& at, const plan::Rolling& rolling) {
+  const bool slides = rolling.frame != plan::Frame::All;
+  if (slides && !rolling.aggregates.empty()) {
+    if (std::optional<Operator> op = refolded_frame(at, rolling)) return std::move(*op);
+  }
+  Rolling op;
+  op.logical = &rolling;
+  op.aggregation = aggregate(at, rolling.aggregates,
+                             {.slides = slides, .read_often = true, .min_rows = rolling.min_rows});
+  add_keys(op.entry, at.logical(), rolling.keys);
+  if (slides && !rolling.aggregates.empty()) {
+    const operators::FrameFields size{.size = rolling.size,
+                                      .is_span = rolling.frame == plan::Frame::Span};
+    add_history(op, {size, rolling.closed_left, rolling.closed_right}, op.entry, {});
+  }
+  op.frame = op.history;
+  add_totals(op, op.aggregation);
+  add_previous(op, op.entry);
+  add_lifetime(op, lifetime_of(rolling));
   return op;
 }
 

@@ -130,8 +130,7 @@ struct GlobalWindows : operators::KeyedSpec, Windowing {
   static constexpr Traits kTraits = stateful("an entry for each key");
 };
 
-struct Rolling : operators::KeyedSpec, Aggregating {
-  static constexpr Traits kTraits = stateful("a frame for each key");
+struct RollingStage : Aggregating {
   struct Previous {
     state::Field ring;
     state::Field value;  // In an item.
@@ -141,10 +140,26 @@ struct Rolling : operators::KeyedSpec, Aggregating {
   std::vector<Previous> previous;
 };
 
-struct Blocks : operators::BlockSpec, Aggregating {
+struct Rolling : operators::KeyedSpec, RollingStage {
+  static constexpr Traits kTraits = stateful("totals for each key");
+};
+
+struct Framing : RollingStage {
+  std::vector<bool> stores;  // By operands: false if an earlier stage has put them in the row.
+  uint32_t undoable = 0;     // Where that group lies in the entry.
+};
+
+struct FrameRows : operators::FrameRowsSpec, Framing {
+  static constexpr Traits kTraits = stateful("each key's recent rows, and a frame among them");
+};
+
+struct LaterFrame : operators::LaterFrameSpec, Framing {
+  static constexpr Traits kTraits = stateful("a frame among the rows of an earlier stage");
+};
+
+struct Lanes : operators::LaneSpec, RollingStage {
   static constexpr Traits kTraits =
-      stateful("blocks: whole columns are scanned for prefixes and suffixes");
-  const plan::Rolling* logical = nullptr;
+      stateful("a frame in lanes: eight rows can be totalled at once");
 };
 
 struct Distinct : operators::KeyedSpec {
@@ -186,7 +201,7 @@ struct AsofJoin : operators::AsofSpec, Joining {
 };
 
 using Operator = std::variant<Source, Time, Filter, Compute, Union, Limit, Sink, WindowTables,
-                              Slices, Sessions, GlobalWindows, Rolling, Blocks, Distinct, Reorder,
-                              Ranking, Lookup, StreamJoin, AsofJoin>;
+                              Slices, Sessions, GlobalWindows, Rolling, FrameRows, LaterFrame,
+                              Lanes, Distinct, Reorder, Ranking, Lookup, StreamJoin, AsofJoin>;
 
 }  // namespace flowjit::lower

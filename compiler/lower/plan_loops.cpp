@@ -38,7 +38,7 @@ class LoopPlanner {
     auto* time = first.size() == 1 ? std::get_if<Time>(&plan_.stages[first[0]].physical) : nullptr;
     if (time != nullptr) choose_quiet_time(*time);
     choose_prefetching();
-    choose_straight_sink();
+    plan_wide_loop(plan_, spec_);
   }
 
  private:
@@ -77,9 +77,18 @@ class LoopPlanner {
     spec_.quiet_time = time.index;
   }
 
-  bool is_input_column(plan::ColumnId id) const {
-    return std::ranges::count(plan_.logical->inputs[input_].columns, id,
-                              &plan::InputColumn::column) != 0;
+  // Nothing unless they are all columns of the input, which hash as they lie there.
+  std::vector<operators::InputSpec::Column> input_columns(
+      std::span<const plan::ColumnId> ids) const {
+    const std::vector<plan::InputColumn>& all = plan_.logical->inputs[input_].columns;
+    std::vector<operators::InputSpec::Column> columns;
+    for (const plan::ColumnId id : ids) {
+      const size_t index = std::ranges::find(all, id, &plan::InputColumn::column) - all.begin();
+      const Type type = plan_.logical->columns[id].type;
+      if (index == all.size() || type == kBool || type == Type{}) return {};
+      columns.push_back({index, type});
+    }
+    return columns;
   }
 
   void choose_prefetching() {
@@ -91,35 +100,11 @@ class LoopPlanner {
         const auto* tables = stage.as<WindowTables>();
         if (tables != nullptr && tables->grid.kind != operators::WindowGrid::Kind::Tumble) continue;
         const bool probes = stage.as<operators::EntrySpec>() != nullptr || is_lookup(stage, side);
-        if (probes && !stage.keys().empty() &&
-            std::ranges::all_of(stage.keys(),
-                                [&](plan::ColumnId id) { return is_input_column(id); })) {
-          spec_.prefetched.push_back(index);
+        if (probes && !input_columns(stage.keys()).empty()) {
+          spec_.prefetched.push_back({index, input_columns(stage.keys())});
         }
         if (stage.as<Windowing>() == nullptr) reached.insert(index);
       }
-    }
-  }
-
-  void choose_straight_sink() {
-    size_t index = spec_.source;
-    bool is_straight = true;
-    while (is_straight && plan_.stages[index].port().readers.size() == 1) {
-      index = plan_.stages[index].port().readers[0].stage;
-      const PhysicalStage& stage = plan_.stages[index];
-      if (const auto* sink = stage.as<Sink>()) {
-        const auto is_text = [&](plan::ColumnId id) {
-          return plan_.logical->columns[id].type == kString;
-        };
-        if (std::ranges::none_of(sink->logical->columns, is_text)) spec_.straight_sink = index;
-        return;
-      }
-      const auto* blocks = stage.as<Blocks>();
-      is_straight = maps_or_filters(stage) ||
-                    (blocks != nullptr && !blocks->aggregation.uses(AccumulatorKind::ExactSum));
-      plan::for_each_expr(stage.logical->operation, [&](const plan::ExprPtr& expr) {
-        is_straight = is_straight && !plan::can_fail(*expr);
-      });
     }
   }
 

@@ -22,7 +22,7 @@ class OperatorPrinter {
   void operator()(const Union&) const {}
   void operator()(const Limit&) const {}
   void operator()(const Sink&) const {}
-  void operator()(const Blocks&) const {}
+  void operator()(const Lanes&) const {}
   void operator()(const Time& op) const {
     say("the watermark is passed on only when something is due or reads it", op.quiet.has_value());
   }
@@ -41,6 +41,14 @@ class OperatorPrinter {
     say("a key is freed once its last row has left the span", op.lifetime && !op.logical->expire);
     record("entry", op.entry);
   }
+  void operator()(const FrameRows& op) const {
+    stacks(op);
+    say("a key is freed once its last row has left the span", op.lifetime && !op.logical->expire);
+    record("entry", op.entry);
+    say(fmt::format("row of {} bytes", op.row_size));
+  }
+
+  void operator()(const LaterFrame& op) const { stacks(op); }
   void operator()(const Distinct& op) const { record("entry", op.entry); }
   void operator()(const Reorder& op) const { record("row", op.waiting.row); }
   void operator()(const Ranking& op) const {
@@ -67,6 +75,11 @@ class OperatorPrinter {
   }
 
  private:
+  void stacks(const operators::SharedFrame& frame) const {
+    say("totalled afresh for each row while it is short, and then by two stacks",
+        frame.stacks.exists());
+  }
+
   void frame(const Aggregating& op) const {
     say("two stacks: a row costs the same whatever the size of the frame", op.history.has_value());
     say("recomputed at each row: aggregates without `on merge`",
@@ -114,9 +127,10 @@ std::string print(const PhysicalPlan& plan) {
     printer.say(stage.traits().name, spec.holds_records());
     for (const operators::InputSpec& input : plan.machine.inputs) {
       printer.say("once its table is large, keys are prefetched",
-                  std::ranges::count(input.prefetched, spec.index) != 0);
-      printer.say("room is made ahead, so that the loop can be vectorised",
-                  input.straight_sink == spec.index);
+                  std::ranges::count(input.prefetched, spec.index,
+                                     &operators::InputSpec::Probe::stage) != 0);
+      printer.say("takes eight rows at once",
+                  std::ranges::count(input.wide_stages, spec.index) != 0);
     }
     printer.say("its aggregates are costly, so `--threads` splits its keys",
                 plan.machine.split && plan.machine.split->stage == spec.index);

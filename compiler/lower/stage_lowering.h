@@ -41,6 +41,16 @@ Operator lower_stage(Lowering& at, const plan::Join& join);
 // For windows and rolling. `aggregate` fills in the rest of `options`.
 Aggregation aggregate(Lowering& at, std::span<const plan::Aggregate> aggregates,
                       AggregationOptions options);
+// What `aggregate` would give, but with no effect on the plan.
+Aggregation try_aggregating(const Lowering& at, std::span<const plan::Aggregate> aggregates,
+                            AggregationOptions options);
+// Gives each of the operands its fields in a frame's row.
+void add_operands(Aggregation& aggregation, state::Layout& item);
+void add_previous(RollingStage& op, state::Layout& entry);
+// How long a key lasts after its last row.
+std::optional<int64_t> lifetime_of(const plan::Rolling& rolling);
+// A form that keeps only the rows' operands, if its aggregates and what it goes on from allow one.
+std::optional<Operator> refolded_frame(Lowering& at, const plan::Rolling& rolling);
 // `item` may already hold the columns that `each` gives.
 void add_history(Aggregating& op, History history, state::Layout& entry, state::Layout item);
 void add_totals(operators::EntrySpec& spec, const Aggregation& aggregation);
@@ -48,7 +58,9 @@ void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime);
 state::Field latest_field();
 
 // After all the stages.
+void link_frames(PhysicalPlan& plan);
 void plan_loops(PhysicalPlan& plan);
+void plan_wide_loop(const PhysicalPlan& plan, operators::InputSpec& input);
 void choose_split(PhysicalPlan& plan);
 
 }  // namespace flowjit::lower

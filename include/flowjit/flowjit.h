@@ -206,7 +206,10 @@ typedef enum flowjit_setting {
    * a later `where` drops. */
   FLOWJIT_FIXED_QUERY = 8,
   /* Read by flowjit_restore_with. */
-  FLOWJIT_UPGRADE = 9 /* 1: the snapshot may be of another query, params, types or outputs. */
+  FLOWJIT_UPGRADE = 9, /* 1: the snapshot may be of another query, params, types or outputs. */
+  /* Read by flowjit_start: the most rows in a batch of results, from 8192, the default, to 2^31. A
+   * batch that passes 8192 gets address space for them all. */
+  FLOWJIT_BATCH_ROWS = 10
 } flowjit_setting;
 
 void flowjit_options_set(flowjit_options* options, flowjit_setting setting, int64_t value);

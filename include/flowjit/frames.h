@@ -82,6 +82,11 @@ const flowjit_input_uses* flowjit_describe_uses(const flowjit_program* program, 
 const flowjit_provenance* flowjit_describe_provenance(const flowjit_program* program,
                                                       size_t output);
 
+/* What flowjit_get_stats and flowjit_pull_reject have to tell, as a sum of these. It costs little.
+ */
+enum { FLOWJIT_HAS_LATE_NOTICE = 1, FLOWJIT_HAS_TIME_NOTICE = 2, FLOWJIT_HAS_REJECTS = 4 };
+int flowjit_news(const flowjit_instance* instance);
+
 /* Writes what the clock of the program's zone shows at each time, in the unit of its results. */
 void flowjit_local_times(const flowjit_program* program, const int64_t* times, size_t count,
                          int64_t* readings);

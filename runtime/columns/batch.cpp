@@ -1,4 +1,5 @@
 #include "runtime/columns/batch.h"
+#include "runtime/columns/packed_text.h"
 
 #include <cstring>
 
@@ -11,8 +12,12 @@ bool bit_at(const void* bits, size_t index) {
 
 }  // namespace
 
+bool ColumnView::is_null(size_t row) const {
+  return validity != nullptr && !bit_at(validity, bit_offset + row);
+}
+
 Datum ColumnView::at(Type type, size_t row) const {
-  if (validity != nullptr && !bit_at(validity, bit_offset + row)) return {};
+  if (is_null(row)) return {};
   const auto* words = static_cast<const int64_t*>(values);
   switch (type.kind) {
     case TypeKind::Null:
@@ -27,6 +32,9 @@ Datum ColumnView::at(Type type, size_t row) const {
       return Datum::of_decimal(decimal);
     }
     case TypeKind::String:
+      if (form != TextForm::Offsets) {
+        return Datum::of_text(static_cast<const PackedText*>(values)[row].view());
+      }
       return Datum::of_text({text + words[row], static_cast<size_t>(words[row + 1] - words[row])});
     default:
       return Datum::of_int(words[row]);

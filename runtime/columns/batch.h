@@ -10,14 +10,23 @@
 
 namespace flowjit {
 
-// A borrowed column in Arrow's layout. Values are 8-byte aligned: int64, double or Int128; bits for
-// a bool; and for a string, int64 offsets into `text`.
+// What the values of a string column are.
+enum class TextForm : int64_t {
+  Offsets,  // As int64, into `text`.
+  Packed,   // PackedTexts.
+  Short,    // PackedTexts, none of them long.
+};
+
+// A borrowed column, in Arrow's layout but for packed texts. Values are 8-byte aligned: int64,
+// double or Int128; or bits for a bool.
 struct ColumnView {
   const void* values = nullptr;
   const uint8_t* validity = nullptr;  // Absent when no value is null.
   const char* text = nullptr;
   int64_t bit_offset = 0;  // Of row 0, in `validity` and in a bool's `values`.
+  TextForm form = TextForm::Offsets;
 
+  bool is_null(size_t row) const;
   Datum at(Type type, size_t row) const;
 };
 

@@ -20,7 +20,7 @@ class BatchBuilder {
   // 1 until it is cleared for a null.
   struct Slot {
     void* values;
-    uint8_t* valid;
+    uintptr_t valid;  // Where that of row 0 would be.
   };
   struct Cursor {
     size_t rows;
@@ -32,6 +32,9 @@ class BatchBuilder {
   BatchBuilder(const BatchBuilder&) = delete;
   BatchBuilder& operator=(const BatchBuilder&) = delete;
   ~BatchBuilder();
+
+  // In place of kBatchRows. A batch that outgrows those gets room for so many at once.
+  void set_most_rows(size_t rows) { most_rows_ = rows; }
 
   void append(std::span<const Datum> row);
   size_t pending_rows() const { return cursor_->rows; }
@@ -50,6 +53,8 @@ class BatchBuilder {
   struct Storage;
   struct Pool;
 
+  void take_storage();
+  void pack_validity();
   void deliver_rows();
 
   std::vector<Type> types_;
@@ -57,6 +62,9 @@ class BatchBuilder {
   std::shared_ptr<Pool> pool_;
   std::unique_ptr<Storage> storage_;
   size_t next_capacity_;
+  size_t most_rows_ = kBatchRows;
+  size_t packed_rows_ = 0;  // Those whose validity is in bits.
+  bool has_enough_text_ = false;
   Cursor own_cursor_{};
   std::vector<Slot> own_slots_;
   Cursor* cursor_ = &own_cursor_;

@@ -43,13 +43,16 @@ void ColumnBuffer::append(const Datum& datum) {
 }
 
 void ColumnBuffer::append(const ColumnView& from, size_t begin, size_t end) {
-  if (from.validity != nullptr || type_ == kBool) {
+  if (type_ == kBool || (type_ == kString && from.form != TextForm::Offsets)) {
     for (size_t row = begin; row < end; ++row) append(from.at(type_, row));
     return;
   }
   const auto* words = static_cast<const int64_t*>(from.values);
   const size_t first = rows_;
   int64_t* const to = resize(first + end - begin) + first * width();
+  for (size_t row = begin; from.validity != nullptr && row < end; ++row) {
+    if (from.is_null(row)) set_null(first + row - begin);
+  }
   if (type_ != kString) {
     std::copy(words + begin * width(), words + end * width(), to);
     return;

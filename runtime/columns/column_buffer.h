@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/buffer.h"
+#include "base/block.h"
 #include "runtime/columns/batch.h"
 
 namespace flowjit {
@@ -14,7 +14,9 @@ namespace flowjit {
 // by `resize` and then written in place. It keeps its memory when it is cleared.
 class ColumnBuffer {
  public:
-  explicit ColumnBuffer(Type type = {}) { reset(type); }
+  explicit ColumnBuffer(Type type = {}, Reuse reuse = Reuse::Never) : words_(reuse), text_(reuse) {
+    reset(type);
+  }
 
   void reset(Type type);
   void clear() { reset(type_); }
@@ -57,8 +59,8 @@ class ColumnBuffer {
 
   Type type_;
   size_t rows_ = 0;
-  Buffer<int64_t> words_;
-  Buffer<char> text_;
+  Block<int64_t> words_;
+  Block<char> text_;
   std::vector<uint8_t> validity_;  // Empty until the first null.
 };
 

@@ -1,82 +1,92 @@
 #include "runtime/machine/feeder.h"
 
 #include <algorithm>
-#include <limits>
-#include <string>
-#include <vector>
 
-#include "base/downcast.h"
-#include "runtime/operators/block_rolling.h"
+#include "runtime/machine/key_prefetch.h"
 
 namespace flowjit::operators {
 namespace {
 
-// The totals of a piece stay in the cache until the loop has read them.
+constexpr size_t kLanes = LaneState::kLanes;
+// Fewer rows do not pay for compiling a wide loop, nor for fetching keys ahead.
+constexpr size_t kManyRows = 32;
+// How often it looks whether a table has become large.
 constexpr size_t kPieceRows = 4096;
-// The columns with nulls in a batch of this many rows are likely those of later ones.
-constexpr size_t kTypicalRows = 256;
-// With more slots than this, a table no longer fits in a core's own cache.
-constexpr uint64_t kLargeTableSlots = 65'536;
+
+bool is_cut(const Batch& batch) { return batch.cut != nullptr && batch.cut->end != 0; }
 
 }  // namespace
 
-void Feeder::push(const Batch& batch, size_t begin, size_t end) {
-  const LoopKind plain = loop_for(batch);
-  auto* const blocks =
-      spec_.blocks ? &downcast<BlockRolling>(*environment_.cursor(*spec_.blocks).self) : nullptr;
-  // Blocks are scanned ahead of the loop, so after a cut they must go back. If their state is
-  // larger than the rows, it costs less to take those one at a time.
-  const bool rewinds = blocks != nullptr && batch.cut != nullptr && !spec_.straight_sink;
-  const bool goes_singly = rewinds && blocks->rows_held() / 16 >= end - begin - 1;
-  BlockRolling::Mark mark = rewinds && !goes_singly ? blocks->mark() : BlockRolling::Mark();
-  for (size_t next = begin; next < end;) {
-    size_t rows = std::min(end - next, goes_singly ? 1 : kPieceRows);
-    if (spec_.straight_sink) rows = std::min(rows, make_room(*spec_.straight_sink));
-    if (blocks != nullptr) blocks->take(batch, next, next + rows);
-    run(has_large_table() ? LoopKind::Prefetching : plain, batch, next, next + rows);
-    next += rows;
-    if (batch.cut == nullptr || batch.cut->end == 0) continue;
-    if (rewinds && !goes_singly) {
-      blocks->rewind(std::move(mark));
-      blocks->take(batch, begin, batch.cut->end);
-    }
-    return;
-  }
-}
-
-LoopKind Feeder::loop_for(const Batch& batch) {
-  const auto has_nulls = [&](size_t column) { return batch.columns[column].validity != nullptr; };
-  const std::vector<size_t>& used = spec_.used_columns;
-  if (std::ranges::none_of(used, has_nulls)) return LoopKind::Dense;
-  if (batch.rows < kTypicalRows || used.size() > std::numeric_limits<NullColumns>::digits) {
-    return LoopKind::Nullable;
-  }
-  NullColumns columns = 0;
-  for (size_t at = 0; at < used.size(); ++at) columns |= NullColumns{has_nulls(used[at])} << at;
-  if (fitted_ == 0) fitted_ = loop_source_.fit(input_, columns);
-  return columns == fitted_ ? LoopKind::Fitted : LoopKind::Nullable;
-}
-
-bool Feeder::has_large_table() const {
-  return std::ranges::any_of(spec_.prefetched, [&](size_t stage) {
-    const state::TableView* table = environment_.cursor(stage).table;
-    return table != nullptr && table->mask >= kLargeTableSlots;
+void Feeder::push(const Batch& given, size_t begin, size_t end) {
+  const Batch& batch = with_packed_texts(given, begin, end);
+  const bool has_nulls = std::ranges::any_of(spec_.used_columns, [&](InputSpec::Column column) {
+    return batch.columns[column.index].validity != nullptr;
   });
-}
-
-size_t Feeder::make_room(size_t sink) const {
-  const BatchBuilder::Cursor& output = environment_.cursor<SinkCursor>(sink).output;
-  if (output.rows == output.capacity) {
-    const auto& spec = downcast<const SinkSpec>(*environment_.spec.stages[sink]);
-    environment_.effects.output(spec.output).make_room();
+  // A frame cannot give back the rows after one at which the push is cut.
+  const bool may_go_wide =
+      !spec_.wide_stages.empty() && !(batch.cut != nullptr && spec_.wide_rows_may_fail);
+  if (end - begin < kManyRows)
+    return run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, begin, end);
+  while (begin < end && !is_cut(batch)) {
+    size_t last = std::min(end, begin + kPieceRows);
+    bool is_prefetched = false;
+    for (const auto& [stage, keys] : spec_.prefetched) {
+      const auto* table = static_cast<const state::KeyTable*>(environment_.cursor(stage).table);
+      if (table == nullptr || !is_worth_prefetching(*table)) continue;
+      last = std::min(end, begin + kPrefetchedRows);
+      prefetch_keys(*table, keys, batch, begin, last);
+      is_prefetched = true;
+    }
+    if (may_go_wide && !is_prefetched) {
+      begin = push_wide(batch, begin, last, has_nulls);
+    } else {
+      run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, begin, last);
+      begin = last;
+    }
   }
-  return output.capacity - output.rows;
 }
 
-void Feeder::run(LoopKind kind, const Batch& batch, size_t begin, size_t end, int64_t* times) {
+// Takes as many rows as the wide loop can, and then those that it stopped at. Gives the next.
+size_t Feeder::push_wide(const Batch& batch, size_t begin, size_t end, bool has_nulls) {
+  int64_t stop = 0;
+  run(has_nulls ? LoopKind::WideNullable : LoopKind::WideDense, batch, begin, end, &stop);
+  const auto next = static_cast<size_t>(stop);
+  if (next == end || is_cut(batch)) return end;
+  rows_between_tries_ =
+      next - begin >= kManyRows ? kLanes : std::clamp(2 * rows_between_tries_, kLanes, kPieceRows);
+  const size_t lane = spec_.lanes ? environment_.cursor(*spec_.lanes).arrivals % kLanes : 0;
+  const size_t last = std::min(end, next + (lane != 0 ? kLanes - lane : rows_between_tries_));
+  run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, next, last);
+  return last;
+}
+
+const Batch& Feeder::with_packed_texts(const Batch& batch, size_t begin, size_t end) {
+  size_t packers = 0;
+  for (const auto [index, type] : spec_.used_columns) {
+    if (type != kString || batch.columns[index].form != TextForm::Offsets) continue;
+    if (packers == 0)
+      views_.assign(batch.columns, batch.columns + spec_.used_columns.back().index + 1);
+    if (packers == packers_.size()) packers_.emplace_back(/*hashes=*/false);
+    TextPacker& packer = packers_[packers++];
+    ColumnView& view = views_[index];
+    if (!packer.pack_offsets<int64_t>(static_cast<const int64_t*>(view.values) + begin, view.text,
+                                      end - begin)) {
+      throw RunError("a string has 2 GiB or more", {});
+    }
+    packer.finish(end - begin, view);
+    view.values = std::bit_cast<const void*>(std::bit_cast<uintptr_t>(view.values) -
+                                             begin * sizeof(PackedText));
+  }
+  if (packers == 0) return batch;
+  packed_ = batch;
+  packed_.columns = views_.data();
+  return packed_;
+}
+
+void Feeder::run(LoopKind kind, const Batch& batch, size_t begin, size_t end, int64_t* out) {
   Loop& loop = loops_[static_cast<size_t>(kind)];
   if (loop == nullptr) loop = loop_source_.loop(input_, kind);
-  loop(environment_.context, &batch, static_cast<int64_t>(begin), static_cast<int64_t>(end), times);
+  loop(environment_.context, &batch, static_cast<int64_t>(begin), static_cast<int64_t>(end), out);
   environment_.rethrow();
 }
 

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
+#include "runtime/columns/text_packer.h"
 #include "runtime/machine/machine.h"
 #include "runtime/operators/operator.h"
 
@@ -20,21 +22,25 @@ class Feeder {
 
   void push(const Batch& batch, size_t begin, size_t end);
   void peek_times(const Batch& batch, int64_t* times) {
-    run(LoopKind::PeekTimes, batch, 0, batch.rows, times);
+    run(LoopKind::PeekTimes, with_packed_texts(batch, 0, batch.rows), 0, batch.rows, times);
   }
 
  private:
-  LoopKind loop_for(const Batch& batch);
-  bool has_large_table() const;
-  size_t make_room(size_t sink) const;
-  void run(LoopKind kind, const Batch& batch, size_t begin, size_t end, int64_t* times = nullptr);
+  const Batch& with_packed_texts(const Batch& batch, size_t begin, size_t end);
+  size_t push_wide(const Batch& batch, size_t begin, size_t end, bool has_nulls);
+  void run(LoopKind kind, const Batch& batch, size_t begin, size_t end, int64_t* out = nullptr);
 
   Environment& environment_;
   const LoopSource& loop_source_;
   size_t input_;
   const InputSpec& spec_;
-  NullColumns fitted_ = 0;
   std::array<Loop, static_cast<size_t>(LoopKind::Count)> loops_{};
+  size_t rows_between_tries_ = 0;  // Of the wide loop, while it stops at once.
+
+  // For a host whose texts are not packed.
+  std::vector<TextPacker> packers_;
+  std::vector<ColumnView> views_;
+  Batch packed_;
 };
 
 }  // namespace flowjit::operators

@@ -15,8 +15,6 @@ class LoopSource {
  public:
   virtual ~LoopSource() = default;
   virtual Loop loop(size_t input, LoopKind kind) const = 0;
-  // The columns to which the input's Fitted loop is fitted: those that were offered first.
-  virtual NullColumns fit(size_t input, NullColumns offered) const = 0;
 };
 
 // The engine that runs generated code. `spec` and `loops` must outlive it.

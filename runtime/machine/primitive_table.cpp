@@ -4,8 +4,10 @@
 #include "runtime/machine/primitives.h"
 #include "runtime/operators/aligned_windows.h"
 #include "runtime/operators/asof_join.h"
+#include "runtime/operators/frame_rows.h"
 #include "runtime/operators/join_rows.h"
 #include "runtime/operators/keyed_entries.h"
+#include "runtime/operators/lane_frame.h"
 #include "runtime/operators/operator.h"
 #include "runtime/operators/ranking.h"
 #include "runtime/operators/reorder.h"
@@ -63,20 +65,22 @@ std::span<const Primitive> table() {
 #define FLOWJIT_PLAIN(name) Guarded<&(name)>::describe("flowjit." #name, false)
 #define FLOWJIT_TIMED(name) Guarded<&(name)>::describe("flowjit." #name, true)
   static const std::vector<Primitive> kTable{
-      FLOWJIT_PLAIN(evaluate),       FLOWJIT_PLAIN(try_evaluate),    FLOWJIT_PLAIN(reject),
-      FLOWJIT_PLAIN(reject_time),    FLOWJIT_PLAIN(epoch_time),      FLOWJIT_PLAIN(exact_mean),
-      FLOWJIT_PLAIN(keep_text),      FLOWJIT_PLAIN(release_scratch), FLOWJIT_PLAIN(assign_text),
-      FLOWJIT_PLAIN(release_record), FLOWJIT_PLAIN(grow_ring),       FLOWJIT_PLAIN(collect),
-      FLOWJIT_PLAIN(uncollect),      FLOWJIT_PLAIN(absorb),          FLOWJIT_PLAIN(summarize),
-      FLOWJIT_PLAIN(collect_row),    FLOWJIT_PLAIN(collected_row),   FLOWJIT_PLAIN(find_key),
-      FLOWJIT_PLAIN(insert_key),     FLOWJIT_PLAIN(forget_entry),    FLOWJIT_PLAIN(create_ranked),
-      FLOWJIT_PLAIN(make_room),      FLOWJIT_PLAIN(append_text),     FLOWJIT_PLAIN(find_window),
-      FLOWJIT_TIMED(late_row),       FLOWJIT_TIMED(insert_entry),    FLOWJIT_TIMED(advance),
-      FLOWJIT_TIMED(locate_windows), FLOWJIT_TIMED(carry_fill),      FLOWJIT_TIMED(place_session),
-      FLOWJIT_TIMED(set_timer),      FLOWJIT_TIMED(cancel_timer),    FLOWJIT_TIMED(cancel_timers),
-      FLOWJIT_TIMED(hold_reordered), FLOWJIT_TIMED(hold_joined),     FLOWJIT_TIMED(hold_asof),
-      FLOWJIT_TIMED(add_ranked),     FLOWJIT_PLAIN(take_turn),       FLOWJIT_PLAIN(time_leapt),
-      FLOWJIT_PLAIN(add_to_history), FLOWJIT_TIMED(answer_early),    FLOWJIT_TIMED(prepare_answer),
+      FLOWJIT_PLAIN(evaluate),        FLOWJIT_PLAIN(try_evaluate),    FLOWJIT_PLAIN(reject),
+      FLOWJIT_PLAIN(reject_time),     FLOWJIT_PLAIN(epoch_time),      FLOWJIT_PLAIN(exact_mean),
+      FLOWJIT_PLAIN(keep_text),       FLOWJIT_PLAIN(release_scratch), FLOWJIT_PLAIN(assign_text),
+      FLOWJIT_PLAIN(release_record),  FLOWJIT_PLAIN(grow_ring),       FLOWJIT_PLAIN(collect),
+      FLOWJIT_PLAIN(uncollect),       FLOWJIT_PLAIN(absorb),          FLOWJIT_PLAIN(summarize),
+      FLOWJIT_PLAIN(collect_row),     FLOWJIT_PLAIN(collected_row),   FLOWJIT_PLAIN(own_text),
+      FLOWJIT_PLAIN(make_frame_room), FLOWJIT_PLAIN(fit_stacks),      FLOWJIT_PLAIN(grow_lanes),
+      FLOWJIT_PLAIN(hash_text),       FLOWJIT_PLAIN(insert_key),      FLOWJIT_PLAIN(forget_entry),
+      FLOWJIT_PLAIN(create_ranked),   FLOWJIT_PLAIN(make_room),       FLOWJIT_PLAIN(append_text),
+      FLOWJIT_PLAIN(find_window),     FLOWJIT_TIMED(late_row),        FLOWJIT_TIMED(insert_entry),
+      FLOWJIT_TIMED(advance),         FLOWJIT_TIMED(locate_windows),  FLOWJIT_TIMED(carry_fill),
+      FLOWJIT_TIMED(place_session),   FLOWJIT_TIMED(set_timer),       FLOWJIT_TIMED(cancel_timer),
+      FLOWJIT_TIMED(cancel_timers),   FLOWJIT_TIMED(hold_reordered),  FLOWJIT_TIMED(hold_joined),
+      FLOWJIT_TIMED(hold_asof),       FLOWJIT_TIMED(add_ranked),      FLOWJIT_PLAIN(take_turn),
+      FLOWJIT_PLAIN(time_leapt),      FLOWJIT_PLAIN(add_to_history),  FLOWJIT_TIMED(answer_early),
+      FLOWJIT_TIMED(prepare_answer),
   };
 #undef FLOWJIT_PLAIN
 #undef FLOWJIT_TIMED

@@ -16,13 +16,16 @@
 namespace flowjit::operators {
 class AlignedWindows;
 class AsofJoin;
+class FrameRows;
 class GridWindows;
 class JoinRows;
 class KeyedEntries;
+class LaneFrame;
 class Operator;
 class Ranking;
 class Reorder;
 class SessionWindows;
+struct Stacks;
 class TimeSource;
 class Triggered;
 }  // namespace flowjit::operators
@@ -52,6 +55,8 @@ double exact_mean(Operator&, const int64_t* sum_in_three_words, int64_t count, i
 const char* keep_text(Operator&, const char* data, int64_t size);
 void release_scratch(Operator&);
 void assign_text(Operator&, state::StoredText*, const char* data, int64_t size);
+void own_text(Operator&, state::StoredText*);
+int64_t hash_text(Operator&, const char* data, int64_t size);
 void release_record(Operator&, const state::Layout*, std::byte* record);
 void grow_ring(Operator&, const state::Layout* item, state::Ring*);
 
@@ -65,11 +70,12 @@ std::byte* collect_row(Operator&, const state::CollectionSpec*, state::Collectio
 // Null past the last one.
 std::byte* collected_row(Operator&, state::Collection*, int64_t index);
 
-// Null if the key is absent.
-std::byte* find_key(Operator&, state::TableView*, const std::byte* key);
 std::byte* insert_key(Operator&, state::TableView*, const std::byte* key);
 std::byte* insert_entry(KeyedEntries&, const std::byte* key, int64_t time);
 void forget_entry(KeyedEntries&, std::byte* entry, int64_t time);
+void make_frame_room(FrameRows&, std::byte* entry);
+void fit_stacks(FrameRows&, Stacks**, int64_t totals_size, int64_t suffixes);
+void grow_lanes(LaneFrame&);
 // Whether the key is this thread's: see KeyShare.
 bool take_turn(Operator&, const state::Layout*, const std::byte* key);
 

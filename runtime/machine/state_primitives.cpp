@@ -6,8 +6,10 @@
 #include "runtime/machine/primitives.h"
 #include "runtime/operators/aligned_windows.h"
 #include "runtime/operators/asof_join.h"
+#include "runtime/operators/frame_rows.h"
 #include "runtime/operators/join_rows.h"
 #include "runtime/operators/keyed_entries.h"
+#include "runtime/operators/lane_frame.h"
 #include "runtime/operators/ranking.h"
 #include "runtime/operators/reorder.h"
 #include "runtime/operators/session_windows.h"
@@ -26,6 +28,12 @@ TimeDomain domain(bool is_event) { return is_event ? TimeDomain::Event : TimeDom
 
 void assign_text(Operator& stage, state::StoredText* text, const char* data, int64_t size) {
   text->assign({data, static_cast<size_t>(size)}, stage.meter());
+}
+
+void own_text(Operator& stage, state::StoredText* text) { text->own(stage.meter()); }
+
+int64_t hash_text(Operator& /*stage*/, const char* data, int64_t size) {
+  return static_cast<int64_t>(PackedText::hash_bits(data, size));
 }
 
 void release_record(Operator& stage, const state::Layout* layout, std::byte* record) {
@@ -74,12 +82,6 @@ std::byte* collected_row(Operator& /*stage*/, Collection* collection, int64_t in
   return downcast<RowCollection>(*collection).at(index);
 }
 
-std::byte* find_key(Operator& /*stage*/, state::TableView* view, const std::byte* key) {
-  const auto& table = static_cast<KeyTable&>(*view);
-  const state::Ref ref = table.find(key);
-  return ref == 0 ? nullptr : table.at(ref);
-}
-
 std::byte* insert_key(Operator& /*stage*/, state::TableView* view, const std::byte* key) {
   auto& table = static_cast<KeyTable&>(*view);
   const state::Ref ref = table.insert(key);
@@ -94,6 +96,14 @@ std::byte* insert_entry(KeyedEntries& stage, const std::byte* key, int64_t time)
 void forget_entry(KeyedEntries& stage, std::byte* entry, int64_t time) {
   stage.forget(entry, time);
 }
+
+void make_frame_room(FrameRows& stage, std::byte* entry) { stage.make_room(entry); }
+
+void fit_stacks(FrameRows& stage, Stacks** stacks, int64_t totals_size, int64_t suffixes) {
+  resize_stacks(*stacks, totals_size, suffixes, stage.meter());
+}
+
+void grow_lanes(LaneFrame& stage) { stage.grow(); }
 
 bool take_turn(Operator& stage, const state::Layout* layout, const std::byte* key) {
   const Environment& environment = stage.environment();

@@ -50,8 +50,34 @@ struct AsofCursor : TwoSidedCursor {
   int64_t early_deadline = kBeforeAll;
 };
 
-struct BlockCursor : Cursor {
-  const void* const* totals = nullptr;  // For each accumulator, a total for each row.
+// A frame whose rows lie in lanes. Each of these is a record with every field widened to kLanes.
+struct LaneState {
+  static constexpr int64_t kLanes = 8;
+  // The last rows' totals over 1, 2 and 4 rows and over whole groups, and that of the block so far.
+  enum Kept : uint8_t { One, Two, Four, Groups, Prefix, Count };
+
+  std::byte* kept = nullptr;
+  std::byte* block = nullptr;  // Before `position` the totals of its groups; after it, suffixes.
+  int64_t position = 0;
+  std::byte* rows = nullptr;  // A ring of groups of operands.
+  int64_t row_group = 0;
+  int64_t room = 0;            // The number of the first row for which these must grow.
+  std::byte* total = nullptr;  // The last row's, as a plain record.
+};
+
+struct LaneCursor : Cursor {
+  LaneState* lanes = nullptr;
+};
+
+// The start of a long frame's block. The back's totals follow, and then the suffixes.
+struct Stacks {
+  // A frame gets stacks when it has more rows than this, and keeps them until it has half as many.
+  static constexpr int64_t kShortRows = 16;
+  static constexpr int64_t kRowsPerSuffix = 4;
+
+  size_t bytes;
+  int64_t head;
+  int64_t split;
 };
 
 struct SinkCursor : Cursor {
@@ -72,17 +98,16 @@ constexpr size_t slot_offset(size_t stages, size_t slot) {
   return cursor_offset(stages) + slot * sizeof(BatchBuilder::Slot);
 }
 
-// Takes rows [begin, end) of a batch through the query, or only writes their `times`.
-using Loop = void (*)(Context*, const Batch*, int64_t begin, int64_t end, int64_t* times);
-
-// A bit for each of an input's used columns that has nulls.
-using NullColumns = uint64_t;
+// Takes rows [begin, end) of a batch through the query. A peeking loop writes only each row's time
+// to `out`. A wide one stops before the first rows that it cannot take at once, and writes their
+// index.
+using Loop = void (*)(Context*, const Batch*, int64_t begin, int64_t end, int64_t* out);
 
 enum class LoopKind : uint8_t {
   Dense,  // For a batch in which no used column has a null.
   Nullable,
-  Prefetching,  // The same, for when a table has outgrown the cache.
-  Fitted,       // For a batch in which just some known columns have nulls.
+  WideDense,
+  WideNullable,
   PeekTimes,
   Count,
 };

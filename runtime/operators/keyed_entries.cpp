@@ -10,9 +10,9 @@ using state::Ref;
 
 KeyedEntries::KeyedEntries(Environment& environment, const KeyedSpec& spec)
     : Triggered(environment, spec, environment.make_cursor(spec), /*is_global=*/true),
+      table_(spec.entry, meter_),
       keyed_(spec),
-      lifetime_(spec.lifetime),
-      table_(spec.entry, meter_) {
+      lifetime_(spec.lifetime) {
   cursor_.table = &table_;
 }
 
@@ -78,13 +78,17 @@ void KeyedEntries::restore_state(const snapshot::Reader& reader) {
         std::byte* const record = table_.at(owner.ref);
         table_.link(owner.ref);
         if (keyed_.frame) restore_frame(record, has_frames);
-        if (!lifetime_) return;
-        // A key that had no `expire` counts as just seen.
-        int64_t& latest = entries_.latest.in(record);
-        if (latest == kBeforeAll) latest = std::max(greatest_time(), kBeforeAll + 1);
-        last_serial_ = entries_.serial.in(record);
-        schedule(owner.ref);
+        schedule_restored(owner.ref);
       });
+}
+
+void KeyedEntries::schedule_restored(Ref ref) {
+  if (!lifetime_) return;
+  // A key that had no `expire` counts as just seen.
+  int64_t& latest = entries_.latest.in(table_.at(ref));
+  if (latest == kBeforeAll) latest = std::max(greatest_time(), kBeforeAll + 1);
+  last_serial_ = entries_.serial.in(table_.at(ref));
+  schedule(ref);
 }
 
 void KeyedEntries::restore_frame(std::byte* record, bool is_saved) {

@@ -10,13 +10,19 @@ namespace flowjit::operators {
 
 // One entry for each key, until it expires or the input ends. Generated code moves `latest` on
 // without touching the expiry timer: one that comes too early is set again.
-class KeyedEntries final : public Triggered {
+class KeyedEntries : public Triggered {
  public:
   KeyedEntries(Environment& environment, const KeyedSpec& spec);
 
   std::byte* insert(const std::byte* key, int64_t time);
   // Makes the entry as it was when inserted, for a row at `time`.
   void forget(std::byte* record, int64_t time);
+
+ protected:
+  // Of an entry that has just been restored.
+  void schedule_restored(state::Ref ref);
+
+  state::KeyTable table_;
 
  private:
   state::KeyTable& table_of(Bounds /*window*/) override { return table_; }
@@ -35,7 +41,6 @@ class KeyedEntries final : public Triggered {
 
   const KeyedSpec& keyed_;
   std::optional<int64_t> lifetime_;
-  state::KeyTable table_;
   state::DueQueue expiries_;
   int64_t last_serial_ = 0;
 };

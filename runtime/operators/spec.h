@@ -10,7 +10,6 @@
 #include "runtime/operators/context.h"
 #include "runtime/operators/window_grid.h"
 #include "runtime/snapshot/heading.h"
-#include "runtime/state/frame_scan.h"
 #include "runtime/state/layout.h"
 
 // What the compiler tells the runtime about each operator. A field that one does not need does not
@@ -156,19 +155,67 @@ struct KeyedSpec : EntrySpec {
   std::optional<FrameFields> frame;
 };
 
-// A rolling frame of rows over an input's own columns. It is saved as the entry would be.
-struct BlockSpec : KeyedSpec {
-  using Scan = state::FrameScan::Kind;
-  struct Series {
-    Scan scan = Scan::Count;
-    std::optional<size_t> column;  // In the input. Without one, rows are counted.
-    state::Field total;
-    size_t count = 0;  // The series that counts its values.
-  };
+// A field in memory, and the one that a snapshot has for it.
+struct SavedAs {
+  state::Field own;
+  state::Field saved;
+};
 
+// How a frame that keeps only its rows' operands is saved. Its totals follow from them.
+struct SavedFrame {
+  state::Layout entry;
+  state::Field ring;
+  state::Field split;
+  state::Field admitted;
+  state::Field is_stacked;
+  std::vector<SavedAs> entry_fields;
+  std::vector<SavedAs> row_fields;
+};
+
+// One stage's frame among a key's rows. While it is short it is totalled afresh for each row. A
+// long one has Stacks: rows before the split are the front, and those after it are totalled in the
+// back. With a split at 20 and a head at 9, the frame is the rows 9 to 11, the suffix from 12 and
+// the back.
+struct SharedFrame {
+  size_t owner = 0;  // The stage that has the rows.
+  state::Field short_rows;
+  state::Field stacks;
+  state::Field admitted;  // Rows from here on are not yet in the frame, if it is open on the right.
+  size_t totals_size = 0;
+  SavedFrame saved;
+  Hook<std::byte* /*entry*/, int64_t /*head*/, int64_t /*split, or -1*/> rebuild_frame;
+};
+
+// Each key's rows, side by side and with no padding, for the frames of this and later stages.
+struct FrameRowsSpec : KeyedSpec, SharedFrame {
   std::unique_ptr<Operator> start(Environment& environment) const final;
 
-  std::vector<Series> series;  // One for each accumulator.
+  state::Field block;
+  state::Field origin;  // Where the row of number 0 would be.
+  state::Field tail;
+  state::Field limit;  // The first number for which there is no room.
+  state::Field time;   // In a row.
+  size_t row_size = 0;
+  bool has_spans = false;
+  std::vector<const SharedFrame*> later_frames;
+};
+
+struct LaterFrameSpec : HoldingSpec, SharedFrame {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+};
+
+// A frame of so many rows, with no key. Its arrivals number them.
+struct LaneSpec : HoldingSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  int64_t groups() const { return size / LaneState::kLanes; }
+  int64_t row_groups() const { return groups() + 2; }
+
+  int64_t size = 0;
+  state::Layout totals;
+  size_t row_size = 0;
+  SavedFrame saved;
+  Hook<> replay;  // Takes the row whose operands are in place.
 };
 
 // Rows that wait to be taken in time order.
@@ -255,14 +302,25 @@ struct AsofSpec : HoldingSpec {
 };
 
 struct InputSpec {
-  std::vector<size_t> used_columns;
+  struct Column {
+    size_t index;  // In the input.
+    Type type;
+  };
+
+  // A stage whose table a row probes with columns of the input.
+  struct Probe {
+    size_t stage;
+    std::vector<Column> keys;
+  };
+
+  std::vector<Column> used_columns;
+  std::vector<Probe> prefetched;
   // These hold indexes of stages.
   size_t source = 0;
-  std::vector<size_t> prefetched;
-  std::optional<size_t> blocks;
   std::optional<size_t> quiet_time;  // Its watermark is passed on only when needed.
-  // The loop gives this sink at most one row for each of its own, and leaves making room to others.
-  std::optional<size_t> straight_sink;
+  std::vector<size_t> wide_stages;   // Those from the source on that take several rows at once.
+  std::optional<size_t> lanes;       // The first of them that keeps a frame.
+  bool wide_rows_may_fail = false;   // After that has taken them.
 };
 
 // A plan whose keys can be split among threads has one output.

@@ -90,8 +90,8 @@ void Writer::write_entry(const Records& records, size_t index) {
   out_.number(records.ordinal != nullptr ? records.ordinal->in(record)
                                          : static_cast<int64_t>(index) + 1);
   for (const Field& field : layout_->fields()) {
-    if (field.items && records.write_ring) {
-      records.write_ring();
+    if (records.ring != nullptr && field.offset == records.ring->offset) {
+      records.write_ring(index);
     } else if (field.saved) {
       write_field(field, record, out_);
     }

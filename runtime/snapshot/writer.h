@@ -20,8 +20,9 @@ struct Records {
   int64_t start = 0;
   int64_t end = 0;
   std::function<void(size_t index, std::vector<Timer>&)> add_timers;
-  // In place of the record's one ring, for rows that lie elsewhere.
-  std::function<void()> write_ring;
+  // Writes this ring, whose rows lie elsewhere.
+  const state::Field* ring = nullptr;
+  std::function<void(size_t index)> write_ring;
 
   // It borrows `refs`.
   static Records of(const state::RecordPool& pool, std::span<const state::Ref> refs,

@@ -46,12 +46,11 @@ inline uint64_t KeyTable::home_of(const std::byte* key) const {
 
 uint64_t hash_key(const Layout& layout, const std::byte* key, uint64_t multiplier) {
   uint64_t hash = 0;
-  const auto mix = [&](uint64_t word) {
-    hash = (std::rotl(hash, KeyTable::kRotation) ^ word) * multiplier;
-  };
+  const auto mix = [&](uint64_t word) { hash = KeyTable::mix(hash, word, multiplier); };
   for (const Field& field : layout.keys()) {
-    if (field.storage == Storage::Text && field.in<StoredText>(key).is_long()) {
-      mix(std::hash<std::string_view>{}(field.in<StoredText>(key).view()));
+    if (field.storage == Storage::Text && field.in<PackedText>(key).is_long()) {
+      mix(0);
+      mix(field.in<PackedText>(key).hashed_tail());
       continue;
     }
     mix(word_at(key, field.offset));
@@ -96,7 +95,24 @@ void KeyTable::reserve(size_t keys) {
   if (slot_count > mask + 1) rebuild(slot_count, 0);
 }
 
-void KeyTable::grant_room() { room = std::min(spare_records(), keys_that_fit(mask + 1) - linked); }
+void KeyTable::grant_room() {
+  // Only `link` notices a bad multiplier.
+  constexpr size_t kMostRoom = 256;
+  room = std::min({spare_records(), keys_that_fit(mask + 1) - linked, kMostRoom});
+}
+
+void KeyTable::hash_texts(Ref ref) const {
+  if (!has_text_) return;
+  for (const Field& field : layout().keys()) {
+    if (field.storage != Storage::Text) continue;
+    field.in<PackedText>(at(ref)).tail = field.in<PackedText>(at(ref)).hashed_tail();
+  }
+}
+
+void KeyTable::relink(Ref from, Ref to) {
+  hash_texts(to);
+  slots[slot_of(from)] = to;
+}
 
 Ref KeyTable::find_or_insert(const std::byte* key) {
   const Ref found = find(key);
@@ -106,23 +122,24 @@ Ref KeyTable::find_or_insert(const std::byte* key) {
 void KeyTable::prefetch_slot(Ref ref) const { __builtin_prefetch(slots + home_of(at(ref))); }
 
 size_t KeyTable::place(Ref ref) {
-  size_t collisions = 0;
+  size_t passed = 0;
   uint64_t slot = home_of(at(ref));
-  for (; slots[slot] != 0; slot = (slot + 1) & mask) ++collisions;
+  for (; slots[slot] != 0; slot = (slot + 1) & mask) ++passed;
   slots[slot] = ref;
-  return collisions;
+  return passed;
 }
 
 void KeyTable::link(Ref ref) {
   room = 0;
+  hash_texts(ref);
   if (linked >= keys_that_fit(mask + 1)) {
     rebuild(std::max<size_t>(2 * (mask + 1), 8), ref);
-  } else if (collisions_ > 4 * linked + mask / 8 + 64) {
+  } else if (collisions > 4 * linked + mask / 8 + 64) {
     // Keys with some strides cluster under any one multiplier, so take another.
     multiplier = (std::rotl(multiplier, kRotation) + 1) * kFirstMultiplier | 1;
     rebuild(mask + 1, ref);
   }
-  collisions_ += place(ref);
+  collisions += place(ref);
   ++linked;
 }
 
@@ -132,7 +149,7 @@ void KeyTable::rebuild(size_t slot_count, Ref unlinked) {
   std::fill_n(slots, slot_count, 0);
   mask = slot_count - 1;
   shift = std::countl_zero(mask);
-  collisions_ = 0;
+  collisions = 0;
   // Going by the pool reads the keys in sequence, but serves only if all the others are linked.
   if (size() == linked + 1) {
     for_each([&](Ref ref) {
@@ -169,7 +186,7 @@ void KeyTable::erase(Ref ref) {
 void KeyTable::clear() {
   RecordPool::clear();
   if (linked != 0) std::fill_n(slots, mask + 1, 0);
-  linked = collisions_ = 0;
+  linked = collisions = 0;
 }
 
 void KeyTable::shrink() {
@@ -179,7 +196,7 @@ void KeyTable::shrink() {
   slots = const_cast<Ref*>(kNoSlots.data());
   mask = kNoSlots.size() - 1;
   shift = std::countl_zero(mask);
-  linked = collisions_ = 0;
+  linked = collisions = 0;
 }
 
 }  // namespace flowjit::state

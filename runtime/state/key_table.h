@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 
@@ -10,12 +11,14 @@ namespace flowjit::state {
 // Records by key: a pool, and an index into it with linear probing. The records' order is the
 // pool's, so the hash never shows in the output.
 //
-// Generated code probes inline, and must hash alike. From h = 0, each word of the key gives
-// h = (rotl(h, kRotation) ^ word) * multiplier, and the first slot to try is h >> shift. It leaves
-// keys with long texts to `find`.
+// Generated code probes inline, and must hash alike. From 0, it mixes in each word of the key, with
+// 0 for the address of a long text. The first slot to try is the hash >> shift.
 class KeyTable : public RecordPool {
  public:
   static constexpr int kRotation = 26;
+  static uint64_t mix(uint64_t hash, uint64_t word, uint64_t multiplier) {
+    return (std::rotl(hash, kRotation) ^ word) * multiplier;
+  }
 
   KeyTable(const Layout& layout, Meter& meter);
   ~KeyTable() { shrink(); }
@@ -31,7 +34,7 @@ class KeyTable : public RecordPool {
   // For pools with several records of a key, of which the index names one.
   void link(Ref ref);
   void prefetch_slot(Ref ref) const;
-  void relink(Ref from, Ref to) { slots[slot_of(from)] = to; }
+  void relink(Ref from, Ref to);
 
   // Whether `clear` would wipe far more slots than there are keys.
   bool is_oversized() const { return mask > 64 * (linked + 1); }
@@ -42,13 +45,13 @@ class KeyTable : public RecordPool {
   uint64_t home_of(const std::byte* key) const;
   bool same_key(const std::byte* a, const std::byte* b) const;
   bool same_fields(const std::byte* a, const std::byte* b) const;
+  void hash_texts(Ref ref) const;
   uint64_t slot_of(Ref ref) const;
   size_t place(Ref ref);
   void rebuild(size_t slot_count, Ref unlinked);
 
   bool has_text_ = false;
   bool is_one_word_ = false;
-  size_t collisions_ = 0;  // Since the index was built.
 };
 
 uint64_t hash_key(const Layout& layout, const std::byte* key, uint64_t multiplier);

@@ -1,5 +1,6 @@
 #include "runtime/state/layout.h"
 
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -53,7 +54,7 @@ Datum Field::read(const std::byte* record) const {
 void Field::lend(std::byte* record, const Datum& value) const {
   if (nullable) record[null_offset] = static_cast<std::byte>(value.null);
   if (storage == Storage::Text) {
-    in<StoredText>(record) = value.null ? StoredText() : StoredText::borrow(value.text.view());
+    in<PackedText>(record) = value.null ? PackedText() : PackedText::borrow(value.text.view());
   } else {
     const Int128 bits = value.null ? 0 : value.decimal;
     std::memcpy(record + offset, &bits, size_of(storage));
@@ -153,8 +154,33 @@ void Layout::release(std::byte* record, Meter& meter) const {
       field.in<StoredText>(record).clear(meter);
     } else if (field.storage == Storage::Collection) {
       delete std::exchange(field.in<Collection*>(record), nullptr);
-    } else {
+    } else if (field.storage == Storage::Ring) {
       field.in<Ring>(record).clear(*field.items, meter);
+    } else if (size_t* const block = std::exchange(field.in<size_t*>(record), nullptr)) {
+      state::release(block, *block, meter);
+    }
+  }
+}
+
+void Layout::prefetch_owned(const std::byte* record) const {
+  constexpr uintptr_t kLine = 64;
+  for (const size_t index : owners_) {
+    const Field& field = fields_[index];
+    // Each kind starts with its address.
+    const uintptr_t address = field.in<uintptr_t>(record);
+    if (field.storage == Storage::Text) {
+      const bool is_long = field.in<PackedText>(record).is_long();
+      __builtin_prefetch(is_long ? std::bit_cast<const void*>(address) : record);
+    } else if (address == 0) {
+      continue;
+    } else if (field.storage == Storage::Ring) {
+      const Ring& ring = field.in<Ring>(record);
+      __builtin_prefetch(ring.at(*field.items, ring.head));
+      __builtin_prefetch(ring.at(*field.items, ring.tail));
+    } else {
+      for (uintptr_t line = 0; line < 4; ++line) {
+        __builtin_prefetch(std::bit_cast<const void*>(address + line * kLine));
+      }
     }
   }
 }

@@ -26,6 +26,7 @@ enum class Storage : uint8_t {
   Text = 4,        // A StoredText.
   Collection = 5,  // A Collection*, null while it is empty.
   Ring = 6,
+  Block = 7,  // Null, or the address of plain bytes, whose first word counts them. It is not saved.
 };
 
 Storage storage_of(Type type);
@@ -109,6 +110,8 @@ class Layout {
   // without collections or rings.
   void create(std::byte* record, const std::byte* key, Meter& meter) const;
   void copy(std::byte* record, const std::byte* source, Meter& meter) const;
+  // Fetches what a row is likely to touch of the memory that the record owns.
+  void prefetch_owned(const std::byte* record) const;
   // Frees what the record owns, and leaves those fields empty.
   void release(std::byte* record, Meter& meter) const;
 

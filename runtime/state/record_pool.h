@@ -26,9 +26,10 @@ struct TableView {
 
   uint64_t next = kFirstRef;  // The Ref after the last record.
   uint64_t live_records = 0;
-  uint64_t linked = 0;  // How many of them the index names.
-  // Generated code may append this many records, if their first slots are empty: nothing has to
-  // grow for them. KeyTable grants it, and any change by the runtime takes it back.
+  uint64_t linked = 0;      // How many of them the index names.
+  uint64_t collisions = 0;  // Of their inserts, since the index was built.
+  // Generated code may append this many records: nothing has to grow for them. KeyTable grants it,
+  // and any change by the runtime takes it back.
   uint64_t room = 0;
 };
 

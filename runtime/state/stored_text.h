@@ -1,60 +1,41 @@
 #pragma once
 
-#include <bit>
-#include <cstddef>
-#include <cstdint>
 #include <cstring>
 #include <string_view>
 
+#include "runtime/columns/packed_text.h"
 #include "runtime/state/meter.h"
 
 namespace flowjit::state {
 
-static_assert(std::endian::native == std::endian::little);
-
-// A string in a record. Up to 15 bytes lie inline, padded with zeros, with their count in the last
-// byte, so that short keys hash and compare as two words. All zeros is the empty string.
-struct StoredText {
-  static constexpr size_t kInlineBytes = 15;
-  static constexpr int kTagShift = 56;
-  static constexpr uint64_t kLongTag = uint64_t{0xFF} << kTagShift;
-
-  const char* data = nullptr;  // Of a long text.
-  uint64_t tail = 0;           // kLongTag and the size, for a long text.
-
-  // A long text stays where it is until `own` is called.
-  static StoredText borrow(std::string_view text) {
-    if (text.size() > kInlineBytes) return {text.data(), kLongTag | text.size()};
-    StoredText stored;
-    text.copy(reinterpret_cast<char*>(&stored), text.size());
-    stored.tail |= uint64_t{text.size()} << kTagShift;
-    return stored;
-  }
-
-  bool is_long() const { return tail >= kLongTag; }
-
-  std::string_view view() const {
-    if (is_long()) return {data, tail - kLongTag};
-    return {reinterpret_cast<const char*>(this), tail >> kTagShift};
-  }
-
+// A string in a record, which owns it once `own` has been called.
+struct StoredText : PackedText {
   // If this throws, the text is left empty.
   void own(Meter& meter) {
     if (!is_long()) return;
     const std::string_view text = view();
-    *this = {};
-    void* copy = resize(nullptr, 0, text.size(), meter);
-    std::memcpy(copy, text.data(), text.size());
-    *this = borrow({static_cast<const char*>(copy), text.size()});
+    const StoredText borrowed = std::exchange(*this, {});
+    char* const copy = meter.texts.allocate(text.size());
+    meter.bytes += TextArena::room_for(text.size());
+    if (text.size() <= 32) {
+      std::memcpy(copy, text.data(), 16);
+      std::memcpy(copy + text.size() - 16, text.data() + text.size() - 16, 16);
+    } else {
+      std::memcpy(copy, text.data(), text.size());
+    }
+    *this = {copy, borrowed.tail};
   }
 
   void clear(Meter& meter) {
-    if (is_long()) release(const_cast<char*>(data), view().size(), meter);
+    if (is_long()) {
+      meter.bytes -= TextArena::room_for(view().size());
+      meter.texts.free(const_cast<char*>(data), view().size());
+    }
     *this = {};
   }
 
   void assign(std::string_view text, Meter& meter) {
-    StoredText copy = borrow(text);
+    StoredText copy{borrow(text)};
     copy.own(meter);
     clear(meter);
     *this = copy;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace flowjit::ir {
 
@@ -57,6 +58,17 @@ llvm::Function* declare(llvm::Module& module, llvm::IRBuilder<>& builder, std::s
   return function;
 }
 
+// Of as many lanes as the model has.
+llvm::Type* type_like(Value model, Kind kind) {
+  return model.raw()->getType()->getWithNewType(type_of(model.function().builder(), kind));
+}
+
+void match_widths(Value& a, Value& b) {
+  if (a.is_wide() == b.is_wide()) return;
+  a = a.widened();
+  b = b.widened();
+}
+
 // Null marks are mostly constants, and code under a false one need not be written at all.
 std::optional<Value> fold_logic(Op op, Value a, Value b) {
   if (a.kind() != Kind::Bit || (op != Op::And && op != Op::Or)) return {};
@@ -68,7 +80,7 @@ std::optional<Value> fold_logic(Op op, Value a, Value b) {
 }  // namespace
 
 Kind Value::kind() const {
-  const llvm::Type* type = raw_->getType();
+  const llvm::Type* type = raw_->getType()->getScalarType();
   if (type->isDoubleTy()) return Kind::Float;
   if (type->isPointerTy()) return Kind::Pointer;
   return static_cast<Kind>(std::ranges::find(kBits, type->getIntegerBitWidth()) - kBits.begin());
@@ -84,7 +96,7 @@ Value Value::like(Int128 number) const { return function_->number(kind(), number
 
 Value Value::to(Kind target) const {
   auto& builder = function_->builder();
-  llvm::Type* type = type_of(builder, target);
+  llvm::Type* type = type_like(*this, target);
   if (kind() == target) return *this;
   if (target == Kind::Float) return {function_, builder.CreateSIToFP(raw_, type)};
   if (kind() == Kind::Float) {
@@ -94,14 +106,24 @@ Value Value::to(Kind target) const {
 }
 
 Value Value::bits_as(Kind target) const {
-  auto& builder = function_->builder();
-  return {function_, builder.CreateBitOrPointerCast(raw_, type_of(builder, target))};
+  return {function_, function_->builder().CreateBitOrPointerCast(raw_, type_like(*this, target))};
 }
 
 Value Value::select(Value if_true, Value if_false) const {
   if (const auto known = constant()) return *known != 0 ? if_true : if_false;
   if (if_true.raw_ == if_false.raw_) return if_true;
+  if (is_wide()) if_true = if_true.widened();
+  match_widths(if_true, if_false);
   return {function_, function_->builder().CreateSelect(raw_, if_true.raw_, if_false.raw_)};
+}
+
+Value Value::pick(Value if_true, Value if_false) const {
+  const Value picked = select(if_true, if_false);
+  if (auto* const selection = llvm::dyn_cast<llvm::SelectInst>(picked.raw_)) {
+    selection->setMetadata(llvm::LLVMContext::MD_unpredictable,
+                           llvm::MDBuilder(raw_->getContext()).createUnpredictable());
+  }
+  return picked;
 }
 
 Value Value::at(int64_t bytes) const { return bytes == 0 ? *this : at(function_->word(bytes)); }
@@ -124,6 +146,52 @@ void Value::store(Value value) const {
   function_->builder().CreateAlignedStore(value.raw_, raw_, alignment_of(value.kind()));
 }
 
+void Value::store_unaligned(Value value) const {
+  function_->builder().CreateAlignedStore(value.raw_, raw_, llvm::Align(1));
+}
+
+Value Value::load_wide(Kind kind) const {
+  auto& builder = function_->builder();
+  return {function_,
+          builder.CreateAlignedLoad(llvm::FixedVectorType::get(type_of(builder, kind), kLanes),
+                                    raw_, alignment_of(kind))};
+}
+
+bool Value::is_wide() const { return raw_->getType()->isVectorTy(); }
+
+Value Value::widened() const {
+  return is_wide() ? *this : Value(function_, function_->builder().CreateVectorSplat(kLanes, raw_));
+}
+
+Value Value::delayed(Value earlier, int64_t rows) const {
+  std::array<int, kLanes> sources{};
+  std::iota(sources.begin(), sources.end(), kLanes - rows);
+  return {function_, function_->builder().CreateShuffleVector(earlier.widened().raw_,
+                                                              widened().raw_, sources)};
+}
+
+Value Value::lanes_as_bits() const {
+  auto& builder = function_->builder();
+  return Value(function_, builder.CreateBitCast(widened().raw_, builder.getIntNTy(kLanes)))
+      .to(Kind::Word);
+}
+
+Value Value::bits_as_lanes() const {
+  auto& builder = function_->builder();
+  return {function_,
+          builder.CreateBitCast(builder.CreateTrunc(raw_, builder.getIntNTy(kLanes)),
+                                llvm::FixedVectorType::get(builder.getInt1Ty(), kLanes))};
+}
+
+Value Value::last_lane() const {
+  return {function_, function_->builder().CreateExtractElement(widened().raw_, kLanes - 1)};
+}
+
+Value Value::lowest_bit() const {
+  auto& builder = function_->builder();
+  return {function_, builder.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, raw_, builder.getTrue())};
+}
+
 void Value::prefetch() const {
   auto& builder = function_->builder();
   builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder.getPtrTy()},
@@ -140,7 +208,9 @@ Value Value::rotate_left(int bits) const {
 }
 
 Value Value::unsigned_below(Value other) const {
-  return {function_, function_->builder().CreateICmpULT(raw_, other.raw_)};
+  Value own = *this;
+  match_widths(own, other);
+  return {function_, function_->builder().CreateICmpULT(own.raw_, other.raw_)};
 }
 
 Value Value::unsigned_shift_right(Value bits) const {
@@ -149,6 +219,7 @@ Value Value::unsigned_shift_right(Value bits) const {
 
 Value apply(Op op, Value a, Value b) {
   if (const auto folded = fold_logic(op, a, b)) return *folded;
+  match_widths(a, b);
   auto& builder = a.function().builder();
   const bool real = a.kind() == Kind::Float;
   if (op >= Op::Equal) {
@@ -180,6 +251,7 @@ Checked apply_checked(Op op, Value a, Value b) {
   constexpr std::array kIntrinsics{llvm::Intrinsic::sadd_with_overflow,
                                    llvm::Intrinsic::ssub_with_overflow,
                                    llvm::Intrinsic::smul_with_overflow};
+  match_widths(a, b);
   auto& builder = a.function().builder();
   llvm::Value* pair =
       builder.CreateBinaryIntrinsic(kIntrinsics.at(static_cast<size_t>(op)), a.raw(), b.raw());
@@ -220,6 +292,11 @@ Value Function::number(Kind kind, Int128 value) {
 
 Value Function::real(double value) {
   return {this, llvm::ConstantFP::get(builder_->getDoubleTy(), value)};
+}
+
+Value Function::lane_numbers() {
+  return {this,
+          builder_->CreateStepVector(llvm::FixedVectorType::get(builder_->getInt64Ty(), kLanes))};
 }
 
 Value Function::address(const void* pointer) {
@@ -320,7 +397,6 @@ void Function::repeat(const std::function<void(Label)>& body) {
 }
 
 void Function::count(Value begin, Value end, const std::function<void(Value)>& body) {
-  // The test comes last, as the vectoriser needs it.
   when(begin < end, [&] {
     const Variable next = variable(begin);
     repeat([&](Label done) {
@@ -331,7 +407,5 @@ void Function::count(Value begin, Value end, const std::function<void(Value)>& b
     });
   });
 }
-
-void Function::ask_for_vectors() { function_->addFnAttr(kVectorizeAttribute); }
 
 }  // namespace flowjit::ir

@@ -26,8 +26,12 @@ enum class Kind : uint8_t { Void, Bit, Byte, I16, I32, Word, TwoWords, ThreeWord
 
 class Function;
 
+// How many rows a wide value has. Float sums depend on it, so it is the same on every machine.
+inline constexpr int64_t kLanes = 8;
+
 // An SSA value. Integers are signed unless a name says otherwise, and comparisons of floats are
-// false for NaN, but for `!=`.
+// false for NaN, but for `!=`. A wide value has a lane for each of several rows; beside one, any
+// other value stands for all its lanes.
 class Value {
  public:
   Value() = default;
@@ -45,14 +49,28 @@ class Value {
   Value to(Kind kind) const;
   Value bits_as(Kind kind) const;
   Value select(Value if_true, Value if_false) const;
+  // The same, for a condition that no branch would foresee.
+  Value pick(Value if_true, Value if_false) const;
 
   // Of a pointer.
   Value at(int64_t bytes) const;
   Value at(Value bytes) const;
   Value load(Kind kind = Kind::Word) const;
   Value load_unaligned(Kind kind) const;
+  Value load_wide(Kind kind) const;
   void store(Value value) const;
+  void store_unaligned(Value value) const;
   void prefetch() const;
+  bool is_wide() const;
+  Value widened() const;
+  // Each lane takes the value from `rows` lanes back, the first ones from the end of `earlier`.
+  Value delayed(Value earlier, int64_t rows) const;
+  // A wide Bit as the low bits of a Word, and back.
+  Value lanes_as_bits() const;
+  Value bits_as_lanes() const;
+  Value last_lane() const;
+  Value lowest_bit() const;  // Its number.
+
   Value is_zero() const;
 
   Value is_nan() const;
@@ -142,8 +160,6 @@ struct Label {
   llvm::BasicBlock* block = nullptr;
 };
 
-inline constexpr std::string_view kVectorizeAttribute = "vectorize";
-
 enum class Odds : uint8_t { Even, Rare, Usual };
 
 struct Signature {
@@ -166,6 +182,7 @@ class Function {
   Value word(int64_t value) { return number(Kind::Word, value); }
   Value bit(bool value) { return number(Kind::Bit, value ? 1 : 0); }
   Value real(double value);
+  Value lane_numbers();
   Value address(const void* pointer);
   Value text(std::string_view bytes);  // Followed by a zero byte.
 
@@ -188,9 +205,6 @@ class Function {
   // Until the body jumps to the label that it is given.
   void repeat(const std::function<void(Label done)>& body);
   void count(Value begin, Value end, const std::function<void(Value index)>& body);
-
-  // Its loops are simple enough to be worth the vectoriser's time.
-  void ask_for_vectors();
 
   struct Builder;
   Builder& builder() const { return *builder_; }

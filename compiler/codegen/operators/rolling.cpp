@@ -2,16 +2,18 @@
 #include <vector>
 
 #include "compiler/codegen/flow.h"
+#include "compiler/codegen/state/frame_view.h"
 #include "compiler/codegen/state/history.h"
 #include "compiler/codegen/state/key_probe.h"
+#include "compiler/codegen/state/lane_scan.h"
 #include "compiler/codegen/state/rebuild.h"
 
 namespace flowjit::codegen {
 namespace {
 
 // Drops the row if its key is another thread's.
-ir::Value find_entry(const Site& site, const lower::Rolling& op, const Row& row) {
-  const plan::Rolling& rolling = *op.logical;
+ir::Value find_entry(const Site& site, const plan::Rolling& rolling, const Row& row) {
+  const auto& op = site.get<operators::KeyedSpec>();
   const KeyProbe probe(site, op.entry, rolling.keys, row);
   site.code().jump_if(!take_turn(site, op.entry, [&] { return probe.spill(); }), row.dropped);
   const ir::Value entry = probe.find(
@@ -28,8 +30,9 @@ ir::Value find_entry(const Site& site, const lower::Rolling& op, const Row& row)
 }
 
 // Returns the value from `rows_back` rows ago, and keeps this row's.
-Scalar exchange_previous(const Site& site, ir::Value entry, const lower::Rolling::Previous& values,
-                         int64_t rows_back, const Scalar& current) {
+Scalar exchange_previous(const Site& site, ir::Value entry,
+                         const lower::RollingStage::Previous& values, int64_t rows_back,
+                         const Scalar& current) {
   const RingView ring(site, entry, values.ring);
   const ScalarVariable previous(site.code(), current.type);
   site.code().when(
@@ -60,32 +63,10 @@ std::vector<Scalar> roll(const Site& site, const lower::Rolling& op, ir::Value e
   return aggregates;
 }
 
-std::vector<Scalar> read_block_totals(const Site& site, const lower::Aggregation& aggregation) {
-  const LoopState& loop = site.unit().loop;
-  const ir::Value totals = site.code().memory(aggregation.layout().size());
-  for (size_t index = 0; index < aggregation.accumulators.size(); ++index) {
-    const state::Field& field = *aggregation.accumulators[index]->fields[0];
-    state::Field element = field;
-    element.offset = 0;
-    const ir::Value address =
-        loop.block_totals[index].at(loop.rows_done * state::size_of(field.storage));
-    store(site, totals, field, present(field.type, load_raw(address, element)));
-  }
-  return read_aggregates(site, {totals});
-}
-
-void give_results(const Site& site, const plan::Rolling& rolling, Row row,
-                  const std::vector<Scalar>& aggregates, const std::vector<Scalar>& previous) {
-  const auto leaf = [&](const plan::Expr& expr) {
-    return (expr.kind == plan::ExprKind::Previous ? previous : aggregates)[expr.index];
-  };
-  define({site, &row, leaf}, rolling.results, row);
-  give(site, std::move(row));
-}
-
-}  // namespace
-
-void take(const Site& site, const lower::Rolling& op, Row row, size_t /*side*/) {
+// `slide` gives the aggregates, from the entry that `entry_of` gives.
+void take_row(const Site& site, const lower::RollingStage& op, Row row,
+              const std::function<ir::Value(Row&)>& entry_of,
+              const std::function<std::vector<Scalar>(ir::Value, Contribution)>& slide) {
   const plan::Rolling& rolling = *op.logical;
   Contribution contribution = evaluate_contribution(site, row);
   std::vector<Scalar> previous;
@@ -93,20 +74,94 @@ void take(const Site& site, const lower::Rolling& op, Row row, size_t /*side*/) 
     previous.push_back(evaluate({site, &row}, *each.value));
   if (!commit(site, row)) return;
 
-  const ir::Value entry = find_entry(site, op, row);
+  const ir::Value entry = entry_of(row);
   for (size_t index = 0; index < previous.size(); ++index) {
     previous[index] = exchange_previous(site, entry, op.previous[index],
                                         rolling.previous[index].rows_back, previous[index]);
   }
-  const std::vector<Scalar> aggregates = roll(site, op, entry, std::move(contribution));
-  give_results(site, rolling, std::move(row), aggregates, previous);
+  define_rolling_results(site, row, slide(entry, std::move(contribution)), previous);
+  give(site, std::move(row));
 }
 
-void take(const Site& site, const lower::Blocks& op, Row row, size_t /*side*/) {
-  if (!commit(site, row)) return;
-  give_results(site, *op.logical, std::move(row), read_block_totals(site, op.aggregation), {});
+void take_in_frame(const Site& site, const lower::Framing& op, Row row,
+                   const std::function<ir::Value(Row&)>& entry_of) {
+  take_row(site, op, std::move(row), entry_of, [&](ir::Value entry, Contribution taken) {
+    return FrameView(site, entry).take(std::move(taken));
+  });
+}
+
+void define_frame_hook(Unit& unit, const operators::OperatorSpec& op,
+                       const operators::SharedFrame& frame) {
+  define_hook(unit, op, frame.rebuild_frame, "rebuild",
+              [](const Site& site, ir::Value entry, ir::Value head, ir::Value split) {
+                FrameView(site, entry).rebuild(head, split);
+              });
+}
+
+LaneScan scan_of_next_row(const Site& site) {
+  return {site, site.cursor(&Cursor::arrivals).load() & (ir::kLanes - 1)};
+}
+
+// Of the row whose operands are in place. It leaves the frame's totals in LaneState::total.
+void slide_one_lane(const Site& site) {
+  site.call_timeless("slide", {}, [](const Site& inside) {
+    LaneScan scan = scan_of_next_row(inside);
+    const Place total = scan.slide(scan.stored_row());
+    copy_totals(inside, scan.member(offsetof(operators::LaneState, total)).load(ir::Kind::Pointer),
+                total);
+    scan.commit();
+  });
+}
+
+}  // namespace
+
+void define_rolling_results(const Site& site, Row& row, std::span<const Scalar> aggregates,
+                            std::span<const Scalar> previous) {
+  const auto leaf = [&](const plan::Expr& expr) {
+    return (expr.kind == plan::ExprKind::Previous ? previous : aggregates)[expr.index];
+  };
+  define({site, &row, leaf}, site.get<lower::RollingStage>().logical->results, row);
+}
+
+void take(const Site& site, const lower::Rolling& op, Row row, size_t /*side*/) {
+  take_row(
+      site, op, std::move(row),
+      [&](const Row& taken) { return find_entry(site, *op.logical, taken); },
+      [&](ir::Value entry, Contribution taken) { return roll(site, op, entry, std::move(taken)); });
+}
+
+void take(const Site& site, const lower::FrameRows& op, Row row, size_t /*side*/) {
+  take_in_frame(site, op, std::move(row), [&](Row& taken) {
+    taken.frame_entry = find_entry(site, *op.logical, taken);
+    FrameView(site, taken.frame_entry).append_row(taken.time);
+    return taken.frame_entry;
+  });
+}
+
+void take(const Site& site, const lower::LaterFrame& op, Row row, size_t /*side*/) {
+  take_in_frame(site, op, std::move(row), [](const Row& taken) { return taken.frame_entry; });
+}
+
+void take(const Site& site, const lower::Lanes& op, Row row, size_t /*side*/) {
+  take_row(
+      site, op, std::move(row), [](const Row& /*taken*/) { return ir::Value(); },
+      [&](ir::Value /*entry*/, const Contribution& taken) {
+        const LaneScan scan = scan_of_next_row(site);
+        site.rarely(scan.lacks_room(), [&] { site.call(primitives::grow_lanes); });
+        scan.store_row(taken);
+        const ir::Value rows = scan.rows();
+        slide_one_lane(site);
+        return read_aggregates(
+            site, {scan.member(offsetof(operators::LaneState, total)).load(ir::Kind::Pointer)},
+            rows);
+      });
 }
 
 void define_hooks(Unit& unit, const lower::Rolling& op) { define_rebuild_hook(unit, op); }
+void define_hooks(Unit& unit, const lower::FrameRows& op) { define_frame_hook(unit, op, op); }
+void define_hooks(Unit& unit, const lower::LaterFrame& op) { define_frame_hook(unit, op, op); }
+void define_hooks(Unit& unit, const lower::Lanes& op) {
+  define_hook(unit, op, op.replay, "replay", slide_one_lane);
+}
 
 }  // namespace flowjit::codegen

@@ -89,6 +89,11 @@ void report_leap(const Site& site, const Row& row, ir::Value greatest, ir::Value
       [&] { site.call(primitives::time_leapt, row.origin(), greatest, time); }, ir::Odds::Rare);
 }
 
+void call_move_time(const Site& site, ir::Value time) {
+  site.call_timeless("move_time", {time},
+                     [](const Site& inside) { move_time(inside, inside.code().parameter(1)); });
+}
+
 void move_time(const Site& site, ir::Value time) {
   ir::Function& code = site.code();
   const ir::Value greatest = site.cursor(&TimeCursor::greatest);

@@ -98,21 +98,18 @@ class ExactSum final : public Accumulator {
       return present(kDuration, floor_divide(sum, count.to(sum.kind())).to(Kind::Word));
     }
     const Int128 one = kPowersOfTen.at(sum_.type.scale);
-    const ir::Variable mean =
-        code.variable(sum.to(Kind::Word).to(Kind::Float) /
-                      (count.to(Kind::Float) * code.real(static_cast<double>(one))));
+    const ir::Value quotient = sum.to(Kind::Word).to(Kind::Float) /
+                               (count.to(Kind::Float) * code.real(static_cast<double>(one)));
     // One division of exact floats rounds once.
     constexpr Int128 kExact = Int128{1} << 53;
-    code.when(
-        (sum > sum.like(kExact)) | (sum < sum.like(-kExact)) | (count > count.like(kExact / one)),
-        [&] {
-          const ir::Value words = code.memory(3 * sizeof(int64_t));
-          words.store(sum.to(Kind::ThreeWords));
-          mean.set(
-              totals.site.call(primitives::exact_mean, words, count, code.word(sum_.type.scale)));
-        },
-        ir::Odds::Rare);
-    return present(kFloat, mean.get());
+    const ir::Value is_inexact =
+        (sum > sum.like(kExact)) | (sum < sum.like(-kExact)) | (count > count.like(kExact / one));
+    return present(kFloat, unless_rare(totals.site, is_inexact, quotient, [&] {
+                     const ir::Value words = code.memory(3 * sizeof(int64_t));
+                     words.store(sum.to(Kind::ThreeWords));
+                     return totals.site.call(primitives::exact_mean, words, count,
+                                             code.word(sum_.type.scale));
+                   }));
   }
 
   Field sum_;
@@ -424,7 +421,10 @@ class Collected final : public Accumulator {
 
 std::unique_ptr<Accumulator> make_accumulator(const Accumulator::Request& request) {
   using Kind = AccumulatorKind;
-  const auto& [kind, aggregate, is_read_often] = request;
+  if (request.is_refolded) {
+    if (std::unique_ptr<Accumulator> made = make_refolded_accumulator(request)) return made;
+  }
+  const auto& [kind, aggregate, is_read_often, is_refolded] = request;
   const std::vector<plan::ExprPtr>& arguments = aggregate.arguments;
   switch (kind) {
     case Kind::Count:

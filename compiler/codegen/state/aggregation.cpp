@@ -11,6 +11,11 @@ const lower::Aggregation& aggregation_of(const Site& site) {
   return site.get<lower::Aggregating>().aggregation;
 }
 
+// How far a lane of a widened field lies from where the plain field would.
+ir::Value lane_shift(const state::Field& field, ir::Value lane) {
+  return lane * size_of(field.storage) + field.offset * (ir::kLanes - 1);
+}
+
 bool is_among(const Accumulator& accumulator, lower::Group group, Only only) {
   return accumulator.group == group &&
          (only == Only::All || accumulator.restored == Accumulator::Restored::Rebuilt);
@@ -49,16 +54,16 @@ void widen_gaps(const Site& site, ir::Value totals,
 Scalar read_aggregate(const Site& site, const Totals& totals, const lower::Reading& reading,
                       ir::Value rows) {
   const int64_t min_rows = aggregation_of(site).min_rows;
-  Readout readout{{site, totals[static_cast<size_t>(reading.accumulator->group)]},
+  Readout readout{{totals[static_cast<size_t>(reading.accumulator->group)], site},
                   *reading.aggregate,
                   {},
                   site.code().bit(false)};
   if (reading.count != nullptr) {
-    readout.count = load_raw(totals[0], *reading.count->fields[0]);
+    readout.count = totals[0][*reading.count->fields[0]];
     readout.is_null = readout.count < std::max<int64_t>(min_rows, 1);
   }
   if (reading.others != nullptr) {
-    const ir::Value others = load_raw(totals[0], *reading.others->fields[0]);
+    const ir::Value others = totals[0][*reading.others->fields[0]];
     const ir::Value counted = reading.others->kind == lower::AccumulatorKind::CountNull
                                   ? rows - others
                                   : readout.count + others;
@@ -66,7 +71,7 @@ Scalar read_aggregate(const Site& site, const Totals& totals, const lower::Readi
   }
   for (const Accumulator* read : {reading.accumulator, reading.count}) {
     if (read != nullptr && read->gap.exists())
-      readout.is_null = readout.is_null | differ(load_raw(totals[0], read->gap), 0);
+      readout.is_null = readout.is_null | differ(totals[0][read->gap], 0);
   }
   Scalar result = reading.accumulator->result(readout);
   result.null = result.null | readout.is_null;
@@ -75,12 +80,99 @@ Scalar read_aggregate(const Site& site, const Totals& totals, const lower::Readi
 
 }  // namespace
 
+ir::Value Place::operator[](const state::Field& field) const {
+  if (is_wide) return totals.at(field.offset * ir::kLanes).load_wide(stored_kind(field));
+  return load_raw(lane.exists() ? totals.at(lane_shift(field, lane)) : totals, field);
+}
+
+void Place::set(const state::Field& field, ir::Value value) const {
+  if (is_wide)
+    return totals.at(field.offset * ir::kLanes).store(value.to(stored_kind(field)).widened());
+  store_raw(lane.exists() ? totals.at(lane_shift(field, lane)) : totals, field, value);
+}
+
+Place new_totals(const Site& site, bool is_wide) {
+  const size_t size = aggregation_of(site).layout().size();
+  const Place totals = is_wide ? Place::in_lanes(site.code().memory(size * ir::kLanes), {})
+                               : Place(site.code().memory(size));
+  blank_totals(site, totals);
+  return totals;
+}
+
+void blank_totals(const Site& site, Place totals) {
+  ir::Function& code = site.code();
+  if (!totals.is_wide && !totals.lane.exists()) {
+    return initialize(site, totals.totals, aggregation_of(site).layout());
+  }
+  for (const state::Field& field : aggregation_of(site).layout().fields()) {
+    totals.set(field, field.initial.is_null() ? code.number(stored_kind(field), 0)
+                                              : literal(code, field.initial).value);
+  }
+}
+
+void copy_totals(const Site& site, Place target, Place source) {
+  for (const state::Field& field : aggregation_of(site).layout().fields()) {
+    target.set(field, source[field]);
+    if (!field.nullable) continue;
+    target.totals.at(field.null_offset)
+        .store(source.totals.at(field.null_offset).load(ir::Kind::Byte));
+  }
+}
+
+ir::Value unless_rare(const Site& site, ir::Value condition, ir::Value usual,
+                      const std::function<ir::Value()>& rare) {
+  if (site.unit().loop.wide != nullptr) {
+    site.rarely(condition, {});
+    return usual;
+  }
+  const ir::Variable value = site.code().variable(usual);
+  site.rarely(condition, [&] { value.set(rare()); });
+  return value.get();
+}
+
+ir::Value fate_of(const lower::Operands& fields, const Operands& operands) {
+  const ir::Value fate = operands.taken.to(ir::Kind::Byte);
+  if (!fields.filter) return fate;
+  return (operands.passes & !operands.taken)
+      .select(fate.like(static_cast<int>(lower::Fate::Null)), fate);
+}
+
+Operands operands_of_fate(ir::Value fate) {
+  return {equal(fate, static_cast<int>(lower::Fate::Taken)),
+          differ(fate, static_cast<int>(lower::Fate::Skipped))};
+}
+
+void store_operands(const lower::Operands& fields, const Operands& operands,
+                    const std::function<void(const state::Field&, ir::Value)>& store) {
+  const auto store_if_taken = [&](const state::Field& field, ir::Value value) {
+    store(field, operands.taken.select(value, value.like(0)).to(stored_kind(field)));
+  };
+  store(fields.taken, fate_of(fields, operands));
+  for (size_t index = 0; index < fields.values.size(); ++index) {
+    store_if_taken(fields.values[index], operands.values[index].value);
+  }
+  for (size_t index = 0; index < fields.errors.size(); ++index) {
+    store_if_taken(fields.errors[index], operands.errors[index]);
+  }
+}
+
+Operands load_operands(const lower::Operands& fields,
+                       const std::function<ir::Value(const state::Field&)>& load) {
+  Operands operands = operands_of_fate(load(fields.taken));
+  for (const state::Field& field : fields.values) {
+    operands.values.push_back(present(field.type, load(field).to(kind_of(field.type))));
+  }
+  for (const state::Field& field : fields.errors) operands.errors.push_back(load(field));
+  return operands;
+}
+
 Operands evaluate_operands(const Scope& scope, const lower::Operands& planned) {
   ir::Function& code = scope.site.code();
   Operands operands{planned.filter ? evaluate(scope, *planned.filter).holds() : code.bit(true)};
   operands.passes = operands.taken;
   const auto if_it_passes = [&](const plan::Expr& expr) {
     if (!planned.filter) return evaluate(scope, expr);
+    if (scope.site.unit().loop.wide != nullptr) return evaluate_in(scope, operands.passes, expr);
     const ScalarVariable value(code, expr.type);
     code.when(operands.passes, [&] { value.set(evaluate(scope, expr)); });
     return value.get();
@@ -104,15 +196,15 @@ Contribution evaluate_contribution(const Site& site, const Row& row) {
   return contribution;
 }
 
-void accumulate(const Site& site, lower::Group group, ir::Value totals, const Contribution& row,
+void accumulate(const Site& site, lower::Group group, Place totals, const Contribution& row,
                 Only only) {
   for_each_taker(site, group, only, row,
                  [&](const Accumulator& accumulator, const Operands& operands) {
-                   accumulator.add({{site, totals}, operands, row});
+                   accumulator.add({{totals, site}, operands, row});
                  });
   const int64_t unknown_until = aggregation_of(site).unknown_until;
   if (unknown_until == kBeforeAll || group != lower::Group::Mergeable || only != Only::All) return;
-  widen_gaps(site, totals,
+  widen_gaps(site, totals.totals,
              [&](const state::Field&) { return (row.time <= unknown_until).to(ir::Kind::Byte); });
 }
 
@@ -135,17 +227,17 @@ void undo(const Site& site, ir::Value totals, const Contribution& row) {
                  });
 }
 
-void merge_totals(const Site& site, ir::Value target, ir::Value source, Only only) {
+void merge_totals(const Site& site, Place target, Place source, Only only) {
   const lower::Aggregation& aggregation = aggregation_of(site);
   for (const auto& each : aggregation.accumulators) {
     if (is_among(*each, lower::Group::Mergeable, only))
-      each->merge({{site, target}, {site, source}});
+      each->merge({{target, site}, {source, site}});
   }
   if (only != Only::All) return;
-  widen_gaps(site, target, [&](const state::Field& gap) { return load_raw(source, gap); });
+  widen_gaps(site, target.totals, [&](const state::Field& gap) { return source[gap]; });
   if (aggregation.rows.exists()) {
-    site.call(primitives::absorb, address_of(target, aggregation.rows),
-              address_of(source, aggregation.rows));
+    site.call(primitives::absorb, address_of(target.totals, aggregation.rows),
+              address_of(source.totals, aggregation.rows));
   }
 }
 

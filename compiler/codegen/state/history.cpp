@@ -2,12 +2,9 @@
 
 namespace flowjit::codegen {
 
-using lower::Fate;
 using lower::Group;
 
 constexpr int64_t kCacheLine = 64;
-
-constexpr int code_of(Fate fate) { return static_cast<int>(fate); }
 
 HistoryView::HistoryView(const Site& site, ir::Value entry)
     : site_(site),
@@ -28,9 +25,7 @@ Contribution HistoryView::stored_row(ir::Value number) const {
   Contribution row{.arrival = number};
   if (history_.time.exists()) row.time = load_raw(item, history_.time);
   for (const lower::Operands& fields : aggregation_.operands) {
-    const ir::Value fate = load_raw(item, fields.taken);
-    Operands& operands = row.operands.emplace_back(
-        Operands{equal(fate, code_of(Fate::Taken)), differ(fate, code_of(Fate::Skipped))});
+    Operands& operands = row.operands.emplace_back(operands_of_fate(load_raw(item, fields.taken)));
     for (const state::Field& field : fields.errors)
       operands.errors.push_back(load_raw(item, field));
     for (const state::Field& field : fields.values) operands.values.push_back(load(item, field));
@@ -40,10 +35,7 @@ Contribution HistoryView::stored_row(ir::Value number) const {
 
 void HistoryView::store_operands(ir::Value item, const lower::Operands& fields,
                                  const Operands& operands) const {
-  ir::Value fate = operands.taken.to(ir::Kind::Byte);
-  if (fields.filter)
-    fate = (operands.passes & !operands.taken).select(fate.like(code_of(Fate::Null)), fate);
-  store_raw(item, fields.taken, fate);
+  store_raw(item, fields.taken, fate_of(fields, operands));
   for (size_t value = 0; value < fields.values.size(); ++value) {
     store(site_, item, fields.values[value], operands.values[value]);
   }

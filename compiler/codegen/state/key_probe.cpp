@@ -14,7 +14,7 @@ using state::TableView;
 namespace {
 
 // For a larger record, a call costs little beside the copy, and keeps the loop short.
-constexpr size_t kLargestAppended = 128;
+constexpr size_t kLargestAppended = 256;
 
 ir::Value slot_address(ir::Value table, ir::Value slot) {
   return table.at(offsetof(TableView, slots)).load(Kind::Pointer).at(slot * sizeof(state::Ref));
@@ -35,19 +35,34 @@ ir::Value take_turn(const Site& site, const state::Layout& layout,
 
 KeyProbe::KeyProbe(const Site& site, const state::Layout& layout,
                    std::span<const plan::ColumnId> columns, const Row& row)
-    : site_(site), layout_(layout), has_long_text_(site.code().bit(false)) {
+    : site_(site), layout_(layout) {
   for (const plan::ColumnId id : columns) add(row.columns.at(id));
+}
+
+KeyProbe::KeyProbe(const Site& site, const state::Layout& layout, const Scalar& value)
+    : site_(site), layout_(layout) {
+  add(value);
+}
+
+void KeyProbe::add_text(const Scalar& key) {
+  ir::Function& code = site_.code();
+  const TextWords packed = pack_text(key);
+  const ir::Variable tail = code.variable(packed.tail);
+  code.when(
+      equal(packed.tail >> PackedText::kHashShift,
+            static_cast<int64_t>(PackedText::kLongTag) >> PackedText::kHashShift),
+      [&] { tail.set(packed.tail | site_.call(primitives::hash_text, key.value, key.size)); },
+      ir::Odds::Rare);
+  texts_.push_back(
+      {words_.size(), key.value,
+       key.has_long_neighbours.exists() ? key.has_long_neighbours & !key.null : packed.is_long()});
+  words_.insert(words_.end(), {packed.head, tail.get()});
 }
 
 void KeyProbe::add(const Scalar& key) {
   ir::Function& code = site_.code();
   nulls_.push_back(key.null);
-  if (key.is_text()) {
-    const PackedText packed = pack_text(key);
-    words_.insert(words_.end(), {packed.head, packed.tail});
-    has_long_text_ = has_long_text_ | packed.is_long;
-    return;
-  }
+  if (key.is_text()) return add_text(key);
   ir::Value value = key.null.select(key.value.like(0), key.value);
   if (key.type == kFloat) {
     // All NaNs are one key, and so are both zeros.
@@ -82,73 +97,108 @@ void KeyProbe::write_to(ir::Value key) const {
 ir::Value KeyProbe::home(ir::Value table) const {
   if (words_.empty()) return site_.code().word(0);
   const ir::Value multiplier = table.at(offsetof(TableView, multiplier)).load();
-  ir::Value hash = words_[0] * multiplier;
-  for (const ir::Value word : std::span(words_).subspan(1)) {
+  std::vector<ir::Value> words = words_;
+  for (const TextKey& text : texts_) {
+    words[text.word] = words[text.word] & ((words[text.word + 1] >> 63) ^ -1);
+  }
+  ir::Value hash = words[0] * multiplier;
+  for (const ir::Value word : std::span(words).subspan(1)) {
     hash = (hash.rotate_left(state::KeyTable::kRotation) ^ word) * multiplier;
   }
   return hash.unsigned_shift_right(table.at(offsetof(TableView, shift)).load());
 }
 
-ir::Value KeyProbe::matches(ir::Value record) const {
-  ir::Value same = site_.code().bit(true);
-  for (size_t index = 0; index < words_.size(); ++index) {
-    same = same & equal(record.at(static_cast<int64_t>(8 * index)).load(), words_[index]);
-  }
-  for (size_t index = 0; index < nulls_.size(); ++index) {
-    same = same & equal(record.at(layout_.keys()[index].null_offset).load(Kind::Byte),
-                        nulls_[index].to(Kind::Byte));
-  }
-  return same;
+// Their tails are equal. A short text among long ones is compared as 16 bytes, like the shortest of
+// those, so that no branch has to tell them apart.
+void KeyProbe::jump_if_text_differs(const TextKey& text, ir::Value record,
+                                    ir::Label differs) const {
+  ir::Function& code = site_.code();
+  const ir::Value held = record.at(static_cast<int64_t>(8 * text.word));
+  const auto compare_bytes = [&] {
+    const ir::Value tail = words_[text.word + 1];
+    const ir::Value theirs = (tail < 0).pick(held.load(Kind::Pointer), held);
+    const ir::Value last = (tail < 0).pick((tail & PackedText::kMaxSize) - 16, code.word(0));
+    const auto difference = [&](ir::Value at) {
+      return theirs.at(at).load_unaligned(Kind::TwoWords) ^
+             text.bytes.at(at).load_unaligned(Kind::TwoWords);
+    };
+    code.jump_if(differ(difference(code.word(0)) | difference(last), 0), differs, ir::Odds::Rare);
+    code.count(code.word(1), (last + 15) >> 4, [&](ir::Value part) {
+      code.jump_if(differ(difference(part << 4), 0), differs, ir::Odds::Rare);
+    });
+  };
+  code.when(text.compares_bytes, compare_bytes,
+            [&] { code.jump_if(differ(held.load(), words_[text.word]), differs, ir::Odds::Rare); });
 }
 
-ir::Value KeyProbe::find(ir::Value table, const std::function<ir::Value()>& if_absent,
-                         ir::Odds absent) const {
+void KeyProbe::jump_if_same(ir::Value record, ir::Label same) const {
+  ir::Function& code = site_.code();
+  ir::Value agree = code.bit(true);
+  for (size_t index = 0; index < words_.size(); ++index) {
+    if (std::ranges::count(texts_, index, &TextKey::word) != 0) continue;
+    agree = agree & equal(record.at(static_cast<int64_t>(8 * index)).load(), words_[index]);
+  }
+  for (size_t index = 0; index < nulls_.size(); ++index) {
+    agree = agree & equal(record.at(layout_.keys()[index].null_offset).load(Kind::Byte),
+                          nulls_[index].to(Kind::Byte));
+  }
+  const ir::Label differs = code.label();
+  code.jump_if(!agree, differs, ir::Odds::Rare);
+  for (const TextKey& text : texts_) jump_if_text_differs(text, record, differs);
+  code.jump(same);
+  code.place(differs);
+}
+
+ir::Value KeyProbe::search(ir::Value table,
+                           const std::function<ir::Value(ir::Value, ir::Value)>& if_absent,
+                           ir::Odds absent) const {
   ir::Function& code = site_.code();
   const ir::Variable record = code.variable(code.address(nullptr));
   const ir::Label missing = code.label("new_key");
   const ir::Label found = code.label("found_key");
-  const auto try_slot = [&](ir::Value slot) {
-    const ir::Value ref = slot_address(table, slot).load(Kind::I32);
+  const ir::Value first = home(table);
+  const ir::Variable slot = code.variable(first);
+  const auto mask = [&] { return table.at(offsetof(TableView, mask)).load(); };
+  const auto try_slot = [&] {
+    const ir::Value ref = slot_address(table, slot.get()).load(Kind::I32);
     code.jump_if(ref.is_zero(), missing, absent);
     record.set(record_at(table, ref));
-    code.jump_if(matches(record.get()), found, ir::Odds::Usual);
+    jump_if_same(record.get(), found);
+    slot.set((slot.get() + 1) & mask());
   };
-  code.when(has_long_text_, [&] {
-    record.set(site_.call(primitives::find_key, table, spill()));
-    code.jump_if(record.get().is_zero(), missing, absent);
-    code.jump(found);
-  });
-  // The first slot is tried apart, so that the usual row enters no inner loop.
-  const ir::Variable slot = code.variable(home(table));
-  try_slot(slot.get());
-  code.repeat([&](ir::Label /*done*/) {
-    slot.set((slot.get() + 1) & table.at(offsetof(TableView, mask)).load());
-    try_slot(slot.get());
-  });
+  // Where that takes little code, the first slot is tried apart, and the usual row enters no loop.
+  if (texts_.empty()) try_slot();
+  code.repeat([&](ir::Label /*done*/) { try_slot(); });
   code.place(missing);
-  record.set(if_absent());
+  record.set(if_absent(slot_address(table, slot.get()), (slot.get() - first) & mask()));
   code.place(found);
   return record.get();
 }
 
-ir::Value KeyProbe::find_or_insert(ir::Value table) const {
-  return find(table, [&] { return insert(table); });
+ir::Value KeyProbe::find(ir::Value table, const std::function<ir::Value()>& if_absent,
+                         ir::Odds absent) const {
+  return search(table, [&](ir::Value, ir::Value) { return if_absent(); }, absent);
 }
 
-ir::Value KeyProbe::insert(ir::Value table) const {
+ir::Value KeyProbe::find_or_insert(ir::Value table) const {
+  ir::Function& code = site_.code();
   const auto by_call = [&] { return site_.call(primitives::insert_key, table, spill()); };
   if (words_.empty() || layout_.blank().empty() || layout_.size() > kLargestAppended) {
-    return by_call();
+    return find(table, by_call);
   }
-  ir::Function& code = site_.code();
-  const ir::Variable record = code.variable(code.address(nullptr));
-  // Collisions go to the runtime, which counts them to notice a bad multiplier.
-  const ir::Value slot = slot_address(table, home(table));
-  code.when(
-      has_long_text_ | !slot.load(Kind::I32).is_zero() |
-          table.at(offsetof(TableView, room)).load().is_zero(),
-      [&] { record.set(by_call()); }, [&] { record.set(append(table, slot)); }, ir::Odds::Rare);
-  return record.get();
+  const auto insert = [&](ir::Value slot, ir::Value passed) {
+    const ir::Variable record = code.variable(code.address(nullptr));
+    code.when(
+        table.at(offsetof(TableView, room)).load().is_zero(), [&] { record.set(by_call()); },
+        [&] {
+          const ir::Value collisions = table.at(offsetof(TableView, collisions));
+          collisions.store(collisions.load() + passed);
+          record.set(append(table, slot));
+        },
+        ir::Odds::Rare);
+    return record.get();
+  };
+  return search(table, insert, ir::Odds::Rare);
 }
 
 ir::Value KeyProbe::append(ir::Value table, ir::Value slot) const {
@@ -167,15 +217,19 @@ ir::Value KeyProbe::append(ir::Value table, ir::Value slot) const {
     record.at(offset).store(site_.code().word(word));
   }
   write_to(record);
+  // If copying one text fails, the record must not be left with another that it only borrows.
+  const auto words_of = [&](const TextKey& text) {
+    return record.at(static_cast<int64_t>(kWord * text.word));
+  };
+  for (size_t index = 1; index < texts_.size(); ++index) {
+    words_of(texts_[index]).at(kWord).store(site_.code().word(0));
+  }
+  for (const TextKey& text : texts_) {
+    words_of(text).at(kWord).store(words_[text.word + 1]);
+    site_.code().when(words_[text.word + 1] < 0,
+                      [&] { site_.call(primitives::own_text, words_of(text)); });
+  }
   return record;
-}
-
-void KeyProbe::prefetch_slot(ir::Value table) const { slot_address(table, home(table)).prefetch(); }
-
-void KeyProbe::prefetch_record(ir::Value table) const {
-  const ir::Value record = record_at(table, slot_address(table, home(table)).load(Kind::I32));
-  record.prefetch();
-  record.at(static_cast<int64_t>(layout_.size()) - 1).prefetch();
 }
 
 }  // namespace flowjit::codegen

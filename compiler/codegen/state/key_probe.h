@@ -14,6 +14,7 @@ class KeyProbe {
   // `layout` is that of the table's records.
   KeyProbe(const Site& site, const state::Layout& layout, std::span<const plan::ColumnId> columns,
            const Row& row);
+  KeyProbe(const Site& site, const state::Layout& layout, const Scalar& value);
 
   ir::Value has_null() const;
   // The key as a record in memory, for a primitive.
@@ -24,22 +25,29 @@ class KeyProbe {
                  ir::Odds absent = ir::Odds::Rare) const;
   ir::Value find_or_insert(ir::Value table) const;
 
-  void prefetch_slot(ir::Value table) const;
-  void prefetch_record(ir::Value table) const;
-
  private:
+  struct TextKey {
+    size_t word;  // The first of its two.
+    ir::Value bytes;
+    ir::Value compares_bytes;  // As it must if it is long.
+  };
+
   void add(const Scalar& key);
+  void add_text(const Scalar& key);
   void write_to(ir::Value key) const;
-  ir::Value insert(ir::Value table) const;
+  // Also gives `if_absent` the empty slot that ended the search, and how many it had passed.
+  ir::Value search(ir::Value table, const std::function<ir::Value(ir::Value, ir::Value)>& if_absent,
+                   ir::Odds absent) const;
   ir::Value append(ir::Value table, ir::Value slot) const;
   ir::Value home(ir::Value table) const;
-  ir::Value matches(ir::Value record) const;
+  void jump_if_same(ir::Value record, ir::Label same) const;
+  void jump_if_text_differs(const TextKey& text, ir::Value record, ir::Label differs) const;
 
   Site site_;
   const state::Layout& layout_;
   std::vector<ir::Value> words_;
   std::vector<ir::Value> nulls_;
-  ir::Value has_long_text_;
+  std::vector<TextKey> texts_;
 };
 
 // Whether this thread does the stage's work for a key, which `key` gives as a record if it is

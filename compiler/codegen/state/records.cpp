@@ -14,6 +14,21 @@ using state::StoredText;
 
 constexpr int64_t kTail = offsetof(StoredText, tail);
 
+void store_text(const Site& site, ir::Value address, const Scalar& text) {
+  const TextWords packed = pack_text(text);
+  site.code().when((packed.tail | address.at(kTail).load()) < 0,
+                   [&] {
+                     site.call(primitives::assign_text, address, text.value,
+                               text.null.select(text.size.like(0), text.size));
+                   },
+                   [&] {
+                     address.store(packed.head);
+                     address.at(kTail).store(packed.tail);
+                   });
+}
+
+}  // namespace
+
 Kind stored_kind(const Field& field) {
   switch (field.storage) {
     case Storage::Byte:
@@ -23,31 +38,12 @@ Kind stored_kind(const Field& field) {
     case Storage::ThreeWords:
       return Kind::ThreeWords;
     case Storage::Collection:
+    case Storage::Block:
       return Kind::Pointer;
     default:
       return field.type == kFloat ? Kind::Float : Kind::Word;
   }
 }
-
-ir::Value is_long(ir::Value tail) {
-  return !tail.unsigned_below(tail.like(static_cast<int64_t>(StoredText::kLongTag)));
-}
-
-void store_text(const Site& site, ir::Value address, const Scalar& text) {
-  const PackedText packed = pack_text(text);
-  site.code().when(
-      packed.is_long | is_long(address.at(kTail).load()),
-      [&] {
-        site.call(primitives::assign_text, address, text.value,
-                  text.null.select(text.size.like(0), text.size));
-      },
-      [&] {
-        address.store(packed.head);
-        address.at(kTail).store(packed.tail);
-      });
-}
-
-}  // namespace
 
 ir::Value load_raw(ir::Value record, const Field& field) {
   return address_of(record, field).load(stored_kind(field));
@@ -67,21 +63,15 @@ Scalar load(ir::Value record, const Field& field) {
   Scalar scalar{field.type, field.nullable
                                 ? differ(record.at(field.null_offset).load(Kind::Byte), 0)
                                 : record.function().bit(false)};
-  if (!scalar.is_text()) {
-    scalar.value = load_raw(record, field).to(kind_of(field.type));
-    return scalar;
-  }
-  const ir::Value address = address_of(record, field);
-  const ir::Value tail = address.at(kTail).load();
-  scalar.value = is_long(tail).select(address.load(Kind::Pointer), address);
-  scalar.size = is_long(tail).select(tail & ~StoredText::kLongTag, tail >> StoredText::kTagShift);
+  if (scalar.is_text()) return packed_text(scalar.null, address_of(record, field));
+  scalar.value = load_raw(record, field).to(kind_of(field.type));
   return scalar;
 }
 
 Scalar detach(const Site& site, const Scalar& scalar) {
-  Scalar copy = scalar;
-  if (scalar.is_text()) copy.value = site.call(primitives::keep_text, scalar.value, scalar.size);
-  return copy;
+  if (!scalar.is_text()) return scalar;
+  return {kString, scalar.null, site.call(primitives::keep_text, scalar.value, scalar.size),
+          scalar.size};
 }
 
 void store(const Site& site, ir::Value record, const Field& field, const Scalar& scalar) {
@@ -151,8 +141,11 @@ void for_each_collected(const Site& site, ir::Value rows,
 }
 
 // Two overlapping loads cover any size in their range, and read nothing past the text.
-PackedText pack_text(const Scalar& text) {
+TextWords pack_text(const Scalar& text) {
   ir::Function& code = text.value.function();
+  if (text.tail.exists()) {
+    return {text.null.select(code.word(0), text.head), text.null.select(code.word(0), text.tail)};
+  }
   const ir::Value size = text.null.select(code.word(0), text.size);
   const ir::Value too_long = size > StoredText::kInlineBytes;
   const ir::Variable head = code.variable(code.word(0));
@@ -185,7 +178,7 @@ PackedText pack_text(const Scalar& text) {
         });
   };
   code.when(size >= 8, eight_or_more, up_to_seven);
-  return {head.get(), tail.get(), too_long};
+  return {head.get(), tail.get()};
 }
 
 ir::Value RingView::head() const { return ring_.at(offsetof(Ring, head)).load(); }

@@ -13,6 +13,7 @@ inline ir::Value address_of(ir::Value record, const state::Field& field) {
   assert(field.exists());
   return record.at(field.offset);
 }
+ir::Kind stored_kind(const state::Field& field);
 // The field as it is stored: a Byte, a Float or an integer of its width.
 ir::Value load_raw(ir::Value record, const state::Field& field);
 void store_raw(ir::Value record, const state::Field& field, ir::Value value);
@@ -36,13 +37,14 @@ Row load_row(ir::Value record, const lower::RowFormat& format, ir::Value time, i
 void for_each_collected(const Site& site, ir::Value rows,
                         const std::function<void(ir::Value)>& visit);
 
-// A StoredText's two words. A long text is borrowed.
-struct PackedText {
+// A PackedText's two words, which are zeros for null. A long text is borrowed.
+struct TextWords {
   ir::Value head;
   ir::Value tail;
-  ir::Value is_long;
+
+  ir::Value is_long() const { return tail < 0; }
 };
-PackedText pack_text(const Scalar& text);
+TextWords pack_text(const Scalar& text);
 
 // A state::Ring in a record.
 class RingView {

@@ -49,7 +49,9 @@ Scalar evaluate_call(const Scope& scope, const Expr& expr) {
   const std::optional<InlineCall> quick = inline_call(call, arguments);
   Scalar result = quick ? quick->result : literal(code, Value(expr.type));
   const ir::Value needs_kernel = (quick ? quick->hard : code.bit(true)) & !any_null;
-  if (needs_kernel.constant() != 0) {
+  if (scope.site.unit().loop.wide != nullptr) {
+    scope.site.rarely(needs_kernel, {});
+  } else if (needs_kernel.constant() != 0) {
     const ScalarVariable settled(result);
     code.when(
         needs_kernel, [&] { settled.set(call_kernel(scope, expr, arguments)); },
@@ -104,6 +106,9 @@ Scalar evaluate_if(const Scope& scope, const Expr& expr) {
 }  // namespace
 
 Scalar evaluate(const Scope& scope, const Expr& expr) {
+  if (scope.site.unit().loop.wide != nullptr) {
+    if (const std::optional<Scalar> wide = evaluate_without_branches(scope, expr)) return *wide;
+  }
   switch (expr.kind) {
     case ExprKind::Literal:
       return literal(scope.site.code(), expr.literal.is_null() ? Value(expr.type) : expr.literal);
@@ -135,15 +140,12 @@ void define(const Scope& scope, std::span<const plan::Definition> definitions, R
 
 void reject_if(const Scope& scope, ir::Value condition, const Span& span, const char* cause) {
   const Site& site = scope.site;
-  site.code().when(
-      condition,
-      [&] {
-        if (!is_peeking(scope)) {
-          site.call(primitives::reject, site.address(&span), site.address(cause), origin_of(scope));
-        }
-        site.code().jump(on_failure(scope));
-      },
-      ir::Odds::Rare);
+  site.rarely(condition, [&] {
+    if (!is_peeking(scope)) {
+      site.call(primitives::reject, site.address(&span), site.address(cause), origin_of(scope));
+    }
+    site.code().jump(on_failure(scope));
+  });
 }
 
 }  // namespace flowjit::codegen

@@ -17,6 +17,10 @@ struct Scope {
 };
 
 Scalar evaluate(const Scope& scope, const plan::Expr& expr);
+// In wide code, for the expressions that one row would branch on, and tests of texts.
+std::optional<Scalar> evaluate_without_branches(const Scope& scope, const plan::Expr& expr);
+// In wide code: only in these lanes can it fail, or need a kernel.
+Scalar evaluate_in(const Scope& scope, ir::Value lanes, const plan::Expr& expr);
 // Defines the columns in `row`, which is the scope's.
 void define(const Scope& scope, std::span<const plan::Definition> definitions, Row& row);
 

@@ -74,6 +74,9 @@ class Inliner {
         return rounding_error();
       case Function::Alpha:
         return unless(a_.value, !((a_.value > 0) & (a_.value <= 1)));
+      case Function::StartsWith:
+      case Function::EndsWith:
+        return has_affix();
       case Function::FromEpoch:
       case Function::ToEpoch:
       case Function::FloorTime:
@@ -229,6 +232,28 @@ class Inliner {
     if (a_.type == kFloat) return easy(apply(ir::Math::Abs, a_.value));
     const ir::Value size = (a_.value < 0).select(-a_.value, a_.value);
     return checked(size, size < 0);
+  }
+
+  Result has_affix() const {
+    const std::optional<int64_t> size = b_.size.constant();
+    if (!size) return {};
+    const bool is_prefix = call_.function == Function::StartsWith;
+    const ir::Value fits = a_.size >= *size;
+    // A packed text has 16 bytes to read, whatever its size.
+    if (is_prefix && a_.tail.exists() && !a_.size.constant() && b_.tail.exists()) {
+      const ir::Value prefix =
+          b_.head.to(Kind::TwoWords) & b_.head.to(Kind::TwoWords).like(UINT64_MAX);
+      const ir::Value difference =
+          a_.value.load_unaligned(Kind::TwoWords) ^ (prefix | b_.tail.to(Kind::TwoWords) << 64);
+      return easy(fits & (difference & difference.like((Int128{1} << 8 * *size) - 1)).is_zero());
+    }
+    const ir::Variable has = code_.variable(code_.bit(false));
+    code_.when(fits, [&] {
+      const Scalar part{kString, a_.null, is_prefix ? a_.value : a_.value.at(a_.size - *size),
+                        b_.size};
+      has.set(is_equal(part, b_));
+    });
+    return easy(has.get());
   }
 
   Result by_period() const {

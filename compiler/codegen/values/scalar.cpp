@@ -1,5 +1,7 @@
 #include "compiler/codegen/values/scalar.h"
+#include "runtime/columns/packed_text.h"
 
+#include <bit>
 #include <cstddef>
 
 namespace flowjit::codegen {
@@ -32,12 +34,27 @@ Kind kind_of(Type type) {
 
 Scalar present(Type type, ir::Value value) { return {type, value.function().bit(false), value}; }
 
+Scalar packed_text(ir::Value null, ir::Value address) {
+  const ir::Value head = address.load();
+  const ir::Value tail = address.at(offsetof(PackedText, tail)).load();
+  return {kString,
+          null,
+          (tail < 0).pick(head.bits_as(Kind::Pointer), address),
+          (tail < 0).pick(tail & PackedText::kMaxSize, tail >> PackedText::kTagShift),
+          head,
+          tail};
+}
+
 Scalar literal(ir::Function& code, const Value& value) {
   const Datum datum = value.is_null() ? Datum{} : value.datum();
   Scalar scalar{value.type(), code.bit(datum.null)};
   if (scalar.is_text()) {
     scalar.value = code.text(datum.null ? "" : datum.text.view());
     scalar.size = code.word(static_cast<int64_t>(datum.text.size));
+    if (const PackedText packed = PackedText::borrow(datum.text.view()); !packed.is_long()) {
+      scalar.head = code.word(std::bit_cast<int64_t>(packed.data));
+      scalar.tail = code.word(static_cast<int64_t>(packed.tail));
+    }
   } else if (scalar.type == kFloat) {
     scalar.value = code.real(datum.real);
   } else {
@@ -65,6 +82,10 @@ ir::Value is_equal(const Scalar& a, const Scalar& b) {
   if (a.type == kFloat) return equal(a.value, b.value) | (a.value.is_nan() & b.value.is_nan());
   if (!a.is_text()) return equal(a.value, b.value);
   ir::Function& code = a.value.function();
+  if (a.size.constant() && !b.size.constant()) return is_equal(b, a);
+  if (a.tail.exists() && b.tail.exists() && b.tail.constant()) {
+    return equal(a.head, b.head) & equal(a.tail, b.tail);
+  }
   const ir::Variable same = code.variable(code.bit(false));
   // With a constant size LLVM compares inline.
   const ir::Value size = b.size.constant() ? b.size : a.size;

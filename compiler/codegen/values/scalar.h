@@ -14,6 +14,11 @@ struct Scalar {
   ir::Value null;
   ir::Value value;  // A Bit, Word, TwoWords or Float, or where a text starts.
   ir::Value size;   // Of a text.
+  // The words of a text that is known to lie in a PackedText. For an input's column, also whether
+  // any in its batch is long, which unlike the text's own size a branch can foresee.
+  ir::Value head;
+  ir::Value tail;
+  ir::Value has_long_neighbours;
 
   bool is_text() const { return type.kind == TypeKind::String; }
   // Of a bool: whether it is true and not null.
@@ -23,6 +28,8 @@ struct Scalar {
 ir::Kind kind_of(Type type);
 
 Scalar present(Type type, ir::Value value);
+// The PackedText at an address.
+Scalar packed_text(ir::Value null, ir::Value address);
 Scalar literal(ir::Function& code, const Value& value);
 Scalar choose(ir::Value condition, const Scalar& if_true, const Scalar& if_false);
 

@@ -18,7 +18,7 @@ from ._errors import (
     SnapshotError,
     UsageError,
 )
-from ._query import Query
+from ._query import parse
 from ._run import Outbox, settings_for
 from ._stream import Stream
 
@@ -70,7 +70,7 @@ def run(
         engine=engine, batch=batch, keeps_rejects=on_reject is not None, memory_limit=memory_limit
     )
     outbox = Outbox(output, on_reject)
-    parsed = Query(query, params or {}, outbox.names, settings)
+    parsed = parse(query, params or {}, outbox.names, settings)
     whole = BatchRun(parsed, tables_by_input(parsed, data), outbox, needs_rows=False)
     whole.to_the_end()
     whole.run.collect(whole.at_hand())
@@ -98,7 +98,7 @@ def assign(
     settings = settings_for(
         engine=engine, batch=batch, keeps_rejects=on_reject is not None, memory_limit=memory_limit
     )
-    parsed = Query(query, params or {}, [output], settings)
+    parsed = parse(query, params or {}, [output], settings)
     tables = tables_by_input(parsed, frame)
     whole = BatchRun(parsed, tables, Outbox(output, on_reject), needs_rows=True)
     index = _assign.input_of(whole, list(tables))

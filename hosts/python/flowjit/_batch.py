@@ -8,14 +8,16 @@ from itertools import chain
 from typing import Any
 
 from . import _capi, _choose, _tables, _threads
-from ._engine import Instance
+from ._engine import Instance, Program
 from ._errors import ArrivalTimeWarning, DataError, UsageError
 from ._frame import Frame
+from ._layout import Carrying, Layout
 from ._query import Query
 from ._run import Outbox, Run, slices
 
-# A query that takes this long to compile takes long over each loop that its data calls for later.
-_SLOW_COMPILE_SECONDS = 0.25
+# Results come in batches of this size, unless their number is known.
+_BATCH_ROWS = 1 << 18
+_SMALL_BATCH_ROWS = 8192  # The library's own.
 
 
 def tables_by_input(query: Query, data: Any) -> dict[int, Any]:
@@ -51,12 +53,20 @@ class BatchRun:
         layout = _choose.choose(
             query, samples, is_whole=not self._rest, is_live=False, needs_rows=needs_rows
         )
-        started = time.monotonic()
-        self.run = Run(layout, Instance(layout.compile(query)), outbox)
-        self._is_slow = time.monotonic() - started > _SLOW_COMPILE_SECONDS
+        program = layout.compile(query)
+        self.run = Run(layout, Instance(program, self._batch_rows(layout, program)), outbox)
         if self.run.program.uses_arrival_time:
             message = "the query has no `time` stage, so every row has the time of this run"
             warnings.warn(message, ArrivalTimeWarning, stacklevel=3)
+
+    def _batch_rows(self, layout: Layout, program: Program) -> int:
+        """A result for each row then makes one array, which no library has to put together."""
+        rows = max(frame.length for frame in self.frames.values())
+        if self._rest or rows <= _SMALL_BATCH_ROWS:
+            return 0
+        routes = [route for output in program.outputs for route in output.routes]
+        only_count = bool(routes) and all(route.carried is None for route in routes)
+        return rows if only_count and layout.carrying is Carrying.NUMBER else _BATCH_ROWS
 
     def at_hand(self) -> dict[int, tuple[Frame, int]]:
         return {} if self._rest else {index: (frame, 0) for index, frame in self.frames.items()}
@@ -78,7 +88,7 @@ class BatchRun:
 
     def _call(self, call: Any) -> None:
         try:
-            _threads.interruptibly(call) if self._is_slow else call()
+            _threads.interruptibly(call) if self.run.program.is_slow_to_compile else call()
         except DataError as error:
             if error.row is None or self.run.outbox.on_reject is not None:
                 raise

@@ -22,7 +22,8 @@ from . import _errors, _threads
 ALL = NONE = c_size_t(-1).value
 BEFORE_ALL, NEVER = -(2**63), 2**63 - 1
 INTERPRET, OPTIMIZE, KEEP_REJECTS, SORT_INPUTS, HOST_WATERMARK, MEMORY_LIMIT = range(6)
-FOLLOW_COLUMNS, SURVIVE_BAD_ROWS, FIXED_QUERY, UPGRADE = range(6, 10)
+FOLLOW_COLUMNS, SURVIVE_BAD_ROWS, FIXED_QUERY, UPGRADE, BATCH_ROWS = range(6, 11)
+HAS_LATE_NOTICE, HAS_TIME_NOTICE, HAS_REJECTS = 1, 2, 4
 WANTED, WAITING, SATISFIED, FINISHED = range(4)
 UNUSABLE, OPEN, NANOSECONDS = "flowjit:unusable", "flowjit:open", "flowjit:nanoseconds"
 CARRIED, ROW_NUMBER, FAULT, PARSE = "flowjit:", "flowjit:row", "flowjit:fault", "flowjit:parse"
@@ -36,6 +37,27 @@ class Text(Structure):
     def of(data: bytes) -> "Text":
         """Borrows `data`."""
         return Text(ctypes.cast(c_char_p(data), POINTER(ctypes.c_char)), len(data))
+
+
+class Value(Structure):
+    class Payload(ctypes.Union):
+        _fields_ = [("integer", c_int64), ("real", ctypes.c_double), ("text", Text)]
+
+    _fields_ = [("kind", c_int), ("scale", c_int), ("payload", Payload)]
+
+    @staticmethod
+    def of(value: bool | int | float | str) -> "Value":
+        kind = {bool: "bool", int: "int", float: "float", str: "string"}[type(value)]
+        made = Value(KINDS.index(kind))
+        if isinstance(value, str):
+            made.payload.text = Text.of(value.encode(errors="surrogatepass"))
+        elif isinstance(value, float):
+            made.payload.real = value
+        elif BEFORE_ALL <= value <= NEVER:
+            made.payload.integer = value
+        else:
+            return Value()
+        return made
 
 
 class Diagnostic(Structure):
@@ -195,7 +217,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "options_set_schemas_from_snapshot": (None, _POINTER, Text),
     "options_add_output": (None, _POINTER, c_char_p),
     "options_set_default_zone": (None, _POINTER, c_char_p),
-    "options_set_categories": (None, _POINTER, c_size_t, c_char_p, c_char_p, c_size_t),
+    "options_set_categories": (None, _POINTER, c_size_t, c_char_p, _POINTER, c_size_t),
     "options_set_wording": (None, _POINTER, c_int, c_char_p),
     "options_set": (None, _POINTER, c_int, c_int64),
     "options_discard": (None, _POINTER, c_uint32),
@@ -213,7 +235,6 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "start": (c_int, _POINTER, _POINTER, _POINTER, _POINTER),
     "instance_free": (None, _POINTER),
     "push": (c_int, _POINTER, c_size_t, c_size_t, _POINTER, _POINTER, _POINTER, _POINTER),
-    "push_rows": (c_int, _POINTER, c_size_t, c_size_t, c_char_p, c_size_t, c_size_t, _POINTER),
     "finish": (c_int, _POINTER, c_size_t, c_size_t, _POINTER),
     "input_demand": (c_int, _POINTER, c_size_t, c_size_t),
     "advance_clock": (c_int, _POINTER, c_int64, _POINTER),
@@ -224,6 +245,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "advance_watermark": (c_int, _POINTER, c_size_t, c_int64, _POINTER),
     "pull": (c_bool, _POINTER, c_size_t, _POINTER),
     "pull_reject": (POINTER(Reject), _POINTER),
+    "news": (c_int, _POINTER),
     "get_stats": (POINTER(Stats), _POINTER),
     "snapshot": (c_int, _POINTER, _POINTER, _POINTER),
     "restore_with": (c_int, _POINTER, Text, _POINTER, _POINTER, _POINTER),
@@ -239,12 +261,17 @@ _EXCEPTIONS: dict[int, type[_errors.Error]] = {
 _ROW_REFUSED = 8
 
 
-def _load() -> ctypes.CDLL:
+def _find_library() -> Path:
     packaged = Path(__file__).with_name("_native") / "libflowjit.so.0"
     # A checkout has no library inside the package: there, the variable names the built one.
-    library = ctypes.CDLL(
-        str(packaged) if packaged.exists() else os.environ.get("FLOWJIT_LIBRARY", packaged.name)
-    )
+    return packaged if packaged.exists() else Path(os.environ.get("FLOWJIT_LIBRARY", packaged.name))
+
+
+LIBRARY = _find_library()
+
+
+def _load() -> ctypes.CDLL:
+    library = ctypes.CDLL(str(LIBRARY.absolute() if LIBRARY.exists() else LIBRARY))
     for name, (result, *parameters) in _SIGNATURES.items():
         function = getattr(library, "flowjit_" + name)
         function.restype, function.argtypes = result, parameters
@@ -277,9 +304,15 @@ class RowRefused(Exception):
 def call(function: Any, *arguments: object) -> None:
     """Calls a function whose last parameter is its error, and raises that."""
     error = POINTER(Error)()
-    status = _threads.between_forks(function, *arguments, ctypes.byref(error))
-    if not error:
-        return
+    _threads.between_forks(function, *arguments, ctypes.byref(error))
+    if error:
+        raise_error(error)
+
+
+def raise_error(pointer: Any) -> None:
+    """Frees the error, which may be given by its address."""
+    error = ctypes.cast(pointer, POINTER(Error))
+    status = error[0].status
     text, input, label = decode(error[0].text), error[0].input, error[0].label
     diagnostics = items(error[0].diagnostics, error[0].diagnostic_count)
     faults = sum(not each.is_warning for each in diagnostics)

@@ -1,6 +1,7 @@
 """The library's programs and instances, with Python's types."""
 
 import ctypes
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
@@ -8,11 +9,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _capi, _row, _threads
+from . import _capi, _threads
 from ._capi import Handle, Text, call, decode, items, lib
 from ._query import Query, c_string
 from ._values import MICROSECOND
 
+# A query that takes this long to compile takes long over each loop that its data calls for later.
+_SLOW_COMPILE_SECONDS = 0.25
 _ARROW_TYPES = {
     "null": pa.null(),
     "bool": pa.bool_(),
@@ -115,7 +118,7 @@ class Program:
     ) -> None:
         """Takes Arrow schemas by input, or a snapshot. A trial is only described, so it is quick."""
         self.options = options = query.new_options()
-        self.input_names = query.inputs
+        self.query, self.input_names = query, query.inputs
         lib.flowjit_options_set(options, _capi.FOLLOW_COLUMNS, 1)
         if zone is not None:
             lib.flowjit_options_set_default_zone(options, c_string(zone))
@@ -129,11 +132,14 @@ class Program:
                 pointer = _capi.capsule_pointer(capsule, b"arrow_schema")
                 lib.flowjit_options_set_schema(options, name.encode(), pointer)
         for (index, name), values in (categories or {}).items():
-            packed, _texts = _row.pack_values(values)
+            each = [_capi.Value.of(value) for value in values]  # These keep the texts.
+            packed = (_capi.Value * len(each))(*each)
             lib.flowjit_options_set_categories(options, index, c_string(name), packed, len(values))
         arguments = lib.flowjit_compile, lib.flowjit_program_free, query.handle, options
         work = query.work if is_trial else _threads.interruptibly
+        started = time.monotonic()
         self.handle: Handle = work(lambda: Handle.make(*arguments))
+        self.is_slow_to_compile = time.monotonic() - started > _SLOW_COMPILE_SECONDS
 
         self._info = info = lib.flowjit_program_describe(self.handle)[0]
         self.zone = decode(info.zone)
@@ -194,12 +200,17 @@ class Program:
 class Instance:
     """A program's one run."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, batch_rows: int = 0) -> None:
         self.program = program
         self._pulled = _capi.ArrowStruct()
+        options = program.options
+        if batch_rows:
+            options = program.query.new_options()
+            lib.flowjit_options_set(options, _capi.BATCH_ROWS, batch_rows)
         self._handle = Handle.make(
-            lib.flowjit_start, lib.flowjit_instance_free, program.handle, program.options
+            lib.flowjit_start, lib.flowjit_instance_free, program.handle, options
         )
+        self.address = self._handle._as_parameter_.value
 
     def restore(self, snapshot: bytes, *, upgrade: bool, discard: Sequence[int]) -> list[str]:
         """Gives the lines of the report."""
@@ -220,10 +231,6 @@ class Instance:
         schema = _capi.capsule_pointer(capsules[0], b"arrow_schema")
         array = _capi.capsule_pointer(capsules[1], b"arrow_array")
         call(lib.flowjit_push, self._handle, index, 0, schema, array, None)
-
-    def push_row(self, index: int, values: bytes) -> None:
-        width = len(self.program.inputs[index])
-        call(lib.flowjit_push_rows, self._handle, index, 0, values, width, 1)
 
     def finish(self, index: int) -> None:
         call(lib.flowjit_finish, self._handle, index, _capi.ALL)
@@ -251,9 +258,11 @@ class Instance:
         """All the output's batches so far."""
         batches = []
         while lib.flowjit_pull(self._handle, output, self._pulled):
-            schema = self.program.outputs[output].schema
-            batches.append(pa.RecordBatch._import_from_c(ctypes.addressof(self._pulled), schema))
+            batches.append(self.batch_at(output, ctypes.addressof(self._pulled)))
         return batches
+
+    def batch_at(self, output: int, address: int) -> Any:
+        return pa.RecordBatch._import_from_c(address, self.program.outputs[output].schema)
 
     def rejects(self) -> Iterator[Reject]:
         while reject := lib.flowjit_pull_reject(self._handle):
@@ -265,6 +274,8 @@ class Instance:
 
     def notices(self) -> tuple[bytes, bytes]:
         """On late rows, and on local times."""
+        if not lib.flowjit_news(self._handle) & ~_capi.HAS_REJECTS:
+            return b"", b""
         stats = lib.flowjit_get_stats(self._handle)[0]
         return stats.late_notice, stats.time_notice
 

@@ -1,5 +1,6 @@
 """Makes of a frame, or of one dict, what the library takes for an input."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from datetime import date, datetime
@@ -17,6 +18,7 @@ from ._frame import Column, Frame, Unreadable, pc
 from ._layout import EXTRAS, LABEL, Carrying, Layout
 from ._threads import unforked
 
+_SURROGATE = re.compile("[\ud800-\udfff]")
 INDEX = -1  # Among a row's extras, which go by the numbers of their columns.
 
 
@@ -168,10 +170,10 @@ class Feeder:
                 and (is_local_safe or field.zone is not None)
                 and self._is_near(value)
             )
-        packer = _PACKERS.get(column.sort)
-        if packer is None or field.form == "uuid":
+        if column.sort not in _row.PLAIN or field.form == "uuid":
             return _never
-        return lambda value: packer(value, []) is not None
+        plain = _row.PLAIN[column.sort].plain
+        return lambda value: type(value) is plain and _fits_the_engine(value)
 
     @staticmethod
     def _is_near(moment: date) -> bool:
@@ -214,52 +216,49 @@ class Feeder:
             return values.cast(pa.timestamp(unit)).cast(pa.timestamp(unit, "UTC"))
         return values
 
-    def packers(self) -> list[tuple[str, _row.Packer | None]] | None:
+    def takers(self) -> tuple[_row.Taker | None, ...] | None:
         """For the short way with one dict. A value that may widen a type takes the long way."""
         if self._input.awaits_columns:
             return None
-        packers: list[tuple[str, _row.Packer | None]] = []
+        takers: list[_row.Taker | None] = []
         for at, field, column in self._pairs():
-            packer: _row.Packer | None
-            if not column.is_used:
-                packer = _row.pack_nothing if at in self._kept_exact else None
-            elif field.is_assumed or field.awaits_value(column):
-                packer = _row.pack_nothing
-            else:
-                packer = self._packer(field, column, at in self._kept_exact)
-            packers.append((field.name, packer))
-        return packers + [(column.name, None) for column in self._columns[len(packers) :]]
+            if not column.is_used and at not in self._kept_exact:
+                takers.append(None)
+                continue
+            taker = _row.NOTHING
+            if column.is_used and not (field.is_assumed or field.awaits_value(column)):
+                taker = self._taker(field, column, at in self._kept_exact)
+            # A name that the row lacks may be a nested field's, or a key that is not text.
+            takers.append(taker._replace(name=field.name, may_be_absent=field.name.isidentifier()))
+        return *takers, *[None] * (len(self._columns) - len(takers))
 
-    def _packer(self, field: Field, column: InputColumn, is_exact: bool) -> _row.Packer:
+    def _taker(self, field: Field, column: InputColumn, is_exact: bool) -> _row.Taker:
         if column.sort == "time":
             is_utc = self._program.zone == "UTC"
             is_restored = pa.types.is_timestamp(field.type) and not field.parses
             is_restored &= column.is_read or (is_utc and not self._program.counts_nanoseconds)
-            return _row.time_packer(
+            return _row.time_taker(
                 is_utc=is_utc,
-                takes=(lambda zone: is_restored and zone == field.zone) if is_exact else None,
+                takes=({field.zone} if is_restored else set()).__contains__ if is_exact else None,
                 takes_text=not is_exact,
             )
         if column.is_read and field.may_lose_digits(column):
-            return _row.pack_short_int
+            return _row.SHORT_INT
         if field.may_get_finer(column, self._program):
-            return _COARSE_PACKERS.get(column.sort, _row.pack_nothing)
+            return _row.COARSE.get(column.sort, _row.NOTHING)
         if field.prints_numbers:
-            return _row.pack_printed
+            return _row.PRINTED
         if column.sort == "float" and not is_exact and not field.may_be_respelled(column):
-            return _row.pack_number
+            return _row.NUMBER
         if field.form == "uuid" and is_exact:
-            return _row.pack_nothing
-        return _PACKERS.get(column.sort, _row.pack_nothing)
+            return _row.NOTHING
+        return _row.PLAIN.get(column.sort, _row.NOTHING)
 
 
-_PACKERS = {
-    "bool": _row.pack_bool,
-    "int": _row.pack_int,
-    "float": _row.pack_float,
-    "string": _row.pack_text,
-}
-_COARSE_PACKERS = {"int": _row.pack_coarse_epoch, "string": _row.pack_coarse_text}
+def _fits_the_engine(plain: bool | int | float | str) -> bool:
+    if isinstance(plain, str):
+        return not _SURROGATE.search(plain)
+    return isinstance(plain, float) or -(2**63) <= plain < 2**63
 
 
 def _never(_: Any) -> bool:

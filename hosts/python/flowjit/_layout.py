@@ -1,6 +1,6 @@
 """What the library is told of each input's columns, and of how to carry its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from . import _capi, _fields, _pandas, _tables
+from ._cache import Cache
 from ._engine import InputColumn, Program
 from ._fields import Field, sort_of_type
 from ._frame import Frame
@@ -32,6 +33,22 @@ class InputLayout:
     awaits_columns: bool = False  # An upgrade reads it from its start, so it may bring more.
 
 
+_programs: Cache[Program] = Cache(64)
+
+
+def _told_of(input: InputLayout) -> Hashable:
+    """All that `Layout.compile` tells the library. The repr tells 1 from 1.0 and True."""
+    fields = [
+        (
+            *(field.name, field.type, field.unusable, field.has_nanoseconds),
+            bool(field.form and field.is_declared),
+            field.categories and repr(field.categories) or "",
+        )
+        for field in input.fields
+    ]
+    return input.is_open, tuple(input.label_types), *fields
+
+
 @dataclass
 class Layout:
     inputs: list[InputLayout]
@@ -39,8 +56,12 @@ class Layout:
     zone: str | None = None  # The time column's, once that has had a value.
 
     def compile(self, query: Query, *, is_trial: bool = False) -> Program:
+        key = query, is_trial, self.carrying, self.zone, *map(_told_of, self.inputs)
+        if (known := _programs.get(key)) is not None:
+            return known
         schemas = [self._schema(input) for input in self.inputs]
-        return Program(query, schemas, self.zone, self.categories(), is_trial=is_trial)
+        program = Program(query, schemas, self.zone, self.categories(), is_trial=is_trial)
+        return _programs.keep(key, program)
 
     def copy(self) -> "Layout":
         inputs = [replace(each, fields=list(map(replace, each.fields))) for each in self.inputs]

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _capi, _threads, _values
+from ._cache import Cache
 from ._capi import Handle, Text, call, decode, items, lib
 from ._errors import UsageError
 
@@ -45,48 +46,73 @@ def _param_text(name: str, value: object) -> str:
     return f"{nanoseconds}ns" if nanoseconds % 1000 else f"{nanoseconds // 1000}us"
 
 
+def _read_import(importer: bytes, path: bytes) -> tuple[bytes, bytes, bool]:
+    """The file beside the one that imports it: its name, its text or else why not, and which."""
+    name = os.path.realpath(os.path.join(os.path.dirname(importer), path))
+    try:
+        return name, Path(os.fsdecode(name)).read_bytes(), True
+    except OSError as error:
+        return name, str(error.strerror).encode(), False
+
+
 class _FileImporter:
-    """Finds a file beside the one that imports it."""
+    def __init__(self) -> None:
+        self.files: dict[tuple[bytes, bytes], tuple[bytes, bytes, bool]] = {}
 
     def __call__(self, _: object, importer: bytes, path: bytes, name: Any, text: Any) -> bool:
-        self._name = os.path.realpath(os.path.join(os.path.dirname(importer), path))
-        found = True
-        try:
-            self._text = Path(os.fsdecode(self._name)).read_bytes()
-        except OSError as error:
-            self._text, found = str(error.strerror).encode(), False
-        name[0], text[0] = Text.of(self._name), Text.of(self._text)
-        return found
+        file = self.files[importer, path] = _read_import(importer, path)
+        name[0], text[0] = Text.of(file[0]), Text.of(file[1])
+        return file[2]
+
+
+_parsed: Cache["Query"] = Cache(32)
+
+
+def parse(
+    query: str | os.PathLike[str],
+    params: Mapping[str, object],
+    outputs: Sequence[str],
+    settings: Mapping[int, int],
+) -> "Query":
+    file_name = None
+    if isinstance(query, str):
+        if query.endswith(".flow") and os.path.isfile(query):
+            raise UsageError(f"a str is the query's text; for its file, give Path({query!r})")
+        text = query.encode(errors="surrogatepass")
+    elif isinstance(query, os.PathLike):
+        text, file_name = Path(query).read_bytes(), os.fsencode(query)
+    else:
+        raise TypeError(f"the query is its text or a Path, not a {type(query).__name__}")
+    written = {name: _param_text(name, value) for name, value in params.items()}
+    key = text, file_name, *map(tuple, (written.items(), outputs, settings.items()))
+    if (known := _parsed.get(key)) and known.has_current_imports():
+        return known
+    return _parsed.keep(key, Query(text, file_name, written, list(outputs), settings))
 
 
 class Query:
-    """Parsed, and checked as far as it can be without its inputs' columns."""
+    """Parsed, and checked as far as it can be without its inputs' columns. Runs may share it."""
 
     def __init__(
         self,
-        query: str | os.PathLike[str],
-        params: Mapping[str, object],
+        text: bytes,
+        file_name: bytes | None,
+        params: Mapping[str, str],
         outputs: Sequence[str],
         settings: Mapping[int, int],
     ) -> None:
         self._outputs, self._settings = outputs, settings
         options = self.new_options()
-        if isinstance(query, str):
-            if query.endswith(".flow") and os.path.isfile(query):
-                raise UsageError(f"a str is the query's text; for its file, give Path({query!r})")
-            text = query.encode(errors="surrogatepass")
-        elif isinstance(query, os.PathLike):
-            text = Path(query).read_bytes()
-            lib.flowjit_options_set_file_name(options, os.fsencode(query))
-        else:
-            raise TypeError(f"the query is its text or a Path, not a {type(query).__name__}")
+        if file_name is not None:
+            lib.flowjit_options_set_file_name(options, file_name)
         self.has_nanoseconds = False  # In a param.
-        for name, value in params.items():
-            written = _param_text(name, value)
+        for name, written in params.items():
             lib.flowjit_options_set_param(options, c_string(name), c_string(written))
             self.has_nanoseconds |= _FINE_PARAM.search(written) is not None
-        self._importer = _capi.Importer(_FileImporter())
+        self._imports = _FileImporter()
+        self._importer = _capi.Importer(self._imports)
         lib.flowjit_options_set_importer(options, self._importer, None)
+
         self.is_long = len(text) > _SHORT_QUERY_BYTES
         arguments = lib.flowjit_parse, lib.flowjit_query_free, Text.of(text), options
         self.handle: Handle = self.work(lambda: Handle.make(*arguments))
@@ -103,6 +129,9 @@ class Query:
         self.mentions = {fold(decode(name)) for name in info.mentions[: info.mention_count]}
         self.mentions = self.mentions.union(*self.declared)
         self.passes_columns_through: bool = info.passes_columns_through
+
+    def has_current_imports(self) -> bool:
+        return all(_read_import(*place) == file for place, file in self._imports.files.items())
 
     def work(self, work: Any) -> Any:
         return _threads.interruptibly(work) if self.is_long else work()

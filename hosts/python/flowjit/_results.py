@@ -17,7 +17,6 @@ class Piece:
     columns: list[Column]
     length: int
     index: Any = None  # pandas' index, or a list of labels.
-    is_of_one_dict: bool = False  # Then its columns are lists.
 
 
 @unforked

@@ -1,87 +1,96 @@
-"""One live row as `flowjit_value`s, which is many times quicker than making an Arrow batch of it."""
+"""What native/rows.cpp does with each column of one dict, which is many times quicker than a batch."""
 
-import ctypes
 import re
-from collections.abc import Callable, Mapping, Sequence
-from datetime import datetime
-from struct import Struct
-from typing import Any
+from collections.abc import Callable, Hashable
+from datetime import datetime, timedelta, timezone
+from decimal import Decimal
+from importlib.util import module_from_spec, spec_from_file_location
+from typing import Any, NamedTuple
 
+import pyarrow as pa
+
+from . import _capi
 from ._frame import is_of
-from ._values import EPOCH, LARGEST_EXACT_FLOAT, MICROSECOND, zone_name
+from ._values import EPOCH, LARGEST_EXACT_FLOAT, MICROSECOND, is_missing, zone_name
 
 _NAIVE_EPOCH = EPOCH.replace(tzinfo=None)
-_BOOL, _INT, _FLOAT, _STRING, _TIME = 1, 2, 3, 5, 6
-_integer, _real, _text = (Struct("i4x" + payload).pack for payload in ("q8x", "d8x", "PN"))
-_NULL = _integer(0, 0)
 _LONG_FRACTION = re.compile(r"[.,]\d{6}\d*[1-9]")
 
-# Packs a value, and keeps in the list what that points to. None if it needs the long way.
-Packer = Callable[[Any, list[Any]], bytes | None]
+Convert = Callable[[Any], Any]
 
 
-def pack_bool(value: Any, _: list[Any]) -> bytes | None:
-    return _integer(_BOOL, value) if type(value) is bool else None
+def _load() -> Any:
+    """None for a library that was built without it."""
+    path = _capi.LIBRARY.with_name("flowjit_rows.abi3.so")
+    spec = spec_from_file_location("flowjit_rows", path)
+    if not (path.exists() and spec and spec.loader):
+        return None
+    spec.loader.exec_module(module := module_from_spec(spec))
+    return module.push
 
 
-def pack_int(value: Any, _: list[Any]) -> bytes | None:
-    return _integer(_INT, value) if type(value) is int and -(2**63) <= value < 2**63 else None
+push = _load()
 
 
-def pack_short_int(value: Any, _: list[Any]) -> bytes | None:
-    return _integer(_INT, value) if type(value) is int and -(2**53) <= value <= 2**53 else None
-
-
-def pack_coarse_epoch(value: Any, _: list[Any]) -> bytes | None:
-    if type(value) is int and -(2**63) <= value < 2**63 and (value < 10**17 or not value % 1000):
-        return _integer(_INT, value)
+def _refuse(_: Any) -> None:
     return None
 
 
-def pack_float(value: Any, _: list[Any]) -> bytes | None:
-    if type(value) is not float:
-        return None
-    return _real(_FLOAT, value) if value == value else _NULL
+class Taker(NamedTuple):
+    """A value of the `plain` type is taken as it is. For any other, `convert` gives a bool, int,
+    float or str; or None if it needs the long way."""
+
+    name: str = ""
+    plain: type | None = None
+    convert: Convert = _refuse
+    is_time: bool = False  # Then an int counts microseconds.
+    may_be_absent: bool = True
 
 
-def pack_number(value: Any, kept: list[Any]) -> bytes | None:
-    if type(value) is int and abs(value) <= LARGEST_EXACT_FLOAT:
-        return _real(_FLOAT, value)
-    return pack_float(value, kept)
+class Giver(NamedTuple):
+    """A result's value is in a `column` of the library's, or else under `source` in the pushed row."""
+
+    label: Hashable
+    column: int | None = None
+    format: int = 0  # The first letter of the column's Arrow format.
+    source: Hashable = object()
+    convert: Convert | None = None
 
 
-def pack_text(value: Any, kept: list[Any]) -> bytes | None:
-    if type(value) is not str:
-        return None
-    try:
-        kept.append(text := ctypes.create_string_buffer(value.encode()))
-    except UnicodeError:
-        return None
-    return _text(_STRING, ctypes.addressof(text), len(text) - 1)
+def _short_int(value: Any) -> int | None:
+    return value if type(value) is int and -(2**53) <= value <= 2**53 else None
 
 
-def pack_coarse_text(value: Any, kept: list[Any]) -> bytes | None:
+def _coarse_epoch(value: Any) -> int | None:
+    return value if type(value) is int and (value < 10**17 or not value % 1000) else None
+
+
+def _exact_float(value: Any) -> float | None:
+    return float(value) if type(value) is int and abs(value) <= LARGEST_EXACT_FLOAT else None
+
+
+def _coarse_text(value: Any) -> str | None:
     """Text with more than 6 decimals may change the query's precision."""
     is_coarse = type(value) is str and not (
         ("." in value or "," in value) and _LONG_FRACTION.search(value)
     )
-    return pack_text(value, kept) if is_coarse else None
+    return value if is_coarse else None
 
 
-def pack_printed(value: Any, kept: list[Any]) -> bytes | None:
-    return pack_text(str(value) if type(value) is int else value, kept)
+NOTHING = Taker()
+SHORT_INT = Taker(convert=_short_int)
+NUMBER = Taker(plain=float, convert=_exact_float)
+PRINTED = Taker(plain=str, convert=lambda value: str(value) if type(value) is int else None)
+PLAIN = {"bool": Taker(plain=bool), "int": Taker(plain=int), "float": Taker(plain=float), "string": Taker(plain=str)}
+COARSE = {"int": Taker(convert=_coarse_epoch), "string": Taker(convert=_coarse_text)}
 
 
-def pack_nothing(value: Any, _: list[Any]) -> bytes | None:
-    return None
-
-
-def time_packer(
+def time_taker(
     *, is_utc: bool, takes: Callable[[str | None], bool] | None, takes_text: bool
-) -> Packer:
+) -> Taker:
     """`takes`, if there is one, is asked about each datetime's zone."""
 
-    def pack_time(value: Any, kept: list[Any]) -> bytes | None:
+    def convert(value: Any) -> int | str | None:
         if type(value) is not datetime:
             if (
                 takes_text
@@ -89,39 +98,39 @@ def time_packer(
                 and is_of("pandas", "Timestamp", value)
                 and not value.nanosecond
             ):
-                is_near = 1 < value.year < 9999
-                return pack_time(value.to_pydatetime(), kept) if is_near else None
-            return pack_coarse_text(value, kept) if takes_text else None
-        if takes and not takes(zone_name(value.tzinfo)):
+                return convert(value.to_pydatetime()) if 1 < value.year < 9999 else None
+            return _coarse_text(value) if takes_text else None
+        zone = value.tzinfo
+        if takes and not takes(zone and zone_name(zone)):
             return None
-        if value.tzinfo is None and not is_utc:
-            return pack_text(value.isoformat(), kept)
-        return _integer(_TIME, (value - (EPOCH if value.tzinfo else _NAIVE_EPOCH)) // MICROSECOND)
+        if zone is None and not is_utc:
+            return value.isoformat()
+        return (value - (_NAIVE_EPOCH if zone is None else EPOCH)) // MICROSECOND
 
-    return pack_time
-
-
-def pack_values(values: Sequence[bool | int | float | str]) -> tuple[bytes, object]:
-    """The values, and what they point to."""
-    kept: list[Any] = []
-    packers = {bool: pack_bool, int: pack_int, float: pack_float, str: pack_text}
-    return b"".join(packers[type(value)](value, kept) or _NULL for value in values), kept
+    return Taker(convert=convert, is_time=True)
 
 
-def pack(
-    row: Mapping[Any, Any], packers: Sequence[tuple[str, Packer | None]]
-) -> tuple[bytes, object] | None:
-    """As `pack_values`, or None. A column that is not needed has no packer."""
-    values: list[bytes] = []
-    kept: list[Any] = []
-    for name, packer in packers:
-        if packer is None or (value := row.get(name)) is None:
-            # A name that the row lacks may be a nested field's, or a key that is not text.
-            if packer is not None and name not in row and not name.isidentifier():
-                return None
-            values.append(_NULL)
-        elif packed := packer(value, kept):
-            values.append(packed)
-        else:
-            return None
-    return b"".join(values), kept
+def unless_missing(value: Any) -> Any:
+    return None if is_missing(value) else value
+
+
+def decimal_maker(scale: int) -> Convert:
+    return lambda digits: Decimal(f"{int.from_bytes(digits, 'little', signed=True)}e-{scale}")
+
+
+def time_maker(kind: Any, cast: Callable[[Any], Any], *, is_utc: bool) -> Convert:
+    """For times or durations of an Arrow type. It gives what `cast` would make of their column."""
+
+    def by_arrow(ticks: int) -> Any:
+        return cast(pa.chunked_array([pa.array([ticks], kind)]))[0].as_py()
+
+    sample = by_arrow(0) if kind.unit == "us" else None
+    if type(sample) is timedelta:
+        return MICROSECOND.__mul__
+    if type(sample) is not datetime or (sample.tzinfo is None and not is_utc):
+        return by_arrow
+    zone = sample.tzinfo
+    if zone is None or zone is timezone.utc or zone_name(zone) == "UTC":
+        epoch = EPOCH.replace(tzinfo=zone)
+        return lambda ticks: epoch + MICROSECOND * ticks
+    return lambda ticks: (EPOCH + MICROSECOND * ticks).astimezone(zone)

@@ -3,17 +3,18 @@
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from . import _capi, _results, _rows
+from . import _capi, _results, _row, _rows
 from ._capi import RowRefused, decode
 from ._engine import Instance, Reject
 from ._errors import LateRowsWarning, LocalTimeWarning, UsageError
 from ._extras import Codec
 from ._feed import Feeder
-from ._frame import Frame, Kind
+from ._frame import Column, Frame, Kind
 from ._layout import Layout
 from ._query import Query
 from ._render import Renderer
@@ -22,7 +23,7 @@ from ._rows import ROWS
 from ._shape import Shape
 
 # Rows pushed at a time. Between slices Ctrl-C works, and several inputs take turns.
-_SLICE_ROWS = 1 << 17
+_SLICE_ROWS = 1 << 18
 
 
 def settings_for(
@@ -58,6 +59,7 @@ class Outbox:
     codec: Codec = field(default_factory=Codec)
     pieces: dict[int, list[Piece]] = field(default_factory=dict)  # By output.
     notices: list[bytes] = field(default_factory=lambda: [b"", b""])
+    old_news: int = 0  # The bits of `flowjit_news` that a warning has told of.
 
     @property
     def names(self) -> list[str]:
@@ -91,7 +93,7 @@ class Run:
         self.feeders = [Feeder(layout, program, index, self.outbox.codec) for index in inputs]
         for feeder, earlier in zip(self.feeders, before, strict=False):
             feeder.index_like = earlier.index_like
-        self.packers = [feeder.packers() for feeder in self.feeders]
+        self.row_pushers: list[Any] | None = None  # By input, once a dict has come.
         self.shapes = [Shape(layout, program, index) for index in range(len(program.outputs))]
 
     def attempt(self, call: Callable[..., object], *arguments: object) -> bool:
@@ -134,14 +136,31 @@ class Run:
                 piece = self.renderer(output, batches, frames).piece()
                 self.outbox.pieces.setdefault(output, []).append(piece)
 
-    def collect_row(self, index: int, row: _rows.Row, number: int) -> None:
-        for output, shape in enumerate(self.shapes):
-            if batches := self.instance.pull(output):
-                piece = shape.piece_of_row(batches, row)
-                if piece is None:
-                    frames = {index: (_rows.open_rows([row]), number)}
-                    piece = self.renderer(output, batches, frames).piece()
-                self.outbox.pieces.setdefault(output, []).append(piece)
+    def make_row_pushers(self) -> list[Any]:
+        """Each is None, or takes a dict and the clock as `push` in native/rows.cpp does."""
+        shapes = tuple(shape.givers() for shape in self.shapes)
+        self.row_pushers = [
+            None
+            if _row.push is None or (takers := feeder.takers()) is None
+            else partial(_row.push, self.instance.address, index, takers, shapes)
+            for index, feeder in enumerate(self.feeders)
+        ]
+        return self.row_pushers
+
+    def collect_row(self, outputs: Sequence[Any], index: int, row: _rows.Row, number: int) -> None:
+        """Takes what a row pusher gave."""
+        for output, results in enumerate(outputs):
+            if isinstance(results, tuple):
+                addresses = (_capi.capsule_pointer(each, b"arrow_array") for each in results)
+                batches = [self.instance.batch_at(output, address) for address in addresses]
+                frames = {index: (_rows.open_rows([row]), number)}
+                piece = self.renderer(output, batches, frames).piece()
+            elif results:
+                lists = {label: [each[label] for each in results] for label in results[0]}
+                piece = Piece([Column(label, ROWS, lists[label]) for label in lists], len(results))
+            else:
+                continue
+            self.outbox.pieces.setdefault(output, []).append(piece)
 
     def report_rejects(self) -> None:
         if self.outbox.on_reject is not None:
@@ -156,6 +175,7 @@ class Run:
         for at, category in enumerate((LateRowsWarning, LocalTimeWarning)):
             if notices[at] != told[at] and (ended or not told[at]):
                 told[at] = notices[at]
+                self.outbox.old_news |= (_capi.HAS_LATE_NOTICE, _capi.HAS_TIME_NOTICE)[at]
                 warnings.warn(decode(told[at]), category, stacklevel=stacklevel + 1)
 
     def results(self) -> Any:
@@ -171,6 +191,4 @@ class Run:
             if self.outbox.kind is ROWS:
                 return []
             pieces = [self.renderer(output, [], {}).piece()]
-        if len(pieces) == 1 and pieces[0].is_of_one_dict and self.outbox.kind is ROWS:
-            return ROWS.assemble(pieces[0].columns, pieces[0].length, None)
         return _results.assemble(pieces, self.outbox.kind)

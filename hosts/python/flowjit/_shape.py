@@ -2,19 +2,19 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import pyarrow as pa
 
-from . import _arrow
+from . import _arrow, _row
 from ._engine import Passage, Program
 from ._fields import Field, sort_of_type
-from ._frame import Column, pc
+from ._frame import pc
 from ._layout import Carrying, Layout
 from ._query import fold
-from ._results import Piece
-from ._rows import ROWS, Row
-from ._values import is_missing
+
+_FORMATS = {"bool": "b", "float": "g", "string": "U", "decimal": "d"}
 
 
 @dataclass
@@ -53,7 +53,6 @@ class Shape:
         self._is_naive = bool(leading) and not any(field.zone for field in leading)
 
         routes, is_numbered = self.output.routes, layout.carrying is Carrying.NUMBER
-        self._needs_cast = [pa.types.is_temporal(kind) for kind in self.output.schema.types]
         self._extras_at = (
             [] if is_numbered else [each.carried for each in routes if each.carried is not None]
         )
@@ -109,28 +108,29 @@ class Shape:
                 return prefix + spelling
         return slot.name
 
-    def piece_of_row(self, batches: list[Any], row: Row) -> Piece | None:
-        """The short way for the results of one dict, if they need nothing but that and a cast."""
-        if len(batches) > 1 or not self._is_plain:
+    def givers(self) -> tuple[tuple[_row.Giver, ...], tuple[int, ...]] | None:
+        """For the short way with one dict, if its results need nothing but that and a cast. Also
+        gives the columns in which any value calls for the long way."""
+        if not self._is_plain:
             return None
-        arrays, length, columns = batches[0].columns, batches[0].num_rows, []
-        if any(arrays[at].null_count < length for at in self._extras_at):
-            return None
-        for slot in self.slots:
-            if slot.at is None and self._extras_at:
-                values = [None] * length
-            elif slot.at is None:
-                value = row.get(self.field(slot.passages[0]).label)
-                values = [None if is_missing(value) else value] * length
-            elif not self._needs_cast[slot.at]:
-                values = arrays[slot.at].to_pylist()
-            elif slot.passages:
-                array = _arrow.chunked(arrays[slot.at])
-                values = self.as_given(self.field(slot.passages[0]), array).to_pylist()
-            else:
-                values = self.new_column(slot, _arrow.chunked(arrays[slot.at])).to_pylist()
-            columns.append(Column(slot.label, ROWS, values))
-        return Piece(columns, length, is_of_one_dict=True)
+        return tuple(map(self._giver, self.slots)), tuple(self._extras_at)
+
+    def _giver(self, slot: Slot) -> _row.Giver:
+        if slot.at is None and self._extras_at:
+            return _row.Giver(slot.label)
+        if slot.at is None:
+            source = self.field(slot.passages[0]).label
+            return _row.Giver(slot.label, source=source, convert=_row.unless_missing)
+        kind = self.output.schema.field(slot.at).type
+        giver = _row.Giver(slot.label, slot.at, ord(_FORMATS.get(sort_of_type(kind), "l")))
+        if pa.types.is_decimal(kind):
+            return giver._replace(convert=_row.decimal_maker(kind.scale))
+        if not pa.types.is_temporal(kind):
+            return giver
+        cast = partial(self.new_column, slot)
+        if slot.passages:
+            cast = partial(self.as_given, self.field(slot.passages[0]))
+        return giver._replace(convert=_row.time_maker(kind, cast, is_utc=self.program.zone == "UTC"))
 
     def new_column(self, slot: Slot, array: Any) -> Any:
         """Times come in the query's zone, or with none if its times had none."""

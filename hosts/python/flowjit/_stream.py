@@ -7,12 +7,12 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, Literal, NoReturn
 from zoneinfo import ZoneInfo
 
-from . import _capi, _choose, _row, _rows, _snapshot, _tables, _threads, _values, _widen
+from . import _capi, _choose, _rows, _snapshot, _tables, _threads, _values, _widen
 from ._engine import Instance, Reject, Stats
 from ._errors import DataError, QueryError, UsageError
 from ._frame import Frame
 from ._layout import Carrying
-from ._query import Query
+from ._query import parse
 from ._run import Outbox, Run, settings_for
 from ._values import EPOCH, MICROSECOND
 
@@ -48,7 +48,7 @@ class Stream:
             is_live=True,
         )
         self._outbox = Outbox(output, on_reject)
-        self._query = Query(query, params or {}, self._outbox.names, settings)
+        self._query = parse(query, params or {}, self._outbox.names, settings)
         self._manual_clock = manual_clock
         self._turns = _threads.Turns()
         self._run: Run | None = None
@@ -69,9 +69,9 @@ class Stream:
         """
         with self._turns.lock:
             index, run = self._query.find_input(input), self._run
-            if run and type(data) is dict and (packers := run.packers[index]) is not None:
-                if packed := _row.pack(data, packers):
-                    return self._push_row(run, index, data, packed[0])
+            if run and type(data) is dict:
+                if (results := self._push_row(run, index, data)) is not None:
+                    return results
             if run is None:
                 data = _tables.detached(data)
             frame = _tables.open_whole(data)
@@ -239,15 +239,29 @@ class Stream:
         if run.refusals:
             raise self._refusal(run, (index, first))
 
-    def _push_row(self, run: Run, index: int, row: dict[Any, Any], packed: bytes) -> Any:
-        """The short way for a row of plain values."""
-        self._outbox.kind = _rows.ROWS
-        if run.program.reads_clock:
-            self._tick()
-        first = run.rows_pushed[index]
-        if run.attempt(run.instance.push_row, index, packed):
-            run.rows_pushed[index] += 1
-        run.collect_row(index, row, first)
+    def _push_row(self, run: Run, index: int, row: dict[Any, Any], *, ticks: bool = True) -> Any:
+        """The short way for a row of plain values. None if it is not one."""
+        if (pusher := (run.row_pushers or run.make_row_pushers())[index]) is None:
+            return None
+        ticks = ticks and run.program.reads_clock and not self._manual_clock
+        try:
+            outcome = pusher(row, time.time_ns() // 1000 if ticks else None)
+        except BaseException:
+            run.rows_pushed = run.instance.rows_pushed()
+            raise
+        if outcome is None:
+            return None
+        outputs, news, error, is_offered = outcome
+        outbox, first = self._outbox, run.rows_pushed[index]
+        outbox.kind = _rows.ROWS
+        run.rows_pushed[index] = first + 1
+        if not (news & ~outbox.old_news or outbox.pieces or run.refusals):
+            return outputs[0] if type(outbox.outputs) is str else outbox.by_name(outputs.__getitem__)
+        run.collect_row(outputs, index, row, first)
+        if error:
+            run.attempt(_capi.raise_error, error)
+        if not is_offered:  # The clock has made a bad row.
+            return self._push_row(run, index, row, ticks=False)
         if run.refusals:
             raise self._refusal(run, (index, first))
         return self._results(ended=False, stacklevel=4)

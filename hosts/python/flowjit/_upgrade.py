@@ -7,7 +7,7 @@ from ._engine import Program
 from ._errors import QueryError, UsageError
 from ._fields import Field
 from ._layout import Carrying, InputLayout, Layout
-from ._query import Query, fold, spelled
+from ._query import Query, fold, parse, spelled
 from ._threads import unforked
 
 
@@ -41,7 +41,7 @@ def _only_input(query: Query, state: bytes) -> Program | None:
     """Any query of that input can tell its columns."""
     for source in ["", *(f"from {spelled(name)} | " for name in query.inputs if name)]:
         with suppress(QueryError, UsageError):
-            return Program(Query(source + "where true", {}, [""], {}), state, is_trial=True)
+            return Program(parse(source + "where true", {}, [""], {}), state, is_trial=True)
     return None
 
 

@@ -1,0 +1,151 @@
+// How far an input's rows can go several at a time. That is through stages whose expressions are
+// plain arithmetic, and that either keep no state or see every row.
+
+#include <algorithm>
+
+#include "compiler/lower/stage_lowering.h"
+#include "compiler/plan/traverse.h"
+
+namespace flowjit::lower {
+namespace {
+
+using plan::ExprKind;
+
+// Longer ones take long to compile, and gain little.
+constexpr size_t kMostWideNodes = 2000;
+
+bool fits_a_lane(Type type) { return type != kString && type.kind != TypeKind::Decimal; }
+
+class WidePlanner {
+ public:
+  WidePlanner(const PhysicalPlan& plan, operators::InputSpec& input) : plan_(plan), input_(input) {}
+
+  void run() {
+    std::vector<size_t>& stages = input_.wide_stages;
+    for (size_t index = input_.source; plan_.stages[index].port().readers.size() == 1;) {
+      index = plan_.stages[index].port().readers[0].stage;
+      if (!takes_lanes(plan_.stages[index])) break;
+      stages.push_back(index);
+    }
+    if (stages.empty()) return;
+    // The watermark moves only after the loop.
+    if (!ends_plainly(stages.back())) stages.erase(find<Time>(), stages.end());
+    if (find<Lanes>() != stages.end()) input_.lanes = *find<Lanes>();
+    if (!input_.lanes && find<Filter>() == stages.end() && find<Sink>() == stages.end())
+      stages.clear();
+    input_.wide_rows_may_fail = input_.lanes && !ends_plainly(stages.back());
+  }
+
+ private:
+  template <typename Kind>
+  std::vector<size_t>::iterator find() const {
+    return std::ranges::find_if(input_.wide_stages, [&](size_t index) {
+      return plan_.stages[index].as<Kind>() != nullptr;
+    });
+  }
+  template <typename Kind>
+  bool has() const {
+    return find<Kind>() != input_.wide_stages.end();
+  }
+
+  bool takes_lanes(const PhysicalStage& stage) {
+    bool is_plain = true;
+    plan::for_each_expr(stage.logical->operation, [&](const plan::ExprPtr& expr) {
+      is_plain = is_plain && is_lanewise(*expr);
+    });
+    if (!is_plain) return false;
+    if (stage.as<Filter>() != nullptr || stage.as<Compute>() != nullptr) return true;
+    if (has<Filter>()) return false;
+    if (const auto* time = stage.as<Time>()) {
+      return !has<Time>() && time->logical->value->type == kTime && !time->logical->ahead;
+    }
+    if (stage.as<Reorder>() != nullptr) {
+      return has<Time>() && plan_.stages[*find<Time>()].get<Time>().logical->lag == 0;
+    }
+    if (const auto* sink = stage.as<Sink>()) {
+      return std::ranges::all_of(sink->logical->columns, [&](plan::ColumnId id) {
+        return fits_a_lane(plan_.logical->columns[id].type);
+      });
+    }
+    return stage.as<Lanes>() != nullptr;
+  }
+
+  // Whether only a sink follows, after stages that keep no state and cannot fail.
+  bool ends_plainly(size_t index) const {
+    while (plan_.stages[index].as<Sink>() == nullptr) {
+      const std::vector<Reader>& readers = plan_.stages[index].port().readers;
+      if (readers.size() != 1) return false;
+      const PhysicalStage& next = plan_.stages[index = readers[0].stage];
+      if (next.may_reject[0] ||
+          (next.traits().rows != Traits::Rows::Mapped && next.as<Sink>() == nullptr)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  bool is_input_text(const plan::ExprPtr& expr) const {
+    const auto& source = std::get<plan::Source>(plan_.stages[input_.source].logical->operation);
+    return expr->kind == ExprKind::Literal ||
+           (expr->kind == ExprKind::Column &&
+            std::ranges::count(plan_.logical->inputs[source.input].columns, expr->index,
+                               &plan::InputColumn::column) != 0);
+  }
+
+  bool is_lanewise(const plan::Expr& expr) {
+    if (!fits_a_lane(expr.type) || ++nodes_ > kMostWideNodes) return false;
+    if (!expr.arguments.empty() && expr.arguments[0]->type == kString) {
+      return (expr.kind == ExprKind::IsNull ||
+              (expr.kind == ExprKind::Call && tests_text(*expr.call))) &&
+             std::ranges::all_of(expr.arguments,
+                                 [&](const auto& each) { return is_input_text(each); });
+    }
+    return (expr.kind != ExprKind::Call || is_arithmetic(*expr.call)) &&
+           std::ranges::all_of(expr.arguments,
+                               [&](const auto& each) { return is_lanewise(*each); });
+  }
+
+  static bool tests_text(const Call& call) {
+    using enum Function;
+    return call.function == Equal || call.function == NotEqual || call.function == StartsWith ||
+           call.function == EndsWith;
+  }
+
+  static bool is_arithmetic(const Call& call) {
+    using enum Function;
+    const Type first = call.arguments.empty() ? Type{} : call.arguments[0];
+    switch (call.function) {
+      case Multiply:
+        return first == kFloat || call.arguments[1] != kFloat;
+      case Divide:
+        return call.result == kFloat;
+      case FloorDivide:
+      case Modulo:
+        return first != kFloat;
+      case Convert:
+        return (first == kInt || first == kFloat) && (call.result == kInt || call.result == kFloat);
+      case Floor:
+      case Ceil:
+        return first == kFloat && call.arguments.size() == 1;
+      case Sqrt:
+      case RoundingError:
+        return true;
+      case FromEpoch:
+        return first == kInt;
+      default:
+        return call.function <= Max;
+    }
+  }
+
+  const PhysicalPlan& plan_;
+  operators::InputSpec& input_;
+  size_t nodes_ = 0;
+};
+
+}  // namespace
+
+void plan_wide_loop(const PhysicalPlan& plan, operators::InputSpec& input) {
+  if (!plan.machine.has_limit) WidePlanner(plan, input).run();
+}
+
+}  // namespace flowjit::lower
