@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
@@ -14,7 +16,22 @@ namespace {
 
 constexpr size_t kHugePage = size_t{2} << 20;
 
+constexpr size_t kPage = 4096;
+
 size_t whole_pages(size_t size) { return (size + kHugePage - 1) / kHugePage * kHugePage; }
+
+// Columns that are written side by side would all want the same few lines of the cache if they
+// started at the same place in a page. So each starts a little way into its mapping.
+size_t next_colour() {
+  constexpr size_t kLine = 64;
+  static std::atomic<size_t> blocks;
+  return blocks.fetch_add(1, std::memory_order_relaxed) * kLine % kPage;
+}
+
+size_t colour_of(const void* block) { return reinterpret_cast<uintptr_t>(block) % kPage; }
+size_t mapped_size(size_t size, Reuse reuse) {
+  return whole_pages(size + (reuse == Reuse::Likely ? kPage : 0));
+}
 
 // No thread waits for its lock, which a fork may have caught held.
 class FreedMappings {
@@ -80,21 +97,24 @@ void* grow_block(void* block, size_t old_size, size_t new_size, Reuse reuse) {
     return grown;
   }
   if (old_size >= kHugePage) {
-    void* const moved = mremap(block, whole_pages(old_size), whole_pages(new_size), MREMAP_MAYMOVE);
+    void* const moved =
+        mremap(static_cast<char*>(block) - colour_of(block), mapped_size(old_size, reuse),
+               mapped_size(new_size, reuse), MREMAP_MAYMOVE);
     if (moved == MAP_FAILED) throw std::bad_alloc();
-    return moved;
+    return static_cast<char*>(moved) + colour_of(block);
   }
-  void* const mapping = map_block(whole_pages(new_size), reuse);
+  char* const mapping = static_cast<char*>(map_block(mapped_size(new_size, reuse), reuse)) +
+                        (reuse == Reuse::Likely ? next_colour() : 0);
   if (block != nullptr) std::memcpy(mapping, block, old_size);
   std::free(block);
   return mapping;
 }
 
 void free_block(void* block, size_t size, Reuse reuse) {
-  if (size < kHugePage) {
-    std::free(block);
-  } else if (reuse == Reuse::Never || !freed_mappings.keep(block, whole_pages(size))) {
-    munmap(block, whole_pages(size));
+  if (size < kHugePage) return std::free(block);
+  void* const mapping = static_cast<char*>(block) - colour_of(block);
+  if (reuse == Reuse::Never || !freed_mappings.keep(mapping, mapped_size(size, reuse))) {
+    munmap(mapping, mapped_size(size, reuse));
   }
 }
 

@@ -275,11 +275,13 @@ void Merger::advance_reach(Input& input, int64_t reach) {
 }
 
 void Merger::feed(size_t input, const Batch& batch, size_t begin, size_t end) {
-  engine_.push(input, batch, begin, end);
-  unchecked_rows_ += end - begin;
-  if (unchecked_rows_ >= kRowsPerMemoryCheck && settings_.check_memory) {
-    unchecked_rows_ = 0;
-    settings_.check_memory();
+  if (!settings_.check_memory) return engine_.push(input, batch, begin, end);
+  while (begin < end && (batch.cut == nullptr || batch.cut->end == 0)) {
+    const size_t rows = std::min(end - begin, kRowsPerMemoryCheck - unchecked_rows_);
+    engine_.push(input, batch, begin, begin + rows);
+    begin += rows;
+    unchecked_rows_ = (unchecked_rows_ + rows) % kRowsPerMemoryCheck;
+    if (unchecked_rows_ == 0) settings_.check_memory();
   }
 }
 

@@ -124,7 +124,7 @@ class Run final : private Effects {
                   Import import);
   size_t feed(size_t input, size_t partition, const Batch& batch);
   void refuse_row(Origin origin, Span span, const std::string& reason, const std::string& hint);
-  void check_memory() const;
+  size_t check_memory() const override;
 
   const Program& program_;
   const RunSettings& settings_;

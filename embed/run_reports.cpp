@@ -213,11 +213,12 @@ void Run::trace(StageId id, std::string_view key, std::string_view event) {
   }
 }
 
-void Run::check_memory() const {
-  if (settings_.memory_limit == 0) return;
+size_t Run::check_memory() const {
+  if (settings_.memory_limit == 0) return SIZE_MAX;
   size_t total = 0;
   StageUsage largest;
-  for (const StageUsage& usage : engine_->usage()) {
+  const std::vector<StageUsage> usages = engine_->usage();
+  for (const StageUsage& usage : usages) {
     total += usage.bytes;
     if (usage.bytes > largest.bytes) largest = usage;
   }
@@ -226,7 +227,8 @@ void Run::check_memory() const {
     total += merger_.held_bytes(input);
     if (merger_.held_bytes(input) > merger_.held_bytes(fullest)) fullest = input;
   }
-  if (total <= settings_.memory_limit) return;
+  // Together, the stages can then pass the limit by a sixteenth at most.
+  if (total <= settings_.memory_limit) return settings_.memory_limit / 16 / (usages.size() + 1);
 
   const std::string over =
       "the memory limit of " + size_text(settings_.memory_limit) + " is passed";

@@ -87,7 +87,9 @@ Row BatchReader::read_wide(ir::Value index) const {
     if (column.type == kBool) {
       scalar.value = bits_from(column.values, bit);
     } else if (state::storage_of(column.type) == state::Storage::Word) {
-      scalar.value = column.values.at(index * sizeof(int64_t)).load_wide(kind_of(column.type));
+      const ir::Value address = column.values.at(index * sizeof(int64_t));
+      scalar.value = address.load_wide(kind_of(column.type));
+      address.at(kWideAhead).prefetch();
     }
   }
   return row;

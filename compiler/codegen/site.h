@@ -34,6 +34,9 @@ struct WideRows {
   std::function<Row(ir::Value lane)> input_row;
 };
 
+// The CPU follows only so many columns by itself, and stops at each page.
+inline constexpr int64_t kWideAhead = 1024;
+
 // What an input's loop keeps in registers. It is empty while any other function is written.
 struct LoopState {
   const QuietStretch* quiet = nullptr;

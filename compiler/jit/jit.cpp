@@ -91,7 +91,11 @@ std::string explain(const plan::Plan& plan, Options options, Listing listing) {
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = target.create_module(context);
   std::vector<codegen::LinkedHook> hooks;
-  codegen::write_program(*module, physical, hooks);
+  codegen::Names functions = codegen::write_program(*module, physical, hooks);
+  for (size_t input = 0; input < physical.machine.inputs.size(); ++input) {
+    if (physical.machine.inputs[input].wide_stages.empty()) continue;
+    functions = codegen::write_loop(*module, physical, functions, input, LoopKind::WideDense);
+  }
   target.optimize(*module);
   if (listing == Listing::Assembly) return target.assembly(*module);
   std::string text;

@@ -56,8 +56,8 @@ class Accumulator {
   struct Request {
     AccumulatorKind kind;
     const plan::Aggregate& aggregate;  // The first that needs it.
-    bool is_read_often;
-    bool is_refolded;  // As in AggregationOptions.
+    bool is_running;                   // It is read at every row, and no row leaves it.
+    bool is_refolded;                  // As in AggregationOptions.
   };
 
   virtual ~Accumulator() = default;

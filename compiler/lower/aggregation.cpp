@@ -125,10 +125,10 @@ class Planner {
     if (accumulator.kind != Kind::User && accumulator.kind != Kind::Collection) return true;
     const bool both_quantiles = aggregate.kind == AggregateKind::Quantile &&
                                 accumulator.aggregate->kind == AggregateKind::Quantile;
-    return (both_quantiles && !is_read_often()) || plan::equal(*accumulator.aggregate, aggregate);
+    return (both_quantiles && !is_running()) || plan::equal(*accumulator.aggregate, aggregate);
   }
 
-  bool is_read_often() const { return options_.read_often || options_.slides; }
+  bool is_running() const { return options_.read_often && !options_.slides; }
 
   const Accumulator* find_accumulator(Kind kind, size_t operands,
                                       const plan::Aggregate& aggregate) {
@@ -137,8 +137,8 @@ class Planner {
       return each->kind == kind && each->operands == operands && can_share(*each, aggregate);
     });
     if (found == all.end()) {
-      found = all.insert(found,
-                         options_.make({kind, aggregate, is_read_often(), options_.is_refolded}));
+      found =
+          all.insert(found, options_.make({kind, aggregate, is_running(), options_.is_refolded}));
       Accumulator& made = **found;
       made.kind = kind;
       made.aggregate = &aggregate;
@@ -243,9 +243,9 @@ bool Aggregation::has(Restored restored) const {
   return any([&](const Accumulator& each) { return each.restored == restored; });
 }
 
-bool Aggregation::is_mergeable() const {
+bool Aggregation::can_be_sliced() const {
   return !rows.exists() && !any([](const Accumulator& each) {
-    return each.kind == Kind::Collection ||
+    return (each.kind == Kind::Collection && each.aggregate->kind == AggregateKind::StringAgg) ||
            (each.kind == Kind::User && !each.aggregate->user->can_merge);
   });
 }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "compiler/lower/accumulator.h"
+#include "compiler/lower/hopeless_rows.h"
 #include "runtime/snapshot/contents.h"
 
 // Aggregates, broken down into accumulators that they share: avg(x) reads the same sum and count as
@@ -52,8 +53,7 @@ struct Aggregation {
   int64_t min_rows = 0;
   const Accumulator* flushed = nullptr;  // It tells if any row was flushed.
   state::Field rows;                     // The collection that `each` gives, in the first group.
-  // The Min or Max whose value a row must have, once taken, to be put in `rows`.
-  const Accumulator* extreme = nullptr;
+  std::vector<RisingBar> bars;           // A row must clear them, once taken, to be put in `rows`.
   // Rows up to this time were held by an earlier stage without all their columns, so they too leave
   // a gap.
   int64_t unknown_until = kBeforeAll;
@@ -68,8 +68,8 @@ struct Aggregation {
   }
   bool uses(AccumulatorKind kind) const;
   bool has(Accumulator::Restored restored) const;
-  // Whether totals can be copied and merged at a cost that does not grow with their rows.
-  bool is_mergeable() const;
+  // Whether the totals of slices give those of a window, without the order of their rows.
+  bool can_be_sliced() const;
   bool needs_arrival() const { return rows.exists() || any(&Accumulator::needs_arrival); }
 };
 

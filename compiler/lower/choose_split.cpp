@@ -31,7 +31,8 @@ bool is_costly(const PhysicalStage& stage) {
                                                frame->logical->size < kCostlyFrameRows) {
     return false;
   }
-  return collects(op.aggregation, state::CollectionKind::RankedSample) ||
+  return collects(op.aggregation, state::CollectionKind::SplitSample) ||
+         op.aggregation.layout(Group::Undoable).size() != 0 ||
          collects(op.aggregation, state::CollectionKind::Distinct) ||
          op.aggregation.layout(Group::Recomputed).size() != 0;
 }
@@ -40,7 +41,8 @@ bool is_costly(const PhysicalStage& stage) {
 // state.
 bool has_bounded_results(const PhysicalStage& stage) {
   const auto* window = stage.as<Windowing>();
-  return !collects(stage.get<Aggregating>().aggregation, state::CollectionKind::Texts) &&
+  return stage.as<Slices>() == nullptr &&
+         !collects(stage.get<Aggregating>().aggregation, state::CollectionKind::Texts) &&
          !stage.get<operators::EntrySpec>().has_timers &&
          (window == nullptr || !(window->logical->each || window->logical->fill));
 }

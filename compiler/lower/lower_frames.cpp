@@ -217,7 +217,7 @@ Operator among_rows(Lowering& at, RollingStage stage) {
     op.origin = op.entry.add(word_field("origin"));
     op.tail = op.entry.add(word_field("tail"));
     op.limit = op.entry.add(word_field("limit"));
-    add_lifetime(op, lifetime_of(rolling));
+    add_lifetime(op, lifetime_of(rolling), !rolling.expire);
     add_frame(at, earlier, op, op, op);
     save_latest(op.latest, op.saved);
     return op;
@@ -229,7 +229,6 @@ Operator among_rows(Lowering& at, RollingStage stage) {
   add_frame(at, earlier, owner, op, op);
   const std::optional<int64_t> lifetime = lifetime_of(rolling);
   owner.lifetime = owner.lifetime && lifetime ? std::max(owner.lifetime, lifetime) : std::nullopt;
-  if (!owner.lifetime) owner.serial = {};
   save_latest(owner.latest, op.saved);
   return op;
 }

@@ -94,10 +94,11 @@ Field latest_field() {
   return field;
 }
 
-void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime) {
+void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime, bool is_swept) {
   if (!lifetime) return;
   spec.lifetime = lifetime;
-  spec.serial = spec.entry.add(derived_field("serial"));
+  spec.is_swept = is_swept;
+  if (!is_swept) spec.serial = spec.entry.add(derived_field("serial"));
   spec.latest = spec.entry.add(latest_field());
 }
 
@@ -137,7 +138,7 @@ Operator lower_stage(Lowering& at, const plan::Rolling& rolling) {
   op.frame = op.history;
   add_totals(op, op.aggregation);
   add_previous(op, op.entry);
-  add_lifetime(op, lifetime_of(rolling));
+  add_lifetime(op, lifetime_of(rolling), !rolling.expire);
   return op;
 }
 

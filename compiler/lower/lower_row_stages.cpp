@@ -47,12 +47,21 @@ Ranking ranking(Lowering& at, const std::vector<plan::SortKey>& order) {
   for (const ColumnId id : plan::columns_defined(operation, at.logical())) columns.erase(id);
 
   Ranking op;
+  op.sort_keys = order;
   op.held = at.hold(op.row, listed(columns), {true, at.reads_flushed}, "rows");
   op.serial = op.row.add(derived_field("serial"));
   op.group_serial = op.row.add(word_field("group serial"));
   for (const auto [column, descending] : order)
     op.order.push_back({op.held.field(column), descending});
   return op;
+}
+
+void add_bars(const Lowering& at, Ranking& op, std::vector<ColumnId> columns) {
+  if (!at.options.optimize || op.replaces || op.count == 0) return;
+  add_keys(op.bars, at.logical(), columns);
+  op.bar = op.bars.add(derived_field("bar"));
+  for (const ColumnId id : columns) op.bar_keys.push_back(op.held.field(id));
+  op.bar_columns = std::move(columns);
 }
 
 // Whether the window whose bounds these are gives each key's window just once.
@@ -112,7 +121,10 @@ Op listed_join(Lowering& at, const plan::Join& join) {
     list.serial = list.row.add(derived_field("serial"));
     list.key = list.row.add(derived_field("key"));
     list.previous = list.row.add(derived_field("previous"));
-    if (join.kind == plan::JoinKind::Within) list.lifetime = side == 0 ? join.high : -join.low;
+    if (join.kind != plan::JoinKind::Within) continue;
+    list.lifetime = side == 0 ? join.high : -join.low;
+    list.greatest = list.row.add(derived_field("greatest"));
+    list.disorder = op.keys.add(derived_field("disorder"));
   }
   return op;
 }
@@ -134,6 +146,7 @@ Operator lower_stage(Lowering& at, const plan::Sort& sort) {
   if (const auto* limit =
           std::get_if<plan::Limit>(&at.logical().stages[readers[0].stage].operation)) {
     op.count = limit->count;
+    add_bars(at, op, {});
     at.omit(fmt::format("beyond `limit {}`", limit->count));
   }
   return op;
@@ -145,7 +158,9 @@ Operator lower_stage(Lowering& at, const plan::Top& top) {
   op.count = top.count;
   op.with_ties = top.with_ties;
   for (const ColumnId key : top.keys) op.group_keys.push_back(op.held.field(key));
+  std::vector<ColumnId> group = top.keys;
   if (top.window) {
+    group.insert(group.end(), {top.window->start, top.window->end});
     op.window_start = op.held.field(top.window->start);
     op.window_end = op.held.field(top.window->end);
     op.replaces = !fires_once(at.plan, top.window->end);
@@ -153,6 +168,7 @@ Operator lower_stage(Lowering& at, const plan::Top& top) {
     for (const ColumnId key : top.window->keys) op.firing_keys.push_back(op.held.field(key));
     if (top.window->pane) op.pane = op.held.field(*top.window->pane);
   }
+  add_bars(at, op, std::move(group));
   return op;
 }
 

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "compiler/lower/extreme_filter.h"
 #include "compiler/lower/stage_lowering.h"
 #include "compiler/lower/trigger_analysis.h"
 #include "compiler/plan/traverse.h"
@@ -48,9 +47,12 @@ class WindowLowering {
     if (window_.kind == WindowKind::Tumble || window_.size == window_.slide)
       kind = WindowGrid::Kind::Tumble;
     const WindowGrid grid{kind, at_.logical().zone, window_.size, window_.slide, window_.offset};
+    const bool can_prime = std::ranges::all_of(common_.parts, [](const TriggerPart& part) {
+      return priming_of(part.trigger).has_value();
+    });
     if (kind != WindowGrid::Kind::Tumble && grid.is_ordered() && at_.options.optimize &&
-        common_.fires_only_at_close && common_.aggregation.is_mergeable()) {
-      return on_grid<Slices>(grid);
+        can_prime && !window_.fill && common_.aggregation.can_be_sliced()) {
+      return slices(grid);
     }
     auto op = on_grid<WindowTables>(grid);
     op.fill = window_.fill;
@@ -90,7 +92,10 @@ class WindowLowering {
     };
     part.armed_event = armed(StatementKind::SetEventTimer);
     part.armed_clock = armed(StatementKind::SetProcessingTimer);
-    spec_.has_timers |= sets_timers(trigger);
+    if (sets_timers(trigger) && !std::exchange(spec_.has_timers, true)) {
+      spec_.first_event_timer = spec_.entry.add(derived_field("event timers"));
+      spec_.first_clock_timer = spec_.entry.add(derived_field("clock timers"));
+    }
     common_.parts.push_back(std::move(part));
   }
 
@@ -133,10 +138,9 @@ class WindowLowering {
         readers.size() == 1
             ? std::get_if<plan::Filter>(&at_.logical().stages[readers[0].stage].operation)
             : nullptr;
-    const auto extreme = filter != nullptr ? filtered_extreme(window_, *filter) : std::nullopt;
-    if (!extreme || !at_.options.optimize) return;
-    aggregation.extreme = aggregation.readings[*extreme].accumulator;
-    at_.omit("that are not at `" + window_.aggregates[*extreme].labels[0].call + "`");
+    if (filter == nullptr || !at_.options.optimize) return;
+    aggregation.bars = rising_bars(at_.logical(), window_, *filter);
+    for (const RisingBar& bar : aggregation.bars) at_.omit(bar.failing_rows);
   }
 
   template <typename Op>
@@ -167,6 +171,28 @@ class WindowLowering {
     return op;
   }
 
+  Slices slices(const WindowGrid& grid) {
+    auto op = on_grid<Slices>(grid);
+    bool does_more = false;
+    for (const TriggerPart& part : op.parts) {
+      const Priming priming = priming_of(part.trigger).value();
+      does_more |= priming.does_more;
+      op.period_values.insert(op.period_values.end(), priming.periods.begin(),
+                              priming.periods.end());
+    }
+    if (!does_more) return op;
+    state::Layout& slice = op.slices.slice;
+    op.is_primed = slice.add({.name = "primed", .storage = state::Storage::Byte, .saved = false});
+    add_keys(op.primed, at_.logical(), window_.keys);
+    op.primed_from = op.primed.add(derived_field("from"));
+    op.primed_until = op.primed.add(derived_field("until"));
+    while (op.periods.size() < op.period_values.size()) {
+      op.periods.push_back(
+          {slice.add(derived_field("period")), op.primed.add(derived_field("period"))});
+    }
+    return op;
+  }
+
   template <typename Op>
   Op on_grid(const WindowGrid& grid) {
     Op op = make<Op>();
@@ -184,6 +210,15 @@ class WindowLowering {
     slices.items = slices.queue.add(ring_field("slices", std::move(item)));
     slices.split = slices.queue.add(word_field("split"));
     slices.back = slices.queue.embed(slices.totals);
+    for (state::Field field : slices.totals.fields()) {
+      if (!field.collection || field.collection->kind > state::CollectionKind::Distinct) continue;
+      field.saved = false;
+      slices.collections.push_back({field, slices.queue.add(field)});
+    }
+    for (size_t part = 0; op.at_last.exists() && part < op.parts.size(); ++part) {
+      const std::optional<Priming> priming = priming_of(op.parts[part].trigger);
+      if (priming && priming->sets_timer_at_last) op.timed_at_last |= 1 << part;
+    }
     return op;
   }
 

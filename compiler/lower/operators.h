@@ -119,6 +119,7 @@ struct WindowTables : operators::AlignedSpec, Windowing {
 struct Slices : operators::SlicedSpec, Windowing {
   static constexpr Traits kTraits =
       stateful("slices: a row updates one total, however many windows cover it");
+  std::vector<plan::ExprPtr> period_values;
 };
 
 struct Sessions : operators::SessionSpec, Windowing {
@@ -176,6 +177,8 @@ struct Ranking : operators::RankingSpec {
   static constexpr Traits kTraits = stateful("rows in a list for each group");
   RowFormat held;
   std::optional<plan::ColumnId> rank;  // Of a `top`.
+  std::vector<plan::ColumnId> bar_columns;
+  std::vector<plan::SortKey> sort_keys;
 };
 
 struct Joining {

@@ -19,6 +19,7 @@ bool is_lookup(const PhysicalStage& stage, size_t side) {
 bool reads_watermark_at_each_row(const PhysicalStage& stage) {
   const auto* window = stage.as<Windowing>();
   if (window == nullptr) return stage.as<Sink>() == nullptr;
+  if (stage.as<Slices>() != nullptr) return false;
   bool reads = window->logical->lateness > 0 || window->history.has_value();
   for (const TriggerPart& part : window->parts) {
     plan::for_each_expr(part.trigger.on_element.body, [&](const plan::ExprPtr& expr) {

@@ -29,6 +29,8 @@ class OperatorPrinter {
   void operator()(const WindowTables& op) const { window(op, op.entry); }
   void operator()(const GlobalWindows& op) const { window(op, op.entry); }
   void operator()(const Slices& op) const {
+    say("`on element` runs only for a key's first row in each window and period",
+        op.is_primed.exists());
     window(op, op.slices.slice, "slice");
     record("key", op.slices.queue);
   }
@@ -90,8 +92,7 @@ class OperatorPrinter {
               std::string_view name = "entry") const {
     frame(op);
     say("trigger analysis: it does nothing until the window closes", op.fires_only_at_close);
-    say("only rows at the extreme so far are held: `where` drops the rest",
-        op.aggregation.extreme != nullptr);
+    say("rows that can no longer pass the next `where` are not held", !op.aggregation.bars.empty());
     for (const TriggerPart& part : op.parts) {
       if (part.trigger.on_element.body.empty()) continue;
       say(fmt::format("in the loop, from {}:", part.trigger.name));

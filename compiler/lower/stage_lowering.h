@@ -54,7 +54,8 @@ std::optional<Operator> refolded_frame(Lowering& at, const plan::Rolling& rollin
 // `item` may already hold the columns that `each` gives.
 void add_history(Aggregating& op, History history, state::Layout& entry, state::Layout item);
 void add_totals(operators::EntrySpec& spec, const Aggregation& aggregation);
-void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime);
+void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime,
+                  bool is_swept = false);
 state::Field latest_field();
 
 // After all the stages.

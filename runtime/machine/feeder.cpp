@@ -51,12 +51,12 @@ size_t Feeder::push_wide(const Batch& batch, size_t begin, size_t end, bool has_
   int64_t stop = 0;
   run(has_nulls ? LoopKind::WideNullable : LoopKind::WideDense, batch, begin, end, &stop);
   const auto next = static_cast<size_t>(stop);
-  if (next == end || is_cut(batch)) return end;
+  if (is_cut(batch)) return end;
   rows_between_tries_ =
       next - begin >= kManyRows ? kLanes : std::clamp(2 * rows_between_tries_, kLanes, kPieceRows);
   const size_t lane = spec_.lanes ? environment_.cursor(*spec_.lanes).arrivals % kLanes : 0;
   const size_t last = std::min(end, next + (lane != 0 ? kLanes - lane : rows_between_tries_));
-  run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, next, last);
+  if (next < last) run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, next, last);
   return last;
 }
 

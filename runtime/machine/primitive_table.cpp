@@ -12,6 +12,7 @@
 #include "runtime/operators/ranking.h"
 #include "runtime/operators/reorder.h"
 #include "runtime/operators/session_windows.h"
+#include "runtime/operators/sliced_windows.h"
 #include "runtime/operators/time_source.h"
 
 namespace flowjit::primitives {
@@ -65,21 +66,29 @@ std::span<const Primitive> table() {
 #define FLOWJIT_PLAIN(name) Guarded<&(name)>::describe("flowjit." #name, false)
 #define FLOWJIT_TIMED(name) Guarded<&(name)>::describe("flowjit." #name, true)
   static const std::vector<Primitive> kTable{
-      FLOWJIT_PLAIN(evaluate),        FLOWJIT_PLAIN(try_evaluate),    FLOWJIT_PLAIN(reject),
-      FLOWJIT_PLAIN(reject_time),     FLOWJIT_PLAIN(epoch_time),      FLOWJIT_PLAIN(exact_mean),
-      FLOWJIT_PLAIN(keep_text),       FLOWJIT_PLAIN(release_scratch), FLOWJIT_PLAIN(assign_text),
-      FLOWJIT_PLAIN(release_record),  FLOWJIT_PLAIN(grow_ring),       FLOWJIT_PLAIN(collect),
-      FLOWJIT_PLAIN(uncollect),       FLOWJIT_PLAIN(absorb),          FLOWJIT_PLAIN(summarize),
-      FLOWJIT_PLAIN(collect_row),     FLOWJIT_PLAIN(collected_row),   FLOWJIT_PLAIN(own_text),
-      FLOWJIT_PLAIN(make_frame_room), FLOWJIT_PLAIN(fit_stacks),      FLOWJIT_PLAIN(grow_lanes),
-      FLOWJIT_PLAIN(hash_text),       FLOWJIT_PLAIN(insert_key),      FLOWJIT_PLAIN(forget_entry),
-      FLOWJIT_PLAIN(create_ranked),   FLOWJIT_PLAIN(make_room),       FLOWJIT_PLAIN(append_text),
-      FLOWJIT_PLAIN(find_window),     FLOWJIT_TIMED(late_row),        FLOWJIT_TIMED(insert_entry),
-      FLOWJIT_TIMED(advance),         FLOWJIT_TIMED(locate_windows),  FLOWJIT_TIMED(carry_fill),
-      FLOWJIT_TIMED(place_session),   FLOWJIT_TIMED(set_timer),       FLOWJIT_TIMED(cancel_timer),
-      FLOWJIT_TIMED(cancel_timers),   FLOWJIT_TIMED(hold_reordered),  FLOWJIT_TIMED(hold_joined),
-      FLOWJIT_TIMED(hold_asof),       FLOWJIT_TIMED(add_ranked),      FLOWJIT_PLAIN(take_turn),
-      FLOWJIT_PLAIN(time_leapt),      FLOWJIT_PLAIN(add_to_history),  FLOWJIT_TIMED(answer_early),
+      FLOWJIT_PLAIN(evaluate),         FLOWJIT_PLAIN(try_evaluate),
+      FLOWJIT_PLAIN(reject),           FLOWJIT_PLAIN(reject_time),
+      FLOWJIT_PLAIN(epoch_time),       FLOWJIT_PLAIN(exact_mean),
+      FLOWJIT_PLAIN(keep_text),        FLOWJIT_PLAIN(release_scratch),
+      FLOWJIT_PLAIN(assign_text),      FLOWJIT_PLAIN(release_record),
+      FLOWJIT_PLAIN(grow_ring),        FLOWJIT_PLAIN(collect),
+      FLOWJIT_PLAIN(uncollect),        FLOWJIT_PLAIN(absorb),
+      FLOWJIT_PLAIN(summarize),        FLOWJIT_PLAIN(collect_row),
+      FLOWJIT_PLAIN(collected_row),    FLOWJIT_PLAIN(own_text),
+      FLOWJIT_PLAIN(windows_to_prime), FLOWJIT_PLAIN(make_frame_room),
+      FLOWJIT_PLAIN(fit_stacks),       FLOWJIT_PLAIN(grow_lanes),
+      FLOWJIT_PLAIN(hash_text),        FLOWJIT_PLAIN(insert_key),
+      FLOWJIT_PLAIN(forget_entry),     FLOWJIT_PLAIN(create_ranked),
+      FLOWJIT_PLAIN(make_room),        FLOWJIT_PLAIN(append_text),
+      FLOWJIT_PLAIN(find_window),      FLOWJIT_TIMED(late_row),
+      FLOWJIT_TIMED(insert_entry),     FLOWJIT_TIMED(advance),
+      FLOWJIT_TIMED(locate_windows),   FLOWJIT_TIMED(carry_fill),
+      FLOWJIT_TIMED(place_session),    FLOWJIT_TIMED(set_timer),
+      FLOWJIT_TIMED(cancel_timer),     FLOWJIT_TIMED(cancel_timers),
+      FLOWJIT_TIMED(hold_reordered),   FLOWJIT_TIMED(hold_joined),
+      FLOWJIT_TIMED(hold_asof),        FLOWJIT_TIMED(add_ranked),
+      FLOWJIT_PLAIN(take_turn),        FLOWJIT_PLAIN(time_leapt),
+      FLOWJIT_PLAIN(add_to_history),   FLOWJIT_TIMED(answer_early),
       FLOWJIT_TIMED(prepare_answer),
   };
 #undef FLOWJIT_PLAIN

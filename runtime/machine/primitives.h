@@ -25,6 +25,7 @@ class Operator;
 class Ranking;
 class Reorder;
 class SessionWindows;
+class SlicedWindows;
 struct Stacks;
 class TimeSource;
 class Triggered;
@@ -83,6 +84,8 @@ void advance(Operator&, int64_t watermark);
 // The first only finds a window or slice that is already open.
 bool find_window(GridWindows&, int64_t time);
 bool locate_windows(GridWindows&, int64_t time);
+// The list ends with null.
+state::TableView* const* windows_to_prime(SlicedWindows&, const std::byte* slice);
 void carry_fill(AlignedWindows&, const std::byte* entry);
 std::byte* place_session(SessionWindows&, const std::byte* key, int64_t start, int64_t end);
 void set_timer(Triggered&, bool is_event, std::byte* entry, int64_t start, int64_t end,

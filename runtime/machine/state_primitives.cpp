@@ -13,6 +13,7 @@
 #include "runtime/operators/ranking.h"
 #include "runtime/operators/reorder.h"
 #include "runtime/operators/session_windows.h"
+#include "runtime/operators/sliced_windows.h"
 
 namespace flowjit::primitives {
 namespace {
@@ -116,6 +117,10 @@ void advance(Operator& stage, int64_t watermark) { stage.advance(watermark); }
 bool find_window(GridWindows& stage, int64_t time) { return stage.aim_at_open(time); }
 
 bool locate_windows(GridWindows& stage, int64_t time) { return stage.locate(time); }
+
+state::TableView* const* windows_to_prime(SlicedWindows& stage, const std::byte* slice) {
+  return stage.windows_to_prime(slice);
+}
 
 void carry_fill(AlignedWindows& stage, const std::byte* entry) {
   stage.carry_fill(entry, stage.cursor().watermark);

@@ -1,4 +1,5 @@
 #include "runtime/operators/aligned_windows.h"
+#include "base/downcast.h"
 #include "runtime/state/ring.h"
 
 namespace flowjit::operators {
@@ -53,16 +54,19 @@ void AlignedWindows::run_window_due(int64_t now) {
   behind_.insert(ahead_.extract(ahead_.begin()));
 }
 
-void AlignedWindows::close_first(Tables& tables) {
-  const Bounds bounds = tables.begin()->first;
-  KeyTable& window = *tables.begin()->second;
+void AlignedWindows::close_all(state::RecordPool& records, Bounds window) {
   if (environment_.spec.makes_text) {
     // The texts that a hook makes are freed only when it returns.
-    window.for_each([&](Ref ref) { close(window.at(ref), bounds, closing_time(bounds)); });
-  } else if (window.size() != 0) {
-    // No key ever leaves a window's table, so its records have no gaps.
-    close(window.at(state::kFirstRef), bounds, closing_time(bounds), window.size());
+    records.for_each([&](Ref ref) { close(records.at(ref), window, closing_time(window)); });
+  } else if (records.size() != 0) {
+    close(records.at(state::kFirstRef), window, closing_time(window), records.size());
   }
+}
+
+void AlignedWindows::close_first(Tables& tables) {
+  KeyTable& window = *tables.begin()->second;
+  // No key ever leaves a window's table, so its records have no gaps.
+  close_all(window, tables.begin()->first);
   if (entries_.has_timers) window.for_each([&](Ref ref) { cancel_timers({&window, ref}); });
   discard_first(tables);
 }
@@ -105,7 +109,7 @@ void AlignedWindows::save_state(snapshot::Writer& writer) const {
   }
 }
 
-void AlignedWindows::restore_state(const snapshot::Reader& reader) {
+void AlignedWindows::restore_windows(const snapshot::Reader& reader) {
   restore_entries(
       reader, [&](Bounds window) -> KeyTable& { return table_of(window); },
       [&](Owner owner) {
@@ -114,6 +118,10 @@ void AlignedWindows::restore_state(const snapshot::Reader& reader) {
         int64_t& latest = entries_.latest.in(owner.table->at(owner.ref));
         if (latest == kBeforeAll) latest = owner.table->start;
       });
+}
+
+void AlignedWindows::restore_state(const snapshot::Reader& reader) {
+  restore_windows(reader);
   if (!windows_.merge_totals) return;
 
   state::RecordPool queue(slices_.queue, meter_);
@@ -139,12 +147,29 @@ void AlignedWindows::restore_state(const snapshot::Reader& reader) {
 void AlignedWindows::add_slice(const std::byte* key, int64_t start, const std::byte* totals) {
   windows_.grid.covering(start, covering_);
   for (const Bounds window : covering_) {
-    if (closing_time(window) <= cursor_.watermark) continue;
+    // A window that has been reached has all its rows in its entries.
+    if (window.end - 1 <= cursor_.watermark) continue;
     KeyTable& table = table_of(window);
     std::byte* const record = table.at(table.find_or_insert(key));
     merge(record + entries_.totals, totals);
-    entries_.contents.in<Contents>(record) = Contents::Unreported;
+    for (const auto& [field, in_queue] : slices_.collections) {
+      add_collection(field, record + entries_.totals, field.in<state::Collection*>(totals));
+    }
+    note_rows(record);
   }
+}
+
+void AlignedWindows::note_rows(std::byte* record) const {
+  entries_.contents.in<Contents>(record) = Contents::Unreported;
+  if (entries_.at_last.exists()) entries_.at_last.in<uint8_t>(record) |= windows_.timed_at_last;
+}
+
+void AlignedWindows::add_collection(const state::Field& field, std::byte* record,
+                                    const state::Collection* source) {
+  if (source == nullptr) return;
+  auto& target =
+      state::Collection::ensure(field.in<state::Collection*>(record), *field.collection, meter_);
+  downcast<state::ValueCollection>(target).add_all(downcast<const state::ValueCollection>(*source));
 }
 
 std::unique_ptr<Operator> AlignedSpec::start(Environment& environment) const {

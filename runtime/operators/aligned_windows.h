@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "runtime/operators/grid_windows.h"
+#include "runtime/state/collection.h"
 
 namespace flowjit::operators {
 
 // Tumble, hop and cumulate in general: state for each key and window.
-class AlignedWindows final : public GridWindows {
+class AlignedWindows : public GridWindows {
  public:
   AlignedWindows(Environment& environment, const AlignedSpec& spec)
       : GridWindows(environment, spec), fill_(spec.fill) {}
@@ -22,7 +23,7 @@ class AlignedWindows final : public GridWindows {
   // is recent enough.
   void carry_fill(const std::byte* record, int64_t time);
 
- private:
+ protected:
   state::KeyTable& table_of(Bounds window) override;
   int64_t next_window_due() const override;
   void run_window_due(int64_t now) override;
@@ -31,15 +32,25 @@ class AlignedWindows final : public GridWindows {
   void restore_state(const snapshot::Reader& reader) override;
 
   int64_t closing_time(Bounds window) const { return window.end - 1 + entries_.lateness; }
+  // Closes records that lie side by side.
+  void close_all(state::RecordPool& records, Bounds window);
+  void restore_windows(const snapshot::Reader& reader);
+  // For an entry that has been given the totals of slices.
+  void note_rows(std::byte* record) const;
+  void add_collection(const state::Field& field, std::byte* record,
+                      const state::Collection* source);
+
+  Tables ahead_;   // The watermark has not reached their window_last.
+  Tables behind_;  // It has, and they wait out their lateness.
+  std::vector<Bounds> covering_;
+  std::vector<state::TableView*> current_;
+
+ private:
   void fill(state::KeyTable& window);
   void close_first(Tables& tables);
   void add_slice(const std::byte* key, int64_t start, const std::byte* totals);
 
   std::optional<int64_t> fill_;
-  Tables ahead_;   // The watermark has not reached their window_last.
-  Tables behind_;  // It has, and they wait out their lateness.
-  std::vector<Bounds> covering_;
-  std::vector<state::TableView*> current_;
 };
 
 }  // namespace flowjit::operators

@@ -80,6 +80,10 @@ struct Stacks {
   int64_t split;
 };
 
+struct RankingCursor : Cursor {
+  state::TableView* rows = nullptr;
+};
+
 struct SinkCursor : Cursor {
   BatchBuilder::Cursor output{};
 };

@@ -34,7 +34,8 @@ class GridWindows : public Triggered {
 
   state::KeyTable& open(Tables& tables, Bounds bounds, const state::Layout& layout) {
     if (const auto found = tables.find(bounds); found != tables.end()) return *found->second;
-    auto table = spare_ ? std::move(spare_) : std::make_unique<state::KeyTable>(layout, meter_);
+    std::unique_ptr<state::KeyTable>& spare = spare_of(layout);
+    auto table = spare ? std::move(spare) : std::make_unique<state::KeyTable>(layout, meter_);
     table->start = bounds.start;
     table->end = bounds.end;
     return *tables.emplace(bounds, std::move(table)).first->second;
@@ -56,20 +57,24 @@ class GridWindows : public Triggered {
 
   // The next table will probably need as much room as this one, so it takes over its memory.
   void discard_first(Tables& tables) {
-    spare_ = std::move(tables.begin()->second);
+    auto& spare = spare_of(tables.begin()->second->layout()) = std::move(tables.begin()->second);
     tables.erase(tables.begin());
-    if (spare_->is_oversized()) spare_->shrink();
-    spare_->clear();
+    if (spare->is_oversized()) spare->shrink();
+    spare->clear();
     aim({}, nullptr);
   }
 
-  void finish() override { spare_.reset(); }
+  void finish() override { spares_ = {}; }
 
   const GridSpec& windows_;
   const SliceFields& slices_;
 
  private:
-  std::unique_ptr<state::KeyTable> spare_;
+  std::unique_ptr<state::KeyTable>& spare_of(const state::Layout& layout) {
+    return spares_[&layout == &slices_.slice ? 1 : 0];
+  }
+
+  std::array<std::unique_ptr<state::KeyTable>, 2> spares_;
 };
 
 }  // namespace flowjit::operators

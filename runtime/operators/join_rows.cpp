@@ -1,4 +1,5 @@
 #include "runtime/operators/join_rows.h"
+#include "base/arithmetic.h"
 
 #include <utility>
 
@@ -48,6 +49,12 @@ void JoinRows::append(size_t side, Ref key, Ref ref) {
   (previous == 0 ? list.first.in<Ref>(keys_.at(key))
                  : list.next.in<Ref>(rows_[side].at(previous))) = ref;
   if (!list.lifetime) return;
+  const int64_t time = list.time.in(row);
+  const int64_t greatest =
+      previous == 0 ? time : std::max(time, list.greatest.in(rows_[side].at(previous)));
+  int64_t& disorder = list.disorder.in(keys_.at(key));
+  disorder = previous == 0 ? 0 : std::max(disorder, saturated(Int128{greatest} - time));
+  list.greatest.in(row) = greatest;
   const int64_t expiry = list.time.in(row) + *list.lifetime;
   expiries_[side].push({expiry, list.serial.in(row), ref});
   wake_by(expiry);

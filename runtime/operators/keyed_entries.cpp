@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/arithmetic.h"
 #include "runtime/state/ring.h"
 
 namespace flowjit::operators {
@@ -17,14 +18,32 @@ KeyedEntries::KeyedEntries(Environment& environment, const KeyedSpec& spec)
 }
 
 void KeyedEntries::schedule(Ref ref) {
-  expiries_.push({expiry(ref), entries_.serial.in(table_.at(ref)), ref});
+  if (keyed_.is_swept) {
+    next_sweep_ = std::min(next_sweep_, expiry(ref));
+  } else {
+    expiries_.push({expiry(ref), entries_.serial.in(table_.at(ref)), ref});
+  }
   wake_by(expiry(ref));
+}
+
+// A key is seen only a few times for each of its rows.
+void KeyedEntries::sweep(int64_t now) {
+  constexpr int64_t kSweepsInALifetime = 8;
+  int64_t earliest = kAfterAll;
+  for (const Ref ref : table_.live()) {
+    if (expiry(ref) <= now) {
+      table_.erase(ref);
+    } else {
+      earliest = std::min(earliest, expiry(ref));
+    }
+  }
+  next_sweep_ = std::max(earliest, saturated(Int128{now} + *lifetime_ / kSweepsInALifetime));
 }
 
 std::byte* KeyedEntries::insert(const std::byte* key, int64_t time) {
   const Ref ref = table_.insert(key);
   if (lifetime_) {
-    entries_.serial.in(table_.at(ref)) = ++last_serial_;
+    if (entries_.serial.exists()) entries_.serial.in(table_.at(ref)) = ++last_serial_;
     entries_.latest.in(table_.at(ref)) = time;
     schedule(ref);
   }
@@ -40,6 +59,7 @@ void KeyedEntries::forget(std::byte* record, int64_t time) {
 }
 
 void KeyedEntries::run_window_due(int64_t now) {
+  if (keyed_.is_swept) return sweep(cursor_.watermark);
   const Ref ref = expiries_.pop().ref;
   if (expiry(ref) > now) {
     schedule(ref);
@@ -59,7 +79,7 @@ void KeyedEntries::finish() {
 
 void KeyedEntries::count_usage(StageUsage& usage) const {
   usage.keys = table_.size();
-  usage.timers = expiries_.size();
+  usage.timers = expiries_.size() + (next_sweep_ != kAfterAll ? 1 : 0);
   usage.bytes += expiries_.bytes();
   count_timers(usage);
 }
@@ -87,7 +107,7 @@ void KeyedEntries::schedule_restored(Ref ref) {
   // A key that had no `expire` counts as just seen.
   int64_t& latest = entries_.latest.in(table_.at(ref));
   if (latest == kBeforeAll) latest = std::max(greatest_time(), kBeforeAll + 1);
-  last_serial_ = entries_.serial.in(table_.at(ref));
+  if (entries_.serial.exists()) last_serial_ = entries_.serial.in(table_.at(ref));
   schedule(ref);
 }
 

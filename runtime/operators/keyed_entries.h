@@ -26,7 +26,7 @@ class KeyedEntries : public Triggered {
 
  private:
   state::KeyTable& table_of(Bounds /*window*/) override { return table_; }
-  int64_t next_window_due() const override { return expiries_.next_time(); }
+  int64_t next_window_due() const override { return std::min(expiries_.next_time(), next_sweep_); }
   void run_window_due(int64_t now) override;
   void finish() override;
   void count_usage(StageUsage& usage) const override;
@@ -37,12 +37,14 @@ class KeyedEntries : public Triggered {
     return entries_.latest.in(table_.at(ref)) + *lifetime_ - 1;
   }
   void schedule(state::Ref ref);
+  void sweep(int64_t now);
   void restore_frame(std::byte* record, bool is_saved);
 
   const KeyedSpec& keyed_;
   std::optional<int64_t> lifetime_;
   state::DueQueue expiries_;
   int64_t last_serial_ = 0;
+  int64_t next_sweep_ = kAfterAll;
 };
 
 }  // namespace flowjit::operators

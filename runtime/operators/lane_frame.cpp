@@ -51,6 +51,7 @@ void LaneFrame::grow() {
   const int64_t groups =
       std::min(std::max(2 * groups_, cursor_.arrivals / kLanes + 16), frame_.row_groups());
   const size_t row_size = frame_.row_size * kLanes;
+  meter_.add((groups - groups_) * (wide_totals_size() + row_size));
   state_.block = reserve_lines(block_, state_.block, groups_ * wide_totals_size(),
                                groups * wide_totals_size());
   state_.rows = reserve_lines(rows_, state_.rows, groups_ * row_size, groups * row_size);
@@ -64,12 +65,10 @@ void LaneFrame::finish() {
   block_ = Block<std::byte>();
   rows_ = Block<std::byte>();
   groups_ = 0;
+  meter_.bytes = 0;
 }
 
-void LaneFrame::count_usage(StageUsage& usage) const {
-  usage.keys = groups_ != 0 ? 1 : 0;
-  usage.bytes += groups_ * (wide_totals_size() + frame_.row_size * kLanes);
-}
+void LaneFrame::count_usage(StageUsage& usage) const { usage.keys = groups_ != 0 ? 1 : 0; }
 
 std::byte* LaneFrame::operand(const state::Field& field, int64_t number) const {
   return state_.rows +

@@ -48,6 +48,9 @@ class Operator {
   Operator(Environment& environment, const OperatorSpec& spec, Cursor& cursor)
       : environment_(environment), spec_(spec), cursor_(cursor) {
     cursor.self = this;
+    meter_.check = [&environment](size_t bytes) {
+      return bytes + std::min(environment.effects.check_memory(), SIZE_MAX - bytes);
+    };
   }
   Operator(const Operator&) = delete;
   Operator& operator=(const Operator&) = delete;

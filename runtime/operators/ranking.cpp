@@ -1,6 +1,8 @@
 #include "runtime/operators/ranking.h"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "runtime/state/collection.h"
 
@@ -60,7 +62,27 @@ void Ranking::add(std::byte* row) {
     }
   }
   group.rows.push_back(ref);
-  if (!ranking_.replaces && group.rows.size() / 2 >= std::max(count, group.kept)) cut(group);
+  if (ranking_.replaces || group.rows.size() / 2 < std::max(count, group.kept)) return;
+  cut(group);
+  if (ranking_.bar.exists()) set_bar(group);
+}
+
+void Ranking::set_bar(Group& group) {
+  const Ref last = group.rows[ranking_.count - 1];
+  if (group.bar == 0) {
+    std::vector<std::byte> key(ranking_.bars.size());
+    for (size_t index = 0; index < ranking_.bar_keys.size(); ++index) {
+      Datum value = ranking_.bar_keys[index].read(rows_.at(last));
+      // A key has just one zero.
+      if (ranking_.bar_keys[index].type == kFloat) {
+        value.real =
+            std::isnan(value.real) ? std::numeric_limits<double>::quiet_NaN() : value.real + 0.0;
+      }
+      ranking_.bars.keys()[index].lend(key.data(), value);
+    }
+    group.bar = bars_.insert(key.data());
+  }
+  ranking_.bar.in<Ref>(bars_.at(group.bar)) = last;
 }
 
 void Ranking::record_firing(Ref ref) {
@@ -121,6 +143,7 @@ void Ranking::give(Group& group, int64_t time) {
     drop_replaced(group);
     for (const Ref ref : group.rows) forget_firing(ref);
   }
+  if (group.bar != 0) bars_.erase(group.bar);
   cut(group);
   int64_t rank = 0;
   for (size_t index = 0; index < group.rows.size(); ++index) {
@@ -148,6 +171,7 @@ int64_t Ranking::next_due() const {
 void Ranking::finish() {
   if (!windows_.empty()) give_first(greatest_time());
   rows_.shrink();
+  bars_.shrink();
 }
 
 void Ranking::count_usage(StageUsage& usage) const {

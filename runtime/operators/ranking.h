@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/operators/operator.h"
+#include "runtime/state/key_table.h"
 
 namespace flowjit::operators {
 
@@ -15,9 +16,13 @@ namespace flowjit::operators {
 class Ranking final : public Holding {
  public:
   Ranking(Environment& environment, const RankingSpec& spec)
-      : Holding(environment, spec, environment.make_cursor(spec)),
+      : Holding(environment, spec, environment.make_cursor<RankingCursor>(spec)),
         ranking_(spec),
-        rows_(spec.row, meter_) {}
+        rows_(spec.row, meter_),
+        bars_(spec.bars, meter_) {
+    cursor_.table = &bars_;
+    static_cast<RankingCursor&>(cursor_).rows = &rows_;
+  }
 
   // Generated code fills the new row between these two.
   std::byte* create_row();
@@ -28,6 +33,7 @@ class Ranking final : public Holding {
     int64_t serial = 0;
     std::vector<state::Ref> rows;
     size_t kept = 0;  // This many at the front were left when it was last thinned.
+    state::Ref bar = 0;
   };
   struct Firing {
     Bounds window;
@@ -51,11 +57,13 @@ class Ranking final : public Holding {
   void forget_firing(state::Ref ref);
   void drop_replaced(Group& group);
   void cut(Group& group);
+  void set_bar(Group& group);
   void give(Group& group, int64_t time);
   void give_first(int64_t time);
 
   const RankingSpec& ranking_;
   state::RecordPool rows_;
+  state::KeyTable bars_;
   std::map<Bounds, Groups> windows_;
   std::unordered_map<std::string, std::vector<Firing>> firings_;  // By the window's key.
   std::string identity_;

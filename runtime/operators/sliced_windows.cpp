@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/downcast.h"
 #include "runtime/state/ring.h"
 
 namespace flowjit::operators {
@@ -11,19 +12,125 @@ using state::KeyTable;
 using state::Ref;
 using state::Ring;
 
+namespace {
+
+using state::Collection;
+using state::ValueCollection;
+
+// Lets a window that closes at once read its queue's collection, and free its own.
+class LentCollection final : public ValueCollection {
+ public:
+  LentCollection(const state::CollectionSpec& spec, state::Meter& meter, Collection& lender)
+      : ValueCollection(spec, meter), lender_(downcast<ValueCollection>(lender)) {}
+
+  Datum result(double fraction, Scratch& scratch) override {
+    return lender_.result(fraction, scratch);
+  }
+  size_t size() const override { return lender_.size(); }
+  void for_each(const Visit& visit) const override { lender_.for_each(visit); }
+
+ private:
+  static void refuse() { assert(!"it is only read"); }
+  void add(const Datum& /*value*/, int64_t /*arrival*/) override { refuse(); }
+  void remove(const Datum& /*value*/) override { refuse(); }
+  void absorb(Collection& /*other*/) override { refuse(); }
+  void adopt(std::byte* /*item*/) override { refuse(); }
+
+  ValueCollection& lender_;
+};
+
+}  // namespace
+
 SlicedWindows::SlicedWindows(Environment& environment, const SlicedSpec& spec)
-    : GridWindows(environment, spec),
+    : AlignedWindows(environment, spec),
+      sliced_(spec),
       item_(*spec.slices.items.items),
       queues_(spec.slices.queue, meter_),
-      firing_(spec.entry, meter_) {}
+      firing_(spec.entry, meter_),
+      primed_(spec.primed, meter_) {}
+
+bool SlicedWindows::aim_at_open(int64_t time) {
+  own().table_count = 0;
+  return aim_among(open_, time) &&
+         (entries_.lateness == 0 || cursor_.table->end - 1 > cursor_.watermark);
+}
 
 bool SlicedWindows::locate(int64_t time) {
   int64_t last_end = 0;
   const Bounds slice = windows_.grid.slice(time, last_end);
-  if (last_end - 1 <= cursor_.watermark) return false;
-  aim(slice, &open(open_, slice, slices_.slice));
-  expect_slice(slice);
+  aim({}, nullptr);
+  if (closing_time({last_end}) <= cursor_.watermark) return false;
+  current_.clear();
+  if (entries_.lateness != 0 && slice.end - 1 <= cursor_.watermark) {
+    const int64_t after = std::max(time, cursor_.watermark + 1 - entries_.lateness);
+    for (Bounds window = windows_.grid.first_ending_after(after);
+         window.start <= time && window.end - 1 <= cursor_.watermark;
+         window = windows_.grid.following(window)) {
+      current_.push_back(&table_of(window));
+    }
+  }
+  own().tables = current_.data();
+  own().table_count = std::ssize(current_);
+  aim(slice, last_end - 1 > cursor_.watermark ? &open_slice(slice) : nullptr);
   return true;
+}
+
+KeyTable& SlicedWindows::open_slice(Bounds slice) {
+  if (sliced_.is_primed.exists() && !open_.contains(slice)) {
+    Bounds window = windows_.grid.first_ending_after(std::max(slice.start, cursor_.watermark + 1));
+    for (; window.start <= slice.start; window = windows_.grid.following(window)) table_of(window);
+  }
+  KeyTable& table = open(open_, slice, slices_.slice);
+  expect_slice(slice);
+  return table;
+}
+
+state::TableView* const* SlicedWindows::windows_to_prime(const std::byte* record) {
+  const Bounds slice{cursor_.table->end, cursor_.table->start};
+  std::byte* const known = primed_.at(primed_.find_or_insert(record));
+  int64_t& from = sliced_.primed_from.in(known);
+  int64_t& until = sliced_.primed_until.in(known);
+  bool goes_on = from < until && from <= slice.end && slice.end <= until;
+  for (const auto& [own, last] : sliced_.periods)
+    goes_on &= std::exchange(last.in(known), own.in(record)) == own.in(record);
+  if (!goes_on) from = until = slice.end;
+  to_prime_.clear();
+  for (auto window = ahead_.lower_bound({until, kBeforeAll});
+       window != ahead_.end() && window->first.start <= slice.start; ++window) {
+    to_prime_.push_back(window->second.get());
+    until = window->first.end + 1;
+  }
+  to_prime_.push_back(nullptr);
+  return to_prime_.data();
+}
+
+void SlicedWindows::forget_priming(const std::byte* key) {
+  if (const Ref ref = primed_.size() != 0 ? primed_.find(key) : 0; ref != 0) primed_.erase(ref);
+}
+
+void SlicedWindows::prepare_for_timer(Owner owner) {
+  const std::byte* const key = owner.table->at(owner.ref);
+  forget_priming(key);
+  auto slice = open_.begin();
+  const auto skip_to_rows = [&] {
+    while (slice != open_.end() && slice->second->find(key) == 0) ++slice;
+  };
+  skip_to_rows();
+  if (slice == open_.end() && queues_.find(key) == 0) return;
+  std::byte* const queue = queue_of(key);
+  for (Bounds window = next_.value_or(Bounds()); slice != open_.end() || !items(queue).empty();) {
+    if (items(queue).empty())
+      window = std::max(window, windows_.grid.first_ending_after(slice->first.start));
+    for (; slice != open_.end() && slice->first.end <= window.end; skip_to_rows()) {
+      KeyTable& table = *slice->second;
+      const Ref ref = table.find(key);
+      enqueue(queue, table.at(ref) + slices_.slice_totals, table.start);
+      table.erase(ref);
+    }
+    add_queue(open(ahead_, window, entries_.entry), queue);
+    window = windows_.grid.following(window);
+    evict(queue, window.start);
+  }
 }
 
 void SlicedWindows::expect_slice(Bounds slice) {
@@ -32,33 +139,51 @@ void SlicedWindows::expect_slice(Bounds slice) {
   wake_by(next_window_due());
 }
 
-void SlicedWindows::run_window_due(int64_t /*now*/) {
-  constexpr size_t kLookAhead = 4;
-  const Bounds window = *next_;
+int64_t SlicedWindows::next_window_due() const {
+  return std::min(AlignedWindows::next_window_due(), next_ ? next_->end - 1 : kAfterAll);
+}
+
+void SlicedWindows::run_window_due(int64_t now) {
+  aim({}, nullptr);
+  const bool comes_first = next_ && next_->end - 1 == now &&
+                           (ahead_.empty() || *next_ <= ahead_.begin()->first) &&
+                           (behind_.empty() || closing_time(behind_.begin()->first) != now);
+  comes_first ? slide(*next_) : AlignedWindows::run_window_due(now);
+}
+
+std::byte* SlicedWindows::queue_of(const std::byte* key) {
+  Ref queue = queues_.find(key);
+  if (queue == 0) order_.push_back(queue = queues_.insert(key));
+  return queues_.at(queue);
+}
+
+void SlicedWindows::slide(Bounds window) {
+  constexpr size_t kKeysAtOnce = 32;
   while (!open_.empty() && open_.begin()->first.end <= window.end) {
     const KeyTable& slice = *open_.begin()->second;
     slice.for_each([&](Ref ref) {
-      Ref queue = queues_.find(slice.at(ref));
-      if (queue == 0) order_.push_back(queue = queues_.insert(slice.at(ref)));
-      enqueue(queues_.at(queue), slice.at(ref) + slices_.slice_totals, slice.start);
+      enqueue(queue_of(slice.at(ref)), slice.at(ref) + slices_.slice_totals, slice.start);
     });
     discard_first(open_);
   }
-  const auto restored = restored_.extract(window);
-  if (restored) fire_restored(*restored.mapped(), window);
-
+  KeyTable* const table = entries_.lateness != 0 || ahead_.contains(window)
+                              ? &open(ahead_, window, entries_.entry)
+                              : nullptr;
   const Bounds following = windows_.grid.following(window);
-  for (size_t index = 0; index < order_.size(); ++index) {
+  for (size_t first = 0; first < order_.size(); first += kKeysAtOnce) {
+    const std::span queues =
+        std::span(order_).subspan(first, std::min(kKeysAtOnce, order_.size() - first));
     // Each queue's items lie in a block of their own, which no hardware prefetcher foresees.
-    if (index + kLookAhead < order_.size()) {
-      const Ring& ahead = slices_.items.in<Ring>(queues_.at(order_[index + kLookAhead]));
-      __builtin_prefetch(ahead.at(item_, ahead.head));
-      __builtin_prefetch(ahead.at(item_, ahead.head + 1));
+    for (const Ref ref : queues) slices_.queue.prefetch_owned(queues_.at(ref));
+    if (table == nullptr) fire(queues, window);
+    for (Ref& ref : queues) {
+      std::byte* const queue = queues_.at(ref);
+      if (table != nullptr) add_queue(*table, queue);
+      evict(queue, following.start);
+      if (!items(queue).empty()) continue;
+      forget_priming(queue);
+      queues_.erase(std::exchange(ref, 0));
     }
-    Ref& ref = order_[index];
-    if (!restored) fire(queues_.at(ref), window);
-    evict(queues_.at(ref), following.start);
-    if (slices_.items.in<Ring>(queues_.at(ref)).empty()) queues_.erase(std::exchange(ref, 0));
   }
   std::erase(order_, 0);
   expect_next(following);
@@ -66,13 +191,12 @@ void SlicedWindows::run_window_due(int64_t /*now*/) {
 
 void SlicedWindows::expect_next(Bounds following) {
   next_.reset();
-  if (!restored_.empty()) next_ = restored_.begin()->first;
   if (!order_.empty()) next_ = following;
   if (!open_.empty()) expect_slice(open_.begin()->first);
 }
 
-void SlicedWindows::enqueue(std::byte* queue, const std::byte* totals, int64_t start) {
-  Ring& ring = slices_.items.in<Ring>(queue);
+void SlicedWindows::enqueue(std::byte* queue, std::byte* totals, int64_t start) {
+  Ring& ring = items(queue);
   int64_t place = ring.tail;
   while (place > ring.head && slices_.item_start.in(ring.at(item_, place - 1)) >= start) --place;
   if (place == ring.tail || slices_.item_start.in(ring.at(item_, place)) != start) {
@@ -82,7 +206,14 @@ void SlicedWindows::enqueue(std::byte* queue, const std::byte* totals, int64_t s
       std::swap_ranges(later, later + item_.size(), ring.at(item_, number - 1));
     }
   }
-  merge(ring.at(item_, place) + slices_.item_totals, totals);
+  std::byte* const item = ring.at(item_, place) + slices_.item_totals;
+  merge(item, totals);
+  for (const auto& [field, in_queue] : slices_.collections) {
+    add_collection(in_queue, queue, field.in<Collection*>(totals));
+    if (field.in<Collection*>(item) == nullptr)
+      std::swap(field.in<Collection*>(item), field.in<Collection*>(totals));
+    add_collection(field, item, field.in<Collection*>(totals));
+  }
   int64_t& split = slices_.split.in(queue);
   if (place >= split) {
     merge(queue + slices_.back, totals);
@@ -97,8 +228,14 @@ void SlicedWindows::sum_suffixes(std::byte* queue) {
   const int64_t split = slices_.split.in(queue);
   for (int64_t number = split - 1; number >= ring.head; --number) {
     std::byte* const suffix = ring.at(item_, number) + slices_.item_suffix;
-    slices_.totals.release(suffix, meter_);
-    slices_.totals.copy(suffix, ring.at(item_, number) + slices_.item_totals, meter_);
+    const std::byte* const own = ring.at(item_, number) + slices_.item_totals;
+    if (slices_.totals.owns_memory()) {
+      slices_.totals.release(suffix, meter_);
+      slices_.totals.create(suffix, nullptr, meter_);
+      merge(suffix, own);
+    } else {
+      std::copy_n(own, slices_.totals.size(), suffix);
+    }
     if (number + 1 < split) merge(suffix, ring.at(item_, number + 1) + slices_.item_suffix);
   }
 }
@@ -113,52 +250,71 @@ void SlicedWindows::restack(std::byte* queue) {
 void SlicedWindows::evict(std::byte* queue, int64_t start) {
   Ring& ring = slices_.items.in<Ring>(queue);
   while (!ring.empty() && slices_.item_start.in(ring.at(item_, ring.head)) < start) {
+    for (const auto& [field, in_queue] : slices_.collections) {
+      if (const Collection* values =
+              field.in<Collection*>(ring.at(item_, ring.head) + slices_.item_totals)) {
+        downcast<ValueCollection>(*in_queue.in<Collection*>(queue))
+            .remove_all(downcast<const ValueCollection>(*values));
+      }
+    }
     ring.pop(item_, meter_);
   }
   if (ring.head > slices_.split.in(queue)) restack(queue);
 }
 
-void SlicedWindows::add_queue(std::byte* record, const std::byte* queue) {
-  const Ring& ring = slices_.items.in<Ring>(queue);
+// But for its collections.
+void SlicedWindows::add_queue(std::byte* record, std::byte* queue) {
+  const Ring& ring = items(queue);
   if (ring.head < slices_.split.in(queue)) {
     merge(record + entries_.totals, ring.at(item_, ring.head) + slices_.item_suffix);
   }
   merge(record + entries_.totals, queue + slices_.back);
-  entries_.contents.in<Contents>(record) = Contents::Unreported;
+  note_rows(record);
 }
 
-void SlicedWindows::fire(std::byte* queue, Bounds window) {
-  std::byte* const record = firing_.at(firing_.create(queue));
+void SlicedWindows::add_queue(KeyTable& window, std::byte* queue) {
+  if (items(queue).empty()) return;
+  std::byte* const record = window.at(window.find_or_insert(queue));
   add_queue(record, queue);
-  close(record, window, window.end - 1);
+  for (const auto& [field, in_queue] : slices_.collections) {
+    add_collection(field, record + entries_.totals, in_queue.in<Collection*>(queue));
+  }
+}
+
+void SlicedWindows::fire(std::span<const Ref> queues, Bounds window) {
+  for (const Ref ref : queues) {
+    std::byte* const queue = queues_.at(ref);
+    if (items(queue).empty()) continue;
+    std::byte* const record = firing_.at(firing_.create(queue));
+    add_queue(record, queue);
+    for (const auto& [field, in_queue] : slices_.collections) {
+      if (Collection* const values = in_queue.in<Collection*>(queue)) {
+        field.in<Collection*>(record + entries_.totals) =
+            new LentCollection(*field.collection, meter_, *values);
+      }
+    }
+  }
+  close_all(firing_, window);
   firing_.clear();
 }
 
-void SlicedWindows::fire_restored(KeyTable& table, Bounds window) {
-  for (const Ref ref : order_) {
-    add_queue(table.at(table.find_or_insert(queues_.at(ref))), queues_.at(ref));
-  }
-  table.for_each([&](Ref ref) { close(table.at(ref), window, window.end - 1); });
-}
-
 void SlicedWindows::finish() {
-  GridWindows::finish();
+  AlignedWindows::finish();
   queues_.shrink();
   firing_.shrink();
+  primed_.shrink();
 }
 
 void SlicedWindows::count_usage(StageUsage& usage) const {
-  usage.keys = queues_.size();
-  for (const Tables* tables : {&open_, &restored_}) {
-    for (const auto& [bounds, table] : *tables) usage.keys += table->size();
-  }
-  usage.timers = next_ ? 1 : 0;
+  AlignedWindows::count_usage(usage);
+  usage.keys += queues_.size();
+  for (const auto& [bounds, table] : open_) usage.keys += table->size();
+  usage.timers += next_ ? 1 : 0;
   usage.bytes += open_.size() * sizeof(KeyTable);
 }
 
 void SlicedWindows::save_state(snapshot::Writer& writer) const {
-  begin_entries(writer);
-  for (const auto& [bounds, window] : restored_) save_entries(*window, writer);
+  AlignedWindows::save_state(writer);
   writer.begin_section("queues", slices_.queue);
   writer.write(snapshot::Records::of(queues_, order_));
   writer.begin_section("slices", slices_.slice);
@@ -167,10 +323,7 @@ void SlicedWindows::save_state(snapshot::Writer& writer) const {
 }
 
 void SlicedWindows::restore_state(const snapshot::Reader& reader) {
-  restore_entries(
-      reader, [&](Bounds window) -> KeyTable& { return open(restored_, window, entries_.entry); },
-      [](Owner owner) { owner.table->link(owner.ref); });
-
+  restore_windows(reader);
   const auto load = [](KeyTable& table, const snapshot::Reader::Record& saved) {
     const Ref ref = table.create();
     saved.load(table.at(ref));
@@ -184,11 +337,17 @@ void SlicedWindows::restore_state(const snapshot::Reader& reader) {
     snapshot::expect(ring.head <= split && split <= ring.tail);
     if (split == ring.tail) close_gaps(queue + slices_.back);
     sum_suffixes(queue);
+    for (int64_t number = ring.head; number < ring.tail; ++number) {
+      for (const auto& [field, in_queue] : slices_.collections) {
+        add_collection(in_queue, queue,
+                       field.in<Collection*>(ring.at(item_, number) + slices_.item_totals));
+      }
+    }
   });
   reader.read("slices", slices_.slice, meter_, [&](const snapshot::Reader::Record& saved) {
     const Bounds bounds{reader.conversion.time(saved.table.end),
                         reader.conversion.time(saved.table.start)};
-    load(open(open_, bounds, slices_.slice), saved);
+    load(open_slice(bounds), saved);
   });
   expect_next(order_.empty() ? Bounds() : windows_.grid.first_ending_after(cursor_.watermark + 1));
 }

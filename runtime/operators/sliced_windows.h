@@ -1,51 +1,63 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <vector>
 
-#include "runtime/operators/grid_windows.h"
+#include "runtime/operators/aligned_windows.h"
 
 namespace flowjit::operators {
 
-// Overlapping windows that fire only as they close. A row updates one slice. When a window ends,
-// the slices up to there join their keys' queues, which are two stacks: a window's total is the
-// suffix of its oldest slice merged with the back, however many slices it spans.
-class SlicedWindows final : public GridWindows {
+// Overlapping windows in which a row updates one slice. When a window ends, the slices up to there
+// join their keys' queues, which are two stacks: its total is the suffix of its oldest slice merged
+// with the back, however many slices it spans.
+//
+// A window's rows are those of its entry and of the slices in it. Mostly it has no entries until it
+// closes. It gets them to wait out its lateness, and for a trigger's state and timers. Before such
+// a timer runs, all of its key's slices are moved to their windows' entries.
+class SlicedWindows final : public AlignedWindows {
  public:
   SlicedWindows(Environment& environment, const SlicedSpec& spec);
 
-  bool aim_at_open(int64_t time) override { return aim_among(open_, time); }
+  bool aim_at_open(int64_t time) override;
   bool locate(int64_t time) override;
+  // The windows of the current slice in which `on element` has yet to run for this record's key and
+  // periods.
+  state::TableView* const* windows_to_prime(const std::byte* record);
 
  private:
-  state::KeyTable& table_of(Bounds /*window*/) override { return queues_; }
-  int64_t next_window_due() const override { return next_ ? next_->end - 1 : kAfterAll; }
+  int64_t next_window_due() const override;
   void run_window_due(int64_t now) override;
+  void prepare_for_timer(Owner owner) override;
   void finish() override;
   void count_usage(StageUsage& usage) const override;
   void save_state(snapshot::Writer& writer) const override;
   void restore_state(const snapshot::Reader& reader) override;
 
+  state::KeyTable& open_slice(Bounds slice);
   void expect_slice(Bounds slice);
-  void enqueue(std::byte* queue, const std::byte* totals, int64_t start);
+  void expect_next(Bounds following);
+  void slide(Bounds window);
+  void fire(std::span<const state::Ref> queues, Bounds window);
+  void forget_priming(const std::byte* key);
+
+  state::Ring& items(std::byte* queue) const { return slices_.items.in<state::Ring>(queue); }
+  std::byte* queue_of(const std::byte* key);
+  void enqueue(std::byte* queue, std::byte* totals, int64_t start);
   void restack(std::byte* queue);
   void sum_suffixes(std::byte* queue);
-  void add_queue(std::byte* record, const std::byte* queue);
-  void fire(std::byte* queue, Bounds window);
-  void fire_restored(state::KeyTable& table, Bounds window);
-  void expect_next(Bounds following);
   void evict(std::byte* queue, int64_t start);
+  void add_queue(std::byte* record, std::byte* queue);
+  void add_queue(state::KeyTable& window, std::byte* queue);
 
+  const SlicedSpec& sliced_;
   const state::Layout& item_;
   Tables open_;
   state::KeyTable queues_;
   std::vector<state::Ref> order_;  // Of the queues' creation, in which they fire.
   state::RecordPool firing_;
-  // Windows that were restored whole. They cannot be cut into slices, so they wait here to close.
-  Tables restored_;
-  std::optional<Bounds> next_;  // The first open window that has rows.
+  std::optional<Bounds> next_;  // The first open window that has slices.
+  state::KeyTable primed_;
+  std::vector<state::TableView*> to_prime_;
 };
 
 }  // namespace flowjit::operators

@@ -93,6 +93,8 @@ struct EntrySpec : HoldingSpec {
   int64_t lateness = 0;
   int64_t last_tick_parts = 0;  // Those whose timers end a period, as window_last does.
   bool has_timers = false;      // Other than at window_last.
+  state::Field first_event_timer;
+  state::Field first_clock_timer;
 
   WindowHook<int64_t /*parts*/> on_event_time;
   WindowHook<int64_t /*parts*/> on_processing_time;
@@ -114,25 +116,40 @@ struct SliceFields {
   state::Field item_start;
   uint32_t item_totals = 0;
   uint32_t item_suffix = 0;
+
+  // Collections do not have suffixes. A queue has one more of each, with all its slices' values.
+  struct Sliding {
+    state::Field in_totals;
+    state::Field in_queue;
+  };
+  std::vector<Sliding> collections;
 };
 
 // Either form of overlapping windows can restore what the other has saved.
 struct GridSpec : EntrySpec {
   WindowGrid grid;
   SliceFields slices;
-  MergeHook merge_totals;
+  MergeHook merge_totals;     // But for their collections.
+  uint8_t timed_at_last = 0;  // The trigger's parts that any row gives a timer at window_last.
 };
 
 // A table of entries for each window.
 struct AlignedSpec : GridSpec {
-  std::unique_ptr<Operator> start(Environment& environment) const final;
+  std::unique_ptr<Operator> start(Environment& environment) const override;
 
   std::optional<int64_t> fill;
 };
 
-// A window's entry exists only while it closes.
-struct SlicedSpec : GridSpec {
+// Rows go to slices, and a window has entries only if its trigger or its lateness needs them.
+struct SlicedSpec : AlignedSpec {
   std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  // Where `on element` must run for some of the rows: see lower::Priming.
+  state::Field is_primed;                            // In a slice.
+  std::vector<std::array<state::Field, 2>> periods;  // In a slice, and in `primed`.
+  state::Layout primed;      // For each key, the windows in which it has run for those,
+  state::Field primed_from;  // by their ends.
+  state::Field primed_until;
 };
 
 struct SessionSpec : EntrySpec {
@@ -152,6 +169,7 @@ struct KeyedSpec : EntrySpec {
   std::unique_ptr<Operator> start(Environment& environment) const override;
 
   std::optional<int64_t> lifetime;  // From `latest`.
+  bool is_swept = false;            // It only frees memory then, so it need not be punctual.
   std::optional<FrameFields> frame;
 };
 
@@ -250,6 +268,12 @@ struct RankingSpec : HoldingSpec {
   bool with_ties = false;
   Hook<std::byte* /*row*/, int64_t /*time*/, int64_t /*rank*/> release;
 
+  // By window and group, the last row that makes the cut so far. A worse one is dropped in the
+  // loop.
+  state::Layout bars;
+  state::Field bar;
+  std::vector<state::Field> bar_keys;  // In a row.
+
   // Of the window that gave the rows.
   state::Field window_start;
   state::Field window_end;
@@ -272,6 +296,10 @@ struct JoinSpec : HoldingSpec {
     state::Field previous;
     state::Field next;
     std::optional<int64_t> lifetime;  // From its time.
+    // With a lifetime. A row's `greatest` is the greatest time in its list up to it, and none is
+    // further behind that than the key's `disorder`. So a range is found without sorting the list.
+    state::Field greatest;
+    state::Field disorder;
   };
 
   std::unique_ptr<Operator> start(Environment& environment) const final;

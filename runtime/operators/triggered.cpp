@@ -86,12 +86,14 @@ void Triggered::run_due(int64_t now) {
     return;
   }
   const auto [owner, time, parts] = event_timers_.pop();
+  prepare_for_timer(owner);
   run_handler(entries_.on_event_time, owner.table->at(owner.ref), hook_bounds(owner, now), now,
               parts);
 }
 
 void Triggered::run_clock_timer() {
   const auto [owner, now, parts] = clock_timers_.pop();
+  prepare_for_timer(owner);
   const Bounds window = hook_bounds(owner, spec_.has_event_time ? greatest_time() : now);
   run_handler(entries_.on_processing_time, owner.table->at(owner.ref), window, now, parts);
 }
@@ -114,7 +116,7 @@ void Triggered::close(Owner owner, int64_t now) {
 
 void Triggered::count_timers(StageUsage& usage) const {
   usage.timers += event_timers_.size() + clock_timers_.size();
-  usage.bytes += event_timers_.bytes() + clock_timers_.bytes();
+  usage.bytes += event_timers_.index_bytes() + clock_timers_.index_bytes();
 }
 
 }  // namespace flowjit::operators

@@ -16,7 +16,11 @@ enum class TimeDomain : uint8_t { Event, Processing };
 class Triggered : public Holding {
  public:
   Triggered(Environment& environment, const EntrySpec& spec, Cursor& cursor, bool is_global)
-      : Holding(environment, spec, cursor), entries_(spec), is_global_(is_global) {}
+      : Holding(environment, spec, cursor),
+        entries_(spec),
+        is_global_(is_global),
+        event_timers_(spec.first_event_timer, meter_),
+        clock_timers_(spec.first_clock_timer, meter_) {}
 
   // `part` is a bit.
   void set_timer(TimeDomain domain, std::byte* record, Bounds window, int64_t time, int64_t part,
@@ -36,6 +40,9 @@ class Triggered : public Holding {
   // Like next_due and run_due, for the ends of windows.
   virtual int64_t next_window_due() const = 0;
   virtual void run_window_due(int64_t now) = 0;
+
+  // Before the handler of a timer other than those.
+  virtual void prepare_for_timer(Owner /*owner*/) {}
 
   // Runs the timers at window_last, if the window has any.
   void reach_last(Owner owner);

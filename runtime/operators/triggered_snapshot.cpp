@@ -37,9 +37,9 @@ void Triggered::save_entries(const state::KeyTable& table, snapshot::Writer& wri
       if (parts != 0) timers.push_back({true, bounds_of(owner).end - 1, 0, parts});
     }
     for (const state::Timers* set : {&event_timers_, &clock_timers_}) {
-      set->for_each(owner, [&](int64_t time, int64_t serial, int64_t parts) {
+      for (const auto [time, serial, parts] : set->of(owner)) {
         timers.push_back({set == &event_timers_, time, serial, parts});
-      });
+      }
     }
   };
   writer.write(records);
@@ -100,7 +100,7 @@ void Triggered::restore_timer(Owner owner, snapshot::Timer timer,
     return;
   }
   state::Timers& set = timer.is_event ? event_timers_ : clock_timers_;
-  snapshot::expect(set.restore(owner, time, timer.serial, timer.parts));
+  snapshot::expect(set.restore(owner, {time, timer.serial, timer.parts}));
 }
 
 void Triggered::close_gaps(std::byte* totals) const {

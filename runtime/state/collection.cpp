@@ -10,135 +10,13 @@
 #include <stdexcept>
 
 #include "base/downcast.h"
-#include "runtime/scalars/decimal.h"
 #include "runtime/state/distinct_values.h"
-#include "runtime/state/erasable_heap.h"
+#include "runtime/state/samples.h"
 
 namespace flowjit::state {
 namespace {
 
 constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-
-// Where a quantile falls among `count` sorted values: `weight` of the way from `index` to the next.
-struct Rank {
-  Rank(size_t count, double fraction) {
-    const double position = fraction * static_cast<double>(count - 1);
-    index = static_cast<size_t>(position);
-    weight = position - static_cast<double>(index);
-  }
-
-  double between(double low, double high, int scale) const {
-    if (low == high) return low;
-    if (const auto exact = between_decimals(low, high, weight, scale)) return *exact;
-    if (std::isfinite(high - low)) return low + (high - low) * weight;
-    return low * (1 - weight) + high * weight;
-  }
-
-  size_t index;
-  double weight;
-};
-
-// Floats of which only the order matters, so that both kinds are saved alike.
-class Numbers : public ValueCollection {
- public:
-  using ValueCollection::ValueCollection;
-
-  void absorb(Collection& other) override {
-    other.for_each([&](const std::byte* item) { add(spec_.value.read(item), 0); });
-  }
-  void adopt(std::byte* item) override { add(spec_.value.read(item), 0); }
-
- protected:
-  static void visit_each(std::span<const double> values, const Visit& visit) {
-    for (const double& value : values) visit(reinterpret_cast<const std::byte*>(&value));
-  }
-  // Adding zero turns -0.0 into 0.0, so that the order of equal values cannot show.
-  static double plain(const Datum& value) { return value.real + 0.0; }
-};
-
-class Sample final : public Numbers {
- public:
-  using Numbers::Numbers;
-
-  void add(const Datum& value, int64_t /*arrival*/) override {
-    values_.push_back(plain(value));
-    weigh(sizeof *this + values_.capacity() * sizeof(double));
-  }
-  void remove(const Datum& value) override {
-    values_.erase(std::ranges::find_if(
-        values_, [&](double held) { return compare(kFloat, Datum::of_float(held), value) == 0; }));
-  }
-  Datum result(double fraction, Scratch& /*scratch*/) override {
-    if (values_.empty()) return {};
-    if (std::ranges::any_of(values_, [](double value) { return std::isnan(value); })) {
-      return Datum::of_float(kNaN);
-    }
-    const Rank rank(values_.size(), fraction);
-    const auto low = values_.begin() + static_cast<ptrdiff_t>(rank.index);
-    std::nth_element(values_.begin(), low, values_.end());
-    if (rank.weight == 0) return Datum::of_float(*low);
-    return Datum::of_float(
-        rank.between(*low, *std::min_element(low + 1, values_.end()), spec_.scale));
-  }
-
-  size_t size() const override { return values_.size(); }
-  void for_each(const Visit& visit) const override { visit_each(values_, visit); }
-
- private:
-  std::vector<double> values_;
-};
-
-class RankedSample final : public Numbers {
- public:
-  using Numbers::Numbers;
-
-  void add(const Datum& value, int64_t /*arrival*/) override {
-    if (std::isnan(value.real)) {
-      ++nans_;
-    } else if (is_low(value.real)) {
-      low_.push(plain(value));
-    } else {
-      high_.push(plain(value));
-    }
-    reweigh();
-  }
-  void remove(const Datum& value) override {
-    if (std::isnan(value.real)) {
-      --nans_;
-    } else if (is_low(value.real)) {
-      low_.erase(value.real);
-    } else {
-      high_.erase(value.real);
-    }
-    reweigh();
-  }
-  Datum result(double /*fraction*/, Scratch& /*scratch*/) override {
-    if (nans_ != 0) return Datum::of_float(kNaN);
-    const size_t count = low_.size() + high_.size();
-    if (count == 0) return {};
-    const Rank rank(count, spec_.fraction);
-    while (low_.size() > rank.index + 1) high_.push(low_.pop());
-    while (low_.size() < rank.index + 1) low_.push(high_.pop());
-    reweigh();
-    return Datum::of_float(rank.weight == 0 ? low_.top()
-                                            : rank.between(low_.top(), high_.top(), spec_.scale));
-  }
-
-  size_t size() const override { return nans_ + low_.size() + high_.size(); }
-  void for_each(const Visit& visit) const override {
-    visit_each(std::vector(nans_, kNaN), visit);
-    visit_each(low_.sorted(), visit);
-    visit_each(high_.sorted(), visit);
-  }
-
- private:
-  bool is_low(double value) const { return low_.size() != 0 && value <= low_.top(); }
-  void reweigh() { weigh(sizeof *this + low_.bytes() + high_.bytes()); }
-  // No low value is above a high one. Reading the result moves the cut to the quantile.
-  ErasableHeap<std::less<>> low_;
-  ErasableHeap<std::greater<>> high_;
-  size_t nans_ = 0;
-};
 
 class Texts final : public ValueCollection {
  public:
@@ -201,8 +79,8 @@ Collection* create(const CollectionSpec& spec, Meter& meter) {
   switch (spec.kind) {
     case CollectionKind::Sample:
       return new Sample(spec, meter);
-    case CollectionKind::RankedSample:
-      return new RankedSample(spec, meter);
+    case CollectionKind::SplitSample:
+      return new SplitSample(spec, meter);
     case CollectionKind::Distinct:
       return new DistinctValues(spec, meter);
     case CollectionKind::Texts:
@@ -230,6 +108,14 @@ CollectionSpec::CollectionSpec(CollectionKind kind, Field of, Layout row)
 Collection& Collection::ensure(Collection*& slot, const CollectionSpec& spec, Meter& meter) {
   if (slot == nullptr) slot = create(spec, meter);
   return *slot;
+}
+
+void ValueCollection::add_all(const ValueCollection& other) {
+  other.for_each([&](const std::byte* item) { add(spec_.value.read(item), 0); });
+}
+
+void ValueCollection::remove_all(const ValueCollection& other) {
+  other.for_each([&](const std::byte* item) { remove(spec_.value.read(item)); });
 }
 
 void append_identity(std::string& bytes, Type type, const Datum& value) {

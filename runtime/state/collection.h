@@ -13,8 +13,8 @@
 namespace flowjit::state {
 
 enum class CollectionKind : uint8_t {
-  Sample,        // Floats, for quantiles of a window.
-  RankedSample,  // Floats kept split at `fraction`, for a quantile that is read at every row.
+  Sample,       // Floats, for quantiles.
+  SplitSample,  // Floats kept split at `fraction`, which is read at every row. None leaves.
   Distinct,
   Texts,  // In arrival order, for string_agg.
   Rows,   // In arrival order, for `each`.
@@ -53,7 +53,7 @@ class Collection {
   virtual void adopt(std::byte* item) = 0;
 
  protected:
-  void weigh(size_t bytes) { meter_.bytes += bytes - std::exchange(bytes_, bytes); }
+  void weigh(size_t bytes) { meter_.add(bytes - std::exchange(bytes_, bytes)); }
 
   const CollectionSpec& spec_;
   Meter& meter_;
@@ -68,8 +68,11 @@ class ValueCollection : public Collection {
   using Collection::Collection;
 
   virtual void add(const Datum& value, int64_t arrival) = 0;
-  // `value` is the oldest one that it holds.
+  // It holds `value`; and if order matters to it, as its oldest.
   virtual void remove(const Datum& value) = 0;
+  // The same for all the values of another of its kind, to which order does not matter.
+  virtual void add_all(const ValueCollection& other);
+  virtual void remove_all(const ValueCollection& other);
   virtual Datum result(double fraction, Scratch& scratch) = 0;
 };
 

@@ -46,9 +46,17 @@ class DueQueue {
     }
   }
 
+  const Item& next() const { return is_next_ordered() ? ordered_.front() : stragglers_.front(); }
+
+  template <typename Test>
+  void erase_if(Test test) {
+    std::erase_if(ordered_, test);
+    std::erase_if(stragglers_, test);
+    std::ranges::make_heap(stragglers_, std::greater{});
+  }
+
   Item pop() {
-    assert(size() != 0);
-    if (stragglers_.empty() || (!ordered_.empty() && stragglers_.front() > ordered_.front())) {
+    if (is_next_ordered()) {
       const Item item = ordered_.front();
       ordered_.pop_front();
       return item;
@@ -60,6 +68,11 @@ class DueQueue {
   }
 
  private:
+  bool is_next_ordered() const {
+    assert(size() != 0);
+    return stragglers_.empty() || (!ordered_.empty() && stragglers_.front() > ordered_.front());
+  }
+
   std::deque<Item> ordered_;
   std::vector<Item> stragglers_;
 };

@@ -15,8 +15,8 @@ struct StoredText : PackedText {
     if (!is_long()) return;
     const std::string_view text = view();
     const StoredText borrowed = std::exchange(*this, {});
+    meter.add(TextArena::room_for(text.size()));
     char* const copy = meter.texts.allocate(text.size());
-    meter.bytes += TextArena::room_for(text.size());
     if (text.size() <= 32) {
       std::memcpy(copy, text.data(), 16);
       std::memcpy(copy + text.size() - 16, text.data() + text.size() - 16, 16);

@@ -1,52 +1,95 @@
 #include "runtime/state/timers.h"
 
 #include <algorithm>
-#include <cassert>
-#include <iterator>
 
 namespace flowjit::state {
+namespace {
 
-size_t Timers::bytes() const {
-  constexpr size_t kTwoNodes = 144;
-  return size() * kTwoNodes;
+const Layout& timer_layout() {
+  static const Layout kLayout = [] {
+    Layout layout;
+    layout.add_keys({Field::of("table", kInt), Field::of("ref", kInt), Field::of("time", kInt)});
+    for (const char* name : {"serial", "parts", "neighbours"}) layout.add({name});
+    return layout;
+  }();
+  return kLayout;
+}
+
+}  // namespace
+
+Timers::Timers(const Field& first, Meter& meter) : first_(first), timers_(timer_layout(), meter) {
+  assert(timer_layout().size() == sizeof(Timer));
+}
+
+Ref Timers::find(Owner owner, int64_t time) const {
+  const Ref first = first_of(owner);
+  if (first == 0 || at(first).time == time) return first;
+  if (at(first).next == 0) return 0;
+  const Timer key{owner.table, owner.ref, time};
+  return timers_.find(reinterpret_cast<const std::byte*>(&key));
+}
+
+void Timers::add(Owner owner, Saved saved) {
+  const Timer timer{owner.table,  owner.ref,   saved.time, 0,
+                    saved.serial, saved.parts, 0,          first_of(owner)};
+  const Ref ref = timers_.insert(reinterpret_cast<const std::byte*>(&timer));
+  at(ref) = timer;
+  if (timer.next != 0) at(timer.next).previous = ref;
+  first_of(owner) = ref;
+  by_time_.push({saved.time, saved.serial, ref});
+}
+
+void Timers::erase(Ref ref) {
+  const Timer timer = at(ref);
+  (timer.previous != 0 ? at(timer.previous).next
+                       : first_of({timer.table, static_cast<Ref>(timer.ref)})) = timer.next;
+  if (timer.next != 0) at(timer.next).previous = timer.previous;
+  timers_.erase(ref);
+  const auto is_cancelled = [&](const DueQueue::Item& item) {
+    return at(item.ref).table == nullptr || at(item.ref).serial != item.serial;
+  };
+  if (by_time_.size() > 2 * size() + 64) by_time_.erase_if(is_cancelled);
+  while (by_time_.size() > size() && is_cancelled(by_time_.next())) by_time_.pop();
 }
 
 void Timers::set(Owner owner, int64_t time, int64_t part) {
-  const auto [timer, added] = by_owner_.try_emplace({owner, time}, Timer{last_serial_ + 1, 0});
-  timer->second.parts |= part;
-  if (added) by_time_.emplace_hint(by_time_.end(), std::pair(time, ++last_serial_), timer);
-}
-
-Timers::ByOwner::iterator Timers::erase(ByOwner::iterator timer) {
-  by_time_.erase({timer->first.second, timer->second.serial});
-  return by_owner_.erase(timer);
+  if (const Ref ref = find(owner, time); ref != 0) {
+    at(ref).parts |= part;
+  } else {
+    add(owner, {time, ++last_serial_, part});
+  }
 }
 
 void Timers::cancel(Owner owner, int64_t time, int64_t part) {
-  const auto timer = by_owner_.find({owner, time});
-  if (timer == by_owner_.end()) return;
-  timer->second.parts &= ~part;
-  if (timer->second.parts == 0) erase(timer);
+  const Ref ref = find(owner, time);
+  if (ref != 0 && (at(ref).parts &= ~part) == 0) erase(ref);
 }
 
 void Timers::cancel_all(Owner owner) {
-  auto timer = by_owner_.lower_bound({owner, kBeforeAll});
-  while (timer != by_owner_.end() && timer->first.first == owner) timer = erase(timer);
+  while (size() != 0 && first_of(owner) != 0) erase(first_of(owner));
 }
 
 Timers::Due Timers::pop() {
-  assert(size() != 0);
-  const auto timer = by_time_.begin()->second;
-  const Due due{timer->first.first, timer->first.second, timer->second.parts};
-  by_time_.erase(by_time_.begin());
-  by_owner_.erase(timer);
+  const Ref ref = by_time_.pop().ref;
+  const Due due{{at(ref).table, static_cast<Ref>(at(ref).ref)}, at(ref).time, at(ref).parts};
+  erase(ref);
   return due;
 }
 
-bool Timers::restore(Owner owner, int64_t time, int64_t serial, int64_t parts) {
-  last_serial_ = std::max(last_serial_, serial);
-  const auto [place, added] = by_owner_.try_emplace({owner, time}, Timer{serial, parts});
-  return added && by_time_.try_emplace({time, serial}, place).second;
+std::vector<Timers::Saved> Timers::of(Owner owner) const {
+  std::vector<Saved> saved;
+  for (Ref ref = size() != 0 ? first_of(owner) : 0; ref != 0; ref = at(ref).next) {
+    saved.push_back({at(ref).time, at(ref).serial, at(ref).parts});
+  }
+  std::ranges::sort(saved);
+  return saved;
+}
+
+bool Timers::restore(Owner owner, Saved saved) {
+  if (find(owner, saved.time) != 0) return false;
+  last_serial_ = std::max(last_serial_, saved.serial);
+  add(owner, saved);
+  return true;
 }
 
 }  // namespace flowjit::state

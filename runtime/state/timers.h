@@ -3,9 +3,10 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <utility>
+#include <vector>
 
+#include "runtime/state/due_queue.h"
 #include "runtime/state/key_table.h"
 
 namespace flowjit::state {
@@ -27,38 +28,52 @@ class Timers {
     int64_t parts;  // A bit for each part of `a or b` that set it.
   };
 
-  size_t size() const { return by_time_.size(); }
-  size_t bytes() const;
+  // `first` is the field of an owner's record that starts the list of its timers.
+  Timers(const Field& first, Meter& meter);
+
+  size_t size() const { return timers_.size(); }
+  size_t index_bytes() const { return by_time_.bytes(); }
   // kAfterAll if there is none.
-  int64_t next_time() const { return by_time_.empty() ? kAfterAll : by_time_.begin()->first.first; }
+  int64_t next_time() const { return by_time_.next_time(); }
 
   void set(Owner owner, int64_t time, int64_t part);
   void cancel(Owner owner, int64_t time, int64_t part);
   void cancel_all(Owner owner);
   Due pop();
 
-  // Calls `visit(time, serial, parts)`.
-  template <typename Visit>
-  void for_each(Owner owner, Visit visit) const {
-    auto timer = by_owner_.lower_bound({owner, kBeforeAll});
-    for (; timer != by_owner_.end() && timer->first.first == owner; ++timer) {
-      visit(timer->first.second, timer->second.serial, timer->second.parts);
-    }
-  }
-  // False if it repeats a timer or a serial.
-  bool restore(Owner owner, int64_t time, int64_t serial, int64_t parts);
-
- private:
-  struct Timer {
+  struct Saved {
+    int64_t time;
     int64_t serial;
     int64_t parts;
+
+    friend auto operator<=>(const Saved&, const Saved&) = default;
   };
-  using ByOwner = std::map<std::pair<Owner, int64_t>, Timer>;
+  std::vector<Saved> of(Owner owner) const;  // By time.
+  // False if it repeats a timer.
+  bool restore(Owner owner, Saved saved);
 
-  ByOwner::iterator erase(ByOwner::iterator timer);
+ private:
+  // As its layout has it.
+  struct Timer {
+    KeyTable* table;
+    int64_t ref;
+    int64_t time;
+    int64_t no_nulls;
+    int64_t serial;
+    int64_t parts;
+    Ref previous;
+    Ref next;
+  };
 
-  ByOwner by_owner_;
-  std::map<std::pair<int64_t, int64_t>, ByOwner::iterator> by_time_;  // Then by serial.
+  Timer& at(Ref ref) const { return *reinterpret_cast<Timer*>(timers_.at(ref)); }
+  Ref& first_of(Owner owner) const { return first_.in<Ref>(owner.table->at(owner.ref)); }
+  Ref find(Owner owner, int64_t time) const;
+  void add(Owner owner, Saved saved);
+  void erase(Ref ref);
+
+  const Field& first_;
+  KeyTable timers_;
+  DueQueue by_time_;  // It may have some that were cancelled, but not as its next.
   int64_t last_serial_ = 0;
 };
 

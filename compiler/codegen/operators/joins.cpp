@@ -66,11 +66,19 @@ class PartnerVariable {
 // Walks the rows that one side holds for a key.
 class Partners {
  public:
-  Partners(const Site& site, size_t side, const KeyProbe& probe)
+  struct Range {
+    ir::Value first;
+    ir::Value last;
+  };
+
+  // With a range of times, it leaves out most rows that are not in it.
+  Partners(const Site& site, size_t side, const KeyProbe& probe, std::optional<Range> range = {})
       : site_(site),
         side_(side),
         list_(site.get<JoinSpec>().sides.at(side)),
-        next_(site.code().variable(site.code().number(Kind::I32, 0))) {
+        next_(site.code().variable(site.code().number(Kind::I32, 0))),
+        range_(range),
+        disorder_(site.code().variable(site.code().word(0))) {
     ir::Function& code = site.code();
     const ir::Label none = code.label();
     code.jump_if(probe.has_null(), none);
@@ -82,11 +90,24 @@ class Partners {
         },
         Odds::Even);
     next_.set(address_of(entry, list_.first).load(Kind::I32));
+    if (range) {
+      disorder_.set(load_raw(entry, list_.disorder));
+      code.jump_if(at_end(), none);
+      skip_to(range->first, address_of(entry, list_.last).load(Kind::I32));
+    }
     code.place(none);
   }
 
   ir::Value at_end() const { return next_.get().is_zero(); }
   ir::Value at_last() const { return address_of(current(), list_.next).load(Kind::I32).is_zero(); }
+  // Whether this row and all after it are past the range.
+  ir::Value is_past_range() const {
+    if (!range_) return site_.code().bit(false);
+    const ir::Value greatest = load_raw(current(), list_.greatest);
+    return (greatest > range_->last) & (disorder_.get() < kAfterAll) &
+           disorder_.get().unsigned_below(greatest - range_->last);
+  }
+
   ir::Value take() const {
     const ir::Value record = current();
     next_.set(address_of(record, list_.next).load(Kind::I32));
@@ -98,16 +119,36 @@ class Partners {
   }
 
  private:
-  ir::Value current() const {
+  ir::Value at(ir::Value ref) const {
     const ir::Value pool =
         site_.cursor(&JoinCursor::rows).at(static_cast<int64_t>(side_ * sizeof(void*)));
-    return record_at(pool.load(Kind::Pointer), next_.get());
+    return record_at(pool.load(Kind::Pointer), ref);
+  }
+  ir::Value current() const { return at(next_.get()); }
+
+  // Walks back from the `last` row, if that is the nearer end. Otherwise the rows are tried in
+  // turn.
+  void skip_to(ir::Value time, ir::Value last) const {
+    ir::Function& code = site_.code();
+    const auto greatest = [&](ir::Value ref) { return load_raw(at(ref), list_.greatest); };
+    code.when(time > (greatest(next_.get()) >> 1) + (greatest(last) >> 1), [&] {
+      const ir::Variable earlier = code.variable(last);
+      next_.set(last.like(0));
+      code.repeat([&](ir::Label done) {
+        code.jump_if(earlier.get().is_zero(), done);
+        code.jump_if(greatest(earlier.get()) < time, done);
+        next_.set(earlier.get());
+        earlier.set(address_of(current(), list_.previous).load(Kind::I32));
+      });
+    });
   }
 
   Site site_;
   size_t side_;
   const JoinSpec::Side& list_;
   ir::Variable next_;
+  std::optional<Range> range_;
+  ir::Variable disorder_;
 };
 
 ir::Value hold(const Site& site, size_t side, const KeyProbe& probe, const Row& row) {
@@ -160,19 +201,22 @@ void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const 
   ir::Function& code = site.code();
   const plan::Join& join = *site.get<lower::Joining>().logical;
   const state::Field& matched = site.get<JoinSpec>().matched;
-  const Partners partners(site, 1 - side, probe);
+  std::optional<Partners::Range> range;
+  if (join.kind == JoinKind::Within) {
+    range = {row.time + (side == 0 ? join.low : -join.high),
+             row.time + (side == 0 ? join.high : -join.low)};
+  }
+  const Partners partners(site, 1 - side, probe, range);
   const ir::Variable found = code.variable(code.bit(false));
   code.repeat([&](ir::Label done) {
     code.jump_if(partners.at_end(), done);
+    code.jump_if(partners.is_past_range(), done);
     const ir::Label next = code.label();
     const ir::Value record = partners.take();
     const Row other = partners.row(record, next);
     const Row& left = side == 0 ? row : other;
     const Row& right = side == 0 ? other : row;
-    if (join.kind == JoinKind::Within) {
-      code.jump_if((right.time < left.time + join.low) | (right.time > left.time + join.high),
-                   next);
-    }
+    if (range) code.jump_if((other.time < range->first) | (other.time > range->last), next);
     Row pair = Row::made(max(left.time, right.time), left.flushed, next);
     pair.columns = left.columns;
     pair = paired(site, std::move(pair), right);

@@ -59,8 +59,37 @@ void take(const Site& site, const lower::Reorder& op, Row row, size_t /*side*/) 
   give(site, std::move(row));
 }
 
+namespace {
+
+void drop_if_under_the_bar(const Site& site, const lower::Ranking& op, const Row& row) {
+  ir::Function& code = site.code();
+  const ir::Label may_pass = code.label();
+  const ir::Value entry = KeyProbe(site, op.bars, op.bar_columns, row).find(site.table(), [&] {
+    code.jump(may_pass);
+    return code.address(nullptr);
+  });
+  const ir::Value bar =
+      record_at(site.cursor(&operators::RankingCursor::rows).load(ir::Kind::Pointer),
+                address_of(entry, op.bar).load(ir::Kind::I32));
+  for (const auto [id, descending] : op.sort_keys) {
+    const Scalar& own = row.columns.at(id);
+    const Scalar theirs = load(bar, op.held.field(id));
+    code.jump_if(own.null | theirs.null, may_pass, Odds::Rare);
+    const auto is_before = [descending](const Scalar& a, const Scalar& b) {
+      return descending ? is_less(b, a) : is_less(a, b);
+    };
+    code.jump_if(is_before(own, theirs), may_pass, Odds::Rare);
+    code.jump_if(is_before(theirs, own), row.dropped);
+  }
+  if (!op.with_ties) code.jump(row.dropped);
+  code.place(may_pass);
+}
+
+}  // namespace
+
 void take(const Site& site, const lower::Ranking& op, Row row, size_t /*side*/) {
   if (!commit(site, row)) return;
+  if (op.bar.exists()) drop_if_under_the_bar(site, op, row);
   const ir::Value record = site.call(primitives::create_ranked);
   store_row(site, record, op.held, row);
   site.call(primitives::add_ranked, record);

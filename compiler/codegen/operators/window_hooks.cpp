@@ -78,7 +78,7 @@ void define_entry_hooks(Unit& unit, const operators::EntrySpec& op, bool closes_
 void define_merge_hook(Unit& unit, const operators::GridSpec& op) {
   define_hook(unit, op, op.merge_totals, "merge",
               [](const Site& site, ir::Value target, ir::Value source) {
-                merge_totals(site, target, source);
+                merge_totals(site, target, source, Only::Uncollected);
               });
 }
 
@@ -92,7 +92,7 @@ void define_hooks(Unit& unit, const lower::WindowTables& op) {
 }
 
 void define_hooks(Unit& unit, const lower::Slices& op) {
-  define_entry_hooks(unit, op);
+  define_entry_hooks(unit, op, /*closes_many=*/true);
   define_merge_hook(unit, op);
 }
 

@@ -72,34 +72,73 @@ class WindowRow {
     code_.when(quiet != nullptr ? !row_.is_quiet : code_.bit(true), check_cursor, Odds::Rare);
   }
 
-  void enter(const lower::Slices& op) const {
-    locate();
-    const ir::Value slice = key(op.slices.slice).find_or_insert(site_.table());
-    accumulate(site_, lower::Group::Mergeable, slice.at(op.slices.slice_totals), contribution_);
+  WindowView view_in(ir::Value table, ir::Value entry) const {
+    const auto bound = [table](size_t member) {
+      return [=] { return table.at(static_cast<int64_t>(member)).load(); };
+    };
+    return {site_, entry, bound(offsetof(TableView, start)), bound(offsetof(TableView, end)),
+            row_.time};
   }
 
-  void enter(const lower::WindowTables& aligned) const {
-    locate();
+  void enter_window(const operators::AlignedSpec& op, const KeyProbe& probe,
+                    ir::Value table) const {
+    const ir::Value entry = probe.find_or_insert(table);
+    update(entry, view_in(table, entry));
+    if (!op.fill || window_.lateness == 0) return;
+    site_.rarely(table.at(offsetof(TableView, end)).load() - 1 <= site_.watermark(),
+                 [&] { site_.call(primitives::carry_fill, entry); });
+  }
+
+  void enter_windows(const operators::AlignedSpec& op) const {
     const KeyProbe probe = key(spec_.entry);
-    const auto enter = [&](ir::Value table) {
-      const auto end = [table] { return table.at(offsetof(TableView, end)).load(); };
-      const ir::Value entry = probe.find_or_insert(table);
-      update(entry, {site_, entry, [table] { return table.at(offsetof(TableView, start)).load(); },
-                     end, row_.time});
-      if (aligned.fill && window_.lateness > 0) {
-        code_.when(
-            end() - 1 <= site_.watermark(), [&] { site_.call(primitives::carry_fill, entry); },
-            Odds::Rare);
-      }
-    };
-    if (aligned.grid.kind == operators::WindowGrid::Kind::Tumble) {
-      enter(site_.table());
-      return;
-    }
     const ir::Value tables = site_.cursor(&GridCursor::tables).load(Kind::Pointer);
     code_.count(code_.word(0), site_.cursor(&GridCursor::table_count).load(), [&](ir::Value index) {
-      enter(tables.at(index * sizeof(void*)).load(Kind::Pointer));
+      enter_window(op, probe, tables.at(index * sizeof(void*)).load(Kind::Pointer));
     });
+  }
+
+  void prime(const lower::Slices& op, ir::Value slice) const {
+    const auto now = [&](const plan::Expr& leaf) {
+      return present(kTime, leaf.kind == plan::ExprKind::Now ? row_.time : site_.clock());
+    };
+    std::vector<ir::Value> periods;
+    ir::Value is_new = load_raw(slice, op.is_primed).is_zero();
+    for (size_t index = 0; index < op.periods.size(); ++index) {
+      periods.push_back(evaluate({site_, nullptr, now}, *op.period_values[index]).value);
+      is_new = is_new | differ(load_raw(slice, op.periods[index][0]), periods.back());
+    }
+    site_.rarely(is_new, [&] {
+      store_raw(slice, op.is_primed, code_.bit(true));
+      for (size_t index = 0; index < periods.size(); ++index)
+        store_raw(slice, op.periods[index][0], periods[index]);
+      const KeyProbe probe = key(spec_.entry);
+      const ir::Variable next = code_.variable(site_.call(primitives::windows_to_prime, slice));
+      code_.repeat([&](ir::Label done) {
+        const ir::Value table = next.get().load(Kind::Pointer);
+        code_.jump_if(table.is_zero(), done);
+        next.set(next.get().at(sizeof(void*)));
+        view_in(table, probe.find_or_insert(table)).run_on_element(trigger_arguments_);
+      });
+    });
+  }
+
+  void enter(const lower::Slices& op) const {
+    locate();
+    if (window_.lateness > 0) {
+      site_.rarely(differ(site_.cursor(&GridCursor::table_count).load(), 0), [&] {
+        enter_windows(op);
+        code_.jump_if(site_.table().is_zero(), row_.dropped);
+      });
+    }
+    const ir::Value slice = key(op.slices.slice).find_or_insert(site_.table());
+    accumulate(site_, lower::Group::Mergeable, slice.at(op.slices.slice_totals), contribution_);
+    if (op.is_primed.exists()) prime(op, slice);
+  }
+
+  void enter(const lower::WindowTables& op) const {
+    locate();
+    if (op.grid.kind != operators::WindowGrid::Kind::Tumble) return enter_windows(op);
+    enter_window(op, key(spec_.entry), site_.table());
   }
 
   void enter(const lower::GlobalWindows& /*op*/) const {
@@ -172,7 +211,7 @@ class WindowRow {
     const ir::Value totals = entry.at(spec_.totals);
     accumulate(site_, lower::Group::Mergeable, totals, contribution_);
     if (const state::Field& rows = op_.aggregation.rows; rows.exists()) {
-      code_.when(is_worth_holding(site_, totals, contribution_), [&] {
+      code_.when(is_worth_holding(site_, totals, row_), [&] {
         const ir::Value record =
             site_.call(primitives::collect_row, site_.address(rows.collection.get()),
                        address_of(totals, rows), contribution_.arrival);

@@ -374,11 +374,11 @@ class User final : public Accumulator {
 // The values themselves, for quantiles, count_distinct and string_agg.
 class Collected final : public Accumulator {
  public:
-  Collected(const plan::Aggregate& aggregate, bool is_read_often) {
+  Collected(const plan::Aggregate& aggregate, bool is_running) {
     using enum state::CollectionKind;
     const auto kind = aggregate.kind == AggregateKind::CountDistinct ? Distinct
                       : aggregate.kind == AggregateKind::StringAgg   ? Texts
-                      : is_read_often                                ? RankedSample
+                      : is_running                                   ? SplitSample
                                                                      : Sample;
     auto spec = std::make_shared<state::CollectionSpec>(
         kind, lower::operand_field("value", aggregate.arguments[0]->type, aggregate.counts_ticks));
@@ -424,7 +424,7 @@ std::unique_ptr<Accumulator> make_accumulator(const Accumulator::Request& reques
   if (request.is_refolded) {
     if (std::unique_ptr<Accumulator> made = make_refolded_accumulator(request)) return made;
   }
-  const auto& [kind, aggregate, is_read_often, is_refolded] = request;
+  const auto& [kind, aggregate, is_running, is_refolded] = request;
   const std::vector<plan::ExprPtr>& arguments = aggregate.arguments;
   switch (kind) {
     case Kind::Count:
@@ -453,7 +453,7 @@ std::unique_ptr<Accumulator> make_accumulator(const Accumulator::Request& reques
     case Kind::Collection:
       break;
   }
-  return std::make_unique<Collected>(aggregate, is_read_often);
+  return std::make_unique<Collected>(aggregate, is_running);
 }
 
 }  // namespace flowjit::codegen

@@ -18,7 +18,9 @@ ir::Value lane_shift(const state::Field& field, ir::Value lane) {
 
 bool is_among(const Accumulator& accumulator, lower::Group group, Only only) {
   return accumulator.group == group &&
-         (only == Only::All || accumulator.restored == Accumulator::Restored::Rebuilt);
+         (only == Only::Rebuilt
+              ? accumulator.restored == Accumulator::Restored::Rebuilt
+              : only == Only::All || accumulator.kind != lower::AccumulatorKind::Collection);
 }
 
 // Calls `update` for each accumulator of the group that takes the row.
@@ -208,15 +210,16 @@ void accumulate(const Site& site, lower::Group group, Place totals, const Contri
              [&](const state::Field&) { return (row.time <= unknown_until).to(ir::Kind::Byte); });
 }
 
-ir::Value is_worth_holding(const Site& site, ir::Value totals, const Contribution& row) {
-  const Accumulator* const extreme = aggregation_of(site).extreme;
-  if (extreme == nullptr) return site.code().bit(true);
-  const Operands& operands = row.operands[extreme->operands];
-  const ir::Variable is_extreme = site.code().variable(site.code().bit(false));
-  site.code().when(operands.taken, [&] {
-    is_extreme.set(is_equal(operands.values[0], load(totals, *extreme->fields[0])));
-  });
-  return is_extreme.get();
+ir::Value is_worth_holding(const Site& site, ir::Value totals, Row row) {
+  const lower::Aggregation& aggregation = aggregation_of(site);
+  ir::Value clears = site.code().bit(true);
+  for (const lower::RisingBar& bar : aggregation.bars) {
+    const Scalar& extreme = row.columns[bar.column] =
+        load(totals, *aggregation.readings[bar.aggregate].accumulator->fields[0]);
+    clears = clears & ((bar.is_on_operand ? site.code().bit(false) : extreme.null) |
+                       evaluate({site, &row}, *bar.condition).holds());
+  }
+  return clears;
 }
 
 void undo(const Site& site, ir::Value totals, const Contribution& row) {
@@ -233,9 +236,9 @@ void merge_totals(const Site& site, Place target, Place source, Only only) {
     if (is_among(*each, lower::Group::Mergeable, only))
       each->merge({{target, site}, {source, site}});
   }
-  if (only != Only::All) return;
+  if (only == Only::Rebuilt) return;
   widen_gaps(site, target.totals, [&](const state::Field& gap) { return source[gap]; });
-  if (aggregation.rows.exists()) {
+  if (aggregation.rows.exists() && only == Only::All) {
     site.call(primitives::absorb, address_of(target.totals, aggregation.rows),
               address_of(source.totals, aggregation.rows));
   }

@@ -50,11 +50,11 @@ Operands evaluate_operands(const Scope& scope, const lower::Operands& operands);
 Contribution evaluate_contribution(const Site& site, const Row& row);
 
 // Which of a group's accumulators to work on.
-enum class Only : uint8_t { All, Rebuilt };
+enum class Only : uint8_t { All, Rebuilt, Uncollected };
 void accumulate(const Site& site, lower::Group group, Place totals, const Contribution& row,
                 Only only = Only::All);
 // Whether `each` may have to give a row that has just been accumulated.
-ir::Value is_worth_holding(const Site& site, ir::Value totals, const Contribution& row);
+ir::Value is_worth_holding(const Site& site, ir::Value totals, Row row);
 // Takes the oldest row out of the Undoable group.
 void undo(const Site& site, ir::Value totals, const Contribution& row);
 // Of the first group. Among rows of equal time, the source's came later. Its collections are spent.

@@ -16,7 +16,7 @@ from ._query import Query
 from ._run import Outbox, Run, slices
 
 # Results come in batches of this size, unless their number is known.
-_BATCH_ROWS = 1 << 18
+_BATCH_ROWS = 520_000
 _SMALL_BATCH_ROWS = 8192  # The library's own.
 
 
