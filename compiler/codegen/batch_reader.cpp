@@ -89,7 +89,7 @@ Row BatchReader::read_wide(ir::Value index) const {
     } else if (state::storage_of(column.type) == state::Storage::Word) {
       const ir::Value address = column.values.at(index * sizeof(int64_t));
       scalar.value = address.load_wide(kind_of(column.type));
-      address.at(kWideAhead).prefetch();
+      address.at(kWideAhead).prefetch(2);
     }
   }
   return row;

@@ -35,7 +35,7 @@ struct WideRows {
 };
 
 // The CPU follows only so many columns by itself, and stops at each page.
-inline constexpr int64_t kWideAhead = 1024;
+inline constexpr int64_t kWideAhead = 2048;
 
 // What an input's loop keeps in registers. It is empty while any other function is written.
 struct LoopState {

@@ -66,6 +66,8 @@ class Accumulator {
   virtual void merge(const codegen::Merging& totals) const = 0;
   virtual codegen::Scalar result(const codegen::Readout& totals) const = 0;
 
+  bool is_count() const { return kind <= AccumulatorKind::CountNull; }
+
   // Its kind says these.
   std::vector<state::Field*> fields;
   size_t vital_fields = 1;       // The others can start afresh if a snapshot lacks them.

@@ -15,6 +15,8 @@ using operators::Stacks;
 using state::Field;
 using state::Layout;
 
+constexpr int64_t kFewRows = 64;
+
 // The handlers of one written in Flow may fail, so they must see each row once.
 bool can_refold(const plan::Aggregate& aggregate) {
   return !aggregate.user && std::ranges::none_of(aggregate.arguments, [](const auto& each) {
@@ -186,6 +188,8 @@ void add_frame(const Lowering& at, std::span<const size_t> earlier, operators::F
   }
   owner.has_spans |= rolling.frame == plan::Frame::Span;
   frame.totals_size = op.aggregation.layout().size();
+  // Fewer suffixes save memory, and cost a few additions for each row.
+  frame.rows_per_suffix = rolling.frame == plan::Frame::Rows && rolling.size <= kFewRows ? 1 : 4;
   const bool is_short = rolling.frame == plan::Frame::Rows && rolling.size < Stacks::kShortRows;
   frame.short_rows =
       owner.entry.add(frame.totals_size != 0 ? byte_field("short rows") : word_field("rows"));

@@ -73,7 +73,6 @@ struct LaneCursor : Cursor {
 struct Stacks {
   // A frame gets stacks when it has more rows than this, and keeps them until it has half as many.
   static constexpr int64_t kShortRows = 16;
-  static constexpr int64_t kRowsPerSuffix = 4;
 
   size_t bytes;
   int64_t head;

@@ -55,6 +55,7 @@ void LaneFrame::grow() {
   state_.block = reserve_lines(block_, state_.block, groups_ * wide_totals_size(),
                                groups * wide_totals_size());
   state_.rows = reserve_lines(rows_, state_.rows, groups_ * row_size, groups * row_size);
+  std::fill_n(state_.rows + groups_ * row_size, (groups - groups_) * row_size, std::byte{0});
   blank_totals(state_.block + groups_ * wide_totals_size(), groups - groups_);
   groups_ = groups;
   // A row also reads the suffix after its own group's.

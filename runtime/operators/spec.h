@@ -200,6 +200,7 @@ struct SharedFrame {
   state::Field stacks;
   state::Field admitted;  // Rows from here on are not yet in the frame, if it is open on the right.
   size_t totals_size = 0;
+  int64_t rows_per_suffix = 1;  // A power of two.
   SavedFrame saved;
   Hook<std::byte* /*entry*/, int64_t /*head*/, int64_t /*split, or -1*/> rebuild_frame;
 };

@@ -169,8 +169,12 @@ void Layout::prefetch_owned(const std::byte* record) const {
     // Each kind starts with its address.
     const uintptr_t address = field.in<uintptr_t>(record);
     if (field.storage == Storage::Text) {
-      const bool is_long = field.in<PackedText>(record).is_long();
-      __builtin_prefetch(is_long ? std::bit_cast<const void*>(address) : record);
+      const uint64_t tail = field.in<PackedText>(record).tail;
+      const uintptr_t if_long = -(tail >> 63);
+      const uintptr_t text = (address & if_long) | (std::bit_cast<uintptr_t>(record) & ~if_long);
+      __builtin_prefetch(std::bit_cast<const void*>(text));
+      __builtin_prefetch(
+          std::bit_cast<const void*>(text + ((tail - 1) & PackedText::kMaxSize & if_long)));
     } else if (address == 0) {
       continue;
     } else if (field.storage == Storage::Ring) {

@@ -183,6 +183,17 @@ Value Value::bits_as_lanes() const {
                                 llvm::FixedVectorType::get(builder.getInt1Ty(), kLanes))};
 }
 
+Value Value::lanes_as_bytes() const {
+  auto& builder = function_->builder();
+  return {function_, builder.CreateBitCast(widened().raw_, builder.getInt64Ty())};
+}
+
+Value Value::bytes_as_lanes() const {
+  auto& builder = function_->builder();
+  return {function_,
+          builder.CreateBitCast(raw_, llvm::FixedVectorType::get(builder.getInt8Ty(), kLanes))};
+}
+
 Value Value::last_lane() const {
   return {function_, function_->builder().CreateExtractElement(widened().raw_, kLanes - 1)};
 }
@@ -192,10 +203,11 @@ Value Value::lowest_bit() const {
   return {function_, builder.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, raw_, builder.getTrue())};
 }
 
-void Value::prefetch() const {
+void Value::prefetch(int level) const {
   auto& builder = function_->builder();
-  builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder.getPtrTy()},
-                          {raw_, builder.getInt32(0), builder.getInt32(3), builder.getInt32(1)});
+  builder.CreateIntrinsic(
+      llvm::Intrinsic::prefetch, {builder.getPtrTy()},
+      {raw_, builder.getInt32(0), builder.getInt32(4 - level), builder.getInt32(1)});
 }
 
 Value Value::is_zero() const { return {function_, function_->builder().CreateIsNull(raw_)}; }

@@ -60,7 +60,7 @@ class Value {
   Value load_wide(Kind kind) const;
   void store(Value value) const;
   void store_unaligned(Value value) const;
-  void prefetch() const;
+  void prefetch(int level = 1) const;  // Into that level of the cache.
   bool is_wide() const;
   Value widened() const;
   // Each lane takes the value from `rows` lanes back, the first ones from the end of `earlier`.
@@ -68,6 +68,9 @@ class Value {
   // A wide Bit as the low bits of a Word, and back.
   Value lanes_as_bits() const;
   Value bits_as_lanes() const;
+  // The same for a wide Byte and all of a Word.
+  Value lanes_as_bytes() const;
+  Value bytes_as_lanes() const;
   Value last_lane() const;
   Value lowest_bit() const;  // Its number.
 

@@ -30,7 +30,7 @@ void write_to_sink(const Site& sink, const Row& row, bool is_wide) {
   const auto store = [&](size_t column, size_t member, ir::Value value, size_t size) {
     const ir::Value address = output_slot(sink, column, member).at(at * size);
     address.store(is_wide ? value.widened() : value);
-    if (is_wide && size > 1) address.at(kWideAhead).prefetch();
+    if (is_wide && size > 1) address.at(kWideAhead).prefetch(2);
   };
   for (size_t index = 0; index < logical.columns.size(); ++index) {
     const Scalar& column = row.columns.at(logical.columns[index]);

@@ -17,10 +17,18 @@ ir::Value lane_shift(const state::Field& field, ir::Value lane) {
 }
 
 bool is_among(const Accumulator& accumulator, lower::Group group, Only only) {
-  return accumulator.group == group &&
-         (only == Only::Rebuilt
-              ? accumulator.restored == Accumulator::Restored::Rebuilt
-              : only == Only::All || accumulator.kind != lower::AccumulatorKind::Collection);
+  using enum lower::AccumulatorKind;
+  if (accumulator.group != group) return false;
+  switch (only) {
+    case Only::Rebuilt:
+      return accumulator.restored == Accumulator::Restored::Rebuilt;
+    case Only::Uncollected:
+      return accumulator.kind != Collection;
+    case Only::Uncounted:
+      return !accumulator.is_count();
+    default:
+      return true;
+  }
 }
 
 // Calls `update` for each accumulator of the group that takes the row.

@@ -50,7 +50,7 @@ Operands evaluate_operands(const Scope& scope, const lower::Operands& operands);
 Contribution evaluate_contribution(const Site& site, const Row& row);
 
 // Which of a group's accumulators to work on.
-enum class Only : uint8_t { All, Rebuilt, Uncollected };
+enum class Only : uint8_t { All, Rebuilt, Uncollected, Uncounted };
 void accumulate(const Site& site, lower::Group group, Place totals, const Contribution& row,
                 Only only = Only::All);
 // Whether `each` may have to give a row that has just been accumulated.

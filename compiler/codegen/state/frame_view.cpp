@@ -1,4 +1,5 @@
 #include "compiler/codegen/state/frame_view.h"
+#include <bit>
 
 namespace flowjit::codegen {
 
@@ -47,7 +48,7 @@ ir::Value FrameView::has_stacks() const {
 
 ir::Value FrameView::back() const { return stacks().at(sizeof(Stacks)); }
 
-// Of so many times kRowsPerSuffix rows before the split.
+// Of so many times `rows_per_suffix` rows before the split.
 ir::Value FrameView::suffix(ir::Value index) const {
   return back().at((index + 1) * frame_.totals_size);
 }
@@ -92,7 +93,7 @@ ir::Value FrameView::evict(ir::Value head, ir::Value end, ir::Value last, ir::Va
 // With a split of -1, the frame becomes short.
 void FrameView::restack(ir::Value head, ir::Value split) const {
   const ir::Value suffixes =
-      (split < 0).select(code_.word(0), (split - head) / Stacks::kRowsPerSuffix + 1);
+      (split < 0).select(code_.word(0), (split - head) / frame_.rows_per_suffix + 1);
   owner_.call(primitives::fit_stacks, address_of(entry_, frame_.stacks),
               code_.word(static_cast<int64_t>(frame_.totals_size)), suffixes);
   code_.jump_if(split < 0, code_.exit());
@@ -103,9 +104,9 @@ void FrameView::restack(ir::Value head, ir::Value split) const {
   const Place later = new_totals(site_);
   code_.count(code_.word(1), suffixes, [&](ir::Value index) {
     const Place total = new_totals(site_);
-    for (int64_t row = 0; row < Stacks::kRowsPerSuffix; ++row) {
+    for (int64_t row = 0; row < frame_.rows_per_suffix; ++row) {
       accumulate(site_, Group::Mergeable, total,
-                 stored_row(split - index * Stacks::kRowsPerSuffix + row));
+                 stored_row(split - index * frame_.rows_per_suffix + row));
     }
     merge_totals(site_, total, later);
     copy_totals(site_, later, total);
@@ -122,9 +123,9 @@ void FrameView::call_restack(ir::Value head, ir::Value split) const {
 
 void FrameView::total_stacks(Place total, ir::Value head) const {
   const ir::Value front = stacks().at(offsetof(Stacks, split)).load() - head;
-  const ir::Value loose = front & (Stacks::kRowsPerSuffix - 1);
+  const ir::Value loose = front & (frame_.rows_per_suffix - 1);
   // A row that has a suffix is read all the same, and not taken.
-  for (int64_t index = 0; index + 1 < Stacks::kRowsPerSuffix; ++index) {
+  for (int64_t index = 0; index + 1 < frame_.rows_per_suffix; ++index) {
     const ir::Value is_loose = loose > index;
     Contribution row = stored_row(is_loose.pick(head + index, head));
     for (Operands& operands : row.operands) {
@@ -133,12 +134,14 @@ void FrameView::total_stacks(Place total, ir::Value head) const {
     }
     accumulate(site_, Group::Mergeable, total, row);
   }
-  static_assert(Stacks::kRowsPerSuffix == 4);
-  merge_totals(site_, total, suffix(front >> 2));
+  const ir::Value whole =
+      suffix(front >> std::countr_zero(static_cast<uint64_t>(frame_.rows_per_suffix)));
+  merge_totals(site_, total, whole);
   merge_totals(site_, total, back());
   if (!rolling_.keys.empty()) {
-    row_at(head).at(128).prefetch();
-    suffix(front >> 2).at(-64).prefetch();
+    if (rolling_.frame == plan::Frame::Span || frame_.rows_per_suffix > 1)
+      row_at(head).at(128).prefetch();
+    whole.at(-64).prefetch();
   }
 }
 

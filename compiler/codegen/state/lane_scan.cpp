@@ -11,7 +11,16 @@ LaneScan::LaneScan(const Site& site, ir::Value lane)
       code_(site.code()),
       op_(site.get<lower::Lanes>()),
       lane_(lane),
-      state_(site.cursor(&LaneCursor::lanes).load(ir::Kind::Pointer)) {}
+      state_(site.cursor(&LaneCursor::lanes).load(ir::Kind::Pointer)) {
+  for (const auto& each : op_.aggregation.accumulators) {
+    if (!each->is_count())
+      scanned_.insert(scanned_.end(), each->fields.begin(), each->fields.end());
+  }
+}
+
+void LaneScan::copy(Place target, Place source) const {
+  for (const state::Field* field : scanned_) target.set(*field, source[*field]);
+}
 
 ir::Value LaneScan::lacks_room() const {
   return site_.cursor(&Cursor::arrivals).load() >= member(offsetof(LaneState, room)).load();
@@ -31,12 +40,15 @@ Place LaneScan::kept(Kept which, ir::Value lane) const {
   return wide_record(offsetof(LaneState, kept), code_.word(which), lane);
 }
 
-Place LaneScan::row_place() const {
-  const ir::Value group = member(offsetof(LaneState, row_group)).load();
+Place LaneScan::row_place(ir::Value group, ir::Value lane) const {
   return Place::in_lanes(member(offsetof(LaneState, rows))
                              .load(ir::Kind::Pointer)
                              .at(group * (op_.row_size * ir::kLanes)),
-                         lane_);
+                         lane);
+}
+
+Place LaneScan::row_place() const {
+  return row_place(member(offsetof(LaneState, row_group)).load(), lane_);
 }
 
 void LaneScan::store_row(const Contribution& row) const {
@@ -59,8 +71,8 @@ Contribution LaneScan::stored_row() const {
 
 Place LaneScan::merged(Place older, Place newer) const {
   const Place both = new_totals(site_, !lane_.exists());
-  copy_totals(site_, both, older);
-  merge_totals(site_, both, newer);
+  copy(both, older);
+  merge_totals(site_, both, newer, Only::Uncounted);
   return both;
 }
 
@@ -71,8 +83,8 @@ Place LaneScan::delayed(Kept which, Place current, int64_t rows) {
   if (lane_.exists()) return kept(which, (lane_ - rows) & (ir::kLanes - 1));
   const Place earlier = kept(which, {});
   const Place shifted = new_totals(site_, /*is_wide=*/true);
-  for (const state::Field& field : op_.totals.fields()) {
-    shifted.set(field, current[field].delayed(earlier[field], rows));
+  for (const state::Field* field : scanned_) {
+    shifted.set(*field, current[*field].delayed(earlier[*field], rows));
   }
   return shifted;
 }
@@ -86,9 +98,49 @@ Place LaneScan::slide_groups(Place group) {
   return merged(wide_record(offsetof(LaneState, block), position + 1, lane_), prefix);
 }
 
+void LaneScan::slide_counts(Place totals, const Contribution& row) {
+  // The ring has two groups more than the frame, so the rows that leave lie in the next two. Until
+  // it has come round, those have no memory yet, and no rows leave.
+  const int64_t rest = op_.size % ir::kLanes;
+  const ir::Value own = member(offsetof(LaneState, row_group)).load();
+  const ir::Value arrivals = site_.cursor(&Cursor::arrivals).load();
+  const auto fates_ahead = [&](int64_t groups, const lower::Operands& fields) {
+    const ir::Value is_there = arrivals >= (op_.row_groups() - groups) * ir::kLanes;
+    const ir::Value ahead = own + groups;
+    const ir::Value group =
+        is_there.select((ahead < op_.row_groups()).select(ahead, ahead - op_.row_groups()), own);
+    return is_there.select(row_place(group, {})[fields.taken].lanes_as_bytes(), code_.word(0));
+  };
+  constexpr int64_t kOnes = 0x0101010101010101;
+  for (const auto& each : op_.aggregation.accumulators) {
+    if (!each->is_count()) continue;
+    const lower::Operands& fields = op_.aggregation.operands[each->operands];
+    ir::Value leaving = fates_ahead(2, fields) << 8 * rest;
+    if (rest != 0)
+      leaving = leaving | fates_ahead(1, fields).unsigned_shift_right(code_.word(64 - 8 * rest));
+    // Each Fate but Skipped is a bit of its own.
+    const int bit = each->kind == lower::AccumulatorKind::Count ? 0 : 1;
+    const ir::Value fate = fate_of(fields, row.operands[each->operands]);
+    const state::Field& field = *each->fields[0];
+    ir::Value count = kept(Kept::One, code_.word(0))[field];
+    if (lane_.exists()) {
+      count = count + (fate.to(ir::Kind::Word) >> bit & 1) - (leaving >> (lane_ * 8 + bit) & 1);
+      counts_.emplace_back(&field, count);
+    } else {
+      // Multiplying sums the bytes up to each one. They are each 1 too high, so that none is
+      // negative.
+      const ir::Value sums =
+          ((fate.lanes_as_bytes() >> bit & kOnes) + kOnes - (leaving >> bit & kOnes)) * kOnes;
+      counts_.emplace_back(&field, count + (sums >> 56) - ir::kLanes);
+      count = sums.bytes_as_lanes().to(ir::Kind::Word) - (code_.lane_numbers() + 1) + count;
+    }
+    totals.set(field, count);
+  }
+}
+
 Place LaneScan::slide(const Contribution& row) {
   std::vector<Place> doubled{new_totals(site_, !lane_.exists())};
-  accumulate(site_, lower::Group::Mergeable, doubled[0], row);
+  accumulate(site_, lower::Group::Mergeable, doubled[0], row, Only::Uncounted);
   for (int64_t rows = 1; 2 * rows <= std::min(op_.size, ir::kLanes); rows *= 2) {
     const auto which = static_cast<Kept>(doubled.size() - 1);
     doubled.push_back(merged(delayed(which, doubled.back(), rows), doubled.back()));
@@ -103,12 +155,14 @@ Place LaneScan::slide(const Contribution& row) {
   }
   // It may be a kept one, which is about to change.
   const Place result = new_totals(site_, !lane_.exists());
-  copy_totals(site_, result, total.value());
+  copy(result, total.value());
+  slide_counts(result, row);
   return result;
 }
 
 void LaneScan::commit() const {
-  for (const auto& [target, source] : changes_) copy_totals(site_, target, source);
+  for (const auto& [target, source] : changes_) copy(target, source);
+  for (const auto& [field, count] : counts_) kept(Kept::One, code_.word(0)).set(*field, count);
   increment(site_.cursor(&Cursor::arrivals), lane_.exists() ? 1 : ir::kLanes);
   code_.when(lane_.exists() ? equal(lane_, ir::kLanes - 1) : code_.bit(true), [&] { end_group(); });
 }
@@ -133,13 +187,13 @@ void LaneScan::turn_over() const {
   };
   const ir::Value last = code_.word(op_.groups() - 1);
   const Place suffix = new_totals(site_, /*is_wide=*/true);
-  copy_totals(site_, suffix, group(last));
+  copy(suffix, group(last));
   code_.count(code_.word(1), last, [&](ir::Value done) {
     const Place place = group(last - done);
-    copy_totals(site_, suffix, merged(place, suffix));
-    copy_totals(site_, place, suffix);
+    copy(suffix, merged(place, suffix));
+    copy(place, suffix);
   });
-  blank_totals(site_, kept(Kept::Prefix, {}));
+  copy(kept(Kept::Prefix, {}), new_totals(site_, /*is_wide=*/true));
   member(offsetof(LaneState, position)).store(code_.word(0));
 }
 

@@ -14,6 +14,8 @@ namespace flowjit::codegen {
 //
 //   rolling 22, at row i:  [8 to i-14] [8 to i-6] [4 to i-2] [2 to i]
 //
+// Counts are exact, so they just add the rows that come and subtract those that leave.
+//
 // One row and eight at once go through the same additions, so batches leave no mark on a float.
 class LaneScan {
  public:
@@ -35,7 +37,10 @@ class LaneScan {
 
   Place wide_record(size_t member, ir::Value index, ir::Value lane) const;
   Place kept(Kept which, ir::Value lane) const;
+  Place row_place(ir::Value group, ir::Value lane) const;
   Place row_place() const;
+  void copy(Place target, Place source) const;
+  void slide_counts(Place totals, const Contribution& row);
   Place merged(Place older, Place newer) const;
   Place delayed(Kept which, Place current, int64_t rows);
   Place slide_groups(Place group);
@@ -48,6 +53,8 @@ class LaneScan {
   ir::Value lane_;
   ir::Value state_;
   std::vector<std::pair<Place, Place>> changes_;  // Targets and sources.
+  std::vector<std::pair<const state::Field*, ir::Value>> counts_;
+  std::vector<const state::Field*> scanned_;  // The fields that are not counts.
 };
 
 }  // namespace flowjit::codegen
