@@ -135,9 +135,7 @@ void define_hook(Unit& unit, const operators::OperatorSpec& owner,
                  const operators::Hook<Arguments...>& hook, std::string_view role, Write write) {
   const std::string name = function_name(unit.plan, owner.index, role);
   unit.defined.insert(name);
-  unit.hooks.push_back({name, [&hook](void* address) {
-                          hook.call = reinterpret_cast<decltype(hook.call)>(address);
-                        }});
+  unit.hooks.push_back({name, [&hook](void* address) { hook.set(address); }});
   ir::Function code(
       unit.module, name,
       {ir::Kind::Pointer, (std::is_pointer_v<Arguments> ? ir::Kind::Pointer : ir::Kind::Word)...});

@@ -4,6 +4,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <deque>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -23,11 +24,7 @@ class CompiledPlan final : public Executable, operators::LoopSource {
   CompiledPlan(std::shared_ptr<const plan::Plan> plan, Options options)
       : logical_(std::move(plan)), physical_(lower(*logical_, options)) {
     physical_.machine.heeds_cuts = options.heeds_cuts;
-    std::vector<codegen::LinkedHook> hooks;
-    link([&](llvm::Module& module) {
-      functions_ = codegen::write_program(module, physical_, hooks);
-    });
-    for (const auto& [name, set] : hooks) set(linker_.find<void*>(name));
+    link_program(std::nullopt);
   }
 
   std::unique_ptr<Engine> start(Effects& effects) const override {
@@ -49,27 +46,50 @@ class CompiledPlan final : public Executable, operators::LoopSource {
         functions_ = codegen::write_loop(module, physical_, functions_, input, kind);
       });
     }
-    loop = linker_.find<operators::Loop>(codegen::loop_name(input, kind));
+    loop = linkers_.back().find<operators::Loop>(codegen::loop_name(input, kind));
     return loop;
   }
 
+  bool stays_a_draft_for(size_t rows) const override {
+    const std::lock_guard lock(mutex_);
+    if (effort_ == Effort::Draft && rows_to_pay_off_ && (rows_ += rows) >= *rows_to_pay_off_)
+      link_program(Effort::Full);
+    return effort_ == Effort::Draft;
+  }
+
  private:
+  void link_program(std::optional<Effort> effort) const {
+    std::vector<codegen::LinkedHook> hooks;
+    linkers_.emplace_back();
+    loops_.clear();
+    link([&](llvm::Module& module) {
+      functions_ = codegen::write_program(module, physical_, hooks);
+      const CompileCost cost = estimate_cost(module);
+      effort_ = effort.value_or(cost.first_effort);
+      rows_to_pay_off_ = cost.rows_to_pay_off;
+    });
+    for (const auto& [name, set] : hooks) set(linkers_.back().find<void*>(name));
+  }
+
   template <typename Write>
   void link(Write write) const {
-    const Target target;
+    Target target;
     llvm::LLVMContext context;
     context.setDiscardValueNames(true);
     const std::unique_ptr<llvm::Module> module = target.create_module(context);
     write(*module);
+    target.set_effort(effort_);
     target.optimize(*module);
-    linker_.add(target.object_code(*module));
+    linkers_.back().add(target.object_code(*module));
   }
 
   std::shared_ptr<const plan::Plan> logical_;
   lower::PhysicalPlan physical_;
-
   mutable std::mutex mutex_;
-  mutable Linker linker_;
+  mutable std::deque<Linker> linkers_;  // A draft's code stays, as another thread may be in it.
+  mutable Effort effort_ = Effort::Full;
+  mutable std::optional<size_t> rows_to_pay_off_;
+  mutable size_t rows_ = 0;  // That the draft has been given.
   mutable codegen::Names functions_;
   mutable std::map<std::pair<size_t, LoopKind>, operators::Loop> loops_;
 };
@@ -87,11 +107,13 @@ std::unique_ptr<Executable> compile(std::shared_ptr<const plan::Plan> plan, Opti
 std::string explain(const plan::Plan& plan, Options options, Listing listing) {
   const lower::PhysicalPlan physical = lower(plan, options);
   if (listing == Listing::Physical) return lower::print(physical);
-  const Target target;
+  Target target;
   llvm::LLVMContext context;
   const std::unique_ptr<llvm::Module> module = target.create_module(context);
   std::vector<codegen::LinkedHook> hooks;
   codegen::Names functions = codegen::write_program(*module, physical, hooks);
+  if (const CompileCost cost = estimate_cost(*module); !cost.rows_to_pay_off)
+    target.set_effort(cost.first_effort);
   for (size_t input = 0; input < physical.machine.inputs.size(); ++input) {
     if (physical.machine.inputs[input].wide_stages.empty()) continue;
     functions = codegen::write_loop(*module, physical, functions, input, LoopKind::WideDense);

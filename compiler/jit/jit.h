@@ -10,7 +10,7 @@
 namespace flowjit::jit {
 
 struct Options {
-  // Off: the general form of every stage, with no shared accumulators, slices or block kernels.
+  // Off: the general form of every stage, with no sharing, slices or wide loops.
   bool optimize = true;
   bool heeds_cuts = false;                        // Loops look at their batch's Cut after each row.
   const snapshot::Resumption* resumed = nullptr;  // What its engines will restore.

@@ -10,6 +10,8 @@
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/SubtargetFeature.h>
 
+#include <llvm/CodeGen/Passes.h>
+#include <llvm/Pass.h>
 #include <mutex>
 #include <stdexcept>
 
@@ -38,11 +40,20 @@ std::unique_ptr<llvm::TargetMachine> host_machine() {
       llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 
+// The CPU orders instructions itself, and LLVM takes quadratic time to do so in a long block.
+class PassesWithoutScheduler final : public llvm::legacy::PassManager {
+ public:
+  void add(llvm::Pass* given) override {
+    std::unique_ptr<llvm::Pass> pass(given);
+    if (pass->getPassID() != &llvm::MachineSchedulerID) PassManager::add(pass.release());
+  }
+};
+
 llvm::SmallString<0> emit(llvm::TargetMachine& machine, llvm::Module& module,
                           llvm::CodeGenFileType type) {
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
-  llvm::legacy::PassManager passes;
+  PassesWithoutScheduler passes;
   if (machine.addPassesToEmitFile(passes, stream, nullptr, type)) {
     throw std::runtime_error("LLVM cannot write code for this machine");
   }
@@ -61,6 +72,11 @@ std::unique_ptr<llvm::Module> Target::create_module(llvm::LLVMContext& context) 
   module->setTargetTriple(machine_->getTargetTriple().str());
   module->setDataLayout(machine_->createDataLayout());
   return module;
+}
+
+void Target::set_effort(Effort effort) {
+  machine_->setOptLevel(effort == Effort::Draft ? llvm::CodeGenOptLevel::None
+                                                : llvm::CodeGenOptLevel::Default);
 }
 
 std::unique_ptr<llvm::MemoryBuffer> Target::object_code(llvm::Module& module) const {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include "compiler/jit/compile_cost.h"
 
 namespace llvm {
 class LLVMContext;
@@ -19,6 +20,7 @@ class Target {
   ~Target();
 
   std::unique_ptr<llvm::Module> create_module(llvm::LLVMContext& context) const;
+  void set_effort(Effort effort);
   void optimize(llvm::Module& module) const;
   std::unique_ptr<llvm::MemoryBuffer> object_code(llvm::Module& module) const;
   std::string assembly(llvm::Module& module) const;

@@ -194,7 +194,8 @@ class Planner {
     return std::ranges::all_of(operands.arguments, [&](const plan::ExprPtr& argument) {
       const Field value = labelled({std::exchange(name, name + "'")}, operands.labels);
       return std::ranges::any_of(rows->items, [&](const snapshot::FieldShape& saved) {
-        const bool is_widened = snapshot::is_wider(saved.type, argument->type);
+        const bool is_widened =
+            options_.widens_blanks || snapshot::is_wider(saved.type, argument->type);
         return (saved.type == argument->type || is_widened) && has_field({saved}, value);
       });
     });

@@ -87,6 +87,7 @@ struct AggregationOptions {
   const snapshot::Part* saved = nullptr;     // What the stage goes on from.
   std::span<const plan::ColumnId> restored;  // The columns that it has of each row, with `each`.
   int64_t unknown_until = kBeforeAll;
+  bool widens_blanks = false;  // As in snapshot::Conversion.
 };
 
 Aggregation plan_aggregation(std::span<const plan::Aggregate> aggregates,

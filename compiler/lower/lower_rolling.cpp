@@ -40,6 +40,7 @@ Aggregation try_aggregating(const Lowering& at, std::span<const plan::Aggregate>
   options.share = at.options.optimize;
   options.saved = options.is_refolded ? nullptr : at.saved;
   options.unknown_until = at.unknown_until;
+  options.widens_blanks = at.saved != nullptr && at.options.resumed->conversion.widens_blanks;
   for (const std::string& text :
        at.saved != nullptr ? at.saved->list("unknown until") : snapshot::Texts()) {
     int64_t time = kBeforeAll;

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower/set_test.h"
 #include "compiler/lower/stage_lowering.h"
 #include "compiler/plan/traverse.h"
 
@@ -93,7 +94,7 @@ class WidePlanner {
   }
 
   bool is_lanewise(const plan::Expr& expr) {
-    if (!fits_a_lane(expr.type) || ++nodes_ > kMostWideNodes) return false;
+    if (!fits_a_lane(expr.type) || ++nodes_ > kMostWideNodes || is_set_test(expr)) return false;
     if (!expr.arguments.empty() && expr.arguments[0]->type == kString) {
       return (expr.kind == ExprKind::IsNull ||
               (expr.kind == ExprKind::Call && tests_text(*expr.call))) &&

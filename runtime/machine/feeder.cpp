@@ -18,6 +18,10 @@ bool is_cut(const Batch& batch) { return batch.cut != nullptr && batch.cut->end 
 }  // namespace
 
 void Feeder::push(const Batch& given, size_t begin, size_t end) {
+  if (may_be_draft_ && !loop_source_.stays_a_draft_for(end - begin)) {
+    may_be_draft_ = false;
+    loops_ = {};
+  }
   const Batch& batch = with_packed_texts(given, begin, end);
   const bool has_nulls = std::ranges::any_of(spec_.used_columns, [&](InputSpec::Column column) {
     return batch.columns[column.index].validity != nullptr;
@@ -25,7 +29,7 @@ void Feeder::push(const Batch& given, size_t begin, size_t end) {
   // A frame cannot give back the rows after one at which the push is cut.
   const bool may_go_wide =
       !spec_.wide_stages.empty() && !(batch.cut != nullptr && spec_.wide_rows_may_fail);
-  if (end - begin < kManyRows)
+  if (end - begin < kManyRows || may_be_draft_)
     return run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, begin, end);
   while (begin < end && !is_cut(batch)) {
     size_t last = std::min(end, begin + kPieceRows);

@@ -35,6 +35,7 @@ class Feeder {
   size_t input_;
   const InputSpec& spec_;
   std::array<Loop, static_cast<size_t>(LoopKind::Count)> loops_{};
+  bool may_be_draft_ = true;
   size_t rows_between_tries_ = 0;  // Of the wide loop, while it stops at once.
 
   // For a host whose texts are not packed.

@@ -15,6 +15,9 @@ class LoopSource {
  public:
   virtual ~LoopSource() = default;
   virtual Loop loop(size_t input, LoopKind kind) const = 0;
+  // A large program's code is unoptimized until it has had enough rows, of which these are more.
+  // Once this is false, `loop` gives better loops than before.
+  virtual bool stays_a_draft_for(size_t rows) const = 0;
 };
 
 // The engine that runs generated code. `spec` and `loops` must outlive it.

@@ -57,6 +57,9 @@ const char* keep_text(Operator&, const char* data, int64_t size);
 void release_scratch(Operator&);
 void assign_text(Operator&, state::StoredText*, const char* data, int64_t size);
 void own_text(Operator&, state::StoredText*);
+// A word that texts seldom share, for a set of literals.
+int64_t word_of(std::string_view text);
+int64_t text_word(Operator&, const char* data, int64_t size);
 int64_t hash_text(Operator&, const char* data, int64_t size);
 void release_record(Operator&, const state::Layout*, std::byte* record);
 void grow_ring(Operator&, const state::Layout* item, state::Ring*);

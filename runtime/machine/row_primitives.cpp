@@ -80,6 +80,14 @@ const char* keep_text(Operator& stage, const char* data, int64_t size) {
   return stage.environment().scratch.keep({data, static_cast<size_t>(size)}).data;
 }
 
+int64_t word_of(std::string_view text) {
+  return static_cast<int64_t>(std::hash<std::string_view>()(text));
+}
+
+int64_t text_word(Operator& /*stage*/, const char* data, int64_t size) {
+  return word_of({data, static_cast<size_t>(size)});
+}
+
 void release_scratch(Operator& stage) { stage.environment().scratch.release(0); }
 
 void make_room(Operator& stage, int64_t output) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 
@@ -115,12 +116,22 @@ enum class LoopKind : uint8_t {
   Count,
 };
 
-// A generated function that an operator calls. It is set when the program is linked.
+// A generated function that an operator calls. It is set when the program is linked, and again if a
+// draft is optimized, which other threads may be running.
 template <typename... Arguments>
-struct Hook {
-  explicit operator bool() const { return call != nullptr; }
+class Hook {
+ public:
+  using Function = void (*)(Context*, Arguments...);
 
-  mutable void (*call)(Context*, Arguments...) = nullptr;
+  explicit operator bool() const { return get() != nullptr; }
+  Function get() const { return std::atomic_ref(function_).load(std::memory_order_acquire); }
+  void set(void* address) const {
+    std::atomic_ref(function_).store(reinterpret_cast<Function>(address),
+                                     std::memory_order_release);
+  }
+
+ private:
+  mutable Function function_ = nullptr;
 };
 
 using RecordHook = Hook<std::byte* /*record*/>;

@@ -81,7 +81,7 @@ class Operator {
   void run(const Hook<Parameters...>& hook, std::type_identity_t<Parameters>... arguments) const {
     const bool makes_text = environment_.spec.makes_text;
     const size_t mark = makes_text ? environment_.scratch.mark() : 0;
-    hook.call(environment_.context, arguments...);
+    hook.get()(environment_.context, arguments...);
     if (makes_text) environment_.scratch.release(mark);
     environment_.rethrow();
   }

@@ -32,7 +32,9 @@ def test_it_resumes(saved):
     assert after.startswith(before) and after != before
     # By their fields, as release 0.1.0 wrote a row of nulls without quotes.
     undisturbed = run(query, *input_options(query)).stdout
-    assert list(csv.reader(after.splitlines())) == list(csv.reader(undisturbed.splitlines()))
+    # Slices give the keys of a window in another order, which the language leaves open.
+    arranged = sorted if "window hop" in query else list
+    assert arranged(csv.reader(after.splitlines())) == arranged(csv.reader(undisturbed.splitlines()))
 
 
 def log(first, end):

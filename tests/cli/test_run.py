@@ -91,7 +91,7 @@ def test_threads_change_nothing(events):
     "stage",
     [
         "rolling 70 middle = median(x) | let big = n % 1000 * 9300000000000000",
-        "window hop 20s slide 5s kinds = count_distinct(n % 50)",
+        "window tumble 20s kinds = count_distinct(n % 50)",
         "window count 80 slide 3 middle = median(x)",
     ],
 )
@@ -109,7 +109,7 @@ def test_splitting_keys_changes_nothing(events, stage):
 @pytest.mark.parametrize("stage", ["rolling 5 median(x)", "rolling 500 sum(x)"])
 def test_keys_are_not_split_for_cheap_aggregates(events, stage):
     plan = flowjit("explain", "-e", f"key by key | {stage}", events).stdout
-    assert "two stacks" in plan and "splits its keys" not in plan
+    assert "a frame among them" in plan and "splits its keys" not in plan
 
 
 def test_split_keys_stop_at_the_same_bad_row(events):

@@ -13,16 +13,18 @@ PHRASES = {
     "sessions": "an entry for each session",
     "swept sessions": "busy sessions are swept",
     "keyed entries": "an entry for each key",
-    "extremes": "only rows at the extreme",
-    "two stacks": "two stacks",
+    "extremes": "can no longer pass the next `where`",
+    "totals in each row": "two stacks: a row costs",
+    "operands in each row": "each key's recent rows",
+    "shared rows": "among the rows of an earlier stage",
     "recomputing": "recomputed at each row",
-    "blocks": "blocks:",
+    "lanes": "a frame in lanes",
     "sort with a limit": "the rows that the limit lets through",
     "lookup": "a lookup",
     "asof's latest row": "each key's latest right row",
     "asof's ring": "each key's right rows",
     "early answers": "once the right side's next row is past it",
-    "straight sink": "room is made ahead",
+    "wide loop": "takes eight rows at once",
     "prefetching": "keys are prefetched",
     "quiet time": "the watermark is passed on only when",
     "split keys": "splits its keys",
@@ -51,7 +53,7 @@ CASES = {
         [
             KEYED + "window tumble 1m sum(n)",
             KEYED + "window hop 1m slide 1m sum(n)",
-            HOP + "median(x)",
+            HOP + 'all = string_agg(s, "")',
         ],
         [HOP + "sum(n)", KEYED + "window session 1m sum(n)", KEYED + "window count 5 sum(n)"],
     ),
@@ -61,12 +63,13 @@ CASES = {
             HOP + "a = sum(n), unread = median(x) | select a",
             PUNCTUAL + HOP + "trigger punctual() sum(n)",
             TIMED + "window cumulate 1h step 1m sum(n)",
+            HOP + "lateness 1m sum(n)",
+            HOP + "trigger every(30s) sum(n)",
+            HOP + "median(x), count_distinct(n)",
         ],
         [
             KEYED + "window tumble 1m sum(n)",
-            HOP + "lateness 1m sum(n)",
             HOP + "trigger every_rows(3) sum(n)",
-            HOP + "sum(n), count_distinct(n)",
             HOP + "level = ewma(x, 0.5)",
             HOP + "each sum(n)",
         ],
@@ -81,7 +84,7 @@ CASES = {
         [KEYED + "window count 5 timeout 1m sum(n)"],
     ),
     "extremes": (
-        [EACH + "m = max(n) | where n == m", EACH + "m = min(x) | where m == x and n > 0"],
+        [EACH + "m = max(n) | where n == m", EACH + "m = min(x) | where m == x and n > 0", EACH + "m = max(x) | where x >= m * 0.9", EACH + "m = min(n) | where k <= m",],
         [
             EACH + "m = max(n)",
             EACH + "m = max(n) | where n < m",
@@ -93,36 +96,36 @@ CASES = {
             EACH + "m = max(n) | into w\nfrom w | where n == m | union w",
         ],
     ),
-    "two stacks": (
+    "totals in each row": (
+        [KEYED + "rolling 9 max(s)", KEYED + "window count 9 slide 2 sum(x)"],
+        [KEYED + "rolling all max(s)", KEYED + "rolling 9 p = previous(x)", KEYED + "rolling 9 sum(x)"],
+    ),
+    "operands in each row": (
+        [KEYED + "rolling 9 sum(x)", TIMED + "rolling 1m max(x)", ROWS + "rolling 9 median(x)"],
+        [KEYED + "rolling all sum(x)", ROWS + "rolling 9 sum(x)"],
+    ),
+    "shared rows": (
+        [KEYED + "rolling 1m a = sum(x) | let y = x * 2 | rolling 9 b = max(y)"],
         [
-            KEYED + "rolling 9 sum(x)",
-            TIMED + "rolling 1m max(x)",
-            KEYED + "window count 9 slide 2 sum(x)",
-        ],
-        [
-            KEYED + "rolling all sum(x)",
-            KEYED + "rolling 9 p = previous(x)",
-            ROWS + "rolling 9 sum(x)",
+            KEYED + "rolling 1m a = sum(x) | where x > 0 | rolling 1h b = sum(x)",
+            KEYED + "rolling 1m a = sum(x) | key by s | rolling 1h b = sum(x)",
+            KEYED + "rolling 1m a = sum(n) | rolling 1h b = sum(n)",
         ],
     ),
     "recomputing": (
         [KEYED + "rolling 9 level = ewma(x, 0.5)"],
         [KEYED + "rolling all level = ewma(x, 0.5)", KEYED + "rolling 9 w = weighted_avg(x, n)"],
     ),
-    "blocks": (
+    "lanes": (
         [
-            ROWS + "rolling 9 count(), count(s), sum(n), avg(x), min(x), max(n), max(ts)",
-            ROWS + "rolling 9 min_rows 1 d = x - avg(x) | where d > 0",
-            ROWS + "rolling 9 a = sum(x), unread = median(x) | select a",
+            ROWS + "rolling 9 count(), sum(n), avg(x), min(x), stddev(x), corr(x, n), max(ts)",
+            ROWS + "where n > 0 | rolling 9 min_rows 1 d = x - avg(x * 2 where k > 0)",
+            TIMED + "rolling 9 a = sum(x), unread = median(x) | select a",
         ],
         [
             ROWS + "key by k | rolling 9 sum(x)",
-            ROWS + "where n > 0 | rolling 9 sum(x)",
-            TIMED + "rolling 9 sum(x)",
             ROWS + "rolling all sum(x)",
             ROWS + "rolling 9 closed left sum(x)",
-            ROWS + "rolling 9 a = sum(x + 1)",
-            ROWS + "rolling 9 a = sum(x where n > 0)",
             ROWS + "rolling 9 sum(x), p = previous(x)",
             ROWS + "rolling 9 sum(price)",
             ROWS + "rolling 9 median(x)",
@@ -153,14 +156,18 @@ CASES = {
             for stage in ["key by k | window tumble 1m max(bid)", "rolling 3 max(bid)"]
         ],
     ),
-    "straight sink": (
-        [ROWS + "where n > 0 | select k, y = x * 2", ROWS + "rolling 9 a = avg(x) | select a"],
+    "wide loop": (
+        [
+            ROWS + "select m = n + 1",
+            ROWS + 'where n > 0 and starts_with(s, "a") | select s',
+            ROWS + "time ts | rolling 9 a = sum(n * 2) | select a",
+            ROWS + "where x > 0 | key by k | window count 5 sum(n)",
+        ],
         [
             ROWS + "select k, s",
-            ROWS + "select m = n + 1",
-            ROWS + "rolling 9 a = sum(n) | select a",
+            ROWS + 'where lower(s) == "a"',
             ROWS + "limit 3 | select x",
-            TIMED + "select x",
+            ROWS + f"where n in {tuple(range(20))} | select x",
         ],
     ),
     "prefetching": (
@@ -175,7 +182,7 @@ CASES = {
             TIMED + "window tumble 1m sum(n)",
             TIMED + "key by m = n % 7 | window tumble 1m sum(n)",
             TIMED + "window tumble 1m each | key by k | window tumble 1h sum(n)",
-            HOP + "median(x)",
+            HOP + "level = ewma(x, 0.5)",
             PAIRED,
         ],
     ),

@@ -82,7 +82,6 @@ std::string check_engine(const Program& program, std::span<const Program> all,
 // Returns whether the interpreter ran any of them to its end and gave rows.
 bool check_scenarios(std::span<const Scenario> scenarios, uint64_t seed) {
   const Program interpreted = compile(scenarios[0], Engine::Interpreter);
-  verify_plan(scenarios[0]);
   const Program programs[] = {
       compile(scenarios[0], Engine::Unoptimized),
       compile(scenarios[0], seed % 2 == 0 ? Engine::Optimized : Engine::Fixed)};
@@ -116,10 +115,12 @@ TEST_P(Engines, Agree) {
   const int64_t cases = setting(
       "FLOWJIT_CASES", kIsSanitized ? (family.default_cases + 3) / 4 : family.default_cases);
   int64_t fruitful = 0;
+  int64_t on_the_path = 0;
   for (int64_t seed = first; seed < first + cases; ++seed) {
     Random random(Random(seed).next() + std::string_view(family.name).size());
     const std::vector<Scenario> scenarios = family.generate(random);
     try {
+      on_the_path += verify_plan(scenarios[0]).find(family.path) != std::string::npos ? 1 : 0;
       fruitful += check_scenarios(scenarios, seed) ? 1 : 0;
     } catch (const std::exception& error) {
       ADD_FAILURE() << "FLOWJIT_SEED=" << seed << ": " << error.what() << "\n"
@@ -129,6 +130,7 @@ TEST_P(Engines, Agree) {
   // Engines agree too easily on runs that fail or give nothing.
   if (cases >= 10) {
     EXPECT_GE(fruitful, cases / 2);
+    EXPECT_GE(on_the_path, cases / 3);
   }
   RecordProperty("cases_with_rows", static_cast<int>(fruitful));
 }

@@ -2,61 +2,14 @@
 
 #include <fmt/core.h>
 
+#include "tests/properties/draft.h"
+#include "tests/properties/fast_paths.h"
 #include "tests/properties/query_writer.h"
 
 namespace flowjit::properties {
 namespace {
 
 using Kind = WindowChoice::Kind;
-using Scenarios = std::vector<Scenario>;
-
-struct Draft {
-  Random& random;
-  Timeline timeline = Timeline::pick(random);
-  std::vector<Traffic> traffic{Traffic::pick(random), Traffic::pick(random), Traffic::pick(random)};
-  QueryWriter writer{random, timeline};
-
-  Stream rows() {
-    Stream stream = writer.source("rows", random.percent(90));
-    writer.stateless(stream);
-    return stream;
-  }
-
-  Scenarios finish(const Stream& main) {
-    Scenarios scenarios(traffic.size(), writer.finish(main));
-    for (size_t index = 0; index < traffic.size(); ++index) {
-      generate_events(scenarios[index], timeline, traffic[index], random);
-    }
-    return scenarios;
-  }
-
-  void any_stage(Stream& stream) {
-    switch (random.between(0, 11)) {
-      case 0:
-        return writer.sort(stream);
-      case 1:
-        return writer.distinct(stream);
-      case 2:
-        return writer.top(stream);
-      case 3:
-        return writer.limit(stream);
-      case 4:
-        return writer.retime(stream);
-      case 5:
-      case 6:
-        return writer.rolling(stream);
-      default:
-        return writer.window(stream, writer.any_window(stream));
-    }
-  }
-
-  void some_stages(Stream& stream, int64_t low, int64_t high) {
-    for (int64_t count = random.between(low, high); count > 0; --count) {
-      any_stage(stream);
-      writer.stateless(stream);
-    }
-  }
-};
 
 Scenarios scalars(Random& random) {
   Draft draft{random};
@@ -169,47 +122,6 @@ Scenarios large_batches(Random& random) {
   return draft.finish(stream);
 }
 
-// Long runs of one key, which the compiled engine takes in blocks.
-Scenarios long_rolling(Random& random) {
-  Draft draft{random, {}};
-  draft.traffic = {{.rows = random.pick({3000, 9000}),
-                    .rows_per_tick = 10,
-                    .nulls = random.pick({0, 0, 0, 1}),
-                    .non_finite = random.pick({0, 0, 1})}};
-  Stream stream = draft.writer.source("rows", random.percent(30));
-  const int64_t rows = random.pick({1, 2, 7, 10, 16, 64, 100, 333, 1000});
-  if (random.percent(15)) stream.text += "where v != 3\n";
-  stream.text += fmt::format("rolling {}", rows);
-  if (random.percent(25)) stream.text += fmt::format(" min_rows {}", random.between(1, rows));
-  stream.columns = {{"id", kInt}};
-  for (int64_t index = 0, count = random.pick({1, 1, 2}); index < count; ++index) {
-    const char* function = random.pick({"sum", "avg", "min", "max"});
-    stream.text += fmt::format("{} r{} = {}({})", index == 0 ? "" : ",", index, function,
-                               random.pick({"x", "x", "v"}));
-    stream.columns.push_back({fmt::format("r{}", index), kFloat});
-  }
-  stream.text += stream.columns.size() == 2 ? "\nselect id, r0\n" : "\nselect id, r0, r1\n";
-  return draft.finish(stream);
-}
-
-// The rows at a window's extreme, for which the compiled engine holds no others.
-Scenarios extremes(Random& random) {
-  Draft draft{random, {}};
-  Stream stream = draft.writer.source("rows");
-  const char* column = random.pick({"v", "x", "s"});
-  stream.text += fmt::format(
-      "key by {}\nwindow {} each best = {}({}), held = count()\nwhere {} == best{}\n"
-      "select id, held\n",
-      random.pick({"()", "k"}),
-      random.pick({"tumble 20s", "tumble 20s lateness 5s", "hop 20s slide 10s", "session 3s",
-                   "count 5", "count 5 slide 2", "global trigger every_rows(4)",
-                   "tumble 1m trigger every(10s) fire_and_purge"}),
-      random.pick({"min", "max"}), column, column, random.pick({"", " and held > 1"}));
-  stream.ordered = false;
-  stream.columns = {{"id", kInt}, {"held", kInt}};
-  return draft.finish(stream);
-}
-
 Scenarios split_keys(Random& random) {
   Draft draft{random};
   draft.writer.is_costly = true;
@@ -250,19 +162,26 @@ Scenarios many_keys(Random& random) {
 }  // namespace
 
 std::span<const Family> families() {
-  static constexpr Family kFamilies[] = {{"Scalars", 15, scalars},
-                                         {"Windows", 25, windows},
-                                         {"Triggers", 25, triggers},
-                                         {"Slices", 10, slices},
-                                         {"Rolling", 15, rolling},
-                                         {"Chains", 12, chains},
-                                         {"SeveralStreams", 15, several_streams},
-                                         {"Asof", 15, asof},
-                                         {"LargeBatches", 6, large_batches},
-                                         {"LongRolling", 6, long_rolling},
-                                         {"Extremes", 8, extremes},
-                                         {"SplitKeys", 15, split_keys},
-                                         {"ManyKeys", 2, many_keys}};
+  static constexpr Family kFamilies[] = {
+      {"Scalars", 15, scalars},
+      {"Windows", 25, windows},
+      {"Triggers", 25, triggers},
+      {"Slices", 10, slices},
+      {"Rolling", 15, rolling},
+      {"Chains", 12, chains},
+      {"SeveralStreams", 15, several_streams},
+      {"Asof", 15, asof},
+      {"LargeBatches", 6, large_batches},
+      {"WideRows", 12, wide_rows, "takes eight rows at once"},
+      {"Lanes", 18, lanes, "a frame in lanes"},
+      {"SharedFrames", 6, shared_frames, "among the rows of an earlier stage"},
+      {"OrderStatistics", 10, order_statistics},
+      {"LateSlices", 15, late_slices, "slices:"},
+      {"LongLists", 6, long_lists},
+      {"Bars", 9, bars, "can no longer pass"},
+      {"NarrowJoins", 6, narrow_joins, "each side's rows"},
+      {"SplitKeys", 15, split_keys},
+      {"ManyKeys", 2, many_keys}};
   return kFamilies;
 }
 

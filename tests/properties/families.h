@@ -15,6 +15,8 @@ struct Family {
   int default_cases;
   // They share one query, since compiling takes longer than running.
   std::vector<Scenario> (*generate)(Random&);
+  // What `explain` says of the fast path that it is for. A third of its cases must take that.
+  const char* path = "";
 
   friend void PrintTo(const Family& family, std::ostream* out) { *out << family.name; }
 };

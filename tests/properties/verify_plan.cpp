@@ -3,11 +3,13 @@
 #include <stdexcept>
 
 #include "compiler/check/query.h"
+#include "compiler/jit/jit.h"
 #include "compiler/optimize/optimize.h"
+#include "embed/resume.h"
 
 namespace flowjit::properties {
 
-void verify_plan(const Scenario& scenario) {
+std::string verify_plan(const Scenario& scenario) {
   const Query query = parse_query({.file_name = "query", .text = scenario.query});
   CheckOptions options;
   for (const QueryInput& input : query.inputs) {
@@ -20,7 +22,10 @@ void verify_plan(const Scenario& scenario) {
   }
   CheckedQuery checked = check_query(with_precision_of_inputs(query, options), options);
   if (!checked.plan) throw std::logic_error(checked.diagnostics.at(0).message);
+  const plan::Plan prepared =
+      embed::prepare_plan(*checked.plan, true, [](StageId) { return true; });
   optimize::run_passes(*checked.plan, {.verify = true});
+  return jit::explain(prepared, {}, jit::Listing::Physical);
 }
 
 }  // namespace flowjit::properties

@@ -316,7 +316,9 @@ Value Function::address(const void* pointer) {
 }
 
 Value Function::text(std::string_view bytes) {
-  return {this, builder_->CreateGlobalString(bytes, "text")};
+  llvm::GlobalVariable* const constant = builder_->CreateGlobalString(bytes, "text");
+  constant->setAlignment(llvm::Align(8));
+  return {this, constant};
 }
 
 Variable Function::variable(Value initial) {

@@ -115,12 +115,15 @@ void LaneScan::slide_counts(Place totals, const Contribution& row) {
   for (const auto& each : op_.aggregation.accumulators) {
     if (!each->is_count()) continue;
     const lower::Operands& fields = op_.aggregation.operands[each->operands];
-    ir::Value leaving = fates_ahead(2, fields) << 8 * rest;
+    const ir::Value fate = fate_of(fields, row.operands[each->operands]);
+    // In a frame of under eight rows some leave from this group, which a wide loop has yet to
+    // store.
+    const bool is_unstored = op_.groups() == 0 && !lane_.exists();
+    ir::Value leaving = (is_unstored ? fate.lanes_as_bytes() : fates_ahead(2, fields)) << 8 * rest;
     if (rest != 0)
       leaving = leaving | fates_ahead(1, fields).unsigned_shift_right(code_.word(64 - 8 * rest));
     // Each Fate but Skipped is a bit of its own.
     const int bit = each->kind == lower::AccumulatorKind::Count ? 0 : 1;
-    const ir::Value fate = fate_of(fields, row.operands[each->operands]);
     const state::Field& field = *each->fields[0];
     ir::Value count = kept(Kept::One, code_.word(0))[field];
     if (lane_.exists()) {

@@ -1,4 +1,5 @@
 #include "compiler/codegen/values/expression.h"
+#include "compiler/lower/set_test.h"
 
 #include <vector>
 
@@ -122,7 +123,8 @@ Scalar evaluate(const Scope& scope, const Expr& expr) {
       return evaluate_call(scope, expr);
     case ExprKind::And:
     case ExprKind::Or:
-      return evaluate_logic(scope, expr);
+      return lower::is_set_test(expr) ? evaluate_set_test(scope, expr)
+                                      : evaluate_logic(scope, expr);
     case ExprKind::Coalesce:
       return evaluate_coalesce(scope, expr);
     case ExprKind::If:

@@ -19,6 +19,8 @@ struct Scope {
 Scalar evaluate(const Scope& scope, const plan::Expr& expr);
 // In wide code, for the expressions that one row would branch on, and tests of texts.
 std::optional<Scalar> evaluate_without_branches(const Scope& scope, const plan::Expr& expr);
+// Of an expression for which lower::is_set_test holds.
+Scalar evaluate_set_test(const Scope& scope, const plan::Expr& test);
 // In wide code: only in these lanes can it fail, or need a kernel.
 Scalar evaluate_in(const Scope& scope, ir::Value lanes, const plan::Expr& expr);
 // Defines the columns in `row`, which is the scope's.

@@ -51,7 +51,7 @@ class Polars(Kind):
         if like is not None and pa.types.is_dictionary(array.type):
             array = _arrow.decoded(array)
         try:
-            series = _polars().from_arrow(pa.table({"x": array}), rechunk=False).to_series()
+            series = _polars().from_arrow(array, rechunk=False)
         except _refusals():
             if not pa.types.is_timestamp(array.type) or array.type.tz in (None, "UTC"):
                 return self.from_list(array.to_pylist())
@@ -87,7 +87,7 @@ class Polars(Kind):
         return data.head(length)
 
     def empty(self, data: Any) -> Any:
-        return _polars().Series(dtype=data.dtype)
+        return data.clear()
 
     def take(self, data: Any, rows: Any) -> Any:
         return data.gather(self.from_arrow(_arrow.chunked(rows)))
