@@ -108,6 +108,7 @@ bool pack_views(const ArrowArray& array, const char* views, size_t rows, PackedT
   for (size_t row = 0; row + 1 < rows; ++row) {
     const char* const view = views + row * kViewBytes;
     const uint64_t size = load<uint32_t>(view);
+    TextPacker::fetch_ahead(std::bit_cast<uint64_t>(view));
     if (buffers == 0) {
       if (size > kInlineViewBytes) return false;
       texts[row] = TextPacker::pack_padded(view + 4, size);
@@ -124,8 +125,9 @@ bool pack_views(const ArrowArray& array, const char* views, size_t rows, PackedT
     }
     const auto own = std::bit_cast<uint64_t>(view + 4);
     const uint64_t apart = std::bit_cast<uint64_t>(array.buffers[2 + buffer]) + offset;
-    texts[row] =
-        TextPacker::pack_padded(std::bit_cast<const char*>(own ^ ((own ^ apart) & if_apart)), size);
+    const uint64_t bytes = own ^ ((own ^ apart) & if_apart);
+    TextPacker::fetch_ahead(bytes);
+    texts[row] = TextPacker::pack_padded(std::bit_cast<const char*>(bytes), size);
   }
   return rows == 0 || pack_carefully(rows - 1);
 }

@@ -19,7 +19,7 @@ namespace flowjit::embed {
 class Importer {
  public:
   // Small enough for converted columns to stay in the cache.
-  static constexpr size_t kSliceRows = 16384;
+  static constexpr size_t kSliceRows = 4096;
 
   // A row with a value that does not convert.
   struct Fault {

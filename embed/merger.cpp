@@ -8,6 +8,8 @@ namespace flowjit::embed {
 namespace {
 
 constexpr size_t kLongestRun = 16384;
+constexpr size_t kShortRun = 32;
+constexpr size_t kLeastMergedRows = 32;  // Fewer do not pay for compiling the loop.
 constexpr size_t kRowsPerMemoryCheck = 1024;
 
 bool selects(size_t selector, size_t index) { return selector == FLOWJIT_ALL || selector == index; }
@@ -222,13 +224,41 @@ void Merger::merge(std::optional<size_t> drained_input) {
     const size_t last = std::min(first->rows.size(), first->next + kLongestRun);
     size_t end = first->next + 1;
     while (end < last && times[end] <= limit) ++end;
+    const bool is_short = end - first->next < kShortRun;
     take(*first, end);
+    if (is_short && !drained_input) take_from_both();
   }
+}
+
+// Inputs that take short turns go through one loop.
+void Merger::take_from_both() {
+  if (timed_.size() != 2 || timed_[0]->input == timed_[1]->input) return;
+  TwoInputs rows;
+  for (const size_t side : {0, 1}) {
+    const Lane& lane = *timed_[side];
+    if (!lane.ready || lane.rows.size() - lane.next < kLeastMergedRows) return;
+    const auto early = std::ranges::find(early_joins_, lane.input, &EarlyJoin::input);
+    rows.sides.at(side) = {&lane.rows.batch(), lane.rows.times(), lane.next,
+                           std::min(lane.rows.size(), lane.next + kRowsPerMemoryCheck),
+                           early != early_joins_.end() ? early->next_time : kAfterAll};
+  }
+  if (!engine_.push_merged(rows)) return;
+  for (const size_t side : {0, 1}) {
+    move_to(*timed_[side], rows.sides.at(side).next);
+    for (EarlyJoin& early : early_joins_) {
+      if (early.input == timed_[side]->input) early.next_time = rows.sides.at(side).told;
+    }
+  }
+  if (settings_.check_memory) settings_.check_memory();
 }
 
 void Merger::take(Lane& lane, size_t end) {
   if (inputs_[lane.input].is_partitioned()) take_from_partition(lane, end);
   feed(lane.input, lane.rows.batch(), lane.next, end);
+  move_to(lane, end);
+}
+
+void Merger::move_to(Lane& lane, size_t end) const {
   lane.next = end;
   if (lane.holds_rows()) {
     lane.bound = lane.rows.times()[end];

@@ -124,6 +124,8 @@ class Merger {
   bool release_in_turn(Order order);
   void merge(std::optional<size_t> drained_input);
   void take(Lane& lane, size_t end);
+  void take_from_both();
+  void move_to(Lane& lane, size_t end) const;
   void take_from_partition(Lane& lane, size_t end);
   void feed(size_t input, const Batch& batch, size_t begin, size_t end);
   void close(Lane& lane);

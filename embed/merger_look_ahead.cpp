@@ -6,40 +6,10 @@
 // row does not depend on how pushes interleave.
 
 #include <algorithm>
-#include <set>
 
-#include "compiler/plan/traverse.h"
 #include "embed/merger.h"
 
 namespace flowjit::embed {
-namespace {
-
-// Whether a row of the input can turn out bad, although its time is sound. It then leaves the
-// watermark where it was.
-bool may_be_rejected(const plan::Plan& plan, size_t input, StageId time_stage) {
-  std::set<StageId> untouched;
-  bool fails = false;
-  for (const plan::Stage& stage : plan.stages) {
-    const plan::Operation& operation = stage.operation;
-    const auto* source = std::get_if<plan::Source>(&operation);
-    const auto* join = std::get_if<plan::Join>(&operation);
-    const auto* window = std::get_if<plan::Window>(&operation);
-    const bool is_reached = std::ranges::any_of(
-        stage.inputs, [&](plan::Edge edge) { return untouched.contains(edge.stage); });
-    if (source != nullptr ? source->input != input : !is_reached) continue;
-    if (join != nullptr && join->kind != plan::JoinKind::Table) continue;
-    if (stage.id != time_stage) {
-      fails |= std::holds_alternative<plan::Time>(operation) || (window != nullptr && window->gap);
-      plan::for_each_expr(operation, [&](const plan::ExprPtr& expr) { fails |= can_fail(*expr); });
-    }
-    if (window == nullptr && !std::holds_alternative<plan::Reorder>(operation)) {
-      untouched.insert(stage.id);
-    }
-  }
-  return fails;
-}
-
-}  // namespace
 
 void Merger::find_early_joins() {
   const plan::Plan& plan = program_.plan();
@@ -51,7 +21,7 @@ void Merger::find_early_joins() {
     for (size_t index = 0; index < inputs_.size(); ++index) {
       const Input& input = inputs_[index];
       if (input.order != Order::Time || input.time_stage != time_stage) continue;
-      if (settings_.keep_rejects && may_be_rejected(plan, index, input.time_stage)) continue;
+      if (settings_.keep_rejects && plan::may_be_rejected(plan, index, input.time_stage)) continue;
       // Sorted rows have passed a Reorder, which would hold them if the watermark trailed them.
       early_joins_.push_back({plan.stages[position].id, index, right.is_sorted});
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -95,6 +96,21 @@ struct TimeProgress {
   int64_t watermark = kBeforeAll;
 };
 
+// The rows of a plan's two inputs with event time, in the plan's order. Of the next two, the one
+// with the lesser time goes, or else the first input's.
+struct TwoInputs {
+  struct Side {
+    const Batch* batch = nullptr;  // Its texts are packed, and it has no Cut.
+    const int64_t* times = nullptr;
+    size_t next = 0;
+    size_t end = 0;
+    // The greatest of its times that joins have been told to look ahead to, or kAfterAll if they
+    // are not to be told.
+    int64_t told = kAfterAll;
+  };
+  std::array<Side, 2> sides;
+};
+
 // Runs a plan's stages on rows in the order given. It reads no clock and does no I/O; choosing
 // among inputs, `idle` and sorting for --batch are its owner's.
 class Engine {
@@ -102,6 +118,9 @@ class Engine {
   virtual ~Engine() = default;
 
   virtual void push(size_t input, const Batch& batch, size_t begin, size_t end) = 0;
+  // As `look_ahead` and `push` for each row in turn, until either side ends. An engine that would
+  // be no quicker than those takes no rows, and gives false.
+  virtual bool push_merged(TwoInputs& /*rows*/) { return false; }
   // Writes the time that the input's `time_stage` would give each row, or kBeforeAll for a row that
   // is filtered before it or fails. It reports nothing, and changes nothing but the epoch unit.
   virtual void peek_times(size_t input, const Batch& batch, std::span<int64_t> times) = 0;

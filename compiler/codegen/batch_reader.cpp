@@ -22,12 +22,8 @@ ir::Value bits_from(ir::Value bits, ir::Value index) {
 
 }  // namespace
 
-BatchReader::BatchReader(const Site& source, size_t input, bool has_nulls)
-    : site_(source),
-      code_(source.code()),
-      input_(input),
-      batch_(code_.parameter(1)),
-      clock_(source.clock()) {
+BatchReader::BatchReader(const Site& source, size_t input, ir::Value batch, bool has_nulls)
+    : site_(source), code_(source.code()), input_(input), batch_(batch), clock_(source.clock()) {
   const operators::MachineSpec& machine = source.unit().plan.machine;
   if (machine.heeds_cuts) cut_ = batch_.at(offsetof(Batch, cut)).load(Kind::Pointer);
   const ir::Value views = batch_.at(offsetof(Batch, columns)).load(Kind::Pointer);

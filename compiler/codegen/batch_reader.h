@@ -11,7 +11,7 @@ namespace flowjit::codegen {
 // columns' addresses at hand.
 class BatchReader {
  public:
-  BatchReader(const Site& source, size_t input, bool has_nulls);
+  BatchReader(const Site& source, size_t input, ir::Value batch, bool has_nulls);
 
   ir::Value begin() const { return code_.parameter(2); }
   ir::Value end() const { return code_.parameter(3); }

@@ -5,6 +5,7 @@
 
 #include "compiler/codegen/codegen.h"
 #include "compiler/codegen/flow.h"
+#include "compiler/codegen/merged_loop.h"
 #include "compiler/codegen/quiet_stretch.h"
 #include "compiler/codegen/wide_loop.h"
 
@@ -50,9 +51,12 @@ void define_loop(Unit& unit, size_t input, operators::LoopKind kind) {
   using ir::Kind;
   ir::Function code(unit.module, loop_name(input, kind),
                     {Kind::Pointer, Kind::Pointer, Kind::Word, Kind::Word, Kind::Pointer});
+  if (kind == MergedDense || kind == MergedNullable)
+    return write_merged_loop(unit, code, /*has_nulls=*/kind == MergedNullable);
   const operators::InputSpec& spec = unit.plan.machine.inputs[input];
   const Site source(unit, code, spec.source);
-  const BatchReader batch(source, input, /*has_nulls=*/kind != Dense && kind != WideDense);
+  const BatchReader batch(source, input, code.parameter(1),
+                          /*has_nulls=*/kind != Dense && kind != WideDense);
   if (kind == PeekTimes)
     return write_peeking_loop(source, batch, source.plan().inputs[input].time_stage);
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -41,6 +42,8 @@ inline constexpr int64_t kWideAhead = 2048;
 struct LoopState {
   const QuietStretch* quiet = nullptr;
   WideRows* wide = nullptr;
+  // By `asof` join, while a right row is taken: no left row before this time is still to come.
+  std::map<size_t, ir::Value> left_floors;
 };
 
 // A hook's function, and how to tell its operator the address.

@@ -117,9 +117,14 @@ class LoopPlanner {
 }  // namespace
 
 void plan_loops(PhysicalPlan& plan) {
+  std::vector<size_t> timed;
   for (size_t input = 0; input < plan.machine.inputs.size(); ++input) {
     LoopPlanner(plan, input).run();
+    const plan::Input& logical = plan.logical->inputs[input];
+    if (logical.time_stage && !logical.is_table) timed.push_back(input);
   }
+  if (timed.size() == 2 && !plan.machine.has_limit)
+    plan.machine.merged_inputs = {timed[0], timed[1]};
 }
 
 }  // namespace flowjit::lower

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <set>
 
 #include "compiler/plan/traverse.h"
 
@@ -184,6 +185,29 @@ std::vector<StageProperties> properties_of(const Plan& plan, std::vector<StagePr
     refine(plan, known);
   }
   return known;
+}
+
+bool may_be_rejected(const Plan& plan, size_t input, StageId time_stage) {
+  std::set<StageId> untouched;
+  bool fails = false;
+  for (const Stage& stage : plan.stages) {
+    const Operation& operation = stage.operation;
+    const auto* source = std::get_if<Source>(&operation);
+    const auto* join = std::get_if<Join>(&operation);
+    const auto* window = std::get_if<Window>(&operation);
+    const bool is_reached = std::ranges::any_of(
+        stage.inputs, [&](Edge edge) { return untouched.contains(edge.stage); });
+    if (source != nullptr ? source->input != input : !is_reached) continue;
+    if (join != nullptr && join->kind != JoinKind::Table) continue;
+    if (stage.id != time_stage) {
+      fails |= std::holds_alternative<Time>(operation) || (window != nullptr && window->gap);
+      for_each_expr(operation, [&](const ExprPtr& expr) { fails |= can_fail(*expr); });
+    }
+    if (window == nullptr && !std::holds_alternative<Reorder>(operation)) {
+      untouched.insert(stage.id);
+    }
+  }
+  return fails;
 }
 
 }  // namespace flowjit::plan

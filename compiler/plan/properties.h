@@ -57,4 +57,8 @@ struct StageProperties {
 std::vector<StageProperties> properties_of(const Plan& plan,
                                            std::vector<StageProperties> known = {});
 
+// Whether a row of the input can turn out bad, although its time is sound. It then leaves the
+// watermark where it was.
+bool may_be_rejected(const Plan& plan, size_t input, StageId time_stage);
+
 }  // namespace flowjit::plan

@@ -23,6 +23,11 @@ class TextPacker {
   // Gives the first so many as the view's values.
   void finish(size_t rows, ColumnView& view);
 
+  // The CPU follows a buffer by itself only to the end of each page.
+  static void fetch_ahead(uintptr_t address) {
+    __builtin_prefetch(std::bit_cast<const void*>(address + 2048), 0, 2);
+  }
+
   // For a text that starts 16 bytes or more before the end of its buffer.
   static PackedText pack_padded(const char* bytes, size_t size) {
     static constexpr auto kMasks = [] {
@@ -59,6 +64,7 @@ class TextPacker {
       const int64_t end = offset(row + 1);
       const size_t size = static_cast<size_t>(end) - begin;
       if (size > PackedText::kMaxSize || end > last) return false;
+      fetch_ahead(std::bit_cast<uintptr_t>(text) + begin);
       texts[row] = last - begin >= 16 ? pack_padded(text + begin, size)
                                       : PackedText::borrow({text + begin, size});
       begin = end;

@@ -23,9 +23,7 @@ void Feeder::push(const Batch& given, size_t begin, size_t end) {
     loops_ = {};
   }
   const Batch& batch = with_packed_texts(given, begin, end);
-  const bool has_nulls = std::ranges::any_of(spec_.used_columns, [&](InputSpec::Column column) {
-    return batch.columns[column.index].validity != nullptr;
-  });
+  const bool has_nulls = has_nulls_in(batch);
   // A frame cannot give back the rows after one at which the push is cut.
   const bool may_go_wide =
       !spec_.wide_stages.empty() && !(batch.cut != nullptr && spec_.wide_rows_may_fail);
@@ -48,6 +46,21 @@ void Feeder::push(const Batch& given, size_t begin, size_t end) {
       begin = last;
     }
   }
+}
+
+bool Feeder::push_merged(TwoInputs& rows, const Feeder& second) {
+  if (may_be_draft_) return false;
+  const bool has_nulls =
+      has_nulls_in(*rows.sides[0].batch) || second.has_nulls_in(*rows.sides[1].batch);
+  run(has_nulls ? LoopKind::MergedNullable : LoopKind::MergedDense, *rows.sides[0].batch, 0, 0,
+      &rows);
+  return true;
+}
+
+bool Feeder::has_nulls_in(const Batch& batch) const {
+  return std::ranges::any_of(spec_.used_columns, [&](InputSpec::Column column) {
+    return batch.columns[column.index].validity != nullptr;
+  });
 }
 
 // Takes as many rows as the wide loop can, and then those that it stopped at. Gives the next.
@@ -87,7 +100,7 @@ const Batch& Feeder::with_packed_texts(const Batch& batch, size_t begin, size_t 
   return packed_;
 }
 
-void Feeder::run(LoopKind kind, const Batch& batch, size_t begin, size_t end, int64_t* out) {
+void Feeder::run(LoopKind kind, const Batch& batch, size_t begin, size_t end, void* out) {
   Loop& loop = loops_[static_cast<size_t>(kind)];
   if (loop == nullptr) loop = loop_source_.loop(input_, kind);
   loop(environment_.context, &batch, static_cast<int64_t>(begin), static_cast<int64_t>(end), out);

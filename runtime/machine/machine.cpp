@@ -29,9 +29,16 @@ class Machine final : public Engine {
 
   void push(size_t input, const Batch& batch, size_t begin, size_t end) override {
     if (begin == end) return;
-    source(input).own().greatest = environment_.context->clock;
-    source(input).move_watermark(environment_.context->clock - 1);
+    note_arrival(input);
     feeders_[input].push(batch, begin, end);
+  }
+
+  bool push_merged(TwoInputs& rows) override {
+    if (!spec_.merged_inputs) return false;
+    const auto [first, second] = *spec_.merged_inputs;
+    note_arrival(first);
+    note_arrival(second);
+    return feeders_[first].push_merged(rows, feeders_[second]);
   }
 
   void peek_times(size_t input, const Batch& batch, std::span<int64_t> times) override {
@@ -137,6 +144,10 @@ class Machine final : public Engine {
   }
 
  private:
+  void note_arrival(size_t input) const {
+    source(input).own().greatest = environment_.context->clock;
+    source(input).move_watermark(environment_.context->clock - 1);
+  }
   TimeSource& source(size_t input) const {
     return downcast<TimeSource>(*stages_[spec_.inputs[input].source]);
   }

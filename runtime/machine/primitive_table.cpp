@@ -90,6 +90,7 @@ std::span<const Primitive> table() {
       FLOWJIT_TIMED(add_ranked),      FLOWJIT_PLAIN(take_turn),
       FLOWJIT_PLAIN(time_leapt),      FLOWJIT_PLAIN(add_to_history),
       FLOWJIT_TIMED(answer_early),    FLOWJIT_TIMED(prepare_answer),
+      FLOWJIT_TIMED(note_admission),
   };
 #undef FLOWJIT_PLAIN
 #undef FLOWJIT_TIMED

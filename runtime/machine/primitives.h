@@ -101,6 +101,7 @@ std::byte* hold_reordered(Reorder&, int64_t time);
 std::byte* hold_joined(JoinRows&, int64_t side, const std::byte* key, int64_t time);
 std::byte* hold_asof(AsofJoin&, int64_t side, int64_t time);
 std::byte* add_to_history(AsofJoin&, std::byte* entry, int64_t time);
+void note_admission(AsofJoin&, int64_t now);
 bool prepare_answer(AsofJoin&, int64_t time);
 void answer_early(AsofJoin&);
 std::byte* create_ranked(Ranking&);

@@ -67,7 +67,9 @@ void summarize(Operator& stage, const Span* span, Collection* collection, double
   *result = {};
   if (collection == nullptr) return;
   try {
-    *result = downcast<ValueCollection>(*collection).result(fraction, stage.environment().scratch);
+    // In place, as a copy would have to wait for each of its parts to be stored.
+    new (result)
+        Datum(downcast<ValueCollection>(*collection).result(fraction, stage.environment().scratch));
   } catch (const std::length_error& too_long) {
     throw RunError(too_long.what(), *span);
   }
@@ -155,6 +157,8 @@ std::byte* hold_asof(AsofJoin& stage, int64_t side, int64_t time) { return stage
 std::byte* add_to_history(AsofJoin& stage, std::byte* entry, int64_t time) {
   return stage.add_to_history(entry, time);
 }
+
+void note_admission(AsofJoin& stage, int64_t now) { stage.note_admission(now); }
 
 bool prepare_answer(AsofJoin& stage, int64_t time) { return stage.prepare_answer(time); }
 

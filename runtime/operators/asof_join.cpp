@@ -34,7 +34,7 @@ void AsofJoin::run_due(int64_t now) {
 // Another left row of this time may yet come, but it would go after this one.
 bool AsofJoin::is_past(int64_t time) const {
   return (join_.left_is_ordered || time - 1 <= own().sides[0]) &&
-         Int128{time} - join_.least_distance <= std::max(own().sides[1], coming_);
+         Int128{time} - join_.least_distance <= std::max(own().sides[1], own().coming);
 }
 
 int64_t AsofJoin::early_deadline(int64_t time) const {
@@ -64,11 +64,19 @@ void AsofJoin::give_left_row() {
   waiting_[0].pop([&](std::byte* row, int64_t time) { run(join_.waiting[0].release, row, time); });
 }
 
+void AsofJoin::move_reach(int64_t now) {
+  if (!join_.tolerance) return;
+  oldest_useful_ = std::max(oldest_useful_, short_of_the_end(Int128{now} - *join_.tolerance));
+}
+
+void AsofJoin::note_admission(int64_t now) {
+  move_reach(now);
+  forget_old_keys();
+}
+
 // No left row before `now` is still to be given.
 void AsofJoin::admit_right_rows(int64_t now) {
-  if (join_.tolerance) {
-    oldest_useful_ = std::max(oldest_useful_, short_of_the_end(Int128{now} - *join_.tolerance));
-  }
+  move_reach(now);
   while (next_ripe() <= now) {
     waiting_[1].pop(
         [&](std::byte* row, int64_t time) { run(join_.waiting[1].release, row, time); });
@@ -113,7 +121,7 @@ void AsofJoin::count_usage(StageUsage& usage) const {
 
 void AsofJoin::save_state(snapshot::Writer& writer) const {
   save_sides(writer);
-  writer.part().numbers["coming watermark"] = {coming_};
+  writer.part().numbers["coming watermark"] = {own().coming};
   save_queue("left rows", join_.waiting[0], waiting_[0], writer);
   save_queue("right rows", join_.waiting[1], waiting_[1], writer);
   writer.begin_section("entries", join_.latest);
@@ -122,7 +130,7 @@ void AsofJoin::save_state(snapshot::Writer& writer) const {
 
 void AsofJoin::restore_state(const snapshot::Reader& reader) {
   restore_sides(reader);
-  coming_ = reader.watermark("coming watermark");
+  own().coming = reader.watermark("coming watermark");
   restore_queue("left rows", join_.waiting[0], waiting_[0], reader, meter_);
   restore_queue("right rows", join_.waiting[1], waiting_[1], reader, meter_);
   reader.read("entries", join_.latest, meter_, [&](const snapshot::Reader::Record& saved) {

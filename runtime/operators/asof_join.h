@@ -34,10 +34,13 @@ class AsofJoin final : public TwoSided<Holding, AsofCursor> {
   // Whether a left row that has just come can be given without being held. If so, its right rows
   // are in the table.
   bool prepare_answer(int64_t time);
+  // Before a right row is admitted that has not been held. No left row before `now` is still to
+  // come.
+  void note_admission(int64_t now);
   // Gives the left rows that both sides are past, although the stage's own watermark is not.
   void answer_early();
   void look_ahead(int64_t watermark) {
-    coming_ = std::max(coming_, watermark);
+    own().coming = std::max(own().coming, watermark);
     if (watermark >= own().early_deadline) answer_early();
   }
 
@@ -59,6 +62,7 @@ class AsofJoin final : public TwoSided<Holding, AsofCursor> {
   int64_t early_deadline(int64_t time) const;
   int64_t delayed(int64_t time) const;
   bool is_past(int64_t time) const;
+  void move_reach(int64_t now);
   void admit_right_rows(int64_t now);
   void give_left_row();
   void forget_old_keys();
@@ -66,7 +70,6 @@ class AsofJoin final : public TwoSided<Holding, AsofCursor> {
   const AsofSpec& join_;
   std::array<state::RowQueue, 2> waiting_;
   state::KeyTable latest_;
-  int64_t coming_ = kBeforeAll;  // The watermark that the right side's next row will bring.
 
   // Where there is a tolerance.
   int64_t oldest_useful_ = kBeforeAll;

@@ -49,6 +49,7 @@ struct JoinCursor : TwoSidedCursor {
 struct AsofCursor : TwoSidedCursor {
   // It can answer no row early before one of its `sides` gets here.
   int64_t early_deadline = kBeforeAll;
+  int64_t coming = kBeforeAll;  // The watermark that the right side's next row will bring.
 };
 
 // A frame whose rows lie in lanes. Each of these is a record with every field widened to kLanes.
@@ -105,7 +106,7 @@ constexpr size_t slot_offset(size_t stages, size_t slot) {
 // Takes rows [begin, end) of a batch through the query. A peeking loop writes only each row's time
 // to `out`. A wide one stops before the first rows that it cannot take at once, and writes their
 // index.
-using Loop = void (*)(Context*, const Batch*, int64_t begin, int64_t end, int64_t* out);
+using Loop = void (*)(Context*, const Batch*, int64_t begin, int64_t end, void* out);
 
 enum class LoopKind : uint8_t {
   Dense,  // For a batch in which no used column has a null.
@@ -113,6 +114,9 @@ enum class LoopKind : uint8_t {
   WideDense,
   WideNullable,
   PeekTimes,
+  // Of the first of two inputs. It is given a TwoInputs for `out`, and nothing else.
+  MergedDense,
+  MergedNullable,
   Count,
 };
 

@@ -363,6 +363,7 @@ struct MachineSpec {
   Zone zone;
   std::vector<const OperatorSpec*> stages;
   std::vector<InputSpec> inputs;
+  std::optional<std::array<size_t, 2>> merged_inputs;  // They have a loop that takes both.
   std::vector<std::string> input_names;
   std::vector<size_t> sinks;  // The index of each output's stage.
   size_t output_slots = 0;

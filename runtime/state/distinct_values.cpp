@@ -6,6 +6,7 @@
 #include <cstring>
 #include <limits>
 #include <tuple>
+#include <vector>
 
 #include "base/downcast.h"
 
@@ -15,6 +16,23 @@ namespace {
 constexpr size_t kFewestSlots = 16;
 constexpr size_t kSlotsInCache = 512;  // Of one key, as there may be many.
 constexpr size_t kMostWaiting = 32;
+constexpr size_t kStep = 16;
+
+// These two take 16 bytes or more. The last step overlaps the one before it, so that most texts
+// take just two, with no call.
+bool are_same_bytes(const char* a, const char* b, size_t size) {
+  for (size_t at = kStep; at + kStep < size; at += kStep) {
+    if (std::memcmp(a + at, b + at, kStep) != 0) return false;
+  }
+  return std::memcmp(a, b, kStep) == 0 &&
+         std::memcmp(a + size - kStep, b + size - kStep, kStep) == 0;
+}
+
+void copy_bytes(char* to, const char* from, size_t size) {
+  if (size > 2 * kStep) std::memcpy(to + kStep, from + kStep, size - 2 * kStep);
+  std::memcpy(to, from, kStep);
+  std::memcpy(to + size - kStep, from + size - kStep, kStep);
+}
 
 }  // namespace
 
@@ -24,7 +42,7 @@ DistinctValues::DistinctValues(const CollectionSpec& spec, Meter& meter)
       is_text_(spec.value.type == kString),
       multiplier_(std::bit_cast<uintptr_t>(this) * 0x9E3779B97F4A7C15 | 1) {}
 
-DistinctValues::Slot DistinctValues::slot_of(const Datum& value) const {
+inline DistinctValues::Slot DistinctValues::slot_of(const Datum& value) const {
   if (is_text_) {
     const PackedText text = PackedText::borrow(value.text.view());
     return {std::bit_cast<uint64_t>(text.data), text.hashed_tail(), 1};
@@ -45,7 +63,7 @@ DistinctValues::Slot DistinctValues::addressed(Slot slot, const char* texts) con
   return slot;
 }
 
-size_t DistinctValues::home_of(const Slot& value) const {
+inline size_t DistinctValues::home_of(const Slot& value) const {
   const auto product =
       static_cast<__uint128_t>((is_long(value) ? 0 : value.head) ^ 0x2545F4914F6CDD1D) *
       (value.tail ^ multiplier_);
@@ -53,13 +71,13 @@ size_t DistinctValues::home_of(const Slot& value) const {
 }
 
 // Its slot, or else an empty one for it.
-DistinctValues::Slot& DistinctValues::find(const Slot& value) const {
-  for (size_t index = home_of(value);; index = (index + 1) & (slot_count_ - 1)) {
+inline DistinctValues::Slot& DistinctValues::find(const Slot& value, size_t home) const {
+  for (size_t index = home;; index = (index + 1) & (slot_count_ - 1)) {
     Slot& slot = slots_[index];
     if (slot.times == 0) return slot;
     if (slot.tail != value.tail) continue;
-    if (is_long(slot) ? std::memcmp(&texts_[slot.head], std::bit_cast<const char*>(value.head),
-                                    slot.tail & PackedText::kMaxSize) == 0
+    if (is_long(slot) ? are_same_bytes(&texts_[slot.head], std::bit_cast<const char*>(value.head),
+                                       slot.tail & PackedText::kMaxSize)
                       : slot.head == value.head) {
       return slot;
     }
@@ -67,8 +85,8 @@ DistinctValues::Slot& DistinctValues::find(const Slot& value) const {
 }
 
 void DistinctValues::reweigh() {
-  weigh(sizeof *this + (slot_count_ + waiting_.capacity()) * sizeof(Slot) + text_room_ +
-        waiting_texts_.capacity());
+  weigh(sizeof *this + slot_count_ * sizeof(Slot) + text_room_ +
+        (waiting_.data() != nullptr ? kMostWaiting * sizeof(Waiting) : 0));
 }
 
 void DistinctValues::rebuild(size_t slot_count) {
@@ -79,8 +97,10 @@ void DistinctValues::rebuild(size_t slot_count) {
   std::swap(block, slots_);
   slot_count_ = slot_count;
   shift_ = std::countl_zero(slot_count - 1);
-  for (const Slot& slot : old) {
-    if (slot.times == 0) continue;
+  // Which slots are taken cannot be foreseen, so they are first gathered without a branch.
+  size_t taken = 0;
+  for (const Slot& slot : old) taken += (old[taken] = slot).times != 0 ? 1 : 0;
+  for (const Slot& slot : old.first(taken)) {
     size_t index = home_of(slot);
     while (slots_[index].times != 0) index = (index + 1) & (slot_count - 1);
     slots_[index] = slot;
@@ -110,9 +130,17 @@ void DistinctValues::reserve_texts(size_t bytes) {
   texts_ = std::move(texts);
 }
 
+void DistinctValues::make_room_for(size_t values) {
+  if (size_ + values > slot_count_ / 8 * 5) rebuild(std::max(2 * slot_count_, kFewestSlots));
+}
+
 void DistinctValues::increase(const Slot& value) {
-  if (size_ >= slot_count_ / 8 * 5) rebuild(std::max(2 * slot_count_, kFewestSlots));
-  Slot& slot = find(value);
+  make_room_for(1);
+  increase(value, home_of(value));
+}
+
+inline void DistinctValues::increase(const Slot& value, size_t home) {
+  Slot& slot = find(value, home);
   if (slot.times != 0) {
     slot.times += value.times;
     return;
@@ -121,7 +149,7 @@ void DistinctValues::increase(const Slot& value) {
   if (is_long(value)) {
     const size_t size = value.tail & PackedText::kMaxSize;
     if (text_end_ + size > text_room_) reserve_texts(size);
-    std::copy_n(std::bit_cast<const char*>(value.head), size, &texts_[text_end_]);
+    copy_bytes(&texts_[text_end_], std::bit_cast<const char*>(value.head), size);
     own.head = std::exchange(text_end_, text_end_ + size);
   }
   slot = own;
@@ -129,7 +157,7 @@ void DistinctValues::increase(const Slot& value) {
 }
 
 void DistinctValues::decrease(const Slot& value) {
-  Slot& slot = find(value);
+  Slot& slot = find(value, home_of(value));
   if ((slot.times -= value.times) != 0) return;
   if (is_long(slot)) unused_text_ += slot.tail & PackedText::kMaxSize;
   // Later values of the cluster move back, so that no search meets a false gap.
@@ -146,32 +174,42 @@ void DistinctValues::decrease(const Slot& value) {
 // To its users, it holds the waiting values already.
 DistinctValues& DistinctValues::settled() const {
   auto& self = const_cast<DistinctValues&>(*this);
-  if (waiting_.empty()) return self;
-  for (const Slot& value : waiting_) {
-    const auto* const slot = reinterpret_cast<const char*>(&slots_[home_of(value)]);
+  if (waiting_count_ == 0) return self;
+  self.make_room_for(waiting_count_);
+  const std::span waiting(waiting_.data(), std::exchange(self.waiting_count_, 0));
+  std::array<size_t, kMostWaiting> homes;
+  for (size_t index = 0; index < waiting.size(); ++index) {
+    homes[index] = home_of(waiting[index].value);
+    const auto* const slot = reinterpret_cast<const char*>(&slots_[homes[index]]);
     __builtin_prefetch(slot);
     __builtin_prefetch(slot + 2 * sizeof(Slot) - 1);
   }
-  for (size_t index = 0; is_text_ && index < waiting_.size(); ++index) {
-    const Slot& slot = slots_[home_of(waiting_[index])];
-    const bool is_alike = slot.tail == waiting_[index].tail && is_long(slot);
-    __builtin_prefetch(texts_.data() + (slot.head & -uint64_t{is_alike}));
+  for (size_t index = 0; is_text_ && index < waiting.size(); ++index) {
+    const Slot& slot = slots_[homes[index]];
+    const uint64_t if_alike =
+        -uint64_t{slot.tail == waiting[index].value.tail} & -(slot.tail >> 63);
+    __builtin_prefetch(texts_.data() + (slot.head & if_alike));
   }
-  for (const Slot& value : waiting_) self.increase(addressed(value, waiting_texts_.data()));
-  self.waiting_.clear();
-  self.waiting_texts_.clear();
+  for (size_t index = 0; index < waiting.size(); ++index)
+    self.increase(waiting[index].value, homes[index]);
   return self;
 }
 
 void DistinctValues::add(const Datum& value, int64_t /*arrival*/) {
-  Slot slot = slot_of(value);
-  if (slot_count_ <= kSlotsInCache) return increase(slot);
-  if (is_long(slot)) {
-    slot.head = waiting_texts_.size();
-    waiting_texts_.insert(waiting_texts_.end(), value.text.data, value.text.data + value.text.size);
+  const Slot slot = slot_of(value);
+  if (slot_count_ <= kSlotsInCache || (is_text_ && value.text.size > Waiting::kLongest))
+    return increase(slot);
+  if (waiting_.data() == nullptr) {
+    waiting_.reserve(kMostWaiting);
+    reweigh();
   }
-  waiting_.push_back(slot);
-  if (waiting_.size() == kMostWaiting) settled();
+  Waiting& waiting = waiting_[waiting_count_++];
+  waiting.value = slot;
+  if (is_long(slot)) {
+    copy_bytes(waiting.text.data(), value.text.data, value.text.size);
+    waiting.value.head = std::bit_cast<uint64_t>(waiting.text.data());
+  }
+  if (waiting_count_ == kMostWaiting) settled();
 }
 
 void DistinctValues::remove(const Datum& value) { settled().decrease(slot_of(value)); }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <array>
 #include <span>
-#include <vector>
 
 #include "base/block.h"
 #include "runtime/columns/packed_text.h"
@@ -35,13 +35,21 @@ class DistinctValues final : public ValueCollection {
     int64_t times = 0;  // An empty slot has 0.
   };
 
+  struct Waiting {
+    static constexpr size_t kLongest = 40;
+    Slot value;
+    std::array<char, kLongest> text;
+  };
+
   std::span<Slot> slots() const { return {slots_.data(), slot_count_}; }
   bool is_long(const Slot& slot) const { return is_text_ && slot.tail >= PackedText::kLongTag; }
   Slot slot_of(const Datum& value) const;
   Slot addressed(Slot slot, const char* texts) const;
   size_t home_of(const Slot& value) const;
-  Slot& find(const Slot& value) const;
+  Slot& find(const Slot& value, size_t home) const;
+  void make_room_for(size_t values);
   void increase(const Slot& value);
+  void increase(const Slot& value, size_t home);
   void decrease(const Slot& value);
   void rebuild(size_t slot_count);
   void reserve_texts(size_t bytes);
@@ -58,8 +66,8 @@ class DistinctValues final : public ValueCollection {
   size_t text_room_ = 0;
   size_t text_end_ = 0;
   size_t unused_text_ = 0;
-  std::vector<Slot> waiting_;
-  std::vector<char> waiting_texts_;
+  Block<Waiting> waiting_;
+  size_t waiting_count_ = 0;
 };
 
 }  // namespace flowjit::state

@@ -5,11 +5,14 @@
 namespace flowjit::state {
 namespace {
 
+// An owner's newest timers are found by walking its list. Only the others need the hash table.
+constexpr int kWalked = 4;
+
 const Layout& timer_layout() {
   static const Layout kLayout = [] {
     Layout layout;
     layout.add_keys({Field::of("table", kInt), Field::of("ref", kInt), Field::of("time", kInt)});
-    for (const char* name : {"serial", "parts", "neighbours"}) layout.add({name});
+    for (const char* name : {"serial", "parts", "neighbours", "is indexed"}) layout.add({name});
     return layout;
   }();
   return kLayout;
@@ -22,9 +25,11 @@ Timers::Timers(const Field& first, Meter& meter) : first_(first), timers_(timer_
 }
 
 Ref Timers::find(Owner owner, int64_t time) const {
-  const Ref first = first_of(owner);
-  if (first == 0 || at(first).time == time) return first;
-  if (at(first).next == 0) return 0;
+  Ref ref = first_of(owner);
+  for (int walked = 0; walked < kWalked; ++walked, ref = at(ref).next) {
+    if (ref == 0 || at(ref).time == time) return ref;
+  }
+  if (ref == 0) return 0;
   const Timer key{owner.table, owner.ref, time};
   return timers_.find(reinterpret_cast<const std::byte*>(&key));
 }
@@ -32,10 +37,13 @@ Ref Timers::find(Owner owner, int64_t time) const {
 void Timers::add(Owner owner, Saved saved) {
   const Timer timer{owner.table,  owner.ref,   saved.time, 0,
                     saved.serial, saved.parts, 0,          first_of(owner)};
-  const Ref ref = timers_.insert(reinterpret_cast<const std::byte*>(&timer));
+  const Ref ref = timers_.create();
   at(ref) = timer;
   if (timer.next != 0) at(timer.next).previous = ref;
   first_of(owner) = ref;
+  Ref older = timer.next;
+  for (int walked = 1; walked < kWalked && older != 0; ++walked) older = at(older).next;
+  if (older != 0 && std::exchange(at(older).is_indexed, 1) == 0) timers_.link(older);
   by_time_.push({saved.time, saved.serial, ref});
 }
 
@@ -44,7 +52,7 @@ void Timers::erase(Ref ref) {
   (timer.previous != 0 ? at(timer.previous).next
                        : first_of({timer.table, static_cast<Ref>(timer.ref)})) = timer.next;
   if (timer.next != 0) at(timer.next).previous = timer.previous;
-  timers_.erase(ref);
+  timer.is_indexed != 0 ? timers_.erase(ref) : timers_.free(ref);
   const auto is_cancelled = [&](const DueQueue::Item& item) {
     return at(item.ref).table == nullptr || at(item.ref).serial != item.serial;
   };

@@ -63,6 +63,7 @@ class Timers {
     int64_t parts;
     Ref previous;
     Ref next;
+    int64_t is_indexed;
   };
 
   Timer& at(Ref ref) const { return *reinterpret_cast<Timer*>(timers_.at(ref)); }

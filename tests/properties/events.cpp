@@ -162,6 +162,14 @@ void generate_events(Scenario& scenario, const Timeline& timeline, const Traffic
     }
     scenario.events.push_back({.kind = Event::Kind::Pause});
   }
+  // After a `limit`, whether an input still holds others back depends on how its rows were pushed.
+  if (!traffic.has_bursts || has_table || scenario.query.find("limit") != std::string::npos) return;
+  for (auto from = scenario.events.begin(); from != scenario.events.end();) {
+    const auto to = std::find_if(from + 1, scenario.events.end(),
+                                 [](const Event& event) { return event.kind != Event::Kind::Row; });
+    std::ranges::stable_sort(from, to, {}, &Event::input);
+    from = to;
+  }
 }
 
 }  // namespace flowjit::properties

@@ -25,9 +25,16 @@ struct Traffic {
   int disorder = 0;  // In percent of rows, as are the next three.
   int nulls = 0;
   int non_finite = 0;
-  int interruptions = 0;  // Moves of the clock or the watermark, and pauses.
+  int interruptions = 0;    // Moves of the clock or the watermark, and pauses.
+  bool has_bursts = false;  // Between interruptions, each input's rows come together.
 
   static Traffic pick(Random& random);
+  // Long enough for two inputs to go through their merged loop.
+  void come_in_bursts(int64_t count) {
+    rows = count;
+    interruptions = 0;
+    has_bursts = true;
+  }
 };
 
 // Fills in the scenario's events. An input named "lookup" is a table.

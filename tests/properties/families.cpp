@@ -74,6 +74,7 @@ Scenarios chains(Random& random) {
 Scenarios several_streams(Random& random) {
   Draft draft{random};
   for (Traffic& traffic : draft.traffic) traffic.rows = std::min<int64_t>(traffic.rows, 100);
+  draft.traffic.front().come_in_bursts(160);
   Stream left = draft.writer.source("rows");
   if (random.percent(25)) {
     draft.writer.stateless(left);
@@ -97,6 +98,7 @@ Scenarios several_streams(Random& random) {
 Scenarios asof(Random& random) {
   Draft draft{random};
   draft.traffic.back().keys = random.pick({2, 300});
+  draft.traffic.front().come_in_bursts(400);
   Stream left = draft.writer.fork(draft.writer.source("rows"));
   const Stream sides[] = {left, draft.writer.fork(draft.writer.source("others"))};
   if (random.percent(20)) draft.any_stage(left);

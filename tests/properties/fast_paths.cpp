@@ -195,7 +195,11 @@ Scenarios bars(Random& random) {
 
 Scenarios narrow_joins(Random& random) {
   Draft draft{random, {}};
-  draft.traffic = {{.rows = 500, .keys = 2, .rows_per_tick = 2, .disorder = random.pick({0, 30})}};
+  draft.traffic = {{.rows = 500,
+                    .keys = 2,
+                    .rows_per_tick = 2,
+                    .disorder = random.pick({0, 30}),
+                    .has_bursts = random.percent(50)}};
   draft.writer.source("others");
   Stream stream = draft.writer.source("rows", /*with_time=*/false);
   const int64_t low = random.between(-3, 2);

@@ -321,6 +321,39 @@ void answer(const Site& site, const Row& left) {
   give_outlined(site, paired(site, left, partner.get()));
 }
 
+ir::Value holds_no_rows(const Site& site) {
+  return equal(site.cursor(&Cursor::deadline).load(), kAfterAll);
+}
+
+// AsofJoin::prepare_answer, which is called only if there is something to prepare.
+ir::Value can_answer(const Site& site, ir::Value time) {
+  const AsofSpec& spec = site.get<AsofSpec>();
+  const ir::Value right = max(side_watermark(site, 1), site.cursor(&AsofCursor::coming).load());
+  ir::Value is_ready = holds_no_rows(site) & (time <= right);
+  if (!spec.left_is_ordered) is_ready = is_ready & (time - 1 <= side_watermark(site, 0));
+  const ir::Variable can = site.code().variable(is_ready);
+  site.code().when(!is_ready, [&] { can.set(site.call(primitives::prepare_answer, time)); });
+  return can.get();
+}
+
+// A right row need not be held if every left row that is still to come may meet it.
+void admit_if_ripe(const Site& site, const Row& right) {
+  const AsofSpec& spec = site.get<AsofSpec>();
+  const auto floor = site.unit().loop.left_floors.find(site.index());
+  if (floor == site.unit().loop.left_floors.end() || spec.least_units != 0) return;
+  const ir::Value is_ripe =
+      (right.time <= floor->second) &
+      !(floor->second - right.time).unsigned_below(site.code().word(spec.least_distance));
+  site.code().when(
+      holds_no_rows(site) & is_ripe,
+      [&] {
+        if (spec.tolerance) site.call(primitives::note_admission, floor->second);
+        admit(site, right);
+        site.code().jump(right.dropped);
+      },
+      Odds::Usual);
+}
+
 // The hook gives `write` a row that the side has held.
 template <typename Op>
 void define_release(Unit& unit, const Op& op, const operators::RowHook& hook, size_t side,
@@ -343,13 +376,14 @@ void take(const Site& site, const lower::AsofJoin& op, Row row, size_t side) {
   drop_if_late(site, checked, side);
   if (keeps_late) code.place(checked.dropped);
   if (side == 0 && op.answers_early) {
-    code.when(site.call(primitives::prepare_answer, row.time), [&] {
+    code.when(can_answer(site, row.time), [&] {
       Row left = Row::made(row.time, row.flushed, row.dropped);
       left.columns = row.columns;
       answer(site, left);
       code.jump(row.dropped);
     });
   }
+  if (side == 1) admit_if_ripe(site, row);
   const ir::Value record =
       site.call(primitives::hold_asof, code.word(static_cast<int64_t>(side)), row.time);
   store_row(site, record, op.held.at(side), row);

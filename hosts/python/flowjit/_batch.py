@@ -13,7 +13,7 @@ from ._errors import ArrivalTimeWarning, DataError, UsageError
 from ._frame import Frame
 from ._layout import Carrying, Layout
 from ._query import Query
-from ._run import Outbox, Run, slices
+from ._run import TURN_ROWS, Outbox, Run, slices
 
 # Results come in batches of this size, unless their number is known.
 _BATCH_ROWS = 520_000
@@ -65,7 +65,9 @@ class BatchRun:
         if self._rest or rows <= _SMALL_BATCH_ROWS:
             return 0
         routes = [route for output in program.outputs for route in output.routes]
-        only_count = bool(routes) and all(route.carried is None for route in routes)
+        only_count = len(routes) > 0 and all(
+            route.carried is None and not route.is_joined for route in routes
+        )
         return rows if only_count and layout.carrying is Carrying.NUMBER else _BATCH_ROWS
 
     def at_hand(self) -> dict[int, tuple[Frame, int]]:
@@ -98,7 +100,8 @@ class BatchRun:
     def _batches(self, index: int) -> Iterator[Any]:
         first = 0
         for frame in chain([self.frames[index]], self._rest.get(index, ())):
-            for batch in slices(self.run.feeders[index].table(frame)):
+            table = self.run.feeders[index].table(frame)
+            for batch in slices(table, rows=TURN_ROWS) if len(self.frames) > 1 else slices(table):
                 if self.run.instance.demand(index) == _capi.SATISFIED:
                     break
                 yield batch

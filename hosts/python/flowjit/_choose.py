@@ -19,6 +19,7 @@ from ._threads import unforked
 from ._values import NUMBERS
 
 _SAFE_MICROSECONDS = 9 * 10**15  # From 1970, under either precision.
+_MOST_COPIED_COLUMNS = 4
 NOT_NEEDED = "the query was not expected to read it"
 
 
@@ -42,6 +43,8 @@ def choose(
         program = chooser.fit(Carrying.VALUES, converts_all=query.passes_columns_through)
     elif is_whole and not needs_rows and chooser.copying_is_quicker(program):
         program = chooser.fit(Carrying.NOTHING, converts_all=query.passes_columns_through)
+    elif is_whole and not needs_rows and len(samples) > 1:
+        program = chooser.copy_joined_inputs(program)
     chooser.settle(program)
     return chooser.layout
 
@@ -112,17 +115,40 @@ class _Chooser:
         routes = [route for output in program.outputs for route in output.routes]
         if not routes or not all(each.is_prompt and each.carried is not None for each in routes):
             return False
-        (frame,), fields = self._samples[0], self.layout.inputs[0].fields
-        if frame.index is not None or frame.kind is ROWS:
-            return False
+        frame = self._samples[0][0]
+        return frame.index is None and self._passes_engines_types(0, program)
+
+    def copy_joined_inputs(self, program: Program) -> Program:
+        """A join copies a few such columns of a partner faster than they can be gathered."""
+        for index, input in enumerate(self.layout.inputs):
+            routes = [route for output in program.outputs for route in output.routes]
+            passed = self._passed(index, program)
+            input.is_copied = (
+                all(route.is_joined for route in routes if route.input == index)
+                and 0 < len(passed) <= _MOST_COPIED_COLUMNS
+                and not any(field.unusable for field in passed)
+                and self._passes_engines_types(index, program)
+            )
+        return self.find_types() if any(each.is_copied for each in self.layout.inputs) else program
+
+    def _passed(self, index: int, program: Program) -> list[Field]:
+        passages = (each for output in program.outputs for each in output.passages)
+        fields = self.layout.inputs[index].fields
+        return [fields[each.column] for each in passages if each.input == index]
+
+    def _passes_engines_types(self, index: int, program: Program) -> bool:
+        (frame,), fields = self._samples[index], self.layout.inputs[index].fields
         is_utc = program.zone == "UTC" and all(each.zone in (None, "UTC") for each in fields)
-        passed = [fields[each.column] for output in program.outputs for each in output.passages]
-        return all(
-            not field.is_nested
-            and (column := _tables.find(frame, field.name, field.nth)) is not None
-            and _is_the_engines(column.readable, is_utc=is_utc)
-            for field in passed
-        )
+        passed = self._passed(index, program)
+        if frame.kind is ROWS or any(field.is_nested for field in passed):
+            return False
+        columns = (_tables.find(frame, field.name, field.nth) for field in passed)
+        arrays = []
+        for column in columns:
+            if column is None or not _is_the_engines(column.readable, is_utc=is_utc):
+                return False
+            arrays.append(column.readable)
+        return all(map(_has_safe_times, arrays))
 
     def _try(self) -> Program | QueryError:
         """A query that writes nanoseconds passes too: whether the data has any is seen later."""
@@ -268,13 +294,16 @@ class _Chooser:
 
 
 def _is_the_engines(array: Any, *, is_utc: bool) -> bool:
-    """Whether the engine would take these values and give them back as they are."""
+    """Whether the engine would take values of this type and give them back as they are."""
     kind = getattr(array, "type", pa.null())
     if not pa.types.is_timestamp(kind):
         return kind in (pa.int64(), pa.float64(), pa.bool_())
-    if kind.unit != "us" or not (kind.tz or is_utc):
-        return False
-    return all(abs(each.value or 0) < _SAFE_MICROSECONDS for each in pc.min_max(array).values())
+    return kind.unit == "us" and bool(kind.tz or is_utc)
+
+
+def _has_safe_times(array: Any) -> bool:
+    extremes = pc.min_max(array).values() if pa.types.is_timestamp(array.type) else []
+    return all(abs(each.value or 0) < _SAFE_MICROSECONDS for each in extremes)
 
 
 def _zone_of(read: list[tuple[Field, InputColumn]]) -> str | None:

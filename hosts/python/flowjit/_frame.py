@@ -63,6 +63,10 @@ class Kind(ABC):
     def assemble(self, columns: Sequence["Column"], length: int, index: Any) -> Any:
         """The table that a user gets."""
 
+    def prepare_rows(self, rows: Any, length: int) -> Any:
+        """The same rows, in the type with which `take` is quickest on a column of that length."""
+        return rows
+
     def is_like(self, data: Any, like: Any) -> bool:
         """Whether that is sure to be what `empty` would give."""
         return False

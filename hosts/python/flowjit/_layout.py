@@ -31,6 +31,7 @@ class InputLayout:
     is_open: bool  # Then a column that it lacks is null.
     label_types: list[str]  # Of the levels of an index that is carried in columns.
     awaits_columns: bool = False  # An upgrade reads it from its start, so it may bring more.
+    is_copied: bool = False  # Its columns come through the engine, though others' rows are numbered.
 
 
 _programs: Cache[Program] = Cache(64)
@@ -46,7 +47,7 @@ def _told_of(input: InputLayout) -> Hashable:
         )
         for field in input.fields
     ]
-    return input.is_open, tuple(input.label_types), *fields
+    return input.is_open, input.is_copied, tuple(input.label_types), *fields
 
 
 @dataclass
@@ -62,6 +63,9 @@ class Layout:
         schemas = [self._schema(input) for input in self.inputs]
         program = Program(query, schemas, self.zone, self.categories(), is_trial=is_trial)
         return _programs.keep(key, program)
+
+    def numbers_rows_of(self, input: InputLayout) -> bool:
+        return self.carrying is Carrying.NUMBER and not input.is_copied
 
     def copy(self) -> "Layout":
         inputs = [replace(each, fields=list(map(replace, each.fields))) for each in self.inputs]
@@ -98,7 +102,7 @@ class Layout:
             # Python's values are converted one by one to a declared type.
             kind = pa.null() if field.form and field.is_declared else field.type
             fields.append(pa.field(field.name, kind, metadata=marks))
-        if self.carrying is Carrying.NUMBER:
+        if self.numbers_rows_of(input):
             fields.append(pa.field(_capi.ROW_NUMBER, pa.int64()))
         if self.carrying is Carrying.VALUES:
             fields.append(pa.field(EXTRAS, pa.large_string()))

@@ -89,8 +89,11 @@ class Polars(Kind):
     def empty(self, data: Any) -> Any:
         return data.clear()
 
+    def prepare_rows(self, rows: Any, length: int) -> Any:
+        return rows.cast(pa.uint32(), safe=False) if length < 2**32 else rows
+
     def take(self, data: Any, rows: Any) -> Any:
-        return data.gather(self.from_arrow(_arrow.chunked(rows)))
+        return data[self.from_arrow(_arrow.chunked(self.prepare_rows(rows, len(data))))]
 
     def concat(self, parts: Sequence[Any]) -> Any:
         try:
@@ -100,10 +103,10 @@ class Polars(Kind):
             return self.from_list([value for part in parts for value in self.to_list(part)])
 
     def assemble(self, columns: Sequence[Column], length: int, index: Any) -> Any:
-        named = {str(column.label): column.data for column in columns}
-        if len(named) < len(columns):
+        named = [column.data.alias(str(column.label)) for column in columns]
+        if len({str(column.label) for column in columns}) < len(columns):
             raise UsageError("two columns of the results have one name, which Polars refuses")
-        return _polars().DataFrame(named)
+        return named[0].to_frame().hstack(named[1:]) if named else _polars().DataFrame()
 
 
 POLARS = Polars()

@@ -50,6 +50,7 @@ class Renderer:
         self._frames, self._feeders, self._codec = frames, feeders, codec
         self._routes, self._carrying = shape.output.routes, shape.layout.carrying
         self._rows: dict[int, Any] = {}
+        self._prepared: dict[tuple[int, type], Any] = {}
         self._extras: dict[int, list[dict[int, Any]]] = {}
 
     @unforked
@@ -81,10 +82,14 @@ class Renderer:
             return Column(slot.label, kind, kind.from_arrow(self._shape.new_column(slot, array)))
         fields = [self._shape.field(passage) for passage in slot.passages]
         is_uniform = all(field.type == fields[0].type for field in fields)
+        layout = self._shape.layout
         has_rows = all(
-            each.route is not None and each.input in self._frames for each in slot.passages
+            each.route is not None
+            and each.input in self._frames
+            and layout.numbers_rows_of(layout.inputs[each.input])
+            for each in slot.passages
         )
-        if self._carrying is Carrying.NUMBER and has_rows and (array is None or is_uniform):
+        if has_rows and (array is None or is_uniform):
             return Column(slot.label, kind, self._gathered(slot))
         like = fields[0].like if is_uniform and not fields[0].prints_numbers else None
         like = like.data if like and kind.shares_columns_with(like.kind) else None
@@ -109,10 +114,17 @@ class Renderer:
             if rows is None:
                 data = given.kind.head(given.data, self._table.num_rows)
                 return Column(slot.label, given.kind, data).to(kind)
-            data = given.kind.take(given.data, rows.drop_null() if slot.passages[1:] else rows)
+            places = rows.drop_null() if slot.passages[1:] else self._places(passage.route, given)
+            data = given.kind.take(given.data, places)
             parts.append(Column(slot.label, given.kind, data).to(kind))
             routes.append(rows)
         return kind.take(kind.concat(parts), _interleaving(routes)) if parts[1:] else parts[0]
+
+    def _places(self, route: int, column: Column) -> Any:
+        key = route, type(column.kind)
+        if key not in self._prepared:
+            self._prepared[key] = column.kind.prepare_rows(self.rows(route), len(column.data))
+        return self._prepared[key]
 
     def _restored(self, slot: Slot, field: Field, array: Any, like: Any) -> Column:
         if field.spelling and (texts := self._spelled(field.spelling, array)) is not None:

@@ -24,6 +24,7 @@ from ._shape import Shape
 
 # Rows pushed at a time. Between slices Ctrl-C works, and several inputs take turns.
 _SLICE_ROWS = 1 << 18
+TURN_ROWS = 1 << 15  # Rows that wait for another input's should stay in the CPU's cache.
 
 
 def settings_for(
@@ -41,10 +42,10 @@ def settings_for(
     }
 
 
-def slices(table: Any, begin: int = 0) -> Iterator[Any]:
+def slices(table: Any, begin: int = 0, rows: int = _SLICE_ROWS) -> Iterator[Any]:
     for batch in table.to_batches():
-        for start in range(max(begin, 0), batch.num_rows, _SLICE_ROWS):
-            count = min(_SLICE_ROWS, batch.num_rows - start)
+        for start in range(max(begin, 0), batch.num_rows, rows):
+            count = min(rows, batch.num_rows - start)
             yield batch if count == batch.num_rows else batch.slice(start, count)
         begin -= batch.num_rows
 
