@@ -111,7 +111,7 @@ bool pack_views(const ArrowArray& array, const char* views, size_t rows, PackedT
     TextPacker::fetch_ahead(std::bit_cast<uint64_t>(view));
     if (buffers == 0) {
       if (size > kInlineViewBytes) return false;
-      texts[row] = TextPacker::pack_padded(view + 4, size);
+      texts[row] = TextPacker::pack_short(view + 4, size);
       continue;
     }
     const uint64_t if_apart = -uint64_t{size > kInlineViewBytes};
@@ -265,14 +265,18 @@ ColumnView ArrowColumnReader::nulls_of(size_t begin, size_t rows) const {
   return view;
 }
 
-bool ArrowColumnReader::pack(const Level& level, int64_t begin, size_t rows,
-                             TextPacker& packer) const {
+bool ArrowColumnReader::pack(const Level& level, int64_t begin, size_t rows, TextPacker& packer,
+                             ColumnView& view) const {
   const Format& format = column_.format;
   const char* const stored = level.at(begin, format.width);
-  if (format.storage == Storage::Views)
-    return pack_views(*level.array, stored, rows, packer.start(rows));
-  return format.width == 4 ? packer.pack_offsets<int32_t>(stored, text_of(*level.array), rows)
-                           : packer.pack_offsets<int64_t>(stored, text_of(*level.array), rows);
+  if (format.storage == Storage::Views) {
+    if (!pack_views(*level.array, stored, rows, packer.start(rows))) return false;
+    packer.finish(rows, view);
+    return true;
+  }
+  return format.width == 4
+             ? packer.pack_offsets<int32_t>(stored, text_of(*level.array), rows, view)
+             : packer.pack_offsets<int64_t>(stored, text_of(*level.array), rows, view);
 }
 
 // Only if the batch has rows enough to pay for it.
@@ -280,8 +284,8 @@ bool ArrowColumnReader::pack_dictionary() {
   constexpr int64_t kEntriesPerRow = 8;
   const int64_t entries = dictionary_.array->length;
   if (entries_.values == nullptr && entries != 0 && entries <= kEntriesPerRow * batch_rows_ &&
-      dictionary_.validity == nullptr && pack(dictionary_, 0, entries, entry_packer_)) {
-    entry_packer_.finish(entries, entries_);
+      dictionary_.validity == nullptr) {
+    pack(dictionary_, 0, entries, entry_packer_, entries_);
   }
   return entries_.values != nullptr;
 }
@@ -290,8 +294,7 @@ std::optional<ColumnView> ArrowColumnReader::texts(size_t begin, size_t rows, Te
   if (type() != kString || !parents_with_nulls_.empty()) return std::nullopt;
   ColumnView view = nulls_of(begin, rows);
   if (!column_.dictionary_index) {
-    if (!pack(leaf_, static_cast<int64_t>(begin), rows, packer)) return std::nullopt;
-    packer.finish(rows, view);
+    if (!pack(leaf_, static_cast<int64_t>(begin), rows, packer, view)) return std::nullopt;
     return view;
   }
   if (!pack_dictionary()) return std::nullopt;

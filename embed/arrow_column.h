@@ -45,7 +45,8 @@ class ArrowColumnReader {
                      const Format& format) const;
   Cell read_value(const Level& level, int64_t row, bool as_written) const;
   ColumnView nulls_of(size_t begin, size_t rows) const;
-  bool pack(const Level& level, int64_t begin, size_t rows, TextPacker& packer) const;
+  bool pack(const Level& level, int64_t begin, size_t rows, TextPacker& packer,
+            ColumnView& view) const;
   bool pack_dictionary();
   Cell read_signed(const char* stored) const;
 

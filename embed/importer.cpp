@@ -154,8 +154,7 @@ void Importer::append(Column& column, size_t row, const Cell& cell) {
 void Importer::view_converted(Column& column, size_t rows) {
   ColumnView& view = views_[column.index] = column.converted.view();
   if (column.converted.type() != kString) return;
-  column.packer.pack_offsets<int64_t>(view.values, view.text, rows);
-  column.packer.finish(rows, view);
+  column.packer.pack_offsets<int64_t>(view.values, view.text, rows, view);
 }
 
 const ColumnView* Importer::finish_slice() {

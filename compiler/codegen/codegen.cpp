@@ -20,9 +20,15 @@ void write_outlined(Unit& unit) {
 }  // namespace
 
 std::string loop_name(size_t input, operators::LoopKind kind) {
-  constexpr std::array kRoles{
-      "loop",        "loop_with_nulls",       "wide_loop", "wide_loop_with_nulls", "peek_times",
-      "merged_loop", "merged_loop_with_nulls"};
+  constexpr std::array kRoles{"loop",
+                              "loop_with_nulls",
+                              "wide_loop",
+                              "wide_loop_with_nulls",
+                              "fetching_loop",
+                              "fetching_loop_with_nulls",
+                              "peek_times",
+                              "merged_loop",
+                              "merged_loop_with_nulls"};
   return fmt::format("input{}.{}", input, kRoles.at(static_cast<size_t>(kind)));
 }
 

@@ -7,17 +7,21 @@
 #include "compiler/codegen/flow.h"
 #include "compiler/codegen/merged_loop.h"
 #include "compiler/codegen/quiet_stretch.h"
+#include "compiler/codegen/state_fetcher.h"
 #include "compiler/codegen/wide_loop.h"
 
 namespace flowjit::codegen {
 namespace {
 
-void write_row_loop(const Site& source, const BatchReader& batch) {
+void write_row_loop(const Site& source, const BatchReader& batch, std::span<const size_t> fetched) {
   ir::Function& code = source.code();
   const ir::Label stop = code.label("after_rows");
+  std::vector<StateFetcher> fetchers;
+  for (const size_t stage : fetched) fetchers.emplace_back(source.at_stage(stage), batch);
   code.count(batch.begin(), batch.end(), [&](ir::Value index) {
     if (source.unit().plan.machine.has_limit)
       code.jump_if(is_satisfied(source), code.exit(), ir::Odds::Rare);
+    for (const StateFetcher& fetcher : fetchers) fetcher.fetch_ahead_of(index);
     const ir::Label next = code.label("next_row");
     give(source, batch.read(index, next));
     code.place(next);
@@ -55,8 +59,9 @@ void define_loop(Unit& unit, size_t input, operators::LoopKind kind) {
     return write_merged_loop(unit, code, /*has_nulls=*/kind == MergedNullable);
   const operators::InputSpec& spec = unit.plan.machine.inputs[input];
   const Site source(unit, code, spec.source);
-  const BatchReader batch(source, input, code.parameter(1),
-                          /*has_nulls=*/kind != Dense && kind != WideDense);
+  const BatchReader batch(
+      source, input, code.parameter(1),
+      /*has_nulls=*/kind != Dense && kind != WideDense && kind != FetchingDense);
   if (kind == PeekTimes)
     return write_peeking_loop(source, batch, source.plan().inputs[input].time_stage);
 
@@ -69,7 +74,9 @@ void define_loop(Unit& unit, size_t input, operators::LoopKind kind) {
   if (is_wide) {
     write_wide_loop(source, batch, spec.wide_stages);
   } else {
-    write_row_loop(source, batch);
+    const bool fetches = kind == FetchingDense || kind == FetchingNullable;
+    write_row_loop(source, batch,
+                   std::span(spec.prefetched).first(fetches ? spec.prefetched.size() : 0));
   }
   if (quiet) quiet->settle();
   unit.loop = {};

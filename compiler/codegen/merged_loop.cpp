@@ -25,12 +25,12 @@ class MergedInput {
   void take_row(const MergedInput& other, ir::Label done) const {
     ir::Function& code = source_.code();
     other.look_ahead();
-    // Only a left row that this loop will also take can vouch for those after it.
-    source_.unit().loop.left_floors = other.floors(other.next_time() < time_at(end_ - 1));
+    // Only a row that this loop will also take can vouch for those after it.
+    source_.unit().loop.floors = other.floors(other.next_time() < time_at(end_ - 1));
     const ir::Label taken = code.label("next_row");
     give(source_, batch_.read(next_.get(), taken));
     code.place(taken);
-    source_.unit().loop.left_floors.clear();
+    source_.unit().loop.floors.clear();
     batch_.end_row(next_.get(), done);
     next_.set(next_.get() + 1);
     code.jump_if(equal(next_.get(), end_), done, ir::Odds::Rare);
@@ -44,13 +44,13 @@ class MergedInput {
  private:
   ir::Value time_at(ir::Value row) const { return times_.at(row * sizeof(int64_t)).load(); }
 
-  // Visits each `asof` join to which this input's rows come straight from its `time` stage.
+  // Visits each join to which this input's rows come straight from its `time` stage.
   template <typename Visit>
   void for_each_join(size_t side, Visit visit) const {
     const std::vector<lower::PhysicalStage>& stages = source_.unit().plan.stages;
     for (size_t index = 0; index < stages.size(); ++index) {
       const plan::RowOrder& order = stages[index].properties.input_order.at(side);
-      if (stages[index].as<lower::AsofJoin>() == nullptr || !order.is_prompt) continue;
+      if (stages[index].as<lower::Joining>() == nullptr || !order.is_prompt) continue;
       const lower::PhysicalStage& time = stages[order.time_stage.value()];
       if (time.logical->id != source_.plan().inputs[input_].time_stage) continue;
       visit(source_.at_stage(index), time.get<lower::Time>().logical->lag);
@@ -61,6 +61,7 @@ class MergedInput {
     const ir::Value is_news = next_time() > told_.get();
     told_.set(max(told_.get(), next_time()));
     for_each_join(1, [&](const Site& join, int64_t lag) {
+      if (!join.stage().properties.answers_early) return;
       const ir::Value coming = join.cursor(&AsofCursor::coming);
       const ir::Value watermark =
           is_news.pick(next_time() - (lag + 1), join.code().word(kBeforeAll));
@@ -72,13 +73,16 @@ class MergedInput {
   }
 
   // Its next row will move its watermark, so that any row which is further back than `lag` is late.
-  std::map<size_t, ir::Value> floors(ir::Value is_taken_soon) const {
-    std::map<size_t, ir::Value> floors;
+  decltype(LoopState::floors) floors(ir::Value is_taken_soon) const {
+    decltype(LoopState::floors) floors;
     const plan::Plan& plan = source_.plan();
     if (plan::may_be_rejected(plan, input_, plan.inputs[input_].time_stage.value())) return floors;
-    for_each_join(0, [&](const Site& join, int64_t lag) {
-      floors[join.index()] = is_taken_soon.pick(next_time() - lag, join.code().word(kBeforeAll));
-    });
+    for (const size_t side : {0, 1}) {
+      for_each_join(side, [&](const Site& join, int64_t lag) {
+        floors[{join.index(), side}] =
+            is_taken_soon.pick(next_time() - lag, join.code().word(kBeforeAll));
+      });
+    }
     return floors;
   }
 

@@ -42,8 +42,8 @@ inline constexpr int64_t kWideAhead = 2048;
 struct LoopState {
   const QuietStretch* quiet = nullptr;
   WideRows* wide = nullptr;
-  // By `asof` join, while a right row is taken: no left row before this time is still to come.
-  std::map<size_t, ir::Value> left_floors;
+  // By join and side, in a merged loop: no row before this time is still to come there.
+  std::map<std::pair<size_t, size_t>, ir::Value> floors;
 };
 
 // A hook's function, and how to tell its operator the address.

@@ -17,11 +17,41 @@ using state::Layout;
 
 constexpr int64_t kFewRows = 64;
 
-// The handlers of one written in Flow may fail, so they must see each row once.
+// Whether it is a float that is never null, and takes no branch and no kernel.
+bool is_plain_float(const plan::ExprPtr& expr) {
+  using enum plan::ExprKind;
+  using enum Function;
+  if (expr->type != kFloat) return false;
+  if (expr->kind != Call) {
+    return expr->kind == Literal ? !expr->literal.is_null()
+                                 : expr->kind == Argument || expr->kind == Local ||
+                                       expr->kind == State || expr->kind == OtherState;
+  }
+  return std::ranges::count(std::array{Add, Subtract, Multiply, Negate, Abs, Min, Max},
+                            expr->call->function) != 0 &&
+         std::ranges::all_of(expr->arguments, is_plain_float);
+}
+
+// Other handlers may fail or be costly, so they must see each row once.
+bool is_plain_arithmetic(const plan::UserAggregate& user) {
+  const auto assigns = [](const plan::Statement& statement) {
+    return (statement.kind == plan::StatementKind::SetLocal ||
+            statement.kind == plan::StatementKind::SetState) &&
+           is_plain_float(statement.value);
+  };
+  const auto is_float = [](const plan::StateVariable& variable) {
+    return variable.type == kFloat && !variable.initial.is_null();
+  };
+  return user.can_merge && !plan::can_fail(*user.result) && user.result->type != kString &&
+         std::ranges::all_of(user.state, is_float) &&
+         std::ranges::all_of(user.on_element.body, assigns) &&
+         std::ranges::all_of(user.on_merge.body, assigns);
+}
+
 bool can_refold(const plan::Aggregate& aggregate) {
-  return !aggregate.user && std::ranges::none_of(aggregate.arguments, [](const auto& each) {
-    return each->type == kString;
-  });
+  return (!aggregate.user || is_plain_arithmetic(*aggregate.user)) &&
+         std::ranges::none_of(aggregate.arguments,
+                              [](const auto& each) { return each->type == kString; });
 }
 
 bool has_saved_rows(const snapshot::Part* saved) {
@@ -189,7 +219,9 @@ void add_frame(const Lowering& at, std::span<const size_t> earlier, operators::F
   owner.has_spans |= rolling.frame == plan::Frame::Span;
   frame.totals_size = op.aggregation.layout().size();
   // Fewer suffixes save memory, and cost a few additions for each row.
-  frame.rows_per_suffix = rolling.frame == plan::Frame::Rows && rolling.size <= kFewRows ? 1 : 4;
+  frame.rows_per_suffix =
+      rolling.keys.empty() || (rolling.frame == plan::Frame::Rows && rolling.size <= kFewRows) ? 1
+                                                                                               : 4;
   const bool is_short = rolling.frame == plan::Frame::Rows && rolling.size < Stacks::kShortRows;
   frame.short_rows =
       owner.entry.add(frame.totals_size != 0 ? byte_field("short rows") : word_field("rows"));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower/plan_wide_loop.h"
 #include "compiler/lower/stage_lowering.h"
 #include "compiler/plan/traverse.h"
 
@@ -78,18 +79,11 @@ class LoopPlanner {
     spec_.quiet_time = time.index;
   }
 
-  // Nothing unless they are all columns of the input, which hash as they lie there.
-  std::vector<operators::InputSpec::Column> input_columns(
-      std::span<const plan::ColumnId> ids) const {
+  bool are_of_the_input(std::span<const plan::ColumnId> ids) const {
     const std::vector<plan::InputColumn>& all = plan_.logical->inputs[input_].columns;
-    std::vector<operators::InputSpec::Column> columns;
-    for (const plan::ColumnId id : ids) {
-      const size_t index = std::ranges::find(all, id, &plan::InputColumn::column) - all.begin();
-      const Type type = plan_.logical->columns[id].type;
-      if (index == all.size() || type == kBool || type == Type{}) return {};
-      columns.push_back({index, type});
-    }
-    return columns;
+    return !ids.empty() && std::ranges::all_of(ids, [&](plan::ColumnId id) {
+      return std::ranges::count(all, id, &plan::InputColumn::column) != 0;
+    });
   }
 
   void choose_prefetching() {
@@ -101,9 +95,7 @@ class LoopPlanner {
         const auto* tables = stage.as<WindowTables>();
         if (tables != nullptr && tables->grid.kind != operators::WindowGrid::Kind::Tumble) continue;
         const bool probes = stage.as<operators::EntrySpec>() != nullptr || is_lookup(stage, side);
-        if (probes && !input_columns(stage.keys()).empty()) {
-          spec_.prefetched.push_back({index, input_columns(stage.keys())});
-        }
+        if (probes && are_of_the_input(stage.keys())) spec_.prefetched.push_back(index);
         if (stage.as<Windowing>() == nullptr) reached.insert(index);
       }
     }

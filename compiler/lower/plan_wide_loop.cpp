@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "compiler/lower/plan_wide_loop.h"
 #include "compiler/lower/set_test.h"
 #include "compiler/lower/stage_lowering.h"
 #include "compiler/plan/traverse.h"
@@ -101,7 +102,8 @@ class WidePlanner {
              std::ranges::all_of(expr.arguments,
                                  [&](const auto& each) { return is_input_text(each); });
     }
-    return (expr.kind != ExprKind::Call || is_arithmetic(*expr.call)) &&
+    return (expr.kind != ExprKind::Call || is_arithmetic(*expr.call) ||
+            needs_kernel_in_lanes(expr)) &&
            std::ranges::all_of(expr.arguments,
                                [&](const auto& each) { return is_lanewise(*each); });
   }
@@ -128,6 +130,7 @@ class WidePlanner {
       case Floor:
       case Ceil:
         return first == kFloat && call.arguments.size() == 1;
+      case Pow:
       case Sqrt:
       case RoundingError:
         return true;
@@ -144,6 +147,15 @@ class WidePlanner {
 };
 
 }  // namespace
+
+bool needs_kernel_in_lanes(const plan::Expr& expr) {
+  using enum Function;
+  const Function function = expr.call->function;
+  const plan::Expr& last = *expr.arguments.back();
+  const bool squares =
+      last.kind == ExprKind::Literal && !last.literal.is_null() && last.literal.datum().real == 2;
+  return function == Exp || function == Ln || function == Log10 || (function == Pow && !squares);
+}
 
 void plan_wide_loop(const PhysicalPlan& plan, operators::InputSpec& input) {
   if (!plan.machine.has_limit) WidePlanner(plan, input).run();

@@ -128,8 +128,7 @@ std::string print(const PhysicalPlan& plan) {
     printer.say(stage.traits().name, spec.holds_records());
     for (const operators::InputSpec& input : plan.machine.inputs) {
       printer.say("once its table is large, keys are prefetched",
-                  std::ranges::count(input.prefetched, spec.index,
-                                     &operators::InputSpec::Probe::stage) != 0);
+                  std::ranges::count(input.prefetched, spec.index) != 0);
       printer.say("takes eight rows at once",
                   std::ranges::count(input.wide_stages, spec.index) != 0);
     }

@@ -61,7 +61,6 @@ state::Field latest_field();
 // After all the stages.
 void link_frames(PhysicalPlan& plan);
 void plan_loops(PhysicalPlan& plan);
-void plan_wide_loop(const PhysicalPlan& plan, operators::InputSpec& input);
 void choose_split(PhysicalPlan& plan);
 
 }  // namespace flowjit::lower

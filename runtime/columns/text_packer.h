@@ -30,14 +30,6 @@ class TextPacker {
 
   // For a text that starts 16 bytes or more before the end of its buffer.
   static PackedText pack_padded(const char* bytes, size_t size) {
-    static constexpr auto kMasks = [] {
-      std::array<std::array<uint64_t, 2>, 17> masks{};
-      for (size_t kept = 0; kept <= PackedText::kInlineBytes; ++kept) {
-        const __uint128_t mask = (__uint128_t{1} << 8 * kept) - 1;
-        masks[kept] = {static_cast<uint64_t>(mask), static_cast<uint64_t>(mask >> 64)};
-      }
-      return masks;
-    }();
     uint64_t words[2];
     std::memcpy(words, bytes, sizeof words);
     const std::array<uint64_t, 2>& mask = kMasks[std::min<size_t>(size, 16)];
@@ -48,31 +40,32 @@ class TextPacker {
                                                   ((PackedText::kLongTag | size) & if_long)};
   }
 
-  // Sets the rows from offsets into `text`. False if some go backwards, or make too long a text.
-  template <typename Offset>
-  bool pack_offsets(const void* offsets, const char* text, size_t rows) {
-    const auto offset = [offsets](size_t row) {
-      Offset at = 0;
-      std::memcpy(&at, static_cast<const char*>(offsets) + row * sizeof at, sizeof at);
-      return int64_t{at};
-    };
-    PackedText* const texts = start(rows);
-    const int64_t last = offset(rows);
-    int64_t begin = offset(0);
-    if (begin < 0) return false;
-    for (size_t row = 0; row < rows; ++row) {
-      const int64_t end = offset(row + 1);
-      const size_t size = static_cast<size_t>(end) - begin;
-      if (size > PackedText::kMaxSize || end > last) return false;
-      fetch_ahead(std::bit_cast<uintptr_t>(text) + begin);
-      texts[row] = last - begin >= 16 ? pack_padded(text + begin, size)
-                                      : PackedText::borrow({text + begin, size});
-      begin = end;
-    }
-    return true;
+  // The same, for one that is known to be short.
+  static PackedText pack_short(const char* bytes, size_t size) {
+    uint64_t words[2];
+    std::memcpy(words, bytes, sizeof words);
+    return {std::bit_cast<const char*>(words[0] & kMasks[size][0]),
+            (words[1] & kMasks[size][1]) | size << PackedText::kTagShift};
   }
 
+  // Sets the rows from offsets into `text`, and finishes. False if some go backwards, or make too
+  // long a text.
+  template <typename Offset>
+  bool pack_offsets(const void* offsets, const char* text, size_t rows, ColumnView& view);
+
  private:
+  // For each size that lies inline, the bytes that it keeps.
+  static constexpr auto kMasks = [] {
+    std::array<std::array<uint64_t, 2>, 17> masks{};
+    for (size_t kept = 0; kept <= PackedText::kInlineBytes; ++kept) {
+      const __uint128_t mask = (__uint128_t{1} << 8 * kept) - 1;
+      masks[kept] = {static_cast<uint64_t>(mask), static_cast<uint64_t>(mask >> 64)};
+    }
+    return masks;
+  }();
+
+  void describe(bool has_long_texts, ColumnView& view) const;
+
   bool hashes_;
   Buffer<PackedText> texts_;
 };

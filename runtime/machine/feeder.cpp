@@ -1,8 +1,7 @@
 #include "runtime/machine/feeder.h"
+#include "runtime/state/key_table.h"
 
 #include <algorithm>
-
-#include "runtime/machine/key_prefetch.h"
 
 namespace flowjit::operators {
 namespace {
@@ -30,22 +29,34 @@ void Feeder::push(const Batch& given, size_t begin, size_t end) {
   if (end - begin < kManyRows || may_be_draft_)
     return run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, begin, end);
   while (begin < end && !is_cut(batch)) {
-    size_t last = std::min(end, begin + kPieceRows);
-    bool is_prefetched = false;
-    for (const auto& [stage, keys] : spec_.prefetched) {
-      const auto* table = static_cast<const state::KeyTable*>(environment_.cursor(stage).table);
-      if (table == nullptr || !is_worth_prefetching(*table)) continue;
-      last = std::min(end, begin + kPrefetchedRows);
-      prefetch_keys(*table, keys, batch, begin, last);
-      is_prefetched = true;
-    }
-    if (may_go_wide && !is_prefetched) {
+    const size_t last = std::min(end, begin + kPieceRows);
+    if (has_large_state()) {
+      run(has_nulls ? LoopKind::FetchingNullable : LoopKind::FetchingDense, batch,
+          std::exchange(begin, last), last);
+    } else if (may_go_wide) {
       begin = push_wide(batch, begin, last, has_nulls);
     } else {
-      run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, begin, last);
-      begin = last;
+      run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, std::exchange(begin, last),
+          last);
     }
   }
+}
+
+// Whether what rows need of some table is unlikely to be in the cache.
+bool Feeder::has_large_state() const {
+  constexpr size_t kCacheBytes = size_t{1} << 20;
+  // For each key, besides its record: its slots, and a few lines of what it owns.
+  constexpr size_t kIndexBytes = 16;
+  constexpr size_t kOwnedBytes = 2048;
+  return std::ranges::any_of(spec_.prefetched, [&](size_t stage) {
+    const Cursor& cursor = environment_.cursor(stage);
+    const auto* const table = static_cast<const state::KeyTable*>(cursor.table);
+    if (table == nullptr) return false;
+    const size_t owned = table->layout().owns_memory()
+                             ? std::min(cursor.self->meter().bytes, table->size() * kOwnedBytes)
+                             : 0;
+    return std::max(table->size() * (table->layout().size() + kIndexBytes), owned) >= kCacheBytes;
+  });
 }
 
 bool Feeder::push_merged(TwoInputs& rows, const Feeder& second) {
@@ -87,10 +98,9 @@ const Batch& Feeder::with_packed_texts(const Batch& batch, size_t begin, size_t 
     TextPacker& packer = packers_[packers++];
     ColumnView& view = views_[index];
     if (!packer.pack_offsets<int64_t>(static_cast<const int64_t*>(view.values) + begin, view.text,
-                                      end - begin)) {
+                                      end - begin, view)) {
       throw RunError("a string has 2 GiB or more", {});
     }
-    packer.finish(end - begin, view);
     view.values = std::bit_cast<const void*>(std::bit_cast<uintptr_t>(view.values) -
                                              begin * sizeof(PackedText));
   }

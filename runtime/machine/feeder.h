@@ -30,6 +30,7 @@ class Feeder {
  private:
   bool has_nulls_in(const Batch& batch) const;
   const Batch& with_packed_texts(const Batch& batch, size_t begin, size_t end);
+  bool has_large_state() const;
   size_t push_wide(const Batch& batch, size_t begin, size_t end, bool has_nulls);
   void run(LoopKind kind, const Batch& batch, size_t begin, size_t end, void* out = nullptr);
 

@@ -57,6 +57,9 @@ const char* keep_text(Operator&, const char* data, int64_t size);
 void release_scratch(Operator&);
 void assign_text(Operator&, state::StoredText*, const char* data, int64_t size);
 void own_text(Operator&, state::StoredText*);
+// Of one or two floats for each lane. The results replace the first, and it gives a bit for each
+// that is null.
+int64_t evaluate_lanes(Operator&, const Call* call, double* lanes);
 // A word that texts seldom share, for a set of literals.
 int64_t word_of(std::string_view text);
 int64_t text_word(Operator&, const char* data, int64_t size);

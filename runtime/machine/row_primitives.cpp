@@ -80,6 +80,21 @@ const char* keep_text(Operator& stage, const char* data, int64_t size) {
   return stage.environment().scratch.keep({data, static_cast<size_t>(size)}).data;
 }
 
+int64_t evaluate_lanes(Operator& stage, const Call* call, double* lanes) {
+  constexpr int64_t kLanes = operators::LaneState::kLanes;
+  int64_t nulls = 0;
+  for (int64_t lane = 0; lane < kLanes; ++lane) {
+    const std::array arguments{
+        Datum::of_float(lanes[lane]),
+        Datum::of_float(lanes[(std::ssize(call->arguments) - 1) * kLanes + lane])};
+    Datum result;
+    call->kernel(*call, stage.environment().scratch, arguments.data(), result);
+    lanes[lane] = result.real;
+    nulls |= int64_t{result.null} << lane;
+  }
+  return nulls;
+}
+
 int64_t word_of(std::string_view text) {
   return static_cast<int64_t>(std::hash<std::string_view>()(text));
 }

@@ -113,6 +113,8 @@ enum class LoopKind : uint8_t {
   Nullable,
   WideDense,
   WideNullable,
+  FetchingDense,  // For large tables: it fetches what later rows will need of them.
+  FetchingNullable,
   PeekTimes,
   // Of the first of two inputs. It is given a TwoInputs for `out`, and nothing else.
   MergedDense,

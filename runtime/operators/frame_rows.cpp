@@ -67,7 +67,7 @@ void FrameRows::move_rows(std::byte* entry, int64_t first, int64_t spare) {
   const int64_t kept = std::max(first, held);
   int64_t capacity = rows_.limit.in(entry)-held;
   size_t* const old = block;
-  if (first < held || capacity <= tail - first + spare / 2 || capacity > tail - first + 2 * spare) {
+  if (first < held || capacity <= tail - first + spare / 2 || capacity > tail - first + 3 * spare) {
     capacity = tail - first + spare;
     const size_t bytes = sizeof *block + capacity * rows_.row_size;
     block = new (state::resize(nullptr, 0, bytes, meter_)) size_t(bytes);
@@ -91,7 +91,7 @@ void FrameRows::make_room(std::byte* entry) {
   // More room means fewer moves, but spans may hold any number of rows.
   move_rows(entry, first,
             table_.size() <= kFewKeys ? rows / 4 + 64
-            : rows_.has_spans         ? rows / 4 + 2
+            : rows_.has_spans         ? rows / 4 + 4
                                       : rows + 4);
 }
 

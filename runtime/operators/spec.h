@@ -336,15 +336,9 @@ struct InputSpec {
     Type type;
   };
 
-  // A stage whose table a row probes with columns of the input.
-  struct Probe {
-    size_t stage;
-    std::vector<Column> keys;
-  };
-
   std::vector<Column> used_columns;
-  std::vector<Probe> prefetched;
   // These hold indexes of stages.
+  std::vector<size_t> prefetched;  // A row probes their tables with columns of the input.
   size_t source = 0;
   std::optional<size_t> quiet_time;  // Its watermark is passed on only when needed.
   std::vector<size_t> wide_stages;   // Those from the source on that take several rows at once.

@@ -15,7 +15,11 @@ bool apply(const Operands& in) {
   return in.give_float(function(in.real(0)));
 }
 
-bool power(const Operands& in) { return in.give_float(std::pow(in.real(0), in.real(1))); }
+// A square is one multiplication, as generated code has it.
+bool power(const Operands& in) {
+  return in.give_float(in.real(1) == 2 ? in.real(0) * in.real(0)
+                                       : std::pow(in.real(0), in.real(1)));
+}
 
 Int128 one_of(const Operands& in) { return kPowersOfTen[in.call.result.scale]; }
 

@@ -89,10 +89,16 @@ size_t RankedFloats::leaf_limit() const {
   return std::max(kShortLeaf, size_t{1} << std::bit_width(size_) / 2 >> 1);
 }
 
-void RankedFloats::resize(Leaf& leaf, size_t size) {
+inline void RankedFloats::resize(Leaf& leaf, size_t size) {
   leaf.size = size;
   const size_t room = leaf.padded.size();
-  if (size + kPadding <= room && room <= 4 * (size + kPadding)) return;
+  if (size + kPadding > room || room > 4 * (size + kPadding)) [[unlikely]]
+    reallocate(leaf);
+}
+
+void RankedFloats::reallocate(Leaf& leaf) {
+  const size_t size = leaf.size;
+  const size_t room = leaf.padded.size();
   std::vector<double> padded(size + size / 2 + kPadding, kInfinity);
   std::copy_n(leaf.padded.begin(), std::min(size, room), padded.begin());
   bytes_ += (padded.size() - room) * sizeof(double);
@@ -100,7 +106,7 @@ void RankedFloats::resize(Leaf& leaf, size_t size) {
 }
 
 // The first that may hold it.
-size_t RankedFloats::leaf_for(double value) const {
+inline size_t RankedFloats::leaf_for(double value) const {
   size_t first = 0;
   for (size_t left = leaves_.size(); left > 1; left -= left / 2) {
     first += left / 2 & -size_t{bounds_[first + left / 2 - 1] < value};
@@ -108,7 +114,7 @@ size_t RankedFloats::leaf_for(double value) const {
   return first;
 }
 
-size_t RankedFloats::leaf_with(double value) const {
+inline size_t RankedFloats::leaf_with(double value) const {
   size_t index = leaf_for(value);
   while (index < bounds_.size() && bounds_[index] == value &&
          leaves_[index].padded[leaves_[index].size - 1] != value) {
@@ -117,7 +123,7 @@ size_t RankedFloats::leaf_with(double value) const {
   return index;
 }
 
-void RankedFloats::count(size_t leaf, size_t change) {
+inline void RankedFloats::count(size_t leaf, size_t change) {
   size_ += change;
   for (Cursor& cursor : cursors_) cursor.before += change & -size_t{leaf < cursor.leaf};
 }

@@ -44,6 +44,7 @@ class RankedFloats {
   size_t leaf_for(double value) const;
   size_t leaf_with(double value) const;
   void resize(Leaf& leaf, size_t size);
+  void reallocate(Leaf& leaf);
   void count(size_t leaf, size_t change);
   void insert_into(size_t index, double value);
   void erase_from(size_t index, double gone);

@@ -24,7 +24,7 @@ struct Rank {
 
   Datum between(double low, double high, int scale) const {
     if (weight == 0 || low == high) return Datum::of_float(low);
-    if (const auto exact = between_decimals(low, high, weight, scale))
+    if (const auto exact = scale != 0 ? between_decimals(low, high, weight, scale) : std::nullopt)
       return Datum::of_float(*exact);
     return Datum::of_float(std::isfinite(high - low) ? low + (high - low) * weight
                                                      : low * (1 - weight) + high * weight);

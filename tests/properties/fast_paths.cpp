@@ -20,8 +20,8 @@ std::string totalled(Random& random) {
   const char* operand = random.pick({"x", "x", "v", "x * 2 + v", "if b then v else null"});
   const char* filter = random.pick({"", "", "", " where v > 2", " where b"});
   if (random.percent(15)) {
-    return random.pick(
-        {"count()", "cov(x, v)", "weighted_avg(x, v + 6)", "arg_max(id, v)", "any(b)"});
+    return random.pick({"count()", "cov(x, v)", "weighted_avg(x, v + 6)", "arg_max(id, v)",
+                        "avg(g)", "avg(if id % 50 == 0 then wi else v)", "any(b)"});
   }
   return fmt::format("{}({}{})", function, operand, filter);
 }
@@ -61,7 +61,8 @@ Scenarios wide_rows(Random& random) {
   const auto number = [](Random& from) {
     return from.pick({"x * 2 - v", "v // 3 + id % 7", "x / v", "sqrt(abs(x))", "min(x, wf)", "-v",
                       "if v > 18 then wi * v else id", "if id % 97 == 0 then int(wf) else v",
-                      "(v ?? k) + 1", "floor(x) + v", "100 // (v + 5)", "float(wi)"});
+                      "(v ?? k) + 1", "floor(x) + v", "ln(x) + pow(x, 2)",
+                      "pow(v, x / 50) - exp(x / 100)", "100 // (v + 5)", "float(wi)"});
   };
   const auto condition = [&] {
     return random.pick({"x > 20", "v % 2 == 0 or b", "b and x < wf", "v is not null", "wi < wf",

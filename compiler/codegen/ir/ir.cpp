@@ -226,7 +226,9 @@ Value Value::unsigned_below(Value other) const {
 }
 
 Value Value::unsigned_shift_right(Value bits) const {
-  return {function_, function_->builder().CreateLShr(raw_, bits.raw_)};
+  Value own = *this;
+  match_widths(own, bits);
+  return {function_, function_->builder().CreateLShr(own.raw_, bits.raw_)};
 }
 
 Value apply(Op op, Value a, Value b) {

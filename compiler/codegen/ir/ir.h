@@ -28,6 +28,7 @@ class Function;
 
 // How many rows a wide value has. Float sums depend on it, so it is the same on every machine.
 inline constexpr int64_t kLanes = 8;
+inline constexpr int64_t kCacheLine = 64;
 
 // An SSA value. Integers are signed unless a name says otherwise, and comparisons of floats are
 // false for NaN, but for `!=`. A wide value has a lane for each of several rows; beside one, any

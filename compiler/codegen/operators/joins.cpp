@@ -197,6 +197,12 @@ void look_up(const Site& site, const KeyProbe& probe, Row left) {
   if (left.pass == Pass::Run) code.when(!gave_row.get(), [&] { commit(site, left); });
 }
 
+std::optional<ir::Value> floor_of(const Site& site, size_t side) {
+  const auto& floors = site.unit().loop.floors;
+  const auto found = floors.find({site.index(), side});
+  return found != floors.end() ? std::optional(found->second) : std::nullopt;
+}
+
 void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const Row& row) {
   ir::Function& code = site.code();
   const plan::Join& join = *site.get<lower::Joining>().logical;
@@ -228,6 +234,8 @@ void pair_with_held(const Site& site, size_t side, const KeyProbe& probe, const 
   });
   const bool may_go_unmatched = side == 0 && matched.exists();
   if (!may_go_unmatched) code.jump_if(probe.has_null(), row.dropped);
+  if (const auto floor = floor_of(site, 1 - side); floor && range && !may_go_unmatched)
+    code.jump_if(range->last < *floor, row.dropped);
   const ir::Value record = hold(site, side, probe, row);
   if (!may_go_unmatched) return;
   store_raw(record, matched, found.get());
@@ -339,15 +347,15 @@ ir::Value can_answer(const Site& site, ir::Value time) {
 // A right row need not be held if every left row that is still to come may meet it.
 void admit_if_ripe(const Site& site, const Row& right) {
   const AsofSpec& spec = site.get<AsofSpec>();
-  const auto floor = site.unit().loop.left_floors.find(site.index());
-  if (floor == site.unit().loop.left_floors.end() || spec.least_units != 0) return;
+  const std::optional<ir::Value> floor = floor_of(site, 0);
+  if (!floor || spec.least_units != 0) return;
   const ir::Value is_ripe =
-      (right.time <= floor->second) &
-      !(floor->second - right.time).unsigned_below(site.code().word(spec.least_distance));
+      (right.time <= *floor) &
+      !(*floor - right.time).unsigned_below(site.code().word(spec.least_distance));
   site.code().when(
       holds_no_rows(site) & is_ripe,
       [&] {
-        if (spec.tolerance) site.call(primitives::note_admission, floor->second);
+        if (spec.tolerance) site.call(primitives::note_admission, *floor);
         admit(site, right);
         site.code().jump(right.dropped);
       },

@@ -82,9 +82,8 @@ class ExactSum final : public Accumulator {
     const bool is_decimal = sum_.type.kind == TypeKind::Decimal;
     const ir::Value fits = is_decimal ? fits_decimal(sum) : equal(narrow.to(sum.kind()), sum);
     reject_if({totals.site}, !(fits | totals.is_null), totals.aggregate.span,
-              is_decimal
-                  ? "overflow: the sum has more than 38 digits; sum floats instead"
-                  : "overflow: the sum does not fit in 64 bits; sum decimals or floats instead");
+              is_decimal ? "overflow: the sum has more than 38 digits; sum floats instead"
+                         : kIntSumOverflow);
     return present(sum_.type, narrow);
   }
 
@@ -105,10 +104,7 @@ class ExactSum final : public Accumulator {
     const ir::Value is_inexact =
         (sum > sum.like(kExact)) | (sum < sum.like(-kExact)) | (count > count.like(kExact / one));
     return present(kFloat, unless_rare(totals.site, is_inexact, quotient, [&] {
-                     const ir::Value words = code.memory(3 * sizeof(int64_t));
-                     words.store(sum.to(Kind::ThreeWords));
-                     return totals.site.call(primitives::exact_mean, words, count,
-                                             code.word(sum_.type.scale));
+                     return exact_mean(totals.site, sum, count, sum_.type.scale);
                    }));
   }
 

@@ -140,6 +140,12 @@ ir::Value unless_rare(const Site& site, ir::Value condition, ir::Value usual,
   return value.get();
 }
 
+ir::Value exact_mean(const Site& site, ir::Value sum, ir::Value count, int scale) {
+  const ir::Value words = site.code().memory(3 * sizeof(int64_t));
+  words.store(sum.to(ir::Kind::ThreeWords));
+  return site.call(primitives::exact_mean, words, count, site.code().word(scale));
+}
+
 ir::Value fate_of(const lower::Operands& fields, const Operands& operands) {
   const ir::Value fate = operands.taken.to(ir::Kind::Byte);
   if (!fields.filter) return fate;

@@ -74,6 +74,10 @@ struct Record : Place {
 ir::Value unless_rare(const Site& site, ir::Value condition, ir::Value usual,
                       const std::function<ir::Value()>& rare);
 
+// The float nearest to a sum of any width, divided by `count` and by 10 to the `scale`.
+ir::Value exact_mean(const Site& site, ir::Value sum, ir::Value count, int scale);
+inline constexpr const char* kIntSumOverflow =
+    "overflow: the sum does not fit in 64 bits; sum decimals or floats instead";
 // Null for a kind whose usual form serves.
 std::unique_ptr<lower::Accumulator> make_refolded_accumulator(
     const lower::Accumulator::Request& request);

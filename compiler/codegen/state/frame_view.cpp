@@ -6,6 +6,8 @@ namespace flowjit::codegen {
 using lower::Group;
 using operators::Stacks;
 
+constexpr int64_t kMostFetchedBytes = 4 * ir::kCacheLine;
+
 FrameView::FrameView(const Site& site, ir::Value entry)
     : site_(site),
       code_(site.code()),
@@ -59,8 +61,6 @@ void FrameView::append_row(ir::Value time) const {
                [&] { site_.call(primitives::make_frame_room, entry_); });
   store_raw(entry_, rows_.tail, number + 1);
   if (rows_.time.exists()) address_of(row_at(number), rows_.time).store_unaligned(time);
-  // The key's next row is far off, and would find its place out of the cache.
-  if (!rolling_.keys.empty()) row_at(number + 1).at(64).prefetch();
 }
 
 void FrameView::add_rows(Group group, ir::Value totals, ir::Value begin, ir::Value end) const {
@@ -138,11 +138,6 @@ void FrameView::total_stacks(Place total, ir::Value head) const {
       suffix(front >> std::countr_zero(static_cast<uint64_t>(frame_.rows_per_suffix)));
   merge_totals(site_, total, whole);
   merge_totals(site_, total, back());
-  if (!rolling_.keys.empty()) {
-    if (rolling_.frame == plan::Frame::Span || frame_.rows_per_suffix > 1)
-      row_at(head).at(128).prefetch();
-    whole.at(-64).prefetch();
-  }
 }
 
 std::vector<Scalar> FrameView::take(Contribution row) const {
@@ -208,6 +203,35 @@ std::vector<Scalar> FrameView::take(Contribution row) const {
       has_stacks(), [&] { total_stacks(total, head); },
       [&] { add_rows(Group::Mergeable, total.totals, head, new_end); });
   return read_aggregates(site_, {total, undoable}, rows);
+}
+
+// Those that short frames read, and the place of the next.
+void FrameView::fetch_newest_rows() const {
+  const auto as_word = [](ir::Value address) { return address.bits_as(ir::Kind::Word); };
+  const ir::Value end = as_word(row_at(load_raw(entry_, rows_.tail) + 1)) - 1;
+  const ir::Value start = as_word(load_raw(entry_, rows_.block));
+  const auto bytes = static_cast<int64_t>(Stacks::kShortRows * rows_.row_size);
+  for (int64_t back = 0; back <= std::min(bytes, kMostFetchedBytes); back += ir::kCacheLine)
+    max(end - back, start).bits_as(ir::Kind::Pointer).prefetch();
+}
+
+void FrameView::fetch_stacks() const {
+  code_.when(has_stacks(), [&] {
+    stacks().prefetch();
+    back().at(static_cast<int64_t>(frame_.totals_size) - 1).prefetch();
+  });
+}
+
+void FrameView::fetch_oldest_rows() const {
+  code_.when(has_stacks(), [&] {
+    const ir::Value head = stacks().at(offsetof(Stacks, head)).load();
+    const ir::Value front = stacks().at(offsetof(Stacks, split)).load() - head;
+    suffix((front - 1) >> std::countr_zero(static_cast<uint64_t>(frame_.rows_per_suffix)))
+        .prefetch();
+    if (rolling_.frame == plan::Frame::Rows && frame_.rows_per_suffix == 1) return;
+    row_at(head).prefetch();
+    row_at(head).at(ir::kCacheLine).prefetch();
+  });
 }
 
 void FrameView::rebuild(ir::Value head, ir::Value split) const {

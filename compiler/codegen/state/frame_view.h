@@ -18,6 +18,11 @@ class FrameView {
   // Works out a restored frame's state from its rows. A short one has the split -1.
   void rebuild(ir::Value head, ir::Value split) const;
 
+  // These three prefetch what a row will need. The last reads what the second fetched.
+  void fetch_newest_rows() const;
+  void fetch_stacks() const;
+  void fetch_oldest_rows() const;
+
  private:
   ir::Value row_at(ir::Value number) const;
   ir::Value time_at(ir::Value number) const;

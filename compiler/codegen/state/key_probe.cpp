@@ -16,11 +16,11 @@ namespace {
 // For a larger record, a call costs little beside the copy, and keeps the loop short.
 constexpr size_t kLargestAppended = 256;
 
+}  // namespace
+
 ir::Value slot_address(ir::Value table, ir::Value slot) {
   return table.at(offsetof(TableView, slots)).load(Kind::Pointer).at(slot * sizeof(state::Ref));
 }
-
-}  // namespace
 
 ir::Value record_at(ir::Value pool, ir::Value ref) {
   return pool.at(offsetof(TableView, records)).load(Kind::Pointer).at(ref.to(Kind::Word) * 8);
@@ -106,6 +106,10 @@ ir::Value KeyProbe::home(ir::Value table) const {
     hash = (hash.rotate_left(state::KeyTable::kRotation) ^ word) * multiplier;
   }
   return hash.unsigned_shift_right(table.at(offsetof(TableView, shift)).load());
+}
+
+ir::Value KeyProbe::may_be_in(ir::Value record) const {
+  return equal(record.at(8 * (std::ssize(words_) - 1)).load(), words_.back());
 }
 
 // Their tails are equal. A short text among long ones is compared as 16 bytes, like the shortest of

@@ -25,6 +25,11 @@ class KeyProbe {
                  ir::Odds absent = ir::Odds::Rare) const;
   ir::Value find_or_insert(ir::Value table) const;
 
+  // The slot at which the search starts.
+  ir::Value home(ir::Value table) const;
+  // A guess, by one word, at whether the record is the key's.
+  ir::Value may_be_in(ir::Value record) const;
+
  private:
   struct TextKey {
     size_t word;  // The first of its two.
@@ -39,7 +44,6 @@ class KeyProbe {
   ir::Value search(ir::Value table, const std::function<ir::Value(ir::Value, ir::Value)>& if_absent,
                    ir::Odds absent) const;
   ir::Value append(ir::Value table, ir::Value slot) const;
-  ir::Value home(ir::Value table) const;
   void jump_if_same(ir::Value record, ir::Label same) const;
   void jump_if_text_differs(const TextKey& text, ir::Value record, ir::Label differs) const;
 
@@ -55,6 +59,7 @@ class KeyProbe {
 ir::Value take_turn(const Site& site, const state::Layout& layout,
                     const std::function<ir::Value()>& key);
 
+ir::Value slot_address(ir::Value table, ir::Value slot);
 // The record of a pool at a state::Ref, which is an I32.
 ir::Value record_at(ir::Value pool, ir::Value ref);
 

@@ -5,6 +5,7 @@ namespace flowjit::codegen {
 using operators::LaneState;
 
 static_assert(LaneState::kLanes == ir::kLanes);
+constexpr int64_t kGroupsAhead = 24;
 
 LaneScan::LaneScan(const Site& site, ir::Value lane)
     : site_(site),
@@ -89,10 +90,19 @@ Place LaneScan::delayed(Kept which, Place current, int64_t rows) {
   return shifted;
 }
 
+// Only a long frame's block leaves the cache.
+void LaneScan::fetch_group(ir::Value index) const {
+  constexpr size_t kCachedBytes = 32 << 10;
+  if (op_.groups() * op_.totals.size() * ir::kLanes <= kCachedBytes) return;
+  const Place group = wide_record(offsetof(LaneState, block), index, {});
+  for (const state::Field* field : scanned_) group.totals.at(field->offset * ir::kLanes).prefetch();
+}
+
 Place LaneScan::slide_groups(Place group) {
   if (op_.groups() == 1) return group;
   const ir::Value position = member(offsetof(LaneState, position)).load();
   const Place prefix = merged(kept(Kept::Prefix, lane_), group);
+  if (!lane_.exists()) fetch_group(position + kGroupsAhead);
   changes_.emplace_back(kept(Kept::Prefix, lane_), prefix);
   changes_.emplace_back(wide_record(offsetof(LaneState, block), position, lane_), group);
   return merged(wide_record(offsetof(LaneState, block), position + 1, lane_), prefix);
@@ -193,6 +203,7 @@ void LaneScan::turn_over() const {
   copy(suffix, group(last));
   code_.count(code_.word(1), last, [&](ir::Value done) {
     const Place place = group(last - done);
+    fetch_group(last - done - kGroupsAhead);
     copy(suffix, merged(place, suffix));
     copy(place, suffix);
   });

@@ -43,6 +43,7 @@ class LaneScan {
   void slide_counts(Place totals, const Contribution& row);
   Place merged(Place older, Place newer) const;
   Place delayed(Kept which, Place current, int64_t rows);
+  void fetch_group(ir::Value index) const;
   Place slide_groups(Place group);
   void end_group() const;
   void turn_over() const;

@@ -50,6 +50,128 @@ class BoundedExtreme final : public Accumulator {
   Field value_;
 };
 
+// A sum of ints or durations, as the sums of their upper and of their lower 32 bits. Neither can
+// overflow with the rows that fit in memory, and unlike 128 bits they fit in lanes.
+class HalvedSum final : public Accumulator {
+ public:
+  explicit HalvedSum(Type type) : type_(type) {
+    fields = {&high_, &low_};
+    can_take_zero = true;
+  }
+
+  void add(const Addition& row) const override {
+    const ir::Value value =
+        row.operands.taken.select(row.operands.values[0].value, row.code().word(0));
+    row.increase(high_, value >> 32);
+    row.increase(low_, value & UINT32_MAX);
+  }
+  void merge(const Merging& totals) const override {
+    totals.increase(high_, totals.source[high_]);
+    totals.increase(low_, totals.source[low_]);
+  }
+  Scalar result(const Readout& totals) const override {
+    using ir::Kind;
+    const ir::Value high = totals[high_] + totals[low_].unsigned_shift_right(totals[low_].like(32));
+    const ir::Value sum = high << 32 | (totals[low_] & UINT32_MAX);
+    const auto exceeds = [&](int bits) { return differ(high >> (bits - 32), high >> 63); };
+    if (totals.aggregate.kind == AggregateKind::Sum) {
+      reject_if({totals.site}, exceeds(63) & !totals.is_null, totals.aggregate.span,
+                kIntSumOverflow);
+      return present(type_, sum);
+    }
+    const ir::Value count = max(totals.count, totals.code().word(1));
+    const auto whole = [&] {
+      return high.to(Kind::TwoWords) << 32 | (totals[low_] & UINT32_MAX).to(Kind::TwoWords);
+    };
+    if (type_ == kDuration) {
+      return present(kDuration,
+                     unless_rare(totals.site, exceeds(63), floor_divide(sum, count), [&] {
+                       return floor_divide(whole(), count.to(Kind::TwoWords)).to(Kind::Word);
+                     }));
+    }
+    // One division of exact floats rounds once.
+    return present(
+        kFloat, unless_rare(totals.site, exceeds(53), sum.to(Kind::Float) / count.to(Kind::Float),
+                            [&] { return exact_mean(totals.site, whole(), count, 0); }));
+  }
+
+ private:
+  Type type_;
+  Field high_ = lower::word_field("upper sum");
+  Field low_ = lower::word_field("lower sum");
+};
+
+// One written in Flow whose handlers are plain arithmetic on floats. They run whatever the
+// counts are, and then the right state is picked.
+class PlainUser final : public Accumulator {
+ public:
+  explicit PlainUser(const plan::UserAggregate& user) : user_(user) {
+    for (const plan::StateVariable& variable : user.state)
+      state_.emplace_back(lower::word_field(user.name + "." + variable.name, kFloat)).initial =
+          variable.initial;
+    fields = {&count_};
+    for (Field& field : state_) fields.push_back(&field);
+    can_take_zero = true;
+  }
+
+  void add(const Addition& row) const override {
+    const std::vector<ir::Value> after = run(user_.on_element, row, row.operands.values, {});
+    for (size_t index = 0; index < state_.size(); ++index)
+      row.set(state_[index], row.operands.taken.pick(after[index], row[state_[index]]));
+    row.increase(count_, row.operands.taken.to(ir::Kind::Word));
+  }
+  void merge(const Merging& totals) const override {
+    const Record& theirs = totals.source;
+    const std::vector<ir::Value> after = run(user_.on_merge, totals, {}, values_of(theirs));
+    for (size_t index = 0; index < state_.size(); ++index) {
+      const Field& field = state_[index];
+      const ir::Value with_theirs = equal(totals[count_], 0).pick(theirs[field], after[index]);
+      totals.set(field, equal(theirs[count_], 0).pick(totals[field], with_theirs));
+    }
+    totals.increase(count_, theirs[count_]);
+  }
+  Scalar result(const Readout& totals) const override {
+    const auto leaf = [&](const plan::Expr& node) {
+      return present(kFloat, totals[state_[node.index]]);
+    };
+    Scalar result = evaluate({totals.site, nullptr, leaf}, *user_.result);
+    result.null = result.null | equal(totals[count_], 0);
+    return result;
+  }
+
+ private:
+  std::vector<ir::Value> values_of(const Record& totals) const {
+    std::vector<ir::Value> values;
+    values.reserve(state_.size());
+    for (const Field& field : state_) values.push_back(totals[field]);
+    return values;
+  }
+
+  // Gives the state as the handler leaves it.
+  std::vector<ir::Value> run(const plan::Handler& handler, const Record& totals,
+                             std::span<const Scalar> arguments,
+                             std::span<const ir::Value> other) const {
+    using enum plan::ExprKind;
+    std::vector<ir::Value> state = values_of(totals);
+    std::vector<ir::Value> locals(handler.locals.size());
+    const auto leaf = [&](const plan::Expr& node) {
+      return present(kFloat, node.kind == Argument ? arguments[node.index].value
+                             : node.kind == Local  ? locals[node.index]
+                             : node.kind == State  ? state[node.index]
+                                                   : other[node.index]);
+    };
+    for (const plan::Statement& statement : handler.body) {
+      (statement.kind == plan::StatementKind::SetLocal ? locals : state)[statement.index] =
+          evaluate({totals.site, nullptr, leaf}, *statement.value).value;
+    }
+    return state;
+  }
+
+  const plan::UserAggregate& user_;
+  Field count_ = lower::word_field("count");
+  std::vector<Field> state_;
+};
+
 // Sums of the values' distances from a pivot, and of their squares. The pivot is the first of the
 // values, so however far they are from zero, the squares are at most n times what is left of them.
 // To merge 5, 7 with 10, 11, the sum 1 of the latter moves by 2 * (10 - 5) to 11, and the total
@@ -172,6 +294,10 @@ std::unique_ptr<Accumulator> make_refolded_accumulator(const Accumulator::Reques
   const plan::Aggregate& aggregate = request.aggregate;
   if (request.kind == Min || request.kind == Max) {
     return std::make_unique<BoundedExtreme>(request.kind == Max, aggregate.arguments[0]->type);
+  }
+  if (request.kind == User) return std::make_unique<PlainUser>(*aggregate.user);
+  if (request.kind == ExactSum && aggregate.arguments[0]->type.kind != TypeKind::Decimal) {
+    return std::make_unique<HalvedSum>(aggregate.arguments[0]->type);
   }
   if (request.kind != Moments && request.kind != Comoments) return nullptr;
   return std::make_unique<PivotedMoments>(aggregate.arguments.size(),

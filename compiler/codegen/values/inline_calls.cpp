@@ -70,6 +70,8 @@ class Inliner {
             apply(call_.function == Function::Floor ? ir::Math::Floor : ir::Math::Ceil, a_.value));
       case Function::Sqrt:
         return unless(apply(ir::Math::Sqrt, a_.value), a_.value < 0);
+      case Function::Pow:
+        return unless(a_.value * a_.value, differ(b_.value, 2));
       case Function::RoundingError:
         return rounding_error();
       case Function::Alpha:

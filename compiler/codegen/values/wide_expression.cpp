@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "compiler/codegen/values/expression.h"
+#include "compiler/lower/plan_wide_loop.h"
 
 namespace flowjit::codegen {
 namespace {
@@ -57,6 +58,22 @@ Scalar test_each_lane(const Scope& scope, const plan::Expr& expr) {
           values.get().bits_as_lanes()};
 }
 
+// Of floats, by a kernel that cannot fail.
+Scalar call_for_each_lane(const Scope& scope, const plan::Expr& expr) {
+  ir::Function& code = scope.site.code();
+  constexpr int64_t kBytes = ir::kLanes * sizeof(double);
+  const ir::Value lanes = code.memory(expr.arguments.size() * kBytes);
+  ir::Value any_null = code.bit(false);
+  for (int64_t index = 0; index < std::ssize(expr.arguments); ++index) {
+    const Scalar argument = evaluate(scope, *expr.arguments[index]);
+    lanes.at(index * kBytes).store(argument.value.widened());
+    any_null = any_null | argument.null;
+  }
+  const ir::Value nulls =
+      scope.site.call(primitives::evaluate_lanes, scope.site.address(expr.call.get()), lanes);
+  return {kFloat, any_null | nulls.bits_as_lanes(), lanes.load_wide(ir::Kind::Float)};
+}
+
 }  // namespace
 
 Scalar evaluate_in(const Scope& scope, ir::Value lanes, const plan::Expr& expr) {
@@ -78,6 +95,7 @@ std::optional<Scalar> evaluate_without_branches(const Scope& scope, const plan::
       return wide_if(scope, expr);
     case ExprKind::Call:
       if (expr.arguments[0]->type == kString) return test_each_lane(scope, expr);
+      if (lower::needs_kernel_in_lanes(expr)) return call_for_each_lane(scope, expr);
       return {};
     default:
       return {};
