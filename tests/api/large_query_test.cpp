@@ -46,6 +46,23 @@ TEST(LargeQuery, DiamondsOfJoinsOfUnknownColumns) {
   EXPECT_EQ(query.check().status(), FLOWJIT_OK);
 }
 
+// Its draft is optimized on the way, in the middle of a window.
+TEST(LargeQuery, GoesOnAsItsCodeIsReplaced) {
+  constexpr int64_t kSums = 250;
+  constexpr int64_t kRows = 150'000;
+  std::string query = "input rows(x: int) window count 100000 n = count()";
+  Lines expected{"100000", "50000"};
+  for (int64_t sum = 0; sum < kSums; ++sum) {
+    query += fmt::format(", s{0} = sum(x + {0})", sum);
+    expected[0] += fmt::format(",{}", 100'000 * (1 + sum));
+    expected[1] += fmt::format(",{}", 50'000 * (1 + sum));
+  }
+  Instance instance{Program(query)};
+  for (int64_t row = 0; row < kRows; ++row) instance.push_row(1);
+  instance.finish();
+  EXPECT_EQ(pull_all(instance), expected);
+}
+
 TEST(LargeQuery, ASelectCanRenameTheWidestInput) {
   constexpr int kColumns = 20'000;
   Options options;

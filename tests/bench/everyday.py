@@ -146,9 +146,11 @@ def sessions(tables: Tables) -> Call:
                from visits))
              group by user, number"""
     peers = {
-        "polars": lambda: visits.group_by("user", number=number)
-        .agg(**columns, entry=col("page").first())
-        .drop("number"),
+        "polars": lambda: (
+            visits.group_by("user", number=number)
+            .agg(**columns, entry=col("page").first())
+            .drop("number")
+        ),
         "duckdb": in_duckdb(sql, visits=visits),
     }
     query = "time ts | key by user | window session 30m n = count(), entry = first(page)"
@@ -160,11 +162,13 @@ def top_users(tables: Tables) -> Call:
     sql = """select user, date_trunc('hour', ts) window_start, count(*) n from visits group by 1, 2
              qualify row_number() over (partition by window_start order by n desc, user desc) <= 10"""
     peers = {
-        "polars": lambda: visits.group_by("user", period("1h"))
-        .len("n")
-        .group_by("window_start")
-        .agg(col(order).top_k_by(order, 10))
-        .explode(order),
+        "polars": lambda: (
+            visits.group_by("user", period("1h"))
+            .len("n")
+            .group_by("window_start")
+            .agg(col(order).top_k_by(order, 10))
+            .explode(order)
+        ),
         "duckdb": in_duckdb(sql, visits=visits),
     }
     query = "time ts | key by user | window tumble 1h n = count() | top 10 by n desc, user desc"

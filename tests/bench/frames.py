@@ -68,6 +68,10 @@ def session(events: pl.LazyFrame) -> pl.LazyFrame:
     )
 
 
+def rolling(function: Callable[..., pl.Expr], rows: int, events: pl.LazyFrame) -> pl.LazyFrame:
+    return events.select(total=function(pl.col("value"), rows))
+
+
 def rolling_avg(events: pl.LazyFrame) -> pl.LazyFrame:
     return events.select("key", total=pl.col("value").rolling_mean_by("ts", "1m").over("key"))
 
@@ -92,6 +96,8 @@ PEERS: dict[tuple[str, str], Peer] = {
     ("session", "polars"): with_polars(session, "events"),
     ("rolling_sum", "bottleneck"): partial(with_bottleneck, "move_sum", 10),
     ("rolling_max", "bottleneck"): partial(with_bottleneck, "move_max", 1000),
+    ("rolling_sum", "polars"): with_polars(partial(rolling, pl.Expr.rolling_sum, 10), "events"),
+    ("rolling_max", "polars"): with_polars(partial(rolling, pl.Expr.rolling_max, 1000), "events"),
     ("rolling_avg", "polars"): with_polars(rolling_avg, "events"),
     ("asof", "polars"): with_polars(asof, "events", "quotes"),
 }

@@ -49,7 +49,9 @@ def compound_key(tables: Tables) -> Call:
 
 def narrow_types(tables: Tables) -> Call:
     ticks = tables.ticks.with_columns(col("sym").str.slice(1))
-    return hourly_sums(ticks.cast({"sym": pl.Int16, "price": pl.Float32, "size": pl.Int32}), ["sym"])
+    return hourly_sums(
+        ticks.cast({"sym": pl.Int16, "price": pl.Float32, "size": pl.Int32}), ["sym"]
+    )
 
 
 def uuid_key(tables: Tables) -> Call:

@@ -1,4 +1,4 @@
-"""The recorded results, from which docs/performance.md, its chart and the README's table come."""
+"""The recorded results, from which docs/performance.md and the README's figures and chart come."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -36,12 +36,10 @@ def save(record: Record) -> None:
         for measured in ways.values():
             del measured["digest"]
     RECORD.write_text(json.dumps(saved, indent=1, sort_keys=True) + "\n")
-    results = f"{record.conditions}\n\n{report.markdown(record.jobs, record.rows)}"
-    if compared := report.comparisons(record.jobs):
+    replace_block(PAGE, "results", f"{record.conditions}\n\n{report.page_table(record.jobs)}")
+    if compared := report.everyday_comparisons(record.jobs):
         PAGE.with_suffix(".svg").write_text(chart.svg(compared))
-        results = f"![Speed against each peer](performance.svg)\n\n{results}"
-    replace_block(PAGE, "results", results)
-    replace_block(ROOT / "README.md", "headline", report.headline(record.jobs, record.rows))
+        replace_block(ROOT / "README.md", "headline", report.headline(record.jobs))
 
 
 def replace_block(page: Path, name: str, text: str) -> None:

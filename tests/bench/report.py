@@ -2,13 +2,14 @@
 
 import os
 import platform
+import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
 from measure import Measurement, Measurements, Settings
-from targets import BOUNDS, HEADLINE, JOBS, PEERS, RATIOS, VARIATIONS, Bound
+from targets import BOUNDS, EVERYDAY, JOBS, PEERS, RATIOS, SECTIONS, VARIATIONS, YARDSTICKS, Bound
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,8 @@ def number(value: float) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
 
 
-def rate(measured: Measurement, rows: int) -> str:
-    return number(measured.figures.get("rows", rows) / measured.seconds / 1e6)
+def milliseconds(seconds: float | None) -> str:
+    return number(seconds * 1000) if seconds else ""
 
 
 def comparisons(found: Measurements) -> list[Comparison]:
@@ -54,38 +55,70 @@ def marked(text: str, is_missed: bool) -> str:
     return f"**{text}, missed**" if is_missed else text
 
 
-def speed_rows(found: Measurements, rows: int) -> Iterator[list[str]]:
-    compared = comparisons(found)
-    for job, title in JOBS.items():
-        ours = found.get(job, {}).get("flowjit")
-        if ours is None or job == "start_up":
-            continue
-        compiling = ours.figures.get("compile_seconds")
-        start = [
-            title,
-            rate(ours, rows),
-            f"{compiling * 1000:.0f}" if compiling else "",
-        ]
-        peers = [each for each in compared if each.job == job]
-        if not peers:
-            yield [*start, "", "", "", ""]
-        for each in peers:
+def fastest_peer(found: Measurements, job: str) -> Comparison | None:
+    peers = [each for each in comparisons(found) if each.job == job and each.peer not in YARDSTICKS]
+    return min(peers, key=lambda each: each.ratio, default=None)
+
+
+def everyday_comparisons(found: Measurements) -> list[Comparison]:
+    return [each for job in EVERYDAY if (each := fastest_peer(found, job))]
+
+
+def everyday_mean(found: Measurements) -> str:
+    return number(statistics.geometric_mean(each.ratio for each in everyday_comparisons(found)))
+
+
+def page_rows(found: Measurements) -> Iterator[list[str]]:
+    for title, jobs in SECTIONS.items():
+        yield [f"**{title}**", *[""] * 5]
+        for job in filter(found.__contains__, jobs):
+            ours, best, by_hand = (
+                found[job]["flowjit"],
+                fastest_peer(found, job),
+                found[job].get("by_hand"),
+            )
             yield [
-                *(start if each is peers[0] else ["", "", ""]),
-                PEERS[each.peer],
-                rate(each.theirs, rows),
-                marked(f"{number(each.ratio)}x", each.is_missed),
-                f"{each.target}x" if each.target else "",
+                JOBS[job],
+                milliseconds(ours.seconds),
+                milliseconds(ours.figures.get("first_seconds")),
+                PEERS[best.peer] if best else "",
+                f"{number(best.ratio)}x" if best else "",
+                f"{number(by_hand.seconds / ours.seconds)}x" if by_hand else "",
             ]
 
 
-def headline(found: Measurements, rows: int) -> str:
-    def row(job: str) -> list[str]:
-        peers = [each for each in comparisons(found) if each.job == job]
-        ratios = ", ".join(f"{number(each.ratio)}x {PEERS[each.peer]}" for each in peers[:2])
-        return [JOBS[job], rate(found[job]["flowjit"], rows), ratios]
+def page_table(found: Measurements) -> str:
+    header = [
+        "job",
+        "ms",
+        "first call, ms",
+        "fastest peer",
+        "speed against it",
+        "against hand-written C++",
+    ]
+    return table(header, page_rows(found))
 
-    return table(["job", "M rows/s", "speed"], (row(job) for job in HEADLINE if job in found))
+
+def speed_rows(found: Measurements) -> Iterator[list[str]]:
+    for each in comparisons(found):
+        yield [
+            JOBS[each.job],
+            milliseconds(each.ours.seconds),
+            PEERS[each.peer],
+            milliseconds(each.theirs.seconds),
+            marked(f"{number(each.ratio)}x", each.is_missed),
+            f"{each.target}x" if each.target else "",
+        ]
+
+
+def headline(found: Measurements) -> str:
+    ratios = [each.ratio for each in everyday_comparisons(found)]
+    return (
+        f"On {len(ratios)} everyday jobs, flowjit runs at **{everyday_mean(found)}x** the speed of "
+        "whichever of Polars, DuckDB and bottleneck is\n"
+        f"fastest for the job. That is the geometric mean, from {number(min(ratios))}x to "
+        f"{number(max(ratios))}x, with one core each.\n"
+    )
 
 
 def figure(found: Measurements, job: str, bound: Bound, rows: int) -> str:
@@ -105,24 +138,31 @@ def limit(bound: Bound) -> str:
 def conditions(settings: Settings) -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     models = [line.split(":")[1].strip() for line in lines if line.startswith("model name")]
-    peers = {"Polars": "polars", "DuckDB": "duckdb", "bottleneck": "bottleneck"}
+    peers = {
+        "Polars": "polars",
+        "DuckDB": "duckdb",
+        "bottleneck": "bottleneck",
+        "numbagg": "numbagg",
+    }
     return (
-        f"{settings.rows:,} rows on {models[0] if models else platform.machine()}, "
+        f"With `--rows {settings.rows}` on {models[0] if models else platform.machine()}, "
         f"{os.cpu_count()} cores, by {'CPU' if settings.cpu_time else 'wall'} time; "
         f"{', '.join(f'{name} {version(package)}' for name, package in peers.items())}."
     )
 
 
 def markdown(found: Measurements, rows: int) -> str:
-    speeds = ["job", "M rows/s", "compile, ms", "peer", "its M rows/s", "ratio", "target"]
+    speeds = ["job", "ms", "peer", "its ms", "ratio", "target"]
     varied = [[JOBS[job], *(figure(found, job, each, rows) for each in VARIATIONS)] for job in JOBS]
     bounded = [[each.title, figure(found, job, each, rows), limit(each)] for job, each in BOUNDS]
     parts = [
-        table(speeds, speed_rows(found, rows)),
+        table(speeds, speed_rows(found)),
         table(
             ["job", *(f"{each.title} ({limit(each)})" for each in VARIATIONS)],
             (row for row in varied if any(row[1:])),
         ),
         table(["figure", "measured", "target"], (row for row in bounded if row[1])),
     ]
+    if everyday_comparisons(found):
+        parts.append(f"The everyday jobs' geometric mean is {everyday_mean(found)}x (target 2x).\n")
     return "\n".join(part for part in parts if part)

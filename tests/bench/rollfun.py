@@ -96,7 +96,9 @@ def uneven(tables: Tables, index: str) -> Call:
         "polars": lambda: walk.select(r=col("v1").rolling_mean_by(index, f"{span}i")),
         "duckdb": in_duckdb(sql, walk=walk),
     }
-    return Call(f"time from_epoch({index}, 1s) | rolling {span}s r = avg(v1) | select r", walk, peers)
+    return Call(
+        f"time from_epoch({index}, 1s) | rolling {span}s r = avg(v1) | select r", walk, peers
+    )
 
 
 def roll_dense(tables: Tables) -> Call:

@@ -8,16 +8,19 @@ import time
 from collections.abc import Iterable
 
 os.environ["POLARS_MAX_THREADS"] = "1"  # Polars reads this once, as it is imported.
+os.environ["NUMBA_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"  # For numbagg and pyarrow.
 
 import commands
 import flink_jobs
 import frames
-import native
+import from_python
 import numpy as np
 import record
 import report
 from measure import LONG_RUN, ROOT, Failure, Measurements, Settings, Ways, fastest
 from targets import JOBS, NEXMARK
+
+import native
 
 # Each group of ways that --peers can choose. flowjit's usual way always runs.
 GROUPS = {
@@ -25,6 +28,8 @@ GROUPS = {
     "polars": ["polars", "polars_slices", "import_polars"],
     "duckdb": ["duckdb"],
     "bottleneck": ["bottleneck"],
+    "numbagg": ["numbagg"],
+    "pandas": ["pandas"],
     "flink": ["flink", "flink_process"],
     "variations": ["disordered", "nullable", "more_rows", "longer_window"],
     "operations": [
@@ -81,7 +86,7 @@ def measure(job: str, wanted: set[str], settings: Settings, failures: list[str])
     found: Ways = {}
     trials = {
         way: trial
-        for peers in (native, commands, frames, flink_jobs)
+        for peers in (from_python, native, commands, frames, flink_jobs)
         for way, trial in peers.trials(job, settings).items()
         if way in wanted
     }

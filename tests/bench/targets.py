@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import everyday
+import other_data
+import rollfun
 from measure import Measurement
 
-JOBS = {
+STREAMS = {
     "count_timeout": "keyed `count 1000 timeout 1d`, sum",
-    "own_trigger": "the same with a user's trigger",
+    "own_trigger": "count or timeout with a user's trigger",
     "tumble": "keyed `tumble 10s`, sum and count",
     "many_keys": "`tumble 1h`, 1M keys",
     "hop": "keyed `hop 1m slide 1s`",
@@ -19,8 +22,8 @@ JOBS = {
     "asof": "`asof` join",
     "q5": "Nexmark q5",
     "q7": "Nexmark q7",
-    "q8": "Nexmark q8",
-    "q8_two_inputs": "q8, with flowjit merging two inputs",
+    "q8": "q8 on one stream that is merged already",
+    "q8_two_inputs": "Nexmark q8",
     "q11": "Nexmark q11",
     "in_flink_count": "inside Flink: count or timeout",
     "in_flink_hop": "inside Flink: hop",
@@ -29,8 +32,20 @@ JOBS = {
     "csv_distinct": "the CSV job with `count_distinct`",
     "start_up": "a 20-row file, start to exit",
 }
+EVERYDAY, OTHER_DATA, ROLLFUN = (
+    {job.__name__: title for job, title in module.JOBS.items()}
+    for module in (everyday, other_data, rollfun)
+)
+JOBS = EVERYDAY | OTHER_DATA | ROLLFUN | STREAMS
+# The page leaves out the jobs that others repeat.
+_UNLISTED = {"own_trigger", "rolling_sum", "rolling_max", "asof", "q8", "csv_distinct", "start_up"}
+SECTIONS = {
+    "Everyday jobs, from Python": list(EVERYDAY),
+    "Other data and joins, from Python": list(OTHER_DATA),
+    "db-benchmark's `rollfun`, from Python": list(ROLLFUN),
+    "Streams from C++, and files": [job for job in STREAMS if job not in _UNLISTED],
+}
 
-HEADLINE = ["count_timeout", "tumble", "session", "rolling_max", "csv"]
 NEXMARK = {"q5", "q7", "q8", "q8_two_inputs", "q11"}
 
 PEERS = {
@@ -42,15 +57,18 @@ PEERS = {
     "polars": "Polars",
     "polars_slices": "Polars, sliced by hand",
     "bottleneck": "bottleneck",
+    "numbagg": "numbagg",
+    "pandas": "pandas",
 }
+YARDSTICKS = {"by_hand", "built_in"}  # Not products that a user could choose.
 
 # The least that flowjit's speed may be, as a multiple of the peer's.
 RATIOS = {
-    ("count_timeout", "by_hand"): 0.5,
+    ("count_timeout", "by_hand"): 0.8,
     ("count_timeout", "flink"): 50,
     ("count_timeout", "flink_process"): 50,
     ("own_trigger", "built_in"): 0.9,
-    ("tumble", "by_hand"): 0.5,
+    ("tumble", "by_hand"): 0.8,
     ("tumble", "duckdb"): 4,
     ("many_keys", "duckdb"): 2,
     ("hop", "polars"): 50,
@@ -59,13 +77,14 @@ RATIOS = {
     ("rolling_sum", "bottleneck"): 1,
     ("rolling_max", "bottleneck"): 2,
     ("rolling_avg", "polars"): 3,
-    ("yahoo", "by_hand"): 0.5,
+    ("yahoo", "by_hand"): 0.8,
     ("asof", "polars"): 1,
     **{(query, "flink"): 20 for query in NEXMARK},
     ("in_flink_count", "flink"): 2,
     ("in_flink_hop", "flink"): 10,
     ("csv", "duckdb"): 2.5,
     ("jsonl", "duckdb"): 2,
+    **{(job, peer): 1 for job in EVERYDAY | OTHER_DATA | ROLLFUN for peer in PEERS},
 }
 
 

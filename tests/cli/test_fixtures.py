@@ -34,7 +34,9 @@ def test_it_resumes(saved):
     undisturbed = run(query, *input_options(query)).stdout
     # Slices give the keys of a window in another order, which the language leaves open.
     arranged = sorted if "window hop" in query else list
-    assert arranged(csv.reader(after.splitlines())) == arranged(csv.reader(undisturbed.splitlines()))
+    assert arranged(csv.reader(after.splitlines())) == arranged(
+        csv.reader(undisturbed.splitlines())
+    )
 
 
 def log(first, end):

@@ -84,7 +84,12 @@ CASES = {
         [KEYED + "window count 5 timeout 1m sum(n)"],
     ),
     "extremes": (
-        [EACH + "m = max(n) | where n == m", EACH + "m = min(x) | where m == x and n > 0", EACH + "m = max(x) | where x >= m * 0.9", EACH + "m = min(n) | where k <= m",],
+        [
+            EACH + "m = max(n) | where n == m",
+            EACH + "m = min(x) | where m == x and n > 0",
+            EACH + "m = max(x) | where x >= m * 0.9",
+            EACH + "m = min(n) | where k <= m",
+        ],
         [
             EACH + "m = max(n)",
             EACH + "m = max(n) | where n < m",
@@ -98,7 +103,11 @@ CASES = {
     ),
     "totals in each row": (
         [KEYED + "rolling 9 max(s)", KEYED + "window count 9 slide 2 sum(x)"],
-        [KEYED + "rolling all max(s)", KEYED + "rolling 9 p = previous(x)", KEYED + "rolling 9 sum(x)"],
+        [
+            KEYED + "rolling all max(s)",
+            KEYED + "rolling 9 p = previous(x)",
+            KEYED + "rolling 9 sum(x)",
+        ],
     ),
     "operands in each row": (
         [KEYED + "rolling 9 sum(x)", TIMED + "rolling 1m max(x)", ROWS + "rolling 9 median(x)"],

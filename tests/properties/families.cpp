@@ -183,7 +183,8 @@ std::span<const Family> families() {
       {"Bars", 9, bars, "can no longer pass"},
       {"NarrowJoins", 6, narrow_joins, "each side's rows"},
       {"SplitKeys", 15, split_keys},
-      {"ManyKeys", 2, many_keys}};
+      {"ManyKeys", 2, many_keys},
+      {"LargeState", 3, large_state, "keys are prefetched"}};
   return kFamilies;
 }
 

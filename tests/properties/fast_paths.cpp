@@ -194,6 +194,29 @@ Scenarios bars(Random& random) {
   return select_all(draft, stream);
 }
 
+Scenarios large_state(Random& random) {
+  Draft draft{random, {}};
+  const bool looks_up = random.percent(30);
+  draft.traffic = {{.rows = looks_up ? 9000 : 30'000,
+                    .keys = looks_up ? 25'000 : 700,
+                    .rows_per_tick = 300,
+                    .nulls = random.pick({0, 1})}};
+  Stream stream = ids_of(draft, /*with_time=*/true);
+  if (looks_up) {
+    draft.writer.source("lookup", /*with_time=*/false);
+    stream.text += "left join lookup on k == lookup.k\nlet other = lookup.id\n";
+    stream.columns.push_back({"other", kInt});
+    return select_all(draft, stream);
+  }
+  stream.text += fmt::format("key by {}\n", random.pick({"k", "s"}));
+  for (const char* frame : {"2s", "1m", "30"}) {
+    stream.text += fmt::format("rolling {}", frame) + results(random, stream, [](Random& from) {
+                     return from.pick({"avg(x)", "max(v)", "stddev(x)", "previous(s, 3)"});
+                   });
+  }
+  return select_all(draft, stream);
+}
+
 Scenarios narrow_joins(Random& random) {
   Draft draft{random, {}};
   draft.traffic = {{.rows = 500,

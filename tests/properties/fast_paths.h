@@ -19,6 +19,8 @@ Scenarios late_slices(Random& random);
 Scenarios long_lists(Random& random);
 // Rows that are measured against their window's extreme, or that compete for a rank.
 Scenarios bars(Random& random);
+// Frames and lookups with so much state that the loop fetches it ahead.
+Scenarios large_state(Random& random);
 // Joins that hold many more rows than each one matches.
 Scenarios narrow_joins(Random& random);
 

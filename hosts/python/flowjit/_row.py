@@ -81,7 +81,12 @@ NOTHING = Taker()
 SHORT_INT = Taker(convert=_short_int)
 NUMBER = Taker(plain=float, convert=_exact_float)
 PRINTED = Taker(plain=str, convert=lambda value: str(value) if type(value) is int else None)
-PLAIN = {"bool": Taker(plain=bool), "int": Taker(plain=int), "float": Taker(plain=float), "string": Taker(plain=str)}
+PLAIN = {
+    "bool": Taker(plain=bool),
+    "int": Taker(plain=int),
+    "float": Taker(plain=float),
+    "string": Taker(plain=str),
+}
 COARSE = {"int": Taker(convert=_coarse_epoch), "string": Taker(convert=_coarse_text)}
 
 

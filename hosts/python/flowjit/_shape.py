@@ -130,7 +130,9 @@ class Shape:
         cast = partial(self.new_column, slot)
         if slot.passages:
             cast = partial(self.as_given, self.field(slot.passages[0]))
-        return giver._replace(convert=_row.time_maker(kind, cast, is_utc=self.program.zone == "UTC"))
+        return giver._replace(
+            convert=_row.time_maker(kind, cast, is_utc=self.program.zone == "UTC")
+        )
 
     def new_column(self, slot: Slot, array: Any) -> Any:
         """Times come in the query's zone, or with none if its times had none."""

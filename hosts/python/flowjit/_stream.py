@@ -256,7 +256,9 @@ class Stream:
         outbox.kind = _rows.ROWS
         run.rows_pushed[index] = first + 1
         if not (news & ~outbox.old_news or outbox.pieces or run.refusals):
-            return outputs[0] if type(outbox.outputs) is str else outbox.by_name(outputs.__getitem__)
+            return (
+                outputs[0] if type(outbox.outputs) is str else outbox.by_name(outputs.__getitem__)
+            )
         run.collect_row(outputs, index, row, first)
         if error:
             run.attempt(_capi.raise_error, error)
