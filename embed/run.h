@@ -124,7 +124,8 @@ class Run final : private Effects {
                   Import import);
   size_t feed(size_t input, size_t partition, const Batch& batch);
   void refuse_row(Origin origin, Span span, const std::string& reason, const std::string& hint);
-  size_t check_memory() const override;
+  size_t check_growth(StageId growing, size_t more) const override;
+  void check_memory() const { check_growth(0, 0); }
 
   const Program& program_;
   const RunSettings& settings_;

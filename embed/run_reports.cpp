@@ -213,14 +213,15 @@ void Run::trace(StageId id, std::string_view key, std::string_view event) {
   }
 }
 
-size_t Run::check_memory() const {
+size_t Run::check_growth(StageId growing, size_t more) const {
   if (settings_.memory_limit == 0) return SIZE_MAX;
-  size_t total = 0;
+  size_t total = more;
   StageUsage largest;
+  const auto wanted = [&](const StageUsage& usage) { return usage.stage == growing ? more : 0; };
   const std::vector<StageUsage> usages = engine_->usage();
   for (const StageUsage& usage : usages) {
     total += usage.bytes;
-    if (usage.bytes > largest.bytes) largest = usage;
+    if (usage.bytes + wanted(usage) > largest.bytes + wanted(largest)) largest = usage;
   }
   size_t fullest = 0;
   for (size_t input = 0; input < inputs_.size(); ++input) {
@@ -234,7 +235,7 @@ size_t Run::check_memory() const {
       "the memory limit of " + size_text(settings_.memory_limit) + " is passed";
   const Wording& wording = program_.query().wording;
   Failure failure;
-  if (const size_t held = merger_.held_bytes(fullest); held > largest.bytes) {
+  if (const size_t held = merger_.held_bytes(fullest); held > largest.bytes + wanted(largest)) {
     const std::string what =
         settings_.sort_inputs
             ? fmt::format("are held to be sorted\nhint: {}use `lag` in place of {}",
@@ -249,8 +250,9 @@ size_t Run::check_memory() const {
     const Remedy remedy = std::visit(ChooseRemedy{}, stage.operation);
     failure = row_failure(
         {}, stage.span,
-        fmt::format("{}: `{}` holds {} keys or rows ({})\nhint: {}; or raise the limit", over,
+        fmt::format("{}: `{}` holds {} keys or rows ({}){}\nhint: {}; or raise the limit", over,
                     program_.stage_text(stage), largest.keys, size_text(largest.bytes),
+                    wanted(largest) != 0 ? " and needs " + size_text(more) + " more" : "",
                     saved_watermark_ ? remedy.text(wording, stage.id) : remedy.text()));
   }
   failure.status = FLOWJIT_OUT_OF_MEMORY;

@@ -74,10 +74,9 @@ class Effects {
   virtual void late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) = 0;
   // An engine may leave out one that makes nothing due, since no row is late because of it.
   virtual void time_leapt(const Leap& /*leap*/) {}
-  // Called as state grows, in the middle of a row if need be. Gives how much more a stage may take
-  // before it calls again.
-  virtual size_t check_memory() const { return SIZE_MAX; }
-
+  // Called before a stage's state grows by `more`, in the middle of a row if need be. Gives how
+  // much it may take beyond that before it calls again.
+  virtual size_t check_growth(StageId /*stage*/, size_t /*more*/) const { return SIZE_MAX; }
   // Only the interpreter traces. `key` has the key's values as text, joined by commas.
   virtual bool tracing() const = 0;
   virtual void trace(StageId stage, std::string_view key, std::string_view event) = 0;

@@ -91,7 +91,7 @@ void FrameRows::make_room(std::byte* entry) {
   // More room means fewer moves, but spans may hold any number of rows.
   move_rows(entry, first,
             table_.size() <= kFewKeys ? rows / 4 + 64
-            : rows_.has_spans         ? rows / 4 + 4
+            : rows_.has_spans         ? std::min(rows + 2, rows / 4 + 4)
                                       : rows + 4);
 }
 

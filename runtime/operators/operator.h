@@ -48,8 +48,9 @@ class Operator {
   Operator(Environment& environment, const OperatorSpec& spec, Cursor& cursor)
       : environment_(environment), spec_(spec), cursor_(cursor) {
     cursor.self = this;
-    meter_.check = [&environment](size_t bytes) {
-      return bytes + std::min(environment.effects.check_memory(), SIZE_MAX - bytes);
+    meter_.check = [this](size_t bytes) {
+      const size_t more = bytes - std::min(bytes, meter_.bytes);
+      return bytes + std::min(environment_.effects.check_growth(spec_.id, more), SIZE_MAX - bytes);
     };
   }
   Operator(const Operator&) = delete;

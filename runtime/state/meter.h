@@ -12,11 +12,12 @@ namespace flowjit::state {
 // The heap memory that one stage's state holds.
 struct Meter {
   void add(size_t more) {
-    if ((bytes += more) > check_at) check_at = check ? check(bytes) : SIZE_MAX;
+    if (bytes + more > check_at) check_at = check ? check(bytes + more) : SIZE_MAX;
+    bytes += more;
   }
 
   size_t bytes = 0;
-  // It throws if a limit is passed, and otherwise says when to ask again.
+  // It throws if so many bytes would pass a limit, and otherwise says when to ask again.
   std::function<size_t(size_t bytes)> check;
   size_t check_at = 0;
   TextArena texts;

@@ -91,7 +91,7 @@ def within(tables: Tables) -> Call:
     sql = """select o.ts, o.id, paid from o join r
              on o.id = r.id and r.ts between o.ts and o.ts + interval 10 second"""
     pairs = orders.lazy().join(receipts.lazy(), on="id").filter(is_soon).drop("ts_right")
-    peers = {"polars": pairs.collect, "duckdb": in_duckdb(sql, o=orders, r=receipts)}
+    peers = {"polars": lambda: pairs.collect(), "duckdb": in_duckdb(sql, o=orders, r=receipts)}
     return Call(query, {"o": orders, "r": receipts}, peers, ["id"])
 
 

@@ -23,7 +23,7 @@ def over_rows(walk: pl.DataFrame, rows: int, aggregate: str) -> Callable[[], Any
 def plain(tables: Tables, name: str, share: int = 1000) -> Call:
     walk, rows = tables.walk, tables.rows // share
     array, in_flow = walk["v1"].to_numpy(), "avg" if name == "mean" else name
-    peers = {
+    peers: dict[str, Callable[[], Any]] = {
         "polars": partial(getattr(walk["v1"], f"rolling_{name}"), rows),
         "bottleneck": partial(getattr(bottleneck, f"move_{name}"), array, rows),
         "duckdb": over_rows(walk, rows, f"{in_flow}(v1)"),

@@ -127,7 +127,7 @@ CASES = {
     ),
     "lanes": (
         [
-            ROWS + "rolling 9 count(), sum(n), avg(x), min(x), stddev(x), corr(x, n), max(ts)",
+            ROWS + "rolling 9 count(), sum(n), avg(x), min(x), stddev(x), c = corr(x, n), max(ts)",
             ROWS + "where n > 0 | rolling 9 min_rows 1 d = x - avg(x * 2 where k > 0)",
             TIMED + "rolling 9 a = sum(x), unread = median(x) | select a",
         ],

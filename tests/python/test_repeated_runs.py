@@ -9,7 +9,7 @@ import flowjit
 
 
 def test_one_query_takes_other_types_and_params():
-    query = "param n = 1\nselect y = x * n"
+    query = "param n: int = 1\nselect y = x * n"
     assert flowjit.run(query, [{"x": 2}]) == [{"y": 2}]
     assert flowjit.run(query, [{"x": 2.5}]) == [{"y": 2.5}]
     assert flowjit.run(query, [{"x": 2}], params={"n": 3}) == [{"y": 6}]

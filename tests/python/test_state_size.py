@@ -15,6 +15,10 @@ def at_seconds(seconds, **columns):
     return pa.table({"ts": (1_709_251_200 + seconds).astype("datetime64[s]"), **columns})
 
 
+def megabytes_held(error):
+    return float(re.search(r"rows \(([\d.]+) MB\)", str(error))[1])
+
+
 def state_after(query, table):
     stream = flowjit.compile(query)
     stream.push(table)
@@ -42,18 +46,18 @@ def test_a_hop_holds_a_value_for_its_row_and_not_for_each_window(aggregate):
     assert state_after(f"time ts | window hop 1h slide 1s {aggregate}", table) < 1000 * 3600
 
 
-@pytest.mark.parametrize(
-    "stage",
-    [
-        "window hop 1h slide 1s trigger every_rows(1000000) count_distinct(u)",
-        "window global count_distinct(u)",
-        "key by u | window global count()",
-        "rolling 1000d sum(u)",
-    ],
-)
-def test_the_memory_limit_is_not_passed_by_much(stage):
-    table = at_seconds(np.arange(1_000_000), u=np.arange(1_000_000))
-    stream = flowjit.compile(f"time ts | {stage}", memory_limit=4_000_000)
-    with pytest.raises(flowjit.Error, match="memory limit") as caught:
-        stream.push(table)
-    assert float(re.search(r"holds ([\d.]+) MB", str(caught.value))[1]) <= 5
+@pytest.mark.parametrize("stage", ["key by u | window global count()", "rolling 999999 sum(u)"])
+def test_state_does_not_double_past_the_memory_limit(stage):
+    stream = flowjit.compile(stage, memory_limit=8_000_000)
+    with pytest.raises(flowjit.MemoryLimitError) as caught:
+        stream.push(pa.table({"u": np.arange(1_000_000)}))
+    assert megabytes_held(caught.value) <= 8.5
+
+
+def test_the_memory_limit_holds_within_one_batch():
+    # Each row goes to 3,600 windows.
+    query = "time ts | window hop 1h slide 1s trigger every_rows(1000000) count_distinct(u)"
+    stream = flowjit.compile(query, memory_limit=8_000_000)
+    with pytest.raises(flowjit.MemoryLimitError) as caught:
+        stream.push(at_seconds(np.arange(10_000), u=np.arange(10_000)))
+    assert 7 <= megabytes_held(caught.value) <= 8.5

@@ -177,7 +177,7 @@ forked.set()
 def test_ctrl_c_is_seen_while_compiling():
     script = """
 import os, signal, sys, threading, time, flowjit
-totals = ", ".join(f"s{n} = stddev(x * {n})" for n in range(300))
+totals = ", ".join(f"s{n} = stddev(x * {n})" for n in range(1000))
 def interrupt():
     while not any(
         frame.f_code.co_name == "between_forks" and frame.f_locals["function"].__name__ == "flowjit_compile"

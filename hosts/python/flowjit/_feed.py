@@ -255,7 +255,7 @@ class Feeder:
         return _row.PLAIN.get(column.sort, _row.NOTHING)
 
 
-def _fits_the_engine(plain: bool | int | float | str) -> bool:
+def _fits_the_engine(plain: Any) -> bool:
     if isinstance(plain, str):
         return not _SURROGATE.search(plain)
     return isinstance(plain, float) or -(2**63) <= plain < 2**63

@@ -106,7 +106,7 @@ def time_taker(
                 return convert(value.to_pydatetime()) if 1 < value.year < 9999 else None
             return _coarse_text(value) if takes_text else None
         zone = value.tzinfo
-        if takes and not takes(zone and zone_name(zone)):
+        if takes and not takes(zone_name(zone) if zone else None):
             return None
         if zone is None and not is_utc:
             return value.isoformat()
