@@ -96,7 +96,7 @@ void Sample::add(const Datum& value, int64_t /*arrival*/) {
   } else if (!ranked_) {
     if (values_.size() == values_.capacity()) {
       const size_t room = std::max<size_t>(values_.size() * 3 / 2, 8);
-      weigh(sizeof *this + (values_.size() + room) * sizeof(double));  // While they are copied.
+      weigh(sizeof *this + 2 * values_.size() * sizeof(double));  // While they are copied.
       values_.reserve(room);
       weigh(sizeof *this + room * sizeof(double));
     }

@@ -63,10 +63,10 @@ def trials(call: Call, settings: Settings) -> Trials:
         return Measurement(best_time(ours, settings)[0], figures=figures)
 
     def with_peer(name: str) -> Measurement:
-        seconds, result = best_time(call.peers[name], settings)
+        # This also lets a peer compile its code and load its tables.
         if name not in compared:
-            compare(call, result)
+            compare(call, call.peers[name]())
             compared.add(name)
-        return Measurement(seconds)
+        return Measurement(best_time(call.peers[name], settings)[0])
 
     return {"flowjit": with_flowjit, **{name: partial(with_peer, name) for name in call.peers}}

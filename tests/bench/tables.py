@@ -98,7 +98,7 @@ class Tables:
 
 
 def in_duckdb(query: str, **tables: pl.DataFrame) -> Callable[[], Any]:
-    """The tables are copied to DuckDB's own storage in the first call, which is not the fastest."""
+    """The tables are copied to DuckDB's own storage in the first call, which is not timed."""
     databases: list[duckdb.DuckDBPyConnection] = []
 
     def run() -> Any:
