@@ -52,7 +52,8 @@ class CompiledPlan final : public Executable, operators::LoopSource {
 
   bool stays_a_draft_for(size_t rows) const override {
     const std::lock_guard lock(mutex_);
-    if (effort_ == Effort::Draft && rows_to_pay_off_ && (rows_ += rows) >= *rows_to_pay_off_)
+    rows_ += rows;
+    if (effort_ == Effort::Draft && rows_to_pay_off_ && rows_ >= *rows_to_pay_off_)
       link_program(Effort::Full);
     return effort_ == Effort::Draft;
   }
@@ -89,7 +90,7 @@ class CompiledPlan final : public Executable, operators::LoopSource {
   mutable std::deque<Linker> linkers_;  // A draft's code stays, as another thread may be in it.
   mutable Effort effort_ = Effort::Full;
   mutable std::optional<size_t> rows_to_pay_off_;
-  mutable size_t rows_ = 0;  // That the draft has been given.
+  mutable size_t rows_ = 0;  // That it has been given as a draft.
   mutable codegen::Names functions_;
   mutable std::map<std::pair<size_t, LoopKind>, operators::Loop> loops_;
 };

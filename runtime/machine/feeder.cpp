@@ -21,7 +21,7 @@ void Feeder::push(const Batch& given, size_t begin, size_t end) {
     may_be_draft_ = false;
     loops_ = {};
   }
-  const Batch& batch = with_packed_texts(given, begin, end);
+  const Batch& batch = *with_packed_texts(given, begin, end);
   const bool has_nulls = has_nulls_in(batch);
   // A frame cannot give back the rows after one at which the push is cut.
   const bool may_go_wide =
@@ -88,7 +88,7 @@ size_t Feeder::push_wide(const Batch& batch, size_t begin, size_t end, bool has_
   return last;
 }
 
-const Batch& Feeder::with_packed_texts(const Batch& batch, size_t begin, size_t end) {
+const Batch* Feeder::with_packed_texts(const Batch& batch, size_t begin, size_t end) {
   size_t packers = 0;
   for (const auto [index, type] : spec_.used_columns) {
     if (type != kString || batch.columns[index].form != TextForm::Offsets) continue;
@@ -104,10 +104,10 @@ const Batch& Feeder::with_packed_texts(const Batch& batch, size_t begin, size_t 
     view.values = std::bit_cast<const void*>(std::bit_cast<uintptr_t>(view.values) -
                                              begin * sizeof(PackedText));
   }
-  if (packers == 0) return batch;
+  if (packers == 0) return &batch;
   packed_ = batch;
   packed_.columns = views_.data();
-  return packed_;
+  return &packed_;
 }
 
 void Feeder::run(LoopKind kind, const Batch& batch, size_t begin, size_t end, void* out) {

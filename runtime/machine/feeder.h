@@ -24,12 +24,12 @@ class Feeder {
   // As Engine::push_merged.
   bool push_merged(TwoInputs& rows, const Feeder& second);
   void peek_times(const Batch& batch, int64_t* times) {
-    run(LoopKind::PeekTimes, with_packed_texts(batch, 0, batch.rows), 0, batch.rows, times);
+    run(LoopKind::PeekTimes, *with_packed_texts(batch, 0, batch.rows), 0, batch.rows, times);
   }
 
  private:
   bool has_nulls_in(const Batch& batch) const;
-  const Batch& with_packed_texts(const Batch& batch, size_t begin, size_t end);
+  const Batch* with_packed_texts(const Batch& batch, size_t begin, size_t end);
   bool has_large_state() const;
   size_t push_wide(const Batch& batch, size_t begin, size_t end, bool has_nulls);
   void run(LoopKind kind, const Batch& batch, size_t begin, size_t end, void* out = nullptr);

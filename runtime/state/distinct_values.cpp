@@ -158,7 +158,8 @@ inline void DistinctValues::increase(const Slot& value, size_t home) {
 
 void DistinctValues::decrease(const Slot& value) {
   Slot& slot = find(value, home_of(value));
-  if ((slot.times -= value.times) != 0) return;
+  slot.times -= value.times;
+  if (slot.times != 0) return;
   if (is_long(slot)) unused_text_ += slot.tail & PackedText::kMaxSize;
   // Later values of the cluster move back, so that no search meets a false gap.
   const size_t mask = slot_count_ - 1;

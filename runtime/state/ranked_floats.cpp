@@ -99,7 +99,7 @@ inline void RankedFloats::resize(Leaf& leaf, size_t size) {
 void RankedFloats::reallocate(Leaf& leaf) {
   const size_t size = leaf.size;
   const size_t room = leaf.padded.size();
-  std::vector<double> padded(size + size / 2 + kPadding, kInfinity);
+  Floats padded(size + size / 2 + kPadding, kInfinity);
   std::copy_n(leaf.padded.begin(), std::min(size, room), padded.begin());
   bytes_ += (padded.size() - room) * sizeof(double);
   leaf.padded = std::move(padded);

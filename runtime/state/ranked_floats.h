@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <new>
 #include <span>
 #include <utility>
 #include <vector>
@@ -29,8 +30,21 @@ class RankedFloats {
   }
 
  private:
+  // A vector that lay across two cache lines would take twice as long to store.
+  template <typename T>
+  struct InLines {
+    using value_type = T;
+    static constexpr std::align_val_t kLine{64};
+    static T* allocate(size_t count) {
+      return static_cast<T*>(operator new(count * sizeof(T), kLine));
+    }
+    static void deallocate(T* memory, size_t /*count*/) { operator delete(memory, kLine); }
+    bool operator==(const InLines&) const = default;
+  };
+  using Floats = std::vector<double, InLines<double>>;
+
   struct Leaf {
-    std::vector<double> padded;  // With infinities, so that vector code needs no last part.
+    Floats padded;  // With infinities, so that vector code needs no last part.
     size_t size = 0;
   };
 

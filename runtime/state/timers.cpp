@@ -70,7 +70,9 @@ void Timers::set(Owner owner, int64_t time, int64_t part) {
 
 void Timers::cancel(Owner owner, int64_t time, int64_t part) {
   const Ref ref = find(owner, time);
-  if (ref != 0 && (at(ref).parts &= ~part) == 0) erase(ref);
+  if (ref == 0) return;
+  at(ref).parts &= ~part;
+  if (at(ref).parts == 0) erase(ref);
 }
 
 void Timers::cancel_all(Owner owner) {

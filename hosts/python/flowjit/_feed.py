@@ -47,17 +47,7 @@ class Feeder:
         self.index_like: Any = None
         self._pushed_fields: list[tuple[str, Any, bool]] = []  # Those of `_schema`.
         self._schema = pa.schema([])
-        places = Counter(
-            (at, passage.position)
-            for at, output in enumerate(program.outputs)
-            for passage in output.passages
-        )
-        in_unions = {
-            passage.column
-            for at, output in enumerate(program.outputs)
-            for passage in output.passages
-            if passage.input == index and places[at, passage.position] > 1
-        }
+        in_unions = _columns_in_unions(program, index) if self._kept_exact else set()
         for at, field, column in self._pairs():
             field.passes_as_utc = (
                 at in self._kept_exact and at not in in_unions and not column.is_read
@@ -253,6 +243,16 @@ class Feeder:
         if field.form == "uuid" and is_exact:
             return _row.NOTHING
         return _row.PLAIN.get(column.sort, _row.NOTHING)
+
+
+def _columns_in_unions(program: Program, index: int) -> set[int]:
+    passages = [(at, each) for at, output in enumerate(program.outputs) for each in output.passages]
+    places = Counter((at, each.position) for at, each in passages)
+    return {
+        each.column
+        for at, each in passages
+        if each.input == index and places[at, each.position] > 1
+    }
 
 
 def _fits_the_engine(plain: Any) -> bool:

@@ -10,6 +10,9 @@ from . import _arrow
 from ._errors import UsageError
 from ._frame import Column, Frame, Kind, Unreadable
 
+# The commonest types, which mean in Arrow just what they do here.
+_PLAIN = {"Float64", "Int64", "String", "Datetime"}
+
 
 def _polars() -> Any:
     return sys.modules["polars"]
@@ -29,6 +32,8 @@ def _export(series: Any) -> Any:
 
 class Polars(Kind):
     def readable(self, data: Any) -> Any:
+        if type(data.dtype).__name__ in _PLAIN:
+            return _export(data).column(0)
         if data.dtype == _polars().Object or (_is_wide(data.dtype) and data.dtype.is_nested()):
             return self.to_list(data)
         try:

@@ -56,19 +56,14 @@ class Shape:
         self._extras_at = (
             [] if is_numbered else [each.carried for each in routes if each.carried is not None]
         )
-        fields = [self.field(each) for slot in self.slots for each in slot.passages]
-        self._is_plain = (
-            len(routes) < 2
-            and all(len(slot.passages) < 2 for slot in self.slots)
-            and not any(field.form in ("uuid", "number") or field.spelling for field in fields)
-            and not any(field.is_nested or field.label is None for field in fields)
-        )
 
     def field(self, passage: Passage) -> Field:
         return self.layout.inputs[passage.input].fields[passage.column]
 
     def _without_nested_twice(self, slots: list[Slot]) -> list[Slot]:
         """A nested field that only passes is in its object already."""
+        if not any(self.field(each).is_nested for each in self.output.passages):
+            return slots
         whole = {(each.route, self.field(each).name) for slot in slots for each in slot.passages}
 
         def is_in_its_object(passage: Passage) -> bool:
@@ -101,7 +96,8 @@ class Shape:
     def _name_in_data(self, slot: Slot) -> str:
         if not slot.passages or slot.passages[0].is_renamed:
             return slot.name
-        name = self.field(slot.passages[0]).name
+        if (name := self.field(slot.passages[0]).name) == slot.name:
+            return name
         for spelling in (name, name.rpartition(".")[2]):
             prefix = slot.name[: -len(spelling)]  # A joined stream's.
             if fold(prefix + spelling) == fold(slot.name) and prefix[-1:] in ("", "_"):
@@ -111,7 +107,13 @@ class Shape:
     def givers(self) -> tuple[tuple[_row.Giver, ...], tuple[int, ...]] | None:
         """For the short way with one dict, if its results need nothing but that and a cast. Also
         gives the columns in which any value calls for the long way."""
-        if not self._is_plain:
+        fields = [self.field(each) for slot in self.slots for each in slot.passages]
+        if (
+            len(self.output.routes) > 1
+            or any(len(slot.passages) > 1 for slot in self.slots)
+            or any(field.form in ("uuid", "number") or field.spelling for field in fields)
+            or any(field.is_nested or field.label is None for field in fields)
+        ):
             return None
         return tuple(map(self._giver, self.slots)), tuple(self._extras_at)
 
