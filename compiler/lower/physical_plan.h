@@ -60,7 +60,7 @@ struct PhysicalStage {
 
 struct Options {
   MakeAccumulator make_accumulator = nullptr;
-  // Off: the general form of every stage, with no shared accumulators, slices or block kernels.
+  // Off: the general form of every stage, with no sharing, slices or wide loops.
   bool optimize = true;
   const snapshot::Resumption* resumed = nullptr;  // It need last only while the plan is made.
 };
