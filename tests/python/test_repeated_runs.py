@@ -1,6 +1,10 @@
 """Programs and the memory of results are used again, and nothing shows it."""
 
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+
 import numpy as np
+import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
@@ -14,6 +18,67 @@ def test_one_query_takes_other_types_and_params():
     assert flowjit.run(query, [{"x": 2.5}]) == [{"y": 2.5}]
     assert flowjit.run(query, [{"x": 2}], params={"n": 3}) == [{"y": 6}]
     assert flowjit.run(query, [{"x": 2}], params={"n": 4}) == [{"y": 8}]
+
+
+def test_frames_of_the_same_names_take_their_own_types():
+    for dtype in [pl.Int64, pl.Float64, pl.Int8, pl.Int64]:
+        frame = pl.DataFrame(
+            {"x": pl.Series([1, 2], dtype=dtype), "note": pl.Series([3, 4], dtype=dtype)}
+        )
+        result = flowjit.run("rolling all s = sum(x)", frame)
+        assert result.dtypes == [dtype, dtype, pl.Float64 if dtype == pl.Float64 else pl.Int64]
+        assert result["s"].to_list() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("query", "columns", "expected"),
+    [
+        ("window global y = max(x)", [["b", "a"], ["9", "10"]], ["b", 10]),
+        (
+            "time x | window global y = count_distinct(x)",
+            [
+                pa.array([10**18 + step, 10**18 + 2 * step], pa.timestamp("ns"))
+                for step in (1000, 1)
+            ],
+            [2, 2],
+        ),
+        (
+            "window global y = max(x)",
+            [
+                pa.DictionaryArray.from_arrays([0, 1], order, ordered=True)
+                for order in (["low", "high"], ["high", "low"])
+            ],
+            ["high", "low"],
+        ),
+    ],
+)
+def test_what_values_decide_is_decided_for_each_frame(query, columns, expected):
+    for column, value in zip(columns * 2, expected * 2, strict=True):
+        assert flowjit.run(query, pa.table({"x": column}))["y"].to_pylist() == [value]
+
+
+def test_a_far_time_passes_after_near_ones_did():
+    for year in (2024, 9000):
+        frame = pl.DataFrame({"ts": [datetime(year, 1, 1)] * 2, "x": [0, 1]})
+        assert flowjit.run("where x > 0", frame).equals(frame[1:])
+
+
+def test_labels_and_indexes_are_each_frames_own():
+    for label, index in [(1, ["a"]), (1.0, ["b"]), (1, [7]), (1, pd.Index([7], name="id"))]:
+        frame = pd.DataFrame([[2, 3]], columns=["x", label], index=index)
+        result = flowjit.run("rolling all s = sum(x)", frame)
+        pd.testing.assert_frame_equal(result, frame.assign(s=2))
+        assert type(result.columns[1]) is type(label)
+
+
+def test_threads_run_one_query_on_frames_of_their_own():
+    def indexes_stay(first):
+        frame = pd.DataFrame({"x": [first, 1]}, index=[first, first + 1])
+        results = (flowjit.run("rolling all s = sum(x)", frame) for _ in range(50))
+        return all(each["s"].to_dict() == {first: first, first + 1: first + 1} for each in results)
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(indexes_stay, range(0, 80, 10)))
 
 
 def test_an_edited_file_or_import_is_read_again(tmp_path):

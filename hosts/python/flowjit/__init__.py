@@ -71,10 +71,10 @@ def run(
     )
     outbox = Outbox(output, on_reject)
     parsed = parse(query, params or {}, outbox.names, settings)
-    whole = BatchRun(parsed, tables_by_input(parsed, data), outbox, needs_rows=False)
-    whole.to_the_end()
-    whole.run.collect(whole.at_hand())
-    return whole.run.results()
+    with BatchRun(parsed, tables_by_input(parsed, data), outbox, needs_rows=False) as whole:
+        whole.to_the_end()
+        whole.run.collect(whole.at_hand())
+        return whole.run.results()
 
 
 def assign(
@@ -100,7 +100,7 @@ def assign(
     )
     parsed = parse(query, params or {}, [output], settings)
     tables = tables_by_input(parsed, frame)
-    whole = BatchRun(parsed, tables, Outbox(output, on_reject), needs_rows=True)
-    index = _assign.input_of(whole, list(tables))
-    whole.to_the_end()
-    return _assign.assigned(whole, index)
+    with BatchRun(parsed, tables, Outbox(output, on_reject), needs_rows=True) as whole:
+        index = _assign.input_of(whole, list(tables))
+        whole.to_the_end()
+        return _assign.assigned(whole, index)

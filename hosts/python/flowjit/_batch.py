@@ -7,13 +7,14 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from . import _capi, _choose, _tables, _threads
+from . import _capi, _choose, _tables, _threads, _wiring
 from ._engine import Instance, Program
 from ._errors import ArrivalTimeWarning, DataError, UsageError
 from ._frame import Frame
 from ._layout import Carrying, Layout
 from ._query import Query
 from ._run import TURN_ROWS, Outbox, Run, slices
+from ._wiring import Wiring
 
 # Results come in batches of this size, unless their number is known.
 _BATCH_ROWS = 520_000
@@ -49,15 +50,29 @@ class BatchRun:
             self._rest |= {} if rest is None else {index: rest}
         outbox.kind = self.frames[leader].kind
 
-        samples = [[self.frames[index]] for index in range(len(tables))]
-        layout = _choose.choose(
-            query, samples, is_whole=not self._rest, is_live=False, needs_rows=needs_rows
-        )
-        program = layout.compile(query)
-        self.run = Run(layout, Instance(program, self._batch_rows(layout, program)), outbox)
+        frames = [self.frames[index] for index in range(len(tables))]
+        self._key = query, needs_rows, not self._rest, *map(_wiring.names_of, frames)
+        wiring = _wiring.spare.take(self._key)
+        if wiring is None or not wiring.suits(frames):
+            samples = [[frame] for frame in frames]
+            layout = _choose.choose(
+                query, samples, is_whole=not self._rest, is_live=False, needs_rows=needs_rows
+            )
+            wiring = Wiring.of(layout, layout.compile(query), outbox.codec)
+            wiring.note_types(frames)
+        self._wiring = wiring
+        batch_rows = self._batch_rows(wiring.layout, wiring.program)
+        self.run = Run(wiring, Instance(wiring.program, batch_rows), outbox)
         if self.run.program.uses_arrival_time:
             message = "the query has no `time` stage, so every row has the time of this run"
             warnings.warn(message, ArrivalTimeWarning, stacklevel=3)
+
+    def __enter__(self) -> "BatchRun":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._wiring.layout.follows_from_types and not self._rest:
+            _wiring.spare.keep(self._key, self._wiring)
 
     def _batch_rows(self, layout: Layout, program: Program) -> int:
         """A result for each row then makes one array, which no library has to put together."""

@@ -23,6 +23,10 @@ class Cache(Generic[_Item]):
         except KeyError:
             return None
 
+    def take(self, key: Hashable) -> _Item | None:
+        """For an item that two threads must not share."""
+        return self._items.pop(key, None)
+
     def keep(self, key: Hashable, item: _Item) -> _Item:
         self._items[key] = item
         with suppress(KeyError):

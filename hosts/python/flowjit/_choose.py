@@ -46,6 +46,7 @@ def choose(
     elif is_whole and not needs_rows and len(samples) > 1:
         program = chooser.copy_joined_inputs(program)
     chooser.settle(program)
+    chooser.layout.follows_from_types = not chooser.has_read_values
     return chooser.layout
 
 
@@ -86,6 +87,7 @@ class _Chooser:
         self._is_whole, self._is_live = is_whole, is_live
         self.layout, self._converts_all = layout, True
         self.values: dict[int, Any] = {}  # By the id of each Field whose type is being chosen.
+        self.has_read_values = False
         fields = (field for input in layout.inputs for field in input.fields)
         self._finer = {id(field) for field in fields if field.has_nanoseconds}
         self._roots = {
@@ -148,7 +150,14 @@ class _Chooser:
             if column is None or not _is_the_engines(column.readable, is_utc=is_utc):
                 return False
             arrays.append(column.readable)
-        return all(map(_has_safe_times, arrays))
+        times = [array for array in arrays if pa.types.is_timestamp(array.type)]
+        self.has_read_values |= bool(times)
+        return all(map(_has_safe_times, times))
+
+    def _read(self, field: Field) -> Any:
+        """Its values, if its type is being chosen."""
+        self.has_read_values = True
+        return self.values.get(id(field))
 
     def _try(self) -> Program | QueryError:
         """A query that writes nanoseconds passes too: whether the data has any is seen later."""
@@ -193,6 +202,7 @@ class _Chooser:
         found = (_tables.find(frame, field.name, field.nth) for frame in self._samples[index])
         column = _joined([column for column in found if column is not None])
         self.values[id(field)] = column.readable
+        self.has_read_values |= not _fields.is_told_by_type(column.readable)
         _fields.describe(field, column.readable)
         for inner in _tables.fields_in(column) if name in self._roots else []:
             nested = Field(str(inner.label), label=inner.label, is_nested=True)
@@ -207,7 +217,7 @@ class _Chooser:
         doubtful = []
         for field in (field for input in self.layout.inputs for field in input.fields):
             if self._is_text(field) and fold(field.name) in self._query.mentions:
-                if (likely := _text.likely_type(self.values[id(field)])) is not None:
+                if (likely := _text.likely_type(self._read(field))) is not None:
                     doubtful.append((field, field.type, likely))
                     _parse_as(field, likely)
         best = self._try() if doubtful else error
@@ -225,8 +235,7 @@ class _Chooser:
         for index, field, column in list(self.layout.columns(program)):
             if not column.is_ordered or field.is_declared:
                 continue
-            values = self.values.get(id(field))
-            likely = _text.likely_type(values) if self._is_text(field) else None
+            likely = _text.likely_type(self._read(field)) if self._is_text(field) else None
             if likely is not None and not pa.types.is_null(likely) and likely != pa.bool_():
                 _parse_as(field, likely)
                 if isinstance(tried := self._try(), QueryError):
@@ -239,7 +248,9 @@ class _Chooser:
             ):
                 program = self._guess_numbers(field) or program
             if field.parses and column.is_key and sort_of_type(field.type) in NUMBERS:
-                if values is not None and _text.spells_a_number_twice(values):
+                if (values := self._read(field)) is not None and _text.spells_a_number_twice(
+                    values
+                ):
                     raise self._refusal(index, field, "as a key it has a number in two spellings")
         return program
 
@@ -265,16 +276,19 @@ class _Chooser:
     def _note_spellings(self, program: Program) -> None:
         for _, field, column in self.layout.columns(program):
             if field.parses and column.is_key and not field.is_blank and id(field) in self.values:
-                field.spelling = _text.spelling_of(self.values[id(field)], column.sort)
+                field.spelling = _text.spelling_of(self._read(field), column.sort)
 
     def _settle_times(self, program: Program) -> None:
         read = [(field, each) for _, field, each in self.layout.columns(program) if each.is_read]
         for _, field, column in self.layout.columns(program):
-            values = self.values.get(id(field))
             field.has_nanoseconds = id(field) in self._finer or (
                 self._query.has_nanoseconds and column.is_read and column.is_timely
             )
-            if column.is_read and column.is_timely and isinstance(values, list | pa.ChunkedArray):
+            if not (column.is_read and column.is_timely):
+                continue
+            if _fields.is_coarse_time(self.values.get(id(field))):
+                continue
+            if isinstance(values := self._read(field), list | pa.ChunkedArray):
                 # The rest of a table that is read in parts cannot be looked at, nor begun again.
                 may_come = not self._is_whole and not self._is_live
                 field.has_nanoseconds = (
@@ -302,8 +316,7 @@ def _is_the_engines(array: Any, *, is_utc: bool) -> bool:
 
 
 def _has_safe_times(array: Any) -> bool:
-    extremes = pc.min_max(array).values() if pa.types.is_timestamp(array.type) else []
-    return all(abs(each.value or 0) < _SAFE_MICROSECONDS for each in extremes)
+    return all(abs(each.value or 0) < _SAFE_MICROSECONDS for each in pc.min_max(array).values())
 
 
 def _zone_of(read: list[tuple[Field, InputColumn]]) -> str | None:

@@ -66,11 +66,13 @@ _MAKERS: dict[str, Callable[..., Any]] = {
 }
 
 
+# Any other class is pickled. Unpickling runs code, so it is only for what has this mark, which no
+# snapshot can have.
+_MARK = secrets.token_hex(16)
+
+
 class Codec:
     def __init__(self) -> None:
-        # Any other class is pickled. Unpickling runs code, so it is only for what has this mark,
-        # which no snapshot can have.
-        self._mark = secrets.token_hex(16)
         self.pickled_class = ""
 
     def dumps(self, value: Any) -> str:
@@ -129,7 +131,7 @@ class Codec:
                 "hint: leave its column out with `select`"
             ) from None
         self.pickled_class = type(value).__name__
-        return ["pickle", self._mark, data]
+        return ["pickle", _MARK, data]
 
     def _decode(self, item: Any) -> Any:
         if type(item) is not list:
@@ -141,7 +143,7 @@ class Codec:
             return _MAKERS[tag](*parts)
         if tag in _SPELLED or tag in _ISO:
             return _SPELLED[tag](parts[0]) if tag in _SPELLED else _ISO[tag].fromisoformat(parts[0])
-        if tag == "pickle" and parts[0] == self._mark:
+        if tag == "pickle" and parts[0] == _MARK:
             return pickle.loads(base64.b64decode(parts[1]))
         values = list(map(self._decode, parts))
         if tag == "dict":

@@ -125,6 +125,13 @@ def describe(field: Field, values: Any) -> None:
             field.categories = categories_of(values)
 
 
+def is_told_by_type(values: Any) -> bool:
+    """Whether `describe` needs only its type."""
+    if not isinstance(values, pa.ChunkedArray):
+        return False
+    return not (pa.types.is_nested(values.type) or getattr(values.type, "ordered", False))
+
+
 def _object_reason(field: Field, names: list[Any]) -> str:
     example = f", such as `{field.name}.{names[0]}`" if names else ""
     return f"it is an object: name one of its fields{example}"
@@ -224,6 +231,13 @@ def _time_type(values: list[Any]) -> Any:
 
 def may_have_nanoseconds(kind: Any) -> bool:
     return getattr(_arrow.value_type(kind), "unit", "") == "ns" or "_nano_" in str(kind)
+
+
+def is_coarse_time(values: Any) -> bool:
+    """Whether its type is a time or a duration that has no nanoseconds."""
+    if not isinstance(values, pa.ChunkedArray):
+        return False
+    return pa.types.is_temporal(values.type) and not may_have_nanoseconds(values.type)
 
 
 def has_nanoseconds(values: Any) -> bool:

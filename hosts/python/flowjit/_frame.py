@@ -101,6 +101,10 @@ class Column:
     def readable(self, values: Any) -> None:
         self._readable = values
 
+    @property
+    def is_read(self) -> bool:
+        return self._readable is not None
+
     def to(self, kind: Kind, like: Any = None) -> Any:
         """Its data, as a column of that kind."""
         if kind.shares_columns_with(self.kind):
@@ -141,21 +145,27 @@ class Frame:
         return bool(self.labels) or (self.index is not None and self.length > 0)
 
     def column(self, at: int) -> Column:
+        """Or the level `~at` of the index."""
         if at not in self._columns:
-            self._columns[at] = Column(self.labels[at], self.kind, self._fetch(at))
+            self._columns[at] = (
+                Column(self.labels[at], self.kind, self._fetch(at)) if at >= 0 else self._level(~at)
+            )
         return self._columns[at]
+
+    def _level(self, level: int) -> Column:
+        name = next(name for name, each in self.levels.items() if each == level)
+        values = self.index.get_level_values(level)
+        return Column(name, self.kind, sys.modules["pandas"].Series(values, dtype=values.dtype))
+
+    def columns_read(self) -> list[int]:
+        """The places of those that have been made readable."""
+        return [at for at, column in self._columns.items() if column.is_read]
 
     def find(self, name: str, nth: int = 0) -> Column | None:
         """The `nth` column of that name, or else the level of the index."""
         if nth < len(positions := self.positions.get(name, ())):
             return self.column(positions[nth])
-        if (level := self.levels.get(name)) is None:
-            return None
-        if ~level not in self._columns:
-            values = self.index.get_level_values(level)
-            series = sys.modules["pandas"].Series(values, dtype=values.dtype)
-            self._columns[~level] = Column(name, self.kind, series)
-        return self._columns[~level]
+        return None if (level := self.levels.get(name)) is None else self.column(~level)
 
 
 def count_up(length: int) -> Any:

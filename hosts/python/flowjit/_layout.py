@@ -57,6 +57,7 @@ class Layout:
     inputs: list[InputLayout]
     carrying: Carrying
     zone: str | None = None  # The time column's, once that has had a value.
+    follows_from_types: bool = False  # No value had a say, so it suits any frames of those types.
 
     def compile(self, query: Query, *, is_trial: bool = False) -> Program:
         key = query, is_trial, self.carrying, self.zone, *map(_told_of, self.inputs)

@@ -56,7 +56,8 @@ class Polars(Kind):
         if like is not None and pa.types.is_dictionary(array.type):
             array = _arrow.decoded(array)
         try:
-            series = _polars().from_arrow(array, rechunk=False)
+            first, *rest = map(_polars().Series, array.chunks or [array])
+            series = _polars().concat([first, *rest], rechunk=False) if rest else first
         except _refusals():
             if not pa.types.is_timestamp(array.type) or array.type.tz in (None, "UTC"):
                 return self.from_list(array.to_pylist())
@@ -89,10 +90,13 @@ class Polars(Kind):
         return _polars().Series(values=values, dtype=_polars().Object)
 
     def head(self, data: Any, length: int) -> Any:
-        return data.head(length)
+        return data if length == len(data) else data.head(length)
 
     def empty(self, data: Any) -> Any:
         return data.clear()
+
+    def is_like(self, data: Any, like: Any) -> bool:
+        return type(data.dtype).__name__ in _PLAIN and bool(data.dtype == like.dtype)
 
     def prepare_rows(self, rows: Any, length: int) -> Any:
         return rows.cast(pa.uint32(), safe=False) if length < 2**32 else rows

@@ -13,14 +13,13 @@ from ._capi import RowRefused, decode
 from ._engine import Instance, Reject
 from ._errors import LateRowsWarning, LocalTimeWarning, UsageError
 from ._extras import Codec
-from ._feed import Feeder
 from ._frame import Column, Frame, Kind
 from ._layout import Layout
 from ._query import Query
 from ._render import Renderer
 from ._results import Piece
 from ._rows import ROWS
-from ._shape import Shape
+from ._wiring import Wiring
 
 # Rows pushed at a time. Between slices Ctrl-C works, and several inputs take turns.
 _SLICE_ROWS = 1 << 18
@@ -73,13 +72,11 @@ class Outbox:
 
 
 class Run:
-    def __init__(self, layout: Layout, instance: Instance, outbox: Outbox) -> None:
-        self.layout, self.program, self.outbox = layout, instance.program, outbox
-        self.instance = instance
+    def __init__(self, wiring: Wiring, instance: Instance, outbox: Outbox) -> None:
+        self.instance, self.outbox = instance, outbox
         self.rows_pushed = self.instance.rows_pushed()
         self.refusals: list[RowRefused] = []
-        self.feeders: list[Feeder] = []
-        self.describe()
+        self._take(wiring)
 
     def move_to(self, query: Query, layout: Layout) -> None:
         """Takes wider types. If the state does not fit them, it raises SnapshotError."""
@@ -89,13 +86,15 @@ class Run:
         self.describe()
 
     def describe(self) -> None:
-        layout, program, inputs = self.layout, self.program, range(len(self.layout.inputs))
-        before = self.feeders
-        self.feeders = [Feeder(layout, program, index, self.outbox.codec) for index in inputs]
-        for feeder, earlier in zip(self.feeders, before, strict=False):
+        wiring = Wiring.of(self.layout, self.program, self.outbox.codec)
+        for feeder, earlier in zip(wiring.feeders, self.feeders, strict=False):
             feeder.index_like = earlier.index_like
+        self._take(wiring)
+
+    def _take(self, wiring: Wiring) -> None:
+        self.layout, self.program = wiring.layout, wiring.program
+        self.feeders, self.shapes = wiring.feeders, wiring.shapes
         self.row_pushers: list[Any] | None = None  # By input, once a dict has come.
-        self.shapes = [Shape(layout, program, index) for index in range(len(program.outputs))]
 
     def attempt(self, call: Callable[..., object], *arguments: object) -> bool:
         """False, with the reason in `refusals`, if a bad row cut the call short."""

@@ -23,6 +23,7 @@ from ._query import Query
 from ._results import Piece
 from ._rows import ROWS
 from ._run import Outbox, Run
+from ._wiring import Wiring
 
 _END = struct.Struct("<II8s")
 _MARK = b"FLOWPY01"
@@ -121,7 +122,7 @@ def restore(
         raise SnapshotError(_with_one_list(str(error), discard)) from None
     for name, input in zip(query.inputs, layout.inputs, strict=True):
         input.awaits_columns |= f"reads the table {name} from its start" in report
-    run = Run(layout, instance, outbox)
+    run = Run(Wiring.of(layout, instance.program, outbox.codec), instance, outbox)
     for name, (labels, pieces) in results.items():
         output = outbox.names.index(name)
         outbox.pieces[output] = [_restored_piece(each, labels, run, output) for each in pieces]

@@ -15,6 +15,7 @@ from ._layout import Carrying
 from ._query import parse
 from ._run import Outbox, Run, settings_for
 from ._values import EPOCH, MICROSECOND
+from ._wiring import Wiring
 
 _NAMED_ROWS = 5
 
@@ -210,7 +211,8 @@ class Stream:
             samples[pushed[0]].append(pushed[1])
         try:
             layout = _choose.choose(self._query, samples, is_whole=False, is_live=True)
-            run = Run(layout, Instance(layout.compile(self._query)), self._outbox)
+            wiring = Wiring.of(layout, layout.compile(self._query), self._outbox.codec)
+            run = Run(wiring, Instance(wiring.program), self._outbox)
         except QueryError:
             self._forget_calls()  # The next push may try other columns.
             raise
