@@ -29,35 +29,36 @@ JoinRows::JoinRows(Environment& environment, const JoinSpec& spec)
       rows_{{{spec.sides[0].row, meter_}, {spec.sides[1].row, meter_}}} {
   cursor_.table = &keys_;
   own().rows = {&rows_[0], &rows_[1]};
+  for (size_t side = spec.matched.exists() ? 1 : 0; side < 2; ++side) {
+    waits_[side] = std::max<int64_t>(spec.sides[side].lifetime.value_or(0), 0) / 16;
+  }
 }
 
 std::byte* JoinRows::hold(size_t side, const std::byte* key, int64_t time) {
   const Ref ref = rows_[side].create();
-  std::byte* const row = rows_[side].at(ref);
-  join_.sides[side].time.in(row) = time;
-  join_.sides[side].serial.in(row) = ++cursor_.arrivals;
-  append(side, keys_.find_or_insert(key), ref);
-  return row;
+  append(side, keys_.find_or_insert(key), ref, time, ++cursor_.arrivals);
+  return rows_[side].at(ref);
 }
 
-void JoinRows::append(size_t side, Ref key, Ref ref) {
+void JoinRows::append(size_t side, Ref key, Ref ref, int64_t time, int64_t serial) {
   const JoinSpec::Side& list = join_.sides[side];
   std::byte* const row = rows_[side].at(ref);
-  const Ref previous = std::exchange(list.last.in<Ref>(keys_.at(key)), ref);
+  std::byte* const entry = keys_.at(key);
+  const Ref previous = std::exchange(list.last.in<Ref>(entry), ref);
+  list.time.in(row) = time;
+  list.serial.in(row) = serial;
   list.key.in<Ref>(row) = key;
   list.previous.in<Ref>(row) = previous;
-  (previous == 0 ? list.first.in<Ref>(keys_.at(key))
-                 : list.next.in<Ref>(rows_[side].at(previous))) = ref;
+  (previous == 0 ? list.first.in<Ref>(entry) : list.next.in<Ref>(rows_[side].at(previous))) = ref;
   if (!list.lifetime) return;
-  const int64_t time = list.time.in(row);
   const int64_t greatest =
       previous == 0 ? time : std::max(time, list.greatest.in(rows_[side].at(previous)));
-  int64_t& disorder = list.disorder.in(keys_.at(key));
+  int64_t& disorder = list.disorder.in(entry);
   disorder = previous == 0 ? 0 : std::max(disorder, saturated(Int128{greatest} - time));
   list.greatest.in(row) = greatest;
-  const int64_t expiry = list.time.in(row) + *list.lifetime;
-  expiries_[side].push({expiry, list.serial.in(row), ref});
-  wake_by(expiry);
+  const int64_t expiry = time + *list.lifetime;
+  expiries_[side].push({expiry, serial, ref});
+  wake_by(due_time(side, expiry));
 }
 
 void JoinRows::remove(size_t side, Ref ref) {
@@ -82,15 +83,21 @@ void JoinRows::give_if_unmatched(Ref ref) {
   }
 }
 
+int64_t JoinRows::due_time(size_t side, int64_t expiry) const {
+  return expiry < kAfterAll - waits_[side] ? expiry + waits_[side] : expiry;
+}
+
 int64_t JoinRows::next_due() const {
-  return std::min(expiries_[0].next_time(), expiries_[1].next_time());
+  return std::min(due_time(0, expiries_[0].next_time()), due_time(1, expiries_[1].next_time()));
 }
 
 void JoinRows::run_due(int64_t now) {
-  const size_t side = expiries_[0].next_time() == now ? 0 : 1;
-  const Ref ref = expiries_[side].pop().ref;
-  if (side == 0) give_if_unmatched(ref);
-  remove(side, ref);
+  const size_t side = due_time(0, expiries_[0].next_time()) == now ? 0 : 1;
+  do {
+    const Ref ref = expiries_[side].pop().ref;
+    if (side == 0) give_if_unmatched(ref);
+    remove(side, ref);
+  } while (expiries_[side].next_time() <= now);
 }
 
 void JoinRows::finish() {
@@ -140,8 +147,8 @@ void JoinRows::restore_state(const snapshot::Reader& reader) {
           saved.load(both);
           const Ref ref = rows_[side].create();
           std::swap_ranges(both + keyed.row, both + keyed.layout.size(), rows_[side].at(ref));
-          list.serial.in(rows_[side].at(ref)) = saved.ordinal;
-          append(side, keys_.find_or_insert(both), ref);
+          append(side, keys_.find_or_insert(both), ref, list.time.in(rows_[side].at(ref)),
+                 saved.ordinal);
           loaded.clear();
         });
   }

@@ -27,7 +27,8 @@ class JoinRows final : public TwoSided<Holding, JoinCursor> {
   void save_state(snapshot::Writer& writer) const override;
   void restore_state(const snapshot::Reader& reader) override;
 
-  void append(size_t side, state::Ref key, state::Ref ref);
+  int64_t due_time(size_t side, int64_t expiry) const;
+  void append(size_t side, state::Ref key, state::Ref ref, int64_t time, int64_t serial);
   void remove(size_t side, state::Ref ref);
   void give_if_unmatched(state::Ref ref);
 
@@ -35,6 +36,9 @@ class JoinRows final : public TwoSided<Holding, JoinCursor> {
   state::KeyTable keys_;
   std::array<state::RecordPool, 2> rows_;
   std::array<state::DueQueue, 2> expiries_;
+  // Where expiry gives no result it can wait, since each pair's range is checked. Rows then go many
+  // at a time.
+  std::array<int64_t, 2> waits_{};
 };
 
 }  // namespace flowjit::operators

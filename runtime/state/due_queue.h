@@ -37,7 +37,7 @@ class DueQueue {
                     stragglers_.empty() ? kAfterAll : stragglers_.front().time);
   }
 
-  void push(Item item) {
+  [[gnu::always_inline]] void push(Item item) {
     if (ordered_.empty() || item > ordered_.back()) {
       ordered_.push_back(item);
     } else {
@@ -56,18 +56,20 @@ class DueQueue {
   }
 
   Item pop() {
-    if (is_next_ordered()) {
-      const Item item = ordered_.front();
-      ordered_.pop_front();
-      return item;
-    }
+    if (!is_next_ordered()) return pop_straggler();
+    const Item item = ordered_.front();
+    ordered_.pop_front();
+    return item;
+  }
+
+ private:
+  [[gnu::noinline]] Item pop_straggler() {
     std::ranges::pop_heap(stragglers_, std::greater{});
     const Item item = stragglers_.back();
     stragglers_.pop_back();
     return item;
   }
 
- private:
   bool is_next_ordered() const {
     assert(size() != 0);
     return stragglers_.empty() || (!ordered_.empty() && stragglers_.front() > ordered_.front());

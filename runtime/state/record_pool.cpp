@@ -43,7 +43,7 @@ Ref RecordPool::create(const std::byte* key) {
 
 void RecordPool::free(Ref ref) {
   assert(ref >= kFirstRef && ref < next && (ref - kFirstRef) % stride_ == 0);
-  layout_.release(at(ref), meter_);
+  if (layout_.owns_memory()) layout_.release(at(ref), meter_);
   std::memset(at(ref), 0, stride_ * kWord);
   free_.push_back(ref);
   --live_records;

@@ -152,6 +152,9 @@ void Value::store_unaligned(Value value) const {
 
 Value Value::load_wide(Kind kind) const {
   auto& builder = function_->builder();
+  // Otherwise each wide value that is spilled lies across two cache lines.
+  builder.GetInsertBlock()->getParent()->addFnAttr(
+      llvm::Attribute::getWithStackAlignment(builder.getContext(), llvm::Align(kCacheLine)));
   return {function_,
           builder.CreateAlignedLoad(llvm::FixedVectorType::get(type_of(builder, kind), kLanes),
                                     raw_, alignment_of(kind))};

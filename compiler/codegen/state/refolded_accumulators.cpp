@@ -238,10 +238,15 @@ class PivotedMoments final : public Accumulator {
     ir::Value sums = totals[series_[0].sum];
     if (series_.size() == 2) sums = sums + totals[series_[1].sum];
     const ir::Value poison = sums - sums;
+    // A correlation needs three covariances, and divisions are what it costs.
+    const ir::Value pairs = count * (count - 1);
+    const auto by_pairs = [&](ir::Value spread) {
+      return wanted == AggregateKind::Corr ? spread * (pairs.like(1) / pairs) : spread / pairs;
+    };
     const auto covariance = [&](const Field& products, const Series& a, const Series& b) {
       const ir::Value spread = count * totals[products] - totals[a.sum] * totals[b.sum];
       const ir::Value overflows = (spread - spread).is_nan() & !poison.is_nan() & !is_null;
-      return poison + unless_rare(totals.site, overflows, spread / (count * (count - 1)), [&] {
+      return poison + unless_rare(totals.site, overflows, by_pairs(spread), [&] {
                const ir::Value sum = totals[products];
                const ir::Value rest = (sum - totals[a.sum] * (totals[b.sum] / count)) / (count - 1);
                const ir::Value endless =
