@@ -1,6 +1,7 @@
 #include "runtime/operators/sliced_windows.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/downcast.h"
@@ -38,6 +39,12 @@ class LentCollection final : public ValueCollection {
 
   ValueCollection& lender_;
 };
+
+// A key's entries lie in a table for each window, so each is a miss or two.
+void prefetch_entries(const auto& windows, const std::byte* key) {
+  for (const auto& window : windows) static_cast<const KeyTable&>(*window).prefetch_slot(key);
+  for (const auto& window : windows) static_cast<const KeyTable&>(*window).prefetch_record(key);
+}
 
 }  // namespace
 
@@ -100,6 +107,7 @@ state::TableView* const* SlicedWindows::windows_to_prime(const std::byte* record
     to_prime_.push_back(window->second.get());
     until = window->first.end + 1;
   }
+  if (to_prime_.size() > 1) prefetch_entries(to_prime_, record);
   to_prime_.push_back(nullptr);
   return to_prime_.data();
 }
@@ -116,7 +124,11 @@ void SlicedWindows::prepare_for_timer(Owner owner) {
     while (slice != open_.end() && slice->second->find(key) == 0) ++slice;
   };
   skip_to_rows();
-  if (slice == open_.end() && queues_.find(key) == 0) return;
+  if (slice == open_.end()) {
+    const Ref queued = queues_.find(key);
+    if (queued == 0 || items(queues_.at(queued)).empty()) return;
+  }
+  prefetch_entries(ahead_ | std::views::values, key);
   std::byte* const queue = queue_of(key);
   for (Bounds window = next_.value_or(Bounds()); slice != open_.end() || !items(queue).empty();) {
     if (items(queue).empty())

@@ -80,7 +80,7 @@ void Triggered::restore_entries(const snapshot::Reader& reader,
     if (entries_.contents.exists() && entries_.contents.in<Contents>(record) == Contents::Empty) {
       close_gaps(record + entries_.totals);
     }
-    table->prefetch_slot(owner.ref);
+    table->prefetch_slot(table->at(owner.ref));
     loaded.push_back(owner);
     if (loaded.size() > kLookAhead) add_first();
   });

@@ -119,7 +119,19 @@ Ref KeyTable::find_or_insert(const std::byte* key) {
   return found != 0 ? found : insert(key);
 }
 
-void KeyTable::prefetch_slot(Ref ref) const { __builtin_prefetch(slots + home_of(at(ref))); }
+void KeyTable::prefetch_slot(const std::byte* key) const {
+  __builtin_prefetch(slots + home_of(key));
+}
+
+void KeyTable::prefetch_record(const std::byte* key) const {
+  const Ref ref = slots[home_of(key)];
+  if (records == nullptr) return;
+  // An absent key is about to be appended.
+  const std::byte* const record = at(ref != 0 ? ref : static_cast<Ref>(next));
+  __builtin_prefetch(record);
+  __builtin_prefetch(
+      std::bit_cast<const void*>(std::bit_cast<uintptr_t>(record) + layout().size() - 1));
+}
 
 size_t KeyTable::place(Ref ref) {
   size_t passed = 0;

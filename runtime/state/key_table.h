@@ -30,10 +30,11 @@ class KeyTable : public RecordPool {
   void erase(Ref ref);
   void reserve(size_t keys);  // In an empty table.
   void grant_room();          // After an insert.
+  void prefetch_slot(const std::byte* key) const;
+  void prefetch_record(const std::byte* key) const;  // Some time after its slot.
 
   // For pools with several records of a key, of which the index names one.
   void link(Ref ref);
-  void prefetch_slot(Ref ref) const;
   void relink(Ref from, Ref to);
 
   // Whether `clear` would wipe far more slots than there are keys.

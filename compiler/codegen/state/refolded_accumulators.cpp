@@ -246,13 +246,15 @@ class PivotedMoments final : public Accumulator {
     const auto covariance = [&](const Field& products, const Series& a, const Series& b) {
       const ir::Value spread = count * totals[products] - totals[a.sum] * totals[b.sum];
       const ir::Value overflows = (spread - spread).is_nan() & !poison.is_nan() & !is_null;
-      return poison + unless_rare(totals.site, overflows, by_pairs(spread), [&] {
-               const ir::Value sum = totals[products];
-               const ir::Value rest = (sum - totals[a.sum] * (totals[b.sum] / count)) / (count - 1);
-               const ir::Value endless =
-                   &a == &b ? totals.code().real(std::numeric_limits<double>::infinity()) : sum;
-               return (sum - sum).is_nan().select(endless, rest);
-             });
+      const ir::Value value = unless_rare(totals.site, overflows, by_pairs(spread), [&] {
+        const ir::Value sum = totals[products];
+        const ir::Value rest = (sum - totals[a.sum] * (totals[b.sum] / count)) / (count - 1);
+        const ir::Value endless =
+            &a == &b ? totals.code().real(std::numeric_limits<double>::infinity()) : sum;
+        return (sum - sum).is_nan().select(endless, rest);
+      });
+      // A variance is NaN by itself, as its squares are endless too.
+      return &a == &b ? value : value + poison;
     };
     const auto variance = [&](const Series& of) {
       const ir::Value value = covariance(of.squares, of, of);
