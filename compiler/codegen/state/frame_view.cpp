@@ -136,7 +136,11 @@ void FrameView::total_stacks(Place total, ir::Value head) const {
   }
   const ir::Value whole =
       suffix(front >> std::countr_zero(static_cast<uint64_t>(frame_.rows_per_suffix)));
-  merge_totals(site_, total, whole);
+  if (frame_.rows_per_suffix == 1) {
+    copy_totals(site_, total, whole);
+  } else {
+    merge_totals(site_, total, whole);
+  }
   merge_totals(site_, total, back());
 }
 
