@@ -22,7 +22,7 @@ class Merger {
   struct Settings {
     bool sort = false;
     bool host_watermark = false;
-    bool keep_rejects = false;
+    bool outlives_bad_rows = false;
     std::function<void()> check_memory;  // If there is one, it is called every so many rows.
   };
 

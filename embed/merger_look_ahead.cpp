@@ -21,7 +21,8 @@ void Merger::find_early_joins() {
     for (size_t index = 0; index < inputs_.size(); ++index) {
       const Input& input = inputs_[index];
       if (input.order != Order::Time || input.time_stage != time_stage) continue;
-      if (settings_.keep_rejects && plan::may_be_rejected(plan, index, input.time_stage)) continue;
+      if (settings_.outlives_bad_rows && plan::may_be_rejected(plan, index, input.time_stage))
+        continue;
       // Sorted rows have passed a Reorder, which would hold them if the watermark trailed them.
       early_joins_.push_back({plan.stages[position].id, index, right.is_sorted});
     }

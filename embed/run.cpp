@@ -19,7 +19,8 @@ Run::Run(const Program& program, const RunSettings& settings, std::unique_ptr<Ex
       results_(program, settings.receiver),
       engine_((steered_ ? *steered_ : program.executable()).start_on(settings.threads, *this)),
       merger_(program, *engine_,
-              {settings.sort_inputs, settings.host_watermark, settings.keep_rejects,
+              {settings.sort_inputs, settings.host_watermark,
+               settings.keep_rejects || program.survives_bad_rows(),
                settings.memory_limit != 0 ? std::function([this] { check_memory(); }) : nullptr}) {
   for (size_t output = 0; output < program.plan().outputs.size(); ++output) {
     results_.builder(output).set_most_rows(settings.batch_rows);

@@ -194,3 +194,17 @@ except KeyboardInterrupt:
 print(flowjit.run("select y = x + 1", [{"x": 1}]))
 """
     assert output_of(script) == "still compiling: True\n[{'y': 2}]\n"
+
+
+def test_a_bad_row_does_not_let_a_join_answer_early():
+    stream = flowjit.compile("""
+        input q(t: int, bid: string)
+        input trades(t: int)
+        from q | time from_epoch(t, 1s) | select k = 1, bid = int(bid) | into quote
+        from trades | time from_epoch(t, 1s) | select k = 1
+        left join quote on k == quote.k asof | select bid""")
+    stream.push([{"t": 0, "bid": "1"}, {"t": 9, "bid": "x"}], "q")
+    assert stream.push({"t": 5}, "trades") == []
+    with pytest.raises(flowjit.DataError):
+        stream.push({"t": 20}, "trades")
+    assert stream.push({"t": 3, "bid": "2"}, "q") + stream.finish() == [{"bid": 2}] * 2
