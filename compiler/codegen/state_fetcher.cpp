@@ -86,8 +86,14 @@ void StateFetcher::fetch_owned(ir::Value record) const {
     row.prefetch();
     row.at(static_cast<int64_t>(lookup->sides[1].row.size()) - 1).prefetch();
   }
-  if (site_.as<lower::FrameRows>() != nullptr) FrameView(site_, record).fetch_newest_rows();
-  for_each_frame(record, [](const FrameView& frame) { frame.fetch_stacks(); });
+  if (site_.as<lower::FrameRows>() == nullptr) return;
+  FrameView(site_, record).fetch_next_row();
+  ir::Value are_long = site_.code().bit(true);
+  for_each_frame(record, [&](const FrameView& frame) {
+    frame.fetch_stacks();
+    are_long = are_long & frame.has_stacks();
+  });
+  site_.code().when(!are_long, [&] { FrameView(site_, record).fetch_short_rows(); });
 }
 
 void StateFetcher::fetch_ahead_of(ir::Value index) const {

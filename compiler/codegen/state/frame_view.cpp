@@ -209,13 +209,17 @@ std::vector<Scalar> FrameView::take(Contribution row) const {
   return read_aggregates(site_, {total, undoable}, rows);
 }
 
-// Those that short frames read, and the place of the next.
-void FrameView::fetch_newest_rows() const {
+void FrameView::fetch_next_row() const {
+  row_at(load_raw(entry_, rows_.tail) + 1).at(-1).prefetch();
+}
+
+void FrameView::fetch_short_rows() const {
   const auto as_word = [](ir::Value address) { return address.bits_as(ir::Kind::Word); };
   const ir::Value end = as_word(row_at(load_raw(entry_, rows_.tail) + 1)) - 1;
   const ir::Value start = as_word(load_raw(entry_, rows_.block));
   const auto bytes = static_cast<int64_t>(Stacks::kShortRows * rows_.row_size);
-  for (int64_t back = 0; back <= std::min(bytes, kMostFetchedBytes); back += ir::kCacheLine)
+  for (int64_t back = ir::kCacheLine; back <= std::min(bytes, kMostFetchedBytes);
+       back += ir::kCacheLine)
     max(end - back, start).bits_as(ir::Kind::Pointer).prefetch();
 }
 

@@ -18,8 +18,10 @@ class FrameView {
   // Works out a restored frame's state from its rows. A short one has the split -1.
   void rebuild(ir::Value head, ir::Value split) const;
 
-  // These three prefetch what a row will need. The last reads what the second fetched.
-  void fetch_newest_rows() const;
+  ir::Value has_stacks() const;
+  // These prefetch what a row will need. The last reads what `fetch_stacks` fetched.
+  void fetch_next_row() const;
+  void fetch_short_rows() const;
   void fetch_stacks() const;
   void fetch_oldest_rows() const;
 
@@ -29,7 +31,6 @@ class FrameView {
   Contribution stored_row(ir::Value number) const;
   ir::Value end() const;
   ir::Value stacks() const;
-  ir::Value has_stacks() const;
   ir::Value back() const;
   ir::Value suffix(ir::Value index) const;
   void add_rows(lower::Group group, ir::Value totals, ir::Value begin, ir::Value end) const;
