@@ -24,10 +24,9 @@ Column random_ints(std::string name, size_t rows, int64_t limit, std::mt19937_64
   return column;
 }
 
-template <typename T>
-void write_file(const std::string& path, const std::vector<T>& values) {
+void write_file(const std::string& path, const auto& values) {
   std::ofstream file(path, std::ios::binary);
-  file.write(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+  file.write(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
   if (!file.flush()) throw std::runtime_error("cannot write " + path);
 }
 
@@ -50,6 +49,7 @@ void Table::dump(const std::string& folder) const {
   for (const Column& column : columns) {
     const std::string path = folder + "/" + name + "." + column.name;
     column.format == "g" ? write_file(path, column.floats) : write_file(path, column.ints);
+    if (column.format == "U") write_file(path + ".text", column.text);
   }
 }
 
@@ -96,7 +96,7 @@ void add_nulls(Column& floats) {
 Table make_ad_events(size_t rows) {
   constexpr std::array kTypes{"view", "click", "purchase"};
   std::mt19937_64 random(3);
-  Table table{"events", rows};
+  Table table{"ad_events", rows};
   table.columns.push_back(times(rows, kRowSpacing));
   table.columns.push_back(random_ints("ad_id", rows, kAds, random));
   Column& types = table.columns.emplace_back(Column{"event_type", "U", {0}});

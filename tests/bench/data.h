@@ -34,7 +34,7 @@ struct Table {
 
   const Column& operator[](std::string_view column) const;
   void shift_times(int64_t micros);
-  // A file of raw 8-byte values for each column of numbers, for the other peers.
+  // For the other peers, a file of each column's raw 8-byte values or offsets, and one of its text.
   void dump(const std::string& folder) const;
 };
 

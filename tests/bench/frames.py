@@ -8,6 +8,7 @@ import bottleneck  # type: ignore[import-untyped]
 import duckdb
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from measure import Measurement, Settings, Trials, best_time, digest_of
 
 SECOND = 1_000_000
@@ -81,6 +82,33 @@ def asof(events: pl.LazyFrame, quotes: pl.LazyFrame) -> pl.LazyFrame:
     return pairs.select("key", total="value")
 
 
+def load_ads(folder: Path) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def numbers(table: str, *names: str) -> pl.DataFrame:
+        return pl.DataFrame({n: np.fromfile(folder / f"{table}.{n}", np.int64) for n in names})
+
+    events = numbers("ad_events", "ts", "ad_id")
+    parts = ((folder / f"ad_events.event_type{part}").read_bytes() for part in ("", ".text"))
+    types = pa.LargeStringArray.from_buffers(len(events), *map(pa.py_buffer, parts))
+    return events.with_columns(event_type=pl.Series(types)), numbers("ads", "ad_id", "campaign_id")
+
+
+def polars_yahoo(folder: Path) -> Callable[[], pl.DataFrame]:
+    events, ads = (frame.lazy() for frame in load_ads(folder))
+    views = events.filter(event_type="view").join(ads, on="ad_id")
+    counts = views.group_by(pl.col("ts") // (10 * SECOND), key="campaign_id").agg(n=pl.len())
+    return lambda: counts.collect()
+
+
+def duckdb_yahoo(folder: Path) -> Callable[[], pl.DataFrame]:
+    database = connect()
+    for name, frame in zip(("events", "ads"), load_ads(folder), strict=True):
+        database.register("frame", frame)
+        database.execute(f"create table {name} as from frame")
+    query = f"""select campaign_id as key, ts // {10 * SECOND} as period, count(*) as n
+                from events join ads using (ad_id) where event_type = 'view' group by all"""
+    return lambda: database.sql(query).pl(lazy=False)
+
+
 def with_bottleneck(function: str, window: int, folder: Path) -> Callable[[], pl.DataFrame]:
     values = load(folder, "events")["value"].to_numpy()
     return lambda: pl.DataFrame({"total": getattr(bottleneck, function)(values, window)})
@@ -99,6 +127,8 @@ PEERS: dict[tuple[str, str], Peer] = {
     ("rolling_sum", "polars"): with_polars(partial(rolling, pl.Expr.rolling_sum, 10), "events"),
     ("rolling_max", "polars"): with_polars(partial(rolling, pl.Expr.rolling_max, 1000), "events"),
     ("rolling_avg", "polars"): with_polars(rolling_avg, "events"),
+    ("yahoo", "duckdb"): duckdb_yahoo,
+    ("yahoo", "polars"): polars_yahoo,
     ("asof", "polars"): with_polars(asof, "events", "quotes"),
 }
 

@@ -26,7 +26,7 @@ std::string with_own_trigger(const std::string& size, const std::string& count) 
 
 constexpr const char* kYahoo = R"(
   table ads(ad_id: int, campaign_id: int)
-  from events
+  from ad_events
   time ts
   where event_type == "view"
   join ads on ad_id == ads.ad_id

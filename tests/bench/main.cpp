@@ -194,7 +194,7 @@ void add_benchmarks(const Job& job) {
 }
 
 void dump(const std::string& folder) {
-  for (const Dataset dataset : {Dataset::ManyKeys, Dataset::Quotes}) {
+  for (const Dataset dataset : {Dataset::ManyKeys, Dataset::Quotes, Dataset::Ads}) {
     for (const Table& table : make_dataset(dataset, row_count, data_folder)) table.dump(folder);
   }
 }
