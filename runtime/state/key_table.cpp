@@ -28,6 +28,21 @@ uint64_t word_at(const std::byte* key, size_t offset) {
   return *reinterpret_cast<const uint64_t*>(key + offset);
 }
 
+uint64_t hash_key(const Layout& layout, const std::byte* key, uint64_t multiplier) {
+  uint64_t hash = 0;
+  const auto mix = [&](uint64_t word) { hash = KeyTable::mix(hash, word, multiplier); };
+  for (const Field& field : layout.keys()) {
+    if (field.storage == Storage::Text && field.in<PackedText>(key).is_long()) {
+      mix(0);
+      mix(field.in<PackedText>(key).hashed_tail());
+      continue;
+    }
+    mix(word_at(key, field.offset));
+    if (field.storage != Storage::Word) mix(word_at(key, field.offset + sizeof hash));
+  }
+  return hash;
+}
+
 }  // namespace
 
 KeyTable::KeyTable(const Layout& layout, Meter& meter)
@@ -42,21 +57,6 @@ KeyTable::KeyTable(const Layout& layout, Meter& meter)
 inline uint64_t KeyTable::home_of(const std::byte* key) const {
   return (is_one_word_ ? word_at(key, 0) * multiplier : hash_key(layout(), key, multiplier)) >>
          shift;
-}
-
-uint64_t hash_key(const Layout& layout, const std::byte* key, uint64_t multiplier) {
-  uint64_t hash = 0;
-  const auto mix = [&](uint64_t word) { hash = KeyTable::mix(hash, word, multiplier); };
-  for (const Field& field : layout.keys()) {
-    if (field.storage == Storage::Text && field.in<PackedText>(key).is_long()) {
-      mix(0);
-      mix(field.in<PackedText>(key).hashed_tail());
-      continue;
-    }
-    mix(word_at(key, field.offset));
-    if (field.storage != Storage::Word) mix(word_at(key, field.offset + sizeof hash));
-  }
-  return hash;
 }
 
 inline bool KeyTable::same_key(const std::byte* a, const std::byte* b) const {

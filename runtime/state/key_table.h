@@ -55,6 +55,4 @@ class KeyTable : public RecordPool {
   bool is_one_word_ = false;
 };
 
-uint64_t hash_key(const Layout& layout, const std::byte* key, uint64_t multiplier);
-
 }  // namespace flowjit::state

@@ -248,9 +248,8 @@ class _Chooser:
             ):
                 program = self._guess_numbers(field) or program
             if field.parses and column.is_key and sort_of_type(field.type) in NUMBERS:
-                if (values := self._read(field)) is not None and _text.spells_a_number_twice(
-                    values
-                ):
+                values = self._read(field)
+                if values is not None and _text.spells_a_number_twice(values):
                     raise self._refusal(index, field, "as a key it has a number in two spellings")
         return program
 

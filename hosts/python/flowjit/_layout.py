@@ -31,9 +31,8 @@ class InputLayout:
     is_open: bool  # Then a column that it lacks is null.
     label_types: list[str]  # Of the levels of an index that is carried in columns.
     awaits_columns: bool = False  # An upgrade reads it from its start, so it may bring more.
-    is_copied: bool = (
-        False  # Its columns come through the engine, though others' rows are numbered.
-    )
+    # Its columns come through the engine, though others' rows are numbered.
+    is_copied: bool = False
 
 
 _programs: Cache[Program] = Cache(64)
