@@ -2,4 +2,4 @@ find_package(FastFloat REQUIRED)
 find_package(absl REQUIRED)
 
 flowjit_library(flowjit_base)
-target_link_libraries(flowjit_base PRIVATE FastFloat::fast_float absl::time)
+target_link_libraries(flowjit_base PRIVATE FastFloat::fast_float absl::time Threads::Threads)

@@ -44,7 +44,13 @@ std::string GuessedTimes::notice(const Zone& zone) const {
 void GuessedReadings::add(int64_t local, ClockChange change) {
   constexpr size_t kMostKept = 100'000;
   if (seen_.size() == kMostKept) seen_.clear();
-  if (seen_.insert(local).second) ++(change.set_back > 0 ? count_.shown_twice : count_.never_shown);
+  if (seen_.emplace(local, change).second)
+    ++(change.set_back > 0 ? count_.shown_twice : count_.never_shown);
+}
+
+void GuessedReadings::take_from(GuessedReadings& other) {
+  for (const auto& [local, change] : other.seen_) add(local, change);
+  other = {};
 }
 
 int64_t LocalTimes::take(int64_t first_pass, ClockChange change, Precision precision) {

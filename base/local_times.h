@@ -2,8 +2,8 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "base/calendar.h"
@@ -36,10 +36,11 @@ struct GuessedTimes {
 class GuessedReadings {
  public:
   void add(int64_t local, ClockChange change);
+  void take_from(GuessedReadings& other);
   GuessedTimes count() const { return count_; }
 
  private:
-  std::set<int64_t> seen_;
+  std::map<int64_t, ClockChange> seen_;
   GuessedTimes count_;
 };
 

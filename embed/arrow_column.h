@@ -19,6 +19,7 @@ class ArrowColumnReader {
   ArrowColumnReader(const ArrowColumn& column, const ArrowArray& batch, const Zone& zone);
 
   Type type() const { return column_.format.type; }
+  bool has_instants() const { return type() == kTime && !column_.format.is_local; }
 
   // Rows [begin, begin + rows) as `type`, borrowed or widened into `words`. Nothing if they must be
   // read one by one. Borrowed times and decimals may be out of range.

@@ -106,6 +106,20 @@ void Importer::open(const ArrowSchema* schema, const ArrowArray* batch) {
   }
 }
 
+bool Importer::takes_any_order() const {
+  for (size_t used = 0; zone_.changes_clocks() && used < columns_.size(); ++used) {
+    if (columns_[used].converted.type() == kTime && !readers_[used].has_instants()) return false;
+  }
+  return true;
+}
+
+void Importer::keep_texts() {
+  for (Column& column : columns_) {
+    if (column.converted.type() != kString || column.converted.bytes() == 0) continue;
+    kept_texts_.push_back(std::exchange(column.converted, ColumnBuffer(kString)));
+  }
+}
+
 void Importer::check(const flowjit_value* values, size_t column_count, size_t rows) const {
   if (column_count != views_.size()) {
     misuse(fmt::format("a row has {} values, but the input has {} columns", column_count,

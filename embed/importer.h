@@ -19,15 +19,15 @@ namespace flowjit::embed {
 class Importer {
  public:
   // Small enough for converted columns to stay in the cache.
-  static constexpr size_t kSliceRows = 4096;
+  static constexpr size_t kSliceRows = Morsels::kMostRows;
 
   // A row with a value that does not convert.
-  struct Fault {
-    size_t row;
-    std::string cause;
-  };
+  using Fault = Morsels::Fault;
 
   Importer(const InputLayout& layout, const Zone& zone);
+
+  const InputLayout& layout() const { return layout_; }
+  const Zone& zone() const { return zone_; }
 
   // These throw a Failure, before any row is taken, if the rows have the wrong shape or types.
   void open(const ArrowSchema* schema, const ArrowArray* batch);
@@ -37,6 +37,12 @@ class Importer {
   const ColumnView* import_values(const flowjit_value* values, size_t rows);
   // The short way for a single row whose values have just the right types; otherwise null.
   const ColumnView* borrow_row(const flowjit_value* values);
+
+  // Of the open batch. Not if it has local times, whose meaning may depend on the rows before.
+  bool takes_any_order() const;
+  // Makes the last slice's converted texts outlast the next one, until they are released.
+  void keep_texts();
+  void release_texts() { kept_texts_.clear(); }
 
   // Fills in the last slice's FLOWJIT_ROW_NUMBER, if the input has one.
   void number_rows(int64_t first, size_t rows) {
@@ -80,6 +86,7 @@ class Importer {
   std::vector<ArrowColumnReader> readers_;  // By `columns_`.
   std::optional<ArrowColumnReader> host_faults_;
   std::vector<Fault> faults_;
+  std::vector<ColumnBuffer> kept_texts_;
   std::optional<size_t> numbered_;
   std::vector<int64_t> row_numbers_;
 };

@@ -11,6 +11,7 @@ using namespace flowjit::embed;
 
 struct flowjit_instance {
   std::shared_ptr<const Program> program;
+  std::optional<Workers> workers;
   RunSettings settings;
   std::unique_ptr<Run> run;
   std::optional<Failure> failure;
@@ -118,11 +119,16 @@ flowjit_status flowjit_start(const flowjit_program* program, const flowjit_optio
             "inputs cannot be sorted when the host moves the watermark");
     auto made = std::make_unique<flowjit_instance>();
     made->program = program->program;
+    Threading threading{chosen.lent_workers,
+                        static_cast<size_t>(chosen.settings[FLOWJIT_EXPECTED_ROWS]),
+                        chosen.forced_morsel_rows};
+    if (threading.workers == nullptr && chosen.settings[FLOWJIT_THREADS] != 1)
+      threading.workers = &made->workers.emplace(chosen.settings[FLOWJIT_THREADS]);
     made->settings = {chosen.is_on(FLOWJIT_KEEP_REJECTS),
                       chosen.is_on(FLOWJIT_SORT_INPUTS),
                       chosen.is_on(FLOWJIT_HOST_WATERMARK),
                       static_cast<size_t>(chosen.settings[FLOWJIT_MEMORY_LIMIT]),
-                      chosen.threads,
+                      threading,
                       std::clamp<size_t>(chosen.settings[FLOWJIT_BATCH_ROWS],
                                          BatchBuilder::kBatchRows, size_t{1} << 31)};
     made->run = std::make_unique<Run>(*made->program, made->settings);

@@ -128,16 +128,24 @@ bool Merger::can_pass(const Lane& lane) const {
   return false;
 }
 
-void Merger::push(size_t input, size_t partition, const Batch& batch, size_t begin, size_t end) {
+bool Merger::lets_pass(size_t input, size_t partition) {
   Lane& lane = inputs_[input].lanes[partition];
   lane.last_arrival = clock_;
   clock_started_ = true;
-  if (engine_.is_satisfied(input)) return;
-  if (!can_pass(lane)) {
-    hold(lane, batch, begin, end);
+  return can_pass(lane) && !engine_.is_satisfied(input);
+}
+
+void Merger::push(size_t input, size_t partition, const Batch& batch, size_t begin, size_t end) {
+  if (!lets_pass(input, partition)) {
+    if (engine_.is_satisfied(input)) return;
+    hold(inputs_[input].lanes[partition], batch, begin, end);
     release();
-  } else if (begin < end) {
+  } else if (end - begin == 1) {
     feed(input, batch, begin, end);
+  } else if (begin < end) {
+    engine_.defer();
+    feed(input, batch, begin, end);
+    engine_.settle();
   }
 }
 
@@ -189,7 +197,11 @@ bool Merger::release_in_turn(Order order) {
   for (Input& input : inputs_) {
     if (input.order != order) continue;
     for (Lane& lane : input.lanes) {
-      while (lane.holds_rows()) take(lane, std::min(lane.rows.size(), lane.next + kLongestRun));
+      while (lane.holds_rows()) {
+        engine_.defer();
+        take(lane, std::min(lane.rows.size(), lane.next + kLongestRun));
+        engine_.settle();
+      }
       if (lane.finished && !lane.closed) close(lane);
       if (order == Order::Table && !lane.closed) return false;
     }
@@ -197,8 +209,14 @@ bool Merger::release_in_turn(Order order) {
   return true;
 }
 
-// With an input to drain, no lane is waited for until that input's rows have gone.
 void Merger::merge(std::optional<size_t> drained_input) {
+  engine_.defer();
+  merge_held_rows(drained_input);
+  engine_.settle();
+}
+
+// With an input to drain, no lane is waited for until that input's rows have gone.
+void Merger::merge_held_rows(std::optional<size_t> drained_input) {
   while (!drained_input || held_rows(*drained_input) != 0) {
     Lane* first = nullptr;
     int64_t least = kAfterAll;
@@ -264,6 +282,9 @@ void Merger::move_to(Lane& lane, size_t end) const {
     lane.bound = lane.rows.times()[end];
     return;
   }
+  // The engine may not have come to them yet.
+  engine_.settle();
+  engine_.defer();
   lane.rows.clear();
   lane.next = 0;
   update(lane);

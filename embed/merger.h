@@ -42,6 +42,8 @@ class Merger {
 
   // A batch may come in several pieces, in order; the first, which may be empty, begins at 0.
   void push(size_t input, size_t partition, const Batch& batch, size_t begin, size_t end);
+  // For rows that have come. If this is true, they may go straight to the engine instead.
+  bool lets_pass(size_t input, size_t partition);
   // Either may be FLOWJIT_ALL.
   void finish(size_t input, size_t partition);
   void advance_watermark(size_t input, int64_t watermark);
@@ -123,6 +125,7 @@ class Merger {
   void release();
   bool release_in_turn(Order order);
   void merge(std::optional<size_t> drained_input);
+  void merge_held_rows(std::optional<size_t> drained_input);
   void take(Lane& lane, size_t end);
   void take_from_both();
   void move_to(Lane& lane, size_t end) const;

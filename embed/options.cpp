@@ -227,6 +227,10 @@ void embed::select_test(flowjit_options* options, size_t test) {
   change(options, [&] { options->query.test = test; });
 }
 
-void embed::lend_threads(flowjit_options* options, const Threads& threads) {
-  change(options, [&] { options->threads = threads; });
+void embed::lend_workers(flowjit_options* options, Workers& workers) {
+  change(options, [&] { options->lent_workers = &workers; });
+}
+
+void embed::force_threads(flowjit_options* options, size_t morsel_rows) {
+  change(options, [&] { options->forced_morsel_rows = morsel_rows; });
 }

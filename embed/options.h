@@ -8,7 +8,7 @@
 
 #include "compiler/check/query.h"
 #include "embed/failure.h"
-#include "runtime/threads.h"
+#include "runtime/engine.h"
 
 struct flowjit_options {
   struct NamedSchema {
@@ -22,15 +22,18 @@ struct flowjit_options {
     std::vector<flowjit::Value> values;
   };
 
+  flowjit_options() { settings[FLOWJIT_OPTIMIZE] = settings[FLOWJIT_THREADS] = 1; }
+
   flowjit::QueryText query{.file_name = "<query>"};  // But for its text.
   std::vector<std::shared_ptr<const flowjit::HostFunction>> functions;
   std::vector<NamedSchema> schemas;
   std::vector<std::string> outputs;
   std::optional<std::string> default_zone;
   std::vector<Categories> categories;
-  std::array<int64_t, FLOWJIT_BATCH_ROWS + 1> settings{0, 1};
+  std::array<int64_t, FLOWJIT_EXPECTED_ROWS + 1> settings{};
   std::set<flowjit::StageId> discard;
-  flowjit::Threads threads;
+  flowjit::Workers* lent_workers = nullptr;
+  size_t forced_morsel_rows = 0;
   std::optional<flowjit::embed::Failure> failure;  // Of the first setter that failed.
 
   bool is_on(flowjit_setting setting) const { return settings.at(setting) != 0; }

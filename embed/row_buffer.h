@@ -41,9 +41,4 @@ class RowBuffer {
   Batch batch_;
 };
 
-inline int64_t label_of(const Batch& batch, size_t row) {
-  return batch.labels != nullptr ? batch.labels[row]
-                                 : batch.first_label + static_cast<int64_t>(row);
-}
-
 }  // namespace flowjit::embed

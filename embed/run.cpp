@@ -1,4 +1,5 @@
 #include "embed/run.h"
+#include "embed/arrow_morsels.h"
 
 #include <fmt/core.h>
 
@@ -17,7 +18,7 @@ Run::Run(const Program& program, const RunSettings& settings, std::unique_ptr<Ex
       settings_(settings),
       steered_(std::move(steered)),
       results_(program, settings.receiver),
-      engine_((steered_ ? *steered_ : program.executable()).start_on(settings.threads, *this)),
+      engine_((steered_ ? *steered_ : program.executable()).start_on(settings.threading, *this)),
       merger_(program, *engine_,
               {settings.sort_inputs, settings.host_watermark,
                settings.keep_rejects || program.survives_bad_rows(),
@@ -70,7 +71,7 @@ size_t Run::feed(size_t input, size_t partition, const Batch& batch) {
 template <typename Import>
 void Run::push_slice(size_t input, size_t partition, size_t rows, const int64_t* labels,
                      Import import) {
-  auto& [importer, rows_before] = inputs_[input];
+  auto& [importer, rows_before, helpers] = inputs_[input];
   const bool may_cut = program_.survives_bad_rows() && rows > 1;
   const std::vector<LocalTimes> local_times =
       may_cut ? importer.local_times() : std::vector<LocalTimes>();
@@ -86,6 +87,30 @@ void Run::push_slice(size_t input, size_t partition, size_t rows, const int64_t*
   if (taken != 0) import(taken);
 }
 
+// Lets the engine's threads import the rows. False if it has taken none.
+bool Run::push_morsels(size_t input, size_t partition, const ArrowSchema* schema,
+                       const ArrowArray* batch, const int64_t* labels) {
+  auto& [importer, rows_before, helpers] = inputs_[input];
+  if (settings_.threading.workers == nullptr || !importer.takes_any_order() ||
+      !merger_.lets_pass(input, partition))
+    return false;
+  const int64_t first = std::exchange(rows_before, rows_before + batch->length);
+  ArrowMorsels morsels(importer, helpers, {schema, batch, labels, first});
+  last_rejected_as_late_ = {};
+  if (!engine_->push_morsels(input, morsels, batch->length)) {
+    rows_before = first;
+    return false;
+  }
+  check_memory();
+  return true;
+}
+
+size_t Run::slice_rows(size_t rows) const {
+  return rows <= Importer::kSliceRows
+             ? rows
+             : std::min(rows, std::max(Importer::kSliceRows, engine_->rows_wanted()));
+}
+
 void Run::push(size_t input, size_t partition, const ArrowSchema* schema, const ArrowArray* batch,
                const int64_t* labels) {
   check_open(input, partition);
@@ -96,10 +121,11 @@ void Run::push(size_t input, size_t partition, const ArrowSchema* schema, const 
   for (size_t row = 0; labels != nullptr && row < rows; ++row) label_bits |= labels[row];
   require(label_bits >> Origin::kLabelBits == 0, "a label is negative, or 2^55 or more");
 
-  for (size_t begin = 0; begin < rows && !refusal_; begin += Importer::kSliceRows) {
-    push_slice(input, partition, std::min(Importer::kSliceRows, rows - begin),
-               labels != nullptr ? labels + begin : nullptr,
-               [&](size_t count) { return importer.import_arrow(begin, count); });
+  if (rows != 0 && push_morsels(input, partition, schema, batch, labels)) return;
+  for (size_t begin = 0, count = 0; begin < rows && !refusal_; begin += count) {
+    count = slice_rows(rows - begin);
+    push_slice(input, partition, count, labels != nullptr ? labels + begin : nullptr,
+               [&](size_t first_rows) { return importer.import_arrow(begin, first_rows); });
     check_memory();
   }
 }
@@ -110,8 +136,8 @@ void Run::push(size_t input, size_t partition, const flowjit_value* values, size
   Importer& importer = inputs_[input].importer;
   importer.check(values, column_count, rows);
   const ColumnView* borrowed = rows == 1 ? importer.borrow_row(values) : nullptr;
-  for (size_t begin = 0; begin < rows && !refusal_; begin += Importer::kSliceRows) {
-    const size_t count = std::min(Importer::kSliceRows, rows - begin);
+  for (size_t begin = 0, count = 0; begin < rows && !refusal_; begin += count) {
+    count = slice_rows(rows - begin);
     push_slice(input, partition, count, nullptr, [&](size_t first_rows) {
       return borrowed != nullptr
                  ? borrowed

@@ -22,7 +22,7 @@ struct RunSettings {
   bool sort_inputs = false;
   bool host_watermark = false;
   size_t memory_limit = 0;
-  Threads threads;
+  Threading threading;
   size_t batch_rows = BatchBuilder::kBatchRows;
   Receiver receiver;
   Tracer tracer;
@@ -91,6 +91,7 @@ class Run final : private Effects {
   struct Input {
     Importer importer;
     int64_t rows = 0;
+    std::vector<std::unique_ptr<Importer>> helpers;  // By thread, after the first.
   };
 
   BatchBuilder& output(size_t index) override { return results_.builder(index); }
@@ -122,6 +123,9 @@ class Run final : private Effects {
   template <typename Import>
   void push_slice(size_t input, size_t partition, size_t rows, const int64_t* labels,
                   Import import);
+  bool push_morsels(size_t input, size_t partition, const ArrowSchema* schema,
+                    const ArrowArray* batch, const int64_t* labels);
+  size_t slice_rows(size_t rows) const;
   size_t feed(size_t input, size_t partition, const Batch& batch);
   void refuse_row(Origin origin, Span span, const std::string& reason, const std::string& hint);
   size_t check_growth(StageId growing, size_t more) const override;

@@ -179,10 +179,10 @@ std::unique_ptr<Run> Run::restore(const Program& program, const RunSettings& set
 }
 
 std::unique_ptr<Run> Run::widened(const Program& program, const RunSettings& settings) {
-  std::vector<std::string> shares;
-  for (const Engine* share : engine_->shares()) {
-    shares.push_back(snapshot::in_memory([&](snapshot::Writer& writer) { share->save(writer); }));
-  }
+  const std::string state =
+      program_.is_interpreted()
+          ? ""
+          : snapshot::in_memory([&](snapshot::Writer& writer) { engine_->save(writer); });
   const std::string surroundings =
       snapshot::in_memory([&](snapshot::Writer& writer) { save_surroundings(writer); });
   snapshot::Conversion conversion{
@@ -190,25 +190,17 @@ std::unique_ptr<Run> Run::widened(const Program& program, const RunSettings& set
   while (conversion.inputs.size() < inputs_.size())
     conversion.inputs.push_back(std::ssize(conversion.inputs));
 
-  std::deque<Contents> contents;
-  std::deque<Resumer> resumers;
-  for (const std::string& share : shares) {
-    resumers.emplace_back(
-        contents.emplace_back(snapshot::read_contents(share)),
-        Resumer::Request{program.checked_plan(), program.plan(), program.jit_options(),
-                         program.query().wording, Change::Widening});
+  const Contents contents = state.empty() ? Contents() : snapshot::read_contents(state);
+  std::optional<Resumer> resumer;
+  if (!state.empty()) {
+    resumer.emplace(contents,
+                    Resumer::Request{program.checked_plan(), program.plan(), program.jit_options(),
+                                     program.query().wording, Change::Widening});
   }
-  auto run =
-      std::make_unique<Run>(program, settings, shares.empty() ? nullptr : resumers[0].compile());
-  const std::vector<Engine*> takers = run->engine_->shares();
-  if (takers.size() != shares.size())
-    throw SnapshotError("its keys are split among threads in another way");
-  run->restore_surroundings(snapshot::read_contents(surroundings), conversion, Change::Widening, {},
-                            [&] {
-                              if (shares.empty()) run->engine_->continue_from(*engine_);
-                              for (size_t share = 0; share < shares.size(); ++share)
-                                resumers[share].restore(*takers[share]);
-                            });
+  auto run = std::make_unique<Run>(program, settings, resumer ? resumer->compile() : nullptr);
+  run->restore_surroundings(
+      snapshot::read_contents(surroundings), conversion, Change::Widening, {},
+      [&] { resumer ? resumer->restore(*run->engine_) : run->engine_->continue_from(*engine_); });
   if (saved_watermark_) run->saved_watermark_ = conversion.watermark(*saved_watermark_);
   return run;
 }

@@ -10,9 +10,9 @@
 #include "base/bytes.h"
 #include "base/column_roles.h"
 #include "base/silence.h"
+#include "base/workers.h"
 #include "compiler/check/test_block.h"
 #include "include/flowjit/flowjit.h"
-#include "runtime/threads.h"
 
 // What the command needs beyond the installed headers. libflowjit.so does not export it, so a
 // caller links flowjit_embed.
@@ -52,8 +52,11 @@ const std::vector<TestBlock>& tests_of(const flowjit_query* query);
 void select_test(flowjit_options* options, size_t test);
 Place locate(const flowjit_query* query, Span span);
 
-// Lets instances split keys among the threads, where that pays. They then cannot take snapshots.
-void lend_threads(flowjit_options* options, const Threads& threads);
+// In place of FLOWJIT_THREADS, for a host that has jobs of its own for them. They outlive
+// instances.
+void lend_workers(flowjit_options* options, Workers& workers);
+// As Threading::forced_morsel_rows, so that a few rows reach all that threads do.
+void force_threads(flowjit_options* options, size_t morsel_rows);
 
 // Like flowjit_snapshot, but the bytes go to `sink` as they are made. The first of them are blank,
 // and the caller then puts `header` in their place.

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/calendar.h"
+#include "base/workers.h"
 #include "io/bad_row.h"
 #include "io/error.h"
 #include "io/formats/format.h"
@@ -17,8 +18,6 @@ struct ArrowArray;
 struct ArrowSchema;
 
 namespace flowjit::io {
-
-class Workers;
 
 // The one Kafka transaction that all of a checkpointed run's topics are written in. To take
 // checkpoint N: sync() every sink, write N with position() as pending, commit(N), promote N. On

@@ -15,6 +15,7 @@
 #include "base/local_times.h"
 #include "base/silence.h"
 #include "base/type.h"
+#include "base/workers.h"
 #include "io/bad_row.h"
 #include "io/error.h"
 #include "io/formats/format.h"
@@ -24,7 +25,6 @@ namespace flowjit::io {
 
 class ByteStream;
 class RowTexts;
-class Workers;
 
 enum class DateOrder : uint8_t { Unknown, DayFirst, MonthFirst, YearFirst };
 

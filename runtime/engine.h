@@ -13,9 +13,10 @@
 #include "runtime/columns/batch.h"
 #include "runtime/columns/batch_builder.h"
 #include "runtime/source_span.h"
-#include "runtime/threads.h"
 
 namespace flowjit {
+
+class Workers;
 
 namespace snapshot {
 class Writer;
@@ -110,6 +111,31 @@ struct TwoInputs {
   std::array<Side, 2> sides;
 };
 
+// Many rows of an input, which any thread can make into a batch, a morsel at a time.
+class Morsels {
+ public:
+  static constexpr size_t kMostRows = 4096;
+
+  // A bad row, which is not to be taken.
+  struct Fault {
+    size_t row;  // In the batch.
+    std::string cause;
+  };
+  struct Morsel {
+    Batch batch;  // Its texts are packed, and it has no Cut.
+    size_t begin = 0;
+    size_t end = 0;
+    std::span<const Fault> faults;
+  };
+
+  virtual ~Morsels() = default;
+  // Before any other thread than the first imports.
+  virtual void expect_threads(size_t /*threads*/) {}
+  // It lasts until the thread's next one, but its long texts until `release`.
+  virtual Morsel import(size_t thread, size_t begin, size_t rows) = 0;
+  virtual void release() {}
+};
+
 // Runs a plan's stages on rows in the order given. It reads no clock and does no I/O; choosing
 // among inputs, `idle` and sorting for --batch are its owner's.
 class Engine {
@@ -120,6 +146,17 @@ class Engine {
   // As `look_ahead` and `push` for each row in turn, until either side ends. An engine that would
   // be no quicker than those takes no rows, and gives false.
   virtual bool push_merged(TwoInputs& /*rows*/) { return false; }
+  // As `push` for each good row, and Effects::bad_row for the others. An engine that has no use for
+  // threads takes no rows, and gives false.
+  virtual bool push_morsels(size_t /*input*/, Morsels& /*morsels*/, size_t /*rows*/) {
+    return false;
+  }
+  // Between these two an engine may put off rows, watermarks and looking ahead, to share them among
+  // threads. So batches must last, and what it is asked may be out of date.
+  virtual void defer() {}
+  virtual void settle() {}
+  // How many rows it would rather have between them, if it cares.
+  virtual size_t rows_wanted() const { return 0; }
   // Writes the time that the input's `time_stage` would give each row, or kBeforeAll for a row that
   // is filtered before it or fails. It reports nothing, and changes nothing but the epoch unit.
   virtual void peek_times(size_t input, const Batch& batch, std::span<int64_t> times) = 0;
@@ -153,13 +190,20 @@ class Engine {
   // interpreter has neither, and throws it from both.
   virtual void save(snapshot::Writer& writer) const = 0;
   virtual void restore(const snapshot::Resumption& from) = 0;
-  // The engines whose snapshots together hold its state: itself, or one for each thread.
-  virtual std::vector<Engine*> shares() { return {this}; }
-  // For one that has no shares: takes over all the state of an engine of the same kind and query
+  // For one that has no snapshots: takes over all the state of an engine of the same kind and query
   // text, whose input types are narrower. After SnapshotError only `narrower` can go on.
   virtual void continue_from(const Engine& /*narrower*/) {
     throw SnapshotError("this engine cannot take over from another");
   }
+};
+
+// How an engine may use threads. Its effects are the same as with one, and come on the caller's.
+struct Threading {
+  Workers* workers = nullptr;  // They outlive the engine.
+  size_t expected_rows = 0;    // If that is known.
+  // If set, it uses them whether or not that pays, for morsels of so many rows, and takes its state
+  // apart and together again every few calls.
+  size_t forced_morsel_rows = 0;
 };
 
 // A plan made ready to run. It is immutable, and outlives its engines.
@@ -167,9 +211,7 @@ class Executable {
  public:
   virtual ~Executable() = default;
   virtual std::unique_ptr<Engine> start(Effects& effects) const = 0;
-  // An engine that splits keys among the threads, if the plan's work for a row pays for that. Its
-  // effects are the same and come on the caller's thread, but it cannot save or restore.
-  virtual std::unique_ptr<Engine> start_on(const Threads& /*threads*/, Effects& effects) const {
+  virtual std::unique_ptr<Engine> start_on(const Threading& /*threading*/, Effects& effects) const {
     return start(effects);
   }
 };

@@ -35,7 +35,8 @@ std::string loop_name(size_t input, operators::LoopKind kind) {
 Names write_program(llvm::Module& module, const lower::PhysicalPlan& plan,
                     std::vector<LinkedHook>& hooks) {
   Unit unit{module, plan};
-  for (size_t input = 0; input < plan.machine.inputs.size(); ++input) {
+  const size_t fragments = plan.machine.exchange ? plan.machine.exchange->fragments.size() - 1 : 0;
+  for (size_t input = 0; input < plan.machine.inputs.size() + fragments; ++input) {
     define_loop(unit, input, operators::LoopKind::Dense);
   }
   for (const lower::PhysicalStage& stage : plan.stages) {

@@ -130,12 +130,19 @@ bool commit(const Site& site, Row& row) {
     const Site timed = site.at_stage(stage);
     if (const QuietStretch* quiet = quiet_stretch_of(timed)) {
       quiet->move_time(row, time);
-    } else {
-      report_leap(timed, row, timed.cursor(&TimeCursor::greatest).load(), time);
-      move_time(timed, time);
+      continue;
     }
+    const ir::Value greatest = timed.cursor(&TimeCursor::greatest);
+    report_leap(timed, row, greatest.load(), time);
+    // The head only notes times, for the shards to follow.
+    timed.is_in_head() ? greatest.store(max(greatest.load(), time)) : move_time(timed, time);
   }
   return true;
+}
+
+void take_ordinal(const Site& site) {
+  if (!site.stage().get().is_stamped) return;
+  site.cursor(&Cursor::arrivals).store(site.replica(&ReplicaContext::ordinal).load());
 }
 
 void drop_late(const Site& site, const Row& row, ir::Value watermark, size_t side) {

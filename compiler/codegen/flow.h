@@ -34,6 +34,7 @@ void pass_watermark(const Site& site, Watermark watermark);
 // any state.
 void take(const Site& site, const lower::Filter& op, Row row, size_t side);
 void take(const Site& site, const lower::Compute& op, Row row, size_t side);
+void take(const Site& site, const lower::Exchange& op, Row row, size_t side);
 void take(const Site& site, const lower::Time& op, Row row, size_t side);
 void take(const Site& site, const lower::WindowTables& op, Row row, size_t side);
 void take(const Site& site, const lower::Slices& op, Row row, size_t side);
@@ -63,6 +64,11 @@ void define_rolling_results(const Site& site, Row& row, std::span<const Scalar> 
 // Whether the sink's batch has room for so many more rows, and writes one row or a wide one there.
 ir::Value has_room(const Site& sink, int64_t rows);
 void write_to_sink(const Site& sink, const Row& row, bool is_wide);
+// In a sharded plan, gives the row's columns as a record of the channel.
+void send(const Site& site, size_t channel, std::span<const plan::ColumnId> columns, const Row& row,
+          std::span<const plan::ColumnId> keys = {});
+// Puts the row's ordinal in the cursor's arrivals, if the stage is stamped.
+void take_ordinal(const Site& site);
 
 void move_time(const Site& site, ir::Value time);
 // The same, by a call.
@@ -87,8 +93,8 @@ void define_hooks(Unit& unit, const lower::AsofJoin& op);
 
 template <typename Op, typename... Kinds>
 concept OneOf = (std::is_same_v<Op, Kinds> || ...);
-void define_hooks(Unit&,
-                  const OneOf<lower::Filter, lower::Compute, lower::Union, lower::Limit,
-                              lower::Sink, lower::Distinct, lower::Lookup> auto& /*has_none*/) {}
+void define_hooks(
+    Unit&, const OneOf<lower::Filter, lower::Compute, lower::Exchange, lower::Union, lower::Limit,
+                       lower::Sink, lower::Distinct, lower::Lookup> auto& /*has_none*/) {}
 
 }  // namespace flowjit::codegen

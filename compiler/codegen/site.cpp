@@ -26,6 +26,7 @@ std::string function_name(const lower::PhysicalPlan& plan, size_t stage, std::st
 
 void Site::settle_time() const {
   if (unit_->loop.quiet != nullptr) unit_->loop.quiet->settle();
+  if (unit_->loop.is_quiet_fragment) call(primitives::settle_signals);
 }
 
 ir::Value Site::watermark() const {

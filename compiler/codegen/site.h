@@ -20,6 +20,7 @@ using operators::Cursor;
 using operators::GridCursor;
 using operators::JoinCursor;
 using operators::LaneCursor;
+using operators::ReplicaContext;
 using operators::SinkCursor;
 using operators::TimeCursor;
 using operators::TwoSidedCursor;
@@ -41,6 +42,7 @@ inline constexpr int64_t kWideAhead = 2048;
 // What an input's loop keeps in registers. It is empty while any other function is written.
 struct LoopState {
   const QuietStretch* quiet = nullptr;
+  bool is_quiet_fragment = false;
   WideRows* wide = nullptr;
   // By join and side, in a merged loop: no row before this time is still to come there.
   std::map<std::pair<size_t, size_t>, ir::Value> floors;
@@ -93,10 +95,18 @@ class Site {
   // The address of a member of the stage's Cursor.
   template <typename Kind, typename Member>
   ir::Value cursor(Member Kind::* member) const {
-    static const Kind kModel;
-    const auto offset =
-        reinterpret_cast<const char*>(&(kModel.*member)) - reinterpret_cast<const char*>(&kModel);
-    return context().at(static_cast<int64_t>(operators::cursor_offset(index_)) + offset);
+    return member_at(operators::cursor_offset(index_), member);
+  }
+  template <typename Member>
+  ir::Value replica(Member ReplicaContext::* member) const {
+    return member_at(offsetof(operators::Context, replica), member);
+  }
+  // Null unless the plan is sharded.
+  const operators::ExchangeSpec* exchange() const {
+    return unit_->plan.machine.exchange ? &*unit_->plan.machine.exchange : nullptr;
+  }
+  bool is_in_head() const {
+    return exchange() != nullptr && exchange()->stages[index_].fragment == 0;
   }
   ir::Value watermark() const;
   ir::Value table() const { return cursor(&Cursor::table).load(ir::Kind::Pointer); }
@@ -121,6 +131,13 @@ class Site {
                      const Writer& write) const;
 
  private:
+  template <typename Kind, typename Member>
+  ir::Value member_at(size_t start, Member Kind::* member) const {
+    static const Kind kModel;
+    const auto offset =
+        reinterpret_cast<const char*>(&(kModel.*member)) - reinterpret_cast<const char*>(&kModel);
+    return context().at(static_cast<int64_t>(start) + offset);
+  }
   void settle_time() const;
   ir::Value call_primitive(const void* function, std::vector<ir::Value> arguments) const;
   void return_if_failed() const;

@@ -28,9 +28,10 @@ const state::Layout& probed_layout(const Site& site) {
 
 }  // namespace
 
-StateFetcher::StateFetcher(const Site& site, const BatchReader& batch)
+StateFetcher::StateFetcher(const Site& site, Reader read, ir::Value end)
     : site_(site),
-      batch_(batch),
+      read_(std::move(read)),
+      end_(end),
       layout_(probed_layout(site)),
       slots_(site.code().memory(kRingRows * sizeof(int64_t))) {
   ir::Function& code = site.code();
@@ -102,8 +103,7 @@ void StateFetcher::fetch_ahead_of(ir::Value index) const {
   const ir::Value table = site_.table();
   code.jump_if(table.is_zero(), done, ir::Odds::Rare);
   const auto key_of = [&](int64_t lead) {
-    return KeyProbe(site_, layout_, site_.stage().keys(),
-                    batch_.read(min(index + lead, batch_.end() - 1), code.exit()));
+    return KeyProbe(site_, layout_, site_.stage().keys(), read_(min(index + lead, end_ - 1)));
   };
 
   const ir::Value home = key_of(kSlotLead).home(table);

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "compiler/codegen/batch_reader.h"
+#include <functional>
+
+#include "compiler/codegen/row.h"
 
 namespace flowjit::codegen {
 
@@ -9,8 +11,10 @@ namespace flowjit::codegen {
 // earlier than the next. If the table changes in between, what was fetched is merely of no use.
 class StateFetcher {
  public:
-  // Before the loop.
-  StateFetcher(const Site& site, const BatchReader& batch);
+  using Reader = std::function<Row(ir::Value index)>;
+
+  // Before the loop, whose rows go up to `end`.
+  StateFetcher(const Site& site, Reader read, ir::Value end);
 
   void fetch_ahead_of(ir::Value index) const;
 
@@ -29,7 +33,8 @@ class StateFetcher {
   void for_each_frame(ir::Value record, Visit visit) const;
 
   Site site_;
-  const BatchReader& batch_;
+  Reader read_;
+  ir::Value end_;
   const state::Layout& layout_;
   ir::Value slots_;  // Those of the rows ahead, in a ring.
 };

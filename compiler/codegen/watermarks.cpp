@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "compiler/codegen/flow.h"
+#include "compiler/codegen/state/records.h"
 
 namespace flowjit::codegen {
 namespace {
@@ -27,7 +28,19 @@ void raise(ir::Value address, Watermark watermark) {
   address.store(max(address.load(), watermark.time));
 }
 
+void count_pass(const Site& site) {
+  if (site.stage().get().is_stamped) increment(site.replica(&ReplicaContext::passes));
+}
+
+void note_crossing(const Site& site, const lower::Exchange& op) {
+  const size_t target = site.exchange()->channels[op.channel].to;
+  const ir::Value tick = site.replica(&ReplicaContext::tick);
+  tick.store(tick.load() |
+             (site.replica(&ReplicaContext::open_crossings).load() & (1 << (target - 1))));
+}
+
 void advance(const Site& site, Watermark watermark) {
+  count_pass(site);
   if (site.stage().get().holds_records()) {
     site.code().when(
         watermark.time >= site.cursor(&Cursor::deadline).load(),
@@ -62,6 +75,7 @@ void take_from_side(const Site& site, size_t side, Watermark watermark) {
                        [](const Site& inside) { advance(inside, {inside.code().parameter(1)}); });
   });
   if (const auto* asof = site.as<operators::AsofSpec>(); asof != nullptr && asof->answers_early) {
+    count_pass(site);
     site.code().when(watermark.time >= site.cursor(&AsofCursor::early_deadline).load(),
                      [&] { site.call(primitives::answer_early); });
   }
@@ -71,6 +85,7 @@ void take_watermark(const Site& site, size_t side, Watermark watermark) {
   using enum lower::Traits::Watermarks;
   switch (site.stage().traits().watermarks) {
     case Passed:
+      if (const auto* exchange = site.as<lower::Exchange>()) note_crossing(site, *exchange);
       return pass_watermark(site, watermark);
     case Made:
       return site.code().when(is_final(watermark), [&] { advance_if_ahead(site, watermark); });

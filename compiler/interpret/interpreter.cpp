@@ -93,7 +93,6 @@ class Interpreter final : public Engine {
     return all;
   }
 
-  std::vector<Engine*> shares() override { return {}; }
   void save(snapshot::Writer& /*writer*/) const override { throw SnapshotError(kNoSnapshots); }
   void restore(const snapshot::Resumption& /*from*/) override { throw SnapshotError(kNoSnapshots); }
 

@@ -4,6 +4,7 @@
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
+#include <chrono>
 #include <deque>
 #include <map>
 #include <mutex>
@@ -12,28 +13,54 @@
 #include "compiler/codegen/codegen.h"
 #include "compiler/jit/linker.h"
 #include "compiler/jit/target.h"
-#include "runtime/machine/split_machine.h"
+#include "runtime/exchange/threaded_engine.h"
+#include "runtime/machine/machine.h"
 
 namespace flowjit::jit {
 namespace {
 
 using operators::LoopKind;
 
-class CompiledPlan final : public Executable, operators::LoopSource {
+class CompiledPlan final : public Executable,
+                           public operators::LoopSource,
+                           public exchange::Variants {
  public:
   CompiledPlan(std::shared_ptr<const plan::Plan> plan, Options options)
-      : logical_(std::move(plan)), physical_(lower(*logical_, options)) {
+      : logical_(std::move(plan)),
+        physical_(lower(*logical_, options)),
+        optimizes_(options.optimize) {
     physical_.machine.heeds_cuts = options.heeds_cuts;
     link_program(std::nullopt);
   }
 
-  std::unique_ptr<Engine> start(Effects& effects) const override {
-    return operators::start_machine(physical_.machine, *this, effects);
+  CompiledPlan(const std::shared_ptr<const partition::Fragments>& cut, bool optimize, Effort effort)
+      : logical_(cut, &cut->plan),
+        physical_(
+            lower::lower(*logical_, {codegen::make_accumulator, optimize, nullptr, cut.get()})),
+        optimizes_(optimize) {
+    link_program(effort);
   }
 
-  std::unique_ptr<Engine> start_on(const Threads& threads, Effects& effects) const override {
-    if (!physical_.machine.split || threads.count < 2) return start(effects);
-    return operators::start_split_machine(physical_.machine, *this, threads, effects);
+  std::unique_ptr<Engine> start(Effects& effects) const override {
+    return std::make_unique<operators::Machine>(physical_.machine, *this, effects);
+  }
+
+  std::unique_ptr<Engine> start_on(const Threading& threading, Effects& effects) const override {
+    // No thread could take back the rows after one at which a push is cut.
+    if (threading.workers == nullptr || physical_.machine.heeds_cuts) return start(effects);
+    return exchange::start_threaded({physical_.machine, *this}, *this, threading, effects);
+  }
+
+  std::optional<std::chrono::nanoseconds> time_to_shard() const override {
+    const std::lock_guard lock(mutex_);
+    if (!fragments()) return std::nullopt;
+    return sharded_ ? std::chrono::nanoseconds() : compile_time_ * 3 / 2;
+  }
+
+  exchange::Code sharded() const override {
+    const std::lock_guard lock(mutex_);
+    if (!sharded_) sharded_ = std::make_unique<CompiledPlan>(fragments(), optimizes_, effort_);
+    return {sharded_->physical_.machine, *sharded_};
   }
 
   // Most programs never see a null or a second input, so those loops wait until they are needed.
@@ -59,7 +86,15 @@ class CompiledPlan final : public Executable, operators::LoopSource {
   }
 
  private:
+  const std::shared_ptr<const partition::Fragments>& fragments() const {
+    if (std::exchange(has_tried_to_cut_, true)) return fragments_;
+    if (auto cut = lower::fragments_of(physical_))
+      fragments_ = std::make_shared<partition::Fragments>(std::move(*cut));
+    return fragments_;
+  }
+
   void link_program(std::optional<Effort> effort) const {
+    const auto began = std::chrono::steady_clock::now();
     std::vector<codegen::LinkedHook> hooks;
     linkers_.emplace_back();
     loops_.clear();
@@ -70,6 +105,7 @@ class CompiledPlan final : public Executable, operators::LoopSource {
       rows_to_pay_off_ = cost.rows_to_pay_off;
     });
     for (const auto& [name, set] : hooks) set(linkers_.back().find<void*>(name));
+    compile_time_ = std::chrono::steady_clock::now() - began;
   }
 
   template <typename Write>
@@ -86,6 +122,7 @@ class CompiledPlan final : public Executable, operators::LoopSource {
 
   std::shared_ptr<const plan::Plan> logical_;
   lower::PhysicalPlan physical_;
+  bool optimizes_;
   mutable std::mutex mutex_;
   mutable std::deque<Linker> linkers_;  // A draft's code stays, as another thread may be in it.
   mutable Effort effort_ = Effort::Full;
@@ -93,6 +130,10 @@ class CompiledPlan final : public Executable, operators::LoopSource {
   mutable size_t rows_ = 0;  // That it has been given as a draft.
   mutable codegen::Names functions_;
   mutable std::map<std::pair<size_t, LoopKind>, operators::Loop> loops_;
+  mutable std::chrono::nanoseconds compile_time_{};
+  mutable bool has_tried_to_cut_ = false;
+  mutable std::shared_ptr<const partition::Fragments> fragments_;
+  mutable std::unique_ptr<CompiledPlan> sharded_;
 };
 
 }  // namespace

@@ -1,1 +1,1 @@
-flowjit_library(flowjit_lower flowjit_plan flowjit_operators)
+flowjit_library(flowjit_lower flowjit_partition flowjit_operators)

@@ -85,6 +85,7 @@ struct Chooser {
   Operator operator()(const plan::Source& source) const {
     operators::InputSpec& input = at.plan.machine.inputs[source.input];
     input.source = index;
+    input.is_table = at.logical().inputs[source.input].is_table;
     const std::vector<plan::InputColumn>& columns = at.logical().inputs[source.input].columns;
     for (size_t column = 0; column < columns.size(); ++column) {
       if (std::ranges::binary_search(at.stage->port().live, columns[column].column)) {
@@ -107,10 +108,19 @@ struct Chooser {
     at.plan.machine.has_limit = true;
     return op;
   }
-  Operator operator()(const plan::Time& time) const { return plain<Time>(time); }
+  Operator operator()(const plan::Time& time) const {
+    auto op = plain<Time>(time);
+    op.lag = time.lag;
+    op.is_numeric = time.value->type != kTime;
+    return op;
+  }
   Operator operator()(const plan::Union& both) const { return plain<Union>(both); }
   Operator operator()(const plan::Filter& filter) const { return plain<Filter>(filter); }
-  Operator operator()(const plan::Compute& compute) const { return plain<Compute>(compute); }
+  Operator operator()(const plan::Compute& compute) const {
+    if (at.options.fragments != nullptr && at.options.fragments->stages[index].target)
+      return Exchange();
+    return plain<Compute>(compute);
+  }
   Operator operator()(const auto& stateful) const { return lower_stage(at, stateful); }
 
   Lowering& at;
@@ -124,6 +134,8 @@ void describe(Lowering& at, size_t index, operators::OperatorSpec& spec) {
   spec.readers = stage.properties.readers;
   spec.time_sources = stage.properties.time_sources;
   spec.has_event_time = stage.properties.has_event_time;
+  spec.is_lookup = stage.as<Lookup>() != nullptr;
+  spec.is_stamped = at.is_stamped;
   const Traits::Watermarks watermarks = stage.traits().watermarks;
   for (const plan::Edge edge : stage.logical->inputs) {
     const size_t upstream = stage.properties.upstream[spec.feeds.size()];
@@ -198,6 +210,7 @@ PhysicalPlan lower(const plan::Plan& logical, const Options& options) {
     const plan::Stage& stage = logical.stages[index];
     at.stage = &plan.stages[index];
     at.heading = stage.heading;
+    at.is_stamped = options.fragments != nullptr && options.fragments->stages[index].is_stamped;
     const bool is_resumed = options.resumed != nullptr && options.resumed->parts.contains(stage.id);
     at.saved = is_resumed ? options.resumed->parts.at(stage.id) : nullptr;
     at.stage->physical = std::visit(Chooser{at, index}, stage.operation);
@@ -206,10 +219,12 @@ PhysicalPlan lower(const plan::Plan& logical, const Options& options) {
   }
   find_rejections(plan);
   link_frames(plan);
-  if (options.optimize) {
-    plan_loops(plan);
-    choose_split(plan);
+  if (options.fragments != nullptr) {
+    plan_exchange(at);
+  } else {
+    plan_ranges(plan);
   }
+  if (options.optimize) plan_loops(plan);
   return plan;
 }
 

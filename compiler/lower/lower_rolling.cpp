@@ -95,11 +95,15 @@ Field latest_field() {
   return field;
 }
 
+void add_serial(operators::EntrySpec& spec) {
+  if (!spec.serial.exists()) spec.serial = spec.entry.add(derived_field("serial"));
+}
+
 void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime, bool is_swept) {
   if (!lifetime) return;
   spec.lifetime = lifetime;
   spec.is_swept = is_swept;
-  if (!is_swept) spec.serial = spec.entry.add(derived_field("serial"));
+  if (!is_swept) add_serial(spec);
   spec.latest = spec.entry.add(latest_field());
 }
 

@@ -36,6 +36,7 @@ RowFormat add_queue(Lowering& at, operators::QueuedRows& queue, ColumnSet column
   columns.insert(keys.begin(), keys.end());
   RowFormat format = at.hold(queue.row, listed(columns), marks, section);
   queue.time = queue.row.add(word_field("time", kTime));
+  if (at.is_stamped) queue.ordinal = queue.row.add(derived_field("ordinal"));
   for (const ColumnId key : keys) queue.keys.push_back(format.field(key));
   return format;
 }

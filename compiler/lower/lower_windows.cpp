@@ -27,6 +27,7 @@ class WindowLowering {
     if (reads_pane()) common_.pane = spec_.entry.add(word_field("pane"));
     for (const plan::Trigger& trigger : window.triggers) add_part(trigger);
     add_contents();
+    if (at.is_stamped || (spec_.has_timers && window.lateness > 0)) add_serial(spec_);
     common_.fires_only_at_close =
         !is_global() && window.lateness == 0 &&
         std::ranges::all_of(common_.parts, [](const TriggerPart& part) {
@@ -56,7 +57,9 @@ class WindowLowering {
     }
     auto op = on_grid<WindowTables>(grid);
     op.fill = window_.fill;
-    if (op.fill) op.latest = op.entry.add(latest_field());
+    if (!op.fill) return op;
+    op.latest = op.entry.add(latest_field());
+    add_serial(op);
     return op;
   }
 
@@ -162,7 +165,7 @@ class WindowLowering {
     auto op = make<Sessions>();
     op.window_start = op.entry.add(word_field("start", kTime));
     op.window_end = op.entry.add(word_field("end", kTime));
-    op.serial = op.entry.add(derived_field("serial"));
+    add_serial(op);
     op.chain = op.entry.add(derived_field("chain"));
     op.scheduled = op.entry.add(derived_field("scheduled"));
     if (window_.gap->kind == plan::ExprKind::Literal && at_.options.optimize) {
@@ -197,10 +200,12 @@ class WindowLowering {
   Op on_grid(const WindowGrid& grid) {
     Op op = make<Op>();
     op.grid = grid;
+    if (grid.kind != WindowGrid::Kind::Tumble) add_serial(op);
     operators::SliceFields& slices = op.slices;
     slices.totals = op.aggregation.layout();
     add_keys(slices.slice, at_.logical(), window_.keys);
     slices.slice_totals = slices.slice.embed(slices.totals);
+    slices.slice_serial = slices.slice.add(derived_field("serial"));
 
     state::Layout item;
     slices.item_start = item.add(word_field("start", kTime));
@@ -208,6 +213,7 @@ class WindowLowering {
     slices.item_suffix = item.embed(slices.totals, /*saved=*/false);
     add_keys(slices.queue, at_.logical(), window_.keys);
     slices.items = slices.queue.add(ring_field("slices", std::move(item)));
+    slices.queue_serial = slices.queue.add(derived_field("serial"));
     slices.split = slices.queue.add(word_field("split"));
     slices.back = slices.queue.embed(slices.totals);
     for (state::Field field : slices.totals.fields()) {

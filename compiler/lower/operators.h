@@ -8,7 +8,7 @@
 
 #include "compiler/lower/aggregation.h"
 #include "compiler/lower/row_format.h"
-#include "compiler/plan/plan.h"
+#include "compiler/plan/properties.h"
 #include "runtime/operators/spec.h"
 
 // The physical operators. Each extends the spec of its runtime half by what its generated half
@@ -66,6 +66,15 @@ struct Compute : operators::OperatorSpec {
   const plan::Compute* logical = nullptr;
 };
 
+// In a sharded plan, where rows leave for a later fragment.
+struct Exchange : operators::OperatorSpec {
+  static constexpr Traits kTraits{"exchange", Traits::Rows::Repeated, Traits::Watermarks::Passed};
+  size_t channel = 0;
+  plan::Keys keys;
+  bool has_row_of_step = false;  // Each row is the input's row that the step is for.
+  bool ranks_first = false;      // Each shard drops what cannot make the cut of the `top` after it.
+};
+
 struct Union : operators::UnionSpec {
   static constexpr Traits kTraits{"union", Traits::Rows::Repeated, Traits::Watermarks::LesserSide};
   const plan::Union* logical = nullptr;
@@ -78,6 +87,7 @@ struct Limit : operators::LimitSpec {
 struct Sink : operators::SinkSpec {
   static constexpr Traits kTraits = stateful("sink");
   const plan::Sink* logical = nullptr;
+  size_t channel = 0;  // In a sharded plan.
 };
 
 struct History : operators::FrameFields {
@@ -203,8 +213,9 @@ struct AsofJoin : operators::AsofSpec, Joining {
   RowFormat partner;  // The right row in its table.
 };
 
-using Operator = std::variant<Source, Time, Filter, Compute, Union, Limit, Sink, WindowTables,
-                              Slices, Sessions, GlobalWindows, Rolling, FrameRows, LaterFrame,
-                              Lanes, Distinct, Reorder, Ranking, Lookup, StreamJoin, AsofJoin>;
+using Operator =
+    std::variant<Source, Time, Filter, Compute, Exchange, Union, Limit, Sink, WindowTables, Slices,
+                 Sessions, GlobalWindows, Rolling, FrameRows, LaterFrame, Lanes, Distinct, Reorder,
+                 Ranking, Lookup, StreamJoin, AsofJoin>;
 
 }  // namespace flowjit::lower

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "compiler/lower/operators.h"
+#include "compiler/partition/fragments.h"
 #include "compiler/plan/properties.h"
 #include "runtime/snapshot/reader.h"
 
@@ -62,7 +63,8 @@ struct Options {
   MakeAccumulator make_accumulator = nullptr;
   // Off: the general form of every stage, with no sharing, slices or wide loops.
   bool optimize = true;
-  const snapshot::Resumption* resumed = nullptr;  // It need last only while the plan is made.
+  const snapshot::Resumption* resumed = nullptr;    // It need last only while the plan is made.
+  const partition::Fragments* fragments = nullptr;  // For a sharded plan, which is theirs.
 };
 
 // It points into the logical plan, and generated code points into both.
@@ -75,6 +77,9 @@ struct PhysicalPlan {
 };
 
 PhysicalPlan lower(const plan::Plan& plan, const Options& options);
+
+// Of a plan that threads can share by an exchange, with some hope of gain.
+std::optional<partition::Fragments> fragments_of(const PhysicalPlan& plan);
 
 std::string print(const PhysicalPlan& plan);
 

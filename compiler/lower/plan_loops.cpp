@@ -19,7 +19,7 @@ bool is_lookup(const PhysicalStage& stage, size_t side) {
 
 bool reads_watermark_at_each_row(const PhysicalStage& stage) {
   const auto* window = stage.as<Windowing>();
-  if (window == nullptr) return stage.as<Sink>() == nullptr;
+  if (window == nullptr) return stage.as<Sink>() == nullptr && stage.as<Exchange>() == nullptr;
   if (stage.as<Slices>() != nullptr) return false;
   bool reads = window->logical->lateness > 0 || window->history.has_value();
   for (const TriggerPart& part : window->parts) {
@@ -30,88 +30,86 @@ bool reads_watermark_at_each_row(const PhysicalStage& stage) {
   return reads;
 }
 
-class LoopPlanner {
- public:
-  LoopPlanner(PhysicalPlan& plan, size_t input)
-      : plan_(plan), input_(input), spec_(plan.machine.inputs[input]) {}
-
-  void run() {
-    const std::vector<size_t> first = next_stops(spec_.source);
-    auto* time = first.size() == 1 ? std::get_if<Time>(&plan_.stages[first[0]].physical) : nullptr;
-    if (time != nullptr) choose_quiet_time(*time);
-    choose_prefetching();
-    plan_wide_loop(plan_, spec_);
-  }
-
- private:
-  // The stages that first do more with the stage's rows than filter or extend them.
-  std::vector<size_t> next_stops(size_t from) const {
-    std::vector<size_t> stops;
-    for (const auto [index, side] : plan_.stages[from].port().readers) {
-      if (maps_or_filters(plan_.stages[index]) || is_lookup(plan_.stages[index], side)) {
-        std::ranges::copy(next_stops(index), std::back_inserter(stops));
-      } else {
-        stops.push_back(index);
-      }
-    }
-    return stops;
-  }
-
-  void choose_quiet_time(Time& time) {
-    const std::vector<size_t> stops = next_stops(time.index);
-    if (std::ranges::any_of(
-            stops, [&](size_t stop) { return reads_watermark_at_each_row(plan_.stages[stop]); })) {
-      return;
-    }
-    Time::Quiet quiet;
-    std::set<size_t> after{time.index};
-    for (const size_t index : after) {
-      const PhysicalStage& stage = plan_.stages[index];
-      // Such a join acts on each side's watermark, of which its deadline does not tell.
-      if (stage.properties.answers_early) return;
-      after.insert(stage.properties.readers.begin(), stage.properties.readers.end());
-      if (stage.get().holds_records()) quiet.woken.push_back(index);
-    }
-    if (stops.size() == 1 && plan_.stages[stops[0]].as<operators::GridSpec>() != nullptr) {
-      quiet.grid = stops[0];
-    }
-    time.quiet = std::move(quiet);
-    spec_.quiet_time = time.index;
-  }
-
-  bool are_of_the_input(std::span<const plan::ColumnId> ids) const {
-    const std::vector<plan::InputColumn>& all = plan_.logical->inputs[input_].columns;
-    return !ids.empty() && std::ranges::all_of(ids, [&](plan::ColumnId id) {
-      return std::ranges::count(all, id, &plan::InputColumn::column) != 0;
-    });
-  }
-
-  void choose_prefetching() {
-    std::set<size_t> reached{spec_.source};
-    for (const size_t from : reached) {
-      for (const auto [index, side] : plan_.stages[from].port().readers) {
-        const PhysicalStage& stage = plan_.stages[index];
-        if (stage.as<Joining>() != nullptr && !is_lookup(stage, side)) continue;
-        const auto* tables = stage.as<WindowTables>();
-        if (tables != nullptr && tables->grid.kind != operators::WindowGrid::Kind::Tumble) continue;
-        const bool probes = stage.as<operators::EntrySpec>() != nullptr || is_lookup(stage, side);
-        if (probes && are_of_the_input(stage.keys())) spec_.prefetched.push_back(index);
-        if (stage.as<Windowing>() == nullptr) reached.insert(index);
-      }
+// The stages that first do more with the stage's rows than filter or extend them.
+std::vector<size_t> next_stops(const PhysicalPlan& plan, size_t from) {
+  std::vector<size_t> stops;
+  for (const auto [index, side] : plan.stages[from].port().readers) {
+    if (maps_or_filters(plan.stages[index]) || is_lookup(plan.stages[index], side)) {
+      std::ranges::copy(next_stops(plan, index), std::back_inserter(stops));
+    } else {
+      stops.push_back(index);
     }
   }
+  return stops;
+}
 
-  PhysicalPlan& plan_;
-  size_t input_;
-  operators::InputSpec& spec_;
-};
+bool any_reads_watermark(const PhysicalPlan& plan, std::span<const size_t> stops) {
+  return std::ranges::any_of(
+      stops, [&](size_t stop) { return reads_watermark_at_each_row(plan.stages[stop]); });
+}
+
+void choose_quiet_time(PhysicalPlan& plan, operators::InputSpec& input) {
+  const std::vector<size_t> first = next_stops(plan, input.source);
+  auto* time = first.size() == 1 ? std::get_if<Time>(&plan.stages[first[0]].physical) : nullptr;
+  if (time == nullptr) return;
+  const std::vector<size_t> stops = next_stops(plan, time->index);
+  if (any_reads_watermark(plan, stops)) return;
+  Time::Quiet quiet;
+  std::set<size_t> after{time->index};
+  for (const size_t index : after) {
+    const PhysicalStage& stage = plan.stages[index];
+    // Such a join acts on each side's watermark, of which its deadline does not tell.
+    if (stage.properties.answers_early) return;
+    after.insert(stage.properties.readers.begin(), stage.properties.readers.end());
+    if (stage.get().holds_records()) quiet.woken.push_back(index);
+  }
+  if (stops.size() == 1 && plan.stages[stops[0]].as<operators::GridSpec>() != nullptr) {
+    quiet.grid = stops[0];
+  }
+  time->quiet = std::move(quiet);
+  input.quiet_time = time->index;
+}
+
+// The stages whose tables a loop's rows probe with columns that they have from the start.
+std::vector<size_t> choose_prefetching(const PhysicalPlan& plan, size_t start) {
+  const auto is_given = [&](plan::ColumnId id) {
+    return std::ranges::binary_search(plan.stages[start].port().live, id);
+  };
+  std::vector<size_t> prefetched;
+  std::set<size_t> reached{start};
+  for (const size_t from : reached) {
+    for (const auto [index, side] : plan.stages[from].port().readers) {
+      const PhysicalStage& stage = plan.stages[index];
+      if (stage.as<Joining>() != nullptr && !is_lookup(stage, side)) continue;
+      const auto* tables = stage.as<WindowTables>();
+      if (tables != nullptr && tables->grid.kind != operators::WindowGrid::Kind::Tumble) continue;
+      const bool probes = stage.as<operators::EntrySpec>() != nullptr || is_lookup(stage, side);
+      if (probes && !stage.keys().empty() && std::ranges::all_of(stage.keys(), is_given))
+        prefetched.push_back(index);
+      if (stage.as<Windowing>() == nullptr && stage.as<Exchange>() == nullptr)
+        reached.insert(index);
+    }
+  }
+  return prefetched;
+}
 
 }  // namespace
+
+void plan_fragment_loop(const PhysicalPlan& plan, std::span<const size_t> entries,
+                        operators::Fragment& fragment) {
+  fragment.is_quiet = std::ranges::none_of(
+      entries, [&](size_t entry) { return any_reads_watermark(plan, next_stops(plan, entry)); });
+  if (entries.size() == 1) fragment.prefetched = choose_prefetching(plan, entries[0]);
+}
 
 void plan_loops(PhysicalPlan& plan) {
   std::vector<size_t> timed;
   for (size_t input = 0; input < plan.machine.inputs.size(); ++input) {
-    LoopPlanner(plan, input).run();
+    operators::InputSpec& spec = plan.machine.inputs[input];
+    spec.prefetched = choose_prefetching(plan, spec.source);
+    if (plan.machine.exchange) continue;
+    choose_quiet_time(plan, spec);
+    plan_wide_loop(plan, spec);
     const plan::Input& logical = plan.logical->inputs[input];
     if (logical.time_stage && !logical.is_table) timed.push_back(input);
   }

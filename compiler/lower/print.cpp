@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <map>
 #include <utility>
 
 #include "compiler/lower/physical_plan.h"
@@ -19,6 +20,7 @@ class OperatorPrinter {
   void operator()(const Source&) const {}
   void operator()(const Filter&) const {}
   void operator()(const Compute&) const {}
+  void operator()(const Exchange&) const {}
   void operator()(const Union&) const {}
   void operator()(const Limit&) const {}
   void operator()(const Sink&) const {}
@@ -116,11 +118,36 @@ class OperatorPrinter {
   std::string& text_;
 };
 
+// By stage, what threads do from there on.
+std::map<StageId, std::string> uses_of_threads(const PhysicalPlan& plan) {
+  std::map<StageId, std::string> lines;
+  if (plan.machine.ranges) {
+    for (const operators::InputSpec& input : plan.machine.inputs)
+      lines[plan.stages[input.source].logical->id] = "threads: each takes a range of rows";
+  }
+  const std::optional<partition::Fragments> cut = fragments_of(plan);
+  size_t last = 0;
+  for (size_t index = 0; cut && index < cut->stages.size(); ++index) {
+    if (cut->stages[index].fragment <= last) continue;
+    const auto& [placement, keys] = cut->fragments[last = cut->stages[index].fragment];
+    std::string line = placement == partition::Placement::Single
+                           ? "threads: one takes all rows from here"
+                       : keys.empty() ? "threads: any takes any row from here"
+                                      : "threads: rows are exchanged by ";
+    const char* separator = "";
+    for (const plan::ColumnId key : keys)
+      line += std::exchange(separator, ", ") + plan.logical->columns[key].name;
+    lines[cut->plan.stages[index].id] = std::move(line);
+  }
+  return lines;
+}
+
 }  // namespace
 
 std::string print(const PhysicalPlan& plan) {
   std::string text;
   const OperatorPrinter printer(*plan.logical, text);
+  const std::map<StageId, std::string> threads = uses_of_threads(plan);
   for (const PhysicalStage& stage : plan.stages) {
     const operators::OperatorSpec& spec = stage.get();
     text += fmt::format("{:<4} {}\n", fmt::format("#{}", spec.id),
@@ -132,8 +159,7 @@ std::string print(const PhysicalPlan& plan) {
       printer.say("takes eight rows at once",
                   std::ranges::count(input.wide_stages, spec.index) != 0);
     }
-    printer.say("its aggregates are costly, so `--threads` splits its keys",
-                plan.machine.split && plan.machine.split->stage == spec.index);
+    if (const auto line = threads.find(spec.id); line != threads.end()) printer.say(line->second);
     std::visit(printer, stage.physical);
   }
   return text;

@@ -20,6 +20,7 @@ struct Lowering {
   PhysicalStage* stage = nullptr;
   const snapshot::Part* saved = nullptr;
   std::optional<snapshot::Heading> heading;
+  bool is_stamped = false;
 
   const plan::Plan& logical() const { return *plan.logical; }
   // Lays out rows that a section saves, or the "rows" of its records, and notes what those lack.
@@ -54,6 +55,7 @@ std::optional<Operator> refolded_frame(Lowering& at, const plan::Rolling& rollin
 // `item` may already hold the columns that `each` gives.
 void add_history(Aggregating& op, History history, state::Layout& entry, state::Layout item);
 void add_totals(operators::EntrySpec& spec, const Aggregation& aggregation);
+void add_serial(operators::EntrySpec& spec);
 void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime,
                   bool is_swept = false);
 state::Field latest_field();
@@ -61,6 +63,10 @@ state::Field latest_field();
 // After all the stages.
 void link_frames(PhysicalPlan& plan);
 void plan_loops(PhysicalPlan& plan);
-void choose_split(PhysicalPlan& plan);
+void plan_ranges(PhysicalPlan& plan);
+void plan_exchange(const Lowering& at);
+// Of a sharded plan's fragment, given the exchanges by which rows come to it.
+void plan_fragment_loop(const PhysicalPlan& plan, std::span<const size_t> entries,
+                        operators::Fragment& fragment);
 
 }  // namespace flowjit::lower

@@ -40,9 +40,10 @@ class Cutter {
  public:
   Cutter(const plan::Plan& whole, bool keyed_inputs)
       : whole_(whole),
-        keyed_inputs_(keyed_inputs),
         positions_(plan::positions_by_id(whole)),
         properties_(plan::properties_of(whole)),
+        regions_(
+            partition::place(properties_, std::bind_front(&Cutter::demand_of, this), keyed_inputs)),
         live_(plan::live_columns(whole)),
         next_id_(static_cast<StageId>(positions_.size())) {}
 
@@ -59,22 +60,37 @@ class Cutter {
     bool after_flush = false;  // A stage of an earlier part may have marked its rows as flushed.
   };
 
+  Demand demand_of(size_t position, const Regions& regions) const {
+    const plan::StageProperties& own = properties_[position];
+    const auto is_time = [&](size_t at) {
+      return std::holds_alternative<plan::Time>(whole_.stages[at].operation);
+    };
+    Demand demand{own.keys ? std::optional(own.keys->front()) : std::nullopt,
+                  own.upstream.size() != 1};
+    if (!is_time(position)) return demand;
+    // A part has one watermark.
+    const size_t region = regions.by_stage[own.upstream[0]];
+    demand.starts_a_region = regions.all[region].placement != Placement::Local;
+    for (size_t other = 0; other < position; ++other)
+      demand.starts_a_region |= is_time(other) && regions.by_stage[other] == region;
+    return demand;
+  }
+
   void place(Stage stage) {
+    const size_t position = positions_[stage.id];
     if (const auto* source = std::get_if<plan::Source>(&stage.operation)) {
       const plan::Input& input = whole_.inputs[source->input];
-      Part& head = start_part(Placement::Local, {});
+      Part& head = start_part(regions_.of(position));
       head.inputs.push_back({.index = source->input, .source = stage.id});
       head.plan.inputs.push_back({input.name, false, input.columns});
       head.plan.stages.push_back({stage.id, stage.span, {}, plan::Source{0}});
       placed_[stage.id] = {parts_.size() - 1};
       return;
     }
-    const plan::StageProperties& own = properties_[positions_[stage.id]];
-    const std::optional<Keys> keys = own.keys ? std::optional(own.keys->front()) : std::nullopt;
-    const bool stays = stage.inputs.size() == 1 && can_stay(stage, keys);
-    Placed here{stays ? placed_.at(stage.inputs[0].stage).part : parts_.size(),
-                own.holdback.has_value()};
-    if (!stays) start_part(placement_for(keys), keys.value_or(Keys()));
+    const plan::StageProperties& own = properties_[position];
+    const bool stays = regions_.of(position).first != position;
+    Placed here{regions_.by_stage[position], own.holdback.has_value()};
+    if (!stays) start_part(regions_.of(position));
     for (size_t side = 0; side < stage.inputs.size(); ++side) {
       Edge& edge = stage.inputs[side];
       here.follows_watermark &= follows_watermark(edge);
@@ -98,36 +114,13 @@ class Cutter {
       part.time = *time;
       part.inputs[0].time_stage = part.plan.inputs[0].time_stage = stage.id;
     }
-    if (keys && part.title.end == 0) part.title = stage.span;
+    if (own.keys && part.title.end == 0) part.title = stage.span;
     part.plan.stages.push_back(std::move(stage));
   }
 
-  static Placement placement_for(const std::optional<Keys>& keys) {
-    if (!keys) return Placement::Local;
-    return keys->empty() ? Placement::Single : Placement::Keyed;
-  }
-
-  // Whether the rows of the stage's input are already where it needs them.
-  bool can_stay(const Stage& stage, const std::optional<Keys>& keys) {
-    const size_t index = placed_.at(stage.inputs[0].stage).part;
-    Part& part = parts_[index];
-    if (std::holds_alternative<plan::Time>(stage.operation)) {
-      return part.placement == Placement::Local && !part.time;  // A part has one watermark.
-    }
-    if (!keys) return true;
-    if (keyed_inputs_ && !part.inputs[0].part && part.placement == Placement::Local &&
-        !keys->empty()) {
-      part.placement = Placement::Keyed;
-      part.keys = *keys;
-    }
-    return part.placement == placement_for(keys) &&
-           std::ranges::all_of(part.keys,
-                               [&](ColumnId key) { return std::ranges::count(*keys, key) != 0; });
-  }
-
-  Part& start_part(Placement placement, Keys keys) {
-    return parts_.emplace_back(Part{.placement = placement,
-                                    .keys = std::move(keys),
+  Part& start_part(const Region& region) {
+    return parts_.emplace_back(Part{.placement = region.placement,
+                                    .keys = region.keys,
                                     .plan = {.zone = whole_.zone, .columns = whole_.columns}});
   }
 
@@ -190,9 +183,9 @@ class Cutter {
   }
 
   const plan::Plan& whole_;
-  bool keyed_inputs_;
   std::vector<size_t> positions_;
   std::vector<plan::StageProperties> properties_;
+  Regions regions_;
   std::vector<plan::LiveColumns> live_;
   StageId next_id_;
 

@@ -4,18 +4,11 @@
 #include <optional>
 #include <vector>
 
-#include "compiler/plan/plan.h"
+#include "compiler/partition/placement.h"
 
-// Cuts a plan into parts, so that rows need to change tasks only between one part and the next.
-// `time ts | key by k | window ... | sort by n` has three: a Local one, one Keyed by k, and a
-// Single one. Savepoints hold state by part, so a query's cuts must never move.
+// Makes a plan of each region, for a host that moves rows between them itself. Savepoints hold
+// state by part, so a query's cuts must never move.
 namespace flowjit::partition {
-
-enum class Placement : uint8_t {
-  Local,   // It has no state, and runs wherever its rows are.
-  Keyed,   // Rows with equal keys must meet.
-  Single,  // All rows must meet.
-};
 
 struct PartInput {
   std::optional<size_t> part;  // None for a stream of the host.

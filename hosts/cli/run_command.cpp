@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <functional>
-#include <thread>
 
+#include "base/workers.h"
 #include "embed/tools.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
@@ -16,20 +16,13 @@
 #include "io/job/quantities.h"
 #include "io/job/typing.h"
 #include "io/text.h"
-#include "io/workers.h"
 
 namespace flowjit::cli {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr unsigned kMostDefaultThreads = 8;
 constexpr std::chrono::seconds kLongRun = 1min;
-
-int thread_count(const job::Settings& arguments) {
-  if (arguments.threads > 0) return arguments.threads;
-  return static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMostDefaultThreads));
-}
 
 // What it takes for a job with checkpoints to follow the advice in a bad row's message.
 std::string upgrade_hint(std::string_view message) {
@@ -48,7 +41,7 @@ class Run {
       : arguments_(arguments),
         file_(file),
         query_(query),
-        workers_(thread_count(arguments)),
+        workers_(arguments.threads),
         outputs_(query, arguments, console()),
         inputs_(query.handle(), arguments.query, /*needs_data=*/true, console()) {}
 
@@ -176,13 +169,6 @@ class Run {
     return {"no-event-time", "unbounded-state"};
   }
 
-  // A checkpoint and a memory limit need the state as one thread has it, and Kafka's partitions
-  // merge a few rows at a time.
-  bool may_split_keys() const {
-    return !checkpoints_ && arguments_.memory_limit == 0 &&
-           std::ranges::none_of(inputs_.addresses(), io::is_kafka);
-  }
-
   Options make_options() {
     Options options;
     options.manual_clock()
@@ -192,10 +178,7 @@ class Run {
         .set(FLOWJIT_FIXED_QUERY, checkpoints_ ? 0 : 1)
         .set(FLOWJIT_MEMORY_LIMIT, static_cast<int64_t>(arguments_.memory_limit));
     for (const job::Binding& output : outputs_.bindings()) options.output(output.name);
-    if (may_split_keys()) {
-      embed::lend_threads(options.handle(), {static_cast<size_t>(workers_.threads()),
-                                             std::bind_front(&io::Workers::run_all, &workers_)});
-    }
+    embed::lend_workers(options.handle(), workers_);
     return options;
   }
 
@@ -289,7 +272,7 @@ class Run {
   const QueryFile& file_;
   const Query& query_;
   std::optional<job::CheckpointStore> store_;  // Early, so that a standby finds all else closed.
-  io::Workers workers_;
+  Workers workers_;
   job::Outputs outputs_;
   job::Inputs inputs_;
   std::optional<job::Checkpoints> checkpoints_;

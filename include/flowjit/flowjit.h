@@ -150,7 +150,8 @@ typedef bool (*flowjit_importer)(void* user, const char* from, const char* path,
 /* Sets `result` to a null or a value of the registered type and returns true, or sets it to a
  * string, the reason, and returns false: the row is then a bad row. A result's text must last until
  * the thread next calls the function. A null argument gives null without a call. Its result must
- * depend on its arguments alone, and it runs on the threads that drive instances. */
+ * depend on its arguments alone, and it runs on the threads that drive instances, or help
+ * them. */
 typedef bool (*flowjit_function)(void* user, const flowjit_value* arguments, flowjit_value* result);
 
 /* Read by flowjit_parse. */
@@ -209,7 +210,12 @@ typedef enum flowjit_setting {
   FLOWJIT_UPGRADE = 9, /* 1: the snapshot may be of another query, params, types or outputs. */
   /* Read by flowjit_start: the most rows in a batch of results, from 8192, the default, to 2^31. A
    * batch that passes 8192 gets address space for them all. */
-  FLOWJIT_BATCH_ROWS = 10
+  FLOWJIT_BATCH_ROWS = 10,
+  /* Read by flowjit_start: how many threads an instance may use, the caller's included. 1 is the
+   * default, and 0 is one for each core that the process may use. Results are the same. */
+  FLOWJIT_THREADS = 11,
+  /* Read by flowjit_start: about how many rows will come, so that threads can start early. */
+  FLOWJIT_EXPECTED_ROWS = 12
 } flowjit_setting;
 
 void flowjit_options_set(flowjit_options* options, flowjit_setting setting, int64_t value);

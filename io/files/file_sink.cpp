@@ -1,11 +1,11 @@
 #include <deque>
 
+#include "base/workers.h"
 #include "io/files/output_file.h"
 #include "io/formats/row_writer.h"
 #include "io/formats/table.h"
 #include "io/kafka/kafka.h"
 #include "io/sink.h"
-#include "io/workers.h"
 #include "runtime/columns/arrow_export.h"
 
 namespace flowjit::io {
@@ -32,7 +32,7 @@ class TextSink final : public Sink {
 
   void write(ArrowArray* moved) override {
     const auto rows = std::make_shared<const OwnedArray>(moved);
-    const int threads = workers_ != nullptr ? workers_->threads() : 1;
+    const size_t threads = workers_ != nullptr ? workers_->threads() : 1;
     for (int64_t begin = 0; begin < rows->get().length; begin += kSliceRows) {
       const int64_t end = std::min(begin + kSliceRows, rows->get().length);
       Slice& slice = slices_.emplace_back(Slice{rows, std::move(spare_)});

@@ -7,13 +7,13 @@
 #include <set>
 #include <utility>
 
+#include "base/workers.h"
 #include "io/checksum.h"
 #include "io/chunk_source.h"
 #include "io/files/file_sequence.h"
 #include "io/formats/decoder.h"
 #include "io/formats/escape.h"
 #include "io/formats/record_ends.h"
-#include "io/workers.h"
 
 namespace flowjit::io {
 namespace {
@@ -259,8 +259,8 @@ class FileSource final : public ChunkSource {
   }
 
   void read_ahead() {
-    const int threads = spec().workers != nullptr ? spec().workers->threads() : 1;
-    const size_t depth = threads == 1 ? 1 : std::min(4 * threads, 48);
+    const size_t threads = spec().workers != nullptr ? spec().workers->threads() : 1;
+    const size_t depth = threads == 1 ? 1 : std::min<size_t>(4 * threads, 48);
     for (size_t i = 0; i < depth; ++i) {
       if (i == queue_.size() && !fetch(i == 0, end_)) return;
       if (queue_[i].decoder) continue;

@@ -91,7 +91,7 @@ bool Inputs::can_rewind() const {
   });
 }
 
-void Inputs::open(io::Workers* workers, const Records& checkpoint, const std::string& folder) {
+void Inputs::open(Workers* workers, const Records& checkpoint, const std::string& folder) {
   if (std::ranges::count(addresses(), "-") > 0 && ::isatty(STDIN_FILENO) == 1) {
     host_.show_note(
         "no input file is named, so type the rows here, header first; Ctrl-D ends them");

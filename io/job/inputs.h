@@ -39,7 +39,7 @@ class Inputs {
   bool can_rewind() const;
 
   // Those that are not open yet. `folder` is that of the checkpoints, if any are taken.
-  void open(io::Workers* workers, const Records& checkpoint = {}, const std::string& folder = {});
+  void open(Workers* workers, const Records& checkpoint = {}, const std::string& folder = {});
   bool any_live() const;
   // Whether one is a followed file, or a topic without an end.
   bool are_endless() const;

@@ -27,7 +27,7 @@ class Outputs {
 
   struct Setup {
     std::string title;
-    io::Workers* workers = nullptr;
+    Workers* workers = nullptr;
     std::shared_ptr<io::Transactions> transactions;
   };
   void open(const Program& program, const Setup& setup, const Records& checkpoint);

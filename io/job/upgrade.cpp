@@ -115,7 +115,7 @@ bool Upgrade::is_table(const Input& input) const {
   return query_.inputs()[&input - &inputs_[0]]->is_table;
 }
 
-void Upgrade::open_inputs(io::Workers* workers) {
+void Upgrade::open_inputs(Workers* workers) {
   for (;;) {
     try {
       return inputs_.open(workers, checkpoint_, settings_.checkpoint);

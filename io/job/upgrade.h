@@ -24,7 +24,7 @@ class Upgrade {
   // Whether the query or the reading of its inputs has changed, or state is to be discarded.
   bool is_edit() const { return is_edit_; }
 
-  void open_inputs(io::Workers* workers);
+  void open_inputs(Workers* workers);
   // After an edit, the inputs that have been inferred may need more columns or other types.
   void revise_columns(Options& options);
   // Gives a line for each thing that is kept, added or dropped, and none if nothing has changed.

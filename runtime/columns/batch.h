@@ -46,6 +46,11 @@ struct Batch {
   Cut* cut = nullptr;
 };
 
+inline int64_t label_of(const Batch& batch, size_t row) {
+  return batch.labels != nullptr ? batch.labels[row]
+                                 : batch.first_label + static_cast<int64_t>(row);
+}
+
 // Rows that own their memory.
 struct OwnedBatch {
   size_t rows = 0;

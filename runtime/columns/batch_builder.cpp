@@ -76,35 +76,75 @@ void BatchBuilder::take_storage() {
   }
 }
 
-void BatchBuilder::make_room() {
-  if (storage_ && (has_enough_text_ || cursor_->rows >= most_rows_)) deliver_rows();
-  if (!storage_) take_storage();
-  const size_t rows = cursor_->rows;
-  if (rows == packed_rows_ + kBatchRows) pack_validity();
-  if (rows != 0 && rows == storage_->capacity)
-    next_capacity_ = rows < kBatchRows ? 2 * rows : most_rows_;
-  const size_t capacity = std::min(std::max(storage_->capacity, next_capacity_), most_rows_);
+void BatchBuilder::resize(size_t capacity, size_t unpacked_rows) {
   for (size_t index = 0; index < types_.size(); ++index) {
     Storage::Column& column = storage_->columns[index];
-    column.valid.resize(std::min((capacity + 7) / 8 * 8, kBatchRows), 1);
+    column.valid.resize(std::max(column.valid.size(), (unpacked_rows + 7) / 8 * 8), 1);
     slots_[index] = {column.values.resize(capacity),
                      std::bit_cast<uintptr_t>(column.valid.data()) - packed_rows_};
   }
   storage_->capacity = capacity;
-  cursor_->capacity = std::min(capacity, packed_rows_ + kBatchRows);
+  cursor_->capacity = std::min(capacity, packed_rows_ + unpacked_rows);
 }
 
-void BatchBuilder::pack_validity() {
-  const size_t rows = cursor_->rows - packed_rows_;
+void BatchBuilder::make_room() {
+  if (storage_ && (has_enough_text_ || cursor_->rows >= most_rows_)) deliver_rows();
+  if (!storage_) take_storage();
+  const size_t rows = cursor_->rows;
+  if (rows >= packed_rows_ + kBatchRows) pack_validity(rows / 8 * 8);
+  if (rows != 0 && rows == storage_->capacity)
+    next_capacity_ = rows < kBatchRows ? 2 * rows : most_rows_;
+  const size_t capacity = std::min(std::max(storage_->capacity, next_capacity_), most_rows_);
+  resize(capacity, std::min(capacity, kBatchRows));
+}
+
+std::span<const BatchBuilder::Slot> BatchBuilder::reserve(size_t rows,
+                                                          std::span<const size_t> text_bytes) {
+  if (has_enough_text_ || cursor_->rows + rows > most_rows_) flush();
+  if (!storage_) take_storage();
+  pack_validity(cursor_->rows / 8 * 8);
+  reserved_rows_ = cursor_->rows + rows;
+  resize(
+      std::max({storage_->capacity, reserved_rows_, reserved_rows_ > kBatchRows ? most_rows_ : 0}),
+      reserved_rows_ - packed_rows_);
+  for (size_t index = 0; index < text_bytes.size(); ++index) {
+    if (types_[index] != kString) continue;
+    ColumnBuffer& texts = storage_->columns[index].values;
+    const size_t bytes = texts.words()[cursor_->rows] + text_bytes[index];
+    texts.reserve_text(bytes);
+    has_enough_text_ |= bytes > kTextBytesPerBatch;
+  }
+  return {slots_, types_.size()};
+}
+
+char* BatchBuilder::text(size_t column) const {
+  return storage_->columns[column].values.reserve_text(0);
+}
+
+void BatchBuilder::commit(size_t rows) {
+  for (Storage::Column& column : storage_->columns) {
+    std::fill_n(column.valid.data() + (rows - packed_rows_), reserved_rows_ - rows, 1);
+  }
+  *cursor_ = {rows, rows};
+  has_enough_text_ &= rows != 0;
+  if (rows >= most_rows_) deliver_rows();
+}
+
+// Unless the batch ends there, `end` is a multiple of 8.
+void BatchBuilder::pack_validity(size_t end) {
+  const size_t rows = end - packed_rows_;
+  const size_t others = cursor_->rows - end;
+  if (rows == 0) return;
   for (auto& [values, valid, validity] : storage_->columns) {
-    const bool has_nulls = std::memchr(valid.data(), 0, rows) != nullptr;
-    if (has_nulls || !validity.empty()) validity.resize((cursor_->rows + 7) / 8, 0xFF);
+    const bool has_nulls = std::memchr(valid.data(), 0, rows + others) != nullptr;
+    if (has_nulls || !validity.empty()) validity.resize((end + 7) / 8, 0xFF);
     if (!has_nulls) continue;
     pack_bits(valid.data(), rows);
     std::copy_n(valid.data(), (rows + 7) / 8, validity.data() + packed_rows_ / 8);
-    std::fill_n(valid.data(), rows, 1);
+    std::copy_n(valid.data() + rows, others, valid.data());
+    std::fill_n(valid.data() + others, rows, 1);
   }
-  packed_rows_ = cursor_->rows;
+  packed_rows_ = end;
 }
 
 void BatchBuilder::append_text(size_t column, Text text) {
@@ -134,7 +174,7 @@ void BatchBuilder::append(std::span<const Datum> row) {
 }
 
 void BatchBuilder::deliver_rows() {
-  pack_validity();
+  pack_validity(cursor_->rows);
   OwnedBatch batch{.rows = cursor_->rows};
   batch.columns.reserve(types_.size());
   for (size_t index = 0; index < types_.size(); ++index) {
@@ -153,6 +193,18 @@ void BatchBuilder::deliver_rows() {
     const std::lock_guard lock(pool->mutex);
     if (pool->free.size() < kPooledBatches) pool->free.push_back(std::move(storage));
   });
+  // Only rows that were reserved can be too many.
+  for (const size_t step = most_rows_ / 8 * 8; batch.rows > most_rows_; batch.rows -= step) {
+    deliver_({step, batch.columns, batch.memory});
+    for (size_t index = 0; index < types_.size(); ++index) {
+      ColumnView& view = batch.columns[index];
+      const size_t bits = types_[index] == kBool                    ? 1
+                          : types_[index].kind == TypeKind::Decimal ? 128
+                                                                    : 64;
+      view.values = static_cast<const char*>(view.values) + step / 8 * bits;
+      if (view.validity != nullptr) view.validity += step / 8;
+    }
+  }
   deliver_(std::move(batch));
 }
 

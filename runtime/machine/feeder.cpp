@@ -30,7 +30,7 @@ void Feeder::push(const Batch& given, size_t begin, size_t end) {
     return run(has_nulls ? LoopKind::Nullable : LoopKind::Dense, batch, begin, end);
   while (begin < end && !is_cut(batch)) {
     const size_t last = std::min(end, begin + kPieceRows);
-    if (has_large_state()) {
+    if (has_large_state(environment_, spec_.prefetched)) {
       run(has_nulls ? LoopKind::FetchingNullable : LoopKind::FetchingDense, batch,
           std::exchange(begin, last), last);
     } else if (may_go_wide) {
@@ -42,14 +42,13 @@ void Feeder::push(const Batch& given, size_t begin, size_t end) {
   }
 }
 
-// Whether what rows need of some table is unlikely to be in the cache.
-bool Feeder::has_large_state() const {
+bool has_large_state(const Environment& environment, std::span<const size_t> stages) {
   constexpr size_t kCacheBytes = size_t{1} << 20;
   // For each key, besides its record: its slots, and a few lines of what it owns.
   constexpr size_t kIndexBytes = 16;
   constexpr size_t kOwnedBytes = 2048;
-  return std::ranges::any_of(spec_.prefetched, [&](size_t stage) {
-    const Cursor& cursor = environment_.cursor(stage);
+  return std::ranges::any_of(stages, [&](size_t stage) {
+    const Cursor& cursor = environment.cursor(stage);
     const auto* const table = static_cast<const state::KeyTable*>(cursor.table);
     if (table == nullptr) return false;
     const size_t owned = table->layout().owns_memory()

@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "runtime/columns/text_packer.h"
-#include "runtime/machine/machine.h"
+#include "runtime/machine/loop_source.h"
 #include "runtime/operators/operator.h"
 
 namespace flowjit::operators {
+
+// Whether what rows need of these stages' tables is unlikely to be in the cache.
+bool has_large_state(const Environment& environment, std::span<const size_t> stages);
 
 // Takes one input's batches through its loop, in pieces if there is work to do ahead of the loop.
 class Feeder {
@@ -30,7 +33,6 @@ class Feeder {
  private:
   bool has_nulls_in(const Batch& batch) const;
   const Batch* with_packed_texts(const Batch& batch, size_t begin, size_t end);
-  bool has_large_state() const;
   size_t push_wide(const Batch& batch, size_t begin, size_t end, bool has_nulls);
   void run(LoopKind kind, const Batch& batch, size_t begin, size_t end, void* out = nullptr);
 

@@ -88,7 +88,9 @@ std::span<const Primitive> table() {
       FLOWJIT_TIMED(cancel_timer),     FLOWJIT_TIMED(cancel_timers),
       FLOWJIT_TIMED(hold_reordered),   FLOWJIT_TIMED(hold_joined),
       FLOWJIT_TIMED(hold_asof),        FLOWJIT_TIMED(add_ranked),
-      FLOWJIT_PLAIN(take_turn),        FLOWJIT_PLAIN(time_leapt),
+      FLOWJIT_PLAIN(grow_outbox),      FLOWJIT_PLAIN(keep_for_record),
+      FLOWJIT_PLAIN(catch_up),         FLOWJIT_PLAIN(settle_signals),
+      FLOWJIT_PLAIN(pass_on),          FLOWJIT_PLAIN(time_leapt),
       FLOWJIT_PLAIN(add_to_history),   FLOWJIT_TIMED(answer_early),
       FLOWJIT_TIMED(prepare_answer),   FLOWJIT_TIMED(note_admission),
   };

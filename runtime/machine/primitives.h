@@ -22,7 +22,9 @@ class JoinRows;
 class KeyedEntries;
 class LaneFrame;
 class Operator;
+struct Outbox;
 class Ranking;
+struct Record;
 class Reorder;
 class SessionWindows;
 class SlicedWindows;
@@ -83,8 +85,6 @@ void forget_entry(KeyedEntries&, std::byte* entry, int64_t time);
 void make_frame_room(FrameRows&, std::byte* entry);
 void fit_stacks(FrameRows&, Stacks**, int64_t totals_size, int64_t suffixes);
 void grow_lanes(LaneFrame&);
-// Whether the key is this thread's: see KeyShare.
-bool take_turn(Operator&, const state::Layout*, const std::byte* key);
 
 void advance(Operator&, int64_t watermark);
 // The first only finds a window or slice that is already open.
@@ -112,6 +112,13 @@ void add_ranked(Ranking&, std::byte* row);
 
 void make_room(Operator&, int64_t output);
 void append_text(Operator&, int64_t output, int64_t column, const char* data, int64_t size);
+
+// As in operators::Replica.
+void grow_outbox(Operator&, Outbox*);
+const char* keep_for_record(Operator&, const char* data, int64_t size);
+void catch_up(Operator&, int64_t position);
+void settle_signals(Operator&);
+void pass_on(Operator&, const Record*);
 
 enum class Abi : uint8_t { Void, Bool, Int, Float, Pointer };
 

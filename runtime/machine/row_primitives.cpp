@@ -17,7 +17,7 @@ namespace {
 
 void reject_row(Operator& stage, Span span, const std::string& cause, Origin origin) {
   if (!origin.known()) throw RunError(cause, span);
-  stage.environment().effects.bad_row(origin, span, cause);
+  stage.environment().effects->bad_row(origin, span, cause);
 }
 
 }  // namespace
@@ -50,11 +50,11 @@ void reject_time(TimeSource& stage, const Span* span, const Type* type, const Da
 }
 
 void late_row(Operator& stage, int64_t origin, int64_t time, int64_t watermark) {
-  stage.environment().effects.late_row(stage.spec().id, {origin}, time, watermark);
+  stage.environment().effects->late_row(stage.spec().id, {origin}, time, watermark);
 }
 
 void time_leapt(Operator& stage, int64_t origin, int64_t from, int64_t to) {
-  stage.environment().effects.time_leapt({stage.spec().id, {origin}, from, to});
+  stage.environment().effects->time_leapt({stage.spec().id, {origin}, from, to});
 }
 
 int64_t epoch_time(TimeSource& stage, const Span* span, const Type* type, const Datum* number,
@@ -106,11 +106,30 @@ int64_t text_word(Operator& /*stage*/, const char* data, int64_t size) {
 void release_scratch(Operator& stage) { stage.environment().scratch.release(0); }
 
 void make_room(Operator& stage, int64_t output) {
-  stage.environment().effects.output(output).make_room();
+  stage.environment().effects->output(output).make_room();
 }
 
 void append_text(Operator& stage, int64_t output, int64_t column, const char* data, int64_t size) {
-  stage.environment().effects.output(output).append_text(column, {data, static_cast<size_t>(size)});
+  stage.environment().effects->output(output).append_text(column,
+                                                          {data, static_cast<size_t>(size)});
+}
+
+void grow_outbox(Operator& stage, Outbox* outbox) {
+  stage.environment().replica->make_room(*outbox);
+}
+
+const char* keep_for_record(Operator& stage, const char* data, int64_t size) {
+  return stage.environment().replica->keep({data, static_cast<size_t>(size)});
+}
+
+void catch_up(Operator& stage, int64_t position) {
+  stage.environment().replica->catch_up(position);
+}
+
+void settle_signals(Operator& stage) { stage.environment().replica->settle(); }
+
+void pass_on(Operator& stage, const Record* record) {
+  stage.environment().replica->pass_on(*record);
 }
 
 }  // namespace flowjit::primitives

@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "base/downcast.h"
-#include "runtime/machine/key_share.h"
 #include "runtime/machine/primitives.h"
 #include "runtime/operators/aligned_windows.h"
 #include "runtime/operators/asof_join.h"
@@ -107,12 +106,6 @@ void fit_stacks(FrameRows& stage, Stacks** stacks, int64_t totals_size, int64_t 
 }
 
 void grow_lanes(LaneFrame& stage) { stage.grow(); }
-
-bool take_turn(Operator& stage, const state::Layout* layout, const std::byte* key) {
-  const Environment& environment = stage.environment();
-  return environment.share == nullptr || environment.share->take_turn(hash_for_sharing(
-                                             *layout, key, environment.spec.zone.precision()));
-}
 
 void advance(Operator& stage, int64_t watermark) { stage.advance(watermark); }
 

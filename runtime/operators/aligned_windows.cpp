@@ -41,17 +41,38 @@ int64_t AlignedWindows::next_window_due() const {
 
 void AlignedWindows::run_window_due(int64_t now) {
   if (!behind_.empty() && closing_time(behind_.begin()->first) == now) {
+    stamp({now, Firing::Kind::Expiry, behind_.begin()->first});
     close_first(behind_);
     return;
   }
   KeyTable& window = *ahead_.begin()->second;
+  stamp({now, Firing::Kind::WindowEnd, ahead_.begin()->first});
   if (fill_) fill(window);
   if (entries_.lateness == 0) {
     close_first(ahead_);
     return;
   }
-  window.for_each([&](Ref ref) { reach_last({&window, ref}); });
+  const std::vector<Ref> sorted = disordered_entries(window);
+  for (const Ref ref : sorted) reach_last({&window, ref});
+  if (sorted.empty()) window.for_each([&](Ref ref) { reach_last({&window, ref}); });
   behind_.insert(ahead_.extract(ahead_.begin()));
+}
+
+std::vector<Ref> AlignedWindows::disordered_entries(const KeyTable& window) const {
+  if (!inherits_serials_) return {};
+  int64_t last = 0;
+  bool is_sorted = true;
+  window.for_each([&](Ref ref) {
+    const int64_t serial = entries_.serial.in(window.at(ref));
+    is_sorted &= std::exchange(last, serial) <= serial;
+  });
+  return is_sorted ? std::vector<Ref>() : window.live_in_order(entries_.serial);
+}
+
+std::byte* AlignedWindows::entry_in(KeyTable& window, const std::byte* key, int64_t serial) const {
+  std::byte* const record = window.at(window.find_or_insert(key));
+  if (entries_.serial.in(record) == 0) entries_.serial.in(record) = serial;
+  return record;
 }
 
 void AlignedWindows::close_all(state::RecordPool& records, Bounds window) {
@@ -65,8 +86,11 @@ void AlignedWindows::close_all(state::RecordPool& records, Bounds window) {
 
 void AlignedWindows::close_first(Tables& tables) {
   KeyTable& window = *tables.begin()->second;
+  const Bounds bounds = tables.begin()->first;
+  const std::vector<Ref> sorted = disordered_entries(window);
+  for (const Ref ref : sorted) close(window.at(ref), bounds, closing_time(bounds));
   // No key ever leaves a window's table, so its records have no gaps.
-  close_all(window, tables.begin()->first);
+  if (sorted.empty()) close_all(window, bounds);
   if (entries_.has_timers) window.for_each([&](Ref ref) { cancel_timers({&window, ref}); });
   discard_first(tables);
 }
@@ -88,8 +112,8 @@ void AlignedWindows::carry_fill(const std::byte* record, int64_t time) {
   const int64_t latest = entries_.latest.in(record);
   const Bounds next = windows_.grid.first_ending_after(time + 1);
   if (next.start - *fill_ >= latest) return;
-  KeyTable& table = table_of(next);
-  int64_t& carried = entries_.latest.in(table.at(table.find_or_insert(record)));
+  int64_t& carried =
+      entries_.latest.in(entry_in(table_of(next), record, entries_.serial.in(record)));
   carried = std::max(carried, latest);
 }
 
@@ -149,8 +173,7 @@ void AlignedWindows::add_slice(const std::byte* key, int64_t start, const std::b
   for (const Bounds window : covering_) {
     // A window that has been reached has all its rows in its entries.
     if (window.end - 1 <= cursor_.watermark) continue;
-    KeyTable& table = table_of(window);
-    std::byte* const record = table.at(table.find_or_insert(key));
+    std::byte* const record = entry_in(table_of(window), key, ++cursor_.arrivals);
     merge(record + entries_.totals, totals);
     for (const auto& [field, in_queue] : slices_.collections) {
       add_collection(field, record + entries_.totals, field.in<state::Collection*>(totals));

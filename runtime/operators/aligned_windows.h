@@ -12,8 +12,8 @@ namespace flowjit::operators {
 // Tumble, hop and cumulate in general: state for each key and window.
 class AlignedWindows : public GridWindows {
  public:
-  AlignedWindows(Environment& environment, const AlignedSpec& spec)
-      : GridWindows(environment, spec), fill_(spec.fill) {}
+  AlignedWindows(Environment& environment, const AlignedSpec& spec, bool is_sliced = false)
+      : GridWindows(environment, spec), fill_(spec.fill), inherits_serials_(is_sliced || fill_) {}
 
   bool aim_at_open(int64_t time) override {
     return windows_.grid.kind == WindowGrid::Kind::Tumble && aim_among(ahead_, time);
@@ -35,6 +35,8 @@ class AlignedWindows : public GridWindows {
   // Closes records that lie side by side.
   void close_all(state::RecordPool& records, Bounds window);
   void restore_windows(const snapshot::Reader& reader);
+  // The key's entry, which gets this serial if it is new.
+  std::byte* entry_in(state::KeyTable& window, const std::byte* key, int64_t serial) const;
   // For an entry that has been given the totals of slices.
   void note_rows(std::byte* record) const;
   void add_collection(const state::Field& field, std::byte* record,
@@ -46,11 +48,14 @@ class AlignedWindows : public GridWindows {
   std::vector<state::TableView*> current_;
 
  private:
+  // Empty if they lie in order.
+  std::vector<state::Ref> disordered_entries(const state::KeyTable& window) const;
   void fill(state::KeyTable& window);
   void close_first(Tables& tables);
   void add_slice(const std::byte* key, int64_t start, const std::byte* totals);
 
   std::optional<int64_t> fill_;
+  bool inherits_serials_;
 };
 
 }  // namespace flowjit::operators

@@ -61,7 +61,10 @@ void AsofJoin::answer_early() {
 }
 
 void AsofJoin::give_left_row() {
-  waiting_[0].pop([&](std::byte* row, int64_t time) { run(join_.waiting[0].release, row, time); });
+  waiting_[0].pop([&](std::byte* row, int64_t time) {
+    if (spec_.is_stamped) stamp({time}, join_.waiting[0].ordinal.in(row));
+    run(join_.waiting[0].release, row, time);
+  });
 }
 
 void AsofJoin::move_reach(int64_t now) {
@@ -131,8 +134,8 @@ void AsofJoin::save_state(snapshot::Writer& writer) const {
 void AsofJoin::restore_state(const snapshot::Reader& reader) {
   restore_sides(reader);
   own().coming = reader.watermark("coming watermark");
-  restore_queue("left rows", join_.waiting[0], waiting_[0], reader, meter_);
-  restore_queue("right rows", join_.waiting[1], waiting_[1], reader, meter_);
+  note_ordinal(restore_queue("left rows", join_.waiting[0], waiting_[0], reader, meter_));
+  note_ordinal(restore_queue("right rows", join_.waiting[1], waiting_[1], reader, meter_));
   reader.read("entries", join_.latest, meter_, [&](const snapshot::Reader::Record& saved) {
     const state::Ref ref = latest_.create();
     saved.load(latest_.at(ref));

@@ -26,11 +26,17 @@ class AsofJoin final : public TwoSided<Holding, AsofCursor> {
   // These two return the row for the caller to fill.
   std::byte* hold(size_t side, int64_t time) {
     wake_by(side == 0 ? time : ripe_at(time));
-    if (side == 0) own().early_deadline = std::min(own().early_deadline, early_deadline(time));
-    return waiting_[side].push(time);
+    if (side == 0 && time < first_left_time()) {
+      own().early_deadline = std::min(own().early_deadline, early_deadline(time));
+      environment_.context->replica.due_position = 0;
+    }
+    std::byte* const row = waiting_[side].push(time);
+    if (spec_.is_stamped) join_.waiting[side].ordinal.in(row) = cursor_.arrivals;
+    return row;
   }
   std::byte* add_to_history(std::byte* entry, int64_t time);
 
+  int64_t first_left_time() const { return waiting_[0].next_time(); }
   // Whether a left row that has just come can be given without being held. If so, its right rows
   // are in the table.
   bool prepare_answer(int64_t time);

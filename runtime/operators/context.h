@@ -90,12 +90,39 @@ struct SinkCursor : Cursor {
 };
 
 inline constexpr size_t kCursorBytes = 72;
+inline constexpr size_t kCacheLine = 64;
+
+// Where a replica writes the records that it gives.
+struct Outbox {
+  std::byte* next = nullptr;
+  std::byte* end = nullptr;
+};
+
+// What only the replicas of a sharded plan have. runtime/exchange/round.h explains the terms.
+struct ReplicaContext {
+  // Of the row or the firing in hand. The records that it gives carry them.
+  int64_t ordinal = 0;
+  int64_t tick = 0;
+
+  int64_t open_crossings = 0;  // The bits of `tick` that a watermark may set: all during a step.
+  int64_t passes = 0;          // Of the step's watermark, through stages that it may fire.
+  int64_t due_position = 0;    // No stage has anything to do before it.
+  int64_t marks = 0;           // Record::Marks, of all that it has given.
+  Outbox outbox;
+  Outbox* const* routes = nullptr;  // The head's, by key group. One more is for the other records.
+
+  int64_t* const* series = nullptr;     // By signal and step.
+  const int64_t* origins = nullptr;     // By step.
+  int64_t first_ordinal = 0;            // The loop's records count from it.
+  std::array<int64_t, 2> last_steps{};  // Of two inputs that come merged by time.
+};
 
 // The start of an instance's memory. A Cursor for each stage follows it, and then a
 // BatchBuilder::Slot for each output column, so generated code finds them all at fixed offsets.
 struct Context {
   int64_t failed = 0;  // Generated code returns as soon as a call sets it.
   int64_t clock = 0;
+  ReplicaContext replica;
 };
 
 constexpr size_t cursor_offset(size_t stage) { return sizeof(Context) + stage * kCursorBytes; }
@@ -105,7 +132,7 @@ constexpr size_t slot_offset(size_t stages, size_t slot) {
 
 // Takes rows [begin, end) of a batch through the query. A peeking loop writes only each row's time
 // to `out`. A wide one stops before the first rows that it cannot take at once, and writes their
-// index.
+// index. A fragment's loop is given records in place of the batch, and their Marks for `out`.
 using Loop = void (*)(Context*, const Batch*, int64_t begin, int64_t end, void* out);
 
 enum class LoopKind : uint8_t {

@@ -82,11 +82,36 @@ void FrameRows::move_rows(std::byte* entry, int64_t first, int64_t spare) {
   rows_.limit.in(entry) = first + capacity;
 }
 
-void FrameRows::make_room(std::byte* entry) {
-  constexpr int64_t kFewKeys = 16;
+int64_t FrameRows::first_needed(const std::byte* entry) const {
   int64_t first = head_of(rows_, entry);
   for (const SharedFrame* frame : rows_.later_frames)
     first = std::min(first, head_of(*frame, entry));
+  return first;
+}
+
+int64_t FrameRows::rows_taken() const {
+  return table_.size() != 0 ? rows_.tail.in(table_.at(state::kFirstRef)) : 0;
+}
+
+int64_t FrameRows::rows_held() const {
+  return table_.size() != 0 ? rows_taken() - first_needed(table_.at(state::kFirstRef)) : 0;
+}
+
+void FrameRows::add_phase(std::vector<int64_t>& phase) const {
+  phase.push_back(rows_held());
+  if (table_.size() == 0) return;
+  const auto add_split = [&](const SharedFrame& frame) {
+    if (!frame.is_split_seen) return;
+    const Stacks* stacks = frame.stacks.in<Stacks*>(table_.at(state::kFirstRef));
+    phase.push_back(stacks != nullptr ? rows_taken() - stacks->split : -1);
+  };
+  add_split(rows_);
+  for (const SharedFrame* frame : rows_.later_frames) add_split(*frame);
+}
+
+void FrameRows::make_room(std::byte* entry) {
+  constexpr int64_t kFewKeys = 16;
+  const int64_t first = first_needed(entry);
   const int64_t rows = rows_.tail.in(entry)-first;
   // More room means fewer moves, but spans may hold any number of rows.
   move_rows(entry, first,

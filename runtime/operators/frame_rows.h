@@ -18,6 +18,11 @@ class FrameRows final : public KeyedEntries {
   void save_frame(const SharedFrame& frame, snapshot::Writer& writer) const;
   void restore_frame(const SharedFrame& frame, const snapshot::Reader& reader);
 
+  // These are for a frame without a key.
+  int64_t rows_taken() const;
+  int64_t rows_held() const;  // By the longest frame.
+  void add_phase(std::vector<int64_t>& phase) const override;
+
  private:
   void save_state(snapshot::Writer& writer) const override { save_frame(rows_, writer); }
   void restore_state(const snapshot::Reader& reader) override { restore_frame(rows_, reader); }
@@ -25,6 +30,7 @@ class FrameRows final : public KeyedEntries {
   std::byte* row(const std::byte* entry, int64_t number) const;
   int64_t end_of(const SharedFrame& frame, const std::byte* entry) const;
   int64_t head_of(const SharedFrame& frame, const std::byte* entry) const;
+  int64_t first_needed(const std::byte* entry) const;
   int64_t first_held(const std::byte* entry) const;
   void move_rows(std::byte* entry, int64_t first, int64_t spare);
   void restore_rows(const SharedFrame& frame, std::byte* saved, std::byte* entry);

@@ -36,7 +36,8 @@ JoinRows::JoinRows(Environment& environment, const JoinSpec& spec)
 
 std::byte* JoinRows::hold(size_t side, const std::byte* key, int64_t time) {
   const Ref ref = rows_[side].create();
-  append(side, keys_.find_or_insert(key), ref, time, ++cursor_.arrivals);
+  append(side, keys_.find_or_insert(key), ref, time,
+         spec_.is_stamped ? cursor_.arrivals : ++cursor_.arrivals);
   return rows_[side].at(ref);
 }
 
@@ -76,9 +77,24 @@ void JoinRows::remove(size_t side, Ref ref) {
   }
 }
 
-void JoinRows::give_if_unmatched(Ref ref) {
+size_t JoinRows::most_right_rows_of_a_key() const {
+  if (rows_[1].size() == keys_.size()) return 1;
+  const JoinSpec::Side& list = join_.sides[1];
+  size_t most = 1;
+  keys_.for_each([&](Ref key) {
+    size_t rows = 0;
+    for (Ref ref = list.first.in<Ref>(keys_.at(key)); ref != 0;
+         ref = list.next.in<Ref>(rows_[1].at(ref)))
+      ++rows;
+    most = std::max(most, rows);
+  });
+  return most;
+}
+
+void JoinRows::give_if_unmatched(Ref ref, int64_t due) {
   std::byte* const row = rows_[0].at(ref);
   if (join_.matched.exists() && join_.matched.in<uint8_t>(row) == 0) {
+    stamp({due}, join_.sides[0].serial.in(row));
     run(join_.release_unmatched, row, join_.sides[0].time.in(row));
   }
 }
@@ -95,14 +111,15 @@ void JoinRows::run_due(int64_t now) {
   const size_t side = due_time(0, expiries_[0].next_time()) == now ? 0 : 1;
   do {
     const Ref ref = expiries_[side].pop().ref;
-    if (side == 0) give_if_unmatched(ref);
+    if (side == 0) give_if_unmatched(ref, now);
     remove(side, ref);
   } while (expiries_[side].next_time() <= now);
 }
 
 void JoinRows::finish() {
   if (join_.matched.exists()) {
-    for (const Ref ref : rows_[0].live_in_order(join_.sides[0].serial)) give_if_unmatched(ref);
+    for (const Ref ref : rows_[0].live_in_order(join_.sides[0].serial))
+      give_if_unmatched(ref, kAfterAll);
   }
   keys_.shrink();
   for (state::RecordPool& rows : rows_) rows.shrink();
@@ -148,7 +165,7 @@ void JoinRows::restore_state(const snapshot::Reader& reader) {
           const Ref ref = rows_[side].create();
           std::swap_ranges(both + keyed.row, both + keyed.layout.size(), rows_[side].at(ref));
           append(side, keys_.find_or_insert(both), ref, list.time.in(rows_[side].at(ref)),
-                 saved.ordinal);
+                 note_ordinal(saved.ordinal));
           loaded.clear();
         });
   }

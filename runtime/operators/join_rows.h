@@ -19,6 +19,13 @@ class JoinRows final : public TwoSided<Holding, JoinCursor> {
   // Returns the row for the caller to fill.
   std::byte* hold(size_t side, const std::byte* key, int64_t time);
 
+  // For lookups, whose tables threads share once they are read.
+  void borrow(const JoinRows& lender) {
+    cursor_.table = lender.cursor_.table;
+    own().rows = lender.own().rows;
+  }
+  size_t most_right_rows_of_a_key() const;
+
  private:
   int64_t next_due() const override;
   void run_due(int64_t now) override;
@@ -30,7 +37,7 @@ class JoinRows final : public TwoSided<Holding, JoinCursor> {
   int64_t due_time(size_t side, int64_t expiry) const;
   void append(size_t side, state::Ref key, state::Ref ref, int64_t time, int64_t serial);
   void remove(size_t side, state::Ref ref);
-  void give_if_unmatched(state::Ref ref);
+  void give_if_unmatched(state::Ref ref, int64_t due);
 
   const JoinSpec& join_;
   state::KeyTable keys_;

@@ -42,8 +42,12 @@ void KeyedEntries::sweep(int64_t now) {
 
 std::byte* KeyedEntries::insert(const std::byte* key, int64_t time) {
   const Ref ref = table_.insert(key);
+  if (entries_.serial.exists()) {
+    // Only windows number their rows.
+    entries_.serial.in(table_.at(ref)) = last_serial_ =
+        std::max(last_serial_ + 1, cursor_.arrivals);
+  }
   if (lifetime_) {
-    if (entries_.serial.exists()) entries_.serial.in(table_.at(ref)) = ++last_serial_;
     entries_.latest.in(table_.at(ref)) = time;
     schedule(ref);
   }
@@ -65,6 +69,7 @@ void KeyedEntries::run_window_due(int64_t now) {
     schedule(ref);
     return;
   }
+  stamp({now, Firing::Kind::Expiry});
   close({&table_, ref}, now);
   table_.erase(ref);
 }
@@ -72,6 +77,7 @@ void KeyedEntries::run_window_due(int64_t now) {
 void KeyedEntries::finish() {
   if (entries_.close) {
     const int64_t now = greatest_time();
+    stamp({kAfterAll, Firing::Kind::Expiry});
     table_.for_each([&](Ref ref) { close({&table_, ref}, now); });
   }
   table_.shrink();

@@ -11,7 +11,6 @@ namespace flowjit::operators {
 namespace {
 
 constexpr int64_t kLanes = LaneState::kLanes;
-constexpr size_t kCacheLine = 64;
 
 // A wide value that lay across two cache lines would take twice as long.
 std::byte* reserve_lines(Block<std::byte>& block, const std::byte* old, size_t old_bytes,
@@ -100,6 +99,12 @@ void LaneFrame::save_state(snapshot::Writer& writer) const {
                 .write_ring = write_ring});
 }
 
+void LaneFrame::start_at(int64_t number) {
+  cursor_.arrivals = number;
+  state_.position = number / kLanes % std::max<int64_t>(frame_.groups(), 1);
+  state_.row_group = number / kLanes % frame_.row_groups();
+}
+
 // The rows are taken again under their own numbers, so their floats are added as they were.
 void LaneFrame::restore_state(const snapshot::Reader& reader) {
   const SavedFrame& form = frame_.saved;
@@ -111,9 +116,7 @@ void LaneFrame::restore_state(const snapshot::Reader& reader) {
     const auto& ring = form.ring.in<state::Ring>(entry);
     snapshot::expect(loaded.size() == 1 &&
                      ring.head == std::max<int64_t>(ring.tail - frame_.size, 0));
-    cursor_.arrivals = ring.head;
-    state_.position = ring.head / kLanes % std::max<int64_t>(frame_.groups(), 1);
-    state_.row_group = ring.head / kLanes % frame_.row_groups();
+    start_at(ring.head);
     for (int64_t number = ring.head; number < ring.tail; ++number) {
       if (number >= state_.room) grow();
       for (const auto& [own, field] : form.row_fields) {

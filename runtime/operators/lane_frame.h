@@ -13,7 +13,13 @@ class LaneFrame final : public Holding {
 
   void grow();
 
+  void skip_from(const Operator& model, int64_t rows) override {
+    start_at(model.cursor().arrivals + rows);
+  }
+  void add_phase(std::vector<int64_t>& phase) const override { phase.push_back(cursor_.arrivals); }
+
  private:
+  void start_at(int64_t number);
   int64_t next_due() const override { return kAfterAll; }
   void run_due(int64_t /*now*/) override {}
   void finish() override;

@@ -34,11 +34,15 @@ StageUsage Operator::usage() const {
   return usage;
 }
 
-void Operator::save(snapshot::Writer& writer) const {
+void Operator::save_cursor(snapshot::Writer& writer) const {
   writer.begin_part(*spec_.heading).numbers = {{"stage", {spec_.id}},
                                                {"event time", {spec_.has_event_time}},
                                                {"watermark", {cursor_.watermark}},
                                                {"arrivals", {cursor_.arrivals}}};
+}
+
+void Operator::save(snapshot::Writer& writer) const {
+  save_cursor(writer);
   save_state(writer);
 }
 

@@ -14,14 +14,42 @@
 
 namespace flowjit::operators {
 
-class KeyShare;
+// What orders the results that one watermark brings out of a stage, before their ordinals do.
+struct Firing {
+  enum class Kind : uint8_t { Timer, Expiry, WindowEnd };
+
+  int64_t due = 0;
+  Kind kind = Kind::Timer;
+  Bounds window;
+
+  friend auto operator<=>(const Firing&, const Firing&) = default;
+};
+
+// What a machine with a sharded plan needs of the exchange around it.
+class Replica {
+ public:
+  virtual ~Replica() = default;
+
+  virtual void make_room(Outbox& outbox) = 0;
+  // For a record's long text. It lasts as long as the record.
+  virtual const char* keep(std::string_view text) = 0;
+
+  // The rest is for shards.
+  virtual bool owns(const OperatorSpec& /*stage*/) const { return false; }
+  virtual void stamp(const Firing& /*firing*/, int64_t /*ordinal*/) {}
+  // Does all that is due up to the position.
+  virtual void catch_up(int64_t /*position*/) {}
+  // Brings the watermarks up to the row in hand.
+  virtual void settle() {}
+  virtual void pass_on(const Record& /*for_a_later_fragment*/) {}
+};
 
 // What the operators of one instance share.
 struct Environment {
   const MachineSpec& spec;
-  Effects& effects;
+  Effects* effects;
   Context* context = nullptr;
-  KeyShare* share = nullptr;  // Null if all keys are this instance's.
+  Replica* replica = nullptr;
   Scratch scratch;
   std::exception_ptr failure;
 
@@ -50,7 +78,7 @@ class Operator {
     cursor.self = this;
     meter_.check = [this](size_t bytes) {
       const size_t more = bytes - std::min(bytes, meter_.bytes);
-      return bytes + std::min(environment_.effects.check_growth(spec_.id, more), SIZE_MAX - bytes);
+      return bytes + std::min(environment_.effects->check_growth(spec_.id, more), SIZE_MAX - bytes);
     };
   }
   Operator(const Operator&) = delete;
@@ -71,11 +99,18 @@ class Operator {
 
   StageUsage usage() const;
   void save(snapshot::Writer& writer) const;
+  void save_cursor(snapshot::Writer& writer) const;
   void restore(const snapshot::Reader& reader);
   // In place of `restore`, for a stage that starts empty among others that do not.
   virtual void join_in(std::span<const int64_t> feeds) {
     if (!feeds.empty()) cursor_.watermark = std::ranges::min(feeds);
   }
+
+  // For a plan with a RangeSpec. The first readies a fresh operator for a later range of rows, as
+  // if `model` had gone on and then forgotten them. Once it has taken the rows before its range,
+  // its phase must be that of the one which really took them.
+  virtual void skip_from(const Operator& /*model*/, int64_t /*rows*/) {}
+  virtual void add_phase(std::vector<int64_t>& /*phase*/) const {}
 
  protected:
   template <typename... Parameters>
@@ -97,7 +132,20 @@ class Operator {
   // Adds what the meter does not know.
   virtual void count_usage(StageUsage& /*usage*/) const {}
 
-  void wake_by(int64_t time) { cursor_.deadline = std::min(cursor_.deadline, time); }
+  void wake_by(int64_t time) {
+    if (time >= cursor_.deadline) return;
+    cursor_.deadline = time;
+    environment_.context->replica.due_position = 0;
+  }
+  // Before each result that the watermark or the clock brings.
+  void stamp(const Firing& firing, int64_t ordinal = 0) const {
+    if (spec_.is_stamped) environment_.replica->stamp(firing, ordinal);
+  }
+  // Later rows must come after one that has been restored.
+  int64_t note_ordinal(int64_t ordinal) {
+    cursor_.arrivals = std::max(cursor_.arrivals, ordinal);
+    return ordinal;
+  }
   int64_t greatest_time() const;
   // The watermark that the next stage has seen: while advancing, the old one.
   int64_t passed_on() const { return advancing_ ? old_watermark_ : cursor_.watermark; }

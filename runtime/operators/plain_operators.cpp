@@ -1,27 +1,11 @@
 // The operators whose whole state is their cursor.
 
 #include "runtime/operators/operator.h"
+#include "runtime/operators/sink.h"
 #include "runtime/operators/time_source.h"
 
 namespace flowjit::operators {
 namespace {
-
-// Lends the output's builder the memory that generated code writes through.
-class Sink final : public Operator {
- public:
-  Sink(Environment& environment, const SinkSpec& spec)
-      : Operator(environment, spec, environment.make_cursor<SinkCursor>(spec)),
-        builder_(environment.effects.output(spec.output)) {
-    std::byte* const slots =
-        environment.memory(slot_offset(environment.spec.stages.size(), spec.first_slot));
-    builder_.attach(&static_cast<SinkCursor&>(cursor_).output,
-                    reinterpret_cast<BatchBuilder::Slot*>(slots));
-  }
-  ~Sink() override { builder_.detach(); }
-
- private:
-  BatchBuilder& builder_;
-};
 
 class Limit final : public Operator {
  public:
@@ -53,6 +37,7 @@ std::unique_ptr<Operator> LimitSpec::start(Environment& environment) const {
 }
 
 std::unique_ptr<Operator> SinkSpec::start(Environment& environment) const {
+  if (environment.spec.exchange) return OperatorSpec::start(environment);
   return std::make_unique<Sink>(environment, *this);
 }
 

@@ -40,7 +40,8 @@ int Ranking::order(Ref a, Ref b) const {
 
 std::byte* Ranking::create_row() {
   std::byte* const row = rows_.at(rows_.create());
-  ranking_.serial.in(row) = ranking_.group_serial.in(row) = ++cursor_.arrivals;
+  ranking_.serial.in(row) = ranking_.group_serial.in(row) =
+      spec_.is_stamped ? cursor_.arrivals : ++cursor_.arrivals;
   return row;
 }
 
@@ -146,7 +147,9 @@ void Ranking::give(Group& group, int64_t time) {
   if (group.bar != 0) bars_.erase(group.bar);
   cut(group);
   int64_t rank = 0;
-  for (size_t index = 0; index < group.rows.size(); ++index) {
+  // An earlier fragment ranks its own rows too, only to drop those that cannot make the cut.
+  const bool is_own = environment_.replica == nullptr || environment_.replica->owns(spec_);
+  for (size_t index = 0; is_own && index < group.rows.size(); ++index) {
     const bool is_tie =
         ranking_.with_ties && index > 0 && order(group.rows[index - 1], group.rows[index]) == 0;
     if (!is_tie) rank = static_cast<int64_t>(index) + 1;
@@ -159,7 +162,11 @@ void Ranking::give_first(int64_t time) {
   std::vector<Group*> groups;
   for (auto& [key, group] : windows_.begin()->second) groups.push_back(&group);
   std::ranges::sort(groups, {}, &Group::serial);
-  for (Group* group : groups) give(*group, time);
+  const Bounds window = windows_.begin()->first;
+  for (Group* group : groups) {
+    stamp({window.end - 1, operators::Firing::Kind::WindowEnd, window}, group->serial);
+    give(*group, time);
+  }
   windows_.erase(windows_.begin());
 }
 
@@ -195,7 +202,7 @@ void Ranking::restore_state(const snapshot::Reader& reader) {
   reader.read("rows", ranking_.row, meter_, [&](const snapshot::Reader::Record& saved) {
     std::byte* const row = rows_.at(rows_.create());
     saved.load(row);
-    ranking_.serial.in(row) = saved.ordinal;
+    ranking_.serial.in(row) = note_ordinal(saved.ordinal);
     add(row);
   });
 }

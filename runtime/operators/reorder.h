@@ -10,8 +10,9 @@ namespace flowjit::operators {
 
 void save_queue(const char* section, const QueuedRows& spec, const state::RowQueue& queue,
                 snapshot::Writer& writer);
-void restore_queue(const char* section, const QueuedRows& spec, state::RowQueue& queue,
-                   const snapshot::Reader& reader, state::Meter& meter);
+// Gives the greatest ordinal.
+int64_t restore_queue(const char* section, const QueuedRows& spec, state::RowQueue& queue,
+                      const snapshot::Reader& reader, state::Meter& meter);
 
 // Holds each row until the watermark reaches its time - 1.
 class Reorder final : public Holding {
@@ -23,7 +24,13 @@ class Reorder final : public Holding {
 
   std::byte* hold(int64_t time) {
     wake_by(time - 1);
-    return rows_.push(time);
+    std::byte* const row = rows_.push(time);
+    if (spec_.is_stamped) waiting_.ordinal.in(row) = cursor_.arrivals;
+    return row;
+  }
+
+  void add_phase(std::vector<int64_t>& phase) const override {
+    phase.insert(phase.end(), {cursor_.watermark, cursor_.deadline});
   }
 
  private:
@@ -32,7 +39,10 @@ class Reorder final : public Holding {
   }
   void run_due(int64_t /*now*/) override {
     while (rows_.size() != 0 && rows_.next_time() - 1 <= cursor_.watermark) {
-      rows_.pop([&](std::byte* row, int64_t time) { run(waiting_.release, row, time); });
+      rows_.pop([&](std::byte* row, int64_t time) {
+        if (spec_.is_stamped) stamp({time}, waiting_.ordinal.in(row));
+        run(waiting_.release, row, time);
+      });
     }
   }
   void finish() override { rows_.shrink(); }
@@ -44,7 +54,7 @@ class Reorder final : public Holding {
     save_queue("rows", waiting_, rows_, writer);
   }
   void restore_state(const snapshot::Reader& reader) override {
-    restore_queue("rows", waiting_, rows_, reader, meter_);
+    note_ordinal(restore_queue("rows", waiting_, rows_, reader, meter_));
   }
 
   const QueuedRows& waiting_;

@@ -118,7 +118,7 @@ std::byte* SessionWindows::place(const std::byte* key, Bounds window) {
   if (!overlaps_.empty()) return table_.at(merge_overlaps(newest, window));
   if (window.end - 1 + entries_.lateness <= cursor_.watermark) return nullptr;
   const Ref ref = table_.create(key);
-  entries_.serial.in(table_.at(ref)) = ++last_serial_;
+  entries_.serial.in(table_.at(ref)) = cursor_.arrivals;
   set_bounds(ref, window);
   add(ref, newest);
   return table_.at(ref);
@@ -137,6 +137,7 @@ void SessionWindows::run_window_due(int64_t now) {
     postpone(ref, last);
     return;
   }
+  stamp({now, Firing::Kind::Expiry});
   if (now < last + entries_.lateness) {
     if (now == last) reach_last({&table_, ref});
     schedule(ref, last + entries_.lateness);
@@ -166,10 +167,7 @@ void SessionWindows::save_state(snapshot::Writer& writer) const {
 void SessionWindows::restore_state(const snapshot::Reader& reader) {
   restore_entries(
       reader, [&](Bounds /*window*/) -> state::KeyTable& { return table_; },
-      [&](Owner owner) {
-        last_serial_ = entries_.serial.in(table_.at(owner.ref));
-        add(owner.ref, table_.find(table_.at(owner.ref)));
-      });
+      [&](Owner owner) { add(owner.ref, table_.find(table_.at(owner.ref))); });
 }
 
 std::unique_ptr<Operator> SessionSpec::start(Environment& environment) const {

@@ -51,7 +51,6 @@ class SessionWindows final : public Triggered {
   state::DueQueue due_;
   state::Watchlist busy_;
   std::vector<state::Ref> overlaps_;  // The newest first.
-  int64_t last_serial_ = 0;
 };
 
 }  // namespace flowjit::operators

@@ -49,7 +49,7 @@ void prefetch_entries(const auto& windows, const std::byte* key) {
 }  // namespace
 
 SlicedWindows::SlicedWindows(Environment& environment, const SlicedSpec& spec)
-    : AlignedWindows(environment, spec),
+    : AlignedWindows(environment, spec, /*is_sliced=*/true),
       sliced_(spec),
       item_(*spec.slices.items.items),
       queues_(spec.slices.queue, meter_),
@@ -124,12 +124,11 @@ void SlicedWindows::prepare_for_timer(Owner owner) {
     while (slice != open_.end() && slice->second->find(key) == 0) ++slice;
   };
   skip_to_rows();
-  if (slice == open_.end()) {
-    const Ref queued = queues_.find(key);
-    if (queued == 0 || items(queues_.at(queued)).empty()) return;
-  }
+  const Ref queued = queues_.find(key);
+  if (slice == open_.end() && (queued == 0 || items(queues_.at(queued)).empty())) return;
   prefetch_entries(ahead_ | std::views::values, key);
-  std::byte* const queue = queue_of(key);
+  std::byte* const queue =
+      queued != 0 ? queues_.at(queued) : queue_of(slice->second->at(slice->second->find(key)));
   for (Bounds window = next_.value_or(Bounds()); slice != open_.end() || !items(queue).empty();) {
     if (items(queue).empty())
       window = std::max(window, windows_.grid.first_ending_after(slice->first.start));
@@ -143,6 +142,10 @@ void SlicedWindows::prepare_for_timer(Owner owner) {
     window = windows_.grid.following(window);
     evict(queue, window.start);
   }
+  // It would keep its serial until the next slide, and when that comes depends on other keys.
+  if (queued != 0) return;
+  queues_.erase(order_.back());
+  order_.pop_back();
 }
 
 void SlicedWindows::expect_slice(Bounds slice) {
@@ -163,10 +166,22 @@ void SlicedWindows::run_window_due(int64_t now) {
   comes_first ? slide(*next_) : AlignedWindows::run_window_due(now);
 }
 
-std::byte* SlicedWindows::queue_of(const std::byte* key) {
-  Ref queue = queues_.find(key);
-  if (queue == 0) order_.push_back(queue = queues_.insert(key));
-  return queues_.at(queue);
+std::byte* SlicedWindows::queue_of(const std::byte* slice) {
+  if (const Ref known = queues_.find(slice); known != 0) return queues_.at(known);
+  std::byte* const queue = queues_.at(order_.emplace_back(queues_.insert(slice)));
+  slices_.queue_serial.in(queue) = slices_.slice_serial.in(slice);
+  return queue;
+}
+
+void SlicedWindows::sort_queues(std::vector<Ref>& order) const {
+  const auto serial = [&](Ref ref) { return slices_.queue_serial.in(queues_.at(ref)); };
+  const auto fresh = order.begin() + static_cast<ptrdiff_t>(sorted_);
+  if (fresh == order.end()) return;
+  if (!std::ranges::is_sorted(fresh, order.end(), {}, serial))
+    std::ranges::sort(fresh, order.end(), {}, serial);
+  std::ranges::inplace_merge(
+      std::ranges::upper_bound(order.begin(), fresh, serial(*fresh), {}, serial), fresh,
+      order.end(), {}, serial);
 }
 
 void SlicedWindows::slide(Bounds window) {
@@ -178,6 +193,8 @@ void SlicedWindows::slide(Bounds window) {
     });
     discard_first(open_);
   }
+  sort_queues(order_);
+  stamp({window.end - 1, Firing::Kind::WindowEnd, window});
   KeyTable* const table = entries_.lateness != 0 || ahead_.contains(window)
                               ? &open(ahead_, window, entries_.entry)
                               : nullptr;
@@ -198,6 +215,7 @@ void SlicedWindows::slide(Bounds window) {
     }
   }
   std::erase(order_, 0);
+  sorted_ = order_.size();
   expect_next(following);
 }
 
@@ -286,7 +304,7 @@ void SlicedWindows::add_queue(std::byte* record, std::byte* queue) {
 
 void SlicedWindows::add_queue(KeyTable& window, std::byte* queue) {
   if (items(queue).empty()) return;
-  std::byte* const record = window.at(window.find_or_insert(queue));
+  std::byte* const record = entry_in(window, queue, slices_.queue_serial.in(queue));
   add_queue(record, queue);
   for (const auto& [field, in_queue] : slices_.collections) {
     add_collection(field, record + entries_.totals, in_queue.in<Collection*>(queue));
@@ -298,6 +316,7 @@ void SlicedWindows::fire(std::span<const Ref> queues, Bounds window) {
     std::byte* const queue = queues_.at(ref);
     if (items(queue).empty()) continue;
     std::byte* const record = firing_.at(firing_.create(queue));
+    entries_.serial.in(record) = slices_.queue_serial.in(queue);
     add_queue(record, queue);
     for (const auto& [field, in_queue] : slices_.collections) {
       if (Collection* const values = in_queue.in<Collection*>(queue)) {
@@ -328,22 +347,31 @@ void SlicedWindows::count_usage(StageUsage& usage) const {
 void SlicedWindows::save_state(snapshot::Writer& writer) const {
   AlignedWindows::save_state(writer);
   writer.begin_section("queues", slices_.queue);
-  writer.write(snapshot::Records::of(queues_, order_));
+  std::vector<Ref> order = order_;
+  sort_queues(order);
+  writer.write(snapshot::Records::of(queues_, order, &slices_.queue_serial));
   writer.begin_section("slices", slices_.slice);
   for (const auto& [bounds, slice] : open_)
-    writer.write(snapshot::Records::of(*slice, slice->live()));
+    writer.write(snapshot::Records::of(*slice, slice->live_in_order(slices_.slice_serial),
+                                       &slices_.slice_serial));
 }
 
 void SlicedWindows::restore_state(const snapshot::Reader& reader) {
   restore_windows(reader);
-  const auto load = [](KeyTable& table, const snapshot::Reader::Record& saved) {
+  const snapshot::Table* current = nullptr;
+  int64_t first = 0;
+  const auto load = [&](KeyTable& table, const state::Field& serial,
+                        const snapshot::Reader::Record& saved) {
+    if (std::exchange(current, &saved.table) != &saved.table) first = first_ordinal(reader);
     const Ref ref = table.create();
     saved.load(table.at(ref));
+    serial.in(table.at(ref)) = note_ordinal(first + saved.ordinal);
     table.link(ref);
     return ref;
   };
   reader.read("queues", slices_.queue, meter_, [&](const snapshot::Reader::Record& saved) {
-    std::byte* const queue = queues_.at(order_.emplace_back(load(queues_, saved)));
+    std::byte* const queue =
+        queues_.at(order_.emplace_back(load(queues_, slices_.queue_serial, saved)));
     const Ring& ring = slices_.items.in<Ring>(queue);
     const int64_t split = slices_.split.in(queue);
     snapshot::expect(ring.head <= split && split <= ring.tail);
@@ -359,7 +387,7 @@ void SlicedWindows::restore_state(const snapshot::Reader& reader) {
   reader.read("slices", slices_.slice, meter_, [&](const snapshot::Reader::Record& saved) {
     const Bounds bounds{reader.conversion.time(saved.table.end),
                         reader.conversion.time(saved.table.start)};
-    load(open_slice(bounds), saved);
+    load(open_slice(bounds), slices_.slice_serial, saved);
   });
   expect_next(order_.empty() ? Bounds() : windows_.grid.first_ending_after(cursor_.watermark + 1));
 }

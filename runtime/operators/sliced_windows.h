@@ -41,7 +41,8 @@ class SlicedWindows final : public AlignedWindows {
   void forget_priming(const std::byte* key);
 
   state::Ring& items(std::byte* queue) const { return slices_.items.in<state::Ring>(queue); }
-  std::byte* queue_of(const std::byte* key);
+  std::byte* queue_of(const std::byte* slice);
+  void sort_queues(std::vector<state::Ref>& order) const;
   void enqueue(std::byte* queue, std::byte* totals, int64_t start);
   void restack(std::byte* queue);
   void sum_suffixes(std::byte* queue);
@@ -53,7 +54,8 @@ class SlicedWindows final : public AlignedWindows {
   const state::Layout& item_;
   Tables open_;
   state::KeyTable queues_;
-  std::vector<state::Ref> order_;  // Of the queues' creation, in which they fire.
+  std::vector<state::Ref> order_;  // Of the queues. They fire by their serials,
+  size_t sorted_ = 0;              // and so many at the front are in that order.
   state::RecordPool firing_;
   std::optional<Bounds> next_;  // The first open window that has slices.
   state::KeyTable primed_;

@@ -8,6 +8,7 @@
 
 #include "runtime/engine.h"
 #include "runtime/operators/context.h"
+#include "runtime/operators/parallel_spec.h"
 #include "runtime/operators/window_grid.h"
 #include "runtime/snapshot/heading.h"
 #include "runtime/state/layout.h"
@@ -36,6 +37,9 @@ struct OperatorSpec {
   std::vector<size_t> readers;
   std::vector<size_t> time_sources;  // Those that gave its rows their time.
   bool has_event_time = false;
+  bool is_lookup = false;
+  // It is in a shard, and its results are stamped, to be merged with those of other keys.
+  bool is_stamped = false;
   std::optional<snapshot::Heading> heading;  // Without one, it is not saved.
 };
 
@@ -49,6 +53,8 @@ struct TimeSpec : OperatorSpec {
   std::unique_ptr<Operator> start(Environment& environment) const final;
 
   Hook<int64_t> pass_watermark;
+  int64_t lag = 0;
+  bool is_numeric = false;  // Then the first row settles its unit.
 };
 
 struct UnionSpec : OperatorSpec {
@@ -84,7 +90,9 @@ struct FrameFields {
 // An operator with an entry for each key's window, frame or mark.
 struct EntrySpec : HoldingSpec {
   state::Layout entry;
-  state::Field serial;             // Numbers the entries from 1, where their order can change.
+  // Orders the entries, where their places do not. In a window it is the ordinal of the row that
+  // first led to the entry, and so the same however keys are shared among threads.
+  state::Field serial;
   state::Field latest;             // The greatest row time, for `expire` and `fill`.
   state::Field contents;           // A Contents.
   state::Field at_last;            // The trigger's parts that have a timer at window_last.
@@ -108,8 +116,10 @@ struct SliceFields {
   state::Layout totals;
   state::Layout slice;
   uint32_t slice_totals = 0;
+  state::Field slice_serial;
 
   state::Layout queue;
+  state::Field queue_serial;
   state::Field items;
   state::Field split;  // Items before it have a suffix; the rest are summed in the back.
   uint32_t back = 0;
@@ -201,6 +211,7 @@ struct SharedFrame {
   state::Field admitted;  // Rows from here on are not yet in the frame, if it is open on the right.
   size_t totals_size = 0;
   int64_t rows_per_suffix = 1;  // A power of two.
+  bool is_split_seen = false;   // In how its floats are rounded.
   SavedFrame saved;
   Hook<std::byte* /*entry*/, int64_t /*head*/, int64_t /*split, or -1*/> rebuild_frame;
 };
@@ -241,6 +252,7 @@ struct LaneSpec : HoldingSpec {
 struct QueuedRows {
   state::Layout row;
   state::Field time;
+  state::Field ordinal;  // If the stage is stamped.
   std::vector<state::Field> keys;
   RowHook release;
 };
@@ -336,6 +348,7 @@ struct InputSpec {
     Type type;
   };
 
+  bool is_table = false;
   std::vector<Column> used_columns;
   // These hold indexes of stages.
   std::vector<size_t> prefetched;  // A row probes their tables with columns of the input.
@@ -346,13 +359,6 @@ struct InputSpec {
   bool wide_rows_may_fail = false;   // After that has taken them.
 };
 
-// A plan whose keys can be split among threads has one output.
-struct SplitSpec {
-  size_t stage = 0;             // The index of the one that takes turns.
-  bool splits_entries = false;  // Otherwise each thread has every key's entry, for its trigger.
-  std::vector<Type> output_types;
-};
-
 struct MachineSpec {
   Zone zone;
   std::vector<const OperatorSpec*> stages;
@@ -361,7 +367,8 @@ struct MachineSpec {
   std::vector<std::string> input_names;
   std::vector<size_t> sinks;  // The index of each output's stage.
   size_t output_slots = 0;
-  std::optional<SplitSpec> split;
+  std::optional<RangeSpec> ranges;
+  std::optional<ExchangeSpec> exchange;  // Only in a sharded plan.
   bool has_limit = false;
   bool heeds_cuts = false;
   bool makes_text = false;  // Whether any code allocates from the Scratch.

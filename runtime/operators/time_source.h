@@ -21,6 +21,21 @@ class TimeSource final : public Operator {
     own().epoch_nanos = nanos;
     own().epoch_ticks = nanos / (1000 / environment_.spec.zone.precision().microsecond());
   }
+  // Whether its watermark follows from the greatest time of any rows, whichever come first. Not
+  // before a row has settled its unit, nor just after an upgrade to less `lag`.
+  bool is_settled() const {
+    return (!time_.is_numeric || own().epoch_nanos != 0) &&
+           (own().hosted != 0 || own().watermark >= Int128{own().greatest} - time_.lag - 1);
+  }
+
+  void skip_from(const Operator& model, int64_t /*rows*/) override {
+    const auto& cursor = static_cast<const TimeCursor&>(model.cursor());
+    set_epoch_unit(cursor.epoch_nanos);
+    own().hosted = cursor.hosted;
+  }
+  void add_phase(std::vector<int64_t>& phase) const override {
+    phase.insert(phase.end(), {own().greatest, own().watermark});
+  }
 
  private:
   void save_state(snapshot::Writer& writer) const override {

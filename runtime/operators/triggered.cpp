@@ -41,7 +41,8 @@ void Triggered::set_timer(TimeDomain domain, std::byte* record, Bounds window, i
       return;
     }
   }
-  timers(domain).set(owner_of(record, window), time, part);
+  timers(domain).set(owner_of(record, window), time,
+                     running_ != nullptr ? running_serial_ : cursor_.arrivals, part);
   if (is_event) wake_by(time);
 }
 
@@ -68,10 +69,11 @@ Bounds Triggered::hook_bounds(Owner owner, int64_t now) const {
 }
 
 void Triggered::run_handler(const WindowHook<int64_t>& hook, std::byte* record, Bounds window,
-                            int64_t now, int64_t parts) {
+                            int64_t now, int64_t parts, int64_t serial) {
   if (!hook) return;
   running_ = &hook;
   running_at_ = now;
+  running_serial_ = serial;
   run(hook, record, window.start, window.end, now, parts);
   running_ = nullptr;
 }
@@ -81,28 +83,31 @@ int64_t Triggered::next_due() const {
 }
 
 void Triggered::run_due(int64_t now) {
-  if (event_timers_.next_time() != now) {
-    run_window_due(now);
-    return;
-  }
-  const auto [owner, time, parts] = event_timers_.pop();
-  prepare_for_timer(owner);
-  run_handler(entries_.on_event_time, owner.table->at(owner.ref), hook_bounds(owner, now), now,
-              parts);
+  event_timers_.next_time() == now ? run_timers(TimeDomain::Event) : run_window_due(now);
 }
 
-void Triggered::run_clock_timer() {
-  const auto [owner, now, parts] = clock_timers_.pop();
-  prepare_for_timer(owner);
-  const Bounds window = hook_bounds(owner, spec_.has_event_time ? greatest_time() : now);
-  run_handler(entries_.on_processing_time, owner.table->at(owner.ref), window, now, parts);
+void Triggered::run_clock_timer() { run_timers(TimeDomain::Processing); }
+
+void Triggered::run_timers(TimeDomain domain) {
+  const bool is_event = domain == TimeDomain::Event;
+  for (const auto& [owner, now, serial, parts] : timers(domain).pop()) {
+    stamp({now, Firing::Kind::Timer}, serial);
+    prepare_for_timer(owner);
+    const Bounds window =
+        hook_bounds(owner, !is_event && spec_.has_event_time ? greatest_time() : now);
+    run_handler(is_event ? entries_.on_event_time : entries_.on_processing_time,
+                owner.table->at(owner.ref), window, now, parts, serial);
+  }
 }
 
 void Triggered::reach_last(Owner owner) {
   std::byte* const record = owner.table->at(owner.ref);
   const uint8_t parts = std::exchange(entries_.at_last.in<uint8_t>(record), 0);
   const Bounds window = bounds_of(owner);
-  if (parts != 0) run_handler(entries_.on_event_time, record, window, window.end - 1, parts);
+  if (parts == 0) return;
+  const int64_t serial = entries_.serial.exists() ? entries_.serial.in(record) : 0;
+  environment_.context->replica.ordinal = serial;
+  run_handler(entries_.on_event_time, record, window, window.end - 1, parts, serial);
 }
 
 void Triggered::close(std::byte* record, Bounds window, int64_t now, size_t count) {

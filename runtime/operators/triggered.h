@@ -13,6 +13,9 @@ enum class TimeDomain : uint8_t { Event, Processing };
 
 // A stage whose entries can have a trigger's timers. Timers at window_last and at the closing time
 // are not stored one by one: the first is a bit in the entry, and the second always runs.
+//
+// A timer's serial is the ordinal of the row that set it, and one that a timer sets keeps that
+// timer's. So the order of firings does not depend on what other keys have done.
 class Triggered : public Holding {
  public:
   Triggered(Environment& environment, const EntrySpec& spec, Cursor& cursor, bool is_global)
@@ -60,6 +63,8 @@ class Triggered : public Holding {
   void restore_entries(const snapshot::Reader& reader,
                        const std::function<state::KeyTable&(Bounds)>& table_for,
                        const std::function<void(Owner)>& add);
+  // What to add to the ordinals of each table that is restored.
+  int64_t first_ordinal(const snapshot::Reader& reader);
   // For totals that hold no rows, and so lack none.
   void close_gaps(std::byte* totals) const;
 
@@ -73,7 +78,8 @@ class Triggered : public Holding {
   state::Timers& timers(TimeDomain domain);
   Bounds hook_bounds(Owner owner, int64_t now) const;
   void run_handler(const WindowHook<int64_t>& hook, std::byte* record, Bounds window, int64_t now,
-                   int64_t parts);
+                   int64_t parts, int64_t serial = 0);
+  void run_timers(TimeDomain domain);
   void restore_timer(Owner owner, snapshot::Timer timer, const snapshot::Conversion& conversion);
   bool is_shared_timer(Bounds window, int64_t time) const;
 
@@ -82,6 +88,7 @@ class Triggered : public Holding {
   state::Timers clock_timers_;
   const WindowHook<int64_t>* running_ = nullptr;
   int64_t running_at_ = 0;
+  int64_t running_serial_ = 0;
 };
 
 }  // namespace flowjit::operators

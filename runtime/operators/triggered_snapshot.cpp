@@ -22,9 +22,17 @@ std::vector<int64_t> bits_now(const snapshot::Texts& saved, snapshot::Texts ours
 }  // namespace
 
 void Triggered::begin_entries(snapshot::Writer& writer) const {
-  writer.begin_section(
-      "entries", entries_.entry,
-      entries_.at_last.exists() || event_timers_.size() + clock_timers_.size() != 0);
+  if (entries_.serial.exists()) writer.part().numbers["ordinals of rows"] = {1};
+  writer.begin_section("entries", entries_.entry, entries_.at_last.exists() || entries_.has_timers);
+}
+
+// Where each table counts from 1, two keys could come to have one serial as entries and timers pass
+// theirs on. So each table starts after the last, and the first after any count of timers.
+int64_t Triggered::first_ordinal(const snapshot::Reader& reader) {
+  constexpr int64_t kAfterTimers = int64_t{1} << 40;
+  if (!entries_.serial.exists() || reader.part.number("ordinals of rows") != 0) return 0;
+  return note_ordinal(entries_.has_timers ? std::max(cursor_.arrivals, kAfterTimers)
+                                          : cursor_.arrivals);
 }
 
 void Triggered::save_entries(const state::KeyTable& table, snapshot::Writer& writer) const {
@@ -52,6 +60,7 @@ void Triggered::restore_entries(const snapshot::Reader& reader,
       bits_now(reader.part.list("triggers"), spec_.heading->list("triggers"));
   const snapshot::Table* current = nullptr;
   state::KeyTable* table = nullptr;
+  int64_t first = 0;
   // A record is added a few records late, once its slot of the index has been fetched.
   constexpr size_t kLookAhead = 8;
   std::deque<Owner> loaded;
@@ -66,6 +75,7 @@ void Triggered::restore_entries(const snapshot::Reader& reader,
       table = &table_for(
           {reader.conversion.time(saved.table.end), reader.conversion.time(saved.table.start)});
       if (table->size() == 0) table->reserve(saved.table.records());
+      first = first_ordinal(reader);
     }
     const Owner owner{table, table->create()};
     std::byte* const record = table->at(owner.ref);
@@ -76,7 +86,7 @@ void Triggered::restore_entries(const snapshot::Reader& reader,
       timer.parts = parts;
       if (parts != 0 && entries_.has_timers) restore_timer(owner, timer, reader.conversion);
     }
-    if (entries_.serial.exists()) entries_.serial.in(record) = saved.ordinal;
+    if (entries_.serial.exists()) entries_.serial.in(record) = note_ordinal(first + saved.ordinal);
     if (entries_.contents.exists() && entries_.contents.in<Contents>(record) == Contents::Empty) {
       close_gaps(record + entries_.totals);
     }
@@ -100,7 +110,7 @@ void Triggered::restore_timer(Owner owner, snapshot::Timer timer,
     return;
   }
   state::Timers& set = timer.is_event ? event_timers_ : clock_timers_;
-  snapshot::expect(set.restore(owner, {time, timer.serial, timer.parts}));
+  snapshot::expect(set.restore(owner, {time, note_ordinal(timer.serial), timer.parts}));
 }
 
 void Triggered::close_gaps(std::byte* totals) const {

@@ -19,6 +19,30 @@ uLong add_to_checksum(uLong checksum, std::string_view bytes) {
   return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
+void absorb(Section& section, Section& more) {
+  std::map<std::pair<int64_t, int64_t>, size_t> known;
+  for (const Table& table : section.tables)
+    known.emplace(std::pair(table.start, table.end), known.size());
+  for (Table& table : more.tables) {
+    const auto found = known.find({table.start, table.end});
+    if (found == known.end()) {
+      section.tables.push_back(std::move(table));
+    } else {
+      std::ranges::copy(table.groups, std::back_inserter(section.tables[found->second].groups));
+    }
+  }
+}
+
+void absorb(Part& part, Part& more) {
+  for (const auto& [name, numbers] : more.numbers) {
+    std::vector<int64_t>& own = part.numbers.try_emplace(name, numbers).first->second;
+    std::ranges::transform(own, numbers, own.begin(), std::ranges::max);
+  }
+  for (size_t index = 0; index < part.sections.size(); ++index) {
+    absorb(part.sections[index], more.sections.at(index));
+  }
+}
+
 }  // namespace
 
 Records Records::of(const state::RecordPool& pool, std::span<const state::Ref> refs,
@@ -39,6 +63,15 @@ Writer::Writer(ByteWriter::Sink sink)
 
 Part& Writer::begin_part(const Heading& heading) { return parts_.emplace_back(Part{heading}); }
 
+void Writer::write_as_one_part(size_t shards, const std::function<void(size_t)>& write) {
+  write(0);
+  for (size_t shard = 1; shard < shards; ++shard) {
+    write(shard);
+    absorb(parts_[parts_.size() - 2], parts_.back());
+    parts_.pop_back();
+  }
+}
+
 void Writer::begin_section(std::string name, const state::Layout& layout, bool has_timers) {
   part().sections.push_back({std::move(name), shape_of(layout), has_timers});
   layout_ = &layout;
@@ -49,6 +82,10 @@ std::vector<uint8_t> Writer::groups_of(const Records& records) {
   ByteWriter key;
   for (size_t index = 0; !records.keys.empty() && index < records.count; ++index) {
     const std::byte* const record = records.at(index);
+    if (group_of) {
+      groups[index] = group_of(records.keys, record);
+      continue;
+    }
     key.bytes().clear();
     for (const Field& field : records.keys) write_field(field, record, key);
     groups[index] = add_to_checksum(0, key.bytes()) % kKeyGroups;
@@ -62,7 +99,7 @@ void Writer::write(const Records& records) {
   const std::string_view all(reinterpret_cast<const char*>(groups.data()), groups.size());
   Table table{records.start, records.end};
   std::vector<size_t> batch;
-  for (size_t number = 0; number < kKeyGroups; ++number) {
+  for (size_t number = 0, last = std::ranges::max(groups); number <= last; ++number) {
     Group group{number, 0, out_.size()};
     // Searching a byte for each record costs less memory than a list for each group.
     const auto next = [&](size_t from) { return all.find(static_cast<char>(number), from); };

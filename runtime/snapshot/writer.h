@@ -40,6 +40,9 @@ class Writer {
   // The part lasts until the next one begins.
   Part& begin_part(const Heading& heading);
   Part& part() { return parts_.back(); }
+  // For state that lies in shards: all that `write` saves goes to one part. Each of its numbers is
+  // the greatest that was saved, and a key group may be listed once for each shard.
+  void write_as_one_part(size_t shards, const std::function<void(size_t shard)>& write);
   void begin_section(std::string name, const state::Layout& layout, bool has_timers = false);
   void write(const Records& records);
   // Returns the header, for the caller to put in place of the blank one.
@@ -48,6 +51,9 @@ class Writer {
   // For Records::write_ring.
   ByteWriter& bytes() { return out_; }
   void write_record(const state::Layout& layout, const std::byte* record);
+
+  // If set, it gives each record a number below 256 in place of its key group.
+  std::function<uint8_t(std::span<const state::Field> keys, const std::byte* record)> group_of;
 
  private:
   void write_field(const state::Field& field, const std::byte* record, ByteWriter& out);

@@ -22,6 +22,7 @@ class DueQueue {
     int64_t time;
     int64_t serial;
     Ref ref;
+    uint32_t use = 0;  // Tells apart records that have had the same place.
 
     friend bool operator>(const Item& a, const Item& b) {
       return std::tie(a.time, a.serial) > std::tie(b.time, b.serial);
@@ -38,7 +39,7 @@ class DueQueue {
   }
 
   [[gnu::always_inline]] void push(Item item) {
-    if (ordered_.empty() || item > ordered_.back()) {
+    if (ordered_.empty() || !(ordered_.back() > item)) {
       ordered_.push_back(item);
     } else {
       stragglers_.push_back(item);

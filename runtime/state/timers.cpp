@@ -35,8 +35,8 @@ Ref Timers::find(Owner owner, int64_t time) const {
 }
 
 void Timers::add(Owner owner, Saved saved) {
-  const Timer timer{owner.table,  owner.ref,   saved.time, 0,
-                    saved.serial, saved.parts, 0,          first_of(owner)};
+  const Timer timer{owner.table, owner.ref, saved.time,      0, saved.serial,
+                    saved.parts, 0,         first_of(owner), 0, ++uses_};
   const Ref ref = timers_.create();
   at(ref) = timer;
   if (timer.next != 0) at(timer.next).previous = ref;
@@ -44,7 +44,7 @@ void Timers::add(Owner owner, Saved saved) {
   Ref older = timer.next;
   for (int walked = 1; walked < kWalked && older != 0; ++walked) older = at(older).next;
   if (older != 0 && std::exchange(at(older).is_indexed, 1) == 0) timers_.link(older);
-  by_time_.push({saved.time, saved.serial, ref});
+  by_time_.push({saved.time, saved.serial, ref, timer.use});
 }
 
 void Timers::erase(Ref ref) {
@@ -54,17 +54,17 @@ void Timers::erase(Ref ref) {
   if (timer.next != 0) at(timer.next).previous = timer.previous;
   timer.is_indexed != 0 ? timers_.erase(ref) : timers_.free(ref);
   const auto is_cancelled = [&](const DueQueue::Item& item) {
-    return at(item.ref).table == nullptr || at(item.ref).serial != item.serial;
+    return at(item.ref).table == nullptr || at(item.ref).use != item.use;
   };
   if (by_time_.size() > 2 * size() + 64) by_time_.erase_if(is_cancelled);
   while (by_time_.size() > size() && is_cancelled(by_time_.next())) by_time_.pop();
 }
 
-void Timers::set(Owner owner, int64_t time, int64_t part) {
+void Timers::set(Owner owner, int64_t time, int64_t serial, int64_t part) {
   if (const Ref ref = find(owner, time); ref != 0) {
     at(ref).parts |= part;
   } else {
-    add(owner, {time, ++last_serial_, part});
+    add(owner, {time, serial, part});
   }
 }
 
@@ -79,11 +79,20 @@ void Timers::cancel_all(Owner owner) {
   while (size() != 0 && first_of(owner) != 0) erase(first_of(owner));
 }
 
-Timers::Due Timers::pop() {
-  const Ref ref = by_time_.pop().ref;
-  const Due due{{at(ref).table, static_cast<Ref>(at(ref).ref)}, at(ref).time, at(ref).parts};
-  erase(ref);
-  return due;
+std::span<const Timers::Due> Timers::pop() {
+  popped_.clear();
+  do {
+    const Ref ref = by_time_.pop().ref;
+    const Timer& timer = at(ref);
+    popped_.push_back(
+        {{timer.table, static_cast<Ref>(timer.ref)}, timer.time, timer.serial, timer.parts});
+    erase(ref);
+  } while (next_time() == popped_[0].time && by_time_.next().serial == popped_[0].serial);
+  if (popped_.size() == 1) return popped_;
+  std::ranges::sort(popped_, {}, [](const Due& due) {
+    return std::pair(due.owner.table->end, due.owner.table->start);
+  });
+  return popped_;
 }
 
 std::vector<Timers::Saved> Timers::of(Owner owner) const {
@@ -97,7 +106,6 @@ std::vector<Timers::Saved> Timers::of(Owner owner) const {
 
 bool Timers::restore(Owner owner, Saved saved) {
   if (find(owner, saved.time) != 0) return false;
-  last_serial_ = std::max(last_serial_, saved.serial);
   add(owner, saved);
   return true;
 }

@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -11,8 +12,8 @@
 
 namespace flowjit::state {
 
-// The timers that triggers set, on one clock. Those of the same time run in the order they were
-// set.
+// The timers that triggers set, on one clock. Those of the same time run by their serials, and
+// then by their windows.
 class Timers {
  public:
   // One key's window.
@@ -25,6 +26,7 @@ class Timers {
   struct Due {
     Owner owner;
     int64_t time;
+    int64_t serial;
     int64_t parts;  // A bit for each part of `a or b` that set it.
   };
 
@@ -36,10 +38,11 @@ class Timers {
   // kAfterAll if there is none.
   int64_t next_time() const { return by_time_.next_time(); }
 
-  void set(Owner owner, int64_t time, int64_t part);
+  void set(Owner owner, int64_t time, int64_t serial, int64_t part);
   void cancel(Owner owner, int64_t time, int64_t part);
   void cancel_all(Owner owner);
-  Due pop();
+  // The next timer, and those with the same time and serial. They last until the next call.
+  std::span<const Due> pop();
 
   struct Saved {
     int64_t time;
@@ -63,7 +66,8 @@ class Timers {
     int64_t parts;
     Ref previous;
     Ref next;
-    int64_t is_indexed;
+    uint32_t is_indexed;
+    uint32_t use;
   };
 
   Timer& at(Ref ref) const { return *reinterpret_cast<Timer*>(timers_.at(ref)); }
@@ -75,7 +79,8 @@ class Timers {
   const Field& first_;
   KeyTable timers_;
   DueQueue by_time_;  // It may have some that were cancelled, but not as its next.
-  int64_t last_serial_ = 0;
+  uint32_t uses_ = 0;
+  std::vector<Due> popped_;
 };
 
 }  // namespace flowjit::state

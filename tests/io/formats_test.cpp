@@ -4,9 +4,9 @@
 #include <random>
 
 #include "base/value_text.h"
+#include "base/workers.h"
 #include "io/files/byte_stream.h"
 #include "io/formats/byte_index.h"
-#include "io/workers.h"
 #include "tests/io/transcript.h"
 
 namespace flowjit::io {

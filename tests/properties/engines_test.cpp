@@ -58,10 +58,25 @@ std::string check_engine(const Program& program, std::span<const Program> all,
   // A restart begins the wait for `idle` afresh.
   const bool restarts_unseen = scenario.query.find(" idle ") == std::string::npos;
   const int64_t odd = is_long ? 2500 : 12;
+  const size_t morsel = is_long ? 61 : 2;
   const std::pair<const char*, Feeding> feedings[] = {
       {"in small batches", {.largest_batch = is_long ? 37 : 1}},
       {"in odd batches", {.largest_batch = odd, .odd_batches = true, .seed = seed}},
-      {"on threads", {.largest_batch = odd, .odd_batches = true, .threads = 3, .seed = seed}},
+      {"on 2 threads", {.threads = {2}, .morsel_rows = morsel}},
+      {"on 3 threads",
+       {.largest_batch = 4 * odd,
+        .odd_batches = true,
+        .threads = {3},
+        .morsel_rows = 3 * morsel,
+        .seed = seed}},
+      {"on 8 threads", {.threads = {8}, .morsel_rows = morsel}},
+      {"with restarts on other numbers of threads",
+       {.largest_batch = 2 * odd,
+        .odd_batches = true,
+        .restarts = is_long ? 4 : 6,
+        .threads = {3, 2, 8, 1},
+        .morsel_rows = morsel,
+        .seed = seed}},
       {"with restarts",
        {.largest_batch = odd, .odd_batches = true, .restarts = is_long ? 3 : 12, .seed = seed}}};
   for (const auto& [name, feeding] : feedings) {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <cstring>
-#include <thread>
 
 #include "embed/tools.h"
 #include "tests/properties/arrow_batch.h"
@@ -27,11 +26,6 @@ Value value_of(const flowjit_value& value, flowjit_type column) {
 }
 
 Timestamp timestamp(int64_t time) { return Timestamp(Duration(time)); }
-
-void run_at_once(size_t tasks, const Threads::Task& task) {
-  std::vector<std::jthread> threads(tasks);
-  for (size_t index = 0; index < tasks; ++index) threads[index] = std::jthread(task, index);
-}
 
 class Run {
  public:
@@ -68,9 +62,10 @@ class Run {
   }
 
  private:
-  Instance start(const Program& program) const {
+  Instance start(const Program& program) {
     Options options;
-    flowjit::embed::lend_threads(options.handle(), {feeding_.threads, run_at_once});
+    options.set(FLOWJIT_THREADS, feeding_.threads.at(starts_++ % feeding_.threads.size()));
+    flowjit::embed::force_threads(options.handle(), feeding_.morsel_rows);
     return Instance(program, options.manual_clock().set(FLOWJIT_KEEP_REJECTS));
   }
 
@@ -163,6 +158,7 @@ class Run {
   const Scenario& scenario_;
   const Feeding& feeding_;
   Random random_;
+  size_t starts_ = 0;
   Instance instance_ = start(program_);
   Outcome outcome_;
   int64_t pauses_ = 0;

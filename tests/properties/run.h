@@ -28,7 +28,8 @@ struct Feeding {
   size_t edit_after = SIZE_MAX;
   bool* is_edited = nullptr;
   const Program* edited = nullptr;
-  size_t threads = 1;
+  std::vector<int64_t> threads{1};  // For each instance in turn.
+  size_t morsel_rows = 0;
   uint64_t seed = 0;
 };
 

@@ -213,6 +213,12 @@ void Value::prefetch(int level) const {
       {raw_, builder.getInt32(0), builder.getInt32(4 - level), builder.getInt32(1)});
 }
 
+void Value::claim() const {
+  auto& builder = function_->builder();
+  builder.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder.getPtrTy()},
+                          {raw_, builder.getInt32(1), builder.getInt32(3), builder.getInt32(1)});
+}
+
 Value Value::is_zero() const { return {function_, function_->builder().CreateIsNull(raw_)}; }
 
 Value Value::is_nan() const { return {function_, function_->builder().CreateFCmpUNO(raw_, raw_)}; }

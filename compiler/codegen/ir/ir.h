@@ -62,6 +62,7 @@ class Value {
   void store(Value value) const;
   void store_unaligned(Value value) const;
   void prefetch(int level = 1) const;  // Into that level of the cache.
+  void claim() const;                  // As in base/buffer.h.
   bool is_wide() const;
   Value widened() const;
   // Each lane takes the value from `rows` lanes back, the first ones from the end of `earlier`.

@@ -152,6 +152,7 @@ class Partners {
 };
 
 ir::Value hold(const Site& site, size_t side, const KeyProbe& probe, const Row& row) {
+  take_ordinal(site);
   const ir::Value record =
       site.call(primitives::hold_joined, site.code().word(static_cast<int64_t>(side)),
                 probe.spill(), row.time);
@@ -392,6 +393,7 @@ void take(const Site& site, const lower::AsofJoin& op, Row row, size_t side) {
     });
   }
   if (side == 1) admit_if_ripe(site, row);
+  take_ordinal(site);
   const ir::Value record =
       site.call(primitives::hold_asof, code.word(static_cast<int64_t>(side)), row.time);
   store_row(site, record, op.held.at(side), row);

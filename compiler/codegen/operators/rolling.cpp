@@ -11,11 +11,9 @@
 namespace flowjit::codegen {
 namespace {
 
-// Drops the row if its key is another thread's.
 ir::Value find_entry(const Site& site, const plan::Rolling& rolling, const Row& row) {
   const auto& op = site.get<operators::KeyedSpec>();
   const KeyProbe probe(site, op.entry, rolling.keys, row);
-  site.code().jump_if(!take_turn(site, op.entry, [&] { return probe.spill(); }), row.dropped);
   const ir::Value entry = probe.find(
       site.table(), [&] { return site.call(primitives::insert_entry, probe.spill(), row.time); });
   if (!op.latest.exists()) return entry;

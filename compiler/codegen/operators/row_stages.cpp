@@ -53,6 +53,7 @@ void take(const Site& site, const lower::Reorder& op, Row row, size_t /*side*/) 
   const ir::Value watermark = site.watermark();
   code.when(differ(row.time - 1, watermark), [&] {
     code.when(row.time <= watermark, [&] { drop_late(site, row, watermark); }, Odds::Rare);
+    take_ordinal(site);
     store_row(site, site.call(primitives::hold_reordered, row.time), op.held, row);
     code.jump(row.dropped);
   });
@@ -90,6 +91,7 @@ void drop_if_under_the_bar(const Site& site, const lower::Ranking& op, const Row
 void take(const Site& site, const lower::Ranking& op, Row row, size_t /*side*/) {
   if (!commit(site, row)) return;
   if (op.bar.exists()) drop_if_under_the_bar(site, op, row);
+  take_ordinal(site);
   const ir::Value record = site.call(primitives::create_ranked);
   store_row(site, record, op.held, row);
   site.call(primitives::add_ranked, record);

@@ -52,6 +52,7 @@ void write_to_sink(const Site& sink, const Row& row, bool is_wide) {
 
 void take(const Site& site, const lower::Sink& op, Row row, size_t /*side*/) {
   if (!commit(site, row)) return;
+  if (site.exchange() != nullptr) return send(site, op.channel, op.logical->columns, row);
   site.rarely(!has_room(site, 1), [&] {
     site.call(primitives::make_room, site.code().word(static_cast<int64_t>(op.output)));
   });

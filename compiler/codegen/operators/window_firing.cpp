@@ -4,7 +4,6 @@
 
 #include "compiler/codegen/flow.h"
 #include "compiler/codegen/operators/window_view.h"
-#include "compiler/codegen/state/key_probe.h"
 
 namespace flowjit::codegen {
 namespace {
@@ -44,6 +43,8 @@ void WindowView::act(ir::Value action, FiredBy cause, ir::Odds odds) const {
 }
 
 void WindowView::close() const {
+  if (spec_.is_stamped)
+    site_.replica(&ReplicaContext::ordinal).store(load_raw(entry_, spec_.serial));
   const auto unreported = [&] { return is(Contents::Unreported).to(ir::Kind::Word) * kFire; };
   if (op_.fires_once && !spec_.has_timers) {
     // Any action leaves nothing unreported, so one firing, written in place, serves both causes.
@@ -60,7 +61,7 @@ void WindowView::close() const {
 
 void WindowView::write_act(ir::Value action, ir::Value cause) const {
   code_.when(differ(action & kFire, 0) & !is(Contents::Empty), [&] {
-    code_.when(take_turn(site_, spec_.entry, [&] { return entry_; }), [&] { fire(cause); });
+    fire(cause);
     set(Contents::Reported);
     if (op_.pane.exists()) increment(address_of(entry_, op_.pane));
   });

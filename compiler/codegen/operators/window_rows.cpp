@@ -45,8 +45,11 @@ class WindowRow {
   template <typename Op>
   void run(const Op& op) {
     if (!commit(site_, row_)) return;
-    is_own_key_ = take_turn(site_, spec_.entry, [&] { return key(spec_.entry).spill(); });
-    if (op_.aggregation.needs_arrival() && !op_.history) {
+    if (spec_.is_stamped) {
+      take_ordinal(site_);
+      contribution_.arrival = site_.cursor(&Cursor::arrivals).load();
+    } else if (spec_.serial.exists() || spec_.has_timers ||
+               (op_.aggregation.needs_arrival() && !op_.history)) {
       contribution_.arrival = increment(site_.cursor(&Cursor::arrivals));
     }
     enter(op);
@@ -54,6 +57,13 @@ class WindowRow {
 
  private:
   KeyProbe key(const state::Layout& layout) const { return {site_, layout, window_.keys, row_}; }
+
+  ir::Value find_or_number(const KeyProbe& probe, ir::Value table,
+                           const state::Field& serial) const {
+    return probe.find_or_insert(table, [&](ir::Value record) {
+      if (serial.exists()) store_raw(record, serial, site_.cursor(&Cursor::arrivals).load());
+    });
+  }
 
   void locate() const {
     const QuietStretch* quiet = quiet_stretch_of(site_);
@@ -82,7 +92,7 @@ class WindowRow {
 
   void enter_window(const operators::AlignedSpec& op, const KeyProbe& probe,
                     ir::Value table) const {
-    const ir::Value entry = probe.find_or_insert(table);
+    const ir::Value entry = find_or_number(probe, table, spec_.serial);
     update(entry, view_in(table, entry));
     if (!op.fill || window_.lateness == 0) return;
     site_.rarely(table.at(offsetof(TableView, end)).load() - 1 <= site_.watermark(),
@@ -117,7 +127,8 @@ class WindowRow {
         const ir::Value table = next.get().load(Kind::Pointer);
         code_.jump_if(table.is_zero(), done);
         next.set(next.get().at(sizeof(void*)));
-        view_in(table, probe.find_or_insert(table)).run_on_element(trigger_arguments_);
+        view_in(table, find_or_number(probe, table, spec_.serial))
+            .run_on_element(trigger_arguments_);
       });
     });
   }
@@ -130,7 +141,8 @@ class WindowRow {
         code_.jump_if(site_.table().is_zero(), row_.dropped);
       });
     }
-    const ir::Value slice = key(op.slices.slice).find_or_insert(site_.table());
+    const ir::Value slice =
+        find_or_number(key(op.slices.slice), site_.table(), op.slices.slice_serial);
     accumulate(site_, lower::Group::Mergeable, slice.at(op.slices.slice_totals), contribution_);
     if (op.is_primed.exists()) prime(op, slice);
   }
@@ -194,8 +206,7 @@ class WindowRow {
       store_raw(entry, spec_.latest, max(load_raw(entry, spec_.latest), row_.time));
     }
     window.set(operators::Contents::Unreported);
-    // Every thread runs every key's trigger, so that all agree on the order of firings.
-    code_.when(is_own_key_, [&] { add_row(entry); });
+    add_row(entry);
     if (op_.history) {
       window.act(count_to_slide(entry), FiredBy::Element);
     } else {
@@ -236,7 +247,6 @@ class WindowRow {
   Contribution contribution_;
   std::vector<std::vector<Scalar>> trigger_arguments_;
   ir::Value gap_;
-  ir::Value is_own_key_;
 };
 
 }  // namespace

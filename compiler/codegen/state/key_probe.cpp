@@ -26,13 +26,6 @@ ir::Value record_at(ir::Value pool, ir::Value ref) {
   return pool.at(offsetof(TableView, records)).load(Kind::Pointer).at(ref.to(Kind::Word) * 8);
 }
 
-ir::Value take_turn(const Site& site, const state::Layout& layout,
-                    const std::function<ir::Value()>& key) {
-  const auto& split = site.unit().plan.machine.split;
-  if (!split || split->stage != site.index()) return site.code().bit(true);
-  return site.call(primitives::take_turn, site.address(&layout), key());
-}
-
 KeyProbe::KeyProbe(const Site& site, const state::Layout& layout,
                    std::span<const plan::ColumnId> columns, const Row& row)
     : site_(site), layout_(layout) {
@@ -94,9 +87,7 @@ void KeyProbe::write_to(ir::Value key) const {
   }
 }
 
-ir::Value KeyProbe::home(ir::Value table) const {
-  if (words_.empty()) return site_.code().word(0);
-  const ir::Value multiplier = table.at(offsetof(TableView, multiplier)).load();
+ir::Value KeyProbe::hash(ir::Value multiplier) const {
   std::vector<ir::Value> words = words_;
   for (const TextKey& text : texts_) {
     words[text.word] = words[text.word] & ((words[text.word + 1] >> 63) ^ -1);
@@ -105,7 +96,13 @@ ir::Value KeyProbe::home(ir::Value table) const {
   for (const ir::Value word : std::span(words).subspan(1)) {
     hash = (hash.rotate_left(state::KeyTable::kRotation) ^ word) * multiplier;
   }
-  return hash.unsigned_shift_right(table.at(offsetof(TableView, shift)).load());
+  return hash;
+}
+
+ir::Value KeyProbe::home(ir::Value table) const {
+  if (words_.empty()) return site_.code().word(0);
+  return hash(table.at(offsetof(TableView, multiplier)).load())
+      .unsigned_shift_right(table.at(offsetof(TableView, shift)).load());
 }
 
 ir::Value KeyProbe::may_be_in(ir::Value record) const {
@@ -184,11 +181,16 @@ ir::Value KeyProbe::find(ir::Value table, const std::function<ir::Value()>& if_a
   return search(table, [&](ir::Value, ir::Value) { return if_absent(); }, absent);
 }
 
-ir::Value KeyProbe::find_or_insert(ir::Value table) const {
+ir::Value KeyProbe::find_or_insert(ir::Value table,
+                                   const std::function<void(ir::Value)>& if_new) const {
   ir::Function& code = site_.code();
+  const auto noted = [&](ir::Value record) {
+    if (if_new) if_new(record);
+    return record;
+  };
   const auto by_call = [&] { return site_.call(primitives::insert_key, table, spill()); };
   if (words_.empty() || layout_.blank().empty() || layout_.size() > kLargestAppended) {
-    return find(table, by_call);
+    return find(table, [&] { return noted(by_call()); });
   }
   const auto insert = [&](ir::Value slot, ir::Value passed) {
     const ir::Variable record = code.variable(code.address(nullptr));
@@ -200,7 +202,7 @@ ir::Value KeyProbe::find_or_insert(ir::Value table) const {
           record.set(append(table, slot));
         },
         ir::Odds::Rare);
-    return record.get();
+    return noted(record.get());
   };
   return search(table, insert, ir::Odds::Rare);
 }

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "compiler/codegen/row.h"
+#include "compiler/codegen/state/records.h"
 
 namespace flowjit::codegen {
 
@@ -23,8 +23,15 @@ class KeyProbe {
   // The key's record, or else what `if_absent` gives.
   ir::Value find(ir::Value table, const std::function<ir::Value()>& if_absent,
                  ir::Odds absent = ir::Odds::Rare) const;
-  ir::Value find_or_insert(ir::Value table) const;
+  ir::Value find_or_insert(ir::Value table,
+                           const std::function<void(ir::Value record)>& if_new = {}) const;
 
+  // As state::KeyTable has it.
+  ir::Value hash(ir::Value multiplier) const;
+  // The words of the key's text at this place among its texts, with the hash of a long one.
+  TextWords text(size_t index) const {
+    return {words_[texts_[index].word], words_[texts_[index].word + 1]};
+  }
   // The slot at which the search starts.
   ir::Value home(ir::Value table) const;
   // A guess, by one word, at whether the record is the key's.
@@ -53,11 +60,6 @@ class KeyProbe {
   std::vector<ir::Value> nulls_;
   std::vector<TextKey> texts_;
 };
-
-// Whether this thread does the stage's work for a key, which `key` gives as a record if it is
-// needed.
-ir::Value take_turn(const Site& site, const state::Layout& layout,
-                    const std::function<ir::Value()>& key);
 
 ir::Value slot_address(ir::Value table, ir::Value slot);
 // The record of a pool at a state::Ref, which is an I32.

@@ -53,6 +53,7 @@ def run(
     batch: bool = False,
     on_reject: Callable[[Reject], object] | None = None,
     memory_limit: int = 0,
+    threads: int | None = None,
     engine: Literal["jit", "interpreter"] = "jit",
 ) -> Any:
     """Runs a query on a table, and returns a table of the same kind.
@@ -65,13 +66,15 @@ def run(
     batch: sort the rows by time first, so that none is late.
     on_reject: takes each bad row. Without it, the first one raises DataError.
     memory_limit: in bytes of state; 0 is none.
+    threads: at most so many, or one for each core that the process may use. Results are the same.
     """
     settings = settings_for(
         engine=engine, batch=batch, keeps_rejects=on_reject is not None, memory_limit=memory_limit
     )
     outbox = Outbox(output, on_reject)
     parsed = parse(query, params or {}, outbox.names, settings)
-    with BatchRun(parsed, tables_by_input(parsed, data), outbox, needs_rows=False) as whole:
+    tables = tables_by_input(parsed, data)
+    with BatchRun(parsed, tables, outbox, needs_rows=False, threads=threads) as whole:
         whole.to_the_end()
         whole.run.collect(whole.at_hand())
         return whole.run.results()
@@ -86,6 +89,7 @@ def assign(
     batch: bool = False,
     on_reject: Callable[[Reject], object] | None = None,
     memory_limit: int = 0,
+    threads: int | None = None,
     engine: Literal["jit", "interpreter"] = "jit",
 ) -> Any:
     """Returns the frame in its own order, with the columns that the query assigns.
@@ -100,7 +104,8 @@ def assign(
     )
     parsed = parse(query, params or {}, [output], settings)
     tables = tables_by_input(parsed, frame)
-    with BatchRun(parsed, tables, Outbox(output, on_reject), needs_rows=True) as whole:
+    outbox = Outbox(output, on_reject)
+    with BatchRun(parsed, tables, outbox, needs_rows=True, threads=threads) as whole:
         index = _assign.input_of(whole, list(tables))
         whole.to_the_end()
         return _assign.assigned(whole, index)

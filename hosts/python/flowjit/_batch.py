@@ -8,10 +8,10 @@ from itertools import chain
 from typing import Any
 
 from . import _capi, _choose, _tables, _threads, _wiring
-from ._engine import Instance, Program
+from ._engine import Instance
 from ._errors import ArrivalTimeWarning, DataError, UsageError
 from ._frame import Frame
-from ._layout import Carrying, Layout
+from ._layout import Carrying
 from ._query import Query
 from ._run import TURN_ROWS, Outbox, Run, slices
 from ._wiring import Wiring
@@ -35,8 +35,10 @@ def tables_by_input(query: Query, data: Any) -> dict[int, Any]:
 
 class BatchRun:
     def __init__(
-        self, query: Query, tables: dict[int, Any], outbox: Outbox, *, needs_rows: bool
+        self, query: Query, tables: dict[int, Any], outbox: Outbox, *, needs_rows: bool, threads: int | None
     ) -> None:
+        if threads is not None and (not isinstance(threads, int) or threads < 1):
+            raise UsageError(f"threads is 1 or more, or None for all cores, not {threads!r}")
         self.frames: dict[int, Frame] = {}
         self._rest: dict[int, Iterator[Frame]] = {}
         leader = next(iter(tables))
@@ -61,8 +63,7 @@ class BatchRun:
             wiring = Wiring.of(layout, layout.compile(query), outbox.codec)
             wiring.note_types(frames)
         self._wiring = wiring
-        batch_rows = self._batch_rows(wiring.layout, wiring.program)
-        self.run = Run(wiring, Instance(wiring.program, batch_rows), outbox)
+        self.run = Run(wiring, Instance(wiring.program, self._settings(threads)), outbox)
         if self.run.program.uses_arrival_time:
             message = "the query has no `time` stage, so every row has the time of this run"
             warnings.warn(message, ArrivalTimeWarning, stacklevel=3)
@@ -74,11 +75,19 @@ class BatchRun:
         if self._wiring.layout.follows_from_types and not self._rest:
             _wiring.spare.keep(self._key, self._wiring)
 
-    def _batch_rows(self, layout: Layout, program: Program) -> int:
+    def _settings(self, threads: int | None) -> dict[int, int]:
+        lengths = [frame.length for frame in self.frames.values()]
+        if not self._rest and max(lengths) <= _SMALL_BATCH_ROWS:
+            return {}
+        return {
+            _capi.BATCH_ROWS: 0 if self._rest else self._batch_rows(max(lengths)),
+            _capi.THREADS: threads or 0,
+            _capi.EXPECTED_ROWS: sum(lengths),
+        }
+
+    def _batch_rows(self, rows: int) -> int:
         """A result for each row then makes one array, which no library has to put together."""
-        rows = max(frame.length for frame in self.frames.values())
-        if self._rest or rows <= _SMALL_BATCH_ROWS:
-            return 0
+        layout, program = self._wiring.layout, self._wiring.program
         routes = [route for output in program.outputs for route in output.routes]
         only_count = len(routes) > 0 and all(
             route.carried is None and not route.is_joined for route in routes

@@ -200,13 +200,14 @@ class Program:
 class Instance:
     """A program's one run."""
 
-    def __init__(self, program: Program, batch_rows: int = 0) -> None:
+    def __init__(self, program: Program, settings: Mapping[int, int] | None = None) -> None:
         self.program = program
         self._pulled = _capi.ArrowStruct()
         options = program.options
-        if batch_rows:
+        if settings:
             options = program.query.new_options()
-            lib.flowjit_options_set(options, _capi.BATCH_ROWS, batch_rows)
+            for setting, value in settings.items():
+                lib.flowjit_options_set(options, setting, value)
         self._handle = Handle.make(
             lib.flowjit_start, lib.flowjit_instance_free, program.handle, options
         )

@@ -1,0 +1,1 @@
+flowjit_library(flowjit_exchange flowjit_machine)
