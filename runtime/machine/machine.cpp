@@ -18,7 +18,7 @@ Machine::Machine(const MachineSpec& spec, const LoopSource& loops, Effects& effe
   for (const OperatorSpec* stage : spec.stages) {
     Operator* const made = stages_.emplace_back(stage->start(environment_)).get();
     if (stage->holds_records()) holding_.push_back(made);
-    if (stage->heading) indexes_[stage->id] = stage->index;
+    indexes_[stage->id] = stage->index;
   }
   for (size_t input = 0; input < spec.inputs.size(); ++input) {
     feeders_.emplace_back(environment_, loops, input);

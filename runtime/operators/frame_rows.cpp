@@ -18,7 +18,10 @@ class LaterFrame final : public Holding {
   LaterFrame(Environment& environment, const LaterFrameSpec& spec)
       : Holding(environment, spec, environment.make_cursor(spec)),
         frame_(spec),
-        owner_(downcast<FrameRows>(*environment.cursor(spec.owner).self)) {}
+        owner_(downcast<FrameRows>(*environment.cursor(spec.owner).self)) {
+    // The owner frees what its entries hold, whichever stage has put it there.
+    records_meter_ = &owner_.meter();
+  }
 
  private:
   int64_t next_due() const override { return kAfterAll; }

@@ -88,7 +88,8 @@ class Operator {
   Environment& environment() const { return environment_; }
   const OperatorSpec& spec() const { return spec_; }
   Cursor& cursor() const { return cursor_; }
-  state::Meter& meter() { return meter_; }
+  // For what generated code adds to the stage's records.
+  state::Meter& meter() const { return *records_meter_; }
 
   // Does all that is due by `watermark`, in time order.
   void advance(int64_t watermark);
@@ -156,6 +157,7 @@ class Operator {
   const OperatorSpec& spec_;
   Cursor& cursor_;
   state::Meter meter_;
+  state::Meter* records_meter_ = &meter_;
 
  private:
   bool advancing_ = false;

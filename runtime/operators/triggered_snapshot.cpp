@@ -22,7 +22,9 @@ std::vector<int64_t> bits_now(const snapshot::Texts& saved, snapshot::Texts ours
 }  // namespace
 
 void Triggered::begin_entries(snapshot::Writer& writer) const {
-  if (entries_.serial.exists()) writer.part().numbers["ordinals of rows"] = {1};
+  // A shard may have serials only for its stamps.
+  if (entries_.serial.exists() && !spec_.is_stamped)
+    writer.part().numbers["ordinals of rows"] = {1};
   writer.begin_section("entries", entries_.entry, entries_.at_last.exists() || entries_.has_timers);
 }
 
@@ -30,7 +32,8 @@ void Triggered::begin_entries(snapshot::Writer& writer) const {
 // theirs on. So each table starts after the last, and the first after any count of timers.
 int64_t Triggered::first_ordinal(const snapshot::Reader& reader) {
   constexpr int64_t kAfterTimers = int64_t{1} << 40;
-  if (!entries_.serial.exists() || reader.part.number("ordinals of rows") != 0) return 0;
+  if (!entries_.serial.exists() || spec_.is_stamped || reader.part.number("ordinals of rows") != 0)
+    return 0;
   return note_ordinal(entries_.has_timers ? std::max(cursor_.arrivals, kAfterTimers)
                                           : cursor_.arrivals);
 }

@@ -113,6 +113,8 @@ std::string disagreement(const Scenario& scenario, Outcome expected, Outcome act
 
 std::string difference(const Scenario& scenario, const Outcome& expected, const Outcome& actual) {
   if (expected.error != actual.error) return errors(expected, actual);
+  if (expected.rejects == actual.rejects && expected.reasons != actual.reasons)
+    return "rows were rejected for other reasons\n";
   return first_mismatch(scenario, expected, actual, identical);
 }
 

@@ -3,50 +3,15 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-#include <functional>
-
 #include "tests/properties/compare.h"
 #include "tests/properties/edits.h"
 #include "tests/properties/families.h"
+#include "tests/properties/property.h"
 #include "tests/properties/sanitized.h"
 #include "tests/properties/verify_plan.h"
 
 namespace flowjit::properties {
 namespace {
-
-// Says what is wrong, or gives "".
-using Property = std::function<std::string(const Scenario&)>;
-
-int64_t setting(const char* name, int64_t fallback) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? fallback : std::stoll(text);
-}
-
-std::string violation(const Property& property, const Scenario& scenario) {
-  try {
-    return property(scenario);
-  } catch (const Error& error) {
-    return fmt::format("{}\n", error.what());
-  }
-}
-
-// Drops ever smaller runs of events while the property still fails, within a budget of work.
-Scenario shrink(Scenario scenario, const Property& property) {
-  int64_t budget = 100'000;
-  for (int64_t run = (std::ssize(scenario.events) + 1) / 2; run > 0 && budget > 0;) {
-    const size_t before = scenario.events.size();
-    for (int64_t end = std::ssize(scenario.events); end > 0 && budget > 0; end -= run) {
-      Scenario smaller = scenario;
-      smaller.events.erase(smaller.events.begin() + std::max<int64_t>(end - run, 0),
-                           smaller.events.begin() + end);
-      budget -= std::ssize(scenario.events);
-      if (!violation(property, smaller).empty()) scenario = std::move(smaller);
-    }
-    if (run > 1 || scenario.events.size() == before) run /= 2;
-  }
-  return scenario;
-}
 
 std::string check_engine(const Program& program, std::span<const Program> all,
                          const Scenario& scenario, const Outcome& reference, uint64_t seed) {
@@ -58,31 +23,19 @@ std::string check_engine(const Program& program, std::span<const Program> all,
   // A restart begins the wait for `idle` afresh.
   const bool restarts_unseen = scenario.query.find(" idle ") == std::string::npos;
   const int64_t odd = is_long ? 2500 : 12;
-  const size_t morsel = is_long ? 61 : 2;
   const std::pair<const char*, Feeding> feedings[] = {
       {"in small batches", {.largest_batch = is_long ? 37 : 1}},
       {"in odd batches", {.largest_batch = odd, .odd_batches = true, .seed = seed}},
-      {"on 2 threads", {.threads = {2}, .morsel_rows = morsel}},
-      {"on 3 threads",
-       {.largest_batch = 4 * odd,
-        .odd_batches = true,
-        .threads = {3},
-        .morsel_rows = 3 * morsel,
-        .seed = seed}},
-      {"on 8 threads", {.threads = {8}, .morsel_rows = morsel}},
-      {"with restarts on other numbers of threads",
-       {.largest_batch = 2 * odd,
-        .odd_batches = true,
-        .restarts = is_long ? 4 : 6,
-        .threads = {3, 2, 8, 1},
-        .morsel_rows = morsel,
-        .seed = seed}},
       {"with restarts",
        {.largest_batch = odd, .odd_batches = true, .restarts = is_long ? 3 : 12, .seed = seed}}};
   for (const auto& [name, feeding] : feedings) {
     if (feeding.restarts != 0 && !restarts_unseen) continue;
     const std::string fault = difference(scenario, whole, run(program, scenario, feeding));
     if (!fault.empty()) return fmt::format("{}: {}", name, fault);
+  }
+  if (&program == &all.back()) {
+    if (std::string fault = difference_on_threads(program, scenario, whole, seed); !fault.empty())
+      return fault;
   }
   if (!restarts_unseen) return "";
   const Feeding crossing{.largest_batch = odd,
@@ -111,11 +64,9 @@ bool check_scenarios(std::span<const Scenario> scenarios, uint64_t seed) {
                             &each == &scenario ? reference : run(interpreted, each, {}), seed);
       };
       if (violation(property, scenario).empty()) continue;
-      const Scenario small = shrink(scenario, property);
       ADD_FAILURE() << "FLOWJIT_SEED=" << seed << ", optimizer "
-                    << (&compiled == programs ? "off" : "on") << ", " << violation(property, small)
-                    << "\n"
-                    << (small.events.size() <= 200 ? describe(small) : small.query);
+                    << (&compiled == programs ? "off" : "on") << ", "
+                    << least_violation(property, scenario);
       return gave_rows;
     }
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "base/arithmetic.h"
@@ -66,6 +67,9 @@ Int128 wild_decimal(Random& random) {
 
 double tame_float(const Traffic& traffic, Random& random) {
   if (random.percent(traffic.non_finite)) return random.pick({kNan, kInfinity, -kInfinity, -0.0});
+  if (traffic.has_wide_floats)
+    return std::ldexp(static_cast<double>(random.between(-999, 999)) / 7,
+                      static_cast<int>(random.between(-70, 70)));
   return random.percent(30) ? 0.1 : static_cast<double>(random.between(-500, 1000)) / 10;
 }
 

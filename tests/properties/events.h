@@ -25,8 +25,9 @@ struct Traffic {
   int disorder = 0;  // In percent of rows, as are the next three.
   int nulls = 0;
   int non_finite = 0;
-  int interruptions = 0;    // Moves of the clock or the watermark, and pauses.
-  bool has_bursts = false;  // Between interruptions, each input's rows come together.
+  int interruptions = 0;         // Moves of the clock or the watermark, and pauses.
+  bool has_wide_floats = false;  // So that a sum shows the order of its terms.
+  bool has_bursts = false;       // Between interruptions, each input's rows come together.
 
   static Traffic pick(Random& random);
   // Long enough for two inputs to go through their merged loop.

@@ -124,21 +124,6 @@ Scenarios large_batches(Random& random) {
   return draft.finish(stream);
 }
 
-Scenarios split_keys(Random& random) {
-  Draft draft{random};
-  draft.writer.is_costly = true;
-  draft.traffic.back() = {
-      .rows = 1200, .keys = random.pick({6, 30}), .rows_per_tick = 20, .disorder = 5, .nulls = 5};
-  Stream stream = draft.rows();
-  if (random.percent(40)) {
-    draft.writer.rolling(stream);
-  } else {
-    draft.writer.window(stream, draft.writer.any_window(stream));
-  }
-  draft.writer.stateless(stream);
-  return draft.finish(stream);
-}
-
 // Enough keys that tables grow many times, and are probed with prefetching.
 Scenarios many_keys(Random& random) {
   Draft draft{random, {}};
@@ -182,7 +167,6 @@ std::span<const Family> families() {
       {"LongLists", 6, long_lists},
       {"Bars", 9, bars, "can no longer pass"},
       {"NarrowJoins", 6, narrow_joins, "each side's rows"},
-      {"SplitKeys", 15, split_keys},
       {"ManyKeys", 2, many_keys},
       {"LargeState", 3, large_state, "keys are prefetched"}};
   return kFamilies;

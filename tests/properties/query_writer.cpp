@@ -116,7 +116,7 @@ std::vector<Column> QueryWriter::key_by(Stream& stream, int expire_chance) {
 }
 
 std::string QueryWriter::late_into(const Stream& stream) {
-  if (!stream.has_event_time || is_costly || !random_.percent(25)) return "";
+  if (!stream.has_event_time || !random_.percent(25)) return "";
   scenario_.outputs.push_back({fresh("late"), stream.ordered});
   return " late into " + scenario_.outputs.back().name;
 }
@@ -128,8 +128,8 @@ std::string QueryWriter::aggregates(const Stream& stream, AggregateLimits limits
   if (random_.percent(50)) {
     text = columns.back().name + " = sum(" + expressions.tame(kInt, 0) + ")";
   }
-  if (is_costly) {
-    text += ", " + define({"count_distinct(" + expressions.tame(kInt) + ")", kInt}, columns);
+  if (is_for_one_engine && std::ranges::count(stream.columns, "x", &Column::name) != 0) {
+    text += ", " + define({random_.pick({"sum(x)", "avg(x)", "stddev(x)"}), kFloat}, columns);
   }
   for (int64_t count = random_.pick({0, 1, 1, 2, 3, 6}); count > 0; --count) {
     limits.wild = may_fail(stream);
@@ -175,7 +175,7 @@ void QueryWriter::retime(Stream& stream) {
 void QueryWriter::rolling(Stream& stream) {
   if (!stream.ordered) return;
   key_by(stream, 20);
-  const int64_t rows = random_.pick({1, 2, 3, 5, 8, 17, 40}) + extra_frame_rows();
+  const int64_t rows = random_.pick({1, 2, 3, 5, 8, 17, 40});
   const int64_t frame = random_.between(0, 4);
   std::string text = "rolling ";
   text += frame < 2 ? std::to_string(rows) : frame < 4 ? ticks(1, 12) : "all";

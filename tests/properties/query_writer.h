@@ -31,8 +31,9 @@ class QueryWriter {
  public:
   QueryWriter(Random& random, const Timeline& timeline) : random_(random), timeline_(timeline) {}
 
-  // Every stage that aggregates is then costly enough for threads to split its keys.
-  bool is_costly = false;
+  // For a query that only the compiled engine runs. The order of its rows is then always known, and
+  // its floats may cancel.
+  bool is_for_one_engine = false;
 
   Stream source(const std::string& input, bool with_time = true);
   // Ends the pipeline with `into`, and gives one that starts there.
@@ -58,7 +59,6 @@ class QueryWriter {
   void window(Stream& stream, const WindowChoice& choice);
 
  private:
-  int64_t extra_frame_rows() const { return is_costly ? 63 : 0; }
   struct WindowHead;
 
   std::string fresh(const char* prefix) { return prefix + std::to_string(++names_); }

@@ -6,6 +6,7 @@
 
 #include "embed/tools.h"
 #include "tests/properties/arrow_batch.h"
+#include "tests/properties/compare.h"
 #include "tests/properties/random.h"
 
 namespace flowjit::properties {
@@ -36,6 +37,9 @@ class Run {
 
   Outcome play() {
     try {
+      for (const std::string& input : scenario_.inputs) {
+        if (input != "lookup") instance_.set_partitions(program_.input(input), feeding_.partitions);
+      }
       instance_.advance_clock(timestamp(scenario_.first_clock));
       for (std::span<const Event> rest = scenario_.events; !rest.empty();) {
         const size_t done = scenario_.events.size() - rest.size();
@@ -66,7 +70,8 @@ class Run {
     Options options;
     options.set(FLOWJIT_THREADS, feeding_.threads.at(starts_++ % feeding_.threads.size()));
     flowjit::embed::force_threads(options.handle(), feeding_.morsel_rows);
-    return Instance(program, options.manual_clock().set(FLOWJIT_KEEP_REJECTS));
+    return Instance(
+        program, options.manual_clock().set(FLOWJIT_KEEP_REJECTS, feeding_.keeps_rejects ? 1 : 0));
   }
 
   // Returns how many events it played.
@@ -83,6 +88,13 @@ class Run {
     return 1;
   }
 
+  size_t partition_of(const Event& row) const {
+    constexpr size_t kRun = 20;
+    return scenario_.inputs[row.input] == "lookup"
+               ? 0
+               : (&row - scenario_.events.data()) / kRun % feeding_.partitions;
+  }
+
   size_t push(std::span<const Event> events) {
     const size_t input = events[0].input;
     if (scenario_.inputs.back() == "lookup" && scenario_.inputs[input] != "lookup") {
@@ -92,11 +104,12 @@ class Run {
         feeding_.odd_batches ? random_.between(1, feeding_.largest_batch) : feeding_.largest_batch;
     size_t count = 1;
     while (count < most && count < events.size() && events[count].kind == Event::Kind::Row &&
-           events[count].input == input) {
+           events[count].input == input && partition_of(events[count]) == partition_of(events[0])) {
       ++count;
     }
     const ArrowBatch batch(events.first(count), feeding_.odd_batches ? random_.between(0, 9) : 0);
-    instance_.push(batch.schema, batch.array, {program_.input(scenario_.inputs[input])});
+    instance_.push(batch.schema, batch.array,
+                   {program_.input(scenario_.inputs[input]), partition_of(events[0])});
     return count;
   }
 
@@ -128,6 +141,7 @@ class Run {
     }
     while (const flowjit_reject* reject = instance_.pull_reject()) {
       outcome_.rejects.emplace_back(reject->input, reject->label);
+      outcome_.reasons += reject->reason;
     }
     ++pauses_;
   }
@@ -178,6 +192,28 @@ Program compile(const Scenario& scenario, Engine engine, const bool* is_edited) 
 
 Outcome run(const Program& program, const Scenario& scenario, const Feeding& feeding) {
   return Run(program, scenario, feeding).play();
+}
+
+std::string difference_on_threads(const Program& program, const Scenario& scenario,
+                                  const Outcome& alone, uint64_t seed, Feeding feeding) {
+  const auto rows = static_cast<int64_t>(scenario.events.size());
+  feeding.seed = seed;
+  for (const std::vector<int64_t>& threads : {std::vector<int64_t>{2}, {3}, {8}, {3, 2, 8, 1}}) {
+    const bool restarts = threads.size() > 1;
+    // A restart begins the wait for `idle` afresh, and forgets what a message could say of leaps.
+    if (restarts && (scenario.query.find(" idle ") != std::string::npos || !feeding.keeps_rejects))
+      continue;
+    feeding.threads = threads;
+    feeding.morsel_rows = 1 + rows / (threads[0] == 3 ? 40 : 150);
+    feeding.odd_batches = threads[0] == 3;
+    feeding.largest_batch = feeding.odd_batches ? 1 + rows / 3 : rows;
+    feeding.restarts = restarts ? 4 : 0;
+    const std::string fault = difference(scenario, alone, run(program, scenario, feeding));
+    if (!fault.empty())
+      return fmt::format("on {} threads{}: {}", threads[0], restarts ? ", with restarts" : "",
+                         fault);
+  }
+  return "";
 }
 
 }  // namespace flowjit::properties

@@ -30,6 +30,8 @@ struct Feeding {
   const Program* edited = nullptr;
   std::vector<int64_t> threads{1};  // For each instance in turn.
   size_t morsel_rows = 0;
+  bool keeps_rejects = true;
+  size_t partitions = 1;  // Of each stream. Runs of rows go to them in turn.
   uint64_t seed = 0;
 };
 
@@ -37,6 +39,7 @@ struct Outcome {
   // By output. A row's first cell counts the pauses before it.
   std::vector<std::vector<Cells>> rows;
   std::vector<std::pair<size_t, int64_t>> rejects;  // Inputs and labels.
+  std::string reasons;
   std::string late_rows;
   std::string error;
   std::string upgrade;    // Its report, or why it was refused.
@@ -45,5 +48,9 @@ struct Outcome {
 };
 
 Outcome run(const Program& program, const Scenario& scenario, const Feeding& feeding);
+// How runs on 2, 3 and 8 threads with small morsels, or with restarts from one number of threads to
+// another, differ from `alone`.
+std::string difference_on_threads(const Program& program, const Scenario& scenario,
+                                  const Outcome& alone, uint64_t seed, Feeding feeding = {});
 
 }  // namespace flowjit::properties

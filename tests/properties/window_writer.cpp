@@ -38,8 +38,7 @@ QueryWriter::WindowHead QueryWriter::count_head() {
       head.has_timers = false;
       break;
     case 1:
-      head.text =
-          fmt::format("count {} slide {}", rows + extra_frame_rows(), random_.between(1, rows));
+      head.text = fmt::format("count {} slide {}", rows, random_.between(1, rows));
       head.takes_mode = head.has_timers = false;
       break;
     case 2:
