@@ -52,7 +52,9 @@ size_t usable_cores() {
   const size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                            ? CPU_COUNT(&allowed)
                            : std::max(std::thread::hardware_concurrency(), 1U);
-  return std::min(cores, cgroup_cores().value_or(cores));
+  // Reading it takes as long as a small query does.
+  static const std::optional<size_t> kQuota = cgroup_cores();
+  return std::min(cores, kQuota.value_or(cores));
 }
 
 }  // namespace flowjit

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <functional>
 
 #include "base/workers.h"
@@ -179,6 +180,8 @@ class Run {
         .set(FLOWJIT_MEMORY_LIMIT, static_cast<int64_t>(arguments_.memory_limit));
     for (const job::Binding& output : outputs_.bindings()) options.output(output.name);
     embed::lend_workers(options.handle(), workers_);
+    if (const char* const rows = std::getenv("FLOWJIT_MORSEL_ROWS"))
+      embed::force_threads(options.handle(), std::strtoul(rows, nullptr, 10));
     return options;
   }
 

@@ -8,6 +8,7 @@ namespace {
 
 // About what scattering and merging add to a row.
 constexpr double kExchangeCost = 10;
+constexpr double kMergedExchangeCost = 32;
 // It must promise to take no more than this share of the time.
 constexpr double kWorthTrying = 0.85;
 // Of the shards' work, one thread would have had to do about so much.
@@ -36,13 +37,14 @@ double Governor::free_threads() {
   return 1 + std::max(helpers - busy_helpers_, 0.0);
 }
 
-void Governor::note_alone(size_t rows, double time) {
+void Governor::note_alone(size_t rows, double time, bool are_merged) {
   rows_ += static_cast<double>(rows);
   wait_ -= time;
   samples_.at(sample_count_++ % samples_.size()) = time / static_cast<double>(rows);
   // The least, since a sample may have met a cold cache, a table's growth or the compiler.
   row_cost_ = std::ranges::min(samples_);
-  const double shared = (row_cost_ + kExchangeCost) / free_threads();
+  const double shared =
+      (row_cost_ + (are_merged ? kMergedExchangeCost : kExchangeCost)) / free_threads();
   saving_ = shared <= kWorthTrying * row_cost_ && wait_ <= 0 ? row_cost_ - shared : 0;
 }
 

@@ -15,8 +15,8 @@ class Governor {
   Governor(const Workers& workers, size_t expected_rows)
       : workers_(workers), expected_rows_(expected_rows) {}
 
-  // On one thread.
-  void note_alone(size_t rows, double time);
+  // On one thread. Rows of inputs that are merged cost more to exchange.
+  void note_alone(size_t rows, double time, bool are_merged);
   // What threads would have saved so far, and will save from now on. Both are 0 if they would not.
   double saved_so_far() const { return saving_ * rows_; }
   double saving_ahead() const;

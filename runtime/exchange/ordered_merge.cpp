@@ -102,7 +102,9 @@ OrderedMerge::OrderedMerge(size_t fragment, std::vector<ShardOutput> outputs,
                        ? count_while(shard, [&](const Stamp& stamp) { return stamp <= *limit; })
                        : outputs_[shard].count);
   }
-  const size_t pieces = (std::reduce(ends.begin(), ends.end()) + piece_records - 1) / piece_records;
+  size_t pieces = (std::reduce(ends.begin(), ends.end()) + piece_records - 1) / piece_records;
+  // So that each thread has as many.
+  if (pieces > 1) pieces = (pieces + ends.size() - 1) / ends.size() * ends.size();
   const size_t largest = std::ranges::max_element(ends) - ends.begin();
   cuts_.emplace_back(outputs_.size());
   for (size_t piece = 1; piece < pieces; ++piece) {

@@ -16,6 +16,8 @@ using Waking = Workers::Waking;
 
 // Fewer rows at a time are not worth timing, nor waking a thread for.
 constexpr size_t kFewRows = 1024;
+// For a morsel's rows. If there are more, those of several batches take turns.
+constexpr size_t kFewCalls = 8;
 
 double nanos_since(Clock::time_point start) {
   return std::chrono::duration<double, std::nano>(Clock::now() - start).count();
@@ -94,6 +96,7 @@ class ThreadedEngine final : public Engine {
     const size_t before = rows.sides[0].next + rows.sides[1].next;
     start_timing(kFewRows);
     const bool has_taken = home_->push_merged(rows);
+    timed_calls_ += kFewCalls;
     note_alone(rows.sides[0].next + rows.sides[1].next - before);
     return has_taken;
   }
@@ -192,10 +195,11 @@ class ThreadedEngine final : public Engine {
   void start_timing(size_t rows) {
     if (timed_since_ || timed_rows_ + rows < kFewRows) return;
     timed_since_ = Clock::now();
-    timed_rows_ = 0;
+    timed_rows_ = timed_calls_ = 0;
   }
   void note_alone(size_t rows) {
     timed_rows_ += rows;
+    ++timed_calls_;
     if (is_forced()) {
       if (rows != 0 && !ranges_ && may_shard()) scatter();
     } else if (timed_since_ && timed_rows_ >= Morsels::kMostRows) {
@@ -204,7 +208,8 @@ class ThreadedEngine final : public Engine {
   }
   void end_timing() {
     const double time = nanos_since(std::exchange(timed_since_, std::nullopt).value());
-    governor_.note_alone(std::exchange(timed_rows_, 0), time);
+    governor_.note_alone(std::exchange(timed_rows_, 0), time,
+                         std::exchange(timed_calls_, 0) > kFewCalls);
     const double saving = governor_.saving_ahead();
     if (saving == 0 || !may_shard()) return;
     const auto compiling = static_cast<double>(variants_.time_to_shard().value().count());
@@ -327,6 +332,7 @@ class ThreadedEngine final : public Engine {
   bool is_deferring_ = false;
   std::optional<Clock::time_point> timed_since_;
   size_t timed_rows_ = 0;
+  size_t timed_calls_ = 0;
 };
 
 }  // namespace

@@ -49,7 +49,7 @@ def compare(call: Call, theirs: Any) -> None:
 
 
 def trials(call: Call, settings: Settings) -> Trials:
-    ours = partial(flowjit.run, call.query, call.data)
+    ours = partial(flowjit.run, call.query, call.data, threads=1)
     compared: set[str] = set()
 
     @cache

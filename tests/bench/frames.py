@@ -26,7 +26,8 @@ def load(folder: Path, table: str) -> pl.DataFrame:
 
 
 def connect() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"threads": 1, "preserve_insertion_order": False})
+    """With as many threads as Polars has."""
+    return duckdb.connect(config={"threads": pl.thread_pool_size(), "preserve_insertion_order": False})
 
 
 def duckdb_tumble(table: str, seconds: int, folder: Path) -> Callable[[], pl.DataFrame]:

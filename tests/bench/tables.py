@@ -105,9 +105,11 @@ def in_duckdb(query: str, **tables: pl.DataFrame) -> Callable[[], Any]:
         if not databases:
             databases.append(database := frames.connect())
             database.execute("set enable_progress_bar = false")
+            database.execute("set preserve_insertion_order = true")  # For `rowid`.
             for name, table in tables.items():
                 database.register("given", table)
                 database.execute(f"create table {name} as from given")
+            database.execute("set preserve_insertion_order = false")
         return databases[0].sql(query).to_arrow_table()
 
     return run

@@ -63,7 +63,9 @@ class BatchRun:
             wiring = Wiring.of(layout, layout.compile(query), outbox.codec)
             wiring.note_types(frames)
         self._wiring = wiring
-        self.run = Run(wiring, Instance(wiring.program, self._settings(threads)), outbox)
+        settings = self._settings(threads)
+        outbox.uses_threads = bool(settings) and threads != 1
+        self.run = Run(wiring, Instance(wiring.program, settings), outbox)
         if self.run.program.uses_arrival_time:
             message = "the query has no `time` stage, so every row has the time of this run"
             warnings.warn(message, ArrivalTimeWarning, stacklevel=3)

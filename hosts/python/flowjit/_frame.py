@@ -63,6 +63,10 @@ class Kind(ABC):
     def assemble(self, columns: Sequence["Column"], length: int, index: Any) -> Any:
         """The table that a user gets."""
 
+    def take_all(self, columns: Sequence[Any], rows: Any) -> list[Any]:
+        """`take` for each, on the library's own threads if it has any."""
+        return [self.take(data, rows) for data in columns]
+
     def prepare_rows(self, rows: Any, length: int) -> Any:
         """The same rows, in the type with which `take` is quickest on a column of that length."""
         return rows

@@ -104,6 +104,10 @@ class Polars(Kind):
     def take(self, data: Any, rows: Any) -> Any:
         return data[self.from_arrow(_arrow.chunked(self.prepare_rows(rows, len(data))))]
 
+    def take_all(self, columns: Sequence[Any], rows: Any) -> list[Any]:
+        frame = _polars().DataFrame({str(at): data for at, data in enumerate(columns)})
+        return list(self.take(frame, rows).get_columns())
+
     def concat(self, parts: Sequence[Any]) -> Any:
         try:
             frames = [part.to_frame("x") for part in parts]

@@ -45,12 +45,16 @@ class Renderer:
         frames: Mapping[int, tuple[Frame, int]],
         feeders: Sequence[Feeder],
         codec: Codec,
+        *,
+        uses_threads: bool = False,
     ) -> None:
+        self._uses_threads = uses_threads
         self._shape, self._table, self._kind = shape, table, kind
         self._frames, self._feeders, self._codec = frames, feeders, codec
         self._routes, self._carrying = shape.output.routes, shape.layout.carrying
         self._rows: dict[int, Any] = {}
         self._prepared: dict[tuple[int, type], Any] = {}
+        self._taken: dict[Passage, Any] = {}
         self._extras: dict[int, list[dict[int, Any]]] = {}
 
     @unforked
@@ -59,6 +63,8 @@ class Renderer:
         slots = self._shape.slots
         if index is not None:
             slots = [slot for slot in slots if not self._is_in_index(slot)]
+        if self._uses_threads:
+            self._take_at_once(slots)
         columns = [self.column(slot) for slot in slots]
         if index is None and isinstance(self._kind, _pandas.Pandas):
             return self._with_levels_as_index(Piece(columns, self._table.num_rows))
@@ -82,14 +88,7 @@ class Renderer:
             return Column(slot.label, kind, kind.from_arrow(self._shape.new_column(slot, array)))
         fields = [self._shape.field(passage) for passage in slot.passages]
         is_uniform = all(field.type == fields[0].type for field in fields)
-        layout = self._shape.layout
-        has_rows = all(
-            each.route is not None
-            and each.input in self._frames
-            and layout.numbers_rows_of(layout.inputs[each.input])
-            for each in slot.passages
-        )
-        if has_rows and (array is None or is_uniform):
+        if self._has_rows(slot) and (array is None or is_uniform):
             return Column(slot.label, kind, self._gathered(slot))
         like = fields[0].like if is_uniform and not fields[0].prints_numbers else None
         like = like.data if like and kind.shares_columns_with(like.kind) else None
@@ -103,17 +102,47 @@ class Renderer:
             column = self._with_extras(slot, column)
         return Column(slot.label, kind, column.to(kind, like))
 
+    def _has_rows(self, slot: Slot) -> bool:
+        layout = self._shape.layout
+        return all(
+            each.route is not None
+            and each.input in self._frames
+            and layout.numbers_rows_of(layout.inputs[each.input])
+            for each in slot.passages
+        )
+
+    def _given(self, passage: Passage) -> Column | None:
+        field = self._shape.field(passage)
+        return _tables.find(self._frames[passage.input][0], field.name, field.nth)
+
+    def _take_at_once(self, slots: Sequence[Slot]) -> None:
+        """The columns that come by one route, since a library may share those among its threads."""
+        by_route: dict[int, dict[Passage, Column]] = {}
+        for slot in slots:
+            if len(slot.passages) != 1 or not self._has_rows(slot):
+                continue
+            passage = slot.passages[0]
+            assert passage.route is not None
+            if self.rows(passage.route) is not None and (given := self._given(passage)):
+                by_route.setdefault(passage.route, {})[passage] = given
+        for route, columns in by_route.items():
+            first = next(iter(columns.values()))
+            arrays = [each.data for each in columns.values()]
+            taken = first.kind.take_all(arrays, self._places(route, first))
+            self._taken |= zip(columns, taken, strict=True)
+
     def _gathered(self, slot: Slot) -> Any:
         kind, parts, routes = self._kind, [], []
         for passage in slot.passages:
             assert passage.route is not None
-            field, rows = self._shape.field(passage), self.rows(passage.route)
-            given = _tables.find(self._frames[passage.input][0], field.name, field.nth)
+            rows, given = self.rows(passage.route), self._given(passage)
             if given is None:
                 return kind.from_list([None] * self._table.num_rows)
             if rows is None:
                 data = given.kind.head(given.data, self._table.num_rows)
                 return Column(slot.label, given.kind, data).to(kind)
+            if passage in self._taken and not slot.passages[1:]:
+                return Column(slot.label, given.kind, self._taken[passage]).to(kind)
             places = rows.drop_null() if slot.passages[1:] else self._places(passage.route, given)
             data = given.kind.take(given.data, places)
             parts.append(Column(slot.label, given.kind, data).to(kind))

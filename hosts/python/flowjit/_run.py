@@ -59,6 +59,7 @@ class Outbox:
     codec: Codec = field(default_factory=Codec)
     pieces: dict[int, list[Piece]] = field(default_factory=dict)  # By output.
     notices: list[bytes] = field(default_factory=lambda: [b"", b""])
+    uses_threads: bool = False
     old_news: int = 0  # The bits of `flowjit_news` that a warning has told of.
 
     @property
@@ -127,7 +128,7 @@ class Run:
     ) -> Renderer:
         shape, outbox = self.shapes[output], self.outbox
         table = pa.Table.from_batches(batches, shape.output.schema)
-        return Renderer(shape, table, outbox.kind, frames, self.feeders, outbox.codec)
+        return Renderer(shape, table, outbox.kind, frames, self.feeders, outbox.codec, uses_threads=outbox.uses_threads)
 
     def collect(self, frames: Mapping[int, tuple[Frame, int]]) -> None:
         """Takes the library's results, while the frames that they may refer to are at hand."""
