@@ -99,10 +99,20 @@ bool pack_views(const ArrowArray& array, const char* views, size_t rows, PackedT
   constexpr size_t kViewBytes = 16;
   const auto buffers = static_cast<uint64_t>(array.n_buffers - 3);
   const auto* const sizes = static_cast<const char*>(array.buffers[array.n_buffers - 1]);
+  // The buffer of the last text that lay apart, which mostly has the next one too.
+  uint64_t buffer = 0;
+  uint64_t start = 0;
+  uint64_t length = 0;
   const auto pack_carefully = [&](size_t row) {
-    const Cell cell = read_string_view(array, views + row * kViewBytes);
+    const char* const view = views + row * kViewBytes;
+    const Cell cell = read_string_view(array, view);
     texts[row] = PackedText::borrow(cell.datum.text.view());
-    return cell.fault == nullptr;
+    if (cell.fault != nullptr || cell.datum.text.size <= kInlineViewBytes)
+      return cell.fault == nullptr;
+    buffer = load<uint32_t>(view + 8);
+    start = std::bit_cast<uint64_t>(array.buffers[2 + buffer]);
+    length = std::clamp<int64_t>(load<int64_t>(sizes + 8 * buffer), 0, PackedText::kMaxSize);
+    return true;
   };
   // Packing reads 16 bytes, which only the last view does not have after its size.
   for (size_t row = 0; row + 1 < rows; ++row) {
@@ -115,17 +125,15 @@ bool pack_views(const ArrowArray& array, const char* views, size_t rows, PackedT
       continue;
     }
     const uint64_t if_apart = -uint64_t{size > kInlineViewBytes};
-    const uint64_t buffer = load<uint32_t>(view + 8) & if_apart;
     const uint64_t offset = load<uint32_t>(view + 12);
-    if (buffer >= buffers || (size | (offset & if_apart)) > PackedText::kMaxSize) return false;
-    const auto end = static_cast<int64_t>((offset + std::max(size, kViewBytes)) & if_apart);
-    if (end > load<int64_t>(sizes + 8 * buffer)) [[unlikely]] {
+    const uint64_t is_elsewhere =
+        (load<uint32_t>(view + 8) ^ buffer) | (length - (offset + size + kViewBytes)) >> 63;
+    if ((is_elsewhere & if_apart) != 0) [[unlikely]] {
       if (!pack_carefully(row)) return false;
       continue;
     }
     const auto own = std::bit_cast<uint64_t>(view + 4);
-    const uint64_t apart = std::bit_cast<uint64_t>(array.buffers[2 + buffer]) + offset;
-    const uint64_t bytes = own ^ ((own ^ apart) & if_apart);
+    const uint64_t bytes = own ^ ((own ^ (start + offset)) & if_apart);
     TextPacker::fetch_ahead(bytes);
     texts[row] = TextPacker::pack_padded(std::bit_cast<const char*>(bytes), size);
   }

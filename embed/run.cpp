@@ -14,7 +14,8 @@ constexpr int64_t kSingleRowsPerMemoryCheck = 256;
 }  // namespace
 
 Run::Run(const Program& program, const RunSettings& settings, std::unique_ptr<Executable> steered)
-    : program_(program),
+    : RunCore(program.query(), program.plan(), program.properties()),
+      program_(program),
       settings_(settings),
       steered_(std::move(steered)),
       results_(program, settings.receiver),
@@ -78,7 +79,7 @@ void Run::push_slice(size_t input, size_t partition, size_t rows, const int64_t*
   const Batch batch{rows, import(rows), labels, rows_before + 1, may_cut ? &cut_ : nullptr};
   importer.number_rows(rows_before, rows);
   rows_before += static_cast<int64_t>(rows);
-  last_rejected_as_late_ = {};
+  begin_batch();
   cut_ = {};
   const size_t taken = feed(input, partition, batch);
   if (taken == rows || !may_cut) return;
@@ -96,7 +97,7 @@ bool Run::push_morsels(size_t input, size_t partition, const ArrowSchema* schema
     return false;
   const int64_t first = std::exchange(rows_before, rows_before + batch->length);
   ArrowMorsels morsels(importer, helpers, {schema, batch, labels, first});
-  last_rejected_as_late_ = {};
+  begin_batch();
   if (!engine_->push_morsels(input, morsels, batch->length)) {
     rows_before = first;
     return false;

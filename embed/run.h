@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "embed/importer.h"
-#include "embed/late_advice.h"
 #include "embed/merger.h"
 #include "embed/results.h"
 #include "embed/resume.h"
+#include "embed/run_core.h"
 #include "embed/tools.h"
 
 namespace flowjit::embed {
@@ -48,7 +48,7 @@ struct StatsReport {
 };
 
 // An engine with all that surrounds it. A call that throws FLOWJIT_MISUSE has changed nothing.
-class Run final : private Effects {
+class Run final : private RunCore, private Effects {
  public:
   // `steered` stands in for the program's executable, if a snapshot needs another.
   Run(const Program& program, const RunSettings& settings,
@@ -85,7 +85,7 @@ class Run final : private Effects {
   // A run of a program with the same query and wider input types. This one is left as it was.
   std::unique_ptr<Run> widened(const Program& program, const RunSettings& settings);
 
-  Failure row_failure(Origin origin, Span span, const std::string& cause) const;
+  using RunCore::row_failure;
 
  private:
   struct Input {
@@ -95,18 +95,21 @@ class Run final : private Effects {
   };
 
   BatchBuilder& output(size_t index) override { return results_.builder(index); }
-  void bad_row(Origin origin, Span span, const std::string& cause) override;
-  void late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) override;
-  void time_leapt(const Leap& leap) override { leaps_.add(leap); }
+  void bad_row(Origin origin, Span span, const std::string& cause) override {
+    RunCore::bad_row(origin, span, cause);
+  }
+  void late_row(StageId stage, Origin origin, int64_t time, int64_t watermark) override {
+    RunCore::late_row(stage, origin, time, watermark);
+  }
+  void time_leapt(const Leap& leap) override { RunCore::time_leapt(leap); }
   bool tracing() const override { return static_cast<bool>(settings_.tracer); }
   void trace(StageId stage, std::string_view key, std::string_view event) override;
 
-  std::string row_name(Origin origin) const;
-  std::optional<Leap> cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
-                                        int64_t greatest) const;
-  std::string leap_text(const Leap& leap) const;
-  std::string late_hint(const std::optional<Leap>& leap, int64_t lag, int64_t time) const;
-  std::string late_notice() const;
+  bool ignores(Origin origin) const override;
+  void refuse_row(Origin origin, Span span, const std::string& reason,
+                  const std::string& hint) override;
+  std::string row_name(Origin origin) const override;
+  std::string late_hint(const std::optional<Leap>& leap, int64_t lag, int64_t time) const override;
 
   // In run_snapshot.cpp.
   void save_surroundings(snapshot::Writer& writer);
@@ -127,7 +130,6 @@ class Run final : private Effects {
                     const ArrowArray* batch, const int64_t* labels);
   size_t slice_rows(size_t rows) const;
   size_t feed(size_t input, size_t partition, const Batch& batch);
-  void refuse_row(Origin origin, Span span, const std::string& reason, const std::string& hint);
   size_t check_growth(StageId growing, size_t more) const override;
   void check_memory() const { check_growth(0, 0); }
 
@@ -137,12 +139,6 @@ class Run final : private Effects {
   std::deque<Reject> rejects_;
   std::optional<Failure> refusal_;
   Cut cut_;
-  int64_t rejected_rows_ = 0;
-  int64_t dropped_late_rows_ = 0;
-  int64_t diverted_late_rows_ = 0;
-  int64_t lag_needed_ = 0;
-  Leaps leaps_;
-  Origin last_rejected_as_late_;
   // The furthest that an input's watermark was in the last snapshot, if there has been one.
   std::optional<int64_t> saved_watermark_;
   std::unique_ptr<Executable> steered_;

@@ -1,4 +1,4 @@
-// What a Run tells its host: bad and late rows, traces, stats and the memory limit.
+// What a Run tells its host: hints for late rows, traces, stats and the memory limit.
 
 #include <fmt/core.h>
 
@@ -11,18 +11,6 @@
 
 namespace flowjit::embed {
 namespace {
-
-using plan::LatePolicy;
-
-// The side by which a late row came to the stage.
-size_t late_side(const Program& program, const plan::StageProperties& stage, Origin origin) {
-  const auto may_be = [&](size_t side) {
-    return side < stage.upstream.size() &&
-           (!origin.known() || program.properties()[stage.upstream[side]].inputs[origin.input()]);
-  };
-  // A row that could be of either side stops the run only if both say so.
-  return may_be(1) && (!may_be(0) || stage.late[0] == LatePolicy::Stop) ? 1 : 0;
-}
 
 const plan::Stage& find_stage(const plan::Plan& plan, StageId id) {
   return plan.stages.at(plan::index_of(plan, id));
@@ -79,23 +67,6 @@ struct ChooseRemedy {
 
 }  // namespace
 
-Failure Run::row_failure(Origin origin, Span span, const std::string& cause) const {
-  Failure failure{FLOWJIT_BAD_DATA, cause};
-  if (span.end != 0) {
-    failure.sources = program_.query().sources;
-    failure.diagnostics = {{.span = span, .message = cause.substr(0, cause.find('\n'))}};
-    failure.detail +=
-        "\nat " + failure.sources->place(span) + "\n" + failure.sources->excerpt(span);
-    if (failure.detail.ends_with('\n')) failure.detail.pop_back();
-  }
-  if (origin.known()) {
-    failure.input = origin.input();
-    failure.label = origin.label();
-    failure.row = row_name(origin);
-  }
-  return failure;
-}
-
 std::string Run::row_name(Origin origin) const {
   if (!origin.known()) return "an earlier row";
   if (settings_.row_namer) return settings_.row_namer(origin.input(), origin.label());
@@ -103,10 +74,9 @@ std::string Run::row_name(Origin origin) const {
   return fmt::format("row {}{}{}", origin.label(), name.empty() ? "" : " of ", name);
 }
 
-void Run::bad_row(Origin origin, Span span, const std::string& cause) {
-  // Whether rows after a `limit` are read at all depends on buffer sizes, so they cannot count.
-  if (origin.known() && engine_->is_satisfied(origin.input())) return;
-  refuse_row(origin, span, cause, "");
+// Whether rows after a `limit` are read at all depends on buffer sizes, so they cannot count.
+bool Run::ignores(Origin origin) const {
+  return origin.known() && engine_->is_satisfied(origin.input());
 }
 
 void Run::refuse_row(Origin origin, Span span, const std::string& reason, const std::string& hint) {
@@ -116,42 +86,11 @@ void Run::refuse_row(Origin origin, Span span, const std::string& reason, const 
     refusal_->status = FLOWJIT_ROW_REFUSED;
     cut_.is_wanted = 1;
   }
-  ++rejected_rows_;
   rejects_.push_back({origin, reason});
 }
 
-void Run::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
-  if (origin.known() && engine_->is_satisfied(origin.input())) return;
-  const size_t position = plan::index_of(program_.plan(), id);
-  const plan::Stage& stage = program_.plan().stages.at(position);
-  const plan::StageProperties& own = program_.properties()[position];
-  const size_t side = late_side(program_, own, origin);
-  const LatePolicy policy = own.late.at(side);
-  if (policy == LatePolicy::Divert) {
-    ++diverted_late_rows_;
-    return;
-  }
-  const int64_t reached = std::min(watermark, precision().last_watermark()) + 1;
-  const int64_t greatest =
-      saturated(Int128{reached} + program_.properties()[own.upstream[side]].lag);
-  const int64_t lag = saturated(Int128{greatest} - time);
-  const auto cause = [&] { return cause_of_lateness(stage, origin, time, greatest); };
-  if (policy == LatePolicy::Drop) {
-    ++dropped_late_rows_;
-    if (lag <= lag_needed_) return;
-    lag_needed_ = lag;
-    leaps_.blamed = cause();
-    return;
-  }
-  const std::string reason = late_reason(time, reached, program_.plan().zone);
-  // Several stages may find one row late.
-  const Origin last = std::exchange(last_rejected_as_late_, origin);
-  if (origin.known() && origin.bits == last.bits) return;
-  refuse_row(origin, stage.span, reason,
-             settings_.keep_rejects ? "" : late_hint(cause(), lag, time));
-}
-
 std::string Run::late_hint(const std::optional<Leap>& leap, int64_t lag, int64_t time) const {
+  if (settings_.keep_rejects) return "";
   if (settings_.host_watermark) {
     return fmt::format("\nhint: advance the watermark only once such rows have come, or {}",
                        kDivertAdvice);
@@ -172,35 +111,6 @@ std::string Run::late_hint(const std::optional<Leap>& leap, int64_t lag, int64_t
                      leap ? leap_text(*leap) + "\nhint: if it is right, " : "",
                      lag_advice(lag, precision()), kDivertAdvice,
                      program_.query().wording.sort_inputs);
-}
-
-std::optional<Leap> Run::cause_of_lateness(const plan::Stage& stage, Origin origin, int64_t time,
-                                           int64_t greatest) const {
-  const auto inputs_of = [&](StageId id) {
-    return program_.properties().at(plan::index_of(program_.plan(), id)).inputs;
-  };
-  return leaps_.cause_of(time, greatest, precision(), [&](StageId time_stage) {
-    const plan::InputSet inputs = inputs_of(time_stage);
-    return origin.known() ? inputs[origin.input()] : (inputs & inputs_of(stage.id)).any();
-  });
-}
-
-// `ahead` goes by the wall clock, so it is no remedy for a file of old rows.
-std::string Run::leap_text(const Leap& leap) const {
-  return fmt::format(
-      "{} moved time far ahead, to {}; if that time is wrong, leave the row out with a `where` "
-      "before `time`, or on a live stream make such rows bad ones with `ahead 1h` on that stage",
-      row_name(leap.origin), time_text(leap.to, program_.plan().zone));
-}
-
-std::string Run::late_notice() const {
-  if (dropped_late_rows_ == 0) return "";
-  const bool one = dropped_late_rows_ == 1;
-  return fmt::format(
-      "{} late {} dropped{} `lag {}` would have kept {}", dropped_late_rows_,
-      one ? "row was" : "rows were",
-      leaps_.blamed ? fmt::format(": {}. If it is right,", leap_text(*leaps_.blamed)) : ";",
-      suggested_lag(lag_needed_, precision()), one ? "it" : "them all");
 }
 
 void Run::trace(StageId id, std::string_view key, std::string_view event) {

@@ -7,7 +7,7 @@ namespace flowjit::exchange {
 namespace {
 
 // About what scattering and merging add to a row.
-constexpr double kExchangeCost = 10;
+constexpr double kExchangeCost = 14;
 constexpr double kMergedExchangeCost = 32;
 // It must promise to take no more than this share of the time.
 constexpr double kWorthTrying = 0.85;

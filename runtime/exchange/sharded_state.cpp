@@ -82,7 +82,8 @@ const Machine& ShardedMachine::holder_of_output(size_t output) const {
 
 // By the first rows. The busiest groups are given out first, each to the shard that has least.
 void ShardedMachine::balance_groups() {
-  constexpr size_t kSampledMorsels = 2;
+  constexpr size_t kSampledMorsels = 4;
+  constexpr size_t kManyKeys = 3000;
   Fragment& first = fragments_[1];
   scatter_morsels(std::min(round_.morsels().size(), kSampledMorsels));
   std::array<size_t, Record::kKeyGroups> rows{};
@@ -92,6 +93,14 @@ void ShardedMachine::balance_groups() {
         ++rows[parcel.records[index].group];
     }
   }
+  // Among many keys a row mostly waits for memory, but that of a busy key does not.
+  size_t keys = 0;
+  for (const StageUsage& stage : home_.usage())
+    keys += fragment_of(stage.stage) == 1 ? stage.keys : 0;
+  const size_t usual = 2 * std::reduce(rows.begin(), rows.end()) / rows.size();
+  for (size_t& count : rows)
+    count = keys >= kManyKeys && count > usual ? usual + (count - usual) / 3 : count;
+
   std::array<uint8_t, Record::kKeyGroups> groups{};
   std::iota(groups.begin(), groups.end(), 0);
   std::ranges::stable_sort(groups, std::greater(), [&](uint8_t group) { return rows[group]; });

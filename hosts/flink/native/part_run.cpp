@@ -61,17 +61,30 @@ class PartRun::Group final : Effects {
   std::unique_ptr<Engine> engine_;
 };
 
-PartRun::PartRun(std::string_view request, size_t part, size_t groups, bool has_checkpoints,
-                 Receiver receiver)
+TaskPlan::TaskPlan(std::string_view request, size_t part)
     : job_(request),
       index_(part),
       part_(job_.parts.at(part)),
+      part_properties_(plan::properties_of(part_.plan)) {
+  const std::vector<plan::StageProperties> whole = plan::properties_of(job_.whole);
+  for (size_t position = 0; position < part_properties_.size(); ++position) {
+    const size_t known = plan::index_of(job_.whole, part_.plan.stages[position].id);
+    for (size_t side = 0; known < whole.size() && side < whole[known].upstream.size(); ++side) {
+      part_properties_[part_properties_[position].upstream[side]].lag =
+          whole[whole[known].upstream[side]].lag;
+    }
+  }
+}
+
+PartRun::PartRun(std::string_view request, size_t part, size_t groups, bool has_checkpoints,
+                 Receiver receiver)
+    : TaskPlan(request, part),
+      RunCore(job_.query, part_.plan, part_properties_),
       has_checkpoints_(has_checkpoints),
-      whole_properties_(plan::properties_of(job_.whole)),
       manifest_(job_, part),
       plan_(std::make_shared<plan::Plan>(embed::prepare_plan(part_.plan, /*optimize=*/true))),
       receiver_(std::move(receiver)) {
-  for (const plan::StageProperties& stage : plan::properties_of(part_.plan)) {
+  for (const plan::StageProperties& stage : part_properties_) {
     reads_clock_ |= stage.reads_clock;
     reads_arrival_time_ |= stage.reads_arrival_time;
   }
@@ -208,7 +221,7 @@ PartRun::Progress PartRun::progress() const {
 }
 
 PartRun::Counters PartRun::counters() const {
-  Counters counters = counters_;
+  Counters counters{rejected_rows_, dropped_late_rows_, diverted_late_rows_, lag_needed_};
   for (const std::unique_ptr<Group>& group : groups_) {
     for (const StageUsage& usage : group->engine().usage()) {
       counters.keys += static_cast<int64_t>(usage.keys);
@@ -232,56 +245,36 @@ std::string PartRun::upgrade_advice() const {
   return has_checkpoints_ ? "; then go on with " + job_.query.wording.upgrade : "";
 }
 
-void PartRun::bad_row(Origin origin, Span span, const std::string& cause) {
-  if (!job_.keeps_rejects) fail(origin, span, cause);
-  ++counters_.rejected_rows;
+void PartRun::refuse_row(Origin origin, Span span, const std::string& reason,
+                         const std::string& hint) {
+  if (!job_.keeps_rejects) fail(origin, span, reason + hint);
   Columns& rejects = outputs_.back();
   rejects.resize(rejects.rows + 1);
-  rejects.set(rejects.columns[0], rejects.rows - 1, Datum::of_text(cause));
-  rejects.set(rejects.columns[1], rejects.rows - 1, Datum::of_text(describe(origin)));
+  rejects.set(rejects.columns[0], rejects.rows - 1, Datum::of_text(reason));
+  rejects.set(rejects.columns[1], rejects.rows - 1, Datum::of_text(row_name(origin)));
 }
 
-void PartRun::late_row(StageId id, Origin origin, int64_t time, int64_t watermark) {
-  const size_t position = plan::index_of(job_.whole, id);
-  const plan::StageProperties& stage = whole_properties_.at(position);
-  // A join is the first stage of its part, so a row's input is its side.
-  const plan::LatePolicy policy =
-      stage.late.at(stage.upstream.size() == 2 && origin.input() == 1 ? 1 : 0);
-  if (policy == plan::LatePolicy::Divert) {
-    ++counters_.diverted_late_rows;
-    return;
-  }
-  const int64_t reached = std::min(watermark, kMicros.times().last - 1) + 1;
-  const int64_t lag = stage.lag + reached - time;
-  if (policy == plan::LatePolicy::Drop) {
-    ++counters_.dropped_late_rows;
-    counters_.lag_needed = std::max(counters_.lag_needed, lag);
-    return;
-  }
-  const Span span = job_.whole.stages[position].span;
-  const std::string reason = embed::late_reason(time, reached, part_.plan.zone);
-  if (job_.keeps_rejects) return bad_row(origin, span, reason);
-  fail(origin, span,
-       fmt::format("{}\nhint: {}, or {}; if a wrong time moved it so far, `ahead 1h` on the `time` "
-                   "stage makes such a row a bad one{}{}",
-                   reason, embed::lag_advice(lag, kMicros), embed::kDivertAdvice, upgrade_advice(),
-                   has_checkpoints_ ? "\nhint: if the saved state is already past this row's time, "
-                                      "a `lag` may still drop it"
-                                    : ""));
+std::string PartRun::late_hint(const std::optional<Leap>& /*leap*/, int64_t lag,
+                               int64_t /*time*/) const {
+  return fmt::format(
+      "\nhint: {}, or {}; if a wrong time moved it so far, `ahead 1h` on the `time` "
+      "stage makes such a row a bad one{}{}",
+      embed::lag_advice(lag, kMicros), embed::kDivertAdvice, upgrade_advice(),
+      has_checkpoints_ ? "\nhint: if the saved state is already past this row's time, "
+                         "a `lag` may still drop it"
+                       : "");
 }
 
-std::string PartRun::describe(Origin origin) const {
+std::string PartRun::row_name(Origin origin) const {
   return origin.known() ? intakes_[origin.input()].describe(origin.label()) : "";
 }
 
 void PartRun::fail(Origin origin, Span span, const std::string& cause) const {
-  const std::string row = describe(origin);
-  std::string text = row.empty() ? cause : fmt::format("row ({}): {}", row, cause);
-  if (span.end != 0) {
-    text += "\nat " + job_.query.sources->place(span) + "\n" + job_.query.sources->excerpt(span);
-  }
-  if (text.ends_with('\n')) text.pop_back();
-  throw embed::Failure{FLOWJIT_BAD_DATA, text};
+  const embed::Failure failure = row_failure(origin, span, cause);
+  throw embed::Failure{failure.status,
+                       failure.row.empty()
+                           ? failure.detail
+                           : fmt::format("row ({}): {}", failure.row, failure.detail)};
 }
 
 }  // namespace flowjit::flink

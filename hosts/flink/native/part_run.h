@@ -10,15 +10,28 @@
 #include <vector>
 
 #include "compiler/plan/properties.h"
+#include "embed/run_core.h"
 #include "hosts/flink/native/intake.h"
 #include "hosts/flink/native/job_plan.h"
 #include "hosts/flink/native/manifest.h"
 
 namespace flowjit::flink {
 
+// What a task needs before it can run.
+class TaskPlan {
+ protected:
+  TaskPlan(std::string_view request, size_t part);
+
+  const JobPlan job_;
+  const size_t index_;
+  const Part& part_;
+  // The part's, but that rows have the `lag` which they had before any exchange.
+  std::vector<plan::StageProperties> part_properties_;
+};
+
 // One task's share of a part: an engine for each of its key groups, so that a group's state can
 // move to another task as it is.
-class PartRun {
+class PartRun : TaskPlan, embed::RunCore {
  public:
   // Outputs are the part's, and then one of bad rows: a reason and a row, both strings.
   using Receiver = std::function<void(size_t output, const Columns& rows)>;
@@ -41,7 +54,7 @@ class PartRun {
 
   PartRun(std::string_view request, size_t part, size_t groups, bool has_checkpoints,
           Receiver receiver);
-  ~PartRun();
+  ~PartRun() override;
 
   // Each of these hands over all the rows that it makes before it returns.
   Columns& arrivals(size_t input) { return intakes_[input].arrivals(); }
@@ -91,16 +104,13 @@ class PartRun {
   void collect(size_t output, const OwnedBatch& batch);
   void hand_over(size_t output);
 
-  void bad_row(Origin origin, Span span, const std::string& cause);
-  void late_row(StageId id, Origin origin, int64_t time, int64_t watermark);
-  std::string describe(Origin origin) const;
+  void refuse_row(Origin origin, Span span, const std::string& reason,
+                  const std::string& hint) override;
+  std::string row_name(Origin origin) const override;
+  std::string late_hint(const std::optional<Leap>& leap, int64_t lag, int64_t time) const override;
   [[noreturn]] void fail(Origin origin, Span span, const std::string& cause) const;
 
-  const JobPlan job_;
-  const size_t index_;
-  const Part& part_;
   const bool has_checkpoints_;
-  const std::vector<plan::StageProperties> whole_properties_;
   const Manifest manifest_;
   const std::shared_ptr<const plan::Plan> plan_;
   // By Resumer::signature: restored groups may need other code than new ones.
@@ -113,7 +123,6 @@ class PartRun {
   bool reads_clock_ = false;
   bool reads_arrival_time_ = false;
   int64_t clock_ = 0;
-  Counters counters_;
 };
 
 }  // namespace flowjit::flink

@@ -79,7 +79,7 @@ class Renderer:
                 rows = self._table.column(at)
                 rows = pc.subtract(rows, first) if first else rows
                 if frame is None or not _counts_up_to(rows, frame.length):
-                    self._rows[route] = _arrow.chunked(rows.combine_chunks())
+                    self._rows[route] = rows
         return self._rows[route]
 
     def column(self, slot: Slot) -> Column:
@@ -152,7 +152,8 @@ class Renderer:
     def _places(self, route: int, column: Column) -> Any:
         key = route, type(column.kind)
         if key not in self._prepared:
-            self._prepared[key] = column.kind.prepare_rows(self.rows(route), len(column.data))
+            rows = column.kind.prepare_rows(self.rows(route), len(column.data))
+            self._prepared[key] = _arrow.chunked(rows.combine_chunks())
         return self._prepared[key]
 
     def _restored(self, slot: Slot, field: Field, array: Any, like: Any) -> Column:

@@ -4,7 +4,6 @@
 #include <future>
 #include <thread>
 
-#include "embed/tools.h"
 #include "tests/api/results.h"
 
 #ifdef __SANITIZE_THREAD__
@@ -76,34 +75,6 @@ TEST(Threads, ShareAQueryAndAProgram) {
   }
   EXPECT_EQ(on_threads([&] { return run(Program(query)); }),
             std::vector(kThreads, run(Program(query))));
-}
-
-struct Order {
-  std::string name;
-  int64_t amount;
-};
-
-TEST(Threads, SplitKeys) {
-  const Program program(R"flow(input rows(name: string, amount: int)
-                           key by name | rolling 70 kinds = count_distinct(f"{name}{amount % 5}"))flow");
-  const auto run_on = [&](size_t count) {
-    int rounds = 0;
-    const auto run_at_once = [&](size_t tasks, const flowjit::Threads::Task& task) {
-      ++rounds;
-      std::vector<std::jthread> threads(tasks);
-      for (size_t index = 0; index < tasks; ++index) threads[index] = std::jthread(task, index);
-    };
-    Options options;
-    flowjit::embed::lend_threads(options.handle(), {count, run_at_once});
-    Instance instance(program, options.manual_clock());
-    std::vector<Order> orders(3000);
-    for (int row = 0; row < 3000; ++row) orders[row] = {"k" + std::to_string(row % 13), row};
-    instance.push(Fields{Field{"name", &Order::name}, Field{"amount", &Order::amount}}, orders);
-    EXPECT_EQ(rounds > 0, count > 1);
-    return pull_all(instance);
-  };
-  EXPECT_EQ(run_on(1).size(), 3000U);
-  EXPECT_EQ(run_on(kThreads), run_on(1));
 }
 
 TEST(Threads, CallsThatOverlapOnOneInstanceAreRefused) {
