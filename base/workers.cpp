@@ -192,6 +192,7 @@ class Workers::State {
   }
 
   void serve(size_t thread) {
+    pthread_setname_np(pthread_self(), "flowjit-helper");
     Lock lock(mutex_);
     for (bool expects_tasks = false; !closing_;) {
       if (run_task(lock, thread)) {

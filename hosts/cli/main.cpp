@@ -284,7 +284,7 @@ void add_running(CLI::App& command, job::Settings& run) {
   };
   section.amount("--threads", "N", run.threads, parse_threads,
                  fmt::format("a number from 1 to {}", kMostThreads),
-                 "By default one for each core, up to 8");
+                 "By default one for each core that the process may use");
   add_engine(section, run.interpret);
   auto* checkpoint = section.text("--checkpoint", "DIR", run.checkpoint,
                                   "Save progress there, and resume from it");

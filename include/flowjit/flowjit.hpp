@@ -1,6 +1,7 @@
 // The C++ interface of flowjit: a thin wrapper of flowjit.h, which documents each call.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <exception>
 #include <functional>
@@ -111,6 +112,7 @@ class Options {
   }
   Options& set(flowjit_setting setting, int64_t value = 1) {
     flowjit_options_set(handle(), setting, value);
+    if (setting == FLOWJIT_THREADS) has_threads_ = value != 1;
     return *this;
   }
   // Otherwise an Instance whose program reads the clock tells it the system's at each push.
@@ -175,6 +177,7 @@ class Options {
                                                                        flowjit_options_free};
   std::unique_ptr<Importing> importing_;
   bool manual_clock_ = false;
+  bool has_threads_ = false;
 };
 
 // Cheap to copy.
@@ -264,7 +267,8 @@ class Instance {
   explicit Instance(const Program& program, const Options& options = {})
       : receiving_(new Receiving{program.handle_, {}, {}}),
         system_clock_(program.info().reads_clock && !options.manual_clock_),
-        nanos_(program.info().counts_nanoseconds) {
+        nanos_(program.info().counts_nanoseconds),
+        has_threads_(options.has_threads_) {
     flowjit_instance* instance = nullptr;
     wrapper::call(flowjit_start, program.handle(), options.handle(), &instance);
     handle_.reset(instance);
@@ -302,12 +306,15 @@ class Instance {
   template <typename Struct, typename... Members>
   void push(const Fields<Struct, Members...>& fields,
             std::span<const std::type_identity_t<Struct>> rows, Inlet to = {}) {
-    constexpr size_t kChunk = 1024 / sizeof...(Members) + 1;
-    std::array<flowjit_value, kChunk * sizeof...(Members)> values;
+    constexpr size_t kFewRows = 1024 / sizeof...(Members) + 1;
+    constexpr size_t kRowsForThreads = 16384;
+    std::array<flowjit_value, kFewRows * sizeof...(Members)> few;
+    const size_t most = std::min(rows.size(), has_threads_ ? kRowsForThreads : kFewRows);
+    std::vector<flowjit_value> many(most > kFewRows ? most * sizeof...(Members) : 0);
+    const auto values = many.empty() ? std::span<flowjit_value>(few) : std::span(many);
     tick();
-    for (size_t done = 0; done < rows.size(); done += kChunk) {
-      const auto chunk =
-          rows.subspan(done, rows.size() - done < kChunk ? rows.size() - done : kChunk);
+    for (size_t done = 0; done < rows.size(); done += most) {
+      const auto chunk = rows.subspan(done, std::min(rows.size() - done, most));
       flowjit_value* next = values.data();
       for (const Struct& row : chunk) {
         std::apply(
@@ -412,6 +419,7 @@ class Instance {
                                                                          flowjit_instance_free};
   bool system_clock_;
   bool nanos_;
+  bool has_threads_;
 };
 
 }  // namespace v1

@@ -68,6 +68,27 @@ TEST(Snapshot, RestoringAnywhereChangesNothing) {
   }
 }
 
+TEST(Snapshot, FramesThatShareTheirRowsKeepLongTexts) {
+  const Program program(
+      "input rows(k: int, n: int, s: string) key by k | rolling 3 a = sum(n) "
+      "| rolling 5 b = sum(n), before = previous(s, 2) | select k, before");
+  const auto text = [](int row) { return fmt::format("{:>{}}", row, 16 + row % 90); };
+  constexpr int kKeys = 500;
+  Lines expected;
+  Lines found;
+  Instance instance(program);
+  for (int row = 0; row < 8 * kKeys; ++row) {
+    instance.push_row(row % kKeys, row, text(row));
+    if (row >= 2 * kKeys) expected.push_back(fmt::format("{},{}", row % kKeys, text(row - 1000)));
+    if (const Lines given = pull_all(instance); row >= 2 * kKeys) found.push_back(given.at(0));
+    if (row % 1500 != 1499) continue;
+    const std::string snapshot = instance.snapshot();
+    instance = Instance(program);
+    instance.restore(snapshot);
+  }
+  EXPECT_EQ(found, expected);
+}
+
 TEST(Snapshot, SaysWhatDiffers) {
   const std::string query = "param n: int = 2\nrolling n total = sum(x)";
   const auto options = [](flowjit_kind kind) { return std::move(Options().column("x", {kind})); };

@@ -16,7 +16,7 @@ import other_data
 import polars as pl
 import record
 from calls import Call
-from measure import LONG_RUN, Failure
+from measure import LONG_RUN, ROOT, Failure
 from report import marked, milliseconds, number, table
 from tables import Tables
 from targets import PEERS
@@ -119,7 +119,7 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="*", choices=names, metavar="NAME", help=" ".join(names))
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--rounds", type=int, default=4, help="in which the ways take turns")
-    parser.add_argument("--write", action="store_true", help="update docs/performance.md")
+    parser.add_argument("--write", action="store_true", help="update docs/performance.md and the README")
     arguments = parser.parse_args()
     if arguments.write and arguments.jobs:
         parser.error("--write needs every job, so that the table comes from one run")
@@ -139,13 +139,15 @@ def main() -> None:
         f"serial share at {MANY_THREADS} threads",
         f"CPU time at {MANY_THREADS} threads",
     ]
-    text = (
-        f"On {len(os.sched_getaffinity(0))} cores, the geometric mean against the fastest peers is "
-        f"{number(statistics.geometric_mean(ratios))}x.\n\n{table(header, lines)}"
+    headline = (
+        f"With {len(os.sched_getaffinity(0))} cores each, the geometric mean against the fastest peers is "
+        f"**{number(statistics.geometric_mean(ratios))}x**."
     )
+    text = f"{headline}\n\n{table(header, lines)}"
     print(f"\n{text}")
     if arguments.write:
         record.replace_block(record.PAGE, "cores", text)
+        record.replace_block(ROOT / "README.md", "cores", headline)
 
 
 if __name__ == "__main__":

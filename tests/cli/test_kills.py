@@ -1,5 +1,5 @@
-"""After kill -9 at any moment and the same command again, every file is that of an undisturbed run.
-FLOWJIT_KILLS sets the number of kills, and FLOWJIT_SEED their moments."""
+"""After kill -9 at any moment and the same command again, every file is that of an undisturbed run
+on one thread. FLOWJIT_KILLS sets the number of kills, and FLOWJIT_SEED their moments."""
 
 import gzip
 import os
@@ -47,7 +47,9 @@ def start_afresh():
 def run_and_kill(command, chance):
     """False if the run ended first."""
     before = newest_checkpoint()
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    command = [*command, f"--threads={chance.choice([1, 2, 3, 8])}"]
+    environment = os.environ | {"FLOWJIT_MORSEL_ROWS": chance.choice(["100", "1000"])}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
             # Most kills come once rows flow, however long the start takes; some during the start.
             if chance.random() < 0.85:
@@ -72,7 +74,7 @@ def test_kills_lose_and_repeat_nothing(job, events):
 
     query, words = JOBS[job][0], JOBS[job][1].split()
     start_afresh()
-    run(query, *words)
+    run(query, *words, "--threads=1")
     undisturbed = files_under("out")
     assert all(data.count(b"\n") > 10 for data in undisturbed.values())
 
@@ -81,8 +83,7 @@ def test_kills_lose_and_repeat_nothing(job, events):
     while kills > 0:
         start_afresh()
         while kills > 0:
-            threads = f"--threads={chance.randint(1, 3)}"
-            if not run_and_kill([FLOWJIT, "run", "-e", query, *words, threads], chance):
+            if not run_and_kill([FLOWJIT, "run", "-e", query, *words], chance):
                 break
             kills -= 1
         assert "without the last" not in run(query, *words).stderr

@@ -82,43 +82,6 @@ def test_no_rows_still_give_a_header():
     assert run(HOURLY, stdin="ts,shop,amount\n").stdout == "shop,total\n"
 
 
-def test_threads_change_nothing(events):
-    query = "time ts lag 3s | key by key | rolling 5 mean = avg(x)"
-    assert run(query, events, "--threads=1").stdout == run(query, events, "--threads=3").stdout
-
-
-@pytest.mark.parametrize(
-    "stage",
-    [
-        "rolling 70 middle = median(x) | let big = n % 1000 * 9300000000000000",
-        "window tumble 20s kinds = count_distinct(n % 50)",
-        "window count 80 slide 3 middle = median(x)",
-    ],
-)
-def test_splitting_keys_changes_nothing(events, stage):
-    query = f"time ts lag 2s | key by key | {stage}"
-    assert "`--threads` splits its keys" in flowjit("explain", "-e", query, events).stdout
-
-    def outcome(threads):
-        done = run(query, events, f"--threads={threads}", "--rejects=rejects.csv")
-        return done.stdout, done.stderr, Path("rejects.csv").read_text()
-
-    assert outcome(1) == outcome(2) == outcome(5)
-
-
-@pytest.mark.parametrize("stage", ["rolling 5 median(x)", "rolling 500 sum(x)"])
-def test_keys_are_not_split_for_cheap_aggregates(events, stage):
-    plan = flowjit("explain", "-e", f"key by key | {stage}", events).stdout
-    assert "a frame among them" in plan and "splits its keys" not in plan
-
-
-def test_split_keys_stop_at_the_same_bad_row(events):
-    query = "key by key | rolling 90 middle = median(x) | let big = n * 131762457669353"
-    alone, split = (run(query, events, f"--threads={threads}", status=1) for threads in (1, 4))
-    assert alone.stdout.count("\n") == 70_002
-    assert (alone.stdout, alone.stderr) == (split.stdout, split.stderr)
-
-
 @pytest.mark.parametrize(
     "words, message",
     [

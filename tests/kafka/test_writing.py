@@ -94,7 +94,7 @@ class Relay:
         self.sent = 0
         arguments = [self.source.url, "-o", self.sums.url + "?key=k"]
         arguments += ["-o", f"tenths={self.tenths.url}", "--checkpoint", folder / "state"]
-        self.start = lambda every: start(self.QUERY, *arguments, "--checkpoint-every", every)
+        self.start = lambda *more: start(self.QUERY, *arguments, "--checkpoint-every", *more)
 
     def send(self, count):
         for partition in range(2):
@@ -123,7 +123,8 @@ class Relay:
         assert [row["n"] for row in self.tenths.rows()] == list(numbers[::10])
 
 
-def test_each_result_is_seen_once_whenever_the_run_is_killed(broker, start, tmp_path):
+def test_each_result_is_seen_once_whenever_the_run_is_killed(broker, start, tmp_path, monkeypatch):
+    monkeypatch.setenv("FLOWJIT_MORSEL_ROWS", "16")
     relay, chance = Relay(broker, start, tmp_path), random.Random(1)
 
     def written():
@@ -132,7 +133,7 @@ def test_each_result_is_seen_once_whenever_the_run_is_killed(broker, start, tmp_
     for kill in range(KILLS):
         before = written()
         # With a long interval results are uncommitted; with a short one a commit is under way.
-        job = relay.start("1h" if kill % 4 == 1 else "1ms")
+        job = relay.start("1h" if kill % 4 == 1 else "1ms", f"--threads={1 + (kill + 1) % 3}")
         relay.send(200)
         job.until(lambda before=before: written() > before)
         timer = threading.Timer(chance.uniform(0, 0.3), job.kill)

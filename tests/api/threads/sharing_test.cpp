@@ -89,10 +89,9 @@ TEST(Sharing, HelpersTakePartInEveryKindOfStage) {
 
 TEST(Sharing, OfSeveralErrorsTheFirstRowsCounts) {
   const Program program(
-      kSales +
-      "key by name | rolling 3 n = count() | let ratio = 10 // (amount % 1700 - 1500 + n)");
+      kSales + "key by name | rolling 3 n = count() | let big = amount * 6148914691236517");
   const Lines alone = outcome(program, Options().manual_clock(), sales(0, 100));
-  EXPECT_EQ(alone.size(), 1498U);
+  EXPECT_EQ(alone.size(), 1502U);
   for (const int threads : {2, 3, 8})
     EXPECT_EQ(outcome(program, shared(threads), sales(0, 100)), alone);
 }
