@@ -64,7 +64,9 @@ def with_hot_key(call: Call) -> Call | None:
         return None
     is_hot = pl.Series(np.random.default_rng(0).random(call.data.height) < 0.6)
     key = pl.col(keys[0])
-    return replace(call, data=call.data.with_columns(pl.when(is_hot).then(key.first()).otherwise(key)))
+    return replace(
+        call, data=call.data.with_columns(pl.when(is_hot).then(key.first()).otherwise(key))
+    )
 
 
 def on_threads(call: Call, threads: int | None) -> Callable[[], Any]:
@@ -85,7 +87,9 @@ def measure(call: Call, rounds: int) -> tuple[float, list[str]]:
     for peer in call.peers.values():
         calls.compare(call, peer())
     ours = {"one": 1, "all": None, "many": MANY_THREADS}
-    found = in_turns({way: on_threads(call, n) for way, n in ours.items()} | dict(call.peers), rounds)
+    found = in_turns(
+        {way: on_threads(call, n) for way, n in ours.items()} | dict(call.peers), rounds
+    )
     one, many = found["one"], found["many"]
     fastest = min(call.peers, key=lambda peer: found[peer].wall)
     ratio, gain = found[fastest].wall / found["all"].wall, one.wall / found["all"].wall
@@ -119,7 +123,9 @@ def main() -> None:
     parser.add_argument("--jobs", nargs="*", choices=names, metavar="NAME", help=" ".join(names))
     parser.add_argument("--rows", type=int, default=5_000_000)
     parser.add_argument("--rounds", type=int, default=4, help="in which the ways take turns")
-    parser.add_argument("--write", action="store_true", help="update docs/performance.md and the README")
+    parser.add_argument(
+        "--write", action="store_true", help="update docs/performance.md and the README"
+    )
     arguments = parser.parse_args()
     if arguments.write and arguments.jobs:
         parser.error("--write needs every job, so that the table comes from one run")

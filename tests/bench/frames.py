@@ -27,7 +27,9 @@ def load(folder: Path, table: str) -> pl.DataFrame:
 
 def connect() -> duckdb.DuckDBPyConnection:
     """With as many threads as Polars has."""
-    return duckdb.connect(config={"threads": pl.thread_pool_size(), "preserve_insertion_order": False})
+    return duckdb.connect(
+        config={"threads": pl.thread_pool_size(), "preserve_insertion_order": False}
+    )
 
 
 def duckdb_tumble(table: str, seconds: int, folder: Path) -> Callable[[], pl.DataFrame]:

@@ -27,7 +27,9 @@ def events():
     )
 
 
-@pytest.mark.parametrize("as_kind", [pl.DataFrame.clone, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow])
+@pytest.mark.parametrize(
+    "as_kind", [pl.DataFrame.clone, pl.DataFrame.to_pandas, pl.DataFrame.to_arrow]
+)
 @pytest.mark.parametrize(
     "query",
     [
@@ -82,6 +84,10 @@ os.wait()
 
 def test_helpers_follow_the_affinity_and_the_argument_also_after_a_fork():
     done = subprocess.run(
-        [sys.executable, "-c", COUNT_HELPERS], capture_output=True, text=True, env=os.environ, check=True
+        [sys.executable, "-c", COUNT_HELPERS],
+        capture_output=True,
+        text=True,
+        env=os.environ,
+        check=True,
     )
     assert done.stdout.split() == ["0", "0", "2", "2"]

@@ -35,7 +35,13 @@ def tables_by_input(query: Query, data: Any) -> dict[int, Any]:
 
 class BatchRun:
     def __init__(
-        self, query: Query, tables: dict[int, Any], outbox: Outbox, *, needs_rows: bool, threads: int | None
+        self,
+        query: Query,
+        tables: dict[int, Any],
+        outbox: Outbox,
+        *,
+        needs_rows: bool,
+        threads: int | None,
     ) -> None:
         if threads is not None and (not isinstance(threads, int) or threads < 1):
             raise UsageError(f"threads is 1 or more, or None for all cores, not {threads!r}")
@@ -65,7 +71,7 @@ class BatchRun:
         self._wiring = wiring
         settings = self._settings(threads)
         outbox.uses_threads = bool(settings) and threads != 1
-        self.run = Run(wiring, Instance(wiring.program, settings), outbox)
+        self.run = Run(wiring, Instance(wiring.program, settings), outbox, is_new=True)
         if self.run.program.uses_arrival_time:
             message = "the query has no `time` stage, so every row has the time of this run"
             warnings.warn(message, ArrivalTimeWarning, stacklevel=3)

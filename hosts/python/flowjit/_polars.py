@@ -96,7 +96,8 @@ class Polars(Kind):
         return data.clear()
 
     def is_like(self, data: Any, like: Any) -> bool:
-        return type(data.dtype).__name__ in _PLAIN and bool(data.dtype == like.dtype)
+        dtype = data.dtype
+        return type(dtype).__name__ in _PLAIN and bool(dtype == like.dtype)
 
     def prepare_rows(self, rows: Any, length: int) -> Any:
         return rows.cast(pa.uint32(), safe=False) if length < 2**32 else rows
@@ -116,9 +117,10 @@ class Polars(Kind):
             return self.from_list([value for part in parts for value in self.to_list(part)])
 
     def assemble(self, columns: Sequence[Column], length: int, index: Any) -> Any:
-        named = [column.data.alias(str(column.label)) for column in columns]
-        if len({str(column.label) for column in columns}) < len(columns):
+        by_name = {str(column.label): column.data for column in columns}
+        if len(by_name) < len(columns):
             raise UsageError("two columns of the results have one name, which Polars refuses")
+        named = [data if data.name == name else data.alias(name) for name, data in by_name.items()]
         return named[0].to_frame().hstack(named[1:]) if named else _polars().DataFrame()
 
 

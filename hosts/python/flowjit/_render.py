@@ -52,6 +52,8 @@ class Renderer:
         self._shape, self._table, self._kind = shape, table, kind
         self._frames, self._feeders, self._codec = frames, feeders, codec
         self._routes, self._carrying = shape.output.routes, shape.layout.carrying
+        layout = shape.layout
+        self._numbered = [index for index in frames if layout.numbers_rows_of(layout.inputs[index])]
         self._rows: dict[int, Any] = {}
         self._prepared: dict[tuple[int, type], Any] = {}
         self._taken: dict[Passage, Any] = {}
@@ -86,9 +88,12 @@ class Renderer:
         kind, array = self._kind, None if slot.at is None else self._table.column(slot.at)
         if not slot.passages:
             return Column(slot.label, kind, kind.from_arrow(self._shape.new_column(slot, array)))
+        has_rows = self._has_rows(slot)
+        if has_rows and array is None:
+            return Column(slot.label, kind, self._gathered(slot))
         fields = [self._shape.field(passage) for passage in slot.passages]
         is_uniform = all(field.type == fields[0].type for field in fields)
-        if self._has_rows(slot) and (array is None or is_uniform):
+        if has_rows and is_uniform:
             return Column(slot.label, kind, self._gathered(slot))
         like = fields[0].like if is_uniform and not fields[0].prints_numbers else None
         like = like.data if like and kind.shares_columns_with(like.kind) else None
@@ -103,12 +108,8 @@ class Renderer:
         return Column(slot.label, kind, column.to(kind, like))
 
     def _has_rows(self, slot: Slot) -> bool:
-        layout = self._shape.layout
         return all(
-            each.route is not None
-            and each.input in self._frames
-            and layout.numbers_rows_of(layout.inputs[each.input])
-            for each in slot.passages
+            each.route is not None and each.input in self._numbered for each in slot.passages
         )
 
     def _given(self, passage: Passage) -> Column | None:

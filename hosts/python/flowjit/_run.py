@@ -73,9 +73,11 @@ class Outbox:
 
 
 class Run:
-    def __init__(self, wiring: Wiring, instance: Instance, outbox: Outbox) -> None:
+    def __init__(
+        self, wiring: Wiring, instance: Instance, outbox: Outbox, *, is_new: bool = False
+    ) -> None:
         self.instance, self.outbox = instance, outbox
-        self.rows_pushed = self.instance.rows_pushed()
+        self.rows_pushed = [0] * len(wiring.feeders) if is_new else instance.rows_pushed()
         self.refusals: list[RowRefused] = []
         self._take(wiring)
 
@@ -128,7 +130,15 @@ class Run:
     ) -> Renderer:
         shape, outbox = self.shapes[output], self.outbox
         table = pa.Table.from_batches(batches, shape.output.schema)
-        return Renderer(shape, table, outbox.kind, frames, self.feeders, outbox.codec, uses_threads=outbox.uses_threads)
+        return Renderer(
+            shape,
+            table,
+            outbox.kind,
+            frames,
+            self.feeders,
+            outbox.codec,
+            uses_threads=outbox.uses_threads,
+        )
 
     def collect(self, frames: Mapping[int, tuple[Frame, int]]) -> None:
         """Takes the library's results, while the frames that they may refer to are at hand."""
