@@ -122,7 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench cores", description=__doc__)
     parser.add_argument("--jobs", nargs="*", choices=names, metavar="NAME", help=" ".join(names))
     parser.add_argument("--rows", type=int, default=5_000_000)
-    parser.add_argument("--rounds", type=int, default=4, help="in which the ways take turns")
+    parser.add_argument("--rounds", type=int, default=6, help="in which the ways take turns")
     parser.add_argument(
         "--write", action="store_true", help="update docs/performance.md and the README"
     )
