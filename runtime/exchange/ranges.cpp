@@ -62,7 +62,8 @@ class alignas(operators::kCacheLine) Ranges::Range final : Recorder {
       builders_
           .emplace_back(host.output(output).types(),
                         [this, output](OwnedBatch batch) {
-                          if ((delivered_[output] += batch.rows) > kMostHeldResults)
+                          delivered_[output] += batch.rows;
+                          if (delivered_[output] > kMostHeldResults)
                             throw std::length_error("too many results");
                           batches_[output].push_back(std::move(batch));
                         })

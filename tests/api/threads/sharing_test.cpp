@@ -77,8 +77,7 @@ TEST(Sharing, HelpersTakePartInEveryKindOfStage) {
         "key by name | rolling 1m n = seen(count())",
         "distinct name within 30s | let n = seen(amount)",
         "key by name | top 3 by amount desc | let n = seen(rank)",
-        "key by name | window tumble 1m n = count() | key by n | window tumble 5m m = "
-        "seen(count())"}) {
+        "key by name | rolling 3 n = sum(amount) | key by n | window global m = seen(count())"}) {
     Watched watched(stages);
     const Lines alone = outcome(watched.program, Options().manual_clock(), sales(0, 1000));
     EXPECT_FALSE(watched.was_helped) << stages;
