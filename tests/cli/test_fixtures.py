@@ -32,8 +32,8 @@ def test_it_resumes(saved):
     assert after.startswith(before) and after != before
     # By their fields, as release 0.1.0 wrote a row of nulls without quotes.
     undisturbed = run(query, *input_options(query)).stdout
-    # Slices give the keys of a window in another order, which the language leaves open.
-    arranged = sorted if "window hop" in query else list
+    # Slices and `fill` give the keys of a window in another order, which the language leaves open.
+    arranged = sorted if re.search("window hop| fill ", query) else list
     assert arranged(csv.reader(after.splitlines())) == arranged(
         csv.reader(undisturbed.splitlines())
     )

@@ -29,8 +29,8 @@ def test_it_resumes(saved, optimize):
     expected, _, expected_rejects = Run(job, optimize).until_stop().finish()
     assert rows and count == len(expected)
     expected = expected[count - len(rows) :]
-    if re.search("window (hop|cumulate)", job.query):
-        # Slices give the keys of a window in another order, which the language leaves open.
+    if re.search("window (hop|cumulate)| fill ", job.query):
+        # These give the keys of a window in another order, which the language leaves open.
         rows, expected = sorted(rows, key=roughly), sorted(expected, key=roughly)
     for number, row in enumerate(rows):
         # The last bits of floats may differ between releases.

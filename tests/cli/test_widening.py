@@ -221,8 +221,7 @@ def test_kills_change_nothing():
     start_afresh()
     words += ["--checkpoint", "state", "--checkpoint-every", "1ms"]
     for _ in range(12):
-        threads = f"--threads={chance.randint(1, 3)}"
-        if not run_and_kill([FLOWJIT, "run", "-e", query, *words, threads], chance):
+        if not run_and_kill([FLOWJIT, "run", "-e", query, *words], chance):
             break
     run(query, *words)
     assert files_under("out") == undisturbed

@@ -27,7 +27,8 @@ PHRASES = {
     "wide loop": "takes eight rows at once",
     "prefetching": "keys are prefetched",
     "quiet time": "the watermark is passed on only when",
-    "split keys": "splits its keys",
+    "exchange": "threads: rows are exchanged by k",
+    "ranges": "threads: each takes a range of rows",
 }
 
 FLOWJIT = os.environ.get("FLOWJIT", Path(__file__).resolve().parents[2] / "build/bin/flowjit")
@@ -204,22 +205,33 @@ CASES = {
             PAIRED + "asof",
         ],
     ),
-    "split keys": (
+    "exchange": (
         [
-            KEYED + "window tumble 1m count_distinct(s)",
-            KEYED + "rolling 64 median(x)",
-            KEYED + "rolling 1m level = ewma(x, 0.5) | where level > 0",
+            KEYED + "window tumble 1m fill 1h sum(n)",
+            KEYED + "window tumble 1m trigger every(10s) count_distinct(s)",
+            KEYED + "rolling 64 median(x) | sort by x | limit 3",
+            KEYED + "top 3 by x",
+            TIMED + "distinct k",
+            PAIRED + "asof",
+            PAIRED + "within 0s .. 1s",
         ],
         [
-            KEYED + "window tumble 1m sum(n)",
-            KEYED + "window tumble 1m median(x)",
-            KEYED + "rolling 63 median(x)",
-            TIMED + "rolling 64 median(x)",
+            TIMED + "window tumble 1m sum(n)",
             KEYED + "rolling 64 median(x) | limit 3",
-            EACH + "count_distinct(s)",
-            KEYED + "window tumble 1m fill 1h count_distinct(s)",
-            KEYED + 'window tumble 1m count_distinct(s), all = string_agg(s, "")',
-            KEYED + "window tumble 1m trigger every(10s) count_distinct(s)",
+            KEYED + "where x > 0",
+        ],
+    ),
+    "ranges": (
+        [
+            ROWS + "where x > 0 | let y = x * n",
+            ROWS + "rolling 64 median(x), stddev(x)",
+            TABLE + ROWS + "join t on k == t.k",
+        ],
+        [
+            ROWS + "rolling all sum(x)",
+            ROWS + "where x > 0 | rolling 64 median(x)",
+            ROWS + "key by k | rolling 64 median(x)",
+            ROWS + "limit 3",
         ],
     ),
 }
