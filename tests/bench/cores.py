@@ -153,7 +153,7 @@ def main() -> None:
     print(f"\n{text}")
     if arguments.write:
         record.replace_block(record.PAGE, "cores", text)
-        record.replace_block(ROOT / "README.md", "cores", headline)
+        record.replace_block(ROOT / "README.md", "cores", headline + "\n")
 
 
 if __name__ == "__main__":
