@@ -192,13 +192,18 @@ void Ranges::push(std::unique_ptr<Machine>& home, size_t input, Morsels& morsels
     const size_t taken =
         std::min(end - begin, threading_.forced_morsel_rows != 0 ? threading_.forced_morsel_rows
                                                                  : Morsels::kMostRows);
-    const Clock::time_point began = Clock::now();
-    push_in_turn(*home, effects_, input, morsels, 0, begin, begin + taken);
-    row_nanos_ = std::chrono::duration<double, std::nano>(Clock::now() - began).count() /
-                 static_cast<double>(taken);
+    take_at_home(push, begin, begin + taken);
     rows_to_wait_ -= std::min(rows_to_wait_, taken);
     begin += taken;
   }
+}
+
+// It times the rows, to tell how many ranges later ones are worth.
+void Ranges::take_at_home(const Push& push, size_t begin, size_t end) {
+  const Clock::time_point began = Clock::now();
+  push_in_turn(*push.home, effects_, push.input, push.morsels, 0, begin, end);
+  row_nanos_ = std::chrono::duration<double, std::nano>(Clock::now() - began).count() /
+               static_cast<double>(end - begin);
 }
 
 // Gives the first row that it has not taken.
@@ -229,13 +234,7 @@ size_t Ranges::try_ranges(Push& push, size_t begin, size_t end, size_t count) {
 
   push.morsels.expect_threads(threading_.workers->threads());
   threading_.workers->run(count, [&](size_t index, size_t thread) {
-    if (index == 0) {
-      const Clock::time_point began = Clock::now();
-      push_in_turn(home, effects_, push.input, push.morsels, 0, begin, start_of(1));
-      row_nanos_ = std::chrono::duration<double, std::nano>(Clock::now() - began).count() /
-                   static_cast<double>(start_of(1) - begin);
-      return;
-    }
+    if (index == 0) return take_at_home(push, begin, start_of(1));
     std::vector<size_t> places = firsts;
     for (size_t& place : places) place += start_of(index) - begin;
     ranges[index - 1].take(push, thread, rooms, places);

@@ -28,6 +28,7 @@ class Ranges {
 
   size_t reach(const operators::Machine& home) const;
   size_t count_for(const Push& push, size_t rows) const;
+  void take_at_home(const Push& push, size_t begin, size_t end);
   size_t try_ranges(Push& push, size_t begin, size_t end, size_t count);
   size_t accept(Push& push, std::deque<Range>& ranges, size_t end_of_first, bool is_in_place);
   void follow(std::unique_ptr<operators::Machine>& home, Range& range);
