@@ -1,14 +1,163 @@
 #include "base/type.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <array>
+#include <map>
+#include <mutex>
+#include <unordered_map>
+
+#include "base/bytes.h"
 
 namespace flowjit {
 
-std::string type_name(Type type) {
-  if (type.kind == TypeKind::Decimal) return "decimal(" + std::to_string(type.scale) + ")";
-  constexpr std::array kNames{"null",    "bool",   "int",  "float",
-                              "decimal", "string", "time", "duration"};
-  return kNames.at(static_cast<size_t>(type.kind));
+struct TypeShape {
+  std::vector<Member> members;  // A list has one, without a name.
+  std::unordered_map<std::string_view, size_t> places;
+  size_t depth = 1;
+  size_t parts = 0;
+  uint32_t kinds = 0;  // A bit for each that it holds.
+};
+
+namespace {
+
+uint32_t bit_of(TypeKind kind) { return uint32_t{1} << static_cast<int>(kind); }
+
+const TypeShape* intern(std::vector<Member> members) {
+  ByteWriter key;
+  for (const auto& [name, type] : members) {
+    key.text(name).raw(&type.kind, 1).raw(&type.scale, 1);
+    key.number(std::bit_cast<int64_t>(type.shape));
+  }
+  // Never destroyed, since another thread may still use a type while the process exits.
+  static auto& shapes = *new std::map<std::string, TypeShape>;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const auto [entry, is_new] = shapes.try_emplace(std::move(key.bytes()));
+  TypeShape& shape = entry->second;
+  if (!is_new) return &shape;
+  shape.members = std::move(members);
+  for (size_t index = 0; index < shape.members.size(); ++index) {
+    const auto& [name, type] = shape.members[index];
+    shape.places.emplace(name, index);
+    shape.depth = std::max(shape.depth, type.depth() + 1);
+    // Capped, since sharing lets a short query describe a vast type.
+    shape.parts = std::min(shape.parts + 1 + (type.shape ? type.shape->parts : 0), SIZE_MAX / 4);
+    shape.kinds |= bit_of(type.kind) | (type.shape ? type.shape->kinds : 0);
+  }
+  return &shape;
 }
+
+std::string member_name(const std::string& name) {
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+  };
+  if (!name.empty() && (name[0] < '0' || name[0] > '9') && std::ranges::all_of(name, is_plain)) {
+    return name;
+  }
+  std::string quoted = "`";
+  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
+  return quoted + '`';
+}
+
+Type read_type_within(ByteReader& in, size_t depth) {
+  const std::string_view bytes = in.take(2);
+  const auto kind = static_cast<TypeKind>(bytes[0]);
+  const Type type{kind, static_cast<uint8_t>(bytes[1])};
+  in.expect(kind <= TypeKind::Struct &&
+            type.scale <= (kind == TypeKind::Decimal ? kDecimalDigits : 0));
+  if (!type.is_nested()) return type;
+  in.expect(depth > 0);
+  if (kind == TypeKind::List) return list_type(read_type_within(in, depth - 1));
+  if (kind == TypeKind::Map) {
+    const Type key = read_type_within(in, 0);
+    return map_type(key, read_type_within(in, depth - 1));
+  }
+  std::vector<Member> members(in.count());
+  for (Member& member : members) {
+    member.name = in.text();
+    member.type = read_type_within(in, depth - 1);
+  }
+  return struct_type(std::move(members));
+}
+
+}  // namespace
+
+Type Type::element() const { return shape->members[0].type; }
+
+std::span<const Member> Type::members() const { return shape->members; }
+
+std::optional<size_t> Type::find_member(std::string_view name) const {
+  const auto found = shape->places.find(name);
+  return found == shape->places.end() ? std::nullopt : std::optional(found->second);
+}
+
+size_t Type::depth() const {
+  if (shape == nullptr) return 0;
+  return kind == TypeKind::Map ? shape->depth - 1 : shape->depth;
+}
+
+bool Type::holds(TypeKind wanted) const {
+  return kind == wanted || (shape != nullptr && (shape->kinds & bit_of(wanted)) != 0);
+}
+
+Type list_type(Type element) { return {TypeKind::List, 0, intern({{"", element}})}; }
+
+Type map_type(Type key, Type value) {
+  return {TypeKind::Map, 0, intern({{"", struct_type({{"key", key}, {"value", value}})}})};
+}
+
+Type struct_type(std::vector<Member> members) {
+  return {TypeKind::Struct, 0, intern(std::move(members))};
+}
+
+std::optional<std::string> fault_of_type(Type type) {
+  if (type.depth() > kMaxNesting) {
+    return fmt::format("it nests deeper than the limit of {} levels", kMaxNesting);
+  }
+  if (type.shape != nullptr && type.shape->parts > kMaxTypeParts) {
+    return fmt::format("its type has more than the limit of {} parts", kMaxTypeParts);
+  }
+  return std::nullopt;
+}
+
+std::string type_name(Type type) {
+  switch (type.kind) {
+    case TypeKind::Decimal:
+      return fmt::format("decimal({})", type.scale);
+    case TypeKind::List:
+      return fmt::format("list({})", type_name(type.element()));
+    case TypeKind::Map: {
+      const std::span entry = type.element().members();
+      return fmt::format("map({}, {})", type_name(entry[0].type), type_name(entry[1].type));
+    }
+    case TypeKind::Struct: {
+      std::vector<std::string> members;
+      for (const Member& member : type.members()) {
+        members.push_back(member_name(member.name) + ": " + type_name(member.type));
+      }
+      return fmt::format("{{{}}}", fmt::join(members, ", "));
+    }
+    default:
+      constexpr std::array kNames{"null",   "bool", "int",      "float", "decimal",
+                                  "string", "time", "duration", "bytes", "json"};
+      return kNames.at(static_cast<size_t>(type.kind));
+  }
+}
+
+void write_type(ByteWriter& out, Type type) {
+  out.raw(&type.kind, 1).raw(&type.scale, 1);
+  if (type.kind == TypeKind::List) {
+    write_type(out, type.element());
+  } else if (type.kind == TypeKind::Map) {
+    for (const Member& member : type.element().members()) write_type(out, member.type);
+  } else if (type.kind == TypeKind::Struct) {
+    out.count(type.members().size());
+    for (const Member& member : type.members()) write_type(out.text(member.name), member.type);
+  }
+}
+
+Type read_type(ByteReader& in) { return read_type_within(in, kMaxNesting); }
 
 }  // namespace flowjit

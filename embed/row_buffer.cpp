@@ -9,7 +9,7 @@ namespace flowjit::embed {
 
 RowBuffer::RowBuffer(std::span<const Type> types)
     : types_(types.begin(), types.end()), views_(types.size()) {
-  for (const Type type : types) columns_.emplace_back(type == kString ? decimal_type(0) : type);
+  for (const Type type : types) columns_.emplace_back(type.is_blob() ? decimal_type(0) : type);
   update_batch();
 }
 
@@ -22,7 +22,7 @@ size_t RowBuffer::bytes() const {
 void RowBuffer::update_batch() {
   for (size_t index = 0; index < columns_.size(); ++index) {
     views_[index] = columns_[index].view();
-    if (types_[index] != kString) continue;
+    if (!types_[index].is_blob()) continue;
     views_[index].form = long_texts_.mark() != 0 ? TextForm::Packed : TextForm::Short;
   }
   batch_ = {size(), views_.data(), labels_.data()};
@@ -48,7 +48,7 @@ void RowBuffer::append_texts(ColumnBuffer& column, const ColumnView& from, size_
 
 void RowBuffer::append(const Batch& batch, const int64_t* times, size_t begin, size_t end) {
   for (size_t index = 0; index < columns_.size(); ++index) {
-    if (types_[index] == kString) {
+    if (types_[index].is_blob()) {
       append_texts(columns_[index], batch.columns[index], begin, end);
     } else if (types_[index] != Type{}) {
       columns_[index].append(batch.columns[index], begin, end);

@@ -33,7 +33,8 @@ std::string schemas_of(const Program& program) {
   for (const InputLayout& input : program.inputs()) {
     out.text(input.name).flag(input.given.open).count(input.given.columns.size());
     for (const SchemaColumn& column : input.given.columns) {
-      out.text(column.name).raw(&column.type, sizeof column.type).text(column.unsupported);
+      write_type(out.text(column.name), column.type);
+      out.text(column.unsupported);
     }
   }
   return out.bytes();
@@ -96,8 +97,7 @@ std::vector<flowjit_options::NamedSchema> read_schemas(ByteReader& in) {
     name = in.text();
     schema.open = in.flag();
     for (size_t columns = in.count(); columns > 0; --columns) {
-      schema.columns.push_back(
-          {std::string(in.text()), snapshot::read_type(in), std::string(in.text())});
+      schema.columns.push_back({std::string(in.text()), read_type(in), std::string(in.text())});
     }
   }
   return schemas;

@@ -16,7 +16,7 @@ int order(T a, T b) {
 
 int compare(Type type, const Datum& a, const Datum& b) {
   if (a.null || b.null) return order(a.null, b.null);
-  switch (type.kind) {
+  switch (type.held_as()) {
     case TypeKind::Float:
       if (std::isunordered(a.real, b.real)) return order(std::isnan(a.real), std::isnan(b.real));
       return order(a.real, b.real);
@@ -33,7 +33,7 @@ std::string to_text(Type type, const Datum& datum, const Zone& zone) {
   if (datum.null) return "";
   char text[kMaxValueText];
   switch (type.kind) {
-    case TypeKind::Null:
+    default:
       break;
     case TypeKind::Bool:
       return datum.integer != 0 ? "true" : "false";

@@ -63,7 +63,7 @@ class Value {
   Datum datum() const { return holds_text() ? Datum::of_text(text_) : datum_; }
 
  private:
-  bool holds_text() const { return type_.kind == TypeKind::String && !datum_.null; }
+  bool holds_text() const { return type_.is_blob() && !datum_.null; }
 
   Type type_;
   Datum datum_;

@@ -29,7 +29,7 @@ const Expr* rises_with(const Expr& expr) {
   const Expr& left = *expr.arguments.front();
   const Expr& right = *expr.arguments.back();
   if (function == Function::Convert)
-    return expr.type == kFloat && left.type != kString ? rises_with(left) : nullptr;
+    return expr.type == kFloat && !left.type.is_blob() ? rises_with(left) : nullptr;
   const bool adds = function == Function::Add || function == Function::Subtract;
   if (!adds && function != Function::Multiply && function != Function::Divide) return nullptr;
   const auto is_constant = adds ? is_finite_literal : is_positive_literal;

@@ -42,7 +42,7 @@ bool is_plain_arithmetic(const plan::UserAggregate& user) {
   const auto is_float = [](const plan::StateVariable& variable) {
     return variable.type == kFloat && !variable.initial.is_null();
   };
-  return user.can_merge && !plan::can_fail(*user.result) && user.result->type != kString &&
+  return user.can_merge && !plan::can_fail(*user.result) && !user.result->type.is_blob() &&
          std::ranges::all_of(user.state, is_float) &&
          std::ranges::all_of(user.on_element.body, assigns) &&
          std::ranges::all_of(user.on_merge.body, assigns);
@@ -51,7 +51,7 @@ bool is_plain_arithmetic(const plan::UserAggregate& user) {
 bool can_refold(const plan::Aggregate& aggregate) {
   return (!aggregate.user || is_plain_arithmetic(*aggregate.user)) &&
          std::ranges::none_of(aggregate.arguments,
-                              [](const auto& each) { return each->type == kString; });
+                              [](const auto& each) { return each->type.is_blob(); });
 }
 
 bool has_saved_rows(const snapshot::Part* saved) {

@@ -35,7 +35,7 @@ class RangePlanner {
       if (const auto* sink = stage.as<Sink>()) {
         spec_.is_one_to_one &=
             takes_all && std::ranges::none_of(sink->logical->columns, [&](plan::ColumnId id) {
-              return plan_.logical->columns[id].type == kString;
+              return plan_.logical->columns[id].type.is_blob();
             });
       } else if (stage.as<Union>() != nullptr) {
         spec_.is_one_to_one = is_whole_[index] = false;

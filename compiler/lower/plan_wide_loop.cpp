@@ -16,7 +16,7 @@ using plan::ExprKind;
 // Longer ones take long to compile, and gain little.
 constexpr size_t kMostWideNodes = 2000;
 
-bool fits_a_lane(Type type) { return type != kString && type.kind != TypeKind::Decimal; }
+bool fits_a_lane(Type type) { return !type.is_blob() && type.kind != TypeKind::Decimal; }
 
 class WidePlanner {
  public:

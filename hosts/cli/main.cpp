@@ -176,14 +176,18 @@ class Section {
 
 using Formats = std::vector<std::pair<std::string, std::optional<io::Format>>>;
 
-Formats file_formats() {
-  return {{"csv", io::Format::Csv}, {"tsv", io::Format::Tsv}, {"jsonl", io::Format::JsonLines}};
+Formats formats_for(io::FormatUse use) {
+  Formats formats;
+  for (const io::FormatEntry& entry : io::all_formats()) {
+    if ((entry.uses & use) != 0) formats.emplace_back(entry.name, entry.format);
+  }
+  return formats;
 }
 
 void add_reading(CLI::App& command, io::ReadOptions& reading) {
   Section section(command, "Reading (rarely needed: a message says when)");
-  section.choice("--input-format", "FORMAT", reading.format, file_formats(),
-                 "csv, tsv or jsonl; by default the extension or content tells");
+  section.choice("--input-format", "FORMAT", reading.format, formats_for(io::kFileIn),
+                 io::format_names(io::kFileIn) + "; by default the extension or content tells");
   section.value("--delimiter", "CHAR", "The character between fields, or `tab`",
                 "one character other than a quote, or `tab`", [&reading](const std::string& given) {
                   const bool is_tab = given == "tab" || given == "\\t";
@@ -249,18 +253,12 @@ CLI::Option* add_discard(Section& section, job::Settings& run) {
       ->take_all();
 }
 
-Formats stdout_formats() {
-  Formats formats = file_formats();
-  formats.emplace_back("table", io::Format::Table);
-  return formats;
-}
-
 void add_writing(CLI::App& command, job::Settings& run) {
   Section section(command, "Writing");
   section.list("-o,--output", "[NAME=]SINK", run.outputs,
                "A path, - or kafka:// for the main output, or for a named stream");
-  section.choice("--format", "FORMAT", run.format, stdout_formats(),
-                 "Of stdout: csv, tsv, jsonl or table; files go by their extension");
+  section.choice("--format", "FORMAT", run.format, formats_for(io::kFileOut),
+                 "Of stdout: " + io::format_names(io::kFileOut) + "; files go by their extension");
   section.flag("--escape-formulas", run.escape_formulas,
                "Keep spreadsheets from running text in CSV");
   section.text("--rejects", "FILE", run.rejects, "Write bad rows there, and go on");

@@ -108,7 +108,7 @@ ArrowArray export_batch(std::span<const Type> types, const OwnedBatch& batch, si
     if (types[index] == Type{}) continue;
     child.null_count = view.validity != nullptr ? -1 : 0;
     child.offset = static_cast<int64_t>(begin);
-    child.n_buffers = types[index] == kString ? 3 : 2;
+    child.n_buffers = types[index].is_blob() ? 3 : 2;
   }
   const ArrowArray parent{.length = length, .n_buffers = 1, .buffers = &family->no_validity};
   return Arrays::give(std::move(family), parent);

@@ -19,7 +19,7 @@ bool ColumnView::is_null(size_t row) const {
 Datum ColumnView::at(Type type, size_t row) const {
   if (is_null(row)) return {};
   const auto* words = static_cast<const int64_t*>(values);
-  switch (type.kind) {
+  switch (type.held_as()) {
     case TypeKind::Null:
       return {};
     case TypeKind::Bool:

@@ -108,7 +108,7 @@ std::span<const BatchBuilder::Slot> BatchBuilder::reserve(size_t rows,
       std::max({storage_->capacity, reserved_rows_, reserved_rows_ > kBatchRows ? most_rows_ : 0}),
       reserved_rows_ - packed_rows_);
   for (size_t index = 0; index < text_bytes.size(); ++index) {
-    if (types_[index] != kString) continue;
+    if (!types_[index].is_blob()) continue;
     ColumnBuffer& texts = storage_->columns[index].values;
     const size_t bytes = texts.words()[cursor_->rows] + text_bytes[index];
     texts.reserve_text(bytes);
@@ -161,7 +161,7 @@ void BatchBuilder::append(std::span<const Datum> row) {
     const Datum datum = row[index].null ? Datum{} : row[index];
     auto* bytes = static_cast<char*>(slots_[index].values);
     if (datum.null) storage_->columns[index].valid[at - packed_rows_] = 0;
-    if (types_[index] == kString) {
+    if (types_[index].is_blob()) {
       append_text(index, datum.text);
     } else if (types_[index] == kBool) {
       bytes[at] = static_cast<char>(datum.integer);

@@ -9,12 +9,12 @@ void ColumnBuffer::reset(Type type) {
   type_ = type;
   rows_ = 0;
   validity_.clear();
-  if (type == kString) words_.reserve(1)[0] = 0;
+  if (type.is_blob()) words_.reserve(1)[0] = 0;
 }
 
 size_t ColumnBuffer::bytes() const {
   const size_t values = type_ == kBool ? (rows_ + 7) / 8 : rows_ * width() * sizeof(int64_t);
-  return values + validity_.size() + (type_ == kString ? words_[rows_] : 0);
+  return values + validity_.size() + (type_.is_blob() ? words_[rows_] : 0);
 }
 
 ColumnView ColumnBuffer::view() const {
@@ -26,7 +26,7 @@ void ColumnBuffer::append(const Datum& datum) {
   const size_t row = rows_;
   int64_t* const words = resize(row + 1);
   if (datum.null) set_null(row);
-  switch (type_.kind) {
+  switch (type_.held_as()) {
     case TypeKind::Bool:
       if (row % 64 == 0) words[row / 64] = 0;
       if (!datum.null) words[row / 64] |= static_cast<int64_t>(uint64_t(datum.integer) << row % 64);
@@ -43,7 +43,7 @@ void ColumnBuffer::append(const Datum& datum) {
 }
 
 void ColumnBuffer::append(const ColumnView& from, size_t begin, size_t end) {
-  if (type_ == kBool || (type_ == kString && from.form != TextForm::Offsets)) {
+  if (type_ == kBool || (type_.is_blob() && from.form != TextForm::Offsets)) {
     for (size_t row = begin; row < end; ++row) append(from.at(type_, row));
     return;
   }
@@ -53,7 +53,7 @@ void ColumnBuffer::append(const ColumnView& from, size_t begin, size_t end) {
   for (size_t row = begin; from.validity != nullptr && row < end; ++row) {
     if (from.is_null(row)) set_null(first + row - begin);
   }
-  if (type_ != kString) {
+  if (!type_.is_blob()) {
     std::copy(words + begin * width(), words + end * width(), to);
     return;
   }

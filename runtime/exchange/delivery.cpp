@@ -68,7 +68,7 @@ void Delivery::sort_out(Piece& piece) const {
     rows.text_bytes.clear();
     for (const operators::Channel::Column& column : sinks_[output]->columns) {
       size_t bytes = 0;
-      for (size_t row = 0; column.type == kString && row < rows.records.size(); ++row) {
+      for (size_t row = 0; column.type.is_blob() && row < rows.records.size(); ++row) {
         bytes += field_of<PackedText>(*rows.records[row], column.offset).view().size();
       }
       rows.text_bytes.push_back(bytes);
@@ -114,7 +114,7 @@ size_t Delivery::reserve(size_t output, std::span<Piece> pieces) {
   rooms_[output] = builder.reserve(rows, bytes);
   rows = builder.pending_rows();
   for (size_t column = 0; column < columns.size(); ++column) {
-    bytes[column] = columns[column].type == kString
+    bytes[column] = columns[column].type.is_blob()
                         ? static_cast<const int64_t*>(rooms_[output][column].values)[rows]
                         : 0;
   }
@@ -132,7 +132,7 @@ void Delivery::write(size_t output, const Rows& rows, bool has_nulls) const {
   for (size_t index = 0; index < sinks_[output]->columns.size(); ++index) {
     const auto [type, offset, null_bit] = sinks_[output]->columns[index];
     const auto [values, valid] = rooms_[output][index];
-    if (type == kString) {
+    if (type.is_blob()) {
       gather_texts(rows.records, offset, static_cast<int64_t*>(values) + rows.first_row + 1,
                    effects_.output(output).text(index), rows.first_bytes[index],
                    rows.first_bytes[index] + rows.text_bytes[index]);

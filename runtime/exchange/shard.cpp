@@ -236,7 +236,7 @@ void Shard::drop_front(size_t dropped) {
     if (records_[index].channel == Record::kEffect) continue;
     for (const operators::Channel::Column& column :
          spec_.channels[records_[index].channel].columns) {
-      if (column.type != kString) continue;
+      if (!column.type.is_blob()) continue;
       auto& text = const_cast<PackedText&>(field_of<PackedText>(records_[index], column.offset));
       if (text.is_long()) text.data = texts.keep(text.view()).data;
     }

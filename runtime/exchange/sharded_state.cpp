@@ -26,7 +26,7 @@ uint8_t key_group(std::span<const state::Field> keys, std::span<const size_t> po
   for (const size_t position : positions) {
     const state::Field& field = keys[position];
     const Datum value = field.read(record);
-    if (field.type == kString) {
+    if (field.type.is_blob()) {
       const PackedText text = value.null ? PackedText() : PackedText::borrow(value.text.view());
       add(text.is_long() ? 0 : std::bit_cast<uint64_t>(text.data));
       add(text.hashed_tail());

@@ -90,7 +90,7 @@ size_t Feeder::push_wide(const Batch& batch, size_t begin, size_t end, bool has_
 const Batch* Feeder::with_packed_texts(const Batch& batch, size_t begin, size_t end) {
   size_t packers = 0;
   for (const auto [index, type] : spec_.used_columns) {
-    if (type != kString || batch.columns[index].form != TextForm::Offsets) continue;
+    if (!type.is_blob() || batch.columns[index].form != TextForm::Offsets) continue;
     if (packers == 0)
       views_.assign(batch.columns, batch.columns + spec_.used_columns.back().index + 1);
     if (packers == packers_.size()) packers_.emplace_back(/*hashes=*/false);

@@ -36,7 +36,7 @@ auto members(Item& it) {
 struct Encoder {
   void operator()(const std::integral auto& number) { out.number(static_cast<int64_t>(number)); }
   void operator()(const std::string& text) { out.text(text); }
-  void operator()(const Type& type) { out.raw(&type, sizeof type); }
+  void operator()(const Type& type) { write_type(out, type); }
   void operator()(const Storage& storage) { out.raw(&storage, 1); }
   template <typename First, typename Second>
   void operator()(const std::pair<First, Second>& pair) {
@@ -89,7 +89,7 @@ struct Decoder {
 void check_shape(const Shape& shape) {
   for (const FieldShape& field : shape) {
     expect(!field.ids.empty() && (field.storage == Storage::Text) ==
-                                     (field.type == kString && field.storage <= Storage::Text));
+                                     (field.type.is_blob() && field.storage <= Storage::Text));
     check_shape(field.items);
   }
 }
@@ -148,14 +148,6 @@ const Part* Contents::find(std::string_view kind, std::string_view identity) con
 
 void fail_as_damaged() {
   throw SnapshotError("the snapshot is damaged: its contents make no sense");
-}
-
-Type read_type(ByteReader& in) {
-  Type type;
-  in.raw(&type, sizeof type);
-  expect(type.kind <= TypeKind::Duration &&
-         type.scale <= (type.kind == TypeKind::Decimal ? kDecimalDigits : 0));
-  return type;
 }
 
 std::string header(size_t length) {

@@ -89,7 +89,6 @@ inline void expect(bool is_sound) {
   if (!is_sound) fail_as_damaged();
 }
 inline ByteReader reader_of(std::string_view bytes) { return {bytes, fail_as_damaged}; }
-Type read_type(ByteReader& in);
 
 // Every version has the same header and checksum.
 struct Envelope {

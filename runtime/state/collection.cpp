@@ -123,9 +123,9 @@ void append_identity(std::string& bytes, Type type, const Datum& value) {
   if (value.null) return;
   Datum plain = value;
   if (type == kFloat) plain.real = std::isnan(value.real) ? kNaN : value.real + 0.0;
-  if (type == kString) plain.decimal = value.text.size;
+  if (type.is_blob()) plain.decimal = value.text.size;
   bytes.append(reinterpret_cast<const char*>(&plain.decimal), size_of(storage_of(type)));
-  if (type == kString) bytes += value.text.view();
+  if (type.is_blob()) bytes += value.text.view();
 }
 
 }  // namespace flowjit::state

@@ -39,7 +39,7 @@ void copy_bytes(char* to, const char* from, size_t size) {
 // A table that is filled in the order of another's slots would cluster if both hashed alike.
 DistinctValues::DistinctValues(const CollectionSpec& spec, Meter& meter)
     : ValueCollection(spec, meter),
-      is_text_(spec.value.type == kString),
+      is_text_(spec.value.type.is_blob()),
       multiplier_(std::bit_cast<uintptr_t>(this) * 0x9E3779B97F4A7C15 | 1) {}
 
 inline DistinctValues::Slot DistinctValues::slot_of(const Datum& value) const {

@@ -11,7 +11,7 @@
 namespace flowjit::state {
 
 Storage storage_of(Type type) {
-  if (type.kind == TypeKind::String) return Storage::Text;
+  if (type.is_blob()) return Storage::Text;
   return type.kind == TypeKind::Decimal ? Storage::TwoWords : Storage::Word;
 }
 

@@ -18,7 +18,7 @@ ir::Value compare_bytes(const Scalar& a, const Scalar& b, ir::Value size) {
 }  // namespace
 
 Kind kind_of(Type type) {
-  switch (type.kind) {
+  switch (type.held_as()) {
     case TypeKind::Bool:
       return Kind::Bit;
     case TypeKind::Float:
@@ -123,7 +123,7 @@ ScalarVariable::ScalarVariable(const Scalar& initial)
 }
 
 Scalar ScalarVariable::get() const {
-  return {type_, null_.get(), value_.get(), type_ == kString ? size_.get() : ir::Value()};
+  return {type_, null_.get(), value_.get(), type_.is_blob() ? size_.get() : ir::Value()};
 }
 
 void ScalarVariable::set(const Scalar& scalar) const {

@@ -20,7 +20,7 @@ struct Scalar {
   ir::Value tail;
   ir::Value has_long_neighbours;
 
-  bool is_text() const { return type.kind == TypeKind::String; }
+  bool is_text() const { return type.is_blob(); }
   // Of a bool: whether it is true and not null.
   ir::Value holds() const { return value & !null; }
 };
