@@ -66,6 +66,7 @@ struct Column {
 struct SourceSpec {
   std::string name = "data";           // Of the input, for the `input` line that messages suggest.
   std::vector<std::string> addresses;  // Paths or "-", read in turn; or one kafka:// address.
+  std::vector<std::string> outputs;    // What the job writes, which folders and globs leave out.
   ReadOptions options;
   Zone zone;
   std::vector<Column> declared;

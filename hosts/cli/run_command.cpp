@@ -52,6 +52,9 @@ class Run {
     read_paths.push_back(arguments_.query.reading.kafka_config);
     std::erase(read_paths, "");
     io::check_outputs(read_paths, outputs_.addresses());
+    std::vector<std::string> written = outputs_.addresses();
+    if (!arguments_.checkpoint.empty()) written.push_back(arguments_.checkpoint);
+    inputs_.leave_out(std::move(written));
     if (!arguments_.checkpoint.empty()) {
       if (!lock(store_.emplace(arguments_.checkpoint))) return kDone;
       checkpoints_.emplace(*store_, arguments_, query_, inputs_, outputs_, console());

@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "io/error.h"
+#include "io/files/listing.h"
 #include "io/job/typing.h"
 #include "io/job/values.h"
 #include "io/text.h"
@@ -86,7 +87,7 @@ std::vector<std::string> Inputs::addresses() const {
 bool Inputs::can_rewind() const {
   return std::ranges::all_of(addresses(), [](const std::string& address) {
     std::error_code ignored;
-    return io::is_kafka(address) ||
+    return io::is_kafka(address) || io::is_listing(address) ||
            (address != "-" && std::filesystem::is_regular_file(address, ignored));
   });
 }
@@ -100,6 +101,7 @@ void Inputs::open(Workers* workers, const Records& checkpoint, const std::string
     Input& input = list_[index];
     if (input.addresses.empty() || input.source) continue;
     io::SourceSpec spec{.addresses = input.addresses,
+                        .outputs = outputs_,
                         .options = reading_,
                         .zone = zone_,
                         .declared = declared_columns(*info_.inputs[index]),

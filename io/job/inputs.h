@@ -38,6 +38,8 @@ class Inputs {
   // Whether rows that were read can be read again.
   bool can_rewind() const;
 
+  // Paths that the job writes, so that no folder or glob takes them in.
+  void leave_out(std::vector<std::string> outputs) { outputs_ = std::move(outputs); }
   // Those that are not open yet. `folder` is that of the checkpoints, if any are taken.
   void open(Workers* workers, const Records& checkpoint = {}, const std::string& folder = {});
   bool any_live() const;
@@ -71,6 +73,7 @@ class Inputs {
   Zone zone_;
   bool needs_data_;
   std::vector<Input> list_;
+  std::vector<std::string> outputs_;
 };
 
 }  // namespace flowjit::job

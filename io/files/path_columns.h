@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "io/files/listing.h"
+#include "io/inference/field.h"
+
+namespace flowjit::io {
+
+// The columns that the `name=value` folders of `files` make, with the types that are declared, or
+// else those that all their values show.
+std::vector<Field> path_fields(std::span<const ListedFile> files, const SourceSpec& spec);
+
+}  // namespace flowjit::io
