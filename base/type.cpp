@@ -86,6 +86,8 @@ Type read_type_within(ByteReader& in, size_t depth) {
 
 Type Type::element() const { return shape->members[0].type; }
 
+Type Type::member_type(size_t index) const { return shape->members[index].type; }
+
 std::span<const Member> Type::members() const { return shape->members; }
 
 std::optional<size_t> Type::find_member(std::string_view name) const {
@@ -128,10 +130,8 @@ std::string type_name(Type type) {
       return fmt::format("decimal({})", type.scale);
     case TypeKind::List:
       return fmt::format("list({})", type_name(type.element()));
-    case TypeKind::Map: {
-      const std::span entry = type.element().members();
-      return fmt::format("map({}, {})", type_name(entry[0].type), type_name(entry[1].type));
-    }
+    case TypeKind::Map:
+      return fmt::format("map({}, {})", type_name(type.key()), type_name(type.value()));
     case TypeKind::Struct: {
       std::vector<std::string> members;
       for (const Member& member : type.members()) {

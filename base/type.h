@@ -50,7 +50,11 @@ struct Type {
   TypeKind held_as() const { return is_blob() ? TypeKind::String : kind; }
   // Of a list; a map is a list of entries, `{key, value}`.
   Type element() const;
+  // Of a map.
+  Type key() const { return element().member_type(0); }
+  Type value() const { return element().member_type(1); }
   // Of a struct.
+  Type member_type(size_t index) const;
   std::span<const Member> members() const;
   std::optional<size_t> find_member(std::string_view name) const;
   // How many nested types lie inside each other: 0 for a scalar.

@@ -8,6 +8,7 @@
 
 #include "embed/failure.h"
 #include "include/flowjit/frames.h"
+#include "runtime/columns/arrow_metadata.h"
 
 namespace flowjit::embed {
 namespace {
@@ -92,27 +93,6 @@ std::string describe_format(std::string_view text) {
   if (text.starts_with('+') && text != "+s") return "it holds lists";
   if (text == "z" || text == "Z" || text == "vz" || text.starts_with("w:")) return "it holds bytes";
   return fmt::format("flowjit has no type for Arrow's format \"{}\"", text);
-}
-
-std::optional<std::string_view> find_metadata(const ArrowSchema& schema, std::string_view key) {
-  const char* next = schema.metadata;
-  if (next == nullptr) return std::nullopt;
-  const auto number = [&next] {
-    int32_t value = 0;
-    std::memcpy(&value, std::exchange(next, next + sizeof value), sizeof value);
-    require(value >= 0, "an Arrow schema's metadata has a negative length");
-    return static_cast<size_t>(value);
-  };
-  const auto text = [&] {
-    const size_t size = number();
-    return std::string_view(std::exchange(next, next + size), size);
-  };
-  for (size_t pairs = number(); pairs > 0; --pairs) {
-    const std::string_view name = text();
-    const std::string_view value = text();
-    if (name == key) return value;
-  }
-  return std::nullopt;
 }
 
 std::string_view format_of(const ArrowSchema* schema) {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/value_text.h"
+#include "runtime/nested/json_text.h"
 
 namespace flowjit {
 namespace {
@@ -33,7 +34,7 @@ std::string to_text(Type type, const Datum& datum, const Zone& zone) {
   if (datum.null) return "";
   char text[kMaxValueText];
   switch (type.kind) {
-    default:
+    case TypeKind::Null:
       break;
     case TypeKind::Bool:
       return datum.integer != 0 ? "true" : "false";
@@ -44,7 +45,14 @@ std::string to_text(Type type, const Datum& datum, const Zone& zone) {
     case TypeKind::Decimal:
       return {text, write_decimal(text, datum.decimal, type.scale)};
     case TypeKind::String:
+    case TypeKind::Json:
       return std::string(datum.text.view());
+    case TypeKind::Bytes:
+      return to_base64(datum.text.view());
+    case TypeKind::List:
+    case TypeKind::Map:
+    case TypeKind::Struct:
+      return json_text(type, datum, zone);
     case TypeKind::Time:
       return {text, write_time(text, datum.integer, zone)};
     case TypeKind::Duration:

@@ -438,8 +438,8 @@ class CommandLine {
     section.stage("--stage", "List that stage's records",
                   [this](uint32_t stage) { state_.stage = stage; });
     section.text("--key", "KEY", state_.key, "Only this key's; a,b for a key of two columns");
-    section.choice("--format", "FORMAT", state_.format, stdout_formats(),
-                   "csv, tsv, jsonl or table");
+    section.choice("--format", "FORMAT", state_.format, formats_for(io::kFileOut),
+ io::format_names(io::kFileOut));
   }
 
   void add_explain() {

@@ -179,6 +179,7 @@ void flowjit_options_add_function(flowjit_options* options, const char* name,
 #define FLOWJIT_UNUSABLE "flowjit:unusable"
 #define FLOWJIT_NANOSECONDS "flowjit:nanoseconds"
 #define FLOWJIT_OPEN "flowjit:open"
+#define FLOWJIT_WHOLE "flowjit.whole"
 void flowjit_options_set_schema(flowjit_options* options, const char* input,
                                 const struct ArrowSchema* schema);
 void flowjit_options_add_column(flowjit_options* options, const char* input, const char* name,

@@ -141,7 +141,7 @@ class ColumnConverter {
         return floats();
       case TypeKind::Decimal:
         return decimals();
-      case TypeKind::String:
+      default:
         return strings();
       case TypeKind::Time:
         return times();

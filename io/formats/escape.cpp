@@ -79,25 +79,6 @@ char* write_csv_field(char* out, std::string_view text, char delimiter, bool esc
   return out;
 }
 
-char* write_json_string(char* out, std::string_view text) {
-  *out++ = '"';
-  for (const char c : text) {
-    if (static_cast<uint8_t>(c) >= 0x20) {
-      if (c == '"' || c == '\\') *out++ = '\\';
-      *out++ = c;
-    } else if (const char letter = escape_letter(c)) {
-      *out++ = '\\';
-      *out++ = letter;
-    } else {
-      out = std::copy_n("\\u00", 4, out);
-      *out++ = c < 16 ? '0' : '1';
-      *out++ = "0123456789abcdef"[c & 15];
-    }
-  }
-  *out++ = '"';
-  return out;
-}
-
 void append_csv_field(std::string& out, std::string_view text, char delimiter,
                       bool escape_formulas) {
   append_escaped(out, text,

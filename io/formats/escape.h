@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/json_string.h"
+
 namespace flowjit::io {
 
 // Quoted if it must be. With `escape_formulas`, text that a spreadsheet would run gets a leading '.
@@ -12,10 +14,8 @@ void append_csv_field(std::string& out, std::string_view text, char delimiter = 
 // With its quotes. Bytes that are not UTF-8 become U+FFFD.
 void append_json_string(std::string& out, std::string_view text);
 
-// The same, for UTF-8 text. Each writes at most escaped_size() bytes and returns their end.
-constexpr size_t escaped_size(size_t size) { return 6 * size + 3; }
+// Writes at most escaped_size() bytes, and returns their end.
 char* write_csv_field(char* out, std::string_view text, char delimiter, bool escape_formulas);
-char* write_json_string(char* out, std::string_view text);
 
 // Safe for a terminal: control characters and bytes that are not UTF-8 are shown as escapes.
 std::string printable(std::string_view text);

@@ -9,23 +9,11 @@
 #include "base/value_text.h"
 #include "io/formats/escape.h"
 #include "io/text.h"
+#include "runtime/columns/arrow_export.h"
+#include "runtime/nested/json_text.h"
 
 namespace flowjit::io {
 namespace {
-
-Type type_of(std::string_view format) {
-  constexpr std::pair<std::string_view, Type> kFormats[] = {
-      {"n", {}},      {"b", kBool},       {"l", kInt},       {"g", kFloat},
-      {"U", kString}, {"tDu", kDuration}, {"tDn", kDuration}};
-  for (const auto& [name, type] : kFormats) {
-    if (format == name) return type;
-  }
-  if (format.starts_with("tsu:") || format.starts_with("tsn:")) return kTime;
-  if (std::string_view scale = format; take(scale, "d:38,")) {
-    if (const auto digits = parse_int(scale)) return decimal_type(static_cast<int>(*digits));
-  }
-  throw std::invalid_argument(fmt::format("cannot write the Arrow format {}", format));
-}
 
 class Values {
  public:
@@ -35,7 +23,7 @@ class Values {
     if (type == Type{}) return;
     validity_ = array.null_count != 0 ? static_cast<const char*>(array.buffers[0]) : nullptr;
     values_ = static_cast<const char*>(array.buffers[1]);
-    if (type == kString) text_ = static_cast<const char*>(array.buffers[2]);
+    if (type.is_blob()) text_ = static_cast<const char*>(array.buffers[2]);
   }
 
   TypeKind kind() const { return type_.kind; }
@@ -120,7 +108,7 @@ char* mark_empty_row(char* begin, char* end, std::span<const RowWriter::Column> 
     row.insert(0, "\"\"");
   } else if (row.starts_with("\"\"") && columns.size() > 1) {
     const auto other =
-        std::ranges::find_if(columns, [](auto& column) { return column.type != kString; });
+        std::ranges::find_if(columns, [](auto& column) { return !column.type.is_blob(); });
     if (other == columns.end()) {
       row.insert(2, " ");
     } else {
@@ -158,7 +146,7 @@ void RowWriter::retype(const ArrowSchema& schema, const Zone& zone) {
     } else if (!columns_.empty()) {
       prefix = delimiter_;
     }
-    columns_.push_back({child->name, type_of(child->format), std::move(prefix)});
+    columns_.push_back({child->name, exported_type(*child), std::move(prefix)});
   }
 }
 
@@ -178,6 +166,7 @@ void RowWriter::write(const ArrowArray& rows, int64_t begin, int64_t end, TextBu
   const bool is_lone = !json && columns_.size() == 1;
   const std::string_view null = json ? "null" : "";
   const std::string_view line_end = !json ? "\n" : columns_.empty() ? "{}\n" : "}\n";
+  TextBuffer spelled;
   std::vector<Values> columns;
   columns.reserve(columns_.size());
   for (size_t i = 0; i < columns_.size(); ++i) columns.emplace_back(rows, i, columns_[i].type);
@@ -187,8 +176,20 @@ void RowWriter::write(const ArrowArray& rows, int64_t begin, int64_t end, TextBu
       Values& values = columns[i];
       const std::string& prefix = columns_[i].prefix;
       const bool is_null = values.is_null(row);
-      const bool is_string = !is_null && values.kind() == TypeKind::String;
-      const std::string_view text = is_string ? values.string(row) : "";
+      const bool is_string = !is_null && columns_[i].type.is_blob();
+      std::string_view text = is_string ? values.string(row) : "";
+      if (is_string && values.kind() != TypeKind::String) [[unlikely]] {
+        const Datum value = Datum::of_text(text);
+        if (json) {
+          out.append(prefix);
+          write_json(out, columns_[i].type, value, zone_);
+          continue;
+        }
+        spelled.clear();
+        write_json(spelled, columns_[i].type, value, zone_);
+        text = spelled.view();
+        if (values.kind() == TypeKind::Bytes) text = text.substr(1, text.size() - 2);
+      }
       char* at = out.room(prefix.size() + escaped_size(text.size()) + kMaxValueText + kPunctuation);
       *at = prefix[0];
       if (json) prefix.copy(at, prefix.size());
@@ -221,7 +222,8 @@ std::optional<std::string> RowWriter::text(const ArrowArray& rows, size_t column
                                            int64_t row) const {
   Values values(rows, column, columns_[column].type);
   if (values.is_null(row)) return std::nullopt;
-  if (values.kind() == TypeKind::String) return std::string(values.string(row));
+  const Type type = columns_[column].type;
+  if (type.is_blob()) return to_text(type, Datum::of_text(values.string(row)), zone_);
   char buffer[kMaxValueText];
   return std::string(buffer, values.write(buffer, row, zone_));
 }

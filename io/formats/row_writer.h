@@ -4,25 +4,12 @@
 #include <string_view>
 #include <vector>
 
-#include "base/buffer.h"
+#include "base/text_buffer.h"
 #include "base/type.h"
 #include "flowjit/arrow.h"
 #include "io/sink.h"
 
 namespace flowjit::io {
-
-// Text that is written straight into its room.
-class TextBuffer {
- public:
-  char* room(size_t size) { return bytes_.reserve(size_ + size) + size_; }
-  void end_at(const char* end) { size_ = end - bytes_.data(); }
-  void clear() { size_ = 0; }
-  std::string_view view() const { return {bytes_.data(), size_}; }
-
- private:
-  Buffer<char> bytes_;
-  size_t size_ = 0;
-};
 
 // Writes rows of struct arrays as CSV, TSV or JSON lines. Threads may share it.
 class RowWriter {

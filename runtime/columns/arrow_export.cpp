@@ -5,6 +5,10 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <stdexcept>
+#include "base/bytes.h"
+#include "base/value_text.h"
+#include "runtime/columns/arrow_metadata.h"
 
 namespace flowjit {
 namespace {
@@ -69,30 +73,77 @@ std::string arrow_format(Type type, const Zone& zone) {
     case TypeKind::Decimal:
       return "d:38," + std::to_string(type.scale);
     case TypeKind::String:
+    case TypeKind::Json:
       return "U";
     case TypeKind::Time:
       return (zone.precision().is_nanos() ? "tsn:" : "tsu:") + arrow_zone_name(zone);
     case TypeKind::Duration:
       return zone.precision().is_nanos() ? "tDn" : "tDu";
     default:
-      return "n";
+      return type.is_blob() ? "Z" : "n";
   }
+}
+
+// Empty if the format says it all.
+std::string metadata_of(const ExportedField& field) {
+  if (field.type == kJson) return with_metadata(field.metadata, kExtensionKey, kJsonExtension);
+  if (!field.type.is_nested()) return "";
+  ByteWriter type;
+  write_type(type, field.type);
+  return with_metadata(field.metadata, kPackedKey, type.bytes());
 }
 
 }  // namespace
 
 ArrowSchema export_schema(std::vector<ExportedField> fields, const Zone& zone) {
-  using Schemas = Family<ArrowSchema, std::array<std::string, 2>>;
+  using Schemas = Family<ArrowSchema, std::array<std::string, 3>>;
   auto family = std::make_unique<Schemas>(fields.size());
   for (size_t index = 0; index < fields.size(); ++index) {
     auto& [child, texts] = family->children[index];
-    texts = {arrow_format(fields[index].type, zone), std::move(fields[index].name)};
+    texts = {arrow_format(fields[index].type, zone), std::move(fields[index].name),
+             metadata_of(fields[index])};
     child = {.format = texts[0].c_str(),
              .name = texts[1].c_str(),
-             .metadata = fields[index].metadata,
+             .metadata = texts[2].empty() ? fields[index].metadata : texts[2].data(),
              .flags = ARROW_FLAG_NULLABLE};
   }
   return Schemas::give(std::move(family), {.format = "+s", .name = ""});
+}
+
+Type exported_type(const ArrowSchema& field) {
+  const std::string_view format = field.format;
+  if (const auto packed = find_metadata(field, kPackedKey)) {
+    ByteReader in(*packed, [] { throw std::invalid_argument("a packed column has no type"); });
+    return read_type(in);
+  }
+  switch (format[0]) {
+    case 'b':
+      return kBool;
+    case 'l':
+      return kInt;
+    case 'g':
+      return kFloat;
+    case 'd':
+      return decimal_type(static_cast<int>(*parse_int(format.substr(format.find(',') + 1))));
+    case 't':
+      return format[1] == 's' ? kTime : kDuration;
+    case 'U':
+      return find_metadata(field, kExtensionKey) == kJsonExtension ? kJson : kString;
+    case 'Z':
+      return kBytes;
+    default:
+      return {};
+  }
+}
+
+ColumnView exported_column(const ArrowArray& rows, size_t column, Type type) {
+  if (type == Type{}) return {};
+  const ArrowArray& array = *rows.children[column];
+  const int64_t offset = rows.offset + array.offset;
+  const int64_t words = type == kBool ? 0 : type.kind == TypeKind::Decimal ? 2 : 1;
+  return {static_cast<const int64_t*>(array.buffers[1]) + offset * words,
+          array.null_count != 0 ? static_cast<const uint8_t*>(array.buffers[0]) : nullptr,
+          type.is_blob() ? static_cast<const char*>(array.buffers[2]) : nullptr, offset};
 }
 
 ArrowArray export_batch(std::span<const Type> types, const OwnedBatch& batch, size_t begin) {

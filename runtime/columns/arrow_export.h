@@ -17,10 +17,14 @@ struct ExportedField {
   const char* metadata = nullptr;  // In Arrow's encoding. It is not copied.
 };
 
-// Both give a struct of columns.
+// Both give a struct of columns. A nested column is packed: see arrow_nested.h.
 ArrowSchema export_schema(std::vector<ExportedField> fields, const Zone& zone);
 // The rows from `begin` on, without a copy: the array shares the batch's memory.
 ArrowArray export_batch(std::span<const Type> types, const OwnedBatch& batch, size_t begin = 0);
+
+// The reverse, for what those two have made.
+Type exported_type(const ArrowSchema& field);
+ColumnView exported_column(const ArrowArray& rows, size_t column, Type type);
 
 // Releases a schema or an array, unless a consumer has moved it out.
 template <typename Node>

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "base/json_string.h"
 #include "runtime/scalars/unicode.h"
 
 namespace flowjit::scalars {

@@ -75,20 +75,4 @@ std::string in_case(std::string_view text, LetterCase wanted) {
   return changed;
 }
 
-std::string json_string(std::string_view text) {
-  constexpr std::string_view kSpecial = "\"\\\b\f\n\r\t";
-  constexpr std::string_view kLetters = "\"\\bfnrt";
-  std::string quoted = "\"";
-  for (const char c : text) {
-    if (static_cast<uint8_t>(c) >= ' ' && c != '"' && c != '\\') {
-      quoted += c;
-    } else if (const size_t at = kSpecial.find(c); at != std::string_view::npos) {
-      quoted += {'\\', kLetters[at]};
-    } else {
-      quoted += fmt::format("\\u{:04x}", static_cast<int>(c));
-    }
-  }
-  return quoted += '"';
-}
-
 }  // namespace flowjit::scalars

@@ -17,6 +17,4 @@ std::string_view without_outer_space(std::string_view text);
 enum class LetterCase : uint8_t { Lower, Upper };
 std::string in_case(std::string_view text, LetterCase wanted);
 
-std::string json_string(std::string_view text);
-
 }  // namespace flowjit::scalars

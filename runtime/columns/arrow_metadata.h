@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "include/flowjit/arrow.h"
+
+namespace flowjit {
+
+inline constexpr std::string_view kExtensionKey = "ARROW:extension:name";
+inline constexpr std::string_view kJsonExtension = "arrow.json";
+// Of a binary field whose values are nested ones, as in parts.h: their type.
+inline constexpr std::string_view kPackedKey = "flowjit:packed";
+
+std::optional<std::string_view> find_metadata(const ArrowSchema& field, std::string_view key);
+// `metadata`, which may be null, and one more pair.
+std::string with_metadata(const char* metadata, std::string_view key, std::string_view value);
+
+}  // namespace flowjit
