@@ -17,6 +17,7 @@ struct TypeShape {
   std::unordered_map<std::string_view, size_t> places;
   size_t depth = 1;
   size_t parts = 0;
+  int32_t number = 0;
   uint32_t kinds = 0;  // A bit for each that it holds.
 };
 
@@ -24,19 +25,30 @@ namespace {
 
 uint32_t bit_of(TypeKind kind) { return uint32_t{1} << static_cast<int>(kind); }
 
-const TypeShape* intern(std::vector<Member> members) {
+struct Shapes {
+  std::mutex mutex;
+  std::map<std::string, TypeShape> by_key;
+  std::vector<Type> types;
+};
+
+// Never destroyed, since another thread may still use a type while the process exits.
+Shapes& all_shapes() {
+  static auto& shapes = *new Shapes;
+  return shapes;
+}
+
+Type intern(TypeKind kind, std::vector<Member> members) {
   ByteWriter key;
+  key.raw(&kind, 1);
   for (const auto& [name, type] : members) {
     key.text(name).raw(&type.kind, 1).raw(&type.scale, 1);
     key.number(std::bit_cast<int64_t>(type.shape));
   }
-  // Never destroyed, since another thread may still use a type while the process exits.
-  static auto& shapes = *new std::map<std::string, TypeShape>;
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  const auto [entry, is_new] = shapes.try_emplace(std::move(key.bytes()));
+  Shapes& shapes = all_shapes();
+  const std::scoped_lock lock(shapes.mutex);
+  const auto [entry, is_new] = shapes.by_key.try_emplace(std::move(key.bytes()));
   TypeShape& shape = entry->second;
-  if (!is_new) return &shape;
+  if (!is_new) return {kind, 0, &shape};
   shape.members = std::move(members);
   for (size_t index = 0; index < shape.members.size(); ++index) {
     const auto& [name, type] = shape.members[index];
@@ -46,7 +58,9 @@ const TypeShape* intern(std::vector<Member> members) {
     shape.parts = std::min(shape.parts + 1 + (type.shape ? type.shape->parts : 0), SIZE_MAX / 4);
     shape.kinds |= bit_of(type.kind) | (type.shape ? type.shape->kinds : 0);
   }
-  return &shape;
+  shapes.types.push_back({kind, 0, &shape});
+  shape.number = static_cast<int32_t>(shapes.types.size());
+  return shapes.types.back();
 }
 
 std::string member_name(const std::string& name) {
@@ -104,14 +118,14 @@ bool Type::holds(TypeKind wanted) const {
   return kind == wanted || (shape != nullptr && (shape->kinds & bit_of(wanted)) != 0);
 }
 
-Type list_type(Type element) { return {TypeKind::List, 0, intern({{"", element}})}; }
+Type list_type(Type element) { return intern(TypeKind::List, {{"", element}}); }
 
 Type map_type(Type key, Type value) {
-  return {TypeKind::Map, 0, intern({{"", struct_type({{"key", key}, {"value", value}})}})};
+  return intern(TypeKind::Map, {{"", struct_type({{"key", key}, {"value", value}})}});
 }
 
 Type struct_type(std::vector<Member> members) {
-  return {TypeKind::Struct, 0, intern(std::move(members))};
+  return intern(TypeKind::Struct, std::move(members));
 }
 
 std::optional<std::string> fault_of_type(Type type) {
@@ -144,6 +158,22 @@ std::string type_name(Type type) {
                                   "string", "time", "duration", "bytes", "json"};
       return kNames.at(static_cast<size_t>(type.kind));
   }
+}
+
+std::string a_type(Type type) {
+  if (type == Type{} || type == kBytes || type == kJson) return type_name(type);
+  if (type.kind == TypeKind::Struct) return "a struct " + type_name(type);
+  return (type == kInt ? "an " : "a ") + type_name(type);
+}
+
+int32_t shape_number(Type type) { return type.shape->number; }
+
+std::optional<Type> type_with_shape(TypeKind kind, int32_t number) {
+  Shapes& shapes = all_shapes();
+  const std::scoped_lock lock(shapes.mutex);
+  if (number < 1 || number > std::ssize(shapes.types)) return std::nullopt;
+  const Type type = shapes.types[number - 1];
+  return type.kind == kind ? std::optional(type) : std::nullopt;
 }
 
 void write_type(ByteWriter& out, Type type) {

@@ -16,7 +16,7 @@ class ByteWriter;
 using Int128 = __int128;
 
 // Null is the type of a bare `null` and of a column that has shown no value yet. The checker
-// resolves it: no plan holds it.
+// resolves it: a plan has it only inside a nested type, such as that of `[]`.
 enum class TypeKind : uint8_t {
   Null,
   Bool,
@@ -27,7 +27,7 @@ enum class TypeKind : uint8_t {
   Time,
   Duration,
   Bytes,
-  Json,  // Held as compact text.
+  Json,  // Held as its text, which is sound and not `null`.
   List,
   Map,
   Struct,
@@ -46,6 +46,8 @@ struct Type {
   bool is_nested() const { return kind >= TypeKind::List; }
   // Whether a value is a run of bytes, which is stored and moved as a string is.
   bool is_blob() const { return kind == TypeKind::String || kind >= TypeKind::Bytes; }
+  // Whether values are ordered by their parts, and not by their bytes.
+  bool has_parts() const { return kind >= TypeKind::Json; }
   // For a switch on how values are held: String for any blob.
   TypeKind held_as() const { return is_blob() ? TypeKind::String : kind; }
   // Of a list; a map is a list of entries, `{key, value}`.
@@ -94,6 +96,12 @@ std::optional<std::string> fault_of_type(Type type);
 
 // As a query spells it: "int", "decimal(2)", "list({sku: string, qty: int})".
 std::string type_name(Type type);
+// "an int"
+std::string a_type(Type type);
+
+// Numbers the nested types of a process, for the C interface.
+int32_t shape_number(Type type);
+std::optional<Type> type_with_shape(TypeKind kind, int32_t number);
 
 // The kind and the scale as a byte each, and then a nested type's parts.
 void write_type(ByteWriter& out, Type type);

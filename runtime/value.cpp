@@ -4,6 +4,7 @@
 
 #include "base/value_text.h"
 #include "runtime/nested/json_text.h"
+#include "runtime/nested/order.h"
 
 namespace flowjit {
 namespace {
@@ -24,6 +25,7 @@ int compare(Type type, const Datum& a, const Datum& b) {
     case TypeKind::Decimal:
       return order(a.decimal, b.decimal);
     case TypeKind::String:
+      if (type.has_parts()) return compare_nested(type, a.text, b.text);
       return a.text.view().compare(b.text.view());
     default:
       return order(a.integer, b.integer);

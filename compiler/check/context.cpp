@@ -117,9 +117,4 @@ void Context::wish(const Typed& value, Type type) {
   guessed = true;
 }
 
-std::string a_type(Type type) {
-  if (type.kind == TypeKind::Null) return "null";
-  return (type == kInt ? "an " : "a ") + type_name(type);
-}
-
 }  // namespace flowjit::check

@@ -59,7 +59,5 @@ struct Context {
   void wish(const Typed& value, Type type);
 };
 
-// "an int"
-std::string a_type(Type type);
 
 }  // namespace flowjit::check

@@ -9,6 +9,7 @@
 #include "compiler/plan/event_times.h"
 #include "compiler/plan/traverse.h"
 #include "runtime/scalars/decimal.h"
+#include "runtime/nested/widening.h"
 
 namespace flowjit::interpret {
 namespace {
@@ -105,7 +106,11 @@ Value Widening::value(const Value& value, Type type) const {
                                    : ticks == static_cast<int64_t>(ticks));
     return make_integer(type, static_cast<int64_t>(ticks));
   }
-  if (old == type) return value;
+  if (old == type && (factor_ == 1 || !old.is_nested())) return value;
+  if (old.is_nested()) {
+    const auto wider = widen_nested(old, value.datum().text.view(), wide_.zone, factor_, type);
+    if (wider) return Value(type, Datum::of_text(*wider));
+  }
   if (old == kInt && type == kFloat) return make_float(static_cast<double>(integer(value)));
   if (old.kind == TypeKind::Decimal && type == kFloat) {
     return make_float(decimal_to_float(value.datum().decimal, old.scale));

@@ -41,6 +41,7 @@ orc::SymbolMap visible_symbols(orc::ExecutionSession& session) {
   for (const primitives::Primitive& primitive : primitives::table()) {
     add(primitive.name, primitive.address);
   }
+  add("flowjit.compare_parts", &primitives::compare_parts);
   // LLVM calls these for operations that the CPU lacks.
   add("memcpy", &std::memcpy);
   add("memmove", &std::memmove);

@@ -12,12 +12,12 @@
 #include "base/buffer.h"
 #include "base/local_times.h"
 #include "runtime/columns/column_buffer.h"
+#include "runtime/nested/json_cursor.h"
 
 namespace flowjit::io {
 
 inline constexpr size_t kMaxRecordBytes = size_t{32} << 20;
 inline constexpr size_t kMaxColumns = 10'000;
-inline constexpr size_t kMaxJsonDepth = 256;
 
 // Where a value's text lies in its chunk.
 class Cell {

@@ -134,6 +134,5 @@ std::string null_option(std::string_view text) {
   return fmt::format("--null={0}{1}{0}", quote, text);
 }
 
-std::string a_type(Type type) { return (type == kInt ? "an " : "a ") + type_name(type); }
 
 }  // namespace flowjit::io

@@ -67,7 +67,5 @@ inline constexpr const char* kDateDoubt =
 std::string declaration(const SourceSpec& spec, const std::string& name, Type type);
 // "--null unavailable", quoted for a shell if need be. Empty if `text` is no likely marker.
 std::string null_option(std::string_view text);
-// "an int"
-std::string a_type(Type type);
 
 }  // namespace flowjit::io

@@ -58,7 +58,7 @@ std::string Widener::try_to_widen(size_t input, std::span<const io::WiderColumn>
     const flowjit_column& compiled = *wider->inputs()[input]->columns[column.index];
     const Type type = base_type(compiled.type);
     if (!compiled.is_used) return "the query has no use for it";
-    if (type != column.type) return "the query needs " + io::a_type(type);
+    if (type != column.type) return "the query needs " + a_type(type);
     if (column.needs_nanos && !wider->info().counts_nanoseconds)
       return "the query counts in microseconds";
   }

@@ -93,6 +93,7 @@ std::span<const Primitive> table() {
       FLOWJIT_PLAIN(pass_on),          FLOWJIT_PLAIN(time_leapt),
       FLOWJIT_PLAIN(add_to_history),   FLOWJIT_TIMED(answer_early),
       FLOWJIT_TIMED(prepare_answer),   FLOWJIT_TIMED(note_admission),
+      FLOWJIT_PLAIN(collect_at),
   };
 #undef FLOWJIT_PLAIN
 #undef FLOWJIT_TIMED

@@ -11,6 +11,7 @@
 #include "runtime/operators/time_source.h"
 #include "runtime/scalars/epoch_time.h"
 #include "runtime/scalars/quotient.h"
+#include "runtime/nested/order.h"
 
 namespace flowjit::primitives {
 namespace {
@@ -101,6 +102,14 @@ int64_t word_of(std::string_view text) {
 
 int64_t text_word(Operator& /*stage*/, const char* data, int64_t size) {
   return word_of({data, static_cast<size_t>(size)});
+}
+
+int32_t compare_parts(int64_t kind, const TypeShape* shape, const char* a, int64_t a_size,
+                      const char* b, int64_t b_size) noexcept {
+  // Code without branches also compares what a null points at, which is no value.
+  if (a_size == 0 || b_size == 0) return 0;
+  return compare_nested({static_cast<TypeKind>(kind), 0, shape}, {a, static_cast<size_t>(a_size)},
+                        {b, static_cast<size_t>(b_size)});
 }
 
 void release_scratch(Operator& stage) { stage.environment().scratch.release(0); }

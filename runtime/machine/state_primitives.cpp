@@ -13,6 +13,7 @@
 #include "runtime/operators/reorder.h"
 #include "runtime/operators/session_windows.h"
 #include "runtime/operators/sliced_windows.h"
+#include "runtime/state/listed_values.h"
 
 namespace flowjit::primitives {
 namespace {
@@ -47,6 +48,12 @@ void grow_ring(Operator& stage, const state::Layout* item, state::Ring* ring) {
 void collect(Operator& stage, const state::CollectionSpec* spec, Collection** slot,
              const Datum* value, int64_t arrival) {
   downcast<ValueCollection>(Collection::ensure(*slot, *spec, stage.meter())).add(*value, arrival);
+}
+
+void collect_at(Operator& stage, const state::CollectionSpec* spec, Collection** slot,
+                const Datum* value, int64_t arrival, int64_t time) {
+  downcast<state::ListedValues>(Collection::ensure(*slot, *spec, stage.meter()))
+      .add_at(*value, arrival, time);
 }
 
 void uncollect(Operator& /*stage*/, Collection* collection, const Datum* value) {

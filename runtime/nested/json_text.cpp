@@ -7,6 +7,7 @@
 #include "base/json_string.h"
 #include "base/value_text.h"
 #include "runtime/nested/parts.h"
+#include "runtime/nested/json_cursor.h"
 
 namespace flowjit {
 namespace {
@@ -78,7 +79,7 @@ void write_json(TextBuffer& out, Type type, const Datum& value, const Zone& zone
     case TypeKind::Bytes:
       return write_quoted(out, to_base64(value.text.view()));
     case TypeKind::Json:
-      return out.append(value.text.view());
+      return write_compact(out, value.text.view());
     case TypeKind::List:
       return write_list(out, type.element(), Parts(value.text), zone);
     case TypeKind::Map:

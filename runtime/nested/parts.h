@@ -26,6 +26,21 @@ inline constexpr uint32_t kPartEnd = kAbsentPart - 1;
 // No value that a query reads or makes is larger.
 inline constexpr size_t kMaxValueBytes = size_t{256} << 20;
 
+// Of a value that is not null, which they borrow.
+inline std::string_view part_bytes(Type type, const Datum& value) {
+  if (type.is_blob()) return value.text.view();
+  const size_t size = type.kind == TypeKind::Decimal ? 16 : type == kBool ? 1 : 8;
+  return {reinterpret_cast<const char*>(&value.decimal), size};
+}
+inline Datum part_value(Type type, Text part) {
+  if (type.is_blob()) return Datum::of_text(part.view());
+  if (type == kBool) return Datum::of_bool(part.data[0] != 0);
+  Datum value{.null = false};
+  std::memcpy(&value.decimal, part.data, 8);
+  if (type.kind == TypeKind::Decimal) std::memcpy(&value.decimal, part.data, 16);
+  return value;
+}
+
 // Reads a nested value, which it borrows.
 class Parts {
  public:
@@ -41,13 +56,7 @@ class Parts {
     return {data_ + begin, (end(index) & kPartEnd) - begin};
   }
   Datum at(size_t index, Type type) const {
-    if (is_null(index)) return {};
-    const Text part = bytes(index);
-    if (type.is_blob()) return Datum::of_text(part.view());
-    if (type == kBool) return Datum::of_bool(part.data[0] != 0);
-    Datum datum{.null = false};
-    std::memcpy(&datum.decimal, part.data, type.kind == TypeKind::Decimal ? 16 : 8);
-    return datum;
+    return is_null(index) ? Datum{} : part_value(type, bytes(index));
   }
 
  private:
@@ -87,13 +96,9 @@ class PartsWriter {
 
   void add(Type type, const Datum& datum) {
     if (datum.null) return end_part(kNullPart);
-    if (type.is_blob()) {
-      append(datum.text.data, datum.text.size);
-    } else if (type.kind == TypeKind::Decimal) {
-      append(&datum.decimal, 16);
-    } else {
-      append(&datum.integer, type == kBool ? 1 : 8);
-    }
+    const std::string_view part = part_bytes(type, datum);
+    // With a constant size, the commonest copy is one move.
+    part.size() == 8 ? append(part.data(), 8) : append(part.data(), part.size());
     end_part();
   }
   void add_absent() { end_part(kNullPart | kAbsentPart); }

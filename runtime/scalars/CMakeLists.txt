@@ -4,4 +4,4 @@ pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 set_target_properties(PkgConfig::RE2 PROPERTIES INTERFACE_COMPILE_OPTIONS "")
 
 flowjit_library(flowjit_scalars flowjit_runtime)
-target_link_libraries(flowjit_scalars PRIVATE PkgConfig::RE2 PkgConfig::UTF8PROC)
+target_link_libraries(flowjit_scalars PRIVATE absl::strings PkgConfig::RE2 PkgConfig::UTF8PROC)

@@ -14,11 +14,12 @@ namespace {
 std::string show_argument(const Operands& operands, size_t i) {
   const Type type = operands.call.arguments[i];
   if (operands.arguments[i].null) return "null";
-  if (type == kString) {
-    const std::string_view shown = first_characters(operands.text(i), 60);
-    return json_string(shown) + (shown.size() < operands.text(i).size() ? "..." : "");
-  }
-  return to_text(type, operands.arguments[i], operands.call.zone) + (type == kDuration ? "s" : "");
+  const std::string text = to_text(type, operands.arguments[i], operands.call.zone);
+  const std::string_view shown = first_characters(text, 60);
+  return (type == kString || type == kBytes ? json_string(shown) : std::string(shown)) +
+         (shown.size() < text.size() ? "..."
+          : type == kDuration        ? "s"
+                                     : "");
 }
 
 // As a query would spell it, with values for arguments.
@@ -79,6 +80,12 @@ bool Operands::overflow() const {
 
 bool Operands::too_long() const {
   return fail(fmt::format("the text would be longer than the limit of {} MiB", kMaxText >> 20));
+}
+
+bool Operands::too_large() const {
+  scratch.failure = fmt::format("{} would give a value of more than the limit of {} MiB",
+                                function_name(call.function), kMaxValueBytes >> 20);
+  return false;
 }
 
 bool Binding::is(size_t i, int value) const {

@@ -22,6 +22,7 @@ struct Operands {
   double real(size_t i) const { return arguments[i].real; }
   Int128 decimal(size_t i) const { return arguments[i].decimal; }
   std::string_view text(size_t i) const { return arguments[i].text.view(); }
+  Parts parts(size_t i) const { return Parts(arguments[i].text); }
   // An int, time, duration or decimal, in its own units.
   Int128 exact(size_t i) const {
     return call.arguments[i].kind == TypeKind::Decimal ? decimal(i) : integer(i);
@@ -38,6 +39,15 @@ struct Operands {
   // `value` must outlive the call: it lies in an argument, or in `scratch`.
   bool give_text(std::string_view value) const { return give(Datum::of_text(value)); }
   bool give_copy(std::string_view value) const { return give_text(scratch.keep(value).view()); }
+  // A nested value, whose parts `add` writes.
+  template <typename Add>
+  bool give_parts(Add add) const {
+    PartsWriter& out = scratch.parts;
+    out.clear();
+    const PartsWriter::Open value = out.open();
+    add(out);
+    return out.size() > kMaxValueBytes ? too_large() : give_copy(out.close(value).view());
+  }
   // As the call's int, time, duration or decimal; an overflow if that cannot hold it.
   bool give_exact(std::optional<Int128> value) const;
   bool give_nearest(long double value) const;
@@ -46,6 +56,7 @@ struct Operands {
   bool fail(std::string_view cause) const;
   bool overflow() const;
   bool too_long() const;
+  bool too_large() const;
 };
 
 using Body = bool (*)(const Operands&);
@@ -89,6 +100,15 @@ Binder bind_floor, bind_ceil, bind_round, bind_sqrt, bind_pow, bind_exp, bind_ln
 // strings.cpp
 Binder bind_length, bind_lower, bind_upper, bind_trim, bind_substr, bind_split_part, bind_contains,
     bind_starts_with, bind_ends_with, bind_replace, bind_concat;
+// nested.cpp
+Binder bind_make, bind_make_map, bind_member, bind_element, bind_canonical, bind_size, bind_has,
+    bind_map_parts, bind_reshape;
+// lists.cpp
+Binder bind_split, bind_join_texts, bind_range, bind_position, bind_slice, bind_concat_lists,
+    bind_flatten, bind_sort_list, bind_reverse_list, bind_intersect, bind_list_total,
+    bind_list_extreme;
+// encodings.cpp
+Binder bind_encoding;
 // patterns.cpp
 Binder bind_matches, bind_extract;
 // times.cpp

@@ -7,6 +7,7 @@
 #include "runtime/scalars/binding.h"
 #include "runtime/scalars/decimal.h"
 #include "runtime/scalars/unicode.h"
+#include "runtime/nested/json_text.h"
 
 namespace flowjit::scalars {
 namespace {
@@ -96,18 +97,11 @@ void bind_from_exact(Binding& binding) {
   binding.use<exact_to_decimal>(whole_digits + to.scale > kDecimalDigits);
 }
 
-std::string json_value(Type type, const Datum& value, const Zone& zone) {
-  if (value.null) return "null";
-  if (type == kString) return json_string(value.text.view());
-  const bool is_quoted = type == kTime || (type == kFloat && !std::isfinite(value.real));
-  return is_quoted ? json_string(to_text(type, value, zone)) : to_text(type, value, zone);
-}
-
 bool json_object(const Operands& in) {
   std::string object = "{";
   for (size_t i = 0; i < in.count() && object.size() < kMaxText; ++i) {
     if (i > 0) object += i % 2 == 0 ? ',' : ':';
-    object += json_value(in.call.arguments[i], in.arguments[i], in.call.zone);
+    object += json_text(in.call.arguments[i], in.arguments[i], in.call.zone);
   }
   object += '}';
   return object.size() > kMaxText ? in.too_long() : in.give_copy(object);
@@ -119,9 +113,10 @@ void bind_convert(Binding& binding) {
   const Type from = binding.call.arguments[0];
   const Type to = binding.call.result;
   if (from == to) return binding.use<unchanged>();
+  if (from == kJson || to.has_parts()) return bind_reshape(binding);
   if (to == kString) return binding.use<to_string>();
   if (from == kString && to == kTime) return bind_parse_time(binding);
-  if (from == kTime || (to != kInt && to != kFloat && to.kind != TypeKind::Decimal)) {
+  if (from == kTime || (from.is_blob() && from != kString) || (to != kInt && to != kFloat && to.kind != TypeKind::Decimal)) {
     binding.error = fmt::format("{} cannot be converted to {}", type_name(from), type_name(to));
     return;
   }
@@ -133,7 +128,7 @@ void bind_convert(Binding& binding) {
 void bind_json(Binding& binding) {
   bool has_long_text = false;
   for (size_t i = 1; i < binding.call.arguments.size(); i += 2) {
-    has_long_text = has_long_text || binding.kind(i) == TypeKind::String;
+    has_long_text = has_long_text || binding.call.arguments[i].is_blob();
   }
   binding.use<json_object>(has_long_text);
   binding.call.takes_nulls = true;

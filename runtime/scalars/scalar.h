@@ -13,6 +13,7 @@
 #include "base/calendar.h"
 #include "base/local_times.h"
 #include "runtime/value.h"
+#include "runtime/nested/parts.h"
 
 // Every operator and function on values. The interpreter, constant folding and generated code all
 // call these kernels; the code generator also inlines the cheap ones.
@@ -39,7 +40,7 @@ enum class Function : uint8_t {
   Greater,
   GreaterEqual,
   Not,
-  Convert,  // To the result type: widening, and int, float, decimal and string.
+  Convert,  // To the result type: widening, and int, float, decimal, string and JSON.
   Abs,
   Min,
   Max,  // Min and Max take two arguments, and are NaN if either is.
@@ -82,6 +83,42 @@ enum class Function : uint8_t {
   ParseTime,
   FromEpoch,  // (int, float or decimal, duration)
   ToEpoch,    // (time, duration), an int, rounded down
+
+  MakeList,
+  MakeStruct,  // Of its members' values.
+  MakeObject,  // The same, but null if they all are.
+  MakeMap,     // (keys, values), or a list of entries.
+  Member,      // (struct, int), where the constant counts from 0.
+  Element,     // (list, int), (map, key), or (json, int or string)
+  Canonical,   // As in nested/order.h.
+  Size,        // Of a list, a map, bytes or JSON.
+  Has,         // (list, element), (map, key) or (json, json)
+  Keys,
+  Values,
+  Entries,
+
+  Split,
+  JoinTexts,
+  Range,  // (first, end, step)
+  Position,
+  Slice,
+  ConcatLists,
+  Flatten,
+  SortList,  // (list, whether descending)
+  ReverseList,
+  Intersect,  // Without nulls or repeats, in the order of the first list.
+  ListSum,
+  ListAvg,
+  ListMin,
+  ListMax,
+
+  Encode,
+  Decode,
+  Hex,
+  Unhex,
+  FromBase64,
+  ParseJson,
+
   Host,
 };
 
@@ -100,6 +137,7 @@ class Scratch {
 
   std::string failure;  // Names the cause and the values.
   GuessedReadings guessed;
+  PartsWriter parts;  // For the kernel that is running.
 
  private:
   struct Block {

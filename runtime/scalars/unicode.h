@@ -10,6 +10,7 @@ namespace flowjit::scalars {
 
 // Whether the byte is the first of a character.
 bool starts_character(char byte);
+bool is_valid_utf8(std::string_view text);
 size_t count_characters(std::string_view text);
 std::string_view first_characters(std::string_view text, uint64_t count);
 std::string_view without_outer_space(std::string_view text);

@@ -12,6 +12,7 @@
 #include "runtime/state/record_pool.h"
 #include "runtime/state/ring.h"
 #include "runtime/state/stored_text.h"
+#include "runtime/nested/widening.h"
 
 namespace flowjit::snapshot {
 namespace {
@@ -21,7 +22,7 @@ using state::Storage;
 
 bool is_list(Storage storage) { return storage >= Storage::Collection; }
 bool counts_ticks(const Field& field) {
-  return field.type == kTime || field.type == kDuration || field.meaning == Field::Meaning::Ticks ||
+  return field.type.holds(TypeKind::Time) || field.type.holds(TypeKind::Duration) || field.meaning == Field::Meaning::Ticks ||
          field.meaning == Field::Meaning::SquaredTicks;
 }
 bool is_exact(Type type) { return type == kInt || type.kind == TypeKind::Decimal; }
@@ -79,6 +80,7 @@ std::vector<const FieldShape*> sources_of(const Shape& saved, const Shape& ours)
 
 bool is_wider(Type from, Type to) {
   if (to == kString) return from == kInt || from == kFloat;
+  if (from.is_nested()) return from != to && nests_wider(from, to);
   return is_exact(from) &&
          (to == kFloat || (to.kind == TypeKind::Decimal && from.scale <= to.scale));
 }
@@ -196,12 +198,20 @@ void Loader::load_field(const FieldShape& from, const Target& to, ByteReader& in
 
 void Loader::convert(const FieldShape& from, const Field& to, ByteReader& in, std::byte* record,
                      state::Meter& meter) const {
+  const bool is_key = &to < layout_.keys().data() + layout_.keys().size();
   if (from.storage == Storage::Text) {
     // An operand that its row did not give is empty, and not null.
     const std::string_view text = in.text();
-    if (to.storage == Storage::Text) return to.in<state::StoredText>(record).assign(text, meter);
-    if (to.nullable || !text.empty()) refuse_type(from, to);
-    return;
+    if (from.type == to.type && (conversion_.ticks == 1 || !counts_ticks(to))) {
+      return to.in<state::StoredText>(record).assign(text, meter);
+    }
+    if (text.empty() && (!to.nullable || from.type.has_parts())) return;
+    const std::optional<std::string> wider =
+        widen_nested(from.type, text, conversion_.zone, conversion_.ticks, to.type);
+    if (!wider || (is_key && !keeps_keys(from.type, to.type))) {
+      refuse_type(from, to);
+    }
+    return to.in<state::StoredText>(record).assign(*wider, meter);
   }
   Datum value = read_value({{}, from.storage}, in);
   Int128 number = from.storage == Storage::Word ? value.integer : value.decimal;
@@ -228,7 +238,6 @@ void Loader::convert(const FieldShape& from, const Field& to, ByteReader& in, st
   } else if (to.type == kFloat) {
     const double real = decimal_to_float(number, from.type.scale);
     // Two keys must not become one.
-    const bool is_key = &to < layout_.keys().data() + layout_.keys().size();
     if (is_key && (from.type != kInt || static_cast<Int128>(real) != number)) refuse_type(from, to);
     number = std::bit_cast<int64_t>(real);
   } else {

@@ -12,6 +12,7 @@
 #include "base/downcast.h"
 #include "runtime/state/distinct_values.h"
 #include "runtime/state/samples.h"
+#include "runtime/state/listed_values.h"
 
 namespace flowjit::state {
 namespace {
@@ -83,6 +84,8 @@ Collection* create(const CollectionSpec& spec, Meter& meter) {
       return new SplitSample(spec, meter);
     case CollectionKind::Distinct:
       return new DistinctValues(spec, meter);
+    case CollectionKind::List:
+      return new ListedValues(spec, meter);
     case CollectionKind::Texts:
       return new Texts(spec, meter);
     default:
@@ -102,7 +105,8 @@ CollectionSpec::CollectionSpec(CollectionKind kind, Field of, Layout row)
     return;
   }
   if (kind != CollectionKind::Rows) value = item.add(std::move(of));
-  if (kind >= CollectionKind::Texts) number = item.add({.name = "arrival"});
+  if (kind >= CollectionKind::List) number = item.add({.name = "arrival"});
+  if (kind == CollectionKind::List) time = item.add({.name = "time", .type = kTime});
 }
 
 Collection& Collection::ensure(Collection*& slot, const CollectionSpec& spec, Meter& meter) {

@@ -16,6 +16,7 @@ enum class CollectionKind : uint8_t {
   Sample,       // Floats, for quantiles.
   SplitSample,  // Floats kept split at `fraction`, which is read at every row. None leaves.
   Distinct,
+  List,   // For collect.
   Texts,  // In arrival order, for string_agg.
   Rows,   // In arrival order, for `each`.
 };
@@ -28,6 +29,7 @@ struct CollectionSpec {
   Layout item;
   Field value;
   Field number;  // How often a distinct value came, or when a text or a row did.
+  Field time;    // Of a List's value.
   double fraction = 0;
   int scale = 0;  // Of the decimals that a sample's floats were made from.
   std::string separator;
