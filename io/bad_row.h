@@ -16,6 +16,12 @@ struct BadRow {
   std::string value;
   std::string reason;  // A clause: "\"x\" is not an int; to accept it, declare `input ...`".
   std::string text;
+  int64_t item = 0;  // How many items of a JSON array start before it on its line.
 };
+
+// What follows the line in a message.
+inline std::string item_suffix(int64_t item) {
+  return item == 0 ? "" : " (item " + std::to_string(item + 1) + ")";
+}
 
 }  // namespace flowjit::io

@@ -30,7 +30,7 @@ void apply_options(const ReadOptions& options, Field& field) {
 
 std::string Source::describe(int64_t label) const {
   const Place where = place(label);
-  return fmt::format("{}:{}", where.file, where.line);
+  return fmt::format("{}:{}{}", where.file, where.line, item_suffix(where.item));
 }
 
 ChunkSource::ChunkSource(SourceSpec spec) : spec_(std::move(spec)), sampler_(spec_) {}
@@ -55,6 +55,7 @@ const std::vector<Column>& ChunkSource::columns() {
   if (sampler_) {
     sample_ahead(*sampler_);
     std::vector<Field> found = sampler_->conclude([this](int64_t at) { return describe(at); });
+    add_fields(found);
     set_fields(revise_fields(std::move(fields_), std::move(found), spec_.declared));
   }
   return columns_;
@@ -241,17 +242,16 @@ Piece ChunkSource::next_piece(ChunkCursor& cursor, int32_t partition) {
             std::move(verdict.fault->column),
             std::move(verdict.fault->value),
             std::move(verdict.fault->reason),
-            std::string(chunk.view(chunk.spans[row]))};
+            std::string(chunk.view(chunk.spans[row])),
+            where.item};
     return {.kind = Piece::Kind::Bad, .partition = partition, .bad = &bad_};
   }
 }
 
 std::optional<std::string> ChunkSource::row_text(int64_t label) const {
   for (auto chunk = recent_.rbegin(); chunk != recent_.rend(); ++chunk) {
-    const std::span labels((*chunk)->labels.data(), (*chunk)->rows);
-    const auto found = std::ranges::lower_bound(labels, label);
-    if (found == labels.end() || *found != label) continue;
-    return std::string((*chunk)->view((*chunk)->spans[found - labels.begin()]));
+    const std::optional<size_t> row = find_label({(*chunk)->labels.data(), (*chunk)->rows}, label);
+    if (row) return std::string((*chunk)->view((*chunk)->spans[*row]));
   }
   return std::nullopt;
 }

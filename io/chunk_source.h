@@ -48,6 +48,8 @@ class ChunkSource : public Source {
   virtual Supply sample(Sampler& sampler) = 0;
   // Shows it the start of each file that it has not reached.
   virtual void sample_ahead(Sampler& /*sampler*/) {}
+  // Those that are not in the records.
+  virtual void add_fields(std::vector<Field>& /*found*/) {}
   // Before the fields change: ends the work of other threads, and drops what they have decoded.
   virtual void stop_decoding() {}
   // After they have changed.

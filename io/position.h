@@ -22,6 +22,7 @@ class PositionReader : private ByteReader {
 
   using ByteReader::at_end;
   using ByteReader::count;
+  using ByteReader::expect;
   using ByteReader::number;
   int64_t number(int64_t most) { return number(0, most); }
   bool flag() { return number(1) != 0; }

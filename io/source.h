@@ -120,6 +120,7 @@ struct Piece {
 struct Place {
   std::string file;  // "orders.csv", "stdin", "orders[3]" for a topic's partition.
   int64_t line = 0;
+  int64_t item = 0;  // As in BadRow.
 };
 
 struct Progress {

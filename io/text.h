@@ -12,6 +12,8 @@
 
 namespace flowjit::io {
 
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 inline std::string_view trimmed(std::string_view text) {

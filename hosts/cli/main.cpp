@@ -275,7 +275,7 @@ void add_running(CLI::App& command, job::Settings& run) {
       section.flag("--batch", run.batch, "Sort the input by time first, so that no row is late");
   section
       .flag("-f,--follow", run.query.reading.follow,
-            "Wait for the last file to grow, as tail -F does")
+            "Wait for the last file to grow, as tail -F does, or for new files in a folder")
       ->excludes(batch);
   const auto parse_threads = [](std::string_view text) {
     return parse_int(text) <= kMostThreads ? parse_int(text) : std::nullopt;
@@ -399,7 +399,7 @@ class CommandLine {
       run_.trace |= run_.trace_key.has_value();
       return run_command(run_);
     });
-    add_query(command, run_.query, "Files read in turn, or -; with none, stdin");
+    add_query(command, run_.query, "Files, folders or globs read in turn, or -; with none, stdin");
     add_writing(command, run_);
     add_running(command, run_);
     add_watching(command, run_);

@@ -232,13 +232,25 @@ void Arrivals::leave(const Visit& visit, Bookmark reached) {
 
 void Arrivals::record(const Visit& visit, Bookmark reached) {
   Known& known = known_.at(visit.number);
-  if (reached.reach != Reach::Midway) --known.unrecorded_visits;
   known.recorded = {std::move(reached), visit.file.stamp, visit.fingerprint};
+  if (known.recorded.mark.reach != Reach::Midway && --known.unrecorded_visits == 0) {
+    known.ahead = known.recorded;
+  }
 }
 
 std::vector<ListedFile> Arrivals::due() const {
   std::vector<ListedFile> files;
   for (const size_t number : due_) files.push_back(known_.at(number).file);
+  return files;
+}
+
+bool Arrivals::is_midway() const {
+  return !due_.empty() && known_.at(due_.front()).ahead.mark.reach == Reach::Midway;
+}
+
+std::vector<ListedFile> Arrivals::files() const {
+  std::vector<ListedFile> files;
+  for (const auto& [number, known] : known_) files.push_back(known.file);
   return files;
 }
 

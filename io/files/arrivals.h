@@ -71,6 +71,10 @@ class Arrivals {
   // The files that next() is about to give.
   std::vector<ListedFile> due() const;
   const std::deque<size_t>& due_numbers() const { return due_; }
+  // Whether the first of them was left midway.
+  bool is_midway() const;
+  // All that are there.
+  std::vector<ListedFile> files() const;
   // Once the file is forgotten, its folder.
   std::string path_of(size_t number) const;
   // Of the files that have been read to their ends, and of all.

@@ -19,6 +19,13 @@ constexpr std::chrono::seconds kQuotePatience{2};
 
 }  // namespace
 
+Error grown_error(const std::string& path) {
+  return Error(
+      fmt::format("{} grew during the run and ends within a row; run again when it is complete, or "
+                  "give --follow",
+                  input_name(path)));
+}
+
 Mark Segment::mark_at(int64_t offset, uint32_t sum) const {
   if (kind == Mark::Kind::None) return {};
   return {.kind = kind,
@@ -27,7 +34,27 @@ Mark Segment::mark_at(int64_t offset, uint32_t sum) const {
           .has_rows = offset > head_size,
           .opening = opening.substr(0, offset),
           .stamp = file->stamp(),
-          .seen_at = file->seen_at()};
+          .seen_at = file->seen_at(),
+          .is_in_array = layout && layout->is_array()};
+}
+
+TextChunk TextChunk::split_off(size_t size) {
+  TextChunk second = *this;
+  second.chunk = std::make_shared<Chunk>();
+  second.chunk->append(chunk->view().substr(size));
+  second.offset += static_cast<int64_t>(size);
+  second.sum = end_sum = extend_checksum(sum, chunk->view().substr(0, size));
+  chunk->size = size;
+  const auto shift = static_cast<uint32_t>(size);
+  for (const auto [span, place] : chunk->items) {
+    if (span.begin >= shift)
+      second.chunk->items.push_back({{span.begin - shift, span.end - shift}, place});
+  }
+  if (second.chunk->items.empty()) return second;
+  chunk->items.resize(chunk->items.size() - second.chunk->items.size());
+  end_line = second.chunk->items.front().place;
+  ends_within_array = true;
+  return second;
 }
 
 FileReader::FileReader(const SourceSpec& spec, std::shared_ptr<Segment> segment, Setup setup)
@@ -40,17 +67,21 @@ void FileReader::start_at(int64_t offset, uint32_t sum) {
   sum_ = sum;
 }
 
-void FileReader::skip_to(int64_t offset) {
+bool FileReader::try_skipping_to(int64_t offset) {
   segment_->opening.clear();
   while (offset_ < offset) {
     fill(kChunkBytes);
     if (unread() == 0 && failure_) std::rethrow_exception(failure_);
-    if (unread() == 0) {
-      throw Error(fmt::format("{} is shorter than when the checkpoint was taken",
-                              input_name(segment_->file->path())));
-    }
+    if (unread() == 0) return false;
     drop(std::min<size_t>(unread(), offset - offset_));
   }
+  return true;
+}
+
+void FileReader::skip_to(int64_t offset) {
+  if (try_skipping_to(offset)) return;
+  throw Error(fmt::format("{} is shorter than when the checkpoint was taken",
+                          input_name(segment_->file->path())));
 }
 
 // Returns whether it reached `goal`.
@@ -77,7 +108,7 @@ bool FileReader::take_head(std::string_view text, bool complete) {
   const Layout* previous = setup_.previous ? &*setup_.previous : nullptr;
   std::optional<Head> head = read_head({.text = text,
                                         .complete = complete,
-                                        .path = spec_.addresses[segment_->index],
+                                        .path = segment_->address,
                                         .previous = previous,
                                         .continues = setup_.continues && previous != nullptr},
                                        spec_);
@@ -90,18 +121,61 @@ bool FileReader::take_head(std::string_view text, bool complete) {
   return true;
 }
 
+bool FileReader::is_within_array() const {
+  return array_ ? !array_->is_closed()
+                : segment_->layout && segment_->layout->syntax == Syntax::WithinArray;
+}
+
+// The size of the whole records in `filling_`.
+size_t FileReader::records_at_hand() {
+  const Layout& layout = *segment_->layout;
+  if (!layout.is_array()) {
+    return is_complete() ? unread() : whole_records(filling_->view(), shape_of(layout));
+  }
+  if (!array_) {
+    using enum ArraySplitter::Expect;
+    array_.emplace(ArraySplitter::State{TextPlace::unpack(segment_->first_line),
+                                        is_within_array() ? Anything : Array});
+  }
+  std::memset(filling_->text.reserve(unread() + Chunk::kPadding) + unread(), ' ', Chunk::kPadding);
+  return array_->split(filling_->view(), filling_->items);
+}
+
+// After it has given nothing. Unlike a bad item, these leave it unclear where the next one starts.
+void FileReader::check_array(bool is_full) const {
+  const ArraySplitter::Stop& stop = array_->stop();
+  const auto refuse = [&](std::string_view cause, std::string_view remedy) {
+    throw Error(fmt::format("{}:{}: at byte {}, {}; {}", input_name(segment_->address), stop.line,
+                            offset_ + stop.offset + 1, cause, remedy));
+  };
+  if (stop.fault != nullptr) {
+    refuse(fmt::format("the JSON array is damaged: {}", stop.fault),
+           "mend it there, or get a sound copy");
+  }
+  if (is_full) {
+    refuse(fmt::format("an item starts that is longer than the limit of {} MiB",
+                       kMaxRecordBytes >> 20),
+           "close its bracket if that is left open, or else split it up");
+  }
+  if (!is_complete() || !is_unfinished()) return;
+  refuse(stop.offset < unread()
+             ? "an item starts that is never closed, so the JSON array is cut off or damaged"
+             : "the JSON array is cut off before its closing bracket",
+         "get a whole copy, or end it with ] after its last whole item");
+}
+
 std::optional<TextChunk> FileReader::next() {
   for (size_t goal = kChunkBytes;; goal = std::min(2 * goal, kMaxRecordBytes)) {
     const bool full = fill(goal);
     if (unread() > examined_ || text_ended_) {
       const bool first = !segment_->layout;
       if (!first || take_head(filling_->view(), is_complete())) {
-        const size_t size =
-            is_complete() ? unread() : whole_records(filling_->view(), shape_of(*segment_->layout));
+        const size_t size = records_at_hand();
         if (size > 0 || first) return cut(size);
       }
       examined_ = unread();
     }
+    if (array_) check_array(full && goal == kMaxRecordBytes);
     if (is_complete()) filling_->size = 0;
     if (full && goal < kMaxRecordBytes) continue;
     if (full || failure_ || is_stalled()) {
@@ -132,6 +206,7 @@ std::optional<TextChunk> FileReader::give_up_on_quote() {
     const bool is_in_quotes = lines.find('"', second) != std::string_view::npos;
     if (!is_in_quotes || !take_head(lines, /*complete=*/true)) return std::nullopt;
   }
+  if (segment_->layout->syntax != Syntax::CsvOrJsonLines) return std::nullopt;
   const RecordShape shape = shape_of(*segment_->layout);
   if (const size_t size = whole_records(filling_->view(), shape); size > 0) return cut(size);
   if (!rows_follow(filling_->view(), shape)) return std::nullopt;
@@ -163,23 +238,26 @@ TextChunk FileReader::cut(size_t size) {
   TextChunk text{filling_, segment_, offset_, segment_->file ? segment_->file->offset() : 0, sum_};
   pass(size);
   text.end_sum = sum_;
+  if (array_) text.end_line = array_->place().packed();
+  text.ends_within_array = is_within_array();
   filling_ = spare_chunk();
   filling_->append(text.chunk->view().substr(size));
   text.chunk->size = size;
   return text;
 }
 
-// Fresh memory would cost a page fault for every few dozen rows.
 std::shared_ptr<Chunk> FileReader::spare_chunk() {
-  for (std::shared_ptr<Chunk>& chunk : pool_) {
+  ChunkPool& pool = *setup_.pool;
+  for (std::shared_ptr<Chunk>& chunk : pool) {
     if (chunk.use_count() > 1) continue;
     if (chunk->size > 2 * kChunkBytes) chunk = std::make_shared<Chunk>();
     for (size_t i = 0; i < chunk->size; i += 64) claim(chunk->text.data(), i);
     chunk->size = 0;
+    chunk->items.clear();
     return chunk;
   }
   auto chunk = std::make_shared<Chunk>();
-  if (pool_.size() < kPooledChunks) pool_.push_back(chunk);
+  if (pool.size() < kPooledChunks) pool.push_back(chunk);
   return chunk;
 }
 

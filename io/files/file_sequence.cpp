@@ -47,7 +47,8 @@ int FileSequence::ready_descriptor() const {
 
 std::shared_ptr<Segment> FileSequence::new_segment(std::optional<SpooledPipe::Resume> pipe) {
   const size_t index = next_index_;
-  auto segment = std::make_shared<Segment>(Segment{.index = index, .followed = reads_followed()});
+  auto segment = std::make_shared<Segment>(
+      Segment{.index = index, .address = spec_.addresses[index], .followed = reads_followed()});
   if (stream_) return segment;
   if (segment->followed) {
     segment->file = followed_->current();
@@ -69,7 +70,7 @@ std::shared_ptr<Segment> FileSequence::new_segment(std::optional<SpooledPipe::Re
 void FileSequence::open(std::shared_ptr<Segment> segment, bool continues) {
   segment_ = std::move(segment);
   if (!first_segment_) first_segment_ = segment_;
-  FileReader::Setup setup{.previous = last_layout_, .continues = continues};
+  FileReader::Setup setup{.previous = last_layout_, .continues = continues, .pool = pool_};
   const std::shared_ptr<InputFile>& file = segment_->file;
   if (segment_->kind == Mark::Kind::Pipe) {
     setup.text = pipes_.at(index());
@@ -169,12 +170,7 @@ bool FileSequence::go_past_cut() {
   }
   if (!segment_->file->regular() || (segment_->followed && !followed_->current_is_copy()))
     return false;
-  if (!segment_->followed && reader_->unread() > 0) {
-    throw Error(fmt::format(
-        "{} grew during the run and ends within a row; run again when it is complete, or give "
-        "--follow",
-        input_name(spec_.addresses[index()])));
-  }
+  if (!segment_->followed && reader_->is_unfinished()) throw grown_error(segment_->address);
   note_unfinished_row();
   end_segment();
   return true;
@@ -186,6 +182,7 @@ void FileSequence::start_next_stream() {
   SpooledPipe& pipe = *pipes_.at(index());
   pipe.start_next_stream();
   Segment next{.index = index(),
+               .address = segment_->address,
                .file = segment_->file,
                .kind = Mark::Kind::Pipe,
                .stream = pipe.stream(),
@@ -199,6 +196,7 @@ void FileSequence::start_next_stream() {
 // The followed file has been truncated or rewritten.
 void FileSequence::recover() {
   const Mark mark = segment_->mark_at(reader_->offset(), reader_->sum());
+  const bool was_within_array = reader_->is_within_array();
   const bool is_found = followed_->recover(mark);
   if (!is_found) note_unfinished_row();
   if (segment_->layout) last_layout_ = segment_->layout;
@@ -206,6 +204,7 @@ void FileSequence::recover() {
   reader_.reset();
   if (!is_found || !segment_->layout) return;
   // The same segment, so that its lines are counted on.
+  segment_->layout = segment_->layout->at(was_within_array);
   segment_->file = followed_->current();
   open_at(segment_, mark, mark.size);
 }
@@ -248,7 +247,14 @@ Progress FileSequence::progress(const FilePlace& place) const {
   return progress;
 }
 
-void FileSequence::save(const FilePlace& place, PositionWriter& out) const {
+std::vector<size_t> FileSequence::files_after(const FilePlace& place) const {
+  std::vector<size_t> later;
+  for (size_t i = place.segment ? place.segment->index + 1 : 1; i < files_.size(); ++i)
+    later.push_back(i);
+  return later;
+}
+
+void FileSequence::save(const FilePlace& place, PositionWriter& out) {
   const Segment* segment = place.segment ? place.segment.get() : first_segment_.get();
   const size_t index = place.segment ? segment->index : first_index_;
   SavedPlace saved{.started = place.segment != nullptr,
@@ -262,7 +268,7 @@ void FileSequence::save(const FilePlace& place, PositionWriter& out) const {
     if (saved.started || segment->kind == Mark::Kind::Pipe) {
       saved.mark = segment->mark_at(place.offset, place.sum);
     }
-    saved.layout = segment->layout;
+    if (segment->layout) saved.layout = segment->layout->at(place.is_within_array);
     saved.stream = segment->stream;
     saved.earlier_streams = segment->earlier_streams;
   }
@@ -330,7 +336,8 @@ FilePlace FileSequence::resume(PositionReader& in) {
   segment->opening = mark.opening;
   segment->head_size = mark.has_rows ? 0 : saved.offset;
   open_at(segment, mark, saved.offset);
-  return {segment, saved.offset, saved.file_bytes, saved.line, reader_->sum()};
+  return {segment,    saved.offset,   saved.file_bytes,
+          saved.line, reader_->sum(), reader_->is_within_array()};
 }
 
 void FileSequence::release(const FilePlace& place, bool finished) {

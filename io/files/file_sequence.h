@@ -6,48 +6,40 @@
 #include <string>
 #include <vector>
 
-#include "io/files/file_reader.h"
 #include "io/files/followed_file.h"
 #include "io/files/saved_place.h"
 #include "io/files/spooled_pipe.h"
+#include "io/files/text_files.h"
 
 namespace flowjit::io {
 
-// A place between two records of an input's files.
-struct FilePlace {
-  std::shared_ptr<Segment> segment;  // Absent at the very start.
-  int64_t offset = 0;
-  int64_t file_bytes = 0;  // As in TextChunk.
-  int64_t line = 1;
-  uint32_t sum = 0;  // Of the text before `offset`.
-};
-
-// An input's files, one after the other and through their rotations.
-class FileSequence {
+// The files that an input names, one after the other and through their rotations.
+class FileSequence final : public TextFiles {
  public:
-  // With a `stream`, that is the content of the only file. With `spec.resume`, call resume() next.
+  // With a `stream`, that is the content of the only file.
   FileSequence(const SourceSpec& spec, std::shared_ptr<ByteStream> stream);
 
-  // Nothing if no whole record has come, or if ended(). What it throws, it throws again.
-  std::optional<TextChunk> next();
-  bool ended() const { return stopped_ || (!reader_ && next_index_ == files_.size()); }
-  // To end the input, call the first, take the chunks that are at hand, and call the second. After
-  // it next() gives only what no later run could read.
-  void prepare_to_stop();
-  void stop();
+  std::optional<TextChunk> next() override;
+  bool ended() const override { return stopped_ || (!reader_ && next_index_ == files_.size()); }
+  void prepare_to_stop() override;
+  void stop() override;
 
-  bool failed() const { return failure_ != nullptr; }
-  bool live() const;
-  int ready_descriptor() const;
-  size_t index() const { return segment_ ? segment_->index : 0; }  // Of the file being read.
-  Progress progress(const FilePlace& place) const;
-  std::vector<std::string> take_notes() { return std::exchange(notes_, {}); }
+  bool failed() const override { return failure_ != nullptr; }
+  bool live() const override;
+  int ready_descriptor() const override;
+  Progress progress(const FilePlace& place) const override;
+  std::vector<std::string> take_notes() override { return std::exchange(notes_, {}); }
 
-  void save(const FilePlace& place, PositionWriter& out) const;
-  // Throws if the files are not as they were.
-  FilePlace resume(PositionReader& in);
-  // A checkpoint now covers all before `place`.
-  void release(const FilePlace& place, bool finished);
+  size_t index() const override { return segment_ ? segment_->index : 0; }
+  std::string path_of(size_t index) const override {
+    return spec_.addresses[std::min(index, last())];
+  }
+  std::vector<size_t> files_after(const FilePlace& place) const override;
+
+  std::string_view position_kind() const override { return "input files"; }
+  void save(const FilePlace& place, PositionWriter& out) override;
+  FilePlace resume(PositionReader& in) override;
+  void release(const FilePlace& place, bool finished) override;
 
  private:
   struct File {
@@ -88,6 +80,7 @@ class FileSequence {
   std::shared_ptr<Segment> first_segment_;
   std::shared_ptr<Segment> segment_;
   std::optional<FileReader> reader_;
+  std::shared_ptr<ChunkPool> pool_ = std::make_shared<ChunkPool>();
   std::optional<Layout> last_layout_;
   bool continues_ = false;  // The next segment goes on from the last, under the same address.
   std::exception_ptr failure_;

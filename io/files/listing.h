@@ -17,6 +17,8 @@ inline constexpr size_t kMaxListedFiles = 1'000'000;
 struct PathValue {
   std::string name;
   std::optional<std::string> value;
+
+  bool operator==(const PathValue&) const = default;
 };
 
 struct ListedFile {

@@ -55,7 +55,8 @@ Likeness compare_text(const Mark& mark, ByteStream& text, int64_t offset) {
   if (offset < mark.size) return Likeness::Shorter;
   if (sum != mark.sum) return Likeness::Other;
   if (beyond.empty()) return Likeness::Same;
-  const bool in_a_row = mark.has_rows && !is_break(last) && !is_break(beyond.front());
+  const bool in_a_row =
+      mark.has_rows && !mark.is_in_array && !is_break(last) && !is_break(beyond.front());
   return in_a_row ? Likeness::LastRowLonger : Likeness::Longer;
 }
 

@@ -29,7 +29,8 @@ struct Mark {
   bool has_rows = false;  // Without one, every file of the input starts so.
   std::string opening;  // Its first few lines. At the top of a file, those that are yet to be read.
   FileStamp stamp;
-  int64_t seen_at = 0;  // As in InputFile.
+  int64_t seen_at = 0;       // As in InputFile.
+  bool is_in_array = false;  // Then its rows do not end with their lines. The layout saves this.
 
   void save(PositionWriter& out) const;
   static Mark load(PositionReader& in);

@@ -6,14 +6,10 @@
 #include "io/text.h"
 
 namespace flowjit::io {
-namespace {
 
-// In `month=03` the zero only pads a number, while `zip=01234` is a code.
 std::string_view without_padding(std::string_view value) {
   return value.size() == 2 && value[0] == '0' && is_digit(value[1]) ? value.substr(1) : value;
 }
-
-}  // namespace
 
 std::vector<Field> path_fields(std::span<const ListedFile> files, const SourceSpec& spec) {
   std::vector<std::string> names;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/files/mark.h"
+#include "io/formats/access_scanner.h"
 #include "io/formats/chunk.h"
 
 namespace flowjit::io {
@@ -37,12 +38,16 @@ std::string_view repeated_rows(std::string_view row, std::string_view recent) {
 }
 
 bool is_row(std::string_view line, RecordShape shape) {
+  if (shape.syntax == Syntax::Access) return is_access_line(line);
+  if (shape.syntax == Syntax::Lines) return true;
+  if (shape.syntax == Syntax::Logfmt) return line.find('=') < line.find(' ');
   if (shape.delimiter != 0) return !line.empty() && !is_break(line.front()) && fits(line, shape);
   return line.starts_with('{') && std::ranges::count(line, '{') == std::ranges::count(line, '}');
 }
 
 // After `12,ab`, the line `c` is its rest and `3,c` a new row. After `1`, `2,c` may be either.
 bool finishes_row(std::string_view line, const PipeHistory& history) {
+  if (history.shape && is_array(history.shape->syntax)) return !line.starts_with('[');
   if (history.unfinished.empty() || line.empty()) return false;
   if (!history.shape) return history.same_pipe;
   const bool joined = is_row(std::string(history.unfinished).append(line), *history.shape);

@@ -181,6 +181,7 @@ SavedPlace SavedPlace::load(PositionReader& in) {
   place.offset = in.number(INT64_MAX);
   place.line = in.number(INT64_MAX);
   if (is_first_version || in.flag()) place.layout = Layout::load(in);
+  place.mark.is_in_array = place.layout && place.layout->is_array();
   place.file_bytes = is_first_version ? place.mark.size : in.number(INT64_MAX);
   if (is_first_version) return place;
   place.followed = in.flag();

@@ -43,6 +43,12 @@ struct Span {
   uint32_t end;
 };
 
+// Of a JSON array.
+struct Item {
+  Span span;
+  int64_t place;  // A packed TextPlace.
+};
+
 // A record that came on its own, with some values beside it.
 inline constexpr std::string_view kDeletedColumn = "kafka_deleted";
 inline constexpr std::array<std::string_view, 5> kMessageColumns = {
@@ -93,7 +99,8 @@ struct Chunk {
 
   Buffer<char> text;
   size_t size = 0;
-  std::vector<Message> messages;  // If there are none, records end at line breaks.
+  std::vector<Message> messages;  // If there are none, records end at line breaks,
+  std::vector<Item> items;        // or are these.
 
   size_t rows = 0;       // Bad ones too.
   size_t first_row = 0;  // Until it is opened: the rows before this have been handed out.
@@ -119,6 +126,12 @@ struct Chunk {
     size += bytes.size();
     bytes.copy(text.reserve(size + 1) + begin, bytes.size());
     return {static_cast<uint32_t>(begin), static_cast<uint32_t>(size)};
+  }
+
+  // The room for it must be there.
+  Cell add_spare(std::string_view value) {
+    spare += value.copy(&text[spare], value.size());
+    return {spare - value.size(), value.size(), Cell::Quoted};
   }
 
   void sort_faults() { std::ranges::stable_sort(faults, {}, &Fault::row); }

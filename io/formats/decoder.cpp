@@ -4,16 +4,19 @@
 
 #include <algorithm>
 
+#include "io/files/path_columns.h"
 #include "io/formats/convert.h"
 #include "io/formats/escape.h"
 #include "io/formats/records.h"
 
 namespace flowjit::io {
 
-Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout)
+Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout,
+                 std::vector<PathValue> constants)
     : spec_(spec), fields_(std::move(fields)), layout_(std::move(layout)) {
+  layout_.keeps_times = !spec.options.time_format.empty();
   const bool kafka = is_kafka(spec.addresses.front());
-  first_extra_ = layout_.is_json()
+  first_extra_ = layout_.is_keyed()
                      ? std::ranges::count_if(fields_, [](auto& field) { return field.use.used; })
                      : layout_.names.size();
   stride_ = first_extra_ + (kafka ? kMessageColumns.size() : 0);
@@ -29,17 +32,23 @@ Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layou
       parents_.insert(column.substr(0, dot));
     }
     int& cell = cell_of_field_.emplace_back(kUnused);
+    const auto constant = std::ranges::find(constants, column, &PathValue::name);
+    constants_.push_back(constant != constants.end() ? constant->value : std::nullopt);
+    if (std::optional<std::string>& value = constants_.back()) {
+      if (field.is_number()) value = std::string(without_padding(*value));
+      constant_bytes_ += value->size();
+    }
     if (!field.use.used) {
       cell_of_path_[column] = kUnused;
     } else if (kafka && extra != kMessageColumns.end()) {
       cell = static_cast<int>(first_extra_ + (extra - kMessageColumns.begin()));
-    } else if (layout_.is_json()) {
+    } else if (layout_.is_keyed()) {
       cell = cell_of_path_[column] = json_cells++;
     } else if (const std::optional<size_t> place = find_name(layout_.names, column)) {
       cell = static_cast<int>(*place);
     } else {
       cell = kMissing;
-      missing_.push_back(column);
+      if (constant == constants.end()) missing_.push_back(column);
     }
   }
   const auto last = std::ranges::find_if(fields_, [this](const Field& field) {
@@ -53,7 +62,7 @@ void Decoder::scan(Chunk& chunk, Buffer<Cell>& cells) const {
   const auto next_row = [&] {
     return cells.reserve((chunk.rows + 1) * stride + 1) + chunk.rows * stride;
   };
-  if (!layout_.is_json()) return scan_csv(chunk, layout_, next_row);
+  if (!layout_.is_keyed()) return scan_by_position(chunk, layout_, next_row);
   const auto find_cell = [&](const std::string& path, bool is_object) {
     const auto entry = cell_of_path_.find(path);
     if (entry != cell_of_path_.end()) return entry->second;
@@ -61,8 +70,8 @@ void Decoder::scan(Chunk& chunk, Buffer<Cell>& cells) const {
     if (!is_object && !stray) stray = {path, chunk.rows};
     return kUnused;
   };
-  scan_json(chunk, layout_, find_cell,
-            [&] { return std::fill_n(next_row(), stride, Cell{}) - stride; });
+  scan_by_key(chunk, layout_, find_cell,
+              [&] { return std::fill_n(next_row(), stride, Cell{}) - stride; });
 }
 
 void Decoder::decode(Chunk& chunk) const {
@@ -70,6 +79,7 @@ void Decoder::decode(Chunk& chunk) const {
   chunk.valid_utf8 = is_utf8(chunk.view());
   chunk.rewind();
   scan(chunk, cells);
+  chunk.text.reserve(chunk.spare + constant_bytes_ + Chunk::kPadding);
   if (!chunk.messages.empty()) {
     const Message* message = chunk.messages.data();
     for (size_t row = 0; row < chunk.rows; ++row) {
@@ -80,9 +90,14 @@ void Decoder::decode(Chunk& chunk) const {
   chunk.columns.resize(fields_.size());
   for (size_t i = 0; i < fields_.size() && chunk.rows > 0; ++i) {
     if (cell_of_field_[i] == kUnused) continue;
-    const Cell no_cell{};
+    const Cell constant = constants_[i] ? chunk.add_spare(*constants_[i]) : Cell{};
+    if (constants_[i]) chunk.valid_utf8 &= is_utf8(*constants_[i]);
+    for (size_t row = 0; constants_[i] && layout_.is_keyed() && row < chunk.rows; ++row) {
+      Cell& cell = cells[row * stride_ + cell_of_field_[i]];
+      if (cell.kind() == Cell::Missing) cell = constant;
+    }
     const CellColumn column = cell_of_field_[i] == kMissing
-                                  ? CellColumn{&no_cell, 0}
+                                  ? CellColumn{&constant, 0}
                                   : CellColumn{&cells[cell_of_field_[i]], stride_};
     convert(chunk, i, column, fields_[i], spec_);
   }

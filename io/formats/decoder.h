@@ -5,6 +5,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "io/files/listing.h"
 #include "io/formats/chunk.h"
 #include "io/formats/layout.h"
 #include "io/inference/field.h"
@@ -14,7 +15,9 @@ namespace flowjit::io {
 // Turns the chunks of one layout into an input's columns. Threads may share it.
 class Decoder {
  public:
-  Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout);
+  // `constants` are for the columns that a record lacks.
+  Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layout,
+          std::vector<PathValue> constants = {});
 
   // The used columns that the layout lacks. They are null.
   const std::vector<std::string>& missing() const { return missing_; }
@@ -37,6 +40,8 @@ class Decoder {
   size_t stride_ = 0;  // A row's cells: the record's, and then its message's.
   size_t first_extra_ = 0;
   std::vector<int> cell_of_field_;
+  std::vector<std::optional<std::string>> constants_;  // By field.
+  size_t constant_bytes_ = 0;
   std::vector<std::string> missing_;
   std::unordered_map<std::string, int> cell_of_path_;
   std::unordered_set<std::string> parents_;  // Of nested columns.

@@ -7,10 +7,12 @@
 #include <unordered_set>
 
 #include "io/files/input_file.h"
+#include "io/formats/access_scanner.h"
 #include "io/formats/chunk.h"
 #include "io/formats/csv_header.h"
 #include "io/formats/csv_scanner.h"
 #include "io/formats/escape.h"
+#include "io/formats/free_text.h"
 
 namespace flowjit::io {
 namespace {
@@ -19,6 +21,8 @@ constexpr size_t kNotFound = std::string_view::npos;
 constexpr std::string_view kSpaces = " \t\r\n";
 // With this much text and no whole row below the first, that is the header.
 constexpr size_t kEnoughHead = size_t{1} << 20;
+// A saved layout starts with its delimiter, or else with this plus its syntax.
+constexpr int64_t kSavedSyntax = 127;
 
 void refuse_other_files(std::string_view text, const std::string& name) {
   using namespace std::string_view_literals;
@@ -42,19 +46,74 @@ void refuse_other_files(std::string_view text, const std::string& name) {
   }
 }
 
-// `text` starts with something other than white space.
+// Each takes a `text` that starts with something other than white space.
+bool is_json_array(std::string_view text, std::optional<Format> format) {
+  if (text[0] != '[' || (format && format != Format::JsonLines)) return false;
+  const size_t second = text.find_first_not_of(kSpaces, 1);
+  if (second == kNotFound || text[second] == '{') return true;
+  if (text[second] == ']' &&
+      trimmed(text.substr(second + 1, 2)).find_first_not_of("[\r\n") == kNotFound)
+    return true;
+  // Otherwise it may be a log's `[12:00:00]`, or a bad row above JSON lines.
+  return text.find_first_of("\r\n") < second ||
+         (format && text.find("]\n{") == kNotFound && text.find("]\r\n{") == kNotFound);
+}
+
 bool is_json(std::string_view text, std::optional<Format> format, const std::string& name) {
   if (format && format != Format::JsonLines) return false;
-  const size_t second = text.find_first_not_of(kSpaces, 1);
-  if (text[0] == '[' && (second == kNotFound || text[second] == '{')) {
-    throw Error(fmt::format(
-        "{} is one JSON array, not an object on each line; convert it with jq -c '.[]'", name));
-  }
   if (text.starts_with("{\n") || text.starts_with("{\r")) {
     throw Error(fmt::format(
         "{} has JSON that spans lines, not an object on each line; convert it with jq -c .", name));
   }
   return format || text[0] == '{';
+}
+
+// The first line may have lost its start, as to `tail -c`.
+bool is_access_log(std::string_view text) {
+  const std::string_view first = text.substr(0, first_line_size(text));
+  return is_access_line(first) ||
+         (first.find("\" ") != kNotFound && is_access_line(text.substr(first.size())));
+}
+
+// A CR ends its lines only if there is no LF, since a progress bar writes many within one line.
+std::optional<Head> log_head(Layout layout, std::string_view text, const HeadRequest& request) {
+  if (text.find('\n') == kNotFound) {
+    if (text.empty() || (!request.complete && text.size() < kEnoughHead)) return std::nullopt;
+    if (text.find('\r') < text.size() - 1) layout.delimiter = '\r';
+  }
+  return Head{std::move(layout), request.text.size() - text.size()};
+}
+
+bool has_csv_options(const ReadOptions& options) {
+  return options.delimiter != 0 || options.no_header || options.header_line != 0;
+}
+
+// Any text can be read as CSV, so that of a header which the query does not know is looked at.
+void mind_free_text(std::string_view text, const FoundHeader& found, const HeadRequest& request,
+                    const SourceSpec& spec, Head& head) {
+  if (found.has_known_name || spec.options.format || has_csv_options(spec.options)) return;
+  const bool is_named_csv = format_of_path(request.path).has_value();
+  const FreeText free =
+      judge_free_text(request.complete ? text : text.substr(0, whole_lines(text)), found);
+  const bool is_log = free.odds == FreeText::Odds::Surely;
+  if (found.looks_like_data && (is_named_csv || !is_log)) return;
+  const int64_t line = head.lines + found.record.line + 1;
+  if (is_log && !is_named_csv) {
+    throw Error(fmt::format(
+        "{}:{}: this looks like a log, not the header of a CSV file; give --input-format {}, or if "
+        "it is CSV, --no-header or --header-line {}",
+        input_name(request.path), line, free.format, line));
+  }
+  const std::string path = lower_case(request.path);
+  const bool may_be_lines = found.record.fields.size() == 1 &&
+                            (path.ends_with(".txt") || path.find(".log") != kNotFound ||
+                             std::ranges::count(spec.mentioned, "line") > 0);
+  if (is_log || (!is_named_csv && (may_be_lines || free.odds == FreeText::Odds::Maybe))) {
+    head.notes.push_back(fmt::format(
+        "this is read as CSV, with line {} as its header; if it is free text, give --input-format "
+        "{}, or if not, --input-format csv",
+        line, free.format));
+  }
 }
 
 // Removes `count` lines, or fails if there are fewer.
@@ -122,7 +181,7 @@ void name_by_position(size_t width, const SourceSpec& spec, Head& head) {
 }
 
 std::vector<std::string> known_names(const HeadRequest& request, const SourceSpec& spec) {
-  if (request.previous != nullptr && !request.previous->is_json()) return request.previous->names;
+  if (request.previous != nullptr && request.previous->is_csv()) return request.previous->names;
   std::vector<std::string> names = spec.mentioned;
   for (const Column& column : spec.declared) names.push_back(column.name);
   return names;
@@ -139,20 +198,25 @@ std::optional<Head> read_csv_head(std::string_view text, const HeadRequest& requ
   const HeadRecord& header = found->record;
   const std::string place =
       fmt::format("{}:{}", input_name(request.path), head.lines + header.line + 1);
+  const bool goes_on = request.continues && !found->has_known_name && request.previous->is_csv();
+  if (!goes_on && search.delimiter == 0) mind_free_text(text, *found, request, spec, head);
   if (header.fault != nullptr) throw Error(fmt::format("{}: {}", place, header.fault));
   if (header.fields.size() > kMaxColumns) {
     throw Error(fmt::format("{}: more than the limit of {} columns", place, kMaxColumns));
   }
   head.layout.delimiter = found->delimiter;
-  if (request.continues && !found->has_known_name && !request.previous->is_json()) {
+  if (goes_on) {
     head.layout = *request.previous;
   } else if (options.no_header) {
     name_by_position(header.fields.size(), spec, head);
   } else if (options.header_line == 0 && found->looks_like_data) {
     throw Error(fmt::format(
         "{}: this looks like a row of data, not a header; give --no-header, or --header-line {} "
-        "if it is the header",
-        place, head.lines + header.line + 1));
+        "if it is the header{}",
+        place, head.lines + header.line + 1,
+        options.format || format_of_path(request.path)
+            ? ""
+            : "; for free text, give --input-format lines"));
   } else {
     if (found->after_title) {
       head.notes.push_back(fmt::format(
@@ -173,16 +237,28 @@ std::optional<Head> read_head(const HeadRequest& request, const SourceSpec& spec
   const std::string name = input_name(request.path);
   std::string_view text = request.text;
   refuse_other_files(text, name);
-  take(text, "\xEF\xBB\xBF");
-  const size_t first = text.find_first_not_of(kSpaces);
-  if (first == kNotFound || (!request.complete && text.find_first_of("\r\n", first) == kNotFound)) {
-    return std::nullopt;
-  }
+  take(text, kByteOrderMark);
   const ReadOptions& options = spec.options;
   const std::optional<Format> format =
       options.format ? options.format : format_of_path(request.path);
-  if (is_json(text.substr(first), format, name))
-    return Head{.size = request.text.size() - text.size()};
+  if (std::optional<Layout> log = log_layout(format))
+    return log_head(std::move(*log), text, request);
+  const size_t first = text.find_first_not_of(kSpaces);
+  if (first == kNotFound) return std::nullopt;
+  const std::string_view start = text.substr(first);
+  const size_t mark_size = request.text.size() - text.size();
+  const bool has_line = request.complete || start.find_first_of("\r\n") != kNotFound;
+  const bool shows_item = start.find('{') != kNotFound || start.size() >= kEnoughHead;
+  if ((has_line || shows_item) && is_json_array(start, format)) {
+    return Head{{.syntax = Syntax::OutsideArray}, mark_size};
+  }
+  if (!has_line) return std::nullopt;
+  if (is_json(start, format, name)) return Head{.size = mark_size};
+  const bool follows_access =
+      request.previous != nullptr && request.previous->syntax == Syntax::Access;
+  if (!format && !has_csv_options(options) && (follows_access || is_access_log(start))) {
+    return log_head(*log_layout(Format::Access), text, request);
+  }
 
   const char announced = announced_delimiter(text);
   Head head{.lines = options.header_line > 0 ? options.header_line - 1 : announced != 0};
@@ -199,7 +275,35 @@ std::optional<Head> read_head(const HeadRequest& request, const SourceSpec& spec
   return read_csv_head(text, request, spec, search, std::move(head));
 }
 
+std::optional<Layout> log_layout(std::optional<Format> format) {
+  constexpr std::pair<Format, Syntax> kLogs[] = {{Format::Lines, Syntax::Lines},
+                                                 {Format::Logfmt, Syntax::Logfmt},
+                                                 {Format::Access, Syntax::Access}};
+  const auto* log =
+      std::ranges::find(kLogs, format, [](auto& each) { return std::optional(each.first); });
+  if (log == std::end(kLogs)) return std::nullopt;
+  Layout layout{.delimiter = '\n', .syntax = log->second};
+  for (const Column& column : layout.fixed_columns()) layout.names.push_back(column.name);
+  layout.required = layout.names.size();
+  return layout;
+}
+
+Layout Layout::at(bool is_within_array) const {
+  Layout layout = *this;
+  if (is_array()) layout.syntax = is_within_array ? Syntax::WithinArray : Syntax::OutsideArray;
+  return layout;
+}
+
+std::vector<Column> Layout::fixed_columns() const {
+  if (syntax == Syntax::Lines) return {{"line", kString}};
+  std::vector<Column> columns;
+  if (syntax != Syntax::Access) return columns;
+  for (const auto& [name, type] : kAccessColumns) columns.push_back({std::string(name), type});
+  return columns;
+}
+
 Layout topic_layout(Format format, std::vector<std::string> listed, const SourceSpec& spec) {
+  if (std::optional<Layout> log = log_layout(format)) return std::move(*log);
   if (format == Format::JsonLines) return {};
   Layout layout{.delimiter = format == Format::Tsv ? '\t' : ',', .names = std::move(listed)};
   if (spec.options.delimiter != 0) layout.delimiter = spec.options.delimiter;
@@ -214,16 +318,22 @@ Layout topic_layout(Format format, std::vector<std::string> listed, const Source
 }
 
 void Layout::save(PositionWriter& out) const {
+  if (syntax != Syntax::CsvOrJsonLines) out.number(kSavedSyntax + static_cast<int64_t>(syntax));
   out.number(delimiter).number(padded).number(static_cast<int64_t>(names.size()));
   for (const std::string& name : names) out.text(name);
   out.number(static_cast<int64_t>(required));
 }
 
 Layout Layout::load(PositionReader& in) {
-  Layout layout{.delimiter = in.character(), .padded = in.flag()};
+  Layout layout;
+  const int64_t first = in.number(kSavedSyntax + static_cast<int64_t>(Syntax::Access));
+  if (first > kSavedSyntax) layout.syntax = static_cast<Syntax>(first - kSavedSyntax);
+  layout.delimiter = first > kSavedSyntax ? in.character() : static_cast<char>(first);
+  layout.padded = in.flag();
   layout.names.resize(in.count());
   for (std::string& name : layout.names) name = in.text();
   layout.required = in.number(static_cast<int64_t>(layout.names.size()));
+  in.expect(layout.names.size() >= layout.fixed_columns().size());
   return layout;
 }
 

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "io/formats/record_ends.h"
 #include "io/position.h"
 #include "io/source.h"
 
@@ -11,18 +12,32 @@ namespace flowjit::io {
 
 // How one file, or a topic's values, are written.
 struct Layout {
-  char delimiter = 0;  // None for JSON.
+  char delimiter = 0;  // Between CSV's fields, or a log's lines. None for JSON.
+  Syntax syntax = Syntax::CsvOrJsonLines;
   bool padded = false;
   std::vector<std::string> names;
   size_t required = 0;  // Rows may leave out the nameless columns that follow these.
   // And the last of these too. Only the sample tells, so it has no say in where records end.
   bool last_omissible = false;
   bool reads_tombstones = false;  // Each is then a row without values.
+  bool keeps_times = false;       // An access log's are for --time-format to read.
 
+  bool operator==(const Layout&) const = default;
   bool is_json() const { return delimiter == 0; }
+  bool is_csv() const { return !is_json() && syntax == Syntax::CsvOrJsonLines; }
+  bool is_array() const { return io::is_array(syntax); }
+  // Each record names its own fields.
+  bool is_keyed() const { return is_json() || syntax == Syntax::Logfmt; }
+  // As a place saves it.
+  Layout at(bool is_within_array) const;
+  // Its columns, if the format itself sets their names and types.
+  std::vector<Column> fixed_columns() const;
   void save(PositionWriter& out) const;
   static Layout load(PositionReader& in);
 };
+
+// Nothing unless it is one of the formats of logs.
+std::optional<Layout> log_layout(std::optional<Format> format);
 
 // Of a topic's values, which have no header. CSV has the `listed` columns, or else the declared
 // ones.

@@ -98,7 +98,7 @@ LineCount count_later_lines(std::string_view text, RecordShape shape) {
 }  // namespace
 
 RecordShape shape_of(const Layout& layout) {
-  return {layout.delimiter, layout.required, layout.names.size()};
+  return {layout.delimiter, layout.required, layout.names.size(), layout.syntax};
 }
 
 size_t whole_lines(std::string_view text) { return after_last_break(text, 0, text.size()); }
@@ -145,6 +145,7 @@ std::optional<RecordEnd> record_end(std::string_view text, RecordShape shape, bo
 
 size_t whole_records(std::string_view text, RecordShape shape) {
   if (shape.delimiter == 0) return text.rfind('\n') + 1;
+  if (shape.syntax != Syntax::CsvOrJsonLines) return text.rfind(shape.delimiter) + 1;
   size_t size = 0;
   const size_t lines = whole_lines(text);
   // The next of each after a quote, found once for each line.

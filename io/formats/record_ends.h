@@ -18,10 +18,25 @@ namespace flowjit::io {
 
 struct Layout;
 
+// Saved as these numbers.
+enum class Syntax : uint8_t {
+  CsvOrJsonLines = 0,
+  WithinArray = 1,   // The text goes on among the items of a JSON array,
+  OutsideArray = 2,  // or before its opening bracket or after its closing one.
+  Lines = 3,
+  Logfmt = 4,
+  Access = 5,
+};
+
+inline bool is_array(Syntax syntax) {
+  return syntax == Syntax::WithinArray || syntax == Syntax::OutsideArray;
+}
+
 struct RecordShape {
-  char delimiter = 0;  // With none, every LF ends a record.
+  char delimiter = 0;  // As in Layout.
   size_t least_fields = 0;
   size_t most_fields = SIZE_MAX;  // Empty ones may follow.
+  Syntax syntax = Syntax::CsvOrJsonLines;
 };
 
 RecordShape shape_of(const Layout& layout);
@@ -37,7 +52,7 @@ std::optional<RecordEnd> record_end(std::string_view text, RecordShape shape, bo
 
 inline bool is_break(char c) { return c == '\n' || c == '\r'; }
 
-// The size of the whole records that `text` starts with.
+// The size of the whole records that `text` starts with. An array's take an ArraySplitter.
 size_t whole_records(std::string_view text, RecordShape shape);
 // The size of its whole lines, and that of the first with its line break.
 size_t whole_lines(std::string_view text);

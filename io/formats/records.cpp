@@ -15,4 +15,17 @@ std::string csv_fault(const CsvRecord& record, const Layout& layout) {
   return counts + "; quote a field that holds the separator, or give --delimiter or --header-line";
 }
 
+std::string_view item_fault(std::string_view item, std::string_view fault) {
+  if (!item.starts_with('{')) {
+    return "this item is not an object; to make each a row, convert them with jq -c '.[] | {value: "
+           ".}'";
+  }
+  return fault.substr(0, fault.find("; each line"));
+}
+
+void add_fault(Chunk& chunk, std::string_view reason) {
+  chunk.faults.push_back({.row = chunk.rows, .reason = std::string(reason)});
+  if (chunk.stray && chunk.stray->row == chunk.rows) chunk.stray.reset();
+}
+
 }  // namespace flowjit::io

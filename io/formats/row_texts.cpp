@@ -11,6 +11,13 @@ constexpr std::string_view kRowTextsKind = "held rows";
 
 }  // namespace
 
+std::optional<size_t> find_label(std::span<const int64_t> labels, int64_t label) {
+  size_t row = std::ranges::lower_bound(labels, label) - labels.begin();
+  if (row == labels.size() || labels[row] != label)
+    row = std::ranges::find(labels, label) - labels.begin();
+  return row < labels.size() ? std::optional(row) : std::nullopt;
+}
+
 RowTexts::RowTexts(std::string_view saved) {
   if (saved.empty()) return;
   PositionReader in(saved, kRowTextsKind);
@@ -30,9 +37,8 @@ std::string_view RowTexts::at(size_t row) const {
 }
 
 std::optional<std::string> RowTexts::find(int64_t label) const {
-  const auto found = std::ranges::lower_bound(labels_, label);
-  if (found == labels_.end() || *found != label) return std::nullopt;
-  return std::string(at(found - labels_.begin()));
+  const std::optional<size_t> row = find_label(labels_, label);
+  return row ? std::optional(std::string(at(*row))) : std::nullopt;
 }
 
 std::string RowTexts::save() const {

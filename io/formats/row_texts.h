@@ -2,11 +2,15 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace flowjit::io {
+
+// Labels rise, except in a JSON array that has several items on each of several lines.
+std::optional<size_t> find_label(std::span<const int64_t> labels, int64_t label);
 
 // The text of rows that a query holds and may yet reject, by their labels.
 class RowTexts {

@@ -17,13 +17,17 @@ constexpr size_t kSampleBytes = size_t{64} << 20;
 }  // namespace
 
 Sampler::Sampler(const SourceSpec& spec)
-    : spec_(spec), last_row_(kSampleRows), last_new_field_(kSampleRows) {}
+    : spec_(spec), last_row_(kSampleRows), last_new_field_(kSampleRows) {
+  // Its columns are known even if there is no row.
+  const std::optional<Layout> log = log_layout(spec.options.format);
+  if (log && !is_kafka(spec.addresses.front())) add_layout(*log);
+}
 
 bool Sampler::full() const {
   const auto is_blank = [](const Candidate& candidate) {
     return candidate.awaited && !candidate.was_object && !candidate.evidence.has_values();
   };
-  return bytes_ >= kSampleBytes ||
+  return bytes_ >= kSampleBytes || (!fixed_.empty() && has_rows()) ||
          (rows_ >= last_row_ && std::ranges::none_of(candidates_, is_blank));
 }
 
@@ -58,8 +62,9 @@ bool Sampler::is_named(const std::string& name) const {
 }
 
 void Sampler::add_layout(const Layout& layout) {
-  if (!delimiter_) delimiter_ = layout.delimiter;
-  if (layout.names == header_ || layout.is_json()) return;
+  if (!delimiter_) delimiter_ = layout.is_keyed() ? 0 : layout.delimiter;
+  if (layout.names == header_ || layout.is_keyed()) return;
+  if (candidates_.empty()) fixed_ = layout.fixed_columns();
   header_ = layout.names;
   for (size_t i = 0; i < layout.names.size() && candidates_.size() < 2 * kMaxColumns; ++i) {
     std::optional<size_t> index = find_candidate(layout.names[i]);
@@ -150,10 +155,10 @@ void Sampler::add(Chunk& chunk, const Layout& layout, int64_t first_label) {
     return cells_.data();
   };
   last_cell_.reset();
-  if (layout.is_json()) {
+  if (layout.is_keyed()) {
     owners_.resize(candidates_.size());
     std::iota(owners_.begin(), owners_.end(), 0);
-    scan_json(
+    scan_by_key(
         chunk, layout, [this](auto& path, bool is_object) { return json_cell(path, is_object); },
         next_row);
   } else {
@@ -163,9 +168,10 @@ void Sampler::add(Chunk& chunk, const Layout& layout, int64_t first_label) {
       if (place) owners_[*place] = static_cast<int>(i);
     }
     Layout lenient = layout;
-    lenient.last_omissible = layout.required > 1 && owners_[layout.required - 1] >= 0;
+    lenient.last_omissible =
+        layout.is_csv() && layout.required > 1 && owners_[layout.required - 1] >= 0;
     if (lenient.last_omissible) last_cell_ = layout.required - 1;
-    scan_csv(chunk, lenient, next_row);
+    scan_by_position(chunk, lenient, next_row);
   }
   observe(chunk, first_label);
 }
@@ -176,7 +182,7 @@ void Sampler::add_ahead(Chunk& chunk, const Layout& layout, int64_t first_label)
   };
   const bool is_new_header = layout.names != header_;
   add_layout(layout);
-  if (!layout.is_json() && (!is_new_header || std::ranges::none_of(candidates_, is_unsampled)))
+  if (!layout.is_keyed() && (!is_new_header || std::ranges::none_of(candidates_, is_unsampled)))
     return;
   for (Candidate& candidate : candidates_) {
     if (!candidate.evidence.has_values()) candidate.last_row = rows_ + kSampleRows;
@@ -199,6 +205,7 @@ std::vector<Field> Sampler::fields() const {
     add(candidate.name, candidate.was_object ? kString : Type{});
     fields.back().omissible = candidate.last && candidate.evidence.is_empty();
   }
+  for (size_t i = 0; i < fixed_.size(); ++i) fields[i] = {.column = fixed_[i], .declared = true};
   const bool kafka = is_kafka(spec_.addresses.front());
   for (size_t i = 0; kafka && i < kMessageColumns.size(); ++i) {
     const std::string name(kMessageColumns[i]);

@@ -54,6 +54,7 @@ class Sampler {
   std::unordered_map<std::string, int> by_name_;
   std::optional<char> delimiter_;
   std::vector<std::string> header_;  // The latest.
+  std::vector<Column> fixed_;        // The first candidates, if the format sets their types.
   size_t last_row_ = 0;              // That is sampled for any column.
   size_t last_new_field_;            // The last row in which JSON may bring one.
   size_t rows_ = 0;

@@ -198,6 +198,7 @@ io::BadRow Driver::bad_row(size_t input, int64_t label, std::string reason) cons
   const io::Place place = source.place(label);
   row.file = place.file;
   row.line = place.line;
+  row.item = place.item;
   const std::optional<std::string> text = source.row_text(label);
   row.text = text ? *text : parts_.inputs[input].row_texts.find(label).value_or("");
   return row;

@@ -9,10 +9,9 @@
 namespace flowjit::job {
 
 Records options_of(const Settings& settings, const Outputs& outputs) {
-  static constexpr std::array kFormats{"csv", "tsv", "jsonl", "table"};
   static constexpr std::array kDateOrders{"", "dmy", "mdy", "ymd"};
   const auto format = [](std::optional<io::Format> given) {
-    return given ? kFormats.at(static_cast<size_t>(*given)) : "";
+    return std::string(given ? io::entry_of(*given).name : "");
   };
   const auto character = [](char given) { return std::string(given == 0 ? 0 : 1, given); };
   const io::ReadOptions& reading = settings.query.reading;

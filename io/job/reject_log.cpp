@@ -68,7 +68,7 @@ void RejectLog::add(const io::BadRow& row) {
 std::string bad_row_message(const io::BadRow& row) {
   std::string message = row.file;
   if (row.line != io::BadRow::kNoLine) message += fmt::format(":{}", row.line);
-  message += ": ";
+  message += io::item_suffix(row.item) + ": ";
   if (!row.column.empty()) message += fmt::format("column `{}`: ", io::printable(row.column));
   message += row.reason;
   if (!row.text.empty()) message += "\n  the row: " + io::in_quotes(row.text);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "io/files/folder_sequence.h"
 #include "io/files/saved_place.h"
 #include "io/inference/column_watch.h"
 #include "io/inference/widening.h"
@@ -23,10 +24,17 @@ SavedInput::SavedInput(std::string_view position)
   fields = io::load_fields(in);
   io::ColumnWatch().load(in);
   io::Widening().load(in);
+  if (kind_of_position(position) == io::FolderPlace::kKind) {
+    const io::FolderPlace saved = io::FolderPlace::load(in);
+    has_header = saved.has_header;
+    place = saved.words;
+    return;
+  }
   if (!is_topic) {
     const io::SavedPlace saved = io::SavedPlace::load(in);
-    has_header = saved.layout && !saved.layout->is_json();
-    place = saved.started ? fmt::format("line {}", saved.line) : "the start";
+    has_header = saved.layout && !saved.layout->is_keyed();
+    place = saved.started ? fmt::format("line {}", io::TextPlace::unpack(saved.line).line)
+                          : "the start";
     if (!saved.ended.empty()) place += fmt::format(" of file {}", saved.ended.size() + 1);
     return;
   }

@@ -21,7 +21,7 @@ Layout layout_of(const KafkaAddress& address, const SourceSpec& spec) {
   for (std::string_view rest = listed; !rest.empty();)
     names.emplace_back(trimmed(take_until(rest, ',')));
   Layout layout = topic_layout(format, std::move(names), spec);
-  if (!layout.is_json() && layout.names.empty()) {
+  if (layout.is_csv() && layout.names.empty()) {
     address.refuse(
         "CSV values have no header; declare their columns in order with `input`, or "
         "add columns=a,b,c to the address");

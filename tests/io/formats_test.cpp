@@ -155,7 +155,6 @@ TEST(Formats, SaysWhatIsWrongAndWhatSettlesIt) {
       {repeated("a,", 10'000) + "a\n", "limit of 10000 columns"},
       {"a\n\"" + std::string(size_t{33} << 20, 'x'),
        "f:2: this row is longer than the limit of 32 MiB"},
-      {"[{\"a\":1}]\n", "jq -c '.[]'"},
       {"{\"a\":1}\n{\"a\":" + repeated("[", 300) + repeated("]", 300) + "}\n", "256 levels"},
       {repeated("{\"a\":1}\n", 20'000) + "{\"a\":1,\"b\":2}\n", "f:20001: the field \"b\" was not"},
   });

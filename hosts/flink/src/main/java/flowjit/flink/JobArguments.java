@@ -33,6 +33,8 @@ final class JobArguments {
   private static final String FLAGS = "escape-formulas no-header trim upgrade";
   private static final Pattern NAMED = Pattern.compile("(?Us)(\\w+)=(.*)");
   private static final List<String> FORMATS = List.of("csv", "tsv", "jsonl");
+  private static final List<String> INPUT_FORMATS =
+      List.of("csv", "tsv", "jsonl", "lines", "logfmt", "access");
   private static final List<String> DATE_ORDERS = List.of("dmy", "mdy", "ymd");
 
   private final CommandLine line;
@@ -130,7 +132,7 @@ final class JobArguments {
       throw new FlowException("--header-line takes a line number, from 1");
     }
     return new ReadOptions(
-        choice("input-format", FORMATS, ""),
+        choice("input-format", INPUT_FORMATS, ""),
         character("delimiter"),
         character("decimal-mark"),
         DATE_ORDERS.indexOf(choice("date-order", DATE_ORDERS, "")) + 1,
