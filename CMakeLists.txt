@@ -8,6 +8,7 @@ set(FLOWJIT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(cmake/Toolchain.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Arrow.cmake)
 
 find_package(fmt REQUIRED)
 find_package(PkgConfig REQUIRED)

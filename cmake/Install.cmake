@@ -5,6 +5,13 @@ include(CMakePackageConfigHelpers)
 
 set(programs flowjit flowjit_cli)
 
+# Where io/columnar/plugin.cpp looks for it, with Apache's libraries and their licence.
+function(flowjit_install_plugin folder)
+  install(TARGETS flowjit_arrow LIBRARY DESTINATION ${folder})
+  install(FILES ${FLOWJIT_ARROW_LIBRARIES} DESTINATION ${folder})
+  install(FILES ${FLOWJIT_ARROW_LICENCES} DESTINATION ${folder}/apache-arrow)
+endfunction()
+
 if(SKBUILD)
   # The wheel carries every library that a bare system may lack. Unlike a RUNPATH, an RPATH also
   # finds the libraries that those need.
@@ -16,6 +23,7 @@ if(SKBUILD)
           LIBRARY DESTINATION flowjit/_native NAMELINK_SKIP)
   install(RUNTIME_DEPENDENCY_SET needed DESTINATION flowjit/_native
           PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so")
+  flowjit_install_plugin(flowjit/_native)
   # A wheel has no links, so each library keeps only the name that it is loaded by.
   install(CODE [[
     file(GLOB libraries "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/flowjit/_native/*")
@@ -32,6 +40,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS flowjit EXPORT flowjit)
 install(TARGETS flowjit_cli)
+flowjit_install_plugin(lib/flowjit)
 install(DIRECTORY include/flowjit TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

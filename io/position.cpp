@@ -14,6 +14,11 @@ constexpr int64_t kVersion = 3;
 
 PositionWriter::PositionWriter(std::string_view kind) { text(kind).number(kVersion); }
 
+std::string_view kind_of_position(std::string_view position) {
+  return ByteReader(position, [] { throw Error("the checkpoint holds a damaged position"); })
+      .text();
+}
+
 PositionReader::PositionReader(std::string_view bytes, std::string_view kind)
     : ByteReader(bytes, [] { throw Error("the checkpoint holds a damaged position"); }) {
   if (const std::string saved = text(); saved != kind) {

@@ -15,6 +15,8 @@ class PositionWriter : public ByteWriter {
   explicit PositionWriter(std::string_view kind);
 };
 
+std::string_view kind_of_position(std::string_view position);
+
 class PositionReader : private ByteReader {
  public:
   PositionReader(std::string_view bytes, std::string_view kind);

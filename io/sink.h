@@ -65,6 +65,8 @@ struct SinkSpec {
   // For a topic. `reject` takes a row that it refuses, or throws.
   std::function<void(const BadRow&)> reject;
   std::function<void(const std::string&)> warn;
+  // For a path that holds a row's values. Throws if the run reads it, or already writes it.
+  std::function<void(const std::string&)> claim;
 };
 
 class Sink {
@@ -82,6 +84,8 @@ class Sink {
   virtual void flush() = 0;
   // Makes all that was written durable, and gives the position after it. Also valid after finish().
   virtual std::string sync() = 0;
+  // A checkpoint now holds that position.
+  virtual void commit() {}
   // After the last row, also when the run has failed.
   virtual void finish() = 0;
 };

@@ -82,6 +82,8 @@ struct SourceSpec {
   std::string spool;
   // Whether a signal has come, which may also have stopped a pipe's writer within a row.
   std::function<bool()> is_interrupted = [] { return false; };
+  // The first address, if it is a pipe that is open already: its writer may have gone since.
+  int opened_pipe = -1;
   Workers* workers = nullptr;  // Must outlive the source.
 };
 
@@ -115,6 +117,8 @@ struct Piece {
   const BadRow* bad = nullptr;
   // The columns that would hold the next row, `first_label`. Accept or refuse them, and read again.
   std::span<const WiderColumn> offer;
+  // Of rows that are as their file has them. They are then only lent, and have the used columns.
+  const ArrowSchema* schema = nullptr;
 };
 
 struct Place {

@@ -182,7 +182,8 @@ class Repl {
   }
 
   void load(const std::string& name, const std::vector<std::string>& paths) {
-    const auto source = io::open_source({.addresses = paths, .options = base_.reading});
+    const io::columnar::FormatProbe probe({.addresses = paths, .options = base_.reading});
+    const auto source = probe.open();
     if (source->live() || paths[0] == "-" || !source->infer()) {
       throw io::UsageError("each query reads the data anew, so it must be in a file");
     }

@@ -51,8 +51,8 @@ class Run {
     read_paths.insert(read_paths.end(), file_.paths().begin(), file_.paths().end());
     read_paths.push_back(arguments_.query.reading.kafka_config);
     std::erase(read_paths, "");
-    io::check_outputs(read_paths, outputs_.addresses());
-    std::vector<std::string> written = outputs_.addresses();
+    outputs_.keep_apart_from(std::move(read_paths));
+    std::vector<std::string> written = outputs_.paths();
     if (!arguments_.checkpoint.empty()) written.push_back(arguments_.checkpoint);
     inputs_.leave_out(std::move(written));
     if (!arguments_.checkpoint.empty()) {

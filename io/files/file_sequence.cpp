@@ -53,8 +53,9 @@ std::shared_ptr<Segment> FileSequence::new_segment(std::optional<SpooledPipe::Re
   if (segment->followed) {
     segment->file = followed_->current();
   } else {
-    segment->file = std::make_shared<InputFile>(spec_.addresses[index],
-                                                spec_.options.follow && index == last());
+    segment->file =
+        std::make_shared<InputFile>(spec_.addresses[index], spec_.options.follow && index == last(),
+                                    index == 0 ? spec_.opened_pipe : -1);
     segment->file->expect(files_[index].facts);
   }
   if (is_checkpointed() && (pipe || !segment->file->regular())) {

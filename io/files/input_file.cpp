@@ -21,8 +21,9 @@ constexpr int64_t kSampledPlaces = 2;
 }
 
 // Without O_NONBLOCK, opening a named pipe waits for a writer.
-Descriptor open_input(const std::string& path) {
-  Descriptor file(path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+Descriptor open_input(const std::string& path, int opened = -1) {
+  if (path == "-") opened = STDIN_FILENO;
+  Descriptor file(opened >= 0 ? fcntl(opened, F_DUPFD_CLOEXEC, 0)
                               : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   if (!file) fail(path, errno);
   return file;
@@ -50,9 +51,9 @@ FileFacts inspect_input(const std::string& path) {
   return stamp->regular() ? facts_of(open_input(path).get(), path) : FileFacts{*stamp};
 }
 
-InputFile::InputFile(std::string path, bool follow)
+InputFile::InputFile(std::string path, bool follow, int opened)
     : path_(std::move(path)),
-      descriptor_(open_input(path_)),
+      descriptor_(open_input(path_, opened)),
       opened_(facts_of(descriptor(), path_)),
       stamp_(opened_.stamp),
       follow_(follow && regular()) {

@@ -31,8 +31,8 @@ struct Overwritten : Error {
 // The bytes of a path or of stdin. No byte is given that was read after the file was overwritten.
 class InputFile final : public ByteStream {
  public:
-  // A followed file does not end.
-  explicit InputFile(std::string path, bool follow = false);
+  // A followed file does not end. `opened` is a descriptor to copy, in place of opening the path.
+  explicit InputFile(std::string path, bool follow = false, int opened = -1);
 
   // Throws unless it is the file that was inspected, with all that it then held.
   void expect(const FileFacts& inspected) const;

@@ -1,4 +1,4 @@
 find_package(ZLIB REQUIRED)
 find_library(FLOWJIT_CIVETWEB civetweb REQUIRED)
 
-flowjit_library(flowjit_job flowjit_embed flowjit_io ZLIB::ZLIB ${FLOWJIT_CIVETWEB})
+flowjit_library(flowjit_job flowjit_parts ZLIB::ZLIB ${FLOWJIT_CIVETWEB})

@@ -72,6 +72,7 @@ Checkpoints::Checkpoints(CheckpointStore& store, const Settings& settings, const
   open_topics();
   if (number_ == 0) return;
   if (resumed_.empty()) go_back();
+  if (is_finished()) outputs.settle_parts(resumed_);
   upgrade_.emplace(resumed_, options_of(settings, outputs), settings, query, inputs, host);
 }
 
@@ -199,6 +200,7 @@ void Checkpoints::take(Instance& instance, bool finished) {
   store_.write_pending(number_ + 1, records, snapshot_of(instance));
   if (transactions_) transactions_->commit(static_cast<int64_t>(number_ + 1));
   store_.promote(++number_);
+  outputs_.commit();
   for (const Input& input : inputs_) input.source->release(finished);
 }
 

@@ -148,9 +148,10 @@ void Driver::push(size_t input, const io::Piece& piece) {
   feeds_[input].has_new_rows = true;
   if (parts_.holds_all_rows) keep_held_rows(input);
   advance_clock();
-  parts_.instance.push(parts_.inputs[input].batch_schema.get(), *piece.rows,
-                       {input, static_cast<size_t>(piece.partition)},
-                       piece.labels != nullptr ? piece.labels : labels_.data());
+  parts_.instance.push(
+      piece.schema != nullptr ? *piece.schema : parts_.inputs[input].batch_schema.get(),
+      *piece.rows, {input, static_cast<size_t>(piece.partition)},
+      piece.labels != nullptr ? piece.labels : labels_.data());
   pass_on_rejects();
   parts_.observer.sample(parts_.instance);
 }

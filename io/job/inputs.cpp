@@ -120,7 +120,8 @@ void Inputs::open(Workers* workers, const Records& checkpoint, const std::string
     input.row_texts = io::RowTexts(record_or_empty(checkpoint, input.rows_record()));
     if (!input.name.empty()) spec.name = input.name;
     if (spec.is_table) spec.options.follow = false;
-    input.source = io::open_source(std::move(spec));
+    input.probe = std::make_unique<io::columnar::FormatProbe>(std::move(spec));
+    input.source = input.probe->open();
   }
 }
 
@@ -135,12 +136,22 @@ bool Inputs::are_endless() const {
   });
 }
 
-std::vector<io::Source*> Inputs::uninferred() const {
+std::vector<io::Source*> Inputs::uninferred() {
   std::vector<io::Source*> sources;
-  for (const Input& input : list_) {
-    if (input.source && !input.source->infer()) sources.push_back(input.source.get());
+  for (Input& input : list_) {
+    if (!input.source) continue;
+    if (input.probe->look_again()) input.source = input.probe->open();
+    if (host_.is_asked_to_stop()) input.probe->give_up();
+    if (!input.probe->is_settled() || !input.source->infer()) sources.push_back(input.source.get());
   }
   return sources;
+}
+
+void Inputs::wait_for(std::span<io::Source* const> quiet) const {
+  for (const Input& input : list_) {
+    if (input.source && !input.probe->is_settled()) return input.probe->wait(20ms);
+  }
+  io::wait_for_input(quiet, std::chrono::steady_clock::now() + 50ms);
 }
 
 void Inputs::infer() {
@@ -155,7 +166,10 @@ void Inputs::infer() {
   for (bool told = false; !quiet.empty(); quiet = uninferred()) {
     const auto now = std::chrono::steady_clock::now();
     if (host_.is_asked_to_stop()) {
-      for (io::Source* source : quiet) source->stop();
+      for (const Input& input : list_) {
+        if (std::ranges::count(quiet, input.source.get()) > 0 && input.probe->is_settled())
+          input.source->stop();
+      }
     } else if (now - began > 1s && quiet.size() < size()) {
       if (can_start_without(quiet)) break;
       if (!std::exchange(told, true)) {
@@ -165,10 +179,12 @@ void Inputs::infer() {
       }
     }
     show_notes();
-    io::wait_for_input(quiet, now + 50ms);
+    wait_for(quiet);
   }
   for (Input& input : list_) {
-    if (input.source) input.columns = input.source->columns();
+    if (!input.source) continue;
+    input.probe->give_up();
+    input.columns = input.source->columns();
   }
   show_notes();
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "io/columnar/format_probe.h"
 #include "io/formats/row_texts.h"
 #include "io/job/host.h"
 #include "io/job/library.h"
@@ -17,6 +18,7 @@ namespace flowjit::job {
 struct Input {
   std::string name;                    // Empty if the query does not name it.
   std::vector<std::string> addresses;  // Empty if it has no data, as `check` and `explain` allow.
+  std::unique_ptr<io::columnar::FormatProbe> probe;
   std::unique_ptr<io::Source> source;
   std::vector<io::Column> columns;
   OwnedSchema batch_schema;  // Once started.
@@ -63,7 +65,8 @@ class Inputs {
   void bind_named(const std::string& option, std::vector<std::string>& unnamed);
   void bind_rest(const std::vector<std::string>& files);
   std::vector<io::ColumnUse> take_types(size_t index, const Program& program);
-  std::vector<io::Source*> uninferred() const;
+  std::vector<io::Source*> uninferred();
+  void wait_for(std::span<io::Source* const> quiet) const;
   bool can_start_without(std::span<io::Source* const> quiet) const;
 
   Host& host_;

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "io/parts/path_template.h"
 #include "io/text.h"
 
 namespace flowjit::job {
@@ -67,6 +68,9 @@ bool names_an_output(std::string_view flag) {
   return stream_of(flag) || flag == kRejectsOption || flag == kPlotOption;
 }
 
-std::string last_part(const std::string& address) { return address.substr(address.rfind('/') + 1); }
+std::string last_part(const std::string& address) {
+  const bool has_fields = !io::is_kafka(address) && !io::PathTemplate(address).fields().empty();
+  return address.substr(address.rfind('/', has_fields ? address.find('{') : address.size()) + 1);
+}
 
 }  // namespace flowjit::job

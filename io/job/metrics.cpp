@@ -51,6 +51,7 @@ void add_inputs(Page& page, const flowjit_stats& stats, Inputs& inputs) {
 void add_lags(Page& page, Inputs& inputs) {
   std::vector<std::pair<std::string, std::vector<int64_t>>> topics;
   for (const Input& input : inputs) {
+    if (!io::is_kafka(input.addresses[0])) continue;  // Another source may yet be replaced.
     std::vector<int64_t> lags = input.source->lags();
     if (!lags.empty()) topics.emplace_back(label("input", input.label()), std::move(lags));
   }

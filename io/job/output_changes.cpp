@@ -4,9 +4,11 @@
 
 #include <filesystem>
 
+#include "io/columnar/pending_rows.h"
 #include "io/files/output_file.h"
 #include "io/job/job_options.h"
 #include "io/job/saved_positions.h"
+#include "io/job/values.h"
 #include "io/kafka/producer.h"
 #include "io/text.h"
 
@@ -77,6 +79,7 @@ OutputChanges::OutputChanges(const Records& checkpoint, const snapshot::Contents
     const std::string stream = stream_of(flag).value_or("");
     const std::vector<std::string> before = saved_columns(saved, stream);
     const std::vector<std::string> now = planned_columns(program, stream);
+    if (before == now && stream_of(flag)) check_types(checkpoint, flag, program);
     if (before == now || flag == kRejectsOption) continue;
     stale_records_.push_back(position_record(flag));
     if (flag == kPlotOption) {
@@ -84,10 +87,7 @@ OutputChanges::OutputChanges(const Records& checkpoint, const snapshot::Contents
     } else if (!SavedOutput(record_or_empty(checkpoint, position_record(flag))).is_file) {
       report_ += fmt::format("changes the columns of {}\n", output_label(flag, name));
     } else {
-      refusals_ += fmt::format(
-          "{} has the columns {}, and would now get {}\nhint: give it a new name with --output "
-          "{}FILE\n",
-          name, io::joined(before), io::joined(now), stream.empty() ? "" : stream + "=");
+      refuse_columns(name, io::joined(before), io::joined(now), stream);
     }
   }
 }
@@ -102,6 +102,28 @@ void OutputChanges::check_topic(const Binding& output, const Program& program) {
     refusals_ += fmt::format("topic {} takes its {} from the column `{}`, which the output lacks\n",
                              address.topic, option, column);
   }
+}
+
+// Readers take the types of all the parts from the first.
+void OutputChanges::check_types(const Records& checkpoint, const std::string& flag,
+                                const Program& program) {
+  const auto parts = SavedOutput(record_or_empty(checkpoint, position_record(flag))).parts;
+  if (!parts || parts->series == 0 || parts->columns.empty()) return;
+  const std::string stream = *stream_of(flag);
+  for (size_t index = 0; index < program.outputs().size(); ++index) {
+    if (program.outputs()[index]->name != stream) continue;
+    const OwnedSchema schema(program.output_schema(index));
+    const std::string now = io::columnar::Shape(schema.get(), zone_of(program)).text();
+    if (now != parts->columns) refuse_columns(checkpoint.at(flag), parts->columns, now, stream);
+  }
+}
+
+void OutputChanges::refuse_columns(const std::string& name, const std::string& before,
+                                   const std::string& now, const std::string& stream) {
+  refusals_ += fmt::format(
+      "{} has the columns {}, and would now get {}\nhint: give it a new name with --output "
+      "{}FILE\n",
+      name, before, now, stream.empty() ? "" : stream + "=");
 }
 
 // A file that starts anew loses what it has.
@@ -131,8 +153,12 @@ void OutputChanges::close(const Records& checkpoint, const std::string& flag,
   const fs::path path = relative.empty() ? fs::path(name) : fs::path(folder) / relative;
   const fs::path original = record_or_empty(checkpoint, kFolderRecord);
   std::error_code absent;
+  const auto on_disk = [&](const fs::path& output) {
+    return SavedOutput(position).parts ? fs::path(io::PathTemplate(output.native()).root())
+                                       : output;
+  };
   const bool is_shared = !relative.empty() && !fs::equivalent(original, folder, absent) &&
-                         fs::equivalent(original / relative, path, absent);
+                         fs::equivalent(on_disk(original / relative), on_disk(path), absent);
   closed_.push_back({path, position, is_shared});
 }
 
@@ -147,6 +173,10 @@ void OutputChanges::close_files(Host& host) const {
       host.show_note(fmt::format(
           "{} is left as it is, since it belongs to the job that this folder was copied from",
           last_part(path)));
+      continue;
+    }
+    if (const auto parts = SavedOutput(position).parts) {
+      io::settle_parts(io::PathTemplate(path), *parts);
       continue;
     }
     std::optional<io::OutputFile> file;

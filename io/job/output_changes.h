@@ -34,6 +34,9 @@ class OutputChanges {
 
   void close(const Records& checkpoint, const std::string& flag, const std::string& folder);
   void check_topic(const Binding& output, const Program& program);
+  void check_types(const Records& checkpoint, const std::string& flag, const Program& program);
+  void refuse_columns(const std::string& name, const std::string& before, const std::string& now,
+                      const std::string& stream);
   void check_new_name(const Records& checkpoint, const std::string& name);
 
   std::vector<std::string> stale_records_;

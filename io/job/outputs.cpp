@@ -7,13 +7,16 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <system_error>
 
 #include "compiler/syntax/text.h"
 #include "io/error.h"
 #include "io/files/whole_file.h"
 #include "io/job/quantities.h"
+#include "io/job/saved_positions.h"
 #include "io/job/values.h"
+#include "io/parts/output.h"
 #include "io/text.h"
 #include "runtime/columns/arrow_export.h"
 
@@ -32,15 +35,21 @@ bool has_stream(const Query& query, std::string_view name) {
 
 // Text under such a name would only be found out by the program that opens it.
 void refuse_foreign_format(const std::string& address) {
-  static constexpr std::array kExtensions{".7z",  ".arrow",   ".avro", ".bz2",  ".feather", ".ods",
-                                          ".orc", ".parquet", ".xls",  ".xlsx", ".xz",      ".zip"};
+  static constexpr std::array kExtensions{".7z",  ".avro", ".bz2", ".ods", ".orc",
+                                          ".xls", ".xlsx", ".xz",  ".zip"};
   const std::string name = syntax::fold_case(address);
   for (const std::string_view extension : kExtensions) {
     if (io::is_kafka(address) || !name.ends_with(extension)) continue;
     throw io::UsageError(fmt::format(
-        "cannot write {} files: name a .csv, .tsv or .jsonl file, with .gz or .zst to compress it",
+        "cannot write {} files: name a .parquet or .arrow file, or a .csv, .tsv or .jsonl file, "
+        "with .gz or .zst to compress it",
         extension));
   }
+}
+
+bool is_columnar(const std::string& address) {
+  const std::optional<io::Format> format = io::format_of_path(address);
+  return format && io::entry_of(*format).is_columnar;
 }
 
 std::string named_streams(const Query& query) {
@@ -65,6 +74,10 @@ Outputs::Outputs(const Query& query, const Settings& settings, Host& host)
         named_streams(query)));
   }
   for (const std::string& address : addresses()) refuse_foreign_format(address);
+  if (is_columnar(settings.rejects) || is_columnar(settings.plot)) {
+    throw io::UsageError(
+        "--rejects and --plot write text: name a .csv or .jsonl file, and an .svg");
+  }
   if (std::ranges::count(addresses(), "-") > 1) {
     throw io::UsageError(
         "only one output can go to stdout: send the other to a file with --output");
@@ -73,6 +86,8 @@ Outputs::Outputs(const Query& query, const Settings& settings, Host& host)
 
 void Outputs::bind(const Query& query, const std::string& option) {
   Binding binding = Binding::parse(option);
+  // As in day={day}/part.csv.
+  if (binding.address.starts_with('{') && !has_stream(query, binding.name)) binding = {"", option};
   const std::string what =
       binding.name.empty() ? "main output" : fmt::format("stream `{}`", binding.name);
   if (binding.address.empty())
@@ -92,6 +107,33 @@ std::vector<std::string> Outputs::addresses() const {
   for (const Binding& binding : bindings_) all.push_back(binding.address);
   std::erase(all, "");
   return all;
+}
+
+std::vector<std::string> Outputs::paths() const {
+  std::vector<std::string> all = addresses();
+  for (const auto& [stream, address] : bindings_) {
+    const io::PathTemplate paths(address);
+    const std::string stem = address.substr(0, address.size() - paths.extension().size());
+    if (!paths.fields().empty()) all.push_back(stem + "~{number}" + paths.extension());
+    if (!settings_.checkpoint.empty()) all.push_back(stem + "-0{series}-{job}" + paths.extension());
+  }
+  return all;
+}
+
+void Outputs::keep_apart_from(std::vector<std::string> read_paths) {
+  read_paths_ = std::move(read_paths);
+  io::check_outputs(read_paths_, addresses());
+}
+
+void Outputs::claim(const std::string& path) {
+  std::vector<std::string> written = addresses();
+  if (!claimed_.insert(std::filesystem::path(path).lexically_normal()).second) {
+    written.push_back(path);
+  } else if (!io::stamp_of(path)) {
+    return;
+  }
+  written.push_back(path);
+  io::check_outputs(read_paths_, written);
 }
 
 void Outputs::open(const Program& program, const Setup& setup, const Records& checkpoint) {
@@ -120,8 +162,9 @@ void Outputs::open(const Program& program, const Setup& setup, const Records& ch
                             .transactions = setup.transactions,
                             .workers = setup.workers,
                             .reject = [this](const io::BadRow& row) { reject(row); },
-                            .warn = [this](const std::string& text) { host_.show_warning(text); }};
-    sinks_.push_back(io::open_sink(spec, OwnedSchema(program.output_schema(index)).get()));
+                            .warn = [this](const std::string& text) { host_.show_warning(text); },
+                            .claim = [this](const std::string& path) { claim(path); }};
+    sinks_.push_back(io::open_output(spec, OwnedSchema(program.output_schema(index)).get()));
   }
 }
 
@@ -198,6 +241,17 @@ void Outputs::sync(Records& checkpoint) {
     checkpoint[kRejectedRowsRecord] = std::to_string(rejected_rows_);
   }
   if (plot_) checkpoint[kPlotRecord] = plot_->save();
+}
+
+void Outputs::commit() {
+  for (const auto& sink : sinks_) sink->commit();
+}
+
+void Outputs::settle_parts(const Records& checkpoint) const {
+  for (const Binding& output : bindings_) {
+    const SavedOutput saved(record_or_empty(checkpoint, sink_record(output)));
+    if (saved.parts) io::settle_parts(io::PathTemplate(output.address), *saved.parts);
+  }
 }
 
 void Outputs::finish() {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,10 @@ class Outputs {
   const std::vector<Binding>& bindings() const { return bindings_; }
   // Those of the rejects and the plot too.
   std::vector<std::string> addresses() const;
+  // Those, and the like of the numbered files that may be written beside them.
+  std::vector<std::string> paths() const;
+  // Throws if an output is one of these, or is named twice. So does writing a partition that is.
+  void keep_apart_from(std::vector<std::string> read_paths);
 
   struct Setup {
     std::string title;
@@ -50,16 +55,23 @@ class Outputs {
   void check_for_reader() const;
   // Makes all durable, and adds the positions.
   void sync(Records& checkpoint);
+  // A checkpoint now holds those.
+  void commit();
+  // For a job that has finished, and may have been killed before it could commit.
+  void settle_parts(const Records& checkpoint) const;
   // Finishes each one even if another fails, and then throws.
   void finish();
 
  private:
   void bind(const Query& query, const std::string& option);
+  void claim(const std::string& path);
   void write_plot();
 
   const Settings& settings_;
   Host& host_;
   std::vector<Binding> bindings_;
+  std::vector<std::string> read_paths_;
+  std::set<std::string> claimed_;
   std::vector<std::unique_ptr<io::Sink>> sinks_;
   std::optional<RejectLog> rejects_;
   std::optional<Plot> plot_;

@@ -2,26 +2,26 @@
 
 #include <fmt/format.h>
 
+#include "io/columnar/table_source.h"
 #include "io/files/folder_sequence.h"
 #include "io/files/saved_place.h"
 #include "io/inference/column_watch.h"
 #include "io/inference/widening.h"
 
 namespace flowjit::job {
-namespace {
 
-std::string_view kind_of_position(std::string_view position) {
-  return ByteReader(position, [] { throw io::Error("the checkpoint holds a damaged position"); })
-      .text();
-}
-
-}  // namespace
+using io::kind_of_position;
 
 SavedInput::SavedInput(std::string_view position)
     : is_topic(kind_of_position(position).ends_with("topic")) {
   io::PositionReader in(position, kind_of_position(position));
   const std::string topic = is_topic ? in.text() : "";
   fields = io::load_fields(in);
+  if (kind_of_position(position) == io::columnar::kTablePosition) {
+    has_header = !fields.empty();
+    place = in.text();
+    return;
+  }
   io::ColumnWatch().load(in);
   io::Widening().load(in);
   if (kind_of_position(position) == io::FolderPlace::kKind) {
@@ -52,6 +52,11 @@ SavedOutput::SavedOutput(std::string_view position) {
   if (position.empty()) return;
   is_topic = kind_of_position(position).ends_with("topic");
   if (is_topic) return;
+  if (kind_of_position(position) == io::PartsPosition::kKind) {
+    parts = io::PartsPosition::load(position);
+    is_file = true;
+    return;
+  }
   io::PositionReader in(position, kind_of_position(position));
   bytes = in.number(INT64_MAX);
   is_file = in.number() >= 0;  // Only those have a checksum.

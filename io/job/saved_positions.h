@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "io/inference/field.h"
+#include "io/parts/part_files.h"
 
 // What a checkpoint's positions tell without the files or topics that they are in.
 namespace flowjit::job {
@@ -25,6 +27,7 @@ struct SavedOutput {
   bool is_topic = false;
   bool is_file = false;  // One that is cut back on resuming, unlike stdout.
   int64_t bytes = 0;
+  std::optional<io::PartsPosition> parts;
 };
 
 }  // namespace flowjit::job

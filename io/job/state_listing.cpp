@@ -146,7 +146,8 @@ class Summary {
     std::string place = record_or_empty(records_, output_flag(part.identity));
     if (place == "-") place = "stdout";
     if (output.is_topic) place = "topic " + place;
-    if (output.is_file) place += fmt::format(" at byte {}", output.bytes);
+    if (output.parts) place += fmt::format(" after part {}", output.parts->series);
+    if (output.is_file && !output.parts) place += fmt::format(" at byte {}", output.bytes);
     listing_.add({Datum::of_text("output"), Datum(), text_or_null(part.identity),
                   count(part.number("taken")), Datum(), Datum(), text_or_null(place)});
   }

@@ -199,8 +199,8 @@ def test_errors_have_the_commands_message():
     with pytest.raises(flowjit.DataError, match="overflow") as caught:
         flowjit.run("select y = value * 4611686018427387904", pa.table(VALUES))
     assert caught.value.row == 2
-    with pytest.raises(TypeError, match="cannot read a str"):
-        flowjit.run(ROLLING, "values.csv")
+    with pytest.raises(TypeError, match="cannot read a bytes"):
+        flowjit.run(ROLLING, b"value")
     with pytest.raises(TypeError, match="not a Table"):
         flowjit.run(pa.table(VALUES), ROLLING)
     with pytest.raises(flowjit.UsageError, match="cannot be read as a table"):

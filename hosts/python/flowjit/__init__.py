@@ -4,8 +4,8 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from . import _assign, _capi
-from ._batch import BatchRun, tables_by_input
+from . import _assign, _capi, _files
+from ._batch import BatchRun, by_input, tables_by_input
 from ._engine import Reject, Stats
 from ._errors import (
     ArrivalTimeWarning,
@@ -55,11 +55,13 @@ def run(
     memory_limit: int = 0,
     threads: int | None = None,
     engine: Literal["jit", "interpreter"] = "jit",
+    reading: Sequence[str] = (),
 ) -> Any:
     """Runs a query on a table, and returns a table of the same kind.
 
     query: its text, or the Path of its file.
     data: a pandas, Polars or pyarrow table, anything with `__arrow_c_stream__`, or a list of dicts.
+        Or the path of a file, folder or glob, or a list of paths, which give a pyarrow table.
         For several inputs, a dict of those by name.
     params: values for the query's `param`s.
     output: a stream named by `into`, in place of the main output, "". A list gives a dict.
@@ -67,13 +69,19 @@ def run(
     on_reject: takes each bad row. Without it, the first one raises DataError.
     memory_limit: in bytes of state; 0 is none.
     threads: at most so many, or one for each core that the process may use. Results are the same.
+    reading: the command's options for reading files, such as ["--date-order", "dmy"].
     """
     settings = settings_for(
         engine=engine, batch=batch, keeps_rejects=on_reject is not None, memory_limit=memory_limit
     )
     outbox = Outbox(output, on_reject)
     parsed = parse(query, params or {}, outbox.names, settings)
-    tables = tables_by_input(parsed, data)
+    if _files.are_paths(data):
+        options = [*reading, f"--engine={engine}", *(["--batch"] if batch else [])]
+        options += [f"--threads={threads}"] if threads is not None else []
+        options += [f"--memory-limit={int(memory_limit)}"] if memory_limit else []
+        return _files.run(query, parsed, by_input(parsed, data), params or {}, outbox, options)
+    tables = tables_by_input(parsed, _files.with_files_read(data, reading))
     with BatchRun(parsed, tables, outbox, needs_rows=False, threads=threads) as whole:
         whole.to_the_end()
         whole.run.collect(whole.at_hand())
@@ -103,7 +111,7 @@ def assign(
         engine=engine, batch=batch, keeps_rejects=on_reject is not None, memory_limit=memory_limit
     )
     parsed = parse(query, params or {}, [output], settings)
-    tables = tables_by_input(parsed, frame)
+    tables = tables_by_input(parsed, _files.with_files_read(frame))
     outbox = Outbox(output, on_reject)
     with BatchRun(parsed, tables, outbox, needs_rows=True, threads=threads) as whole:
         index = _assign.input_of(whole, list(tables))

@@ -22,11 +22,15 @@ _SMALL_BATCH_ROWS = 8192  # The library's own.
 
 
 def tables_by_input(query: Query, data: Any) -> dict[int, Any]:
+    if isinstance(data, Mapping) and not all(map(_tables.is_table, data.values())):
+        raise TypeError("a dict must hold a table for each input; for columns, use pyarrow.table")
+    return by_input(query, data)
+
+
+def by_input(query: Query, data: Any) -> dict[int, Any]:
     """In the order given."""
     if not isinstance(data, Mapping):
         return {query.find_input(None): data}
-    if not all(_tables.is_table(table) for table in data.values()):
-        raise TypeError("a dict must hold a table for each input; for columns, use pyarrow.table")
     given = {query.find_input(name): table for name, table in data.items()}
     if missing := [name for at, name in enumerate(query.inputs) if at not in given]:
         raise UsageError(f"there is no data for the input {', '.join(missing)}")

@@ -1,0 +1,1 @@
+flowjit_library(flowjit_columnar flowjit_embed flowjit_io)

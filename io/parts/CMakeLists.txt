@@ -1,0 +1,1 @@
+flowjit_library(flowjit_parts flowjit_columnar)
