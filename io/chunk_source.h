@@ -63,6 +63,9 @@ class ChunkSource : public Source {
   void load_columns(PositionReader& in);
   void note(std::string text) { notes_.push_back(std::move(text)); }
 
+  auto propose(WiderColumn column) { return widening_.propose(std::move(column)); }
+  void set_iso_columns(std::vector<std::string> names) { spec_.iso_columns = std::move(names); }
+
   // One that proposes a change to the query or the options.
   void note_remedy(const std::string& text) {
     note(spec_.spool.empty() ? text : text + ", and go on with --upgrade");

@@ -73,6 +73,7 @@ struct SourceSpec {
   // The names in the query, with their dots. A JSON object as a whole, and a Kafka message's key,
   // time, partition and offset, are columns only if mentioned or declared.
   std::vector<std::string> mentioned;
+  std::vector<std::string> iso_columns;  // Whose times a schema gives, so --time-format does not.
   bool is_table = false;
   bool is_only_sampled = false;  // Only its columns are wanted.
   bool widens = false;           // It may give pieces of the kind Offer.
@@ -100,7 +101,8 @@ struct WiderColumn {
   size_t index = 0;
   Type type;
   bool needs_nanos = false;
-  std::string new_name;  // If it is a JSON field that is no column yet.
+  std::string new_name;   // If it is a JSON field that is no column yet.
+  bool is_typed = false;  // A schema gives its type.
 };
 
 // What one read gives. Its pointers hold until the next read.

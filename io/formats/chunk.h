@@ -51,13 +51,17 @@ struct Item {
 
 // A record that came on its own, with some values beside it.
 inline constexpr std::string_view kDeletedColumn = "kafka_deleted";
-inline constexpr std::array<std::string_view, 5> kMessageColumns = {
-    "kafka_key", "kafka_time", "kafka_partition", "kafka_offset", kDeletedColumn};
+inline constexpr std::string_view kHeadersColumn = "kafka_headers";
+inline constexpr std::array<std::string_view, 6> kMessageColumns = {
+    "kafka_key", "kafka_time", "kafka_partition", "kafka_offset", kDeletedColumn, kHeadersColumn};
 struct Message {
   Span value;
   int64_t offset;
   bool is_tombstone;
   std::array<Cell, kMessageColumns.size()> extras;
+  Cell key;             // As it came. The extras have it as its column's type is spelled.
+  std::string headers;  // Packed.
+  std::string fault;    // Why it is a bad row, whatever its value has.
 };
 
 struct DoubtfulTime {

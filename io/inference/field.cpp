@@ -120,7 +120,8 @@ std::string declaration(const SourceSpec& spec, const std::string& name, Type ty
 }
 
 std::string_view time_format_of(const std::string& column, const SourceSpec& spec) {
-  const bool is_ours = column == "kafka_time" && is_kafka(spec.addresses.front());
+  const bool is_ours = (column == "kafka_time" && is_kafka(spec.addresses.front())) ||
+                       std::ranges::count(spec.iso_columns, column) > 0;
   return is_ours ? std::string_view() : spec.options.time_format;
 }
 

@@ -209,7 +209,7 @@ std::vector<Field> Sampler::fields() const {
   const bool kafka = is_kafka(spec_.addresses.front());
   for (size_t i = 0; kafka && i < kMessageColumns.size(); ++i) {
     const std::string name(kMessageColumns[i]);
-    if (is_named(name) && !by_name_.contains(name)) add(name, kMessageTypes[i]);
+    if (is_named(name) && !by_name_.contains(name)) add(name, message_column_type(i));
   }
   for (const Column& column : spec_.declared) {
     std::optional<size_t> index = find_name(names, column.name);

@@ -168,7 +168,17 @@ bool Widening::takes_new_field(std::span<const Field> fields, const SourceSpec& 
          !refusals_.contains(offer_key({&next, 1}));
 }
 
+std::pair<std::span<const WiderColumn>, std::string> Widening::propose(WiderColumn column) {
+  offer_ = {std::move(column)};
+  if (const std::string* why = refusal()) return {{}, *why};
+  return {offer_, ""};
+}
+
 void Widening::accept(std::vector<Field>& fields) const {
+  if (offers_new_field() && offer_[0].is_typed) {
+    fields.push_back({.column = {offer_[0].new_name, offer_[0].type}, .declared = true});
+    return;
+  }
   if (offers_new_field()) {
     fields.push_back({.column = {offer_[0].new_name}, .is_blank = true});
     return;

@@ -25,6 +25,8 @@ class Widening {
                 const SourceSpec& spec);
   // Whether it would offer one. Such a fault has the number that the field would get.
   bool takes_new_field(std::span<const Field> fields, const SourceSpec& spec) const;
+  // Offers what no value has asked for. If that has been refused, it gives why instead.
+  std::pair<std::span<const WiderColumn>, std::string> propose(WiderColumn column);
   // Each answers the last offer.
   void accept(std::vector<Field>& fields) const;
   void refuse(std::string why);

@@ -8,6 +8,7 @@
 #include "io/error.h"
 #include "io/job/job_options.h"
 #include "io/job/saved_positions.h"
+#include "io/kafka/address.h"
 #include "io/text.h"
 
 namespace flowjit::job {
@@ -80,7 +81,7 @@ Checkpoints::Checkpoints(CheckpointStore& store, const Settings& settings, const
 void Checkpoints::open_topics() {
   std::vector<std::string> current;
   for (const Binding& output : outputs_.bindings()) {
-    if (io::is_kafka(output.address)) current.push_back(output.address);
+    if (io::is_kafka(output.address)) current.push_back(io::storable_address(output.address));
   }
   writes_topics_ = !current.empty();
   topics_ = saved_topics(resumed_, current);

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "io/kafka/address.h"
 #include "io/parts/path_template.h"
 #include "io/text.h"
 
@@ -35,7 +36,8 @@ Records options_of(const Settings& settings, const Outputs& outputs) {
   if (reading.trim) options["--trim"];
   for (const std::string& marker : reading.nulls) options["--null " + marker];
   for (const auto& [name, address] : outputs.bindings()) {
-    options[output_flag(name)] = last_part(address);
+    options[output_flag(name)] =
+        last_part(io::is_kafka(address) ? io::storable_address(address) : address);
   }
   return options;
 }

@@ -20,6 +20,8 @@ bool is_topic_name(std::string_view name) {
   });
 }
 
+}  // namespace
+
 std::string percent_decoded(std::string_view text) {
   std::string out;
   while (!text.empty()) {
@@ -33,7 +35,17 @@ std::string percent_decoded(std::string_view text) {
   return out;
 }
 
-}  // namespace
+std::string storable_address(std::string_view address) {
+  std::string stored(take_until(address, '?'));
+  for (char before = '?'; !address.empty(); before = '&') {
+    const std::string_view option = take_until(address, '&');
+    stored += before;
+    for (const char c : option.starts_with("registry=") ? "registry=..." : option) {
+      c == '/' ? stored += "%2F" : stored += c;
+    }
+  }
+  return stored;
+}
 
 KafkaAddress KafkaAddress::parse(std::string_view address,
                                  std::initializer_list<std::string_view> allowed) {
@@ -52,9 +64,12 @@ KafkaAddress KafkaAddress::parse(std::string_view address,
         Error::Kind::Usage);
   }
   while (!address.empty()) {
+    const bool may_be_password =
+        out.options.contains("registry") && address.find('@') != std::string_view::npos;
     std::string_view value = take_until(address, '&');
     const std::string name(take_until(value, '='));
     if (std::ranges::find(allowed, name) == allowed.end()) {
+      if (may_be_password) out.refuse("in a registry's password, write & as %26");
       std::string names;
       for (const std::string_view each : allowed) names.append(names.empty() ? "" : ", ") += each;
       out.refuse(
@@ -75,11 +90,12 @@ std::string KafkaAddress::option(const std::string& name) const {
   return found == options.end() ? "" : found->second;
 }
 
-Format KafkaAddress::format(Format otherwise) const {
+Format KafkaAddress::format(Format otherwise, FormatUse use) const {
   const std::string name = option("format");
   const std::optional<Format> format = name.empty() ? otherwise : format_named(name);
   if (name == "json") return Format::JsonLines;
-  if (!format || format == Format::Table) refuse("format must be json, csv or tsv");
+  if (!format || (entry_of(*format).uses & use) == 0)
+    refuse("format must be json, " + format_names(use));
   return *format;
 }
 

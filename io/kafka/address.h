@@ -19,8 +19,13 @@ struct KafkaAddress {
   static KafkaAddress parse(std::string_view address,
                             std::initializer_list<std::string_view> allowed);
   std::string option(const std::string& name) const;  // Empty if it is not given.
-  Format format(Format otherwise) const;
+  Format format(Format otherwise, FormatUse use) const;
   [[noreturn]] void refuse(std::string_view reason) const;
 };
+
+std::string percent_decoded(std::string_view text);
+// As a checkpoint keeps it: without the registry's URL, which may move or hold a password, and with
+// no slash after the topic's.
+std::string storable_address(std::string_view address);
 
 }  // namespace flowjit::io

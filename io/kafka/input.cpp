@@ -11,10 +11,19 @@
 namespace flowjit::io {
 namespace {
 
+Format format_of(const KafkaAddress& address, const SourceSpec& spec) {
+  // --input-format is for the run's other inputs, if this one has a schema.
+  const bool has_schema =
+      address.options.contains("registry") || address.options.contains("schema");
+  return address.format(
+      spec.options.format && !has_schema ? *spec.options.format : Format::JsonLines, kTopicIn);
+}
+
 Layout layout_of(const KafkaAddress& address, const SourceSpec& spec) {
-  const Format format = address.format(spec.options.format.value_or(Format::JsonLines));
+  Format format = format_of(address, spec);
+  if (format == Format::Avro || format == Format::Protobuf) format = Format::JsonLines;
   const std::string listed = address.option("columns");
-  if (format == Format::JsonLines && !listed.empty()) {
+  if (format != Format::Csv && format != Format::Tsv && !listed.empty()) {
     address.refuse("columns is for CSV values; add format=csv, or remove it");
   }
   std::vector<std::string> names;
@@ -32,9 +41,11 @@ Layout layout_of(const KafkaAddress& address, const SourceSpec& spec) {
 }  // namespace
 
 TopicInput::TopicInput(const SourceSpec& spec)
-    : address(
-          KafkaAddress::parse(spec.addresses[0], {"start", "stop", "group", "format", "columns"})),
+    : address(KafkaAddress::parse(
+          spec.addresses[0], {"start", "stop", "group", "format", "columns", "registry", "subject",
+                              "schema", "message", "framing"})),
       settings(spec.options.kafka_config, address.brokers),
+      schemas(schema_options(address, settings, format_of(address, spec))),
       layout(layout_of(address, spec)),
       is_table(spec.is_table),
       group(address.option("group")) {

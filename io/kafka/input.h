@@ -8,6 +8,7 @@
 #include "io/kafka/address.h"
 #include "io/kafka/group.h"
 #include "io/kafka/probe.h"
+#include "io/kafka/schema_options.h"
 
 namespace flowjit::io {
 
@@ -25,7 +26,9 @@ struct TopicInput {
 
   KafkaAddress address;
   KafkaSettings settings;
-  Layout layout;
+  std::optional<schemas::SchemaOptions> schemas;
+  Layout layout;  // JSON, if there are schemas.
+  bool reads_headers = false;
   Start start = Start::Earliest;
   int64_t start_millis = 0;
   bool is_table = false;

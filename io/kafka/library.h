@@ -18,7 +18,8 @@ namespace flowjit::io {
   X(conf_set_log_cb) X(conf_set_opaque) X(consume_queue) X(consume_start_queue) X(consume_stop) \
   X(consumer_group_metadata_destroy) X(consumer_group_metadata_new) X(destroy_flags) X(err2str) \
   X(error_code) X(error_destroy) X(error_is_retriable) X(error_string) X(event_destroy) \
-  X(event_error) X(fatal_error) X(flush) X(header_get_last) X(init_transactions) X(last_error) \
+  X(event_error) X(fatal_error) X(flush) X(header_add) X(header_get_all) X(header_get_last) \
+  X(headers_destroy) X(headers_new) X(init_transactions) X(last_error) \
   X(mem_free) X(message_destroy) X(message_errstr) X(message_headers) X(message_timestamp) \
   X(metadata) X(metadata_destroy) X(new) X(offsets_for_times) X(outq_len) X(poll) X(producev) \
   X(queue_destroy) X(queue_io_event_enable) X(queue_new) X(queue_poll) \

@@ -19,9 +19,12 @@ size_t with_length(size_t bytes) { return bytes + (std::bit_width(2 * bytes + 1)
 int64_t size_alone(const OutgoingMessage& message, size_t header_bytes) {
   constexpr size_t kBatchHeader = 61;
   constexpr size_t kRecordFields = 4;  // Attributes, two deltas and the number of headers.
-  const size_t record = kRecordFields + with_length(message.key ? message.key->size() : 0) +
-                        with_length(message.value.size()) +
-                        (header_bytes == 0 ? 0 : header_bytes + 2);
+  size_t record = kRecordFields + with_length(message.key ? message.key->size() : 0) +
+                  with_length(message.value.size()) + (header_bytes == 0 ? 0 : header_bytes + 2);
+  for (const auto& [name, value] : message.headers) {
+    record += with_length(name.size()) + with_length(value ? value->size() : 0);
+  }
+  if (message.headers.size() >= 63) record += 2;  // Their number takes more than a byte.
   return static_cast<int64_t>(kBatchHeader + with_length(record));
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "io/kafka/headers.h"
 #include "io/kafka/probe.h"
 
 namespace flowjit::io {
@@ -13,6 +14,7 @@ struct OutgoingMessage {
   std::string_view value;
   std::optional<std::string> key;
   std::optional<int64_t> millis;  // Without one, it gets the time of writing.
+  std::vector<OutgoingHeader> headers;
 };
 
 // What a topic takes. A message that the broker refuses fails its whole batch and transaction, so
@@ -24,7 +26,8 @@ class TopicLimits {
 
   std::optional<int64_t> batch_bytes() const { return batch_bytes_; }
   bool is_compacted() const { return is_compacted_; }
-  // Each is empty if there is nothing to say. `header_bytes` is of a header's name and value.
+  // Each is empty if there is nothing to say. `header_bytes` is of one more header's name and
+  // value.
   std::string why_refused(const OutgoingMessage& message, size_t header_bytes,
                           int64_t now_millis) const;
   std::string why_time_is_lost(int64_t millis, int64_t now_millis) const;

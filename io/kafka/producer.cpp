@@ -17,7 +17,8 @@ std::optional<TopicConfig> config_once_created(TopicProbe& probe) {
 }  // namespace
 
 KafkaAddress output_address(const std::string& address) {
-  return KafkaAddress::parse(address, {"format", "key", "time"});
+  return KafkaAddress::parse(
+      address, {"format", "key", "time", "headers", "registry", "subject", "schema", "id"});
 }
 
 OutputTopic::OutputTopic(const KafkaAddress& address, const KafkaSettings& settings)

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include "io/kafka/headers.h"
+#include "io/schemas/framing.h"
 
 namespace flowjit::io {
 namespace {
@@ -100,7 +102,13 @@ std::optional<ReceivedMessage> TopicReader::next(size_t index) {
     return std::nullopt;
   }
   partition.blocked_since.reset();
-  return received(*message);
+  ReceivedMessage taken = received(*message);
+  if (input_.reads_headers) taken.headers = headers_ = pack_headers(headers_of(*message));
+  if (!taken.value || !input_.schemas || !input_.schemas->is_framed) return taken;
+  if (const auto frame = header_of(*message, schemas::kFrameHeader)) {
+    taken.value = framed_.assign(*frame).append(*taken.value);
+  }
+  return taken;
 }
 
 void TopicReader::explain_wait(size_t index) {

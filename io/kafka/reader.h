@@ -76,6 +76,8 @@ class TopicReader {
   std::optional<TopicWatch> watch_;  // Its thread uses the client.
   std::shared_ptr<const Survey> survey_;
   std::optional<bool> is_compacted_;
+  std::string headers_;  // Of the last message,
+  std::string framed_;   // and its value, if its frame was a header.
   bool is_answering_ = true;
   bool is_done_ = false;
   bool noted_outage_ = false;

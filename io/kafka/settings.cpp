@@ -77,6 +77,44 @@ bool looks_like_a_setting(std::string_view name) {
          });
 }
 
+// Java's clients put the prefix before the settings of TLS alone, and libserdes before all.
+std::optional<std::string> registry_setting(std::string_view name) {
+  const bool is_registrys = take(name, "schema.registry.") || name.starts_with("basic.auth.") ||
+                            name.starts_with("bearer.auth.") || name == "auto.register.schemas";
+  if (!is_registrys) return std::nullopt;
+  return std::string(name == "ssl.truststore.location" ? "ssl.ca.location" : name);
+}
+
+// Empty if it is taken.
+std::string why_registry_refuses(const std::string& name, const std::string& value) {
+  using Words = std::vector<std::string>;
+  static const std::map<std::string, Words> kSettings = {
+      {"url", {}},
+      {"basic.auth.credentials.source", {"USER_INFO", "URL", "SASL_INHERIT"}},
+      {"basic.auth.user.info", {}},
+      {"bearer.auth.credentials.source", {"STATIC_TOKEN"}},
+      {"bearer.auth.token", {}},
+      {"ssl.ca.location", {}},
+      {"ssl.truststore.type", {"PEM"}},
+      {"ssl.certificate.location", {}},
+      {"ssl.key.location", {}},
+      {"ssl.key.password", {}},
+      {"auto.register.schemas", {"true", "false"}},
+  };
+  const auto found = kSettings.find(name);
+  if (found == kSettings.end()) {
+    Words names;
+    for (const auto& [each, words] : kSettings) names.push_back(each);
+    return "after schema.registry., the registry's settings are " + joined(names);
+  }
+  if (name == "basic.auth.user.info" && value.find(':') == std::string::npos) {
+    return name + " must be USER:PASSWORD";
+  }
+  const Words& words = found->second;
+  if (words.empty() || std::ranges::count(words, value) > 0) return "";
+  return fmt::format("{} must be {}", name, joined(words, " or "));
+}
+
 }  // namespace
 
 KafkaSettings::KafkaSettings(const std::string& path, std::string_view brokers) {
@@ -98,6 +136,11 @@ KafkaSettings::KafkaSettings(const std::string& path, std::string_view brokers) 
     };
     if (line.find('=') == std::string_view::npos) refuse("a setting is written NAME=VALUE");
     const std::string name(trimmed(take_until(line, '=')));
+    if (const std::optional<std::string> own = registry_setting(name)) {
+      const std::string why = why_registry_refuses(*own, registry_values_[*own] = trimmed(line));
+      if (!why.empty()) refuse(why);
+      continue;
+    }
     const std::string& value = values_[name] = trimmed(line);
     if (const std::string_view why = why_ignored(name, value, brokers); !why.empty()) {
       refuse(fmt::format("{} would be ignored, since {}; remove the line", name, why));
@@ -118,6 +161,11 @@ std::optional<std::string> KafkaSettings::text(const std::string& name) const {
 
 std::optional<int64_t> KafkaSettings::number(const std::string& name) const {
   return parse_int(text(name).value_or(""));
+}
+
+std::string KafkaSettings::of_registry(const std::string& name) const {
+  const auto found = registry_values_.find(name);
+  return found == registry_values_.end() ? "" : found->second;
 }
 
 std::string KafkaSettings::without_secrets(std::string text) const {

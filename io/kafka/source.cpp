@@ -4,12 +4,16 @@
 #include <algorithm>
 #include <mutex>
 
+#include <set>
 #include "io/chunk_source.h"
 #include "io/formats/decoder.h"
 #include "io/formats/escape.h"
 #include "io/kafka/kafka.h"
 #include "io/kafka/reader.h"
+#include "io/kafka/schema_values.h"
 #include "io/kafka/table.h"
+#include "io/schemas/framing.h"
+#include "io/text.h"
 
 namespace flowjit::io {
 namespace {
@@ -27,15 +31,28 @@ bool is_full(const Chunk& chunk) {
   return chunk.messages.size() == kChunkMessages || chunk.size >= kMessageBytesPerChunk;
 }
 
+void refuse_if_framed(Chunk& chunk, std::string_view value) {
+  const std::optional<std::string_view> frame = schemas::frame_of(value);
+  if (!frame) return;
+  set_unreadable(
+      chunk,
+      fmt::format("it is not JSON, but seems to have Confluent's framing, with the schema {}; "
+                  "add registry=URL to the address, or schema=FILE&framing=confluent",
+                  schemas::id_text(*frame)));
+}
+
 // Turns a topic's messages into rows, and knows how far they have been handed out.
 class TopicSource final : public ChunkSource {
  public:
   explicit TopicSource(SourceSpec given) : ChunkSource(std::move(given)), input_(spec()) {
     if (!input_.group.empty()) group_.emplace(input_.address, input_.settings, input_.group);
+    const auto notes = [this](std::string text) { note(std::move(text)); };
+    if (input_.schemas) values_.emplace(*input_.schemas, notes);
     std::optional<TopicReader::Saved> saved = spec().resume.empty() ? std::nullopt : resume();
+    if (values_) set_iso_columns(values_->time_columns());
+    input_.reads_headers = has_headers_column();
     const bool is_new = !saved;
-    reader_.emplace(input_, std::move(saved), group_ ? &*group_ : nullptr, spec().resumable,
-                    [this](std::string text) { note(std::move(text)); });
+    reader_.emplace(input_, std::move(saved), group_ ? &*group_ : nullptr, spec().resumable, notes);
     if (reader_->size() < partitions_.size()) refuse_checkpoint("it has fewer partitions");
     if (input_.is_table && is_new && reader_->is_compacted() != false) table_.emplace();
     is_unread_table_ = table_.has_value();
@@ -100,7 +117,7 @@ class TopicSource final : public ChunkSource {
 
   Piece read(std::span<const int32_t> wanted) override {
     if (stopped_) return {Piece::Kind::End};
-    if (!decoder_) decoder_.emplace(spec(), fields(), input_.layout);
+    if (!decoder_) decode_again();
     if (const auto& missing = decoder_->missing(); !missing.empty()) {
       throw Error(
           fmt::format("the topic has no column {}, which the query reads", in_quotes(missing[0])));
@@ -138,6 +155,7 @@ class TopicSource final : public ChunkSource {
     }
     out.number(is_unread_table_).text(reader_->watch().cluster_id());
     reader_->survey()->landmark.save(out);
+    if (values_) values_->save(out);
     return out.bytes();
   }
 
@@ -157,13 +175,22 @@ class TopicSource final : public ChunkSource {
   struct Partition {
     Mark resumed_at;
     std::deque<std::shared_ptr<Chunk>> survivors;  // Of compaction, until they are fetched.
-    std::deque<std::shared_ptr<Chunk>> sampled;
+    std::deque<std::shared_ptr<Chunk>> sampled;    // Or waiting for their schemas.
     ChunkCursor cursor;
+    std::shared_ptr<Chunk> raw;  // With schemas, what the cursor's chunk was transcoded from,
+    std::vector<Message> taken;  // and the messages that it has given up for that.
     bool is_compacted = false;
     bool announced_end = false;
   };
 
   const std::string& topic() const { return input_.address.topic; }
+
+  bool has_headers_column() const {
+    std::vector<std::string> names = spec().mentioned;
+    for (const Column& column : spec().declared) names.push_back(column.name);
+    for (const Field& field : fields()) names.push_back(field.column.name);
+    return std::ranges::count(names, kHeadersColumn, lower_case) > 0;
+  }
 
   [[noreturn]] void refuse_checkpoint(std::string_view why) const {
     throw Error(
@@ -185,10 +212,11 @@ class TopicSource final : public ChunkSource {
       saved.ranges.push_back({mark.offset, end < 0 ? std::nullopt : std::optional(end)});
     }
     if (in.version() == 1) return saved;
-    if (in.flag()) return std::nullopt;
+    const bool is_unread_table = in.flag();
     saved.cluster_id = in.text();
     saved.landmark = Landmark::load(in);
-    return saved;
+    if (values_ && !in.at_end()) values_->load(in);
+    return is_unread_table ? std::nullopt : std::optional(std::move(saved));
   }
 
   Mark here(size_t index) const {
@@ -230,8 +258,13 @@ class TopicSource final : public ChunkSource {
   }
 
   void add_to(Chunk& chunk, const ReceivedMessage& message) {
-    if (!message.value || !message.value->empty()) {
+    // In Protobuf, that is a message in which each field has its default.
+    const bool takes_empty = values_ && !input_.schemas->is_framed &&
+                             input_.schemas->language != schemas::Language::Json;
+    if (!message.value || !message.value->empty() || takes_empty) {
       add_message(chunk, message);
+      if (!values_ && input_.layout.is_json() && message.value)
+        refuse_if_framed(chunk, *message.value);
     } else if (!std::exchange(noted_empty_value_, true)) {
       note(fmt::format("topic {}: messages with an empty value are skipped", topic()));
     }
@@ -297,10 +330,9 @@ class TopicSource final : public ChunkSource {
 
   void decode(size_t index, const std::shared_ptr<Chunk>& chunk) {
     Partition& partition = partitions_[index];
-    bytes_ += static_cast<int64_t>(chunk->size);
     if (chunk->messages[0].offset == partition.resumed_at.offset)
       chunk->first_row = partition.resumed_at.rows;
-    decoder_->decode(*chunk);
+    decode_messages(*decoder_, fields(), *chunk);
     if (!decoder_->reads_tombstones() && !noted_tombstone_ &&
         std::ranges::any_of(chunk->messages, &Message::is_tombstone)) {
       noted_tombstone_ = true;
@@ -313,18 +345,91 @@ class TopicSource final : public ChunkSource {
 
   void decode_again() override {
     decoder_.emplace(spec(), fields(), input_.layout);
-    for (Partition& partition : partitions_) reopen(partition.cursor, *decoder_);
+    for (Partition& partition : partitions_) {
+      ChunkCursor& cursor = partition.cursor;
+      if (cursor.done()) continue;
+      cursor.chunk->first_row = cursor.row;
+      decode_messages(*decoder_, fields(), *cursor.chunk);
+      cursor = open(cursor.chunk, cursor.first_label);
+    }
+  }
+
+  // Makes the cursor's rows messages again, since a new schema may give them more defaults.
+  static void take_back(Partition& partition) {
+    const ChunkCursor cursor = std::exchange(partition.cursor, {});
+    if (cursor.done()) return;
+    const int64_t offset = cursor.chunk->labels[cursor.row] - cursor.first_label;
+    std::vector<Message>& messages = partition.raw->messages;
+    if (messages.empty()) partition.sampled.push_front(partition.raw);
+    messages.insert(messages.begin(), std::ranges::find(partition.taken, offset, &Message::offset),
+                    partition.taken.end());
+  }
+
+  // The next change of the schemas that has not been refused.
+  std::span<const WiderColumn> offer_change(int64_t label) {
+    for (const WiderColumn& change : values_->changes(fields(), spec())) {
+      const auto [offer, refusal] = propose(change);
+      if (!offer.empty()) return offer;
+      if (!change.new_name.empty()) continue;
+      const Field& field = fields()[change.index];
+      if (!kept_columns_.emplace(change.index, type_name(change.type)).second) continue;
+      note(fmt::format("{}: column {} stays {}, though its schema now has {}, since {}",
+                       describe(label), in_quotes(field.column.name), type_name(field.use.type),
+                       type_name(change.type), refusal));
+    }
+    has_changes_ = false;
+    return {};
+  }
+
+  // Decodes the start of the partition's first waiting chunk, unless there is something else to
+  // give.
+  std::optional<Piece> transcode(size_t index) {
+    Partition& partition = partitions_[index];
+    const std::shared_ptr<Chunk> raw = partition.sampled.front();
+    const int64_t label = label_of(index) + raw->messages[0].offset;
+    if (has_changes_ && spec().widens) {
+      const Piece piece{.kind = Piece::Kind::Offer,
+                        .partition = static_cast<int32_t>(index),
+                        .first_label = label,
+                        .offer = offer_change(label)};
+      if (!piece.offer.empty()) return piece;
+    }
+    const auto [chunk, has_changed] = values_->transcode(*raw);
+    if (has_changed) {
+      has_changes_ = true;
+      set_iso_columns(values_->time_columns());
+      std::ranges::for_each(partitions_, take_back);
+      return std::nullopt;
+    }
+    if (!chunk) return Piece{Piece::Kind::Nothing};
+    const auto end = raw->messages.begin() + std::ssize(chunk->messages);
+    partition.raw = raw;
+    partition.taken.assign(std::move_iterator(raw->messages.begin()), std::move_iterator(end));
+    raw->messages.erase(raw->messages.begin(), end);
+    if (raw->messages.empty()) partition.sampled.pop_front();
+    decode(index, chunk);
+    return std::nullopt;
+  }
+
+  // False if nothing has come.
+  bool fetch_ahead(size_t index) {
+    std::shared_ptr<Chunk> chunk = fetch(index);
+    if (!chunk) return false;
+    bytes_ += static_cast<int64_t>(chunk->size);
+    partitions_[index].sampled.push_back(std::move(chunk));
+    return true;
   }
 
   Piece read_partition(size_t index) {
     Partition& partition = partitions_[index];
     const auto number = static_cast<int32_t>(index);
-    while (partition.cursor.done()) {
-      const bool was_sampled = !partition.sampled.empty();
-      const std::shared_ptr<Chunk> chunk = was_sampled ? partition.sampled.front() : fetch(index);
-      if (!chunk) break;
-      if (was_sampled) partition.sampled.pop_front();
-      decode(index, chunk);
+    while (partition.cursor.done() && (!partition.sampled.empty() || fetch_ahead(index))) {
+      if (!values_) {
+        decode(index, partition.sampled.front());
+        partition.sampled.pop_front();
+      } else if (const std::optional<Piece> piece = transcode(index)) {
+        return *piece;
+      }
     }
     if (!table_) is_unread_table_ = false;
     if (!partition.cursor.done()) return next_piece(partition.cursor, number);
@@ -334,32 +439,78 @@ class TopicSource final : public ChunkSource {
 
   // A partition is not pausing while messages that it had at the start are on their way. Later ones
   // do not count, or a steady trickle would be sampled for hours.
-  Supply sample(Sampler& sampler) override {
+  bool is_behind(size_t index) const {
+    const PartitionReader& reader = (*reader_)[index];
+    return !has_ended(index) && !reader.caught_up() && index < first_ends_.size() &&
+           reader.next_offset() < first_ends_[index];
+  }
+
+  Supply fetch_sample(Sampler& sampler) {
     constexpr int kFetchMillis = 500;
-    sampler.add_layout(input_.layout);
     const auto deadline = Clock::now() + std::chrono::milliseconds(kFetchMillis);
     while (!stopped_) {
       tend();
-      bool behind = false;
       bool ended = true;
+      is_sample_behind_ = false;
       for (size_t i = 0; i < partitions_.size(); ++i) {
         const size_t index = turn_++ % partitions_.size();
-        if (std::shared_ptr<Chunk> chunk = fetch(index)) {
-          sampler.add(*chunk, input_.layout, label_of(index));
-          partitions_[index].sampled.push_back(std::move(chunk));
+        if (fetch_ahead(index)) {
+          add_to_sample(sampler, partitions_[index].sampled.back(), label_of(index));
           return Supply::More;
         }
         ended &= has_ended(index);
-        const PartitionReader& reader = (*reader_)[index];
-        behind |= !has_ended(index) && !reader.caught_up() && index < first_ends_.size() &&
-                  reader.next_offset() < first_ends_[index];
+        is_sample_behind_ |= is_behind(index);
       }
       if (ended) break;
-      if (!behind || Clock::now() > deadline) return Supply::Paused;
+      if (!is_sample_behind_ || Clock::now() > deadline) return Supply::Paused;
       pollfd ready{ready_descriptor(), POLLIN, 0};
       poll(&ready, 1, kFetchMillis);
     }
     return Supply::Ended;
+  }
+
+  void add_to_sample(Sampler& sampler, const std::shared_ptr<Chunk>& chunk, int64_t first_label) {
+    if (values_) return values_->add_to_sample(chunk, first_label);
+    sampler.add(*chunk, input_.layout, first_label);
+    for (const Message& message : chunk->messages) {
+      if (!first_fault_ && !message.fault.empty())
+        first_fault_ = {first_label + message.offset, message.fault};
+    }
+  }
+
+  Supply sample(Sampler& sampler) override {
+    sampler.add_layout(input_.layout);
+    if (values_ && !stopped_) {
+      if (!values_->study_sample()) return Supply::Paused;
+      if (values_->has_full_sample()) return Supply::Ended;
+    }
+    const Supply supply = fetch_sample(sampler);
+    if (supply != Supply::Paused) return supply;
+    // With schemas there is no need to wait for rows, and without them no use.
+    const bool is_enough = !values_ ? first_fault_ && !sampler.has_rows()
+                                    : live() && (values_->has_values() ||
+                                                 (values_->knows_a_schema() && !is_sample_behind_));
+    return is_enough ? Supply::Ended : Supply::Paused;
+  }
+
+  void sample_ahead(Sampler& sampler) override {
+    if (values_) {
+      values_->settle(spec());
+      set_iso_columns(values_->time_columns());
+      first_fault_ = values_->end_sample(sampler);
+    }
+    const bool has_columns = sampler.has_rows() || !spec().declared.empty() || !fields().empty() ||
+                             (values_ && values_->knows_a_schema());
+    if (first_fault_ && !has_columns) {
+      throw Error(fmt::format("{}: {}", describe(first_fault_->first), first_fault_->second));
+    }
+  }
+
+  void add_fields(std::vector<Field>& found) override {
+    if (values_) values_->type_fields(found);
+    for (const Partition& partition : partitions_) {
+      for (const auto& chunk : partition.sampled) type_message_columns(*chunk, found);
+    }
   }
 
   TopicInput input_;
@@ -370,7 +521,12 @@ class TopicSource final : public ChunkSource {
   std::optional<LatestMessages> table_;  // While a compacted table is loaded.
   bool is_unread_table_ = false;
   std::optional<Decoder> decoder_;
-  std::shared_ptr<const Survey> survey_;  // That the silences are from.
+  std::optional<SchemaValues> values_;
+  bool has_changes_ = true;  // The schemas may have more than the fields.
+  std::set<std::pair<size_t, std::string>> kept_columns_;  // With the types that they do not take.
+  bool is_sample_behind_ = false;
+  std::optional<std::pair<int64_t, std::string>> first_fault_;  // In the sample, with its label.
+  std::shared_ptr<const Survey> survey_;                        // That the silences are from.
   std::vector<std::optional<Silence>> silences_;
   mutable std::mutex unread_mutex_;
   std::vector<TopicReader::Range> unread_;  // For lags(), on other threads.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/value_text.h"
+#include "io/kafka/headers.h"
 #include "io/kafka/partition.h"
 #include "io/posix.h"
 #include "io/text.h"
@@ -67,14 +68,7 @@ void Stamps::read(const std::string& name, std::span<const int64_t> ends) {
 }
 
 void Stamps::take_stamp(const rd_kafka_message_t& message) {
-  rd_kafka_headers_t* headers = nullptr;
-  const void* bytes = nullptr;
-  size_t size = 0;
-  if (kafka().rd_kafka_message_headers(&message, &headers) != kKafkaOk ||
-      kafka().rd_kafka_header_get_last(headers, kHeader, &bytes, &size) != kKafkaOk) {
-    return;
-  }
-  std::string_view stamp(static_cast<const char*>(bytes), size);
+  std::string_view stamp = header_of(message, kHeader).value_or("");
   if (take(stamp, prefix_)) highest_ = std::max(highest_, parse_int(stamp).value_or(0));
 }
 

@@ -7,7 +7,7 @@ namespace flowjit::io {
 void LatestMessages::add(const ReceivedMessage& message) {
   ++added_;
   Version version{std::optional<std::string>(message.value), message.millis, message.partition,
-                  message.offset};
+                  message.offset, std::string(message.headers)};
   if (!message.key) {
     keyless_.push_back(std::move(version));
     return;
@@ -21,7 +21,8 @@ std::vector<ReceivedMessage> LatestMessages::survivors() const {
   std::vector<ReceivedMessage> messages;
   const auto keep = [&](std::optional<std::string_view> key, const Version& version) {
     if (!version.value) return;
-    messages.push_back({*version.value, key, version.millis, version.partition, version.offset});
+    messages.push_back(
+        {*version.value, key, version.millis, version.partition, version.offset, version.headers});
   };
   for (const Version& version : keyless_) keep(std::nullopt, version);
   for (const auto& [key, versions] : by_key_) {

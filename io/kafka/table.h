@@ -25,6 +25,7 @@ class LatestMessages {
     int64_t millis;
     int32_t partition;
     int64_t offset;
+    std::string headers;
   };
 
   std::unordered_map<std::string, std::vector<Version>> by_key_;  // The last of each partition.

@@ -1,5 +1,8 @@
+import subprocess
+
 import pytest
-from harness import Job, running_broker
+from harness import FLOWJIT, Job, running_broker
+from registry import Registry
 
 
 @pytest.fixture(scope="session")
@@ -39,3 +42,26 @@ def start(tmp_path):
     yield start
     for job in jobs:
         job.kill()
+
+
+@pytest.fixture
+def registry():
+    with Registry() as registry:
+        yield registry
+        registry.shutdown()
+
+
+@pytest.fixture
+def column_types():
+    """Gives the columns of an input, as `flowjit explain` shows them."""
+
+    def column_types(address):
+        command = [FLOWJIT, "explain", "-e", "where true", address]
+        plan = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+        columns, depth = "", 0
+        for character in plan.splitlines()[2].strip():
+            depth += (character in "({") - (character in ")}")
+            columns += ";" if character == "," and depth == 0 else character
+        return dict(column.split(": ", 1) for column in columns.split("; "))
+
+    return column_types

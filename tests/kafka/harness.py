@@ -10,6 +10,7 @@ import threading
 import time
 import urllib.request
 from contextlib import ExitStack, contextmanager, suppress
+from decimal import Decimal
 from pathlib import Path
 
 from confluent_kafka import (
@@ -33,6 +34,10 @@ WINDOWS = "window tumble 10s n = count() | select second = second(window_start),
 
 def at(*seconds):
     return [{"ts": f"2024-01-01T00:00:{second:02}Z", "v": second} for second in seconds]
+
+
+def rejects_in(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def until(condition, patience=PATIENCE, explain=str):
@@ -101,15 +106,15 @@ class Broker:
             f"127.0.0.1:{self.port + offset}" for offset in range(5)
         )
         self.proxy = Proxy(self.port + 4, self.port + 3)
-        self.certificate, key = folder / "certificate.pem", folder / "key.pem"
+        self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
         request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -addext"
         subprocess.run(
             [*request.split(), "subjectAltName=IP:127.0.0.1"]
-            + ["-keyout", key, "-out", self.certificate],
+            + ["-keyout", self.key, "-out", self.certificate],
             check=True,
             capture_output=True,
         )
-        (folder / "keystore.pem").write_text(key.read_text() + self.certificate.read_text())
+        (folder / "keystore.pem").write_text(self.key.read_text() + self.certificate.read_text())
         near = f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}"
         controls = "" if "process.roles=broker\n" in settings else f",CONTROLLER://{controller}"
         (folder / "extra.properties").write_text(f"""
@@ -316,6 +321,9 @@ class Job(Background):
 
     def lines(self):
         return self.stdout.read_text().splitlines()
+
+    def rows(self):
+        return [json.loads(line, parse_float=Decimal) for line in self.lines()]
 
     def said(self):
         return self.stderr.read_text()

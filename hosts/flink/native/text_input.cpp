@@ -46,8 +46,11 @@ std::vector<io::Column> topic_columns(const io::SourceSpec& spec) {
   for (size_t index = 0; index < io::kMessageColumns.size(); ++index) {
     const std::string name(io::kMessageColumns[index]);
     if (std::ranges::count(spec.mentioned, name) != 0 && !io::find_name(names_of(columns), name)) {
-      columns.push_back({name, io::kMessageTypes[index]});
+      columns.push_back({name, io::message_column_type(index)});
     }
+  }
+  if (io::find_name(names_of(columns), io::kHeadersColumn)) {
+    throw io::Error("inside Flink a message's headers are not read\nhint: use `flowjit run`");
   }
   return columns;
 }
@@ -192,7 +195,7 @@ const Columns& TextInput::read_message(const io::ReceivedMessage& message) {
   chunk_->size = 0;
   chunk_->messages.clear();
   io::add_message(*chunk_, message);
-  decoder_->decode(*chunk_);
+  io::decode_messages(*decoder_, fields_, *chunk_);
   auto fault = chunk_->faults.begin();
   for (size_t row = 0; row < chunk_->rows; ++row) {
     if (fault != chunk_->faults.end() && fault->row == row) {

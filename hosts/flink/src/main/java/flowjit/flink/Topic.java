@@ -16,6 +16,8 @@ record Topic(String brokers, String name, Map<String, String> options) implement
 
   private static final Pattern ADDRESS =
       Pattern.compile(SCHEME + "([^/@?]+)/([\\w.-]{1,249})(?:\\?(.+))?");
+  private static final Pattern NOT_IN_FLINK =
+      Pattern.compile("(registry|schema|headers)=.*|format=(avro|protobuf)");
 
   // No message shows the whole address, in case someone has put a password in it.
   static Topic parse(String address, List<String> allowed) {
@@ -27,6 +29,11 @@ record Topic(String brokers, String name, Map<String, String> options) implement
     Topic topic = new Topic(parts.group(1), parts.group(2), new HashMap<>());
     for (String option : parts.group(3) == null ? new String[0] : parts.group(3).split("&")) {
       String[] pair = option.split("=", 2);
+      if (NOT_IN_FLINK.matcher(option).matches()) {
+        throw topic.refusal(
+            "inside Flink there are no schemas, Avro, Protobuf or headers\n"
+                + "hint: use `flowjit run`, which can also copy the topic to one of plain JSON");
+      }
       if (pair.length < 2 || !allowed.contains(pair[0])) {
         throw topic.refusal("its options are NAME=VALUE, for any of " + String.join(", ", allowed));
       }
