@@ -217,8 +217,19 @@ ArrowColumnReader::Level ArrowColumnReader::enter(const ArrowArray* array, int64
 
 ArrowColumnReader::Level ArrowColumnReader::enter_values(const ArrowArray* array, int64_t first,
                                                          int64_t rows, const Format& format) const {
-  if (format.storage == Storage::Null) return enter(array, first, rows, 0);
-  return enter(array, first, rows, format.type == kString ? 3 : 2);
+  switch (format.storage) {
+    case Storage::Null:
+      return enter(array, first, rows, 0);
+    case Storage::Members:
+    case Storage::FixedList:
+      return enter(array, first, rows, 1);
+    case Storage::Offsets:
+    case Storage::Views:
+    case Storage::ListViews:
+      return enter(array, first, rows, 3);
+    default:
+      return enter(array, first, rows, 2);
+  }
 }
 
 ArrowColumnReader::ArrowColumnReader(const ArrowColumn& column, const ArrowArray& batch,
@@ -233,10 +244,25 @@ ArrowColumnReader::ArrowColumnReader(const ArrowColumn& column, const ArrowArray
     array =
         child < array->n_children && array->children != nullptr ? array->children[child] : nullptr;
   }
-  leaf_ = enter_values(array, first, batch.length, column.dictionary_index.value_or(column.format));
-  if (column.dictionary_index) {
+  open(array, first, batch.length);
+}
+
+ArrowColumnReader::ArrowColumnReader(const ArrowColumn& column, const ArrowArray* array,
+                                     int64_t first, int64_t rows, const Zone& zone)
+    : column_(column), zone_(zone), batch_rows_(rows) {
+  open(array, first, rows);
+}
+
+void ArrowColumnReader::open(const ArrowArray* array, int64_t first, int64_t rows) {
+  const Format& format = column_.format;
+  leaf_ = enter_values(array, first, rows, column_.dictionary_index.value_or(format));
+  if (column_.dictionary_index) {
     const ArrowArray* values = array->dictionary;
-    dictionary_ = enter_values(values, 0, values != nullptr ? values->length : 0, column.format);
+    rows = values != nullptr ? values->length : 0;
+    dictionary_ = enter_values(values, 0, rows, format);
+  }
+  if (format.type.is_nested() && format.storage != Storage::Offsets) {
+    open_parts(column_.dictionary_index ? dictionary_ : leaf_, rows);
   }
 }
 
@@ -244,7 +270,7 @@ std::optional<ColumnView> ArrowColumnReader::view(Type type, size_t begin, size_
                                                   std::vector<int64_t>& words) const {
   const Format& format = column_.format;
   if (column_.dictionary_index || !parents_with_nulls_.empty() || format.storage == Storage::Null ||
-      (format.is_local && !zone_.is_utc())) {
+      format.type.is_blob() || (format.is_local && !zone_.is_utc())) {
     return std::nullopt;
   }
   ColumnView view = nulls_of(begin, rows);
@@ -298,8 +324,14 @@ bool ArrowColumnReader::pack_dictionary() {
   return entries_.values != nullptr;
 }
 
-std::optional<ColumnView> ArrowColumnReader::texts(size_t begin, size_t rows, TextPacker& packer) {
-  if (type() != kString || !parents_with_nulls_.empty()) return std::nullopt;
+std::optional<ColumnView> ArrowColumnReader::texts(Type type, size_t begin, size_t rows,
+                                                   TextPacker& packer) {
+  const Format& format = column_.format;
+  // A host's JSON has yet to be checked.
+  if (format.type != type || (type == kJson && !column_.is_sound) || !parents_with_nulls_.empty() ||
+      (format.storage != Storage::Offsets && format.storage != Storage::Views)) {
+    return std::nullopt;
+  }
   ColumnView view = nulls_of(begin, rows);
   if (!column_.dictionary_index) {
     if (!pack(leaf_, static_cast<int64_t>(begin), rows, packer, view)) return std::nullopt;
@@ -346,8 +378,11 @@ Cell ArrowColumnReader::read(size_t row, bool as_written) const {
 Cell ArrowColumnReader::read_value(const Level& level, int64_t row, bool as_written) const {
   const Format& format = column_.format;
   if (format.storage == Storage::Null || !level.is_valid(row)) return {};
+  if (nesting_) return read_nested(level, row);
   const char* stored = level.at(row, format.width);
   switch (format.storage) {
+    case Storage::Fixed:
+      return {kBytes, Datum::of_text({stored, static_cast<size_t>(format.width)})};
     case Storage::Bits:
       return {kBool, Datum::of_bool(bit_at(stored, level.offset + row))};
     case Storage::Real:
@@ -362,11 +397,14 @@ Cell ArrowColumnReader::read_value(const Level& level, int64_t row, bool as_writ
       const Int128 end = load_integer(stored + format.width, format);
       if (begin < 0 || end < begin) return {.fault = "the string's offsets go backwards"};
       if (end - begin > PackedText::kMaxSize) return {.fault = "the string has 2 GiB or more"};
-      return {kString, Datum::of_text({text_of(*level.array) + static_cast<size_t>(begin),
-                                       static_cast<size_t>(end - begin)})};
+      return {format.type, Datum::of_text({text_of(*level.array) + static_cast<size_t>(begin),
+                                           static_cast<size_t>(end - begin)})};
     }
-    case Storage::Views:
-      return read_string_view(*level.array, stored);
+    case Storage::Views: {
+      Cell cell = read_string_view(*level.array, stored);
+      if (cell.fault == nullptr) cell.type = format.type;
+      return cell;
+    }
     case Storage::Interval:
       return read_interval(stored);
     default:

@@ -9,6 +9,7 @@
 #include "embed/convert.h"
 #include "runtime/columns/batch.h"
 #include "runtime/columns/text_packer.h"
+#include "runtime/nested/parts.h"
 
 namespace flowjit::embed {
 
@@ -25,9 +26,10 @@ class ArrowColumnReader {
   // read one by one. Borrowed times and decimals may be out of range.
   std::optional<ColumnView> view(Type type, size_t begin, size_t rows,
                                  std::vector<int64_t>& words) const;
-  // The same for a column of strings, as packed texts.
-  std::optional<ColumnView> texts(size_t begin, size_t rows, TextPacker& packer);
+  // The same for a column of blobs, as packed texts.
+  std::optional<ColumnView> texts(Type type, size_t begin, size_t rows, TextPacker& packer);
   // With `as_written`, a narrow float is the double that has its shortest text.
+  // A nested value lasts until the next call.
   Cell read(size_t row, bool as_written) const;
 
  private:
@@ -40,6 +42,26 @@ class ArrowColumnReader {
     bool is_valid(int64_t row) const;
     const char* at(int64_t row, int width) const;
   };
+
+  // Those of a nested column, and where its values are made.
+  struct Nesting {
+    std::vector<ArrowColumnReader> parts;
+    std::vector<Converter> converters;
+    PartsWriter out;
+    std::string fault;
+  };
+
+  // Of a part, whose row 0 is the array's `first`.
+  ArrowColumnReader(const ArrowColumn& column, const ArrowArray* array, int64_t first, int64_t rows,
+                    const Zone& zone);
+  void open(const ArrowArray* array, int64_t first, int64_t rows);
+
+  // In arrow_parts.cpp.
+  void open_parts(const Level& level, int64_t rows);
+  Cell read_nested(const Level& level, int64_t row) const;
+  // Each is false, with `fault` set, if the value cannot be read.
+  bool add_parts(const Level& level, int64_t row, PartsWriter& out, std::string& fault) const;
+  bool add_part(size_t part, int64_t row, PartsWriter& out, std::string& fault) const;
 
   Level enter(const ArrowArray* array, int64_t first, int64_t rows, int64_t buffers) const;
   Level enter_values(const ArrowArray* array, int64_t first, int64_t rows,
@@ -59,6 +81,7 @@ class ArrowColumnReader {
   TextPacker entry_packer_{/*hashes=*/true};
   ColumnView entries_;  // Of the dictionary, once it is packed.
   int64_t batch_rows_;
+  std::unique_ptr<Nesting> nesting_;
 };
 
 }  // namespace flowjit::embed

@@ -13,11 +13,16 @@ namespace flowjit::embed {
 enum class Storage : uint8_t {
   Null,
   Bits,
-  Signed,    // Of `width` bytes. Also decimals, dates, times and durations.
-  Unsigned,  // Of `width` bytes.
-  Real,      // Of `width` bytes.
-  Offsets,   // Text, with offsets of `width` bytes.
-  Views,     // Text.
+  Signed,     // Of `width` bytes. Also decimals, dates, times and durations.
+  Unsigned,   // Of `width` bytes.
+  Real,       // Of `width` bytes.
+  Offsets,    // Text or bytes, with offsets of `width` bytes.
+  Views,      // Text or bytes.
+  Fixed,      // So many bytes.
+  List,       // Or a map, with offsets of `width` bytes.
+  ListViews,  // With offsets and sizes of `width` bytes.
+  FixedList,  // Of so many elements.
+  Members,
   Interval,  // Months, days and nanoseconds.
 };
 
@@ -30,7 +35,7 @@ struct Format {
   bool is_local = false;  // A time on the clock of the query's zone.
 };
 
-// A column of a host's batches: a field that is not a struct.
+// A column of a host's batches, or a part of one.
 struct ArrowColumn {
   std::string name;
   std::vector<int64_t> path;  // Child indexes, from the batch down.
@@ -39,10 +44,15 @@ struct ArrowColumn {
   std::string unusable;  // Why, if it is.
   bool finer_than_micros = false;
   bool is_parsed = false;
+  bool is_sound = false;     // flowjit has made its values.
+  bool is_optional = false;  // A struct whose fields are columns too.
+  std::vector<ArrowColumn> parts;
 };
 
 // Both throw a Failure unless `schema` is a well-formed struct.
 std::vector<ArrowColumn> flatten(const ArrowSchema* schema);
 Schema import_schema(const ArrowSchema* schema);
+// One of its fields, even if that is a struct.
+ArrowColumn whole_column(const ArrowSchema& schema, int64_t index);
 
 }  // namespace flowjit::embed

@@ -8,12 +8,15 @@
 #include <charconv>
 
 #include "base/value_text.h"
+#include "runtime/nested/json_text.h"
+#include "runtime/scalars/unicode.h"
 
 namespace flowjit::embed {
 namespace {
 
 constexpr int kNanoDigits = 9;
 constexpr size_t kQuotedBytes = 80;
+constexpr const char* kDoesNotFit = "does not fit ";
 
 bool is_number(Type type) {
   return type == kInt || type == kFloat || type.kind == TypeKind::Decimal;
@@ -74,7 +77,9 @@ std::string quote_name(const std::string& name) {
 
 bool can_convert(Type from, Type to) {
   if (from.kind == to.kind || from.kind == TypeKind::Null) return true;
-  if (from == kString || to == kString) return true;
+  if (from == kString || to == kString || from == kJson || to == kJson) return true;
+  if (from.is_nested() && to.is_nested())
+    return from.kind != TypeKind::List && to.kind != TypeKind::List;
   if (from == kBool) return is_number(to);
   return is_number(from) && (is_number(to) || to == kDuration || to == kBool);
 }
@@ -118,6 +123,15 @@ std::optional<Datum> Converter::parse(std::string_view text) {
   }
 }
 
+std::optional<Datum> Converter::convert_blob(Type from, const Datum& value) {
+  if (from == kBytes && type_ == kString) {
+    return scalars::is_valid_utf8(value.text.view()) ? std::optional(value) : std::nullopt;
+  }
+  if (from == kString && type_ == kBytes) return value;
+  if (!json_) json_ = std::make_unique<JsonReader>(zone_, JsonReader::Fit::Loose);
+  return json_->convert(from == kString ? kJson : from, value, zone_, type_);
+}
+
 std::optional<Datum> Converter::convert(const Cell& cell) {
   const Type from = cell.type;
   if (cell.datum.null) return Datum{};
@@ -125,7 +139,9 @@ std::optional<Datum> Converter::convert(const Cell& cell) {
                                      : from == kDuration ? to_duration(cell.datum.decimal)
                                                          : cell.datum;
   if (!datum || !in_range(from, *datum, zone_.precision())) return std::nullopt;
-  if (from == type_) return datum;
+  if (from == type_ && from != kJson) return datum;
+  if (from.kind >= TypeKind::Bytes || type_.kind >= TypeKind::Bytes)
+    return convert_blob(from, *datum);
   if (from == kString) return parse(datum->text.view());
   if (from == kInt && type_ == kFloat) return Datum::of_float(static_cast<double>(datum->integer));
   if (from == decimal_type(0) && type_ == kInt) return narrowed(datum->decimal);
@@ -135,12 +151,11 @@ std::optional<Datum> Converter::convert(const Cell& cell) {
                               : to_text(from == kBool ? kInt : from, *datum, zone_));
 }
 
-std::string Converter::explain_misfit(const std::string& input, const std::string& column,
-                                      const Cell& cell) const {
+std::string Converter::misfit(const Cell& cell) const {
   const Type from = cell.type;
   const Precision precision = zone_.precision();
-  const auto because = [&](std::string_view value, std::string_view cause) {
-    return fmt::format("column {}: {} {}", column, value, cause);
+  const auto because = [](std::string_view value, std::string_view cause) {
+    return fmt::format("{} {}", value, cause);
   };
   if (from == kTime) return because("the time", why_no_instant(written_time(cell), zone_));
   if (from == kDuration) {
@@ -149,14 +164,24 @@ std::string Converter::explain_misfit(const std::string& input, const std::strin
   }
   if (!in_range(from, cell.datum, precision))
     return because("the decimal", "has more than 38 digits");
+  if (from == kBytes && type_ == kString)
+    return because("the bytes", "are not UTF-8; declare the column as `bytes`");
+  if (json_ && (from.has_parts() || type_.has_parts())) return json_->misfit();
   const std::string value = quote_value(from, cell.datum, zone_);
   if (from == kString && type_ == kTime) {
     const std::optional<WrittenTime> time = read_iso_time(cell.datum.text.view(), zone_);
     if (time) return because(value, why_no_instant(*time, zone_));
   }
-  return because(
-      value, fmt::format("does not fit {}; `input {}({}: {})` would accept it", type_name(type_),
-                         input.empty() ? "rows" : input, quote_name(column), type_name(from)));
+  return because(value, kDoesNotFit + type_name(type_));
+}
+
+std::string Converter::explain_misfit(const std::string& input, const std::string& column,
+                                      const Cell& cell) const {
+  const std::string cause = misfit(cell);
+  if (!cause.ends_with(kDoesNotFit + type_name(type_)))
+    return fmt::format("column {}: {}", column, cause);
+  return fmt::format("column {}: {}; `input {}({}: {})` would accept it", column, cause,
+                     input.empty() ? "rows" : input, quote_name(column), type_name(cell.type));
 }
 
 }  // namespace flowjit::embed

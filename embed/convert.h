@@ -5,6 +5,7 @@
 
 #include "base/local_times.h"
 #include "base/written_time.h"
+#include "runtime/nested/json_reader.h"
 #include "runtime/value.h"
 
 // Takes hosts' values to the types of a program's columns.
@@ -36,13 +37,15 @@ class Converter {
   // Nothing if digits would be lost, text does not parse, or the value is out of range. A text
   // result lasts until the next call.
   std::optional<Datum> convert(const Cell& cell);
-  // Why that gave nothing, and what would accept the value.
+  // Why that gave nothing. The second adds the column, and what would accept the value.
+  std::string misfit(const Cell& cell) const;
   std::string explain_misfit(const std::string& input, const std::string& column,
                              const Cell& cell) const;
 
   LocalTimes local_times;
 
  private:
+  std::optional<Datum> convert_blob(Type from, const Datum& value);
   std::optional<Datum> parse(std::string_view text);
   std::optional<Datum> to_time(std::optional<WrittenTime> time);
   std::optional<Datum> to_duration(std::optional<Int128> nanos) const;
@@ -50,6 +53,7 @@ class Converter {
   Type type_;
   const Zone& zone_;
   std::string scratch_;
+  std::unique_ptr<JsonReader> json_;  // Once it is needed.
 };
 
 }  // namespace flowjit::embed

@@ -70,9 +70,9 @@ void Importer::check_type(size_t column, Type pushed, bool is_parsed) const {
   const InputLayout::Column& wanted = layout_.columns[column];
   // Text for a number, or the reverse, is a mistake unless the query asked for it.
   const bool crosses_text = (pushed == kString) != (wanted.type == kString);
-  if (pushed == Type{} ||
-      (can_convert(pushed, wanted.type) &&
-       (!crosses_text || is_parsed || wanted.converts || wanted.type == kTime))) {
+  if (pushed == Type{} || (can_convert(pushed, wanted.type) &&
+                           (!crosses_text || is_parsed || wanted.converts || wanted.type == kTime ||
+                            wanted.type.kind >= TypeKind::Bytes))) {
     return;
   }
   misuse(
@@ -115,8 +115,9 @@ bool Importer::takes_any_order() const {
 
 void Importer::keep_texts() {
   for (Column& column : columns_) {
-    if (column.converted.type() != kString || column.converted.bytes() == 0) continue;
-    kept_texts_.push_back(std::exchange(column.converted, ColumnBuffer(kString)));
+    const Type type = column.converted.type();
+    if (!type.is_blob() || column.converted.bytes() == 0) continue;
+    kept_texts_.push_back(std::exchange(column.converted, ColumnBuffer(type)));
   }
 }
 
@@ -127,13 +128,14 @@ void Importer::check(const flowjit_value* values, size_t column_count, size_t ro
   }
   require(values != nullptr || rows == 0 || column_count == 0, "the values are null");
   for (const Column& column : columns_) {
-    const auto kind = static_cast<uint32_t>(column.converted.type().kind);
+    const auto kind = number_of(to_c(column.converted.type(), kMicros).kind);
     for (size_t row = 0; row < rows; ++row) {
       const flowjit_value& value = values[row * column_count + column.index];
-      if (number_of(value.type.kind) != kind || kind == FLOWJIT_DECIMAL) {
-        check_type(column.index, from_c(value.type));
+      if (number_of(value.type.kind) != kind || kind == FLOWJIT_DECIMAL || kind > FLOWJIT_JSON) {
+        const Type pushed = from_c(value.type);
+        check_type(column.index, pushed.is_nested() ? kJson : pushed);
       }
-      if (value.type.kind == FLOWJIT_STRING) {
+      if (value.type.kind == FLOWJIT_STRING || value.type.kind >= FLOWJIT_BYTES) {
         require(view_of(value.as.text).size() <= PackedText::kMaxSize, "a text has 2 GiB or more");
       }
     }
@@ -148,7 +150,7 @@ bool Importer::must_stay_exact(const Column& column, Type pushed) const {
 
 void Importer::append(Column& column, size_t row, const Cell& cell) {
   const Type type = column.converted.type();
-  if (cell.type == type && !counts_ticks(type) && type.kind != TypeKind::Decimal) {
+  if (cell.type == type && !counts_ticks(type) && type.kind != TypeKind::Decimal && type != kJson) {
     return column.converted.append(cell.datum);
   }
   std::optional<Datum> datum = column.converter.convert(cell);
@@ -167,7 +169,7 @@ void Importer::append(Column& column, size_t row, const Cell& cell) {
 
 void Importer::view_converted(Column& column, size_t rows) {
   ColumnView& view = views_[column.index] = column.converted.view();
-  if (column.converted.type() != kString) return;
+  if (!column.converted.type().is_blob()) return;
   column.packer.pack_offsets<int64_t>(view.values, view.text, rows, view);
 }
 
@@ -187,8 +189,8 @@ const ColumnView* Importer::import_arrow(size_t begin, size_t rows) {
     Column& column = columns_[used];
     const Type type = column.converted.type();
     const std::optional<ColumnView> view =
-        type == kString ? readers_[used].texts(begin, rows, column.packer)
-                        : readers_[used].view(type, begin, rows, column.widened);
+        type.is_blob() ? readers_[used].texts(type, begin, rows, column.packer)
+                       : readers_[used].view(type, begin, rows, column.widened);
     const bool may_have_rounded =
         view && must_stay_exact(column, readers_[used].type()) && has_large_floats(*view, rows);
     if (view && !may_have_rounded &&
@@ -225,13 +227,13 @@ const ColumnView* Importer::borrow_row(const flowjit_value* values) {
     const flowjit_value& value = values[column.index];
     const Type type = column.converted.type();
     ColumnView& view = views_[column.index] = {.values = column.cell.data()};
-    if (type == kString) view.form = TextForm::Packed;
+    if (type.is_blob()) view.form = TextForm::Packed;
     if (value.type.kind == FLOWJIT_NULL) {
       column.cell = {};
       view.validity = &kNoValidRows;
-    } else if (value.type.kind != to_c(type, zone_.precision()).kind) {
+    } else if (value.type.kind != to_c(type, zone_.precision()).kind || type.has_parts()) {
       return nullptr;
-    } else if (type == kString) {
+    } else if (type.is_blob()) {
       column.cell =
           std::bit_cast<decltype(column.cell)>(PackedText::borrow(view_of(value.as.text)));
     } else if (type == kBool) {

@@ -15,8 +15,16 @@ flowjit_value to_c(Type type, const Datum& datum, Precision precision) {
 
 Type from_c(const flowjit_type& type) {
   const uint32_t kind = number_of(type.kind);
-  require(kind <= FLOWJIT_DURATION_NS, "a type's kind is not a flowjit_kind");
+  require(kind <= FLOWJIT_STRUCT, "a type's kind is not a flowjit_kind");
   if (counts_nanos(type)) return kind == FLOWJIT_TIME_NS ? kTime : kDuration;
+  if (kind >= FLOWJIT_BYTES) {
+    const Type later{static_cast<TypeKind>(kind - kLaterKinds)};
+    const std::optional<Type> whole =
+        later.is_nested() ? type_with_shape(later.kind, type.scale) : later;
+    if (!whole)
+      misuse("a nested type must come from flowjit_parse_type, or from a query or a program");
+    return *whole;
+  }
   if (kind != FLOWJIT_DECIMAL) return {static_cast<TypeKind>(kind)};
   require(type.scale >= 0 && type.scale <= kDecimalDigits, "a decimal's scale is not 0 to 38");
   return decimal_type(type.scale);
@@ -33,7 +41,13 @@ Cell from_c(const flowjit_value& value) {
       return {type, Datum::of_int(value.as.integer)};
     case TypeKind::Float:
       return {type, Datum::of_float(value.as.real)};
+    case TypeKind::Json:
+    case TypeKind::List:
+    case TypeKind::Map:
+    case TypeKind::Struct:
+      return {kJson, Datum::of_text(view_of(value.as.text))};
     case TypeKind::String:
+    case TypeKind::Bytes:
       return {type, Datum::of_text(view_of(value.as.text))};
     case TypeKind::Decimal: {
       Int128 digits = 0;

@@ -43,6 +43,9 @@ class Strings {
 static_assert(FLOWJIT_DECIMAL == static_cast<int>(TypeKind::Decimal) &&
               FLOWJIT_DURATION == static_cast<int>(TypeKind::Duration));
 
+inline constexpr int kLaterKinds = FLOWJIT_BYTES - static_cast<int>(TypeKind::Bytes);
+static_assert(FLOWJIT_STRUCT == static_cast<int>(TypeKind::Struct) + kLaterKinds);
+
 // C may put any number in an enum, which C++ may not then read as that enum.
 template <typename Enum>
 uint32_t number_of(const Enum& value) {
@@ -53,15 +56,18 @@ uint32_t number_of(const Enum& value) {
 
 inline bool counts_ticks(Type type) { return type == kTime || type == kDuration; }
 inline bool counts_nanos(const flowjit_type& type) {
-  return number_of(type.kind) > FLOWJIT_DURATION;
+  return number_of(type.kind) == FLOWJIT_TIME_NS || number_of(type.kind) == FLOWJIT_DURATION_NS;
 }
 
 inline flowjit_type to_c(Type type, Precision precision) {
   if (precision.is_nanos() && counts_ticks(type)) {
     return {type == kTime ? FLOWJIT_TIME_NS : FLOWJIT_DURATION_NS, 0};
   }
-  return {static_cast<flowjit_kind>(type.kind), type.scale};
+  if (type.kind < TypeKind::Bytes) return {static_cast<flowjit_kind>(type.kind), type.scale};
+  return {static_cast<flowjit_kind>(static_cast<int>(type.kind) + kLaterKinds),
+          type.is_nested() ? shape_number(type) : 0};
 }
+// A nested value must have been made JSON.
 flowjit_value to_c(Type type, const Datum& datum, Precision precision);
 
 // Both throw a Failure for a type that does not exist.

@@ -9,6 +9,7 @@
 #include "embed/snapshot.h"
 #include "embed/tools.h"
 #include "include/flowjit/frames.h"
+#include "runtime/nested/json_text.h"
 
 namespace flowjit::embed {
 namespace {
@@ -57,6 +58,10 @@ struct HostCall {
       const Type type = from_c(parameters[index]);
       const Precision wanted = counts_nanos(parameters[index]) ? kNanos : kMicros;
       values[index] = to_c(type, arguments[index], wanted);
+      if (type.is_nested()) {
+        const Text json = scratch.keep(json_text(type, arguments[index], zone));
+        values[index].as.text = {json.data, json.size};
+      }
       if (!counts_ticks(type)) continue;
       const auto count = wanted.from_nanos(zone.precision().to_nanos(arguments[index].integer));
       if (!count) return fail(scratch, "it takes microseconds, and an argument has finer digits");
@@ -71,13 +76,15 @@ struct HostCall {
       const Type type = cell.type;
       if (!done)
         return fail(scratch, type == kString ? cell.datum.text.view() : "it gave no reason");
-      const std::optional<Datum> converted = Converter(type, zone).convert(cell);
+      const bool is_json = type == kJson && result_type.has_parts();
+      Converter converter(is_json ? result_type : type, zone);
+      const std::optional<Datum> converted = converter.convert(cell);
       result = converted.value_or(Datum{});
       if (cell.datum.null) return true;
-      if (type != result_type || !converted) {
+      if ((type != result_type && !is_json) || !converted) {
         return fail(scratch, fmt::format("its result is not a valid {}", type_name(result_type)));
       }
-      if (type == kString) result.text = scratch.keep(result.text.view());
+      if (type.is_blob() && !result.null) result.text = scratch.keep(result.text.view());
       return true;
     } catch (...) {
       return fail(scratch, current_failure().detail);
@@ -215,7 +222,8 @@ void flowjit_options_set_categories(flowjit_options* options, size_t input, cons
     flowjit_options::Categories categories{input, name_of(column)};
     for (const flowjit_value& value : std::span(values, count)) {
       const Cell cell = from_c(value);
-      require(cell.type == from_c(values->type) && !cell.datum.null && !counts_ticks(cell.type),
+      require(cell.type == from_c(values->type) && !cell.datum.null &&
+                  cell.type.kind <= TypeKind::String,
               "categories are bools, numbers or text, of one type and not null");
       categories.values.emplace_back(cell.type, cell.datum);
     }
@@ -233,4 +241,8 @@ void embed::lend_workers(flowjit_options* options, Workers& workers) {
 
 void embed::force_threads(flowjit_options* options, size_t morsel_rows) {
   change(options, [&] { options->forced_morsel_rows = morsel_rows; });
+}
+
+void embed::shape_results(flowjit_options* options, ResultShapes shapes) {
+  change(options, [&] { options->result_shapes = std::move(shapes); });
 }

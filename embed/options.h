@@ -8,6 +8,7 @@
 
 #include "compiler/check/query.h"
 #include "embed/failure.h"
+#include "embed/tools.h"
 #include "runtime/engine.h"
 
 struct flowjit_options {
@@ -34,6 +35,7 @@ struct flowjit_options {
   std::set<flowjit::StageId> discard;
   flowjit::Workers* lent_workers = nullptr;
   size_t forced_morsel_rows = 0;
+  flowjit::embed::ResultShapes result_shapes;
   std::optional<flowjit::embed::Failure> failure;  // Of the first setter that failed.
 
   bool is_on(flowjit_setting setting) const { return settings.at(setting) != 0; }

@@ -10,9 +10,12 @@
 #include "compiler/optimize/optimize.h"
 #include "compiler/plan/column_roles.h"
 #include "compiler/plan/print.h"
+#include "embed/arrow_column.h"
 #include "embed/convert.h"
 #include "embed/resume.h"
 #include "runtime/columns/arrow_export.h"
+#include "runtime/columns/arrow_nested.h"
+#include "runtime/nested/json_text.h"
 
 namespace flowjit::embed {
 namespace {
@@ -53,7 +56,8 @@ Program::Program(std::shared_ptr<const ParsedQuery> query, const flowjit_options
       optimize_(options.is_on(FLOWJIT_OPTIMIZE)),
       is_interpreted_(options.is_on(FLOWJIT_INTERPRET)),
       is_fixed_(options.is_on(FLOWJIT_FIXED_QUERY)),
-      survives_bad_rows_(options.is_on(FLOWJIT_SURVIVE_BAD_ROWS)) {
+      survives_bad_rows_(options.is_on(FLOWJIT_SURVIVE_BAD_ROWS)),
+      packs_results_(options.result_shapes.are_packed) {
   CheckOptions check = query_->check_options(options);
   for (size_t input = 0; input < check.schemas.size(); ++input) {
     if (!check.schemas[input]) check.schemas[input] = declared_schema(query_->query.inputs[input]);
@@ -147,6 +151,16 @@ void Program::fill_info(const std::vector<Diagnostic>& warnings) {
            .drops_finer_digits = precision.drops_digits()};
 }
 
+OwnedSchema Program::output_schema(size_t index) const {
+  require(index < outputs_.size(), "the program has no such output");
+  std::vector<ExportedField> fields;
+  for (const plan::Column& column : output(index).columns)
+    fields.push_back({column.name, column.type});
+  OwnedSchema schema(export_schema(std::move(fields), plan_->zone));
+  if (!packs_results_) unpack_schema(schema.get(), plan_->zone);
+  return schema;
+}
+
 std::string Program::explain(flowjit_listing listing) const {
   plan::Plan optimized = logical_;
   for (plan::Stage& stage : optimized.stages) stage.may_omit_rows = is_fixed_;
@@ -204,13 +218,7 @@ flowjit_status flowjit_output_schema(const flowjit_program* program, size_t outp
                                      ArrowSchema* schema, flowjit_error** error) {
   return guarded(error, [&] {
     require(program != nullptr && schema != nullptr, "the program or the schema is null");
-    const Program& compiled = *program->program;
-    require(output < compiled.outputs().size(), "the program has no such output");
-    std::vector<ExportedField> fields;
-    for (const plan::Column& column : compiled.output(output).columns) {
-      fields.push_back({column.name, column.type});
-    }
-    *schema = export_schema(std::move(fields), compiled.plan().zone);
+    *schema = std::exchange(program->program->output_schema(output).get(), {});
   });
 }
 
@@ -220,5 +228,24 @@ flowjit_status flowjit_explain(const flowjit_program* program, flowjit_listing l
     require(program != nullptr && text != nullptr, "the program or the text is null");
     require(number_of(listing) <= FLOWJIT_ASSEMBLY, "this release has no such listing");
     *text = give_text(program->program->explain(listing));
+  });
+}
+
+flowjit_status flowjit_result_json(const flowjit_program* program, size_t output,
+                                   const ArrowArray* batch, size_t row, size_t column,
+                                   flowjit_text* json, flowjit_error** error) {
+  return guarded(error, [&] {
+    require(program != nullptr && batch != nullptr && json != nullptr,
+            "the program, the batch or the text is null");
+    const flowjit::OwnedSchema schema = program->program->output_schema(output);
+    require(std::cmp_less(column, schema.get().n_children) && std::cmp_less(row, batch->length),
+            "the batch has no such row or column");
+    const flowjit::Zone& zone = program->program->plan().zone;
+    const ArrowColumn shape = whole_column(schema.get(), static_cast<int64_t>(column));
+    const flowjit::Type type = shape.format.type;
+    Converter converter(type, zone);
+    ArrowColumnReader reader(shape, *batch, zone);
+    *json = give_text(json_text(
+        type, converter.convert(reader.read(row, false)).value_or(flowjit::Datum{}), zone));
   });
 }

@@ -10,6 +10,7 @@
 #include "compiler/plan/properties.h"
 #include "embed/frames.h"
 #include "embed/query.h"
+#include "runtime/columns/arrow_export.h"
 
 namespace flowjit::embed {
 
@@ -56,6 +57,8 @@ class Program {
   const plan::Output& output(size_t index) const { return plan_->outputs[outputs_[index]]; }
   const Following* following() const { return following_.get(); }
   bool survives_bad_rows() const { return survives_bad_rows_; }
+  bool packs_results() const { return packs_results_; }
+  OwnedSchema output_schema(size_t index) const;
   const flowjit_program_info& info() const { return info_; }
 
   std::string explain(flowjit_listing listing) const;
@@ -72,6 +75,7 @@ class Program {
   bool is_interpreted_;
   bool is_fixed_;
   bool survives_bad_rows_;
+  bool packs_results_;
   std::unique_ptr<Following> following_;
   plan::Plan logical_;
   std::shared_ptr<const plan::Plan> plan_;

@@ -116,6 +116,11 @@ class ColumnFollower {
     return sides_[0];
   }
 
+  RoutedRows follow(const Unnest& unnest) {
+    read(unnest.list);
+    return some_rows();
+  }
+
   RoutedRows follow(const Window& window) {
     read(window.gap);
     for (const Trigger& trigger : window.triggers) {

@@ -24,6 +24,30 @@ size_t find_input(const ParsedQuery& parsed, const std::string& name) {
                                 : fmt::format("the query has no input {}; it has {}", name, names));
 }
 
+// A struct that is declared as nested stands for its fields.
+Schema as_named(Schema schema, const Query& query, const QueryInput& input) {
+  const auto is_named = [](const auto& names, const std::string& name, auto name_of) {
+    return std::ranges::any_of(names, [&](const auto& each) {
+      return fold_case(std::invoke(name_of, each)) == fold_case(name);
+    });
+  };
+  std::string declared_whole;
+  std::vector<SchemaColumn> kept;
+  for (SchemaColumn& column : schema.columns) {
+    const bool is_inside = !declared_whole.empty() && column.name.starts_with(declared_whole);
+    if (column.is_optional || is_inside) {
+      const bool is_declared = is_named(input.columns, column.name, &DeclaredColumn::name);
+      if (!is_declared &&
+          (is_inside || !is_named(query.mentioned_columns, column.name, std::identity())))
+        continue;
+      if (is_declared && column.is_optional && !is_inside) declared_whole = column.name + '.';
+    }
+    kept.push_back(std::move(column));
+  }
+  schema.columns = std::move(kept);
+  return schema;
+}
+
 void fill_info(flowjit_query& handle) {
   const Query& query = handle.parsed->query;
   for (const QueryInput& input : query.inputs) {
@@ -82,8 +106,12 @@ CheckOptions ParsedQuery::check_options(const flowjit_options& options) const {
     refuse(DiagnosticKind::Pipeline, "the query has no main output: each pipeline ends in `into`");
   }
   check.schemas.resize(query.inputs.size());
-  for (const auto& [input, schema] : options.schemas)
-    check.schemas[find_input(*this, input)] = schema;
+  for (const auto& [name, schema] : options.schemas) {
+    const size_t input = find_input(*this, name);
+    check.schemas[input] = as_named(schema, query, query.inputs[input]);
+  }
+  check.nested_outputs = options.result_shapes.nested_outputs;
+  check.spreads_structs = options.result_shapes.spreads_structs;
   return check;
 }
 
@@ -157,5 +185,23 @@ flowjit_status flowjit_check(const flowjit_query* query, const flowjit_options* 
     const CheckOptions check = parsed.check_options(read_options(options));
     CheckedQuery checked = check_query(parsed.for_inputs(check), check);
     throw query_failure(std::move(checked.diagnostics), parsed.query.sources);
+  });
+}
+
+flowjit_status flowjit_parse_type(const char* name, flowjit_type* type, flowjit_error** error) {
+  return guarded(error, [&] {
+    require(name != nullptr && type != nullptr, "the name or the type is null");
+    const Query query = parse_query({"<type>", fmt::format("input rows(value: {})", name)});
+    if (has_errors(query.diagnostics)) throw query_failure(query.diagnostics, query.sources);
+    require(query.inputs.size() == 1 && query.inputs[0].columns.size() == 1,
+            "the name is not that of one type");
+    *type = to_c(query.inputs[0].columns[0].type, kMicros);
+  });
+}
+
+flowjit_status flowjit_type_name(flowjit_type type, flowjit_text* name, flowjit_error** error) {
+  return guarded(error, [&] {
+    require(name != nullptr, "there is no place for the name");
+    *name = give_text(type_name(from_c(type)));
   });
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/columns/arrow_export.h"
+#include "runtime/columns/arrow_nested.h"
 
 namespace flowjit::embed {
 
@@ -25,10 +26,16 @@ Results::Results(const Program& program, const Receiver& receiver)
   }
 }
 
+OwnedArray Results::take_batch(Output& output) const {
+  OwnedArray batch(export_batch(output.types, output.waiting.front()));
+  if (!program_.packs_results()) unpack_batch(output.types, batch.get());
+  output.waiting.pop_front();
+  return batch;
+}
+
 void Results::deliver_waiting(Output& output) {
   while (receiver_.receive != nullptr && !output.waiting.empty()) {
-    OwnedArray batch(export_batch(output.types, output.waiting.front()));
-    output.waiting.pop_front();
+    OwnedArray batch = take_batch(output);
     if (!receiver_.receive(receiver_.user, output.index, &batch.get())) {
       throw Failure{FLOWJIT_STOPPED, "the receiver of results stopped the run"};
     }
@@ -52,8 +59,7 @@ bool Results::pull(size_t index, ArrowArray& batch) {
   Output& output = outputs_[program_.outputs()[index]];
   if (output.waiting.empty()) flush();
   if (output.waiting.empty()) return false;
-  batch = export_batch(output.types, output.waiting.front());
-  output.waiting.pop_front();
+  batch = std::exchange(take_batch(output).get(), {});
   return true;
 }
 

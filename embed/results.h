@@ -45,6 +45,7 @@ class Results {
     uint64_t rows = 0;
   };
 
+  OwnedArray take_batch(Output& output) const;
   void deliver_all();
   void deliver_waiting(Output& output);
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -57,6 +58,14 @@ Place locate(const flowjit_query* query, Span span);
 void lend_workers(flowjit_options* options, Workers& workers);
 // As Threading::forced_morsel_rows, so that a few rows reach all that threads do.
 void force_threads(flowjit_options* options, size_t morsel_rows);
+
+// For a host that writes results itself.
+struct ResultShapes {
+  std::set<std::string> nested_outputs;  // As in CheckOptions, as is the next.
+  bool spreads_structs = false;
+  bool are_packed = false;  // As in runtime/columns/arrow_nested.h.
+};
+void shape_results(flowjit_options* options, ResultShapes shapes);
 
 // Like flowjit_snapshot, but the bytes go to `sink` as they are made. The first of them are blank,
 // and the caller then puts `header` in their place.

@@ -1,6 +1,32 @@
 // The syntax of Flow. Where a word could be read in two ways, the earlier alternative wins.
 grammar Flow;
 
+@lexer::members {
+// Follows the tokens, to tell a test's table from a list.
+std::unique_ptr<antlr4::Token> nextToken() override {
+  auto token = antlr4::Lexer::nextToken();
+  if (token->getChannel() != antlr4::Token::DEFAULT_CHANNEL) return token;
+  const std::string text = token->getText();
+  if (text == "{" && ++depth == 1) inTest = last == STRING && beforeLast == "test";
+  if (text == "}" && depth > 0) --depth;
+  beforeLast = lastText;
+  lastText = text;
+  last = token->getType();
+  return token;
+}
+
+bool startsTable() const {
+  const auto takesTable = [](const std::string& word) { return word == "given" || word == "expect"; };
+  return inTest && depth == 1 && (takesTable(lastText) || takesTable(beforeLast));
+}
+
+size_t depth = 0;
+bool inTest = false;
+size_t last = 0;
+std::string lastText;
+std::string beforeLast;
+}
+
 file: (separator | part)* EOF;
 separator: '|' | ';';
 part: declaration | stage | test;
@@ -19,7 +45,8 @@ declaration
 column: path ':' type;
 parameters: '(' (parameter (',' parameter)* ','?)? ')';
 parameter: name (':' type)?;
-type: base=name ('(' (INT | of=name) ')')?;
+type: base=name ('(' (INT | type (',' type)*) ')')? | '{' (typeMember (',' typeMember)* ','?)? '}';
+typeMember: name ':' type;
 
 member
     : word='state' name ':' type ('=' expr)? ('merge' mergeRule=name)?
@@ -42,6 +69,8 @@ stage
     | word='time' expr timeOption*
     | word='where' expr
     | word=('let' | 'select') items
+    | word='drop' path (',' path)*
+    | kind='left'? word='unnest' (name '=')? expr
     | word='key' 'by' ('(' ')' | items) expire?
     | word='window' (kind='global' | kind=('tumble' | 'hop' | 'cumulate' | 'session' | 'count') constant)
           windowOption* items?
@@ -88,10 +117,13 @@ prefix: '-' | '+' | 'not' | 'if' expr 'then' expr 'else';
 postfix: 'is' negated='not'? 'null' | negated='not'? 'in' '(' expr (',' expr)* ','? ')';
 primary
     : literal=(INT | FLOAT | DURATION | STRING | RAW_STRING | FORMAT_STRING | 'true' | 'false' | 'null')
-    | '(' expr ')'
-    | call
-    | path
+    | ('(' expr ')' | call | list | record) access*
+    | path (index access*)?
     ;
+list: '[' (expr (',' expr)* ','?)? ']';
+record: '{' (item (',' item)* ','?)? '}';
+access: index | '.' name;
+index: '[' expr ']';
 call: name '(' ('where' expr | items ('where' expr)?)? ')';
 path: name ('.' name)*;
 
@@ -117,15 +149,14 @@ testStep
 name
     : WORD | QUOTED_WORD
     | 'after' | 'aggregate' | 'ahead' | 'all' | 'any' | 'asc' | 'asof' | 'both' | 'by' | 'clock'
-    | 'closed' | 'continue' | 'count' | 'cumulate' | 'desc' | 'distinct' | 'each' | 'end' | 'error'
-    | 'expect' | 'expire' | 'fill' | 'fire' | 'fire_and_purge' | 'first' | 'fn' | 'from' | 'given'
-    | 'global' | 'hop' | 'idle' | 'import' | 'input' | 'into' | 'join' | 'key' | 'lag' | 'last'
-    | 'late' | 'lateness' | 'left' | 'let' | 'limit' | 'merge' | 'min_rows' | 'neither' | 'nothing'
-    | 'offset' | 'on' | 'order' | 'param' | 'precision' | 'purge' | 'query' | 'result' | 'right'
-    | 'rolling' | 'select' | 'session' | 'slide' | 'sort' | 'state' | 'step' | 'table' | 'test'
-    | 'then' | 'ties'
-    | 'time' | 'timeout' | 'top' | 'trigger' | 'tumble' | 'union' | 'wait' | 'watermark' | 'where'
-    | 'window' | 'with' | 'within' | 'zone'
+    | 'closed' | 'continue' | 'count' | 'cumulate' | 'desc' | 'distinct' | 'drop' | 'each' | 'end'
+    | 'error' | 'expect' | 'expire' | 'fill' | 'fire' | 'fire_and_purge' | 'first' | 'fn' | 'from'
+    | 'given' | 'global' | 'hop' | 'idle' | 'import' | 'input' | 'into' | 'join' | 'key' | 'lag'
+    | 'last' | 'late' | 'lateness' | 'left' | 'let' | 'limit' | 'merge' | 'min_rows' | 'neither'
+    | 'nothing' | 'offset' | 'on' | 'order' | 'param' | 'precision' | 'purge' | 'query' | 'result'
+    | 'right' | 'rolling' | 'select' | 'session' | 'slide' | 'sort' | 'state' | 'step' | 'table'
+    | 'test' | 'then' | 'ties' | 'time' | 'timeout' | 'top' | 'trigger' | 'tumble' | 'union'
+    | 'unnest' | 'wait' | 'watermark' | 'where' | 'window' | 'with' | 'within' | 'zone'
     ;
 
 INT: DIGITS;
@@ -137,7 +168,7 @@ FORMAT_STRING: 'f"' CHARACTER* '"';
 // Which characters beyond ASCII are letters is checked afterwards.
 WORD: LETTER (LETTER | [0-9])*;
 QUOTED_WORD: '`' (~[`\n] | '``')+ '`';
-TABLE: '[' (~[\]"\n] | '"' ~'"'* '"' | '\n' ([ \t]* '#' ~'\n'* '\n')*)* ']';
+TABLE: '[' {startsTable()}? (~[\]"\n] | '"' ~'"'* '"' | '\n' ([ \t]* '#' ~'\n'* '\n')*)* ']';
 COMMENT: '#' ~'\n'* -> channel(HIDDEN);
 SPACE: [ \t\n\f]+ -> skip;
 

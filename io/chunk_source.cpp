@@ -140,9 +140,7 @@ void ChunkSource::start(std::span<const ColumnUse> uses, Precision precision) {
   }
 }
 
-bool ChunkSource::uses_every_column() const {
-  return std::ranges::all_of(fields_, [](const Field& field) { return field.use.used; });
-}
+bool ChunkSource::uses_every_column() const { return passes_new_columns(fields_, spec_); }
 
 void ChunkSource::meet_stray_fields(Chunk& chunk) {
   const bool is_offered = chunk.stray && widening_.takes_new_field(fields_, spec_);

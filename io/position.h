@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/bytes.h"
+#include "base/type.h"
 
 namespace flowjit::io {
 
@@ -29,6 +30,7 @@ class PositionReader : private ByteReader {
   int64_t number(int64_t most) { return number(0, most); }
   bool flag() { return number(1) != 0; }
   char character() { return static_cast<char>(number(127)); }
+  Type type() { return read_type(*this); }
   std::string text() { return std::string(ByteReader::text()); }
 
  private:

@@ -49,6 +49,7 @@ struct Column {
   Type type;         // Null if it has shown no value.
   // For a string column that looks like something else, such as `1,200` or 01/02/2024, or most of
   // whose values do. Given this type, start() reads the column so or says why not.
+  // For a nested one that is inferred: what it is if the query needs its text.
   std::optional<Type> likely;
   // Why it is a string, to show beside a type error about it. Often empty.
   std::string hint;
@@ -60,18 +61,27 @@ struct Column {
   std::string merged;              // If two spellings are one number, which.
   std::string misfit;              // A value that is not of the likely type.
   bool finer_than_micros = false;  // As times, some of its values are.
+  bool keeps_type = false;         // Though it is nested, and only passes.
   Roles roles;                     // From fit_types.
+};
+
+// What the job's outputs do with nested values. Each is true if any of them does.
+struct OutputForms {
+  bool flat = true;     // An input's object is a column for each of its fields, as in CSV.
+  bool nested = false;  // It stays whole.
+  bool typed = false;   // Its type is written too, as in Parquet.
 };
 
 struct SourceSpec {
   std::string name = "data";           // Of the input, for the `input` line that messages suggest.
   std::vector<std::string> addresses;  // Paths or "-", read in turn; or one kafka:// address.
   std::vector<std::string> outputs;    // What the job writes, which folders and globs leave out.
+  OutputForms forms;
   ReadOptions options;
   Zone zone;
   std::vector<Column> declared;
-  // The names in the query, with their dots. A JSON object as a whole, and a Kafka message's key,
-  // time, partition and offset, are columns only if mentioned or declared.
+  // The names in the query, with their dots. A Kafka message's key, time, partition and offset are
+  // columns only if mentioned or declared. So is a JSON object as a whole, unless an output nests.
   std::vector<std::string> mentioned;
   std::vector<std::string> iso_columns;  // Whose times a schema gives, so --time-format does not.
   bool is_table = false;

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "compiler/check/handlers.h"
+#include "compiler/check/nested.h"
 #include "compiler/plan/traverse.h"
 
 namespace flowjit::check {
@@ -39,6 +40,7 @@ constexpr auto kBuiltIn = std::to_array<BuiltIn>({
     {"cov", AggregateKind::Cov, 2},
     {"corr", AggregateKind::Corr, 2},
     {"string_agg", AggregateKind::StringAgg, 2},
+    {"collect", AggregateKind::Collect},
 });
 
 class Builder {
@@ -127,8 +129,14 @@ class Builder {
   Type result_type() {
     switch (aggregate_.kind) {
       case AggregateKind::Count:
-      case AggregateKind::CountDistinct:
         return kInt;
+      case AggregateKind::CountDistinct:
+        arguments_[0] = as_key(context_, arguments_[0]);
+        return kInt;
+      case AggregateKind::Collect: {
+        const Type list = list_type(settled(context_, arguments_[0]).type());
+        return arguments_[0].known() && context_.allows(list, call_.span) ? list : Type{};
+      }
       case AggregateKind::Sum:
         return summed();
       case AggregateKind::Avg:
@@ -160,12 +168,14 @@ class Builder {
 
   Type summed() {
     Typed& value = arguments_[0];
-    if (!value.known() || value.is(TypeKind::Null)) {
+    if (!value.known() || value.is(TypeKind::Null) || value.is(TypeKind::Json)) {
       value = coerce(context_, value, kFloat, what_);
     } else if (!value.is_number() && !value.is(TypeKind::Duration)) {
-      value =
-          context_.wrong_type(value, what_, "a number or a duration",
-                              value.is(TypeKind::Bool) ? "count rows with `count(where c)`" : "");
+      value = context_.wrong_type(value, what_, "a number or a duration",
+                                  value.is(TypeKind::Bool) ? "count rows with `count(where c)`"
+                                  : value.is(TypeKind::List)
+                                      ? "`unnest` it first, or take `list_sum` of each"
+                                      : "");
     }
     return value.type();
   }

@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "base/value_text.h"
+#include "compiler/check/nested.h"
 #include "compiler/plan/traverse.h"
 #include "compiler/syntax/parse.h"
+#include "runtime/nested/widening.h"
 
 namespace flowjit::check {
 namespace {
@@ -103,7 +105,7 @@ Type common_number(std::span<const Typed> values) {
   bool any_decimal = false;
   int scale = 0;
   for (const Typed& value : values) {
-    if (value.is(TypeKind::Float) && !value.exact) return kFloat;
+    if ((value.is(TypeKind::Float) && !value.exact) || value.is(TypeKind::Json)) return kFloat;
     any_float |= value.is(TypeKind::Float);
     any_decimal |= value.is(TypeKind::Decimal);
     scale = std::max<int>(scale, exactly(value).type().scale);
@@ -112,7 +114,13 @@ Type common_number(std::span<const Typed> values) {
 }
 
 std::string conversion_hint(const Typed& value, Type type) {
+  if (type == kString && value.is(TypeKind::Bytes))
+    return "convert it with `decode`, `hex` or `base64`";
   if (type == kString) return "convert it with `string(x)`";
+  if (type == kBytes && value.is(TypeKind::String))
+    return "convert it with `encode`, `unhex` or `from_base64`";
+  if (type.is_nested() && value.is(TypeKind::String))
+    return "convert it with `split` or `parse_json`";
   if (type == kDuration && value.is_number()) return "give it a unit, as in `5s` or `n * 1s`";
   if (type == kTime && value.is_number()) return "convert it with `from_epoch(n, 1s)`";
   if (type == kInt && value.is_number()) return "convert it with `int(x)`";
@@ -128,7 +136,9 @@ void report_mismatch(Context& context, const Typed& a, const Typed& b, std::stri
                      Span span) {
   const Typed& text = a.is(TypeKind::String) ? a : b;
   std::string hint = a.is_number() ? conversion_hint(a, b.type()) : conversion_hint(b, a.type());
-  if (text.is(TypeKind::String)) {
+  if (a.type().kind >= TypeKind::Bytes || b.type().kind >= TypeKind::Bytes) {
+    hint = conversion_hint(text, (&text == &a ? b : a).type());
+  } else if (text.is(TypeKind::String)) {
     hint = text.is_constant()
                ? "a value in quotes is text"
                : "convert the text with `int`, `float` or `parse_time`, or declare its "
@@ -137,6 +147,31 @@ void report_mismatch(Context& context, const Typed& a, const Typed& b, std::stri
   context.error(Kind::TypeMismatch, span,
                 fmt::format("{} cannot mix {} and {}", what, a_type(a.type()), a_type(b.type())),
                 hint);
+}
+
+bool loses_members(Type from, Type to) {
+  if (from.kind != to.kind || !from.is_nested()) return false;
+  if (from.kind != TypeKind::Struct) return loses_members(from.element(), to.element());
+  return std::ranges::any_of(from.members(), [&](const Member& member) {
+    const std::optional<size_t> index = to.find_member(member.name);
+    return !index || loses_members(member.type, to.member_type(*index));
+  });
+}
+
+// JSON takes the type that its use needs, and a row where it has another is bad.
+bool fits_by_parts(Context& context, const Typed& value, Type type) {
+  if (value.is(TypeKind::Json) || type == kJson) return true;
+  if (!value.type().is_nested() || !type.is_nested()) return false;
+  // A literal's numbers and times are as they were written.
+  return nests_wider(value.type(), type) ||
+         (value.is_constant() && !loses_members(value.type(), type) &&
+          convert(context, value, type).is_constant());
+}
+
+// How well a value's type suits the others beside it.
+int leadership(const Typed& value) {
+  if (!value.known() || value.is(TypeKind::Null)) return 0;
+  return value.is(TypeKind::Json) ? 1 : is_text_constant(value) ? 2 : 3;
 }
 
 }  // namespace
@@ -214,7 +249,7 @@ Typed call(Context& context, Function function, Type result, Span span,
   Scratch scratch;
   auto value = can_evaluate(*typed.expr) ? evaluate(*typed.expr, scratch) : std::nullopt;
   if (!value) return typed;
-  if (result == kString && !value->is_null()) context.spend(value->datum().text.size / 16, span);
+  if (result.is_blob() && !value->is_null()) context.spend(value->datum().text.size / 16, span);
   return literal(*value, span);
 }
 
@@ -234,6 +269,7 @@ Typed coerce(Context& context, const Typed& value, Type type, std::string_view w
   const bool fits = !value.known() || value.type() == type || value.is(TypeKind::Null) ||
                     (type == kFloat && value.is_number()) ||
                     (type == kTime && is_text_constant(value)) ||
+                    fits_by_parts(context, value, type) ||
                     (type.kind == TypeKind::Decimal &&
                      (value.is(TypeKind::Int) ||
                       (exact.is(TypeKind::Decimal) && exact.type().scale <= type.scale)));
@@ -244,22 +280,23 @@ Typed coerce(Context& context, const Typed& value, Type type, std::string_view w
 }
 
 bool unify(Context& context, std::span<Typed> values, std::string_view what, Span span) {
-  const Typed* leader = nullptr;
+  const auto leader = std::ranges::max_element(values, {}, leadership);
+  Type type = values.empty()        ? Type{}
+              : leader->is_number() ? common_number(values)
+                                    : leader->type();
   for (const Typed& value : values) {
-    if (!value.known() || value.is(TypeKind::Null)) continue;
-    if (leader == nullptr || (is_text_constant(*leader) && !is_text_constant(value)))
-      leader = &value;
-  }
-  for (const Typed& value : values) {
-    if (!value.known() || value.is(TypeKind::Null) || value.type() == leader->type()) continue;
+    if (leadership(value) == 0 || value.type() == type) continue;
     if (value.is_number() && leader->is_number()) continue;
     if (leader->is(TypeKind::Time) && is_text_constant(value)) continue;
-    report_mismatch(context, *leader, value, what, span);
-    return false;
+    if (value.is(TypeKind::Json) && !type.has_parts()) continue;
+    const std::optional<Type> both =
+        type.has_parts() ? common_type(type, value.type()) : std::nullopt;
+    if (!both) {
+      report_mismatch(context, *leader, value, what, span);
+      return false;
+    }
+    type = *both;
   }
-  const Type type = leader == nullptr     ? Type{}
-                    : leader->is_number() ? common_number(values)
-                                          : leader->type();
   if (!std::ranges::all_of(values, &Typed::known)) {
     // Beside a constant int, a column may well turn out to hold fractions.
     const Type wanted = type == kInt && leader->is_constant() ? kFloat : type;

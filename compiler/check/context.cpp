@@ -22,31 +22,6 @@ void add_once(std::vector<Diagnostic>& diagnostics, Diagnostic added) {
   if (!seen) diagnostics.push_back(std::move(added));
 }
 
-std::string type_hint(std::string_view name) {
-  constexpr auto kOthers =
-      std::to_array<std::pair<std::string_view, std::string_view>>({{"integer", "int"},
-                                                                    {"long", "int"},
-                                                                    {"bigint", "int"},
-                                                                    {"int64", "int"},
-                                                                    {"double", "float"},
-                                                                    {"real", "float"},
-                                                                    {"number", "float"},
-                                                                    {"float64", "float"},
-                                                                    {"text", "string"},
-                                                                    {"str", "string"},
-                                                                    {"varchar", "string"},
-                                                                    {"boolean", "bool"},
-                                                                    {"timestamp", "time"},
-                                                                    {"datetime", "time"},
-                                                                    {"date", "time"},
-                                                                    {"interval", "duration"},
-                                                                    {"numeric", "decimal(2)"}});
-  for (auto [other, ours] : kOthers) {
-    if (other == syntax::fold_case(name)) return fmt::format("write `{}`", ours);
-  }
-  return "the types are bool, int, float, decimal(s), string, time and duration";
-}
-
 }  // namespace
 
 Typed Context::error(Kind kind, Span span, std::string message, std::string hint) {
@@ -88,26 +63,6 @@ void Context::spend(size_t nodes, Span span) {
     give_up(span, fmt::format("with every `fn` written out, the query has over {} terms", kMaxWork),
             "work out what is used often once, with `let`");
   }
-}
-
-std::optional<Type> Context::resolve(const syntax::TypeName& type) {
-  const syntax::Name& name = type.name;
-  if (name.text == "decimal") {
-    auto scale = parse_int(type.argument.text);
-    if (scale && *scale <= kDecimalDigits) return decimal_type(static_cast<int>(*scale));
-    error(Kind::UnknownType, name.span, "`decimal` takes its number of decimals, from 0 to 38",
-          "write `decimal(2)` for money");
-    return std::nullopt;
-  }
-  for (Type plain : {kBool, kInt, kFloat, kString, kTime, kDuration}) {
-    if (name.text != type_name(plain)) continue;
-    if (type.argument.text.empty()) return plain;
-    error(Kind::UnknownType, type.argument.span, fmt::format("`{}` takes no size", name.text));
-    return std::nullopt;
-  }
-  error(Kind::UnknownType, name.span, fmt::format("there is no type `{}`", name.text),
-        type_hint(name.text));
-  return std::nullopt;
 }
 
 void Context::wish(const Typed& value, Type type) {

@@ -53,11 +53,13 @@ struct Context {
 
   Precision precision() const { return query.zone.precision(); }
   Span place(Span span) const { return span.file == kStdlibFile ? library_use : span; }
-  // For `typeof`, see Handlers.
-  std::optional<Type> resolve(const syntax::TypeName& type);
+  // Only state may have a `typeof`.
+  using TypeOf = std::function<std::optional<Type>(const syntax::TypeName&)>;
+  std::optional<Type> resolve(const syntax::TypeName& type, const TypeOf& type_of = {});
+  // It reports a type that is past the limits.
+  bool allows(Type type, Span span);
   // Gives a blank column the type that its use needs.
   void wish(const Typed& value, Type type);
 };
-
 
 }  // namespace flowjit::check

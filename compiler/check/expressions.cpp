@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/value_text.h"
+#include "compiler/check/nested.h"
 #include "compiler/plan/print.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/syntax/text.h"
@@ -103,8 +104,31 @@ std::string param_hint(const Wording& wording, const std::string& name) {
   return "give it a default, or set it with " + option;
 }
 
+// A path that is no name itself may lead into a value: `item.sku`.
+std::optional<Typed> find_part(const Expr& path, Scope& scope) {
+  Context& context = scope.context;
+  Expr start = path;
+  while (start.path.size() > 1) {
+    start.path.pop_back();
+    start.span.end = start.path.back().span.end;
+    std::optional<Typed> value = scope.find_whole(start);
+    if (const auto param = context.program.params.find(syntax::dotted(start.path));
+        !value && param != context.program.params.end() && param->second.value.type().has_parts()) {
+      value = param->second.value;
+    }
+    if (!value) continue;
+    value->span = start.span;
+    for (const syntax::Name& name : std::span(path.path).subspan(start.path.size())) {
+      value = member_of(context, *value, name);
+    }
+    return value;
+  }
+  return std::nullopt;
+}
+
 Typed check_path(const Expr& path, Scope& scope) {
   std::optional<Typed> found = scope.find(path);
+  if (!found) found = find_part(path, scope);
   Context& context = scope.context;
   auto param = context.program.params.find(path.path[0].text);
   const bool is_tick = !found && syntax::dotted(path.path) == "tick";
@@ -173,6 +197,12 @@ Typed combine(Context& context, const Expr& expr, std::vector<Typed> values) {
   switch (expr.kind) {
     case syntax::ExprKind::Format:
       return format_string(context, expr.span, values);
+    case syntax::ExprKind::List:
+      return make_list(context, expr.span, std::move(values));
+    case syntax::ExprKind::Index:
+      return element_of(context, values[0], values[1], expr.span);
+    case syntax::ExprKind::Member:
+      return member_of(context, values[0], expr.path[0]);
     case syntax::ExprKind::Negate:
       return negate(context, expr.span, values[0]);
     case syntax::ExprKind::Binary:
@@ -219,6 +249,11 @@ Typed multiply(const Expr& expr, Scope& scope) {
   }
   period.months *= count.datum().integer;
   return period;
+}
+
+[[gnu::noinline]] Typed check_struct(const Expr& expr, Scope& scope) {
+  const std::optional<NamedValues> members = check_members(expr, scope);
+  return members ? make_struct(scope.context, expr.span, *members) : Typed{};
 }
 
 void descend(Context& context, Span span) {
@@ -274,8 +309,9 @@ Typed Scope::positional(const Expr& call) {
 
 Typed check_period(const Expr& expr, Scope& scope) {
   descend(scope.context, expr.span);
-  Typed value = expr.kind == syntax::ExprKind::Path   ? check_path(expr, scope)
-                : expr.kind == syntax::ExprKind::Call ? check_call(expr, scope)
+  Typed value = expr.kind == syntax::ExprKind::Path     ? check_path(expr, scope)
+                : expr.kind == syntax::ExprKind::Call   ? check_call(expr, scope)
+                : expr.kind == syntax::ExprKind::Struct ? check_struct(expr, scope)
                 : expr.kind == syntax::ExprKind::Binary && expr.text == "*"
                     ? multiply(expr, scope)
                     : combine(scope.context, expr, check_each(expr, scope));
@@ -299,9 +335,10 @@ bool has_arguments(Context& context, const Expr& call, size_t least, size_t most
   }
   const size_t given = call.arguments.size() - (call.has_filter ? 1 : 0);
   if (given >= least && given <= most) return true;
-  const std::string count = least == most      ? std::to_string(least)
-                            : most == SIZE_MAX ? fmt::format("{} or more", least)
-                                               : fmt::format("{} or {}", least, most);
+  const std::string count =
+      least == most      ? std::to_string(least)
+      : most == SIZE_MAX ? fmt::format("{} or more", least)
+                         : fmt::format("{} {} {}", least, most == least + 1 ? "or" : "to", most);
   context.error(
       Kind::Arguments, call.span,
       fmt::format("`{}` takes {} argument{}, not {}", name, count, count == "1" ? "" : "s", given));

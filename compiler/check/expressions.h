@@ -19,6 +19,8 @@ class Scope {
 
   // What hides a param of that name.
   virtual std::optional<Typed> find(const syntax::Expr& path);
+  // The same for the start of a longer path.
+  virtual std::optional<Typed> find_whole(const syntax::Expr& path) { return find(path); }
   // Whether data that is still unknown may bring a column that hides `tick`.
   virtual bool may_find_tick() const { return false; }
   // For a name that is no param either.

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "compiler/check/aggregates.h"
 #include "compiler/check/expressions.h"
+#include "compiler/check/nested.h"
 #include "compiler/syntax/text.h"
 
 // Calls of functions: the user's, then the host's, then those built in.
@@ -65,7 +65,7 @@ void coerce_each(Context& context, const Expr& call, Arguments& arguments,
 
 Typed number_argument(Context& context, const Expr& call, const Typed& value) {
   if (value.is_number()) return value;
-  return value.known() && !value.is(TypeKind::Null)
+  return value.known() && !value.is(TypeKind::Null) && !value.is(TypeKind::Json)
              ? context.wrong_type(value, argument_of(call, 0), "a number")
              : coerce(context, value, kFloat, "");
 }
@@ -133,7 +133,12 @@ Typed conversion(Context& context, const Expr& expr, Arguments& arguments) {
         value, argument_of(expr, 0), "a number, a bool or a string",
         value.is(TypeKind::Time) ? "use `to_epoch(t, 1s)`" : "`d / 1s` is a duration in seconds");
   }
-  Typed result = convert(context, value, type);
+  if (type != kString && (value.type().is_nested() || value.is(TypeKind::Bytes))) {
+    return context.wrong_type(value, argument_of(expr, 0), "a number, a bool or a string");
+  }
+  // By way of its text, so that JSON is rounded as a string is.
+  Typed result =
+      convert(context, value.is(TypeKind::Json) ? convert(context, value, kString) : value, type);
   result.exact = nullptr;
   return result;
 }
@@ -198,6 +203,13 @@ constexpr auto kElsewhere = std::to_array<std::pair<std::string_view, std::strin
     {"regexp_matches", "`matches`"},
     {"duration", "a unit, as in `n * 1s`"},
     {"prod", "`product`"},
+    {"list", "`collect`"},
+    {"array_agg", "`collect`"},
+    {"collect_list", "`collect`"},
+    {"explode", "an `unnest` stage"},
+    {"unnest", "an `unnest` stage"},
+    {"list_value", "`[a, b]`"},
+    {"struct_pack", "`{a, b = 1}`"},
 });
 
 Typed unknown_function(Context& context, const syntax::Name& name) {
@@ -216,23 +228,15 @@ Typed unknown_function(Context& context, const syntax::Name& name) {
 }
 
 Typed json(const Expr& expr, Scope& scope) {
-  Context& context = scope.context;
+  const std::optional<NamedValues> fields = check_members(expr, scope);
+  if (!fields) return {.span = expr.span};
   Arguments arguments;
-  std::set<std::string> names;
-  for (const Expr& field : expr.arguments) {
-    if (field.label.text.empty() && field.kind != syntax::ExprKind::Path) {
-      return context.error(Kind::NeedsName, field.span, "this field needs a name",
-                           "write `name = ...`");
-    }
-    const syntax::Name& name = field.label.text.empty() ? field.path.back() : field.label;
-    if (!names.insert(name.text).second) {
-      return context.error(Kind::Duplicate, name.span,
-                           fmt::format("the field `{}` is given twice", name.text));
-    }
-    arguments.push_back(literal(Value(kString, Datum::of_text(name.text)), name.span));
-    arguments.push_back(settled(context, check(field, scope)));
+  for (size_t i = 0; i < fields->values.size(); ++i) {
+    arguments.push_back(
+        literal(Value(kString, Datum::of_text(fields->members[i].name)), expr.span));
+    arguments.push_back(settled(scope.context, fields->values[i]));
   }
-  return call(context, Function::Json, kString, expr.span, arguments);
+  return call(scope.context, Function::Json, kString, expr.span, arguments);
 }
 
 std::shared_ptr<const HostFunction> find_host(Context& context, const syntax::Name& name) {
@@ -250,6 +254,7 @@ std::shared_ptr<const HostFunction> find_host(Context& context, const syntax::Na
     coerce_each(context, expr, arguments, host->parameters);
     return call(context, Function::Host, host->result, expr.span, arguments, host);
   }
+  if (std::optional<Typed> nested = call_nested(context, expr, arguments)) return *nested;
   if (const auto* plain = std::ranges::find(kPlain, name.text, &Plain::name);
       plain != kPlain.end()) {
     const size_t most = plain->parameters.size() - std::ranges::count(plain->parameters, Type{});
@@ -292,7 +297,8 @@ Typed check_call(const Expr& expr, Scope& scope) {
   }
 
   const bool takes_period = built_in && (name == "floor" || name == "period_end");
-  const bool exists = is_host || std::ranges::find(kPlain, name, &Plain::name) != kPlain.end() ||
+  const bool exists = is_host || is_nested_function(name) ||
+                      std::ranges::find(kPlain, name, &Plain::name) != kPlain.end() ||
                       std::ranges::find(kGeneric, name, &Generic::name) != kGeneric.end();
   Arguments arguments;
   for (size_t i = 0; exists && i < expr.arguments.size(); ++i) {
@@ -304,6 +310,7 @@ Typed check_call(const Expr& expr, Scope& scope) {
 std::vector<std::string> function_names() {
   std::vector<std::string> names = aggregate_names();
   names.emplace_back("json");
+  std::ranges::move(nested_function_names(), std::back_inserter(names));
   for (const Plain& plain : kPlain) names.emplace_back(plain.name);
   for (const Generic& generic : kGeneric) names.emplace_back(generic.name);
   names.insert(names.end(), kPositional.begin(), kPositional.end());

@@ -140,8 +140,12 @@ class Handlers : public Scope {
   }
 
   std::optional<Type> state_type(const syntax::TypeName& type) {
-    if (type.name.text != "typeof") return context.resolve(type);
-    if (const Variable* model = variable(type.argument.text)) {
+    return context.resolve(type, [this](const syntax::TypeName& part) { return type_of(part); });
+  }
+
+  std::optional<Type> type_of(const syntax::TypeName& type) {
+    if (const Variable* model =
+            type.parts.size() == 1 ? variable(type.parts[0].name.text) : nullptr) {
       return model->value.known() ? std::optional(settled(context, model->value).type())
                                   : std::nullopt;
     }

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "compiler/check/asof.h"
+#include "compiler/check/nested.h"
+#include "compiler/check/objects.h"
 #include "compiler/check/planner.h"
 #include "compiler/syntax/text.h"
 
@@ -104,8 +106,10 @@ class JoinPlanner {
   void add_right_columns() {
     const std::string& side = stage_.name.text;
     std::set<std::string> taken;
+    std::set<std::string> objects;
     for (Field& field : joined_.fields) {
       taken.insert(fold_case(field.name));
+      if (!field.object.empty()) objects.insert(fold_case(field.object));
       std::erase_if(field.aliases,
                     [&](const std::string& alias) { return alias.starts_with(side + "."); });
     }
@@ -116,7 +120,8 @@ class JoinPlanner {
     before_renaming_ = joined_;
     for (const Field& old : right_.fields) {
       std::string name = old.shown();
-      if (taken.contains(fold_case(name)) || !left_.openings.empty()) {
+      if (taken.contains(fold_case(name)) || !left_.openings.empty() ||
+          (old.is_whole && objects.contains(fold_case(name)))) {
         name = fmt::format("{}_{}", side, old.shown());
         for (int n = 2; !used.insert(fold_case(name)).second; ++n)
           name = fmt::format("{}_{}_{}", side, old.shown(), n);
@@ -124,6 +129,10 @@ class JoinPlanner {
       Field field = planner_.new_field(name, old.value);
       field.aliases = {side + "." + old.shown()};
       field.unsupported = old.unsupported;
+      field.is_whole = old.is_whole;
+      const bool is_taken =
+          taken.contains(fold_case(old.object)) || objects.contains(fold_case(old.object));
+      if (!old.object.empty()) field.object = is_taken ? side + "_" + old.object : old.object;
       if (old.spelling) field.spelling = std::make_shared<std::string>();
       join_.right_columns.push_back({old.id, field.id});
       joined_.fields.push_back(field);
@@ -166,9 +175,15 @@ class JoinPlanner {
     RowScope unrenamed(context_, before_renaming_);
     operands.at(right) = check(equality.arguments[right], unrenamed);
     may_have_key_ = true;
+    for (size_t i = 0; i < 2; ++i) {
+      // As floats, long ids would run together.
+      if (operands.at(i).is(TypeKind::Json) && operands.at(1 - i).is(TypeKind::Int))
+        operands.at(i) = convert(context_, operands.at(i), kInt);
+    }
     const std::array written = operands;
     if (!unify(context_, operands, "`==`", equality.span)) return true;
-    for (size_t i = 0; i < 2; ++i) operands.at(i) = exact_key(written.at(i), operands.at(i));
+    for (size_t i = 0; i < 2; ++i)
+      operands.at(i) = as_key(context_, exact_key(written.at(i), operands.at(i)));
     // Saved state knows a key by its name, which must not change when a type widens.
     const auto key = [&](size_t side, std::vector<plan::Definition>& definitions) {
       const plan::Expr& given = *written.at(side).expr;
@@ -289,6 +304,8 @@ class UnionPlanner {
       : planner_(planner), stage_(stage), sides_{left, planner.stream(stage.name)}, result_(left) {}
 
   Relation build() {
+    match_objects(sides_[0].fields, sides_[1].fields);
+    match_objects(sides_[1].fields, result_.fields);
     result_.fields = {};
     result_.time_columns.clear();
     for (const auto& pair : match_by_name(sides_[0], sides_[1])) add_column(pair);
@@ -320,7 +337,8 @@ class UnionPlanner {
       return value.is_number() ? TypeKind::Float : value.type().kind;
     };
     const bool clash = known && !values[0].is(TypeKind::Null) && !values[1].is(TypeKind::Null) &&
-                       mixes(values[0]) != mixes(values[1]);
+                       mixes(values[0]) != mixes(values[1]) &&
+                       !common_type(values[0].type(), values[1].type());
     if (clash) {
       planner_.context.error(
           Kind::Union, stage_.span,
@@ -328,12 +346,18 @@ class UnionPlanner {
                       a_type(values[1].type()), stage_.name.text),
           "convert one of them with `let`, or leave it out with `select`");
     }
+    if (known && std::ranges::count(values, kJson, &Typed::type) > 0 &&
+        std::ranges::count(values, kString, &Typed::type) == 0) {
+      for (Typed& value : values) value = convert(planner_.context, value, kJson);
+    }
     const bool unified = !clash && unify(planner_.context, values, "`union`", stage_.span);
     Field field = planner_.new_field(
         named.name,
         unified ? values[0] : Typed{.blank = values[0].blank ? values[0].blank : values[1].blank});
     field.aliases = named.aliases;
     field.spelling = named.spelling;
+    field.object = pair[1] != nullptr && named.object.empty() ? pair[1]->object : named.object;
+    field.is_whole = named.is_whole;
     bool holds_time = true;
     for (size_t i = 0; i < 2; ++i) {
       const Field* own = pair.at(i);

@@ -49,6 +49,10 @@ struct OperatorUse {
                    "type with `input`";
     } else if (left.is(TypeKind::Bool) || right.is(TypeKind::Bool)) {
       hint = "write `if c then 1 else 0`";
+    } else if (left.type().is_nested() || right.type().is_nested()) {
+      hint = left.is(TypeKind::List) && right.is(TypeKind::List)
+                 ? "join lists with `list_concat`"
+                 : "take one of its parts, as in `xs[1]` or `s.name`";
     } else if (adds() && (left.is_number() || right.is_number())) {
       hint = "give the number a unit, as in `5s` or `n * 1s`";
     } else if (function == Function::FloorDivide || function == Function::Modulo) {
@@ -148,6 +152,8 @@ struct OperatorUse {
     context.wish(left, guess(right, true));
     context.wish(right, guess(left, false));
     if (!left.known() || !right.known()) return {.span = span};
+    if (left.is(TypeKind::Json)) left = convert(context, left, guess(right, true));
+    if (right.is(TypeKind::Json)) right = convert(context, right, guess(left, false));
     if (left.is(TypeKind::Null))
       left = convert(context, left, right.is_number() ? right.type() : guess(right, true));
     if (right.is(TypeKind::Null))
@@ -165,7 +171,22 @@ struct OperatorUse {
            !(real.is_constant() && std::abs(real.datum().real) < kExact);
   }
 
+  // Where floats cannot tell them apart, their digits do.
+  Typed compare_json_with_int(const Typed& left, const Typed& right) const {
+    const auto both_as = [&](Type type, Function relation) {
+      return call(context, relation, kBool, span,
+                  {convert(context, left, type), convert(context, right, type)});
+    };
+    const std::array choice{both_as(kFloat, Function::Equal), both_as(decimal_type(0), function),
+                            both_as(kFloat, function)};
+    return special_form(context, plan::ExprKind::If, kBool, span, choice);
+  }
+
   Typed compare(const Typed& left, const Typed& right) const {
+    if ((left.is(TypeKind::Json) && right.is(TypeKind::Int)) ||
+        (left.is(TypeKind::Int) && right.is(TypeKind::Json))) {
+      return compare_json_with_int(left, right);
+    }
     if (needs_exact_comparison(left, right)) return apply(kBool, left, right);
     if (needs_exact_comparison(right, left)) {
       return call(context, mirrored(function), kBool, span, {right, left});
@@ -205,6 +226,7 @@ Typed binary(Context& context, std::string_view op, Span span, Typed left, Typed
 
 Typed negate(Context& context, Span span, const Typed& value) {
   context.wish(value, kFloat);
+  if (value.is(TypeKind::Json)) return negate(context, span, convert(context, value, kFloat));
   if (!value.known() || value.is(TypeKind::Null)) return {value.expr, span};
   if (!value.is_number() && !value.is(TypeKind::Duration)) {
     return context.wrong_type(value, "what `-` negates", "a number or a duration");

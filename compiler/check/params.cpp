@@ -5,6 +5,7 @@
 #include "compiler/check/outline.h"
 #include "compiler/plan/print.h"
 #include "compiler/syntax/text.h"
+#include "runtime/nested/json_reader.h"
 
 namespace flowjit::check {
 namespace {
@@ -21,6 +22,11 @@ bool is_utf8(std::string_view text) {
 // Nothing if it is not of the type.
 std::optional<Typed> from_text(Context& context, std::string text, Type type, Span span) {
   if (type == kString) return literal(Value(type, Datum::of_text(text)), span);
+  if (type.is_blob()) {
+    JsonReader reader(context.query.zone, JsonReader::Fit::Loose);
+    const std::optional<Datum> value = reader.read(type == kBytes ? '"' + text + '"' : text, type);
+    return value ? std::optional(literal(Value(type, *value), span)) : std::nullopt;
+  }
   text = syntax::trim(text);
   std::erase(text, '_');
   if (auto time = type == kTime ? read_iso_time(text, context.query.zone) : std::nullopt) {
@@ -80,7 +86,10 @@ Param evaluate(Context& context, const syntax::Declaration& declaration) {
     context.error(
         Kind::Param, name.span,
         fmt::format("the param `{}` is {}, but was given `{}`", given, a_type(*type), value),
-        *type == kDuration ? "write a whole number and a unit, as in 90s or 5m" : "");
+        *type == kDuration  ? "write a whole number and a unit, as in 90s or 5m"
+        : type->has_parts() ? "write it as JSON"
+        : *type == kBytes   ? "write it in Base64"
+                            : "");
   }
   for (size_t i = 0; test != nullptr && i < test->steps.size(); ++i) {
     const syntax::Step& step = test->steps[i];

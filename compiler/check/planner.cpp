@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/check/objects.h"
 #include "compiler/syntax/text.h"
 
 namespace flowjit::check {
@@ -24,7 +25,7 @@ void end_keys(Relation& relation) {
 
 plan::Plan Planner::run(const CheckOptions& options) {
   plan.zone = context.query.zone;
-  for (size_t i = 0; i < inputs_.size(); ++i) add_input(i);
+  for (size_t i = 0; i < inputs_.size(); ++i) add_input(i, options.spreads_structs);
 
   // A pipeline may read a stream that a later one names.
   std::vector<const Pipeline*> waiting;
@@ -38,11 +39,11 @@ plan::Plan Planner::run(const CheckOptions& options) {
 
   if (main_ && options.main_output) {
     auto main = std::ranges::find_if(context.program.pipelines, &Pipeline::is_main);
-    add_output("", *main_, main->stages.back()->span);
+    add_output("", *main_, main->stages.back()->span, options.nested_outputs.contains(""));
   }
   for (const std::string& name : options.outputs) {
     if (auto found = streams_.find(name); found != streams_.end()) {
-      add_output(name, found->second, {});
+      add_output(name, found->second, {}, options.nested_outputs.contains(name));
       continue;
     }
     const std::string hint = syntax::suggest(name, context.query.streams);
@@ -52,7 +53,7 @@ plan::Plan Planner::run(const CheckOptions& options) {
   return std::move(plan);
 }
 
-void Planner::add_input(size_t index) {
+void Planner::add_input(size_t index, bool spreads_structs) {
   const QueryInput& declared = context.query.inputs[index];
   InputColumns& known = inputs_[index];
   plan::Input input{declared.name, declared.is_table};
@@ -71,6 +72,7 @@ void Planner::add_input(size_t index) {
   relation.edge = {static_cast<StageId>(plan.stages.size())};
   plan.stages.push_back({relation.edge.stage, declared.span, {}, plan::Source{index}});
   plan.inputs.push_back(std::move(input));
+  find_objects(*this, relation, known.declared_names, spreads_structs);
   sources_.push_back(std::move(relation));
 }
 
@@ -133,6 +135,10 @@ void Planner::apply(const syntax::Stage& stage, Relation& relation) {
       return plan_let(*this, stage, relation);
     case StageKind::Select:
       return plan_select(*this, stage, relation);
+    case StageKind::Drop:
+      return plan_drop(*this, stage, relation);
+    case StageKind::Unnest:
+      return plan_unnest(*this, stage, relation);
     case StageKind::Key:
       return plan_key(*this, stage, relation);
     case StageKind::Window:
@@ -156,10 +162,10 @@ void Planner::apply(const syntax::Stage& stage, Relation& relation) {
   }
 }
 
-void Planner::add_output(const std::string& name, Relation relation, Span span) {
+void Planner::add_output(const std::string& name, Relation relation, Span span, bool nests) {
   plan::Output output{name};
   plan::Sink sink{plan.outputs.size()};
-  for (const Field& field : relation.fields) {
+  for (const Field& field : nests ? nested_fields(*this, relation, span) : flat_fields(relation)) {
     read_field(context, field, span);
     if (std::ranges::find(relation.last_keys, field.id) != relation.last_keys.end()) {
       output.keys.push_back(output.columns.size());

@@ -54,11 +54,11 @@ class Planner {
   plan::Plan plan;
 
  private:
-  void add_input(size_t index);
+  void add_input(size_t index, bool spreads_structs);
   bool is_ready(const Pipeline& pipeline) const;
   void add_pipeline(const Pipeline& pipeline);
   void apply(const syntax::Stage& stage, Relation& relation);
-  void add_output(const std::string& name, Relation relation, Span span);
+  void add_output(const std::string& name, Relation relation, Span span, bool nests);
 
   std::vector<InputColumns>& inputs_;
   std::vector<Relation> sources_;
@@ -72,6 +72,8 @@ void plan_time(Planner& planner, const syntax::Stage& stage, Relation& relation)
 void plan_where(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_let(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_select(Planner& planner, const syntax::Stage& stage, Relation& relation);
+void plan_drop(Planner& planner, const syntax::Stage& stage, Relation& relation);
+void plan_unnest(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_key(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_sort(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_distinct(Planner& planner, const syntax::Stage& stage, Relation& relation);

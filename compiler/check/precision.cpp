@@ -18,7 +18,7 @@ bool reads_finer_digits(const plan::Plan& plan, const CheckOptions& options) {
     for (size_t index = 0; index < given.size(); ++index) {
       const auto [type, roles] = all_roles[input][index];
       const bool is_time =
-          type == kTime || type == kDuration ||
+          type.holds(TypeKind::Time) || type.holds(TypeKind::Duration) ||
           (type != kFloat && roles.has(Roles::EventTime | Roles::Counted | Roles::ParsedAsTime));
       if (given[index].finer_than_micros && plan.inputs[input].columns[index].used && is_time)
         return true;

@@ -213,6 +213,8 @@ std::vector<std::string> canonical_form(const Query& query) {
 
 std::vector<std::string> completion_words() {
   std::set<std::string> words{"bool",
+                              "bytes",
+                              "list",
                               "duration",
                               "element",
                               "event_time",

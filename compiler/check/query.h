@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -104,6 +105,7 @@ struct SchemaColumn {
   Type type;                       // Null if no value has been seen.
   std::string unsupported;         // Why it cannot be read, if it cannot.
   bool finer_than_micros = false;  // As times, some of its values would be.
+  bool is_optional = false;        // It is a column only if the query names it.
 };
 
 struct Schema {
@@ -119,6 +121,10 @@ struct CheckOptions {
   // Plan::outputs has the main output, if there is one and it is wanted, then these streams.
   std::vector<std::string> outputs;
   bool main_output = true;
+  // As in objects.h: the outputs that get an input's objects whole, and whether the others get a
+  // column for each member of an input's struct.
+  std::set<std::string> nested_outputs;
+  bool spreads_structs = false;
   std::vector<std::shared_ptr<const HostFunction>> functions;
 };
 

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "compiler/check/objects.h"
 #include "compiler/syntax/text.h"
 
 namespace flowjit::check {
@@ -45,9 +46,6 @@ std::string column_hint(const Relation& relation, const syntax::Expr& path,
   const std::string name = syntax::dotted(path.path);
   std::vector<std::string> names;
   for (const Field& field : relation.fields) {
-    if (fold_case(field.name).starts_with(fold_case(name) + ".")) {
-      return fmt::format("it is an object: name one of its fields, such as `{}`", field.name);
-    }
     if (path.path.size() > 1 && field.name == path.path.back().text && field.aliases.empty()) {
       return fmt::format("write `{}`: only the right side of a join has a prefix", field.name);
     }
@@ -82,6 +80,7 @@ void FieldList::push_back(Field field) {
 }
 
 void FieldList::put(Field field) {
+  make_way_for(field, *this);
   const Field* same = same_name(field.name);
   if (same == nullptr) return push_back(std::move(field));
   const auto position = static_cast<size_t>(same - fields_.data());
@@ -91,8 +90,12 @@ void FieldList::put(Field field) {
 }
 
 void FieldList::erase(const Field& field) {
+  erase_if([&](const Field& each) { return &each == &field; });
+}
+
+void FieldList::erase_if(const std::function<bool(const Field&)>& test) {
   for (Field& each : std::exchange(*this, {})) {
-    if (&each != &field) push_back(std::move(each));
+    if (!test(each)) push_back(std::move(each));
   }
 }
 
@@ -183,6 +186,16 @@ std::optional<Typed> RowScope::find(const syntax::Expr& path) {
   return field ? std::optional(read_field(context, *field, path.span)) : std::nullopt;
 }
 
+std::optional<Typed> RowScope::find_whole(const syntax::Expr& path) {
+  const Field* field = find_field(context, relation.fields, path);
+  if (field == nullptr && fallback != nullptr) field = find_field(context, *fallback, path);
+  if (field == nullptr) return std::nullopt;
+  // An input's object has shown its fields, and so another name is a slip.
+  const bool has_parts = field->is_whole ? field->value.is(TypeKind::Map)
+                                         : !field->value.known() || field->value.type().has_parts();
+  return has_parts ? find(path) : std::nullopt;
+}
+
 bool RowScope::may_find_tick() const {
   return std::ranges::any_of(relation.openings, [this](const Opening& opening) {
     return opening.discovered == nullptr || context.discovers_tick;
@@ -190,6 +203,7 @@ bool RowScope::may_find_tick() const {
 }
 
 Typed RowScope::missing(const syntax::Expr& path) {
+  if (std::optional<Typed> object = object_named(context, relation.fields, path)) return *object;
   std::string name = syntax::dotted(path.path);
   if (relation.openings.empty()) {
     context.spend(relation.fields.size() / kFieldsPerTerm, path.span);

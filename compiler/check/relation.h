@@ -20,6 +20,9 @@ struct Field {
   std::string unsupported;
   // For a name that came from the data: how the query spells it, once it has.
   std::shared_ptr<std::string> spelling;
+  // As in objects.h: the input's object that it lies in or is, and whether it holds other fields.
+  std::string object;
+  bool is_whole = false;
 
   const std::string& shown() const { return spelling && !spelling->empty() ? *spelling : name; }
 };
@@ -38,6 +41,7 @@ class FieldList {
   // Replaces the field of its name in place, or else comes last.
   void put(Field field);
   void erase(const Field& field);
+  void erase_if(const std::function<bool(const Field&)>& test);
 
   // In order, those with this name or alias in any letter case. One may have lost the alias since.
   std::vector<const Field*> similar(const std::string& name) const;
@@ -96,6 +100,7 @@ class RowScope : public Scope {
   RowScope(Context& context, const Relation& relation) : Scope(context), relation(relation) {}
 
   std::optional<Typed> find(const syntax::Expr& path) override;
+  std::optional<Typed> find_whole(const syntax::Expr& path) override;
   bool may_find_tick() const override;
   Typed missing(const syntax::Expr& path) override;
   Typed positional(const syntax::Expr& call) override;

@@ -11,7 +11,7 @@ std::string result_name(Context& context, const syntax::Expr& item) {
   if (!item.label.text.empty()) return item.label.text;
   if (item.kind == syntax::ExprKind::Call && !item.has_filter) {
     if (item.arguments.empty()) return item.path[0].text;
-    if (item.arguments.size() == 1 && item.arguments[0].kind == syntax::ExprKind::Path) {
+    if (item.arguments.size() == 1 && item.arguments[0].names_itself()) {
       return item.path[0].text + "_" + item.arguments[0].path.back().text;
     }
   }
@@ -26,7 +26,7 @@ std::string result_name(Context& context, const syntax::Expr& item) {
 bool keeps_rows(std::span<const plan::Aggregate> aggregates) {
   return std::ranges::any_of(aggregates, [](const plan::Aggregate& a) {
     return a.kind == AggregateKind::Quantile || a.kind == AggregateKind::CountDistinct ||
-           a.kind == AggregateKind::StringAgg;
+           a.kind == AggregateKind::StringAgg || a.kind == AggregateKind::Collect;
   });
 }
 

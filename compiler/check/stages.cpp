@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "compiler/check/nested.h"
+#include "compiler/check/objects.h"
 #include "compiler/check/planner.h"
 
 // The stages that have no aggregates and one input.
@@ -9,9 +11,7 @@ namespace {
 using syntax::Expr;
 using Definitions = std::vector<plan::Definition>;
 
-bool is_bare_column(const Expr& item) {
-  return item.kind == syntax::ExprKind::Path && item.label.text.empty();
-}
+bool is_bare_column(const Expr& item) { return item.names_itself() && item.label.text.empty(); }
 
 void needs_name(Context& context, const Expr& item) {
   if (item.kind == syntax::ExprKind::String) {
@@ -26,8 +26,10 @@ void needs_name(Context& context, const Expr& item) {
 }
 
 // A column that an item of `select` or `key by` names, under the name that it has from there on.
-Field named_column(Planner& planner, const Expr& path, RowScope& scope, Definitions& definitions) {
-  const Typed value = check(path, scope);
+Field named_column(Planner& planner, const Expr& path, const Typed& value, RowScope& scope,
+                   Definitions& definitions) {
+  if (path.kind != syntax::ExprKind::Path)
+    return planner.define(path.path[0].text, value, definitions);
   const Field* old = find_field(planner.context, scope.relation.fields, path);
   const std::string& first = path.path[0].text;
   const std::string& last = path.path.back().text;
@@ -71,7 +73,8 @@ std::vector<plan::SortKey> item_columns(Planner& planner, const syntax::Stage& s
       planner.context.error(Kind::Misplaced, item.label.span, "this stage adds no column",
                             "define it with `let` first");
     }
-    const Typed value = check(item, scope);
+    Typed value = check(item, scope);
+    if (stage.kind == syntax::StageKind::Distinct) value = as_key(planner.context, value);
     if (item.kind == syntax::ExprKind::Int || item.kind == syntax::ExprKind::String) {
       planner.context.error(Kind::BadConstant, item.span, "this is a constant, not a column",
                             "write the column's name, in backticks if it has spaces");
@@ -158,7 +161,8 @@ void plan_select(Planner& planner, const syntax::Stage& stage, Relation& relatio
   scope.fallback = &selected;
   for (const Expr& item : stage.items) {
     if (is_bare_column(item)) {
-      add_unique(planner.context, selected, named_column(planner, item, scope, definitions), item);
+      add_unique(planner.context, selected,
+                 named_column(planner, item, check(item, scope), scope, definitions), item);
       continue;
     }
     const Typed value = check(item, scope);
@@ -174,6 +178,49 @@ void plan_select(Planner& planner, const syntax::Stage& stage, Relation& relatio
   relation.openings.clear();
 }
 
+void plan_drop(Planner& planner, const syntax::Stage& stage, Relation& relation) {
+  const Relation input = relation;
+  Definitions definitions;
+  for (const Expr& path : stage.items) {
+    planner.context.spend(relation.fields.size() / 8, path.span);
+    if (!drop_field(planner, relation.fields, path, definitions))
+      RowScope(planner.context, input).missing(path);
+  }
+  planner.compute(relation, stage.span, std::move(definitions));
+}
+
+void plan_unnest(Planner& planner, const syntax::Stage& stage, Relation& relation) {
+  Context& context = planner.context;
+  const Expr& written = *stage.value;
+  const bool is_in_place = stage.name.text.empty();
+  if (is_in_place && !written.names_itself()) return needs_name(context, written);
+  RowScope scope(context, relation);
+  Typed list = check(written, scope);
+  if (list.is(TypeKind::Map)) {
+    list = call(context, Function::Entries, list_type(list.type().element()), list.span, {list});
+  }
+  list = as_list(context, list, "what `unnest` takes");
+
+  const Field* old = is_in_place && written.kind == syntax::ExprKind::Path
+                         ? find_field(context, relation.fields, written)
+                         : nullptr;
+  const std::string name = !is_in_place     ? stage.name.text
+                           : old != nullptr ? old->shown()
+                                            : written.path.back().text;
+  Field element = planner.new_field(
+      name,
+      list.known() ? leaf(plan::ExprKind::Column, list.type().element(), stage.span) : Typed{});
+  if (is_in_place && old == nullptr) element.aliases = {spelled(written)};
+
+  Definitions definitions;
+  const plan::ColumnId whole = planner.as_column("list", list, definitions).id;
+  planner.compute(relation, stage.span, std::move(definitions));
+  planner.add_stage(relation, stage.span,
+                    plan::Unnest{whole, element.id, stage.variant.text == "left"});
+  relation.fields.put(std::move(element));
+  if (relation.firings) relation.firings->many_rows = true;
+}
+
 void plan_key(Planner& planner, const syntax::Stage& stage, Relation& relation) {
   limit_keys(planner.context, stage);
   RowScope scope(planner.context, relation);
@@ -181,11 +228,13 @@ void plan_key(Planner& planner, const syntax::Stage& stage, Relation& relation) 
   FieldList keys;
   for (const Expr& item : stage.items) {
     if (is_bare_column(item)) {
-      add_unique(planner.context, keys, named_column(planner, item, scope, definitions), item);
+      const Typed key = as_key(planner.context, check(item, scope));
+      add_unique(planner.context, keys, named_column(planner, item, key, scope, definitions), item);
     } else if (item.label.text.empty()) {
       needs_name(planner.context, item);
     } else {
-      Field key = planner.define(item.label.text, check(item, scope), definitions);
+      Field key =
+          planner.define(item.label.text, as_key(planner.context, check(item, scope)), definitions);
       relation.fields.put(key);
       add_unique(planner.context, keys, std::move(key), item);
     }

@@ -28,7 +28,7 @@ class ResultScope : public Scope {
                            fmt::format("a global window has no `{}`", name),
                            "`min(row_time())` and `max(row_time())` are the times of its rows");
     }
-    if (!rows_.find(path) && rows_.relation.openings.empty()) return rows_.missing(path);
+    if (rows_.relation.openings.empty() && !check(path, rows_).known()) return {};
     return context.error(Kind::Misplaced, path.span,
                          fmt::format("`{}` is not a key, so it needs an aggregate", name),
                          fmt::format("write `last({0})`, or add `{0}` to `key by`", name));

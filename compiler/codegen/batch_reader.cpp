@@ -61,7 +61,7 @@ Row BatchReader::read(ir::Value index, ir::Label done) const {
     const ir::Value address =
         column.values.at(index * state::size_of(state::storage_of(column.type)));
     if (scalar.is_text()) {
-      scalar = packed_text(scalar.null, address);
+      scalar = packed_text(column.type, scalar.null, address);
       scalar.has_long_neighbours = column.has_long_texts;
     } else {
       scalar.value =

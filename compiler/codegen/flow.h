@@ -14,7 +14,8 @@ namespace flowjit::codegen {
 void give(const Site& site, Row row, plan::Port port = plan::Port::Main);
 void give_outlined(const Site& site, const Row& row, plan::Port port = plan::Port::Main);
 
-// Rejects the row if any of the rows that a union or a lookup makes of it would be rejected.
+// Rejects the row if any of the rows that a union, a lookup or an unnest makes of it would be
+// rejected.
 void validate(const Site& site, size_t side, const Row& row);
 // The row can no longer be rejected without a trace, so it moves the watermarks that it brings.
 // False if it is only being checked: it has passed, and must change nothing.
@@ -34,6 +35,7 @@ void pass_watermark(const Site& site, Watermark watermark);
 // any state.
 void take(const Site& site, const lower::Filter& op, Row row, size_t side);
 void take(const Site& site, const lower::Compute& op, Row row, size_t side);
+void take(const Site& site, const lower::Unnest& op, Row row, size_t side);
 void take(const Site& site, const lower::Exchange& op, Row row, size_t side);
 void take(const Site& site, const lower::Time& op, Row row, size_t side);
 void take(const Site& site, const lower::WindowTables& op, Row row, size_t side);
@@ -94,7 +96,8 @@ void define_hooks(Unit& unit, const lower::AsofJoin& op);
 template <typename Op, typename... Kinds>
 concept OneOf = (std::is_same_v<Op, Kinds> || ...);
 void define_hooks(
-    Unit&, const OneOf<lower::Filter, lower::Compute, lower::Exchange, lower::Union, lower::Limit,
-                       lower::Sink, lower::Distinct, lower::Lookup> auto& /*has_none*/) {}
+    Unit&,
+    const OneOf<lower::Filter, lower::Compute, lower::Unnest, lower::Exchange, lower::Union,
+                lower::Limit, lower::Sink, lower::Distinct, lower::Lookup> auto& /*has_none*/) {}
 
 }  // namespace flowjit::codegen

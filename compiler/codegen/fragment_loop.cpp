@@ -128,7 +128,7 @@ class FragmentLoop {
       Scalar& column = row.columns[exchange.stage().port().live[index]] = {
           type, has_nulls_ ? flag(null_bit) : code_.bit(false)};
       if (column.is_text()) {
-        column = packed_text(column.null, at(offset));
+        column = packed_text(type, column.null, at(offset));
         column.has_long_neighbours = has_long_texts_;
       } else {
         column.value =

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/arithmetic.h"
+#include "runtime/nested/parts.h"
 #include "runtime/scalars/decimal.h"
 #include "runtime/scalars/quotient.h"
 
@@ -174,6 +175,21 @@ Value joined(Samples samples, const plan::Aggregate& aggregate) {
   return Value(kString, Datum::of_text(text));
 }
 
+Value collected(Samples samples, const plan::Aggregate& aggregate) {
+  std::vector<Sample> in_order(samples.begin(), samples.end());
+  std::ranges::stable_sort(in_order, {}, &Sample::time);
+  PartsWriter out;
+  const PartsWriter::Open list = out.open();
+  for (const Sample& sample : in_order) {
+    out.add(sample.value().type(), sample.value().datum());
+    if (out.size() > kMaxValueBytes) {
+      throw Failure(fmt::format("collect gives a list of more than {} MiB", kMaxValueBytes >> 20),
+                    aggregate.span);
+    }
+  }
+  return Value(aggregate.type, Datum::of_text(out.close(list).view()));
+}
+
 Value user_aggregate(const plan::UserAggregate& user, Samples samples) {
   std::vector<Value> state = initial_state(user.state);
   for (const Sample& sample : samples) {
@@ -215,6 +231,8 @@ Value aggregate(const plan::Aggregate& aggregate, Samples samples) {
       return make_float(quantile(samples, aggregate.fraction, aggregate.scale));
     case AggregateKind::StringAgg:
       return joined(samples, aggregate);
+    case AggregateKind::Collect:
+      return collected(samples, aggregate);
     case AggregateKind::User:
       return user_aggregate(*aggregate.user, samples);
   }

@@ -1,5 +1,6 @@
 // The stages that look at one row at a time.
 #include "compiler/interpret/stage.h"
+#include "runtime/nested/parts.h"
 
 namespace flowjit::interpret {
 namespace {
@@ -34,6 +35,32 @@ class Compute final : public Stateless<plan::Compute> {
   bool preview(Row& row) override {
     define(op_.definitions, row);
     return true;
+  }
+};
+
+class Unnest final : public StageOf<plan::Unnest> {
+ public:
+  using StageOf::StageOf;
+
+  void validate(const Row& row, Side /*side*/) override {
+    for_each_copy(row, [this](const Row& copy) { validate_readers(copy); });
+  }
+  void take(const Row& row, Side /*side*/) override {
+    for_each_copy(row, [this](const Row& copy) { emit(copy); });
+  }
+
+ private:
+  void for_each_copy(const Row& row, const auto& visit) const {
+    const Datum list = row.values[op_.list].datum();
+    const Type type = row.values[op_.list].type().element();
+    const size_t count = list.null ? 0 : Parts(list.text).size();
+    Row copy = row;
+    copy.values[op_.element] = Value(type);
+    if (count == 0 && op_.keep_empty) visit(copy);
+    for (size_t index = 0; index < count; ++index) {
+      copy.values[op_.element] = Value(type, Parts(list.text).at(index, type));
+      visit(copy);
+    }
   }
 };
 
@@ -123,6 +150,9 @@ StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Filter&)
 }
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Compute&) {
   return std::make_unique<Compute>(world, stage);
+}
+StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Unnest&) {
+  return std::make_unique<Unnest>(world, stage);
 }
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Union&) {
   return std::make_unique<Union>(world, stage);

@@ -131,6 +131,7 @@ StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Source&)
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Time&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Filter&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Compute&);
+StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Unnest&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Window&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Rolling&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Reorder&);

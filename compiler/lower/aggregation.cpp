@@ -246,7 +246,8 @@ bool Aggregation::has(Restored restored) const {
 
 bool Aggregation::can_be_sliced() const {
   return !rows.exists() && !any([](const Accumulator& each) {
-    return (each.kind == Kind::Collection && each.aggregate->kind == AggregateKind::StringAgg) ||
+    return (each.kind == Kind::Collection && (each.aggregate->kind == AggregateKind::StringAgg ||
+                                              each.aggregate->kind == AggregateKind::Collect)) ||
            (each.kind == Kind::User && !each.aggregate->user->can_merge);
   });
 }

@@ -115,6 +115,7 @@ struct Chooser {
     return op;
   }
   Operator operator()(const plan::Union& both) const { return plain<Union>(both); }
+  Operator operator()(const plan::Unnest& unnest) const { return plain<Unnest>(unnest); }
   Operator operator()(const plan::Filter& filter) const { return plain<Filter>(filter); }
   Operator operator()(const plan::Compute& compute) const {
     if (at.options.fragments != nullptr && at.options.fragments->stages[index].target)

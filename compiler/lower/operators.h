@@ -66,6 +66,11 @@ struct Compute : operators::OperatorSpec {
   const plan::Compute* logical = nullptr;
 };
 
+struct Unnest : operators::OperatorSpec {
+  static constexpr Traits kTraits{"unnest", Traits::Rows::Repeated, Traits::Watermarks::Passed};
+  const plan::Unnest* logical = nullptr;
+};
+
 // In a sharded plan, where rows leave for a later fragment.
 struct Exchange : operators::OperatorSpec {
   static constexpr Traits kTraits{"exchange", Traits::Rows::Repeated, Traits::Watermarks::Passed};
@@ -214,8 +219,8 @@ struct AsofJoin : operators::AsofSpec, Joining {
 };
 
 using Operator =
-    std::variant<Source, Time, Filter, Compute, Exchange, Union, Limit, Sink, WindowTables, Slices,
-                 Sessions, GlobalWindows, Rolling, FrameRows, LaterFrame, Lanes, Distinct, Reorder,
-                 Ranking, Lookup, StreamJoin, AsofJoin>;
+    std::variant<Source, Time, Filter, Compute, Unnest, Exchange, Union, Limit, Sink, WindowTables,
+                 Slices, Sessions, GlobalWindows, Rolling, FrameRows, LaterFrame, Lanes, Distinct,
+                 Reorder, Ranking, Lookup, StreamJoin, AsofJoin>;
 
 }  // namespace flowjit::lower

@@ -28,7 +28,8 @@ bool sets_clock_timers(const PhysicalStage& stage) {
 
 // Arithmetic costs less than handing its row to another thread.
 bool is_costly(const plan::Stage& stage) {
-  bool is_so = std::holds_alternative<plan::Join>(stage.operation);
+  bool is_so = std::holds_alternative<plan::Join>(stage.operation) ||
+               std::holds_alternative<plan::Unnest>(stage.operation);
   plan::for_each_expr(stage.operation, [&](const plan::ExprPtr& expr) {
     is_so = is_so || plan::any_node(*expr, [](const plan::Expr& node) {
               return node.kind == plan::ExprKind::Call && node.call->function > Function::Max;

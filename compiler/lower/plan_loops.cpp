@@ -9,8 +9,8 @@
 namespace flowjit::lower {
 namespace {
 
-bool maps_or_filters(const PhysicalStage& stage) {
-  return stage.traits().rows == Traits::Rows::Mapped;
+bool is_stateless(const PhysicalStage& stage) {
+  return stage.traits().rows == Traits::Rows::Mapped || stage.as<Unnest>() != nullptr;
 }
 
 bool is_lookup(const PhysicalStage& stage, size_t side) {
@@ -34,7 +34,7 @@ bool reads_watermark_at_each_row(const PhysicalStage& stage) {
 std::vector<size_t> next_stops(const PhysicalPlan& plan, size_t from) {
   std::vector<size_t> stops;
   for (const auto [index, side] : plan.stages[from].port().readers) {
-    if (maps_or_filters(plan.stages[index]) || is_lookup(plan.stages[index], side)) {
+    if (is_stateless(plan.stages[index]) || is_lookup(plan.stages[index], side)) {
       std::ranges::copy(next_stops(plan, index), std::back_inserter(stops));
     } else {
       stops.push_back(index);

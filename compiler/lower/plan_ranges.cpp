@@ -23,15 +23,16 @@ class RangePlanner {
 
   std::optional<operators::RangeSpec> run() && {
     spec_.is_one_to_one = plan_.logical->inputs.size() == 1;
-    bool has_lookup = false;
+    bool repeats_rows = false;
     for (PhysicalStage& stage : plan_.stages) {
       if (is_of_tables(stage)) continue;
       const size_t index = stage.get().index;
       const bool takes_all =
           stage.as<Source>() != nullptr || (is_whole_[stage.properties.upstream[0]] &&
                                             stage.logical->inputs[0].port == plan::Port::Main);
-      is_whole_[index] = takes_all && stage.as<Filter>() == nullptr;
-      has_lookup |= stage.as<Lookup>() != nullptr;
+      is_whole_[index] =
+          takes_all && stage.as<Filter>() == nullptr && stage.as<Unnest>() == nullptr;
+      repeats_rows |= stage.as<Lookup>() != nullptr || stage.as<Unnest>() != nullptr;
       if (const auto* sink = stage.as<Sink>()) {
         spec_.is_one_to_one &=
             takes_all && std::ranges::none_of(sink->logical->columns, [&](plan::ColumnId id) {
@@ -45,7 +46,7 @@ class RangePlanner {
     }
     // A later frame would need rows from before those that a span is known to have.
     if (spec_.has_state &&
-        (has_lookup || plan_.logical->inputs.size() > 1 || (spec_.span && owners_ > 1)))
+        (repeats_rows || plan_.logical->inputs.size() > 1 || (spec_.span && owners_ > 1)))
       return std::nullopt;
     return spec_;
   }

@@ -20,6 +20,7 @@ class OperatorPrinter {
   void operator()(const Source&) const {}
   void operator()(const Filter&) const {}
   void operator()(const Compute&) const {}
+  void operator()(const Unnest&) const {}
   void operator()(const Exchange&) const {}
   void operator()(const Union&) const {}
   void operator()(const Limit&) const {}

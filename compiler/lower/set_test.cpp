@@ -18,7 +18,8 @@ bool is_set_test(const plan::Expr& expr) {
         (value.kind == ExprKind::Column && first.kind == value.kind && first.index == value.index);
     // Equal floats may differ in their bits.
     return is_the_same && member.kind == ExprKind::Literal && !member.literal.is_null() &&
-           member.type == value.type && value.type != kFloat && value.type != kBool;
+           member.type == value.type && value.type != kFloat && value.type != kBool &&
+           value.type.kind < TypeKind::Bytes;
   });
 }
 

@@ -154,6 +154,11 @@ Moved move_up(Plan& plan, size_t position) {
   Stage& stage = plan.stages[*above];
   if (auto* compute = std::get_if<Compute>(&stage.operation)) return pass_compute(step, *compute);
   if (!reads_only_columns(*step.condition())) return {};
+  if (const auto* unnest = std::get_if<Unnest>(&stage.operation)) {
+    const auto is_given = [&](ColumnId column) { return column != unnest->element; };
+    const bool passes = all_columns(*step.condition(), is_given) && !calls_host(*step.condition());
+    return passes ? pass_whole(step) : Moved();
+  }
   if (!stage.may_omit_rows && stage.inputs.size() == 1) return {};
   if (is<Sort>(stage)) return pass_whole(step);
   if (const auto* distinct = std::get_if<Distinct>(&stage.operation)) {

@@ -82,6 +82,12 @@ class Verifier {
     define_all(rolling.results, rolling.aggregates.size(), rolling.previous.size());
   }
 
+  void check(const Unnest& unnest) {
+    const Type list = check_read(unnest.list, readable_);
+    require(list.kind == TypeKind::List, "unnests what is no list");
+    if (!fault_) define(unnest.element, list.element());
+  }
+
   void check(const Top& top) {
     check_reads(top);
     define(top.rank, kInt);

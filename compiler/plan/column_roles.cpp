@@ -36,6 +36,7 @@ class RoleFinder {
   void walk(const Sink& sink) { give(sink.columns, Passed); }
   void walk(const Time& time) { give(time.value, EventTime | Computed); }
   void walk(const Compute& compute) { give(compute.definitions); }
+  void walk(const Unnest& unnest) { roles_[unnest.list] |= roles_[unnest.element]; }
   void walk(const Sort& sort) { give(sort.order); }
   void walk(const Distinct& distinct) { give(distinct.keys, Grouped); }
   void walk(const Top& top) {
@@ -119,6 +120,7 @@ class RoleFinder {
         return (roles & ~Passed) | Ordered;
       case AggregateKind::First:
       case AggregateKind::Last:
+      case AggregateKind::Collect:
         return roles;
       case AggregateKind::ArgMin:
       case AggregateKind::ArgMax:
@@ -156,7 +158,13 @@ class RoleFinder {
       case Function::Concat:
       case Function::Json:
         return roles & kThroughText;
+      case Function::MakeList:
+      case Function::MakeStruct:
+      case Function::MakeObject:
+      case Function::Canonical:
+        return roles;
       case Function::Convert:
+        if (expr.arguments[0]->type == kJson && !expr.type.is_blob()) return roles | Computed;
         if (expr.arguments[0]->type == kString) return (roles & kThroughAnything) | Computed;
         return expr.type == kString ? roles & kThroughText : roles;
       default:

@@ -144,6 +144,7 @@ enum class AggregateKind : uint8_t {
   Cov,        // Of two floats; the sample covariance.
   Corr,       // Of two floats; null if either does not vary.
   StringAgg,  // Of a string, with `separator`.
+  Collect,
   User,
 };
 

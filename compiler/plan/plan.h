@@ -69,6 +69,14 @@ struct Compute {
   std::vector<Definition> definitions;
 };
 
+// A row for each element of a list. With `keep_empty`, a list that is empty or null gives one row,
+// whose element is null.
+struct Unnest {
+  ColumnId list = 0;
+  ColumnId element = 0;
+  bool keep_empty = false;
+};
+
 enum class WindowKind : uint8_t { Tumble, Hop, Cumulate, Session, Global, SlidingCount };
 
 // A firing's row has `keys` under their own ids (with `each`, all the columns of a held row) and
@@ -203,8 +211,8 @@ struct Sink {
   std::vector<ColumnId> columns;
 };
 
-using Operation = std::variant<Source, Time, Filter, Compute, Window, Rolling, Reorder, Sort,
-                               Distinct, Top, Join, Union, Limit, Sink>;
+using Operation = std::variant<Source, Time, Filter, Compute, Unnest, Window, Rolling, Reorder,
+                               Sort, Distinct, Top, Join, Union, Limit, Sink>;
 
 // A late port gives the stage's (left or right) input rows as they came. Its watermark does not
 // move until the end of input.

@@ -116,6 +116,10 @@ struct Summary {
                                         : option("within", join.low) + option("..", join.high);
     return text + late_rows(join.left_late);
   }
+  std::string operator()(const Unnest& unnest) const {
+    return fmt::format("{}unnest {} = {}", unnest.keep_empty ? "left " : "",
+                       plan.columns[unnest.element].name, plan.columns[unnest.list].name);
+  }
   std::string operator()(const Union&) const { return "union"; }
   std::string operator()(const Limit& limit) const { return fmt::format("limit {}", limit.count); }
   std::string operator()(const Sink& sink) const {

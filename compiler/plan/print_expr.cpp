@@ -50,6 +50,7 @@ std::string print_value(const Value& value, const Zone& zone) {
   if (value.is_null()) return "null";
   if (value.type() == kDuration) return print_duration(value.datum().integer, zone.precision());
   const std::string text = to_text(value.type(), value.datum(), zone);
+  if (value.type() == kBytes) return "from_base64(" + quoted(text) + ")";
   return value.type() == kString || value.type() == kTime ? quoted(text) : text;
 }
 
@@ -68,7 +69,33 @@ struct Printer {
     return result;
   }
 
+  // Nothing unless it has a syntax of its own.
+  std::optional<std::string> nested(const Expr& expr) const {
+    const std::vector<ExprPtr>& arguments = expr.arguments;
+    switch (expr.call->function) {
+      case Function::MakeList:
+        return "[" + list(arguments, ", ", kIf) + "]";
+      case Function::MakeStruct:
+      case Function::MakeObject: {
+        std::string members;
+        for (size_t i = 0; i < arguments.size(); ++i) {
+          members += fmt::format("{}{} = {}", i > 0 ? ", " : "", expr.type.members()[i].name,
+                                 text(*arguments[i]));
+        }
+        return "{" + members + "}";
+      }
+      case Function::Member:
+        return operand(*arguments[0], kAtom) + "." +
+               arguments[0]->type.members()[arguments[1]->literal.datum().integer].name;
+      case Function::Element:
+        return operand(*arguments[0], kAtom) + "[" + text(*arguments[1]) + "]";
+      default:
+        return std::nullopt;
+    }
+  }
+
   std::string call(const Expr& expr) const {
+    if (std::optional<std::string> written = nested(expr)) return *written;
     const Function function = expr.call->function;
     const Level level = level_of(function);
     if (level == kSign || level == kNot)
@@ -182,10 +209,10 @@ std::string print(const Expr& expr, const Plan& plan, const PrintContext& contex
 }
 
 std::string print(const Aggregate& aggregate, const Plan& plan) {
-  constexpr std::array kNames{
-      "count",          "sum",     "avg",     "min", "max",    "first",
-      "last",           "arg_min", "arg_max", "var", "stddev", "quantile",
-      "count_distinct", "any",     "all",     "cov", "corr",   "string_agg"};
+  constexpr std::array kNames{"count",          "sum",     "avg",     "min", "max",    "first",
+                              "last",           "arg_min", "arg_max", "var", "stddev", "quantile",
+                              "count_distinct", "any",     "all",     "cov", "corr",   "string_agg",
+                              "collect"};
   static_assert(kNames.size() == static_cast<size_t>(AggregateKind::User));
   std::string arguments = Printer{plan, {}}.list(aggregate.arguments, ", ", kIf);
   if (aggregate.kind == AggregateKind::Quantile)

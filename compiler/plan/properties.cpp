@@ -46,6 +46,7 @@ struct TraitsOf {
   Traits operator()(const Time&) const { return {kStateless, 0, kNeverLate, Assigns, false}; }
   Traits operator()(const Filter&) const { return {kStateless, 0, kNeverLate, Passes, false}; }
   Traits operator()(const Compute&) const { return {kStateless, 0, kNeverLate, Passes, false}; }
+  Traits operator()(const Unnest&) const { return {kStateless, 0, kNeverLate, Passes, false}; }
   Traits operator()(const Sink&) const { return {kStateless, 0, kNeverLate, Passes, false}; }
   Traits operator()(const Union&) const { return {kStateless, 0, kNeverLate, Interleaves, false}; }
   Traits operator()(const Limit&) const { return {by({}), 0, kNeverLate, Passes, false}; }
@@ -146,6 +147,8 @@ void refine(const Plan& plan, std::vector<StageProperties>& all) {
   } else if (const auto* join = std::get_if<Join>(&stage.operation)) {
     own.may_flush |= join->keep_unmatched;
     own.answers_early = join->kind == JoinKind::Asof && own.input_order[1].is_prompt;
+  } else if (std::holds_alternative<Unnest>(stage.operation)) {
+    own.is_input_row = false;
   } else if (std::holds_alternative<Reorder>(stage.operation)) {
     // With no lag, a row is due as soon as it comes.
     const RowOrder& before = own.input_order[0];

@@ -107,6 +107,7 @@ struct Describer {
   }
   Described operator()(const Filter&) const { return {}; }
   Described operator()(const Compute&) const { return {}; }
+  Described operator()(const Unnest&) const { return {}; }
   Described operator()(const Union&) const { return {}; }
   Described operator()(const Sink&) const { return {}; }
 

@@ -14,6 +14,7 @@ struct Overloaded : Cases... {
 
 bool equal(const Value& a, const Value& b) {
   if (a.type() != b.type() || a.is_null() != b.is_null()) return false;
+  if (a.type().is_blob() && !a.is_null()) return a.datum().text.view() == b.datum().text.view();
   if (a.type() != kFloat || a.is_null()) return compare(a.type(), a.datum(), b.datum()) == 0;
   return std::bit_cast<uint64_t>(a.datum().real) == std::bit_cast<uint64_t>(b.datum().real);
 }
@@ -39,7 +40,7 @@ bool equal(const UserAggregate& a, const UserAggregate& b) {
          plan::equal(a.result, b.result);
 }
 
-static_assert(std::variant_size_v<Operation> == 14,
+static_assert(std::variant_size_v<Operation> == 15,
               "the walks below go by members' names: give them the new operation's");
 
 // For an Operation, const or not.
@@ -146,6 +147,7 @@ bool can_fail(const Aggregate& aggregate) {
     case AggregateKind::Avg:
       return aggregate.arguments[0]->type.kind == TypeKind::Decimal;
     case AggregateKind::StringAgg:
+    case AggregateKind::Collect:
       return true;
     case AggregateKind::User:
       return can_fail(aggregate.user->on_element.body) || can_fail(aggregate.user->on_merge.body) ||
@@ -230,6 +232,7 @@ std::vector<ColumnId> columns_read(const Operation& operation) {
         read.add(both.left, &Renaming::from);
         read.add(both.right, &Renaming::from);
       },
+      [&](const Unnest& unnest) { read.ids.push_back(unnest.list); },
       [&](const Sink& sink) { read.add(sink.columns); },
       add_keys_and_order,
   };
@@ -246,6 +249,7 @@ std::vector<ColumnId> columns_defined(const Operation& operation, const Plan& pl
       [&](const Compute& compute) { defined.add(compute.definitions, &Definition::column); },
       [&](const Window& window) { defined.add(window.results, &Definition::column); },
       [&](const Rolling& rolling) { defined.add(rolling.results, &Definition::column); },
+      [&](const Unnest& unnest) { defined.ids.push_back(unnest.element); },
       [&](const Top& top) { defined.ids.push_back(top.rank); },
       [&](const Join& join) { defined.add(join.right_columns, &Renaming::to); },
       [&](const Union& both) { defined.add(both.left, &Renaming::to); },

@@ -14,6 +14,12 @@ namespace {
 using syntax::Token;
 using syntax::TokenKind;
 
+bool is_one_of(const Token& token, std::string_view symbols) {
+  return token.text.size() == 1 && symbols.find(token.text[0]) != std::string_view::npos;
+}
+bool opens_block(const Token& token) { return token.marks_block && token.text == "{"; }
+bool closes_block(const Token& token) { return token.marks_block && token.text == "}"; }
+
 class Layout {
  public:
   explicit Layout(std::span<const Token> tokens) : tokens_(tokens) {}
@@ -34,16 +40,16 @@ class Layout {
   void write_token(size_t index, uint32_t breaks) {
     const Token& token = tokens_[index];
     const bool on_one_line = !blocks_.empty() && blocks_.back();
-    const bool closes = token.text == "}";
+    const bool closes = closes_block(token);
     if (closes) blocks_.pop_back();
 
     if (previous_ == nullptr) {
       // The first token has nothing before it.
     } else if (on_one_line) {
-      if (token.starts_line && previous_->text != "{") text_ += ';';
-      if (!token.tight && !(closes && previous_->text == "{")) text_ += ' ';
+      if (token.starts_line && !opens_block(*previous_)) text_ += ';';
+      if (!token.tight && !(closes && opens_block(*previous_))) text_ += ' ';
     } else if (token.starts_line || closes || breaks > 0) {
-      const bool blank = breaks > 1 && !closes && previous_->text != "{";
+      const bool blank = breaks > 1 && !closes && !opens_block(*previous_);
       break_line(blocks_.size() + (continues(index) ? 1 : 0), blank);
     } else if (token.kind == TokenKind::Comment) {
       text_ += "  ";
@@ -57,9 +63,9 @@ class Layout {
       text_ += token.kind == TokenKind::Comment ? syntax::trim(token.text) : token.text;
     }
     if (token.ends_open && !on_one_line && is_followed_by_separator(index)) text_ += ';';
-    if (token.text == "{") blocks_.push_back(on_one_line || closes_on_its_line(index));
-    if (token.text == "(") ++parentheses_;
-    if (token.text == ")") --parentheses_;
+    if (opens_block(token)) blocks_.push_back(on_one_line || closes_on_its_line(index));
+    if (is_one_of(token, "([{") && !token.marks_block) ++brackets_;
+    if (is_one_of(token, ")]}") && !token.marks_block) --brackets_;
     previous_ = &token;
   }
 
@@ -67,12 +73,12 @@ class Layout {
   bool continues(size_t index) const {
     const Token& first = tokens_[index];
     if (first.kind != TokenKind::Comment) {
-      return !first.starts_line && first.text != "}" && first.text != "{" &&
-             !(first.text == ")" && parentheses_ == 1) && previous_->text != "}";
+      return !first.starts_line && !first.marks_block &&
+             !(is_one_of(first, ")]}") && brackets_ == 1) && !closes_block(*previous_);
     }
     while (tokens_[index].kind == TokenKind::Comment || tokens_[index].is_separator()) ++index;
     const Token& next = tokens_[index];
-    return !next.starts_line && next.text != "}" && next.kind != TokenKind::End;
+    return !next.starts_line && !closes_block(next) && next.kind != TokenKind::End;
   }
 
   bool is_followed_by_separator(size_t index) const {
@@ -127,7 +133,7 @@ class Layout {
   std::string text_;
   const Token* previous_ = nullptr;
   std::vector<bool> blocks_;  // For each open brace, whether its block is on one line.
-  int parentheses_ = 0;
+  int brackets_ = 0;          // That are open, of any kind, in an expression or a type.
 };
 
 }  // namespace

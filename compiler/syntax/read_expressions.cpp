@@ -49,6 +49,15 @@ Expr negated(Span sign, Expr value) {
   return value;
 }
 
+// Of the one that starts `text`.
+size_t closing_brace(std::string_view text) {
+  for (size_t at = 0, depth = 0; at < text.size(); ++at) {
+    if (text[at] == '{') ++depth;
+    if (text[at] == '}' && --depth == 0) return at;
+  }
+  return std::string_view::npos;
+}
+
 Expr combined(std::string_view op, Expr left, Expr right) {
   const Level level = level_of(op);
   const ExprKind kind = level == kOr         ? ExprKind::Or
@@ -145,14 +154,44 @@ Expr Reader::expr(Grammar::ExprContext* context) {
 
 Expr Reader::primary(Grammar::PrimaryContext* context) {
   if (context->literal) return literal(context->literal);
+  Expr value = whole(context);
+  if (context->index()) value = part_of(std::move(value), context->index());
+  for (auto* access : context->access()) {
+    value = access->index() ? part_of(std::move(value), access->index())
+                            : part_of(std::move(value), access);
+  }
+  return value;
+}
+
+Expr Reader::whole(Grammar::PrimaryContext* context) {
   if (context->call()) return call(context->call());
-  if (context->path()) {
-    return {.kind = ExprKind::Path, .span = span(context), .path = path(context->path())};
+  if (auto* names = context->path()) {
+    return {.kind = ExprKind::Path, .span = span(names), .path = path(names)};
+  }
+  if (auto* record = context->record())
+    return make_expr(ExprKind::Struct, span(record), items(record));
+  if (auto* list = context->list()) {
+    Expr made{.kind = ExprKind::List, .span = span(list)};
+    for (auto* element : list->expr()) append(made, expr(element));
+    return made;
   }
   Expr inner = expr(context->expr());
-  inner.span = span(context);
+  auto* closing = static_cast<antlr4::tree::TerminalNode*>(context->children[2]);
+  inner.span = join(span(context), token(closing->getSymbol()).span);
   inner.parenthesized = true;
   return inner;
+}
+
+Expr Reader::part_of(Expr whole, antlr4::ParserRuleContext* access) {
+  auto* index = access->getRuleContext<Grammar::ExprContext>(0);
+  const Span both = join(whole.span, span(access));
+  Expr part = wrap(index ? ExprKind::Index : ExprKind::Member, both, std::move(whole));
+  if (index) {
+    append(part, expr(index));
+  } else {
+    part.path = {name(access->getRuleContext<Grammar::NameContext>(0))};
+  }
+  return part;
 }
 
 Expr Reader::constant(Grammar::ConstantContext* context) {
@@ -178,10 +217,10 @@ Expr Reader::call(Grammar::CallContext* context) {
   return call;
 }
 
-std::vector<Expr> Reader::items(Grammar::ItemsContext* context) {
+std::vector<Expr> Reader::items(antlr4::ParserRuleContext* context) {
   std::vector<Expr> items;
   if (!context) return items;
-  for (auto* item : context->item()) {
+  for (auto* item : context->getRuleContexts<Grammar::ItemContext>()) {
     items.push_back(expr(item->expr()));
     items.back().label = name(item->name());
   }
@@ -242,7 +281,7 @@ Expr Reader::string(const Token& literal) {
       }
       at += length;
     } else if (prefix == 'f' && rest[0] == '{' && !rest.starts_with("{{")) {
-      const size_t close = rest.find('}');
+      const size_t close = closing_brace(rest);
       if (close == std::string_view::npos || rest.find('"') < close) {
         reject(DiagnosticKind::BadLiteral, within(at, at + 1), "this `{` is not closed",
                "`{...}` holds no quotes; write `{{` for a brace");

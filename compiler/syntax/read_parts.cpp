@@ -11,9 +11,9 @@ namespace {
 // In the order of their enums.
 constexpr std::array<std::string_view, 9> kDeclarationWords{
     "zone", "import", "param", "input", "table", "fn", "trigger", "aggregate", "precision"};
-constexpr std::array<std::string_view, 15> kStageWords{
-    "from", "time",     "where", "let",  "select", "key",   "window", "rolling",
-    "sort", "distinct", "top",   "join", "union",  "limit", "into"};
+constexpr std::array<std::string_view, 17> kStageWords{
+    "from",    "time", "where",    "let", "select", "drop",  "unnest", "key", "window",
+    "rolling", "sort", "distinct", "top", "join",   "union", "limit",  "into"};
 
 template <typename Kind>
 Kind kind_of(std::span<const std::string_view> words, std::string_view word) {
@@ -81,8 +81,14 @@ void Reader::member(Grammar::MemberContext* context, Declaration& owner) {
 }
 
 TypeName Reader::type(Grammar::TypeContext* context) {
-  return {name(context->base),
-          context->INT() ? word(context->INT()->getSymbol()) : name(context->of)};
+  TypeName result{context->base ? name(context->base) : word(context->start)};
+  if (context->INT()) result.number = word(context->INT()->getSymbol());
+  for (auto* part : context->type()) result.parts.push_back(type(part));
+  for (auto* member : context->typeMember()) {
+    result.parts.push_back(type(member->type()));
+    result.parts.back().label = name(member->name());
+  }
+  return result;
 }
 
 std::vector<Statement> Reader::block(Grammar::BlockContext* context, size_t depth) {
@@ -129,6 +135,9 @@ Stage Reader::stage(Grammar::StageContext* context) {
               .items = items(context->items())};
   if (context->expr()) stage.value = expr(context->expr());
   if (context->constant()) stage.value = constant(context->constant());
+  for (auto* column : context->path()) {
+    stage.items.push_back({.kind = ExprKind::Path, .span = span(column), .path = path(column)});
+  }
   for (auto* key : context->sortKey()) {
     stage.items.push_back(expr(key->expr()));
     stage.items.back().descending = word(key->direction).text == "desc";

@@ -12,7 +12,7 @@ namespace flowjit::syntax {
 namespace {
 
 constexpr size_t kMaxSyntaxErrors = 20;
-// A level of nested calls takes six rules.
+// A level of nested calls, which take the most, takes six rules.
 constexpr size_t kMaxRuleDepth = 6 * kMaxDepth;
 
 bool is_word(std::string_view text) {
@@ -264,11 +264,15 @@ void Reader::mark_layout(antlr4::ParserRuleContext* context) {
     }
     size_t index = leaf->getSymbol()->getTokenIndex();
     const std::string_view text = tokens_[index].text;
-    if (text == "," || text == ")" || text == ":" || text == "." ||
+    const bool is_of_struct = rule == Grammar::RuleRecord || rule == Grammar::RuleType;
+    tokens_[index].marks_block = (text == "{" || text == "}") && !is_of_struct;
+    if (text == "," || text == ")" || text == "]" || text == ":" || text == "." ||
+        (text == "}" && is_of_struct) || (text == "[" && rule == Grammar::RuleIndex) ||
         (text == "(" && hugs_parenthesis)) {
       tokens_[index].tight = true;
     }
-    if (text == "(" || text == "." || (is_signed && (text == "-" || text == "+"))) {
+    if (text == "(" || text == "[" || text == "." || (text == "{" && is_of_struct) ||
+        (is_signed && (text == "-" || text == "+"))) {
       while (tokens_[++index].kind == TokenKind::Comment) {
       }
       tokens_[index].tight = true;

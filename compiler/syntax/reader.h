@@ -68,11 +68,13 @@ class Reader {
   // In read_expressions.cpp.
   Expr expr(Grammar::ExprContext* context);
   Expr primary(Grammar::PrimaryContext* context);
+  Expr whole(Grammar::PrimaryContext* context);
+  Expr part_of(Expr whole, antlr4::ParserRuleContext* access);
   Expr constant(Grammar::ConstantContext* context);
   Expr call(Grammar::CallContext* context);
   Expr literal(const antlr4::Token* literal);
   Expr string(const Token& literal);
-  std::vector<Expr> items(Grammar::ItemsContext* context);
+  std::vector<Expr> items(antlr4::ParserRuleContext* context);
   std::vector<Name> path(Grammar::PathContext* context);
 
   const SourceSet& sources_;

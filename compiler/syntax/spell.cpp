@@ -57,6 +57,19 @@ std::string spelled(const Expr& expr) {
       return "f(" + spelled_list(parts, ", ") + ")";
     case ExprKind::Path:
       return dotted(expr.path);
+    case ExprKind::List:
+      return "[" + spelled_list(parts, ", ") + "]";
+    case ExprKind::Struct: {
+      std::vector<std::string> members;
+      for (const Expr& part : parts) {
+        members.push_back((part.label.text.empty() ? "" : part.label.text + " = ") + spelled(part));
+      }
+      return fmt::format("{{{}}}", fmt::join(members, ", "));
+    }
+    case ExprKind::Index:
+      return spelled_operand(parts[0]) + "[" + spelled(parts[1]) + "]";
+    case ExprKind::Member:
+      return spelled_operand(parts[0]) + "." + expr.path[0].text;
     case ExprKind::Call:
       return expr.path[0].text + "(" + spelled_arguments(expr, parts.size()) + ")";
     case ExprKind::Negate:

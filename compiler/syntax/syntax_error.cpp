@@ -15,10 +15,11 @@ namespace {
 
 using Advice = std::pair<std::string_view, std::string_view>;
 
-constexpr std::array<std::string_view, 26> kPartWords{
-    "from",     "time",  "where", "let",  "select",  "key",       "window", "rolling",  "sort",
-    "distinct", "top",   "left",  "join", "union",   "limit",     "into",   "zone",     "import",
-    "param",    "input", "table", "fn",   "trigger", "aggregate", "test",   "precision"};
+constexpr std::array<std::string_view, 28> kPartWords{
+    "from",    "time",    "where",     "let",    "select",    "key",   "window",
+    "rolling", "sort",    "distinct",  "top",    "left",      "join",  "union",
+    "limit",   "into",    "zone",      "import", "param",     "input", "table",
+    "fn",      "trigger", "aggregate", "test",   "precision", "drop",  "unnest"};
 
 // What people bring from SQL, pandas and C, in lower case.
 constexpr auto kHabits = std::to_array<Advice>({
@@ -36,6 +37,8 @@ constexpr auto kHabits = std::to_array<Advice>({
     {"having", "write `where` after the window"},
     {"filter", "write `where CONDITION`; in an aggregate, `sum(x where CONDITION)`"},
     {"map", "write `let NAME = EXPR` or `select`"},
+    {"explode", "write `unnest COLUMN`"},
+    {"flatten", "write `unnest COLUMN`"},
     {"head", "write `limit N`"},
     {"between", "write `x >= low and x <= high`"},
     {"like", "use `contains`, `starts_with`, `ends_with` or `matches`"},
@@ -73,6 +76,8 @@ constexpr auto kForms = std::to_array<Advice>({
     {"where", "where a > 1 and b < 2"},
     {"let", "let a = EXPR, b = EXPR"},
     {"select", "select a, b = EXPR"},
+    {"drop", "drop a, b"},
+    {"unnest", "[left] unnest items, or unnest item = items"},
     {"key", "key by a, b = EXPR [expire D]"},
     {"window",
      "window tumble 1h [trigger every(5m)] total = sum(x), or window hop 1h slide 5m count()"},
@@ -81,7 +86,8 @@ constexpr auto kForms = std::to_array<Advice>({
     {"distinct", "distinct a, b [within D]"},
     {"top", "top N by a [desc] [with ties]"},
     {"join", "[left] join NAME on a == NAME.b [within LO .. HI | asof [within D]]"},
-    {"left", "left join NAME on a == NAME.b [within LO .. HI | asof [within D]]"},
+    {"left",
+     "left join NAME on a == NAME.b [within LO .. HI | asof [within D]], or left unnest NAME"},
     {"zone", "zone \"Europe/Berlin\""},
     {"precision", "precision us | ns"},
     {"import", "import \"lib/rules.flow\""},
@@ -163,9 +169,6 @@ Diagnostic bad_token(const Token& token) {
     if (text.size() > 1) error.hint = fmt::format("write \"{}\"", text.substr(1, text.size() - 2));
   } else if (text == "\"" || text == "`") {
     error.message = "this quote is not closed on its line";
-  } else if (text == "[") {
-    error.message = "this `[` is not closed";
-    error.hint = "a table ends with `]`, and its double quotes come in pairs";
   } else {
     return bad_character(token);
   }
@@ -221,7 +224,16 @@ std::string hint_from_before(const Token& second, const Token& first, const Toke
 std::string hint_for(const Token& token, const Token& before,
                      std::span<const std::string> expected) {
   const std::string folded = fold_case(token.text);
-  if (token.kind == TokenKind::Table) return "a list goes in parentheses: `x in (1, 2)`";
+  if (token.text == "[" && before.text == "in") {
+    return "write `x in (1, 2)`, or for a list, `contains(xs, x)`";
+  }
+  if (token.text == "[") return "a test's table ends with `]`, and its double quotes come in pairs";
+  if (token.text == ":" && !expected.empty() && expected.back() == "`]`") {
+    return "for a part of a list, write `list_slice(xs, first, last)`";
+  }
+  if (token.text == ":" && !expected.empty() && expected.back() == "`}`") {
+    return "write a struct as `{id, total = a * b}`";
+  }
   const bool lacks_type = !expected.empty() && expected.front() == "`:`";
   if (std::string habit = find_advice(kHabits, folded); !habit.empty() && !lacks_type) return habit;
   if (token.text == "//" || (token.text == "-" && expected.empty()))

@@ -23,6 +23,8 @@ struct Token {
   // It ends a stage or step that could go on with a name, so a separator after it may matter.
   bool ends_open = false;
 
+  bool marks_block = false;  // It is a brace around statements, members or steps.
+
   bool is_separator() const { return text == "|" || text == ";"; }
 };
 

@@ -26,7 +26,11 @@ enum class ExprKind : uint8_t {
   Duration,  // `duration`
   Format,    // An f-string: its pieces in order.
   Path,      // `path`
-  Call,      // Of `path[0]`.
+  List,
+  Struct,  // Its members, each with a label or a path.
+  Index,   // The whole, then the position or key.
+  Member,  // Of the argument, named by `path[0]`.
+  Call,    // Of `path[0]`.
   Negate,
   Not,
   Binary,  // The operator is `text`.
@@ -52,6 +56,9 @@ struct Expr {
   // In a list.
   Name label;  // `label = ...`
   bool descending = false;
+
+  // Where it has no label, it goes by the last name of its `path`.
+  bool names_itself() const { return kind == ExprKind::Path || kind == ExprKind::Member; }
 };
 
 // The same for expressions that differ only in layout, comments and needless parentheses. Snapshots
@@ -76,6 +83,8 @@ enum class StageKind : uint8_t {
   Where,
   Let,
   Select,
+  Drop,
+  Unnest,
   Key,
   Window,
   Rolling,
@@ -91,7 +100,7 @@ enum class StageKind : uint8_t {
 struct Stage {
   StageKind kind = StageKind::From;
   Span span;
-  Name name;                  // Of a stream.
+  Name name;                  // Of a stream, or of an element.
   Name variant;               // A window's kind, `all` or `left`.
   std::optional<Expr> value;  // A time, condition, size or count.
   std::vector<Expr> items;
@@ -104,8 +113,10 @@ struct Stage {
 };
 
 struct TypeName {
-  Name name;
-  Name argument;  // In `decimal(2)` and `typeof(x)`.
+  Name name;    // "{" for a struct.
+  Name number;  // In `decimal(2)`.
+  std::vector<TypeName> parts;
+  Name label;  // As a struct's member.
 };
 
 // A column or a parameter.

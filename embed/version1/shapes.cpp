@@ -70,8 +70,8 @@ std::string first_field_of(const plan::Aggregate& aggregate) {
   static constexpr std::array kNames{"count",     "sum",       "sum",      "min",     "max",
                                      "first",     "last",      "arg_min",  "arg_max", "var.count",
                                      "var.count", "sample",    "distinct", "max",     "min",
-                                     "cov.count", "cov.count", "texts"};
-  static_assert(static_cast<size_t>(AggregateKind::StringAgg) + 1 == kNames.size());
+                                     "cov.count", "cov.count", "texts",    "list"};
+  static_assert(static_cast<size_t>(AggregateKind::User) == kNames.size());
   return aggregate.user ? aggregate.user->name + ":count"
                         : kNames.at(static_cast<size_t>(aggregate.kind));
 }

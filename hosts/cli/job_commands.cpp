@@ -79,13 +79,14 @@ int check_against_command(job::Settings settings) {
 
   job::Inputs inputs(query.handle(), settings.query, /*needs_data=*/false, console());
   job::Upgrade upgrade(checkpoint, flags, settings, query, inputs, console());
+  inputs.suit(outputs.forms());
   inputs.open(nullptr);
   inputs.infer();
   Options options;
   options.manual_clock()
       .set(FLOWJIT_KEEP_REJECTS, flags.contains(job::kRejectsOption) ? 1 : 0)
       .set(FLOWJIT_SORT_INPUTS, flags.contains("--batch") ? 1 : 0);
-  for (const job::Binding& output : outputs.bindings()) options.output(output.name);
+  outputs.describe(options);
   std::vector<io::TypedInput> typed;
   for (job::Input& input : inputs) {
     const size_t index = typed.size();

@@ -55,6 +55,7 @@ class Run {
     std::vector<std::string> written = outputs_.paths();
     if (!arguments_.checkpoint.empty()) written.push_back(arguments_.checkpoint);
     inputs_.leave_out(std::move(written));
+    inputs_.suit(outputs_.forms());
     if (!arguments_.checkpoint.empty()) {
       if (!lock(store_.emplace(arguments_.checkpoint))) return kDone;
       checkpoints_.emplace(*store_, arguments_, query_, inputs_, outputs_, console());
@@ -181,7 +182,7 @@ class Run {
         .set(FLOWJIT_SORT_INPUTS, arguments_.batch ? 1 : 0)
         .set(FLOWJIT_FIXED_QUERY, checkpoints_ ? 0 : 1)
         .set(FLOWJIT_MEMORY_LIMIT, static_cast<int64_t>(arguments_.memory_limit));
-    for (const job::Binding& output : outputs_.bindings()) options.output(output.name);
+    outputs_.describe(options);
     embed::lend_workers(options.handle(), workers_);
     if (const char* const rows = std::getenv("FLOWJIT_MORSEL_ROWS"))
       embed::force_threads(options.handle(), std::strtoul(rows, nullptr, 10));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/epoch.h"
 #include "base/value_text.h"
@@ -11,9 +12,11 @@
 #include "hosts/cli/row_diff.h"
 #include "hosts/cli/text.h"
 #include "io/formats/escape.h"
+#include "io/inference/json_outline.h"
 #include "io/job/typing.h"
 #include "io/job/values.h"
 #include "io/text.h"
+#include "runtime/nested/json_text.h"
 
 namespace flowjit::cli {
 namespace {
@@ -25,7 +28,12 @@ constexpr double kFloatTolerance = 1e-9;
 
 std::optional<flowjit_value> cell_value(const Cell& cell, flowjit_type type, const Zone& zone) {
   if (!cell || (type.kind != FLOWJIT_STRING && is_null_word(*cell))) return flowjit_value{};
-  return job::parse_value(*cell, type, zone);
+  if (type.kind != FLOWJIT_BYTES) return job::parse_value(*cell, type, zone);
+  static std::set<std::string> decoded;  // Values only borrow their bytes.
+  const std::optional<std::string> bytes = from_base64(*cell);
+  if (!bytes) return std::nullopt;
+  const std::string& kept = *decoded.insert(*bytes).first;
+  return flowjit_value{type, {.text = {kept.data(), kept.size()}}};
 }
 
 // Digits with a leading zero, or too many for an int, are a code and not a number.
@@ -48,6 +56,15 @@ void infer_type(io::Column& column, std::vector<std::string> cells, const Zone& 
       std::ranges::any_of(cells, [&](auto& cell) { return is_finer_than_micros(cell, zone); });
   if (cells.empty()) return;
   column.type = kString;
+  io::JsonOutline outline;
+  if (std::ranges::all_of(cells, [&](auto& cell) {
+        return io::is_json_container(cell) && outline.add(cell, zone);
+      })) {
+    column.type = outline.type();
+    column.likely = kString;
+    column.keeps_type = true;
+    return;
+  }
   if (std::ranges::any_of(cells, [&](auto& cell) { return is_code(cell, zone); })) return;
   for (const flowjit_kind kind : {FLOWJIT_BOOL, FLOWJIT_INT, FLOWJIT_FLOAT, FLOWJIT_TIME}) {
     const size_t fitting = std::ranges::count_if(cells, [&](const std::string& cell) {

@@ -78,7 +78,7 @@ typedef struct flowjit_text {
   size_t size;
 } flowjit_text;
 
-/* Frees what flowjit_explain, flowjit_snapshot or flowjit_restore_with gave. */
+/* Frees one that a call has given through a pointer. */
 void flowjit_text_free(flowjit_text* text);
 
 /* With the Arrow format in which results come, and which is pushed without a copy. */
@@ -93,14 +93,26 @@ typedef enum flowjit_kind {
   FLOWJIT_DURATION = 7, /* tDu */
   /* The same in nanoseconds. The columns of a program that counts those have these kinds; any
    * program takes values of either. */
-  FLOWJIT_TIME_NS = 8,    /* tsn:ZONE */
-  FLOWJIT_DURATION_NS = 9 /* tDn */
+  FLOWJIT_TIME_NS = 8,     /* tsn:ZONE */
+  FLOWJIT_DURATION_NS = 9, /* tDn */
+  FLOWJIT_BYTES = 10,      /* Z */
+  /* As a flowjit_value, each of these is its JSON text. */
+  FLOWJIT_JSON = 11,  /* U, with the extension arrow.json */
+  FLOWJIT_LIST = 12,  /* +L */
+  FLOWJIT_MAP = 13,   /* +m */
+  FLOWJIT_STRUCT = 14 /* +s */
 } flowjit_kind;
 
 typedef struct flowjit_type {
   flowjit_kind kind;
-  int32_t scale; /* Of a decimal; otherwise 0. */
+  /* Of a decimal. For a list, a map or a struct, a number by which this process knows the rest of
+   * the type. Otherwise 0. */
+  int32_t scale;
 } flowjit_type;
+
+/* Between a type and its name in a query, such as "list({sku: string, qty: int})". */
+flowjit_status flowjit_parse_type(const char* name, flowjit_type* type, flowjit_error** error);
+flowjit_status flowjit_type_name(flowjit_type type, flowjit_text* name, flowjit_error** error);
 
 typedef struct flowjit_value {
   flowjit_type type;
@@ -175,11 +187,14 @@ void flowjit_options_add_function(flowjit_options* options, const char* name,
  *
  * A field's metadata under FLOWJIT_NANOSECONDS says that some of its values, as times, are finer
  * than microseconds. A query that reads it as a time and has no `precision` then counts in
- * nanoseconds. A column of the kind FLOWJIT_TIME_NS or FLOWJIT_DURATION_NS says the same. */
+ * nanoseconds. A column of the kind FLOWJIT_TIME_NS or FLOWJIT_DURATION_NS says the same.
+ *
+ * A field that is a struct gives a column for each of its own, "a.b", and one for itself if the
+ * query names it. With metadata under FLOWJIT_WHOLE it gives only the latter. */
 #define FLOWJIT_UNUSABLE "flowjit:unusable"
 #define FLOWJIT_NANOSECONDS "flowjit:nanoseconds"
 #define FLOWJIT_OPEN "flowjit:open"
-#define FLOWJIT_WHOLE "flowjit.whole"
+#define FLOWJIT_WHOLE "flowjit:whole"
 void flowjit_options_set_schema(flowjit_options* options, const char* input,
                                 const struct ArrowSchema* schema);
 void flowjit_options_add_column(flowjit_options* options, const char* input, const char* name,
@@ -355,6 +370,11 @@ flowjit_status flowjit_advance_watermark_ns(flowjit_instance* instance, size_t i
  * thread. This sets `batch` to the output's next one, for the caller to release, or returns
  * false. */
 bool flowjit_pull(flowjit_instance* instance, size_t output, struct ArrowArray* batch);
+
+/* One value of such a batch, as JSON. */
+flowjit_status flowjit_result_json(const flowjit_program* program, size_t output,
+                                   const struct ArrowArray* batch, size_t row, size_t column,
+                                   flowjit_text* json, flowjit_error** error);
 
 /* Takes each batch as it fills, and the rest before the call that made them returns, so memory
  * stays flat. It may move the batch; otherwise that is released after it. It returns false to stop

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <forward_list>
 #include <memory>
 #include <optional>
 #include <span>
@@ -31,6 +32,15 @@ struct Decimal {
   __extension__ __int128 digits = 0;
 };
 
+// A list, a map, a struct or `json`, as JSON text.
+struct Json {
+  std::string text;
+};
+
+struct Bytes {
+  std::string text;
+};
+
 namespace wrapper {
 
 template <typename T>
@@ -49,6 +59,8 @@ constexpr flowjit_type type_of(bool nanos = false) {
   } else if constexpr (std::is_integral_v<T>) {
     static_assert(std::is_signed_v<T> || sizeof(T) < 8, "an int has 63 bits and a sign: cast it");
     return {FLOWJIT_INT, 0};
+  } else if constexpr (std::is_same_v<T, Json> || std::is_same_v<T, Bytes>) {
+    return {std::is_same_v<T, Json> ? FLOWJIT_JSON : FLOWJIT_BYTES, 0};
   } else if constexpr (std::is_floating_point_v<T>) {
     return {FLOWJIT_FLOAT, 0};
   } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
@@ -96,6 +108,8 @@ flowjit_value to_value(const T& from, bool nanos) {
   } else if constexpr (type.kind == FLOWJIT_STRING) {
     const std::string_view text = from;
     value.as.text = {text.data(), text.size()};
+  } else if constexpr (type.kind >= FLOWJIT_BYTES) {
+    value.as.text = {from.text.data(), from.text.size()};
   } else if constexpr (type.kind == FLOWJIT_TIME) {
     value.as.integer = to_count(from.time_since_epoch(), nanos);
   } else if constexpr (type.kind == FLOWJIT_DURATION) {
@@ -119,13 +133,16 @@ T from_value(const flowjit_value& value) {
     }
     const bool nanos = (type.kind == FLOWJIT_TIME && value.type.kind == FLOWJIT_TIME_NS) ||
                        (type.kind == FLOWJIT_DURATION && value.type.kind == FLOWJIT_DURATION_NS);
-    if ((value.type.kind != type.kind && !nanos) || value.type.scale != type.scale) {
+    const bool is_json = type.kind == FLOWJIT_JSON && value.type.kind >= FLOWJIT_JSON;
+    if (!is_json && ((value.type.kind != type.kind && !nanos) || value.type.scale != type.scale)) {
       throw std::invalid_argument("the value is not of the type that it is read as");
     }
     if constexpr (type.kind == FLOWJIT_FLOAT) {
       return static_cast<T>(value.as.real);
     } else if constexpr (type.kind == FLOWJIT_STRING) {
       return T(value.as.text.data, value.as.text.size);
+    } else if constexpr (type.kind >= FLOWJIT_BYTES) {
+      return T{{value.as.text.data, value.as.text.size}};
     } else if constexpr (type.kind == FLOWJIT_TIME) {
       return T(from_count<typename T::duration>(value.as.integer, nanos));
     } else if constexpr (type.kind == FLOWJIT_DURATION) {
@@ -167,12 +184,15 @@ class Rows {
         output_(output),
         info_(flowjit_program_describe(program_.get())->outputs[output]),
         array_(std::exchange(moved, {})) {}
-  Rows(Rows&& other) noexcept : Rows(std::move(other.program_), other.output_, other.array_) {}
+  Rows(Rows&& other) noexcept : Rows(std::move(other.program_), other.output_, other.array_) {
+    texts_.swap(other.texts_);
+  }
   Rows& operator=(Rows&& other) noexcept {
     std::swap(program_, other.program_);
     std::swap(output_, other.output_);
     std::swap(info_, other.info_);
     std::swap(array_, other.array_);
+    texts_.swap(other.texts_);
     return *this;
   }
   ~Rows() {
@@ -217,7 +237,9 @@ class Rows {
     const auto* words = static_cast<const int64_t*>(buffers[1]);
     if (value.type.kind == FLOWJIT_BOOL) {
       value.as.integer = bit(buffers[1]);
-    } else if (value.type.kind == FLOWJIT_STRING) {
+    } else if (value.type.kind > FLOWJIT_JSON) {
+      value.as.text = json(row, column);
+    } else if (value.type.kind == FLOWJIT_STRING || value.type.kind >= FLOWJIT_BYTES) {
       value.as.text = {static_cast<const char*>(buffers[2]) + words[row],
                        static_cast<size_t>(words[row + 1] - words[row])};
     } else if (value.type.kind == FLOWJIT_DECIMAL) {
@@ -229,6 +251,18 @@ class Rows {
   }
 
  private:
+  flowjit_text json(size_t row, size_t column) const {
+    flowjit_text made{};
+    if (flowjit_result_json(program_.get(), output_, &array_, row, column, &made, nullptr) !=
+        FLOWJIT_OK) {
+      throw std::runtime_error("the value cannot be written as JSON");
+    }
+    const std::string& kept = texts_.emplace_front(made.data, made.size);
+    flowjit_text_free(&made);
+    return {kept.data(), kept.size()};
+  }
+
+  mutable std::forward_list<std::string> texts_;  // That `value` has made, so one thread calls it.
   std::shared_ptr<const flowjit_program> program_;
   size_t output_;
   const flowjit_output* info_;

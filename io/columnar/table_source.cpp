@@ -301,8 +301,7 @@ class TableSource final : public Source {
       const Type wider = wider_of(type, columns[*matches[index]].type).value_or(type);
       if (wider != type && offers({index, wider})) return true;
     }
-    if (!std::ranges::all_of(fields_, [](const Field& field) { return field.use.used; }))
-      return false;
+    if (!passes_new_columns(fields_, spec_)) return false;
     for (size_t at = 0; at < columns.size(); ++at) {
       if (std::ranges::count(matches, at) > 0 || columns[at].type == Type{}) continue;
       if (offers({fields_.size(), columns[at].type, false, columns[at].name})) return true;

@@ -114,7 +114,7 @@ struct Chunk {
   std::vector<ColumnData> columns;
   std::vector<Fault> faults;
   bool valid_utf8 = true;
-  size_t spare = 0;  // Unescaped values go here, after the padding.
+  size_t spare = 0;  // Unescaped values and merged objects go here, after the padding.
   // The first of each: `a` is a parent if `a.b` is a column.
   std::optional<StrayField> stray;
   std::optional<StrayField> stray_parent;
@@ -142,7 +142,7 @@ struct Chunk {
 
   // Readies the text for scanning, from the start.
   void rewind() {
-    std::memset(text.reserve(2 * (size + kPadding)) + size, '\n', kPadding);
+    std::memset(text.reserve(3 * (size + kPadding)) + size, '\n', kPadding);
     spare = size + kPadding;
     rows = 0;
     lines = 0;

@@ -141,8 +141,12 @@ class ColumnConverter {
         return floats();
       case TypeKind::Decimal:
         return decimals();
-      default:
+      case TypeKind::String:
         return strings();
+      default:
+        convert_nested(chunk_, index_, cells_, field_, spec_);
+        if (!chunk_.valid_utf8) check_encoding();
+        return;
       case TypeKind::Time:
         return times();
       case TypeKind::Duration:

@@ -17,5 +17,8 @@ struct CellColumn {
 // fault.
 void convert(Chunk& chunk, size_t index, CellColumn cells, const Field& field,
              const SourceSpec& spec);
+// Its part for bytes, JSON and nested values.
+void convert_nested(Chunk& chunk, size_t index, CellColumn cells, const Field& field,
+                    const SourceSpec& spec);
 
 }  // namespace flowjit::io

@@ -40,10 +40,12 @@ Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layou
     }
     if (!field.use.used) {
       cell_of_path_[column] = kUnused;
+      if (field.use.type.has_parts()) unused_wholes_.insert(column);
     } else if (kafka && extra != kMessageColumns.end()) {
       cell = static_cast<int>(first_extra_ + (extra - kMessageColumns.begin()));
     } else if (layout_.is_keyed()) {
       cell = cell_of_path_[column] = json_cells++;
+      if (field.use.type.has_parts() || (field.is_blank && spec.widens)) wholes_.insert(column);
     } else if (const std::optional<size_t> place = find_name(layout_.names, column)) {
       cell = static_cast<int>(*place);
     } else {
@@ -57,18 +59,37 @@ Decoder::Decoder(const SourceSpec& spec, std::vector<Field> fields, Layout layou
   layout_.last_omissible = last != fields_.end() && layout_.required > 1;
 }
 
+// A flat output needs a column for each field of an object that has any.
+bool Decoder::is_read_whole(const std::string& path) const {
+  for (size_t dot = path.find('.'); dot != std::string::npos; dot = path.find('.', dot + 1)) {
+    const std::string whole = path.substr(0, dot);
+    if (wholes_.contains(whole) && !(spec_.forms.flat && parents_.contains(whole))) return true;
+  }
+  return false;
+}
+
+int Decoder::cell_for(const std::string& path, JsonScanner::Want want, Chunk& chunk) const {
+  using enum JsonScanner::Want;
+  if (want == Parent)
+    return wholes_.contains(path) && parents_.contains(path) ? cell_of_path_.at(path) : kUnused;
+  const bool is_parent = parents_.contains(path);
+  const auto entry = cell_of_path_.find(path);
+  if (entry != cell_of_path_.end() && !(is_parent && unused_wholes_.contains(path)))
+    return entry->second;
+  const bool has_fields_in_its_place = want == Object && (is_parent || spec_.forms.flat);
+  std::optional<StrayField>& stray = is_parent ? chunk.stray_parent : chunk.stray;
+  if (!stray && !has_fields_in_its_place && !is_read_whole(path)) stray = {path, chunk.rows};
+  return kUnused;
+}
+
 void Decoder::scan(Chunk& chunk, Buffer<Cell>& cells) const {
   const size_t stride = stride_;
   const auto next_row = [&] {
     return cells.reserve((chunk.rows + 1) * stride + 1) + chunk.rows * stride;
   };
   if (!layout_.is_keyed()) return scan_by_position(chunk, layout_, next_row);
-  const auto find_cell = [&](const std::string& path, bool is_object) {
-    const auto entry = cell_of_path_.find(path);
-    if (entry != cell_of_path_.end()) return entry->second;
-    std::optional<StrayField>& stray = parents_.contains(path) ? chunk.stray_parent : chunk.stray;
-    if (!is_object && !stray) stray = {path, chunk.rows};
-    return kUnused;
+  const auto find_cell = [&](const std::string& path, JsonScanner::Want want) {
+    return cell_for(path, want, chunk);
   };
   scan_by_key(chunk, layout_, find_cell,
               [&] { return std::fill_n(next_row(), stride, Cell{}) - stride; });

@@ -7,6 +7,7 @@
 
 #include "io/files/listing.h"
 #include "io/formats/chunk.h"
+#include "io/formats/json_scanner.h"
 #include "io/formats/layout.h"
 #include "io/inference/field.h"
 
@@ -32,6 +33,8 @@ class Decoder {
   static constexpr int kUnused = -1;
   static constexpr int kMissing = -2;
 
+  bool is_read_whole(const std::string& path) const;
+  int cell_for(const std::string& path, JsonScanner::Want want, Chunk& chunk) const;
   void scan(Chunk& chunk, Buffer<Cell>& cells) const;
 
   const SourceSpec& spec_;
@@ -45,6 +48,8 @@ class Decoder {
   std::vector<std::string> missing_;
   std::unordered_map<std::string, int> cell_of_path_;
   std::unordered_set<std::string> parents_;  // Of nested columns.
+  std::unordered_set<std::string> wholes_;   // The used columns that can hold an object.
+  std::unordered_set<std::string> unused_wholes_;
 };
 
 // Rows [begin, end) of a decoded chunk, which the array keeps alive.

@@ -3,7 +3,9 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <map>
 
+#include "base/json_string.h"
 #include "io/formats/json_shape.h"
 #include "io/text.h"
 
@@ -38,7 +40,9 @@ class JsonScanner::Walker {
     }
     cells_ = cells;
     const char* fault = parse(span);
-    if (fault == nullptr && chunk_.valid_utf8) {
+    if (fault == nullptr && !dotted_.empty()) {
+      merge_dotted_fields();
+    } else if (fault == nullptr && chunk_.valid_utf8) {
       std::swap(shape_, shapes_[learned_++ % shapes_.size()]);
       known_shapes_ = std::min(learned_, shapes_.size());
     }
@@ -48,6 +52,8 @@ class JsonScanner::Walker {
  private:
   [[gnu::noinline]] const char* parse(Span span) {
     thread_local json::parser parser;
+    dotted_.clear();
+    line_end_ = text_ + span.end;
     const size_t size = span.end - span.begin;
     const auto error =
         parser.iterate(text_ + span.begin, size, size + Chunk::kPadding).get(document_);
@@ -88,9 +94,33 @@ class JsonScanner::Walker {
       path_.resize(prefix);
       if (depth > 0) path_ += '.';
       path_ += key;
+      if (depth == 0 && key.find('.') != std::string_view::npos)
+        note_dotted_field(key, field.value());
       if (!walk(field.value(), depth + 1, named)) return false;
     }
     return true;
+  }
+
+  void note_dotted_field(std::string_view key, json::value& value) {
+    const size_t dot = key.find('.');
+    const int cell = find_cell_(std::string(key.substr(0, dot)), Want::Parent);
+    if (cell < 0) return;
+    const std::string_view text = JsonCursor({value.raw_json_token().begin(), line_end_}).value();
+    dotted_[cell].append(",").append(json_string(key.substr(dot + 1))).append(":").append(text);
+  }
+
+  // With `"a.b": 1`, the object `"a": {"c": 2}` becomes {"c": 2,"b":1}.
+  void merge_dotted_fields() {
+    for (const auto& [index, fields] : dotted_) {
+      Cell& cell = cells_[index];
+      std::string_view object = cell.kind() == Cell::Missing ? "{}" : cell.in(text_);
+      if (cell.kind() == Cell::JsonString || !object.starts_with('{')) continue;
+      object.remove_suffix(1);
+      const bool is_empty = JsonCursor(object.substr(1)).at_end();
+      const Cell merged =
+          chunk_.add_spare(std::string(object) + fields.substr(is_empty ? 1 : 0) + '}');
+      cell = {merged.begin(), merged.size(), Cell::JsonToken};
+    }
   }
 
   bool walk_items(json::array& array, size_t depth) {
@@ -104,10 +134,10 @@ class JsonScanner::Walker {
   bool walk(json::value& value, size_t depth, bool named) {
     const std::string_view token = value.raw_json_token();
     if (token.empty()) return false;
-    const int cell = named ? find_cell_(path_, token[0] == '{') : -1;
+    const int cell = named ? find_cell_(path_, token[0] == '{' ? Want::Object : Want::Value) : -1;
     const Span span{offset(token.begin()), before_spaces(token.end())};
     if (token[0] == '{' || token[0] == '[') return walk_container(value, span, depth, named, cell);
-    shape_.add(Part::Scalar, span, cell);
+    if (named) shape_.add(Part::Value, span, cell);
     if (token[0] == '"') return cell < 0 || take_string(value, span, cells_[cell]);
     if (json_token_end(token.begin()) != text_ + span.end) return false;
     if (cell < 0) return true;
@@ -120,8 +150,9 @@ class JsonScanner::Walker {
     static_assert(kMaxJsonDepth == 256);
     if (depth >= kMaxJsonDepth) return fail("it is nested more than 256 levels deep");
     const uint32_t begin = token.begin;
-    if (cell >= 0) shape_.add(Part::ContainerBegin, {begin, begin}, cell);
-    if (text_[begin] == '{') {
+    const bool is_object = text_[begin] == '{';
+    if (cell >= 0 && is_object) shape_.add(Part::ObjectBegin, {begin, begin}, cell);
+    if (is_object) {
       json::object object;
       if (value.get_object().get(object) || !walk_fields(object, depth, named)) return false;
     } else {
@@ -131,9 +162,10 @@ class JsonScanner::Walker {
     // Its parent's end must still follow.
     const char* next = nullptr;
     if (document_.current_location().get(next)) return false;
-    if (cell < 0) return true;
     const uint32_t end = before_spaces(next);
-    shape_.add(Part::ContainerEnd, {end, end}, cell);
+    if (named && !is_object) shape_.add(Part::Value, {begin, end}, cell);
+    if (cell < 0) return true;
+    if (is_object) shape_.add(Part::ObjectEnd, {end, end}, cell);
     cells_[cell] = {begin, end - begin, Cell::JsonToken};
     return true;
   }
@@ -157,6 +189,8 @@ class JsonScanner::Walker {
   json::document document_;
   JsonShape shape_;
   std::string path_;
+  std::map<int, std::string> dotted_;  // By cell, the fields to add, each after a comma.
+  const char* line_end_ = nullptr;
   Cell* cells_ = nullptr;
   const char* fault_ = nullptr;
 };

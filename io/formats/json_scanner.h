@@ -11,8 +11,10 @@ namespace flowjit::io {
 // Splits JSON objects into the values of their fields. A thread uses one at a time.
 class JsonScanner {
  public:
+  // What the field holds; or Parent, for the object `a` that a field written "a.b" belongs in.
+  enum class Want : uint8_t { Value, Object, Parent };
   // Gives the cell that the field "a.b.c" goes to, or -1. It must not change its answers.
-  using FindCell = std::function<int(const std::string& path, bool is_object)>;
+  using FindCell = std::function<int(const std::string& path, Want want)>;
 
   // `chunk` is rewound.
   JsonScanner(Chunk& chunk, FindCell find_cell);

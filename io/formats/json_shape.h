@@ -11,11 +11,12 @@ namespace flowjit::io {
 // since Python writes them.
 const char* json_token_end(const char* at);
 
-// What the lines of a file mostly share: all but their scalar values. A line that has the same
-// bytes as a parsed one around valid scalars is valid too, and has its fields in the same places.
+// What the lines of a file mostly share: all but their scalars and arrays. A line that has the
+// same bytes as a parsed one around valid such values is valid too, and has its fields in the same
+// places.
 class JsonShape {
  public:
-  enum class Part : uint8_t { Scalar, ContainerBegin, ContainerEnd, End };
+  enum class Part : uint8_t { Value, ObjectBegin, ObjectEnd, End };
 
   // These record a parsed line of the padded `text`, which must outlive the shape.
   void begin(const char* text, uint32_t at);

@@ -153,7 +153,8 @@ template <typename NextRow>
 void scan_by_key(Chunk& chunk, const Layout& layout, JsonScanner::FindCell find_cell,
                  NextRow next_row) {
   if (layout.is_json()) return scan_json(chunk, layout, std::move(find_cell), next_row);
-  LogfmtScanner scanner(chunk, [&](const std::string& key) { return find_cell(key, false); });
+  LogfmtScanner scanner(
+      chunk, [&](const std::string& key) { return find_cell(key, JsonScanner::Want::Value); });
   scan_log(chunk, layout, next_row,
            [&](Span span, Cell* cells) { return scanner.scan(span, cells); });
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 #include "base/civil.h"
@@ -25,10 +26,18 @@ bool is_plain_name(std::string_view name) {
   return previous != '.';
 }
 
-// By name, so that the saved form does not depend on an enum's order.
+// A scalar type is saved by name, and a nested one as this and then as snapshots have it.
+constexpr std::string_view kNested = "nested";
+
+void save_type(Type type, PositionWriter& out) {
+  out.text(type.is_nested() ? std::string(kNested) : type_name(type));
+  if (type.is_nested()) write_type(out, type);
+}
+
 Type load_type(PositionReader& in) {
   const std::string name = in.text();
-  for (const Type type : {kBool, kInt, kFloat, kString, kTime, kDuration}) {
+  if (name == kNested) return in.type();
+  for (const Type type : {kBool, kInt, kFloat, kString, kTime, kDuration, kBytes, kJson}) {
     if (name == type_name(type)) return type;
   }
   for (int scale = 0; scale <= kDecimalDigits; ++scale) {
@@ -39,14 +48,34 @@ Type load_type(PositionReader& in) {
 
 }  // namespace
 
+bool passes_new_columns(std::span<const Field> fields, const SourceSpec& spec) {
+  const auto object_of = [](const std::string& name) {
+    return lower_case(name.substr(0, name.find('.')));
+  };
+  std::unordered_set<std::string> known;  // With all their fields.
+  std::unordered_set<std::string> used_objects;
+  for (const std::string& name : spec.mentioned) known.insert(lower_case(name));
+  for (const Field& field : fields) {
+    if (!field.use.used) continue;
+    known.insert(lower_case(field.column.name));
+    used_objects.insert(object_of(field.column.name));
+  }
+  return std::ranges::all_of(fields, [&](const Field& field) {
+    const std::string name = lower_case(field.column.name);
+    return known.contains(name) || known.contains(object_of(name)) || used_objects.contains(name);
+  });
+}
+
 void save_fields(const std::vector<Field>& fields, PositionWriter& out) {
   out.number(static_cast<int64_t>(fields.size()));
   for (const Field& field : fields) {
     const Column& column = field.column;
     // With the type that the query has given it, so that a resumed run need not guess again.
     const Type given = field.use.batch_type();
-    out.text(column.name).text(type_name(given != Type{} ? given : column.type));
-    out.text(type_name(column.likely.value_or(Type{})));
+    out.text(column.name);
+    save_type(given != Type{} ? given : column.type, out);
+    // Once it is saved, a nested type is no longer a guess.
+    save_type(column.type.has_parts() ? Type{} : column.likely.value_or(Type{}), out);
     out.number(field.declared).number(field.padded);
     out.number(field.numbers.point).number(field.numbers.comma);
     out.number(field.numbers.lone_point).number(field.numbers.lone_comma);
@@ -134,6 +163,5 @@ std::string null_option(std::string_view text) {
   const char quote = text.find('\'') == std::string_view::npos ? '\'' : '"';
   return fmt::format("--null={0}{1}{0}", quote, text);
 }
-
 
 }  // namespace flowjit::io

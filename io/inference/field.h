@@ -49,6 +49,10 @@ struct Field {
 // Of --time-format. A message's timestamp is not written by the user.
 std::string_view time_format_of(const std::string& column, const SourceSpec& spec);
 
+// Whether a column that comes later would seem to reach an output: each of these is used, alone or
+// with its object, or else the query has named it to drop it.
+bool passes_new_columns(std::span<const Field> fields, const SourceSpec& spec);
+
 void save_fields(const std::vector<Field>& fields, PositionWriter& out);
 std::vector<Field> load_fields(PositionReader& in);
 // The `saved` fields in their places, with what a later sample has `found` of others and of those

@@ -25,7 +25,7 @@ Sampler::Sampler(const SourceSpec& spec)
 
 bool Sampler::full() const {
   const auto is_blank = [](const Candidate& candidate) {
-    return candidate.awaited && !candidate.was_object && !candidate.evidence.has_values();
+    return candidate.awaited && !candidate.was_container && !candidate.evidence.has_values();
   };
   return bytes_ >= kSampleBytes || (!fixed_.empty() && has_rows()) ||
          (rows_ >= last_row_ && std::ranges::none_of(candidates_, is_blank));
@@ -40,6 +40,8 @@ int Sampler::candidate(const std::string& name) {
   });
   candidates_.push_back(
       {name, Evidence(name, named, spec_), named && !declared, std::max(last_new_field_, rows_)});
+  if (!declared && (named || (spec_.forms.typed && name.find('.') == std::string::npos)))
+    candidates_.back().outline.emplace();
   return entry->second;
 }
 
@@ -79,7 +81,8 @@ void Sampler::add_layout(const Layout& layout) {
   sound_candidates_ = candidates_.size();
 }
 
-int Sampler::json_cell(const std::string& path, bool is_object) {
+int Sampler::json_cell(const std::string& path, JsonScanner::Want want) {
+  if (want == JsonScanner::Want::Parent) return -1;
   const auto known = by_name_.find(path);
   int index = known != by_name_.end() ? known->second : -1;
   if (index < 0) {
@@ -96,7 +99,7 @@ int Sampler::json_cell(const std::string& path, bool is_object) {
     cells_[index] = {};
     owners_.push_back(index);
   }
-  candidates_[index].was_object |= is_object;
+  candidates_[index].was_object |= want == JsonScanner::Want::Object;
   return index;
 }
 
@@ -132,7 +135,12 @@ void Sampler::observe(const Chunk& chunk, int64_t first_label) {
     if (owners_[i] < 0 || cell.kind() == Cell::Missing) continue;
     Candidate& owner = candidates_[owners_[i]];
     const std::string_view text = cell.in(chunk.text.data());
-    if (cell.kind() == Cell::JsonToken && text.starts_with('{')) continue;
+    if (cell.kind() == Cell::JsonToken && is_json_container(text)) {
+      owner.was_container = true;
+      if (spec_.forms.typed && !owner.was_object && !owner.outline) owner.outline.emplace();
+      if (owner.outline) owner.outline->add(text, spec_.zone);
+      continue;
+    }
     // A column that the query needs is sampled from its first value on.
     const bool was_blank = !owner.evidence.has_values();
     if (rows_ > owner.last_row && !(was_blank && owner.awaited)) continue;
@@ -159,8 +167,7 @@ void Sampler::add(Chunk& chunk, const Layout& layout, int64_t first_label) {
     owners_.resize(candidates_.size());
     std::iota(owners_.begin(), owners_.end(), 0);
     scan_by_key(
-        chunk, layout, [this](auto& path, bool is_object) { return json_cell(path, is_object); },
-        next_row);
+        chunk, layout, [this](auto& path, auto want) { return json_cell(path, want); }, next_row);
   } else {
     owners_.assign(layout.names.size(), -1);
     for (size_t i = 0; i < candidates_.size(); ++i) {
@@ -191,6 +198,27 @@ void Sampler::add_ahead(Chunk& chunk, const Layout& layout, int64_t first_label)
   add(chunk, layout, first_label);
 }
 
+bool Sampler::is_column(const Candidate& candidate) const {
+  const std::string name = lower_case(candidate.name);
+  const auto is_declared_around = [&](const Column& column) {
+    return column.type.has_parts() && name.starts_with(lower_case(column.name) + '.');
+  };
+  if (delimiter_ == 0 && std::ranges::any_of(spec_.declared, is_declared_around)) return false;
+  if (candidate.evidence.has_values() || is_named(candidate.name)) return true;
+  if (!candidate.was_object || !candidate.has_children) return !candidate.optional;
+  return spec_.forms.nested && name.find('.') == std::string::npos;
+}
+
+Column Sampler::nested_column(const Candidate& candidate) const {
+  // A flat output has an object's fields in its place, and would lose the other values.
+  const Type text = spec_.forms.flat && candidate.was_object ? kString : kJson;
+  if (candidate.evidence.has_values()) return {candidate.name, spec_.forms.nested ? text : kString};
+  Column column{candidate.name, candidate.outline ? candidate.outline->type() : kJson, text};
+  column.finer_than_micros = candidate.outline && candidate.outline->has_finer_times();
+  column.keeps_type = spec_.forms.typed;
+  return column;
+}
+
 // The columns, with the types that are declared.
 std::vector<Field> Sampler::fields() const {
   std::vector<Field> fields;
@@ -200,9 +228,9 @@ std::vector<Field> Sampler::fields() const {
     names.push_back(name);
   };
   for (const Candidate& candidate : candidates_) {
-    const bool idle = candidate.optional || (candidate.was_object && candidate.has_children);
-    if (idle && !candidate.evidence.has_values() && !is_named(candidate.name)) continue;
-    add(candidate.name, candidate.was_object ? kString : Type{});
+    if (!is_column(candidate)) continue;
+    add(candidate.name, Type{});
+    if (candidate.was_container) fields.back().column = nested_column(candidate);
     fields.back().omissible = candidate.last && candidate.evidence.is_empty();
   }
   for (size_t i = 0; i < fixed_.size(); ++i) fields[i] = {.column = fixed_[i], .declared = true};
@@ -235,8 +263,10 @@ std::vector<Field> Sampler::conclude(const std::function<std::string(int64_t)>& 
   const Evidence none("", false, spec_);
   for (Field& field : result) {
     const auto entry = by_name_.find(field.column.name);
-    const bool seen = entry != by_name_.end() && !candidates_[entry->second].was_object;
+    const bool seen = entry != by_name_.end() && !candidates_[entry->second].was_container;
+    const bool is_finer = field.column.finer_than_micros;
     (seen ? candidates_[entry->second].evidence : none).conclude(context, field);
+    field.column.finer_than_micros |= is_finer && !seen;
     // CSV that the query never names is safest as the text that it is.
     field.is_blank =
         field.column.type == Type{} && (context.delimiter == 0 || is_named(field.column.name));

@@ -5,8 +5,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "io/formats/json_scanner.h"
 #include "io/formats/layout.h"
 #include "io/inference/evidence.h"
+#include "io/inference/json_outline.h"
 
 namespace flowjit::io {
 
@@ -37,15 +39,19 @@ class Sampler {
     bool optional = false;  // It is a column only if it has values.
     bool was_object = false;
     bool has_children = false;
+    bool was_container = false;          // An object or an array.
+    std::optional<JsonOutline> outline;  // Of those, if their type matters.
   };
 
   int candidate(const std::string& name);
   std::optional<size_t> find_candidate(const std::string& name) const;
-  int json_cell(const std::string& path, bool is_object);
+  int json_cell(const std::string& path, JsonScanner::Want want);
   bool is_named(const std::string& name) const;
   void forget_new_fields();
   bool is_cut_short() const;
   void observe(const Chunk& chunk, int64_t first_label);
+  bool is_column(const Candidate& candidate) const;
+  Column nested_column(const Candidate& candidate) const;
   std::vector<Field> fields() const;
 
   const SourceSpec& spec_;

@@ -36,9 +36,11 @@ class TypeFitter {
     if (!find_roles()) {
       errors_ = query_.count_errors();
       take_likely_types();
+      take_nested_as_text();
       fall_back_to_text();
       if (!find_roles()) return keep_hints_that_help();
     }
+    leave_passing_json_as_it_is();
     keep_text_for_parse_time();
     keep_text_that_numbers_would_alter();
     order_as_what_they_hold();
@@ -56,6 +58,9 @@ class TypeFitter {
 
     bool has(unsigned roles) const { return role.roles.has(roles); }
     bool is_guessed() const { return column.guessed && column.type != Type{}; }
+    bool is_inferred_nested() const {
+      return column.type.is_nested() && column.likely && column.likely->is_blob();
+    }
     bool is_text() const { return column.type == kString; }
     // It is only grouped, joined on or passed on.
     bool is_opaque() const { return has(Roles::Grouped | Roles::Passed) && !has(Roles::Computed); }
@@ -116,10 +121,41 @@ class TypeFitter {
     for (Entry* entry : doubtful) try_flip({entry}, errors_);
   }
 
+  // Keeps the type if it leaves at most `allowed` errors.
+  bool try_type(Entry& entry, Type type, size_t allowed) {
+    const Type before = std::exchange(entry.column.type, type);
+    const size_t errors = query_.count_errors();
+    if (errors > allowed) entry.column.type = before;
+    if (errors <= allowed) errors_ = errors;
+    changed_ |= errors <= allowed;
+    return errors <= allowed;
+  }
+
+  // `json` would do for any use, and so would hide a misspelt field. A string does only for text.
+  void take_nested_as_text() {
+    for (Entry* entry :
+         entries_that([](auto& each) { return each.mentioned && each.is_inferred_nested(); })) {
+      const Type text = entry->column.likely.value_or(kJson);
+      if (errors_ == 0 || !try_type(*entry, kString, errors_ - 1)) continue;
+      entry->column.likely.reset();
+      if (text != kString) try_type(*entry, text, errors_);
+    }
+  }
+
+  // It then needs no parsing, and takes any shape that comes later.
+  void leave_passing_json_as_it_is() {
+    for (Entry& entry : entries_) {
+      const bool only_passes =
+          entry.has(Roles::Passed) && !entry.has(Roles::Computed | Roles::Grouped | Roles::Ordered);
+      if (entry.is_inferred_nested() && only_passes && !entry.column.keeps_type)
+        try_type(entry, kJson, 0);
+    }
+  }
+
   // The query may cut up a time itself, compare a column with "n/a" or "3.10", or parse 20220614.
   void fall_back_to_text() {
     const Entries typed = entries_that([](auto& entry) {
-      return entry.mentioned && entry.column.type != Type{} && !entry.is_text();
+      return entry.mentioned && entry.column.type != Type{} && !entry.column.type.is_blob();
     });
     Entries on_probation;
     for (Entry* entry : typed) {
@@ -151,7 +187,7 @@ class TypeFitter {
   // f"{Date} {Time}" needs the date as it is written, not as a time would be printed.
   void keep_text_for_parse_time() {
     for (Entry* entry : entries_that([](auto& each) { return each.has(Roles::ParsedAsTime); })) {
-      if (entry->is_guessed() && !entry->is_text()) try_flip({entry}, 0);
+      if (entry->is_guessed() && !entry->column.type.is_blob()) try_flip({entry}, 0);
     }
   }
 
@@ -160,7 +196,9 @@ class TypeFitter {
         entries_that([](auto& entry) {
           return entry.is_guessed() && entry.column.type == kFloat && entry.would_be_altered();
         }),
-        [](auto& other) { return other.is_guessed() && !other.is_text() && other.is_opaque(); });
+        [](auto& other) {
+          return other.is_guessed() && !other.column.type.is_blob() && other.is_opaque();
+        });
   }
 
   void order_as_what_they_hold() {

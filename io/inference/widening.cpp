@@ -6,7 +6,9 @@
 
 #include "io/formats/as_written.h"
 #include "io/formats/cell_reader.h"
+#include "io/inference/json_outline.h"
 #include "io/text.h"
+#include "runtime/nested/widening.h"
 
 namespace flowjit::io {
 namespace {
@@ -67,7 +69,31 @@ std::string why_no_text(const Field& field) {
   return field.is_as_written ? "" : "its earlier values may not print as they were written";
 }
 
+bool is_container(const Fault& fault) {
+  return fault.kind == Cell::JsonToken && is_json_container(fault.value);
+}
+
+Choices nested_choices(const Fault& fault, const Field& field, const SourceSpec& spec) {
+  const Type type = field.use.type;
+  JsonOutline outline(type);
+  const bool is_shown = is_container(fault) && outline.add(fault.value, spec.zone);
+  const bool needs_nanos =
+      is_shown && outline.has_finer_times() && spec.zone.precision() == kMicros;
+  Choices choices;
+  if (field.declared) {
+    if (needs_nanos) choices.columns.push_back({fault.field.value(), type, true});
+    return choices;
+  }
+  for (const Type wider : {is_shown ? outline.type() : kJson, kJson}) {
+    const bool splits_keys = field.use.roles.has(Roles::Grouped) && !keeps_keys(type, wider);
+    if ((wider == type && !needs_nanos) || !nests_wider(type, wider) || splits_keys) continue;
+    choices.columns.push_back({fault.field.value(), wider, needs_nanos && wider != kJson});
+  }
+  return choices;
+}
+
 Choices choices_for(const Fault& fault, const Field& field, const SourceSpec& spec) {
+  if (field.use.type.is_nested()) return nested_choices(fault, field, spec);
   Choices choices;
   const auto add = [&](Type type, bool nanos = false) {
     choices.columns.push_back({fault.field.value(), type, nanos});
@@ -86,6 +112,12 @@ Choices choices_for(const Fault& fault, const Field& field, const SourceSpec& sp
 // column could become text again.
 Type type_of_first(const Fault& fault, const Field& field, const SourceSpec& spec) {
   const std::string_view text = trimmed(fault.value);
+  if (is_container(fault)) {
+    JsonOutline outline;
+    const bool needs_type =
+        spec.forms.typed || field.use.roles.has(Roles::Computed | Roles::Grouped | Roles::Ordered);
+    return needs_type && outline.add(text, spec.zone) ? outline.type() : kJson;
+  }
   const bool takes_text = field.use.type == kString && fault.kind != Cell::JsonToken;
   if (field.use.roles.has(Roles::ParsedAsTime) && field.use.type == kString) return kString;
   if (takes_text && (fault.kind == Cell::JsonString || is_null_marker(text, spec.options)))

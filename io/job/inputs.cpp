@@ -102,6 +102,7 @@ void Inputs::open(Workers* workers, const Records& checkpoint, const std::string
     if (input.addresses.empty() || input.source) continue;
     io::SourceSpec spec{.addresses = input.addresses,
                         .outputs = outputs_,
+                        .forms = forms_,
                         .options = reading_,
                         .zone = zone_,
                         .declared = declared_columns(*info_.inputs[index]),

@@ -42,6 +42,7 @@ class Inputs {
 
   // Paths that the job writes, so that no folder or glob takes them in.
   void leave_out(std::vector<std::string> outputs) { outputs_ = std::move(outputs); }
+  void suit(io::OutputForms forms) { forms_ = forms; }
   // Those that are not open yet. `folder` is that of the checkpoints, if any are taken.
   void open(Workers* workers, const Records& checkpoint = {}, const std::string& folder = {});
   bool any_live() const;
@@ -77,6 +78,7 @@ class Inputs {
   bool needs_data_;
   std::vector<Input> list_;
   std::vector<std::string> outputs_;
+  io::OutputForms forms_;
 };
 
 }  // namespace flowjit::job

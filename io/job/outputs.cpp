@@ -11,11 +11,13 @@
 #include <system_error>
 
 #include "compiler/syntax/text.h"
+#include "embed/tools.h"
 #include "io/error.h"
 #include "io/files/whole_file.h"
 #include "io/job/quantities.h"
 #include "io/job/saved_positions.h"
 #include "io/job/values.h"
+#include "io/kafka/kafka.h"
 #include "io/parts/output.h"
 #include "io/text.h"
 #include "runtime/columns/arrow_export.h"
@@ -109,6 +111,38 @@ std::vector<std::string> Outputs::addresses() const {
   return all;
 }
 
+std::optional<io::Format> Outputs::given_format(const std::string& address) const {
+  return io::is_kafka(address) || io::format_of_path(address) ? std::nullopt : settings_.format;
+}
+
+io::OutputForms Outputs::form_of(const std::string& address) const {
+  const io::Format format =
+      io::is_kafka(address)
+          ? io::topic_output_format(address)
+          : given_format(address).value_or(io::format_of_path(address).value_or(io::Format::Csv));
+  const bool is_typed = io::entry_of(format).is_columnar || format == io::Format::Avro;
+  const bool nests = is_typed || format == io::Format::JsonLines;
+  return {!nests, nests, is_typed};
+}
+
+io::OutputForms Outputs::forms() const {
+  io::OutputForms all{.flat = false};
+  for (const Binding& binding : bindings_) {
+    const io::OutputForms one = form_of(binding.address);
+    all = {all.flat || one.flat, all.nested || one.nested, all.typed || one.typed};
+  }
+  return all;
+}
+
+void Outputs::describe(Options& options) const {
+  embed::ResultShapes shapes{.spreads_structs = forms().flat, .are_packed = true};
+  for (const auto& [name, address] : bindings_) {
+    options.output(name);
+    if (form_of(address).nested) shapes.nested_outputs.insert(name);
+  }
+  embed::shape_results(options.handle(), std::move(shapes));
+}
+
 std::vector<std::string> Outputs::paths() const {
   std::vector<std::string> all = addresses();
   for (const auto& [stream, address] : bindings_) {
@@ -151,9 +185,8 @@ void Outputs::open(const Program& program, const Setup& setup, const Records& ch
   }
   for (size_t index = 0; index < bindings_.size(); ++index) {
     const std::string& address = bindings_[index].address;
-    const bool names_format = io::is_kafka(address) || io::format_of_path(address);
     const io::SinkSpec spec{.address = address,
-                            .format = names_format ? std::nullopt : settings_.format,
+                            .format = given_format(address),
                             .zone = zone,
                             .escape_formulas = settings_.escape_formulas,
                             .kafka_config = settings_.query.reading.kafka_config,

@@ -13,6 +13,7 @@
 #include "io/job/reject_log.h"
 #include "io/job/settings.h"
 #include "io/sink.h"
+#include "io/source.h"
 
 namespace flowjit::job {
 
@@ -24,6 +25,9 @@ class Outputs {
   // By the program's outputs. The main one, if there is one, is first.
   const std::vector<Binding>& bindings() const { return bindings_; }
   // Those of the rejects and the plot too.
+  io::OutputForms forms() const;
+  // Asks for these outputs, in the shapes that their sinks take.
+  void describe(Options& options) const;
   std::vector<std::string> addresses() const;
   // Those, and the like of the numbered files that may be written beside them.
   std::vector<std::string> paths() const;
@@ -63,6 +67,8 @@ class Outputs {
   void finish();
 
  private:
+  std::optional<io::Format> given_format(const std::string& address) const;
+  io::OutputForms form_of(const std::string& address) const;
   void bind(const Query& query, const std::string& option);
   void claim(const std::string& path);
   void write_plot();

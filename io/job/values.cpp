@@ -4,6 +4,9 @@
 #include <cstring>
 
 #include "base/value_text.h"
+#include "embed/info.h"
+#include "runtime/nested/json_reader.h"
+#include "runtime/nested/json_text.h"
 
 namespace flowjit::job {
 namespace {
@@ -43,22 +46,25 @@ std::optional<flowjit_value> make_value(flowjit_type type, const std::optional<P
 
 }  // namespace
 
-Type base_type(flowjit_type type) {
-  static_assert(static_cast<int>(TypeKind::Duration) == FLOWJIT_DURATION);
-  if (type.kind == FLOWJIT_TIME_NS) return kTime;
-  if (type.kind == FLOWJIT_DURATION_NS) return kDuration;
-  return {static_cast<TypeKind>(type.kind), static_cast<uint8_t>(type.scale)};
-}
+Type base_type(flowjit_type type) { return embed::from_c(type); }
 
 std::string value_text(const flowjit_value& value, const Zone& zone) {
   if (value.type.kind == FLOWJIT_NULL) return "";
   if (value.type.kind == FLOWJIT_BOOL) return value.as.integer != 0 ? "true" : "false";
   if (value.type.kind == FLOWJIT_STRING) return {value.as.text.data, value.as.text.size};
+  if (value.type.kind >= FLOWJIT_BYTES) {
+    const Type type = base_type(value.type);
+    const std::string_view blob(value.as.text.data, value.as.text.size);
+    if (type == kBytes) return to_base64(blob);
+    JsonReader reader(zone, JsonReader::Fit::Loose);
+    return json_text(type, reader.read(blob, type).value_or(Datum{}), zone);
+  }
   char text[kMaxValueText];
   return {text, write_number(text, value, zone)};
 }
 
 std::optional<double> value_number(const flowjit_value& value) {
+  if (value.type.kind >= FLOWJIT_BYTES) return std::nullopt;
   switch (value.type.kind) {
     case FLOWJIT_NULL:
     case FLOWJIT_STRING:
@@ -90,6 +96,13 @@ std::optional<flowjit_value> parse_value(std::string_view text, flowjit_type typ
       return make_value(type, parse_float(text));
     case FLOWJIT_DECIMAL:
       return make_value(type, parse_decimal(text, type.scale));
+    case FLOWJIT_JSON:
+    case FLOWJIT_LIST:
+    case FLOWJIT_MAP:
+    case FLOWJIT_STRUCT:
+      if (!JsonReader(zone, JsonReader::Fit::Exact).read(text, base_type(type)))
+        return std::nullopt;
+      [[fallthrough]];
     case FLOWJIT_STRING:
       return make_value(type, std::optional(flowjit_text{text.data(), text.size()}));
     case FLOWJIT_TIME:

@@ -15,7 +15,7 @@ Type base_type(flowjit_type type);
 inline std::string type_text(flowjit_type type) { return type_name(base_type(type)); }
 // As in CSV, but never quoted. A null is empty.
 std::string value_text(const flowjit_value& value, const Zone& zone);
-// Nothing for a null or a string. A duration counts seconds, and a time microseconds.
+// Nothing for a null or a blob. A duration counts seconds, and a time microseconds.
 std::optional<double> value_number(const flowjit_value& value);
 // Nothing unless all of `text` is a value of this type. A string refers to `text`.
 std::optional<flowjit_value> parse_value(std::string_view text, flowjit_type type,

@@ -118,7 +118,7 @@ void SchemaValues::type_fields(std::vector<Field>& found) const {
 
 std::vector<WiderColumn> SchemaValues::changes(std::span<const Field> fields,
                                                const SourceSpec& spec) const {
-  const bool takes_all = std::ranges::all_of(fields, [](auto& field) { return field.use.used; });
+  const bool takes_all = passes_new_columns(fields, spec);
   std::vector<WiderColumn> changes;
   for (const Column& column : transcoder_.columns()) {
     const auto field =

@@ -249,6 +249,12 @@ class TopicSink final : public Sink {
 
 }  // namespace
 
+Format topic_output_format(std::string_view address) {
+  const KafkaAddress topic = output_address(std::string(address));
+  const bool has_schema = topic.options.contains("registry") || topic.options.contains("schema");
+  return has_schema ? Format::Avro : topic.format(Format::JsonLines, kTopicOut);
+}
+
 std::unique_ptr<Sink> open_topic_sink(const SinkSpec& spec, const ArrowSchema& schema) {
   return std::make_unique<TopicSink>(spec, schema);
 }

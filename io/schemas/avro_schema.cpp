@@ -38,7 +38,7 @@ class AvroParser {
     std::string_view name;
     Kind kind;
     Meaning meaning;
-    int64_t unit = 0;
+    int64_t unit;
   };
 
   static constexpr int64_t kMilli = 1'000'000;
@@ -54,9 +54,9 @@ class AvroParser {
       {"local-timestamp-millis", Kind::Long, Meaning::LocalTimestamp, kMilli},
       {"local-timestamp-micros", Kind::Long, Meaning::LocalTimestamp, 1000},
       {"local-timestamp-nanos", Kind::Long, Meaning::LocalTimestamp, 1},
-      {"decimal", Kind::Bytes, Meaning::Decimal},
-      {"decimal", Kind::Fixed, Meaning::Decimal},
-      {"uuid", Kind::Fixed, Meaning::Uuid},
+      {"decimal", Kind::Bytes, Meaning::Decimal, 0},
+      {"decimal", Kind::Fixed, Meaning::Decimal, 0},
+      {"uuid", Kind::Fixed, Meaning::Uuid, 0},
       {"duration", Kind::Fixed, Meaning::Interval, kMilli},
   });
   // In the order of the kinds.
@@ -113,7 +113,8 @@ class AvroParser {
     const std::optional<Json> inner = member_of(json, "type");
     if (inner && !inner->is_string()) return type(*inner, space);
     std::string name(as<std::string_view>(inner.value_or(json)).value_or(""));
-    if (name.empty()) throw BadSchema(fmt::format("{} is no type", in_quotes(minify(json))));
+    if (name.empty())
+      throw BadSchema(fmt::format("{} is no type", in_quotes(simdjson::minify(json))));
     if (inner && name == "error") name = "record";
     const auto kind = static_cast<Kind>(std::ranges::find(kKindNames, name) - kKindNames.begin());
     if (kind > (inner ? Kind::Record : Kind::String)) return defined(name, space);

@@ -5,6 +5,7 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <random>
 #include <stdexcept>
 #include "base/bytes.h"
 #include "base/value_text.h"
@@ -84,13 +85,19 @@ std::string arrow_format(Type type, const Zone& zone) {
   }
 }
 
+// Packed values are not checked, so a file must not be able to claim that it has them.
+std::string_view seal() {
+  static const std::string kSeal =
+      fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()());
+  return kSeal;
+}
+
 // Empty if the format says it all.
 std::string metadata_of(const ExportedField& field) {
-  if (field.type == kJson) return with_metadata(field.metadata, kExtensionKey, kJsonExtension);
-  if (!field.type.is_nested()) return "";
+  if (!field.type.has_parts()) return "";
   ByteWriter type;
   write_type(type, field.type);
-  return with_metadata(field.metadata, kPackedKey, type.bytes());
+  return with_metadata(field.metadata, kPackedKey, std::string(seal()) + type.bytes());
 }
 
 }  // namespace
@@ -110,12 +117,17 @@ ArrowSchema export_schema(std::vector<ExportedField> fields, const Zone& zone) {
   return Schemas::give(std::move(family), {.format = "+s", .name = ""});
 }
 
+std::optional<Type> packed_type(const ArrowSchema& field) {
+  const std::optional<std::string_view> packed = find_metadata(field, kPackedKey);
+  if (!packed || !packed->starts_with(seal())) return std::nullopt;
+  ByteReader in(packed->substr(seal().size()),
+                [] { throw std::invalid_argument("a packed column has no type"); });
+  return read_type(in);
+}
+
 Type exported_type(const ArrowSchema& field) {
+  if (const std::optional<Type> packed = packed_type(field)) return *packed;
   const std::string_view format = field.format;
-  if (const auto packed = find_metadata(field, kPackedKey)) {
-    ByteReader in(*packed, [] { throw std::invalid_argument("a packed column has no type"); });
-    return read_type(in);
-  }
   switch (format[0]) {
     case 'b':
       return kBool;
@@ -128,7 +140,7 @@ Type exported_type(const ArrowSchema& field) {
     case 't':
       return format[1] == 's' ? kTime : kDuration;
     case 'U':
-      return find_metadata(field, kExtensionKey) == kJsonExtension ? kJson : kString;
+      return kString;
     case 'Z':
       return kBytes;
     default:

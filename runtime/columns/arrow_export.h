@@ -23,6 +23,7 @@ ArrowSchema export_schema(std::vector<ExportedField> fields, const Zone& zone);
 ArrowArray export_batch(std::span<const Type> types, const OwnedBatch& batch, size_t begin = 0);
 
 // The reverse, for what those two have made.
+std::optional<Type> packed_type(const ArrowSchema& field);
 Type exported_type(const ArrowSchema& field);
 ColumnView exported_column(const ArrowArray& rows, size_t column, Type type);
 

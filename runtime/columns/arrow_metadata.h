@@ -10,7 +10,7 @@ namespace flowjit {
 
 inline constexpr std::string_view kExtensionKey = "ARROW:extension:name";
 inline constexpr std::string_view kJsonExtension = "arrow.json";
-// Of a binary field whose values are nested ones, as in parts.h: their type.
+// Of a field whose values are checked JSON, or nested ones as in parts.h: their type.
 inline constexpr std::string_view kPackedKey = "flowjit:packed";
 
 std::optional<std::string_view> find_metadata(const ArrowSchema& field, std::string_view key);

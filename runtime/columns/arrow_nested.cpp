@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/columns/arrow_metadata.h"
 #include "runtime/columns/column_buffer.h"
 #include "runtime/nested/parts.h"
 
@@ -33,7 +34,10 @@ struct Branch {
 
 ArrowSchema nested_field(std::string name, Type type, const Zone& zone) {
   if (!type.is_nested()) {
-    const OwnedSchema parent(export_schema({{std::move(name), type}}, zone));
+    static const std::string kIsJson = with_metadata(nullptr, kExtensionKey, kJsonExtension);
+    const OwnedSchema parent(export_schema({{std::move(name), type == kJson ? kString : type,
+                                             type == kJson ? kIsJson.data() : nullptr}},
+                                           zone));
     ArrowSchema& child = *parent.get().children[0];
     const ArrowSchema moved = child;
     child.release = nullptr;
@@ -131,7 +135,7 @@ class Unpacker {
 void unpack_schema(ArrowSchema& schema, const Zone& zone) {
   for (ArrowSchema* field : std::span(schema.children, schema.n_children)) {
     const Type type = exported_type(*field);
-    if (!type.is_nested()) continue;
+    if (!type.has_parts()) continue;
     const ArrowSchema unpacked = nested_field(field->name, type, zone);
     field->release(field);
     *field = unpacked;

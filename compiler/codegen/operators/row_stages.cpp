@@ -4,6 +4,7 @@
 #include "compiler/codegen/state/key_probe.h"
 #include "compiler/codegen/state/records.h"
 #include "compiler/codegen/values/expression.h"
+#include "compiler/codegen/values/parts_view.h"
 
 // The stages that pass or hold whole rows.
 namespace flowjit::codegen {
@@ -22,6 +23,32 @@ void take(const Site& site, const lower::Filter& op, Row row, size_t /*side*/) {
 void take(const Site& site, const lower::Compute& op, Row row, size_t /*side*/) {
   define({site, &row}, op.logical->definitions, row);
   give(site, std::move(row));
+}
+
+void take(const Site& site, const lower::Unnest& op, Row row, size_t side) {
+  const bool is_in_doubt =
+      std::exchange(row.is_outlined, false) || (row.is_untouched && site.stage().may_reject[side]);
+  if (!is_in_doubt && !commit(site, row)) return;
+  ir::Function& code = site.code();
+  const Scalar list = row.columns.at(op.logical->list);
+  const PartsView elements(list);
+  const ir::Value count = max(elements.size(), code.word(op.logical->keep_empty ? 1 : 0));
+  if (row.is_untouched && row.pass == Pass::Run) {
+    // The first copy must not change state if the second is bad.
+    code.when(count > 1, [&] { validate(site, side, row); });
+    code.when(count.is_zero(), [&] {
+      Row dropped = row;
+      commit(site, dropped);
+    });
+  }
+  code.count(code.word(0), count, [&](ir::Value index) {
+    Row copy = row;
+    const ir::Label next = copy.dropped = code.label();
+    if (row.pass == Pass::Run) copy.rejected = next;
+    copy.columns[op.logical->element] = elements.at(index, list.type.element());
+    give(site, std::move(copy));
+    code.place(next);
+  });
 }
 
 void take(const Site& site, const lower::Distinct& op, Row row, size_t /*side*/) {

@@ -367,13 +367,14 @@ class User final : public Accumulator {
   std::vector<Field> state_;
 };
 
-// The values themselves, for quantiles, count_distinct and string_agg.
+// The values themselves, for quantiles, count_distinct, string_agg and collect.
 class Collected final : public Accumulator {
  public:
   Collected(const plan::Aggregate& aggregate, bool is_running) {
     using enum state::CollectionKind;
     const auto kind = aggregate.kind == AggregateKind::CountDistinct ? Distinct
                       : aggregate.kind == AggregateKind::StringAgg   ? Texts
+                      : aggregate.kind == AggregateKind::Collect     ? List
                       : is_running                                   ? SplitSample
                                                                      : Sample;
     auto spec = std::make_shared<state::CollectionSpec>(
@@ -383,17 +384,22 @@ class Collected final : public Accumulator {
     spec->separator = aggregate.separator;
     values_ = {.name = kind == Distinct ? "distinct"
                        : kind == Texts  ? "texts"
+                       : kind == List   ? "list"
                                         : "sample",
                .storage = state::Storage::Collection,
                .collection = std::move(spec)};
     fields = {&values_};
     needs_arrival = true;
+    needs_time = kind == List;
   }
 
   void add(const Addition& row) const override {
-    row.site.call(primitives::collect, row.site.address(values_.collection.get()),
-                  address_of(row.totals, values_), spill_datum(row.operands.values[0]),
-                  row.row.arrival);
+    const ir::Value spec = row.site.address(values_.collection.get());
+    const ir::Value slot = address_of(row.totals, values_);
+    const ir::Value value = spill_datum(row.operands.values[0]);
+    needs_time
+        ? row.site.call(primitives::collect_at, spec, slot, value, row.row.arrival, row.row.time)
+        : row.site.call(primitives::collect, spec, slot, value, row.row.arrival);
   }
   void merge(const Merging& totals) const override {
     totals.site.call(primitives::absorb, address_of(totals.totals, values_),

@@ -63,14 +63,14 @@ Scalar load(ir::Value record, const Field& field) {
   Scalar scalar{field.type, field.nullable
                                 ? differ(record.at(field.null_offset).load(Kind::Byte), 0)
                                 : record.function().bit(false)};
-  if (scalar.is_text()) return packed_text(scalar.null, address_of(record, field));
+  if (scalar.is_text()) return packed_text(field.type, scalar.null, address_of(record, field));
   scalar.value = load_raw(record, field).to(kind_of(field.type));
   return scalar;
 }
 
 Scalar detach(const Site& site, const Scalar& scalar) {
   if (!scalar.is_text()) return scalar;
-  return {kString, scalar.null, site.call(primitives::keep_text, scalar.value, scalar.size),
+  return {scalar.type, scalar.null, site.call(primitives::keep_text, scalar.value, scalar.size),
           scalar.size};
 }
 

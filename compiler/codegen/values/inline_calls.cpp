@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.h"
 #include "compiler/codegen/values/expression.h"
+#include "compiler/codegen/values/parts_view.h"
 
 // The functions that cost less than a call. Each covers the usual case, and leaves overflow and its
 // message to the kernel.
@@ -84,6 +85,10 @@ class Inliner {
       case Function::FloorTime:
       case Function::PeriodEnd:
         return by_period();
+      case Function::Member:
+      case Function::Element:
+      case Function::Size:
+        return take_apart();
       default:
         return {};
     }
@@ -256,6 +261,17 @@ class Inliner {
       has.set(is_equal(part, b_));
     });
     return easy(has.get());
+  }
+
+  Result take_apart() const {
+    const bool searches = call_.function == Function::Element && a_.type.kind == TypeKind::Map;
+    if (!a_.type.is_nested() || searches) return {};
+    const PartsView parts(a_);
+    if (call_.function == Function::Size) return easy(parts.size());
+    const ir::Value index = call_.function == Function::Member
+                                ? b_.value
+                                : (b_.value < 0).select(b_.value + parts.size(), b_.value - 1);
+    return InlineCall{parts.at(index, call_.result), code_.bit(false)};
   }
 
   Result by_period() const {

@@ -1,5 +1,6 @@
 #include "compiler/codegen/values/scalar.h"
 #include "runtime/columns/packed_text.h"
+#include "runtime/nested/order.h"
 
 #include <bit>
 #include <cstddef>
@@ -13,6 +14,17 @@ using ir::Kind;
 ir::Value compare_bytes(const Scalar& a, const Scalar& b, ir::Value size) {
   return size.function().call("memcmp", {Kind::I32, {Kind::Pointer, Kind::Pointer, Kind::Word}},
                               {a.value, b.value, size});
+}
+
+// The same, as runtime/nested/order.h has it.
+ir::Value compare_parts(const Scalar& a, const Scalar& b) {
+  ir::Function& code = a.value.function();
+  return code.call(
+      "flowjit.compare_parts",
+      {Kind::I32,
+       {Kind::Word, Kind::Pointer, Kind::Pointer, Kind::Word, Kind::Pointer, Kind::Word}},
+      {code.word(static_cast<int64_t>(a.type.kind)), code.address(a.type.shape), a.value,
+       a.null.select(code.word(0), a.size), b.value, b.null.select(code.word(0), b.size)});
 }
 
 }  // namespace
@@ -34,10 +46,10 @@ Kind kind_of(Type type) {
 
 Scalar present(Type type, ir::Value value) { return {type, value.function().bit(false), value}; }
 
-Scalar packed_text(ir::Value null, ir::Value address) {
+Scalar packed_text(Type type, ir::Value null, ir::Value address) {
   const ir::Value head = address.load();
   const ir::Value tail = address.at(offsetof(PackedText, tail)).load();
-  return {kString,
+  return {type,
           null,
           (tail < 0).pick(head.bits_as(Kind::Pointer), address),
           (tail < 0).pick(tail & PackedText::kMaxSize, tail >> PackedText::kTagShift),
@@ -74,6 +86,7 @@ ir::Value is_less(const Scalar& a, const Scalar& b) {
   if (a.type == kBool) return b.value & !a.value;
   if (a.type == kFloat) return !((a.value >= b.value) | a.value.is_nan());
   if (!a.is_text()) return a.value < b.value;
+  if (a.type.has_parts()) return compare_parts(a, b) < 0;
   const ir::Value sign = compare_bytes(a, b, min(a.size, b.size));
   return (sign < 0) | (sign.is_zero() & (a.size < b.size));
 }
@@ -81,6 +94,7 @@ ir::Value is_less(const Scalar& a, const Scalar& b) {
 ir::Value is_equal(const Scalar& a, const Scalar& b) {
   if (a.type == kFloat) return equal(a.value, b.value) | (a.value.is_nan() & b.value.is_nan());
   if (!a.is_text()) return equal(a.value, b.value);
+  if (has_several_forms(a.type)) return compare_parts(a, b).is_zero();
   ir::Function& code = a.value.function();
   if (a.size.constant() && !b.size.constant()) return is_equal(b, a);
   if (a.tail.exists() && b.tail.exists() && b.tail.constant()) {

@@ -29,7 +29,7 @@ ir::Kind kind_of(Type type);
 
 Scalar present(Type type, ir::Value value);
 // The PackedText at an address.
-Scalar packed_text(ir::Value null, ir::Value address);
+Scalar packed_text(Type type, ir::Value null, ir::Value address);
 Scalar literal(ir::Function& code, const Value& value);
 Scalar choose(ir::Value condition, const Scalar& if_true, const Scalar& if_false);
 
