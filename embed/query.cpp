@@ -60,9 +60,9 @@ void fill_info(flowjit_query& handle) {
   if (query.has_main_output) handle.streams.push_back("");
   for (const std::string& name : query.streams) handle.streams.push_back(name.c_str());
   for (const std::string& name : query.mentioned_columns) handle.mentions.push_back(name.c_str());
-  handle.info = {query.zone.name().c_str(), handle.inputs.data(),        handle.inputs.size(),
-                 handle.streams.data(),     handle.streams.size(),       handle.mentions.data(),
-                 handle.mentions.size(),    query.passes_columns_through};
+  handle.info = {query.zone.name().c_str(), handle.inputs.data(),         handle.inputs.size(),
+                 handle.streams.data(),     handle.streams.size(),        handle.mentions.data(),
+                 handle.mentions.size(),    query.passes_columns_through, query.reshapes_objects};
 }
 
 std::unique_ptr<flowjit_query> parse(flowjit_text text, const flowjit_options& options) {

@@ -84,11 +84,13 @@ ObjectParts parts_named(const FieldList& fields, const std::string& whole) {
   return parts;
 }
 
-Typed without_member(Context& context, const Typed& whole, std::span<const syntax::Name> path) {
-  const Typed dropped = member_of(context, whole, path[0]);
-  if (!dropped.known()) return dropped;
+// With no `value`, the member is left out.
+Typed with_member(Context& context, const Typed& whole, std::span<const syntax::Name> path,
+                  const Typed* value) {
+  Typed old = member_of(context, whole, path[0]);
+  if (!old.known()) return old;
   if (!whole.is(TypeKind::Struct)) {
-    return context.wrong_type(whole, "what `drop` takes a field from", "a struct",
+    return context.wrong_type(whole, "what this changes a field of", "a struct",
                               "declare its column's type with `input`");
   }
   NamedValues rest;
@@ -97,9 +99,10 @@ Typed without_member(Context& context, const Typed& whole, std::span<const synta
     const bool is_named = whole.type().find_member(path[0].text)
                               ? name == path[0].text
                               : fold_case(name) == fold_case(path[0].text);
-    if (is_named && path.size() == 1) continue;
-    rest.values.push_back(is_named ? without_member(context, dropped, path.subspan(1))
-                                   : member_at(context, whole, index, whole.span));
+    if (is_named && path.size() == 1 && value == nullptr) continue;
+    rest.values.push_back(!is_named          ? member_at(context, whole, index, whole.span)
+                          : path.size() == 1 ? *value
+                                             : with_member(context, old, path.subspan(1), value));
     rest.members.push_back({name, rest.values.back().type()});
   }
   const Typed kept = make_struct(context, whole.span, rest);
@@ -184,13 +187,19 @@ bool drop_field(Planner& planner, FieldList& fields, const syntax::Expr& path,
     erase_wholes_around(fields, name);
     return true;
   }
+  return change_member(planner, fields, path, nullptr, definitions);
+}
+
+bool change_member(Planner& planner, FieldList& fields, const syntax::Expr& path,
+                   const Typed* value, std::vector<plan::Definition>& definitions) {
+  Context& context = planner.context;
   for (syntax::Expr start = path; start.path.size() > 1;) {
     start.path.pop_back();
     const Field* whole = find_field(context, fields, start);
     if (whole == nullptr || whole->is_whole) continue;
-    const Typed rest = without_member(context, read_field(context, *whole, path.span),
-                                      std::span(path.path).subspan(start.path.size()));
-    fields.put(planner.define(whole->shown(), rest, definitions));
+    const Typed changed = with_member(context, read_field(context, *whole, path.span),
+                                      std::span(path.path).subspan(start.path.size()), value);
+    fields.put(planner.define(whole->shown(), changed, definitions));
     return true;
   }
   return false;

@@ -18,9 +18,12 @@ void find_objects(Planner& planner, Relation& input, std::span<const std::string
 
 // Takes out the wholes that no longer say what `field` will, and the fields that it replaces.
 void make_way_for(Field& field, FieldList& fields);
-// False if there is no such field.
+// Each is false if there is no such field. The second is for one in a struct; with no `value` it
+// drops it.
 bool drop_field(Planner& planner, FieldList& fields, const syntax::Expr& path,
                 std::vector<plan::Definition>& definitions);
+bool change_member(Planner& planner, FieldList& fields, const syntax::Expr& path,
+                   const Typed* value, std::vector<plan::Definition>& definitions);
 // Leaves a side of a union only the wholes that the other can match.
 void match_objects(FieldList& own, const FieldList& other);
 

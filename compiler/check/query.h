@@ -86,6 +86,7 @@ struct Query {
   std::vector<std::string> mentioned_columns;
   // Whether some column may reach a stream or the main output without being mentioned.
   bool passes_columns_through = false;
+  bool reshapes_objects = false;  // As in flowjit_query_info.
   std::vector<TestBlock> tests;
   Wording wording;
 

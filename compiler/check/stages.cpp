@@ -193,7 +193,7 @@ void plan_unnest(Planner& planner, const syntax::Stage& stage, Relation& relatio
   Context& context = planner.context;
   const Expr& written = *stage.value;
   const bool is_in_place = stage.name.text.empty();
-  if (is_in_place && !written.names_itself()) return needs_name(context, written);
+  if (is_in_place && written.kind != syntax::ExprKind::Path) return needs_name(context, written);
   RowScope scope(context, relation);
   Typed list = check(written, scope);
   if (list.is(TypeKind::Map)) {
@@ -201,23 +201,24 @@ void plan_unnest(Planner& planner, const syntax::Stage& stage, Relation& relatio
   }
   list = as_list(context, list, "what `unnest` takes");
 
-  const Field* old = is_in_place && written.kind == syntax::ExprKind::Path
-                         ? find_field(context, relation.fields, written)
-                         : nullptr;
+  const Field* old = is_in_place ? find_field(context, relation.fields, written) : nullptr;
   const std::string name = !is_in_place     ? stage.name.text
                            : old != nullptr ? old->shown()
-                                            : written.path.back().text;
+                                            : syntax::dotted(written.path);
   Field element = planner.new_field(
       name,
       list.known() ? leaf(plan::ExprKind::Column, list.type().element(), stage.span) : Typed{});
-  if (is_in_place && old == nullptr) element.aliases = {spelled(written)};
 
   Definitions definitions;
   const plan::ColumnId whole = planner.as_column("list", list, definitions).id;
   planner.compute(relation, stage.span, std::move(definitions));
   planner.add_stage(relation, stage.span,
                     plan::Unnest{whole, element.id, stage.variant.text == "left"});
-  relation.fields.put(std::move(element));
+  Definitions around;
+  const bool is_member = is_in_place && old == nullptr && list.known() &&
+                         change_member(planner, relation.fields, written, &element.value, around);
+  if (!is_member) relation.fields.put(std::move(element));
+  planner.compute(relation, stage.span, std::move(around));
   if (relation.firings) relation.firings->many_rows = true;
 }
 

@@ -179,6 +179,9 @@ class Streams {
       for (const syntax::Option& option : stage->options) {
         for (const syntax::Expr& value : option.values) note_columns(value);
       }
+      query_.reshapes_objects |= stage->kind == StageKind::Drop ||
+                                 (stage->kind == StageKind::Unnest && stage->name.text.empty() &&
+                                  stage->value->path.size() > 1);
       wide |= stage->reads_stream();
       query_.passes_columns_through |=
           wide && (stage->option("late") != nullptr || stage->kind == StageKind::Union);

@@ -263,6 +263,7 @@ typedef struct flowjit_query_info {
   const char* const* mentions; /* Names in the text that may be an input's columns. */
   size_t mention_count;
   bool passes_columns_through; /* A column may reach an output without being mentioned. */
+  bool reshapes_objects;       /* It has a `drop`, or an `unnest` of a field in place. */
 } flowjit_query_info;
 
 flowjit_status flowjit_parse(flowjit_text text, const flowjit_options* options,

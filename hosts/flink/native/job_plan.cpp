@@ -49,6 +49,29 @@ void check_conversions(const JobPlan& job) {
   }
 }
 
+// Flink's rows have no field for such values, but inside an operator they need none.
+void refuse_nested_between(const std::vector<Part>& parts, const Query& query) {
+  const auto check = [&](const plan::Column& column, const Part& part) {
+    if (column.type.kind < TypeKind::Bytes) return;
+    refuse(query, part.title,
+           fmt::format(
+               "inside Flink, a row cannot take `{}` from one operator to the next, since it is {}",
+               column.name, a_type(column.type)),
+           "pass it as text, with `string(x)` and `parse_json(x)`, or run the query with `flowjit "
+           "run`");
+  };
+  for (const Part& part : parts) {
+    for (const plan::Input& input : part.plan.inputs) {
+      for (const plan::InputColumn& column : input.columns) {
+        if (column.used) check(part.plan.columns[column.column], part);
+      }
+    }
+    for (const plan::Output& output : part.plan.outputs) {
+      for (const plan::Column& column : output.columns) check(column, part);
+    }
+  }
+}
+
 std::string title_of(const Part& part, const Query& query) {
   if (part.title.end == 0) return part.time ? "time" : "rows";
   std::string title;
@@ -146,6 +169,7 @@ void JobPlan::check_and_cut(std::vector<std::string> outputs) {
   optimize::prune_columns(whole);
   check_conversions(*this);
   parts = cut(query, whole, keyed_inputs);
+  refuse_nested_between(parts, query);
   std::map<std::string, int> counts;
   for (const Part& part : parts) {
     const std::string role = role_of(part);

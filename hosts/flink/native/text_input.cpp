@@ -59,6 +59,9 @@ std::vector<io::Column> topic_columns(const io::SourceSpec& spec) {
 std::vector<io::Column> fitted_columns(const Query& query, size_t input,
                                        std::vector<io::Column> columns,
                                        const io::SourceSpec& spec) {
+  for (io::Column& column : columns) {
+    if (column.type.has_parts()) column = {column.name, kString};
+  }
   const auto check = [&] {
     CheckOptions options{.outputs = query.streams};
     options.schemas.assign(query.inputs.size(), Schema{.open = true});
@@ -138,7 +141,7 @@ std::string TextInput::describe() const {
   out.count(columns.size());
   for (const io::Column& column : columns) {
     out.text(column.name);
-    out.type(column.type == Type{} ? kString : column.type);
+    out.type(column.type == Type{} || column.type.kind >= TypeKind::Bytes ? kString : column.type);
   }
   return out.bytes();
 }

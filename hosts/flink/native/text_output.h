@@ -30,7 +30,7 @@ class TextOutput {
   Columns rows_{{}};
   Gatherer gatherer_;
   std::vector<int64_t> order_;
-  io::TextBuffer text_;
+  TextBuffer text_;
 };
 
 }  // namespace flowjit::flink

@@ -28,7 +28,9 @@ HAS_LATE_NOTICE, HAS_TIME_NOTICE, HAS_REJECTS = 1, 2, 4
 WANTED, WAITING, SATISFIED, FINISHED = range(4)
 UNUSABLE, OPEN, NANOSECONDS = "flowjit:unusable", "flowjit:open", "flowjit:nanoseconds"
 CARRIED, ROW_NUMBER, FAULT, PARSE = "flowjit:", "flowjit:row", "flowjit:fault", "flowjit:parse"
-KINDS = ("null", "bool", "int", "float", "decimal", "string", *["time", "duration"] * 2)
+KINDS: tuple[str, ...] = ("null", "bool", "int", "float", "decimal", "string", *["time", "duration"] * 2)
+KINDS += ("bytes", "json", "list", "map", "struct")
+WHOLE = "flowjit:whole"
 
 
 class Text(Structure):
@@ -77,6 +79,10 @@ class Error(Structure):
     ]
 
 
+class Type(Structure):
+    _fields_ = [("kind", c_int), ("scale", c_int)]
+
+
 class Column(Structure):
     _fields_ = [("name", c_char_p), ("kind", c_int), ("scale", c_int), ("is_used", c_bool)]
 
@@ -101,6 +107,7 @@ class QueryInfo(Structure):
         ("mentions", POINTER(c_char_p)),
         ("mention_count", c_size_t),
         ("passes_columns_through", c_bool),
+        ("reshapes_objects", c_bool),
     ]
 
 
@@ -250,6 +257,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "get_stats": (POINTER(Stats), _POINTER),
     "snapshot": (c_int, _POINTER, _POINTER, _POINTER),
     "restore_with": (c_int, _POINTER, Text, _POINTER, _POINTER, _POINTER),
+    "type_name": (c_int, Type, _POINTER, _POINTER),
     "widen": (c_int, _POINTER, _POINTER, _POINTER),
 }
 _EXCEPTIONS: dict[int, type[_errors.Error]] = {

@@ -10,9 +10,10 @@ import pyarrow as pa
 from . import _arrow, _fields, _pandas, _tables, _text
 from ._engine import InputColumn, Program
 from ._errors import DataError, QueryError
-from ._fields import Field, sort_of_type
+from ._fields import NOT_WHOLE, Field, sort_of_type
 from ._frame import Column, Frame, Unreadable, pc
 from ._layout import Carrying, InputLayout, Layout
+from ._nested import SORTS
 from ._query import Query, fold, spelled
 from ._rows import ROWS
 from ._threads import unforked
@@ -88,6 +89,8 @@ class _Chooser:
         self.layout, self._converts_all = layout, True
         self.values: dict[int, Any] = {}  # By the id of each Field whose type is being chosen.
         self.has_read_values = False
+        self._wholes = set(query.mentions)  # The names whose lists and objects the query may read.
+        self._maps: set[str] = set()  # Those that a path leads into, and that have no fields.
         fields = (field for input in layout.inputs for field in input.fields)
         self._finer = {id(field) for field in fields if field.has_nanoseconds}
         self._roots = {
@@ -96,6 +99,24 @@ class _Chooser:
 
     def fit(self, carrying: Carrying, *, converts_all: bool) -> Program:
         self.layout.carrying, self._converts_all = carrying, converts_all
+        # A list or an object that only passes need not have a type.
+        self._wholes = (self._query.mentions | self._roots) if self._query.reshapes else set()
+        try:
+            program = self._fit_inputs()
+        except QueryError:
+            fields = (field for input in self.layout.inputs for field in input.fields)
+            held = {fold(field.name) for field in fields if field.unusable == NOT_WHOLE}
+            if not (wholes := held & (self._query.mentions | self._maps)) - self._wholes:
+                raise
+            self._wholes |= wholes
+            program = self._fit_inputs()
+        columns = [(fold(field.name), field, each) for _, field, each in self.layout.columns(program)]
+        read = {name for name, _, column in columns if column.is_read}
+        idle = {name for name, field, _ in columns if sort_of_type(field.type) in SORTS} - read
+        self._wholes -= idle
+        return self._fit_inputs() if idle else program
+
+    def _fit_inputs(self) -> Program:
         self.values.clear()
         self.layout.inputs = [self.input(index) for index in range(len(self._samples))]
         return self.find_types()
@@ -203,8 +224,13 @@ class _Chooser:
         column = _joined([column for column in found if column is not None])
         self.values[id(field)] = column.readable
         self.has_read_values |= not _fields.is_told_by_type(column.readable)
+        field.is_whole = name in self._wholes
         _fields.describe(field, column.readable)
-        for inner in _tables.fields_in(column) if name in self._roots else []:
+        if name not in self._roots or sort_of_type(field.type) in SORTS:
+            return
+        if not (inners := list(_tables.fields_in(column))):
+            self._maps.add(name)
+        for inner in inners:
             nested = Field(str(inner.label), label=inner.label, is_nested=True)
             yield from self._fields(index, nested)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _arrow, _fields, _values
+from . import _arrow, _fields, _nested, _values
 from ._engine import InputColumn
 from ._errors import UsageError
 from ._fields import Field, is_null_word, sort_of_type
@@ -34,6 +34,8 @@ def to_array(
     """The array, and whether it is text to parse."""
     if isinstance(values, Unreadable):
         raise UsageError(f"column {field.name} cannot be read: {values}")
+    if column.sort in _nested.SORTS:
+        return _nested_array(input, field, column, values, faults), True
     if not isinstance(values, list):
         _check_order(field, column, values)
         if _library_converts(field, column, values):
@@ -51,6 +53,36 @@ def to_array(
     return pa.array(texts, pa.large_string()), True
 
 
+def _nested_array(
+    input: str, field: Field, column: InputColumn, values: Any, faults: dict[int, str]
+) -> Any:
+    def holds(kind: Any) -> bool:
+        return field.is_declared or _nested.wider_type(field.type, kind) == field.type
+
+    if not isinstance(values, list):
+        if holds(values.type):
+            return values
+        values = _nested.to_python(values)
+    if column.sort != "json" and (array := _nested.array_of(values)) is not None:
+        if holds(array.type):
+            return array
+    parts: list[bytes | None] = []
+    for row, value in enumerate(values):
+        try:
+            if value is not None and not holds(_nested.type_of([value])):
+                raise _Misfit
+            if value is None or (column.sort == "bytes" and isinstance(value, bytes)):
+                parts.append(value)
+            elif column.sort == "bytes":
+                raise _Misfit
+            else:
+                parts.append(_nested.text_of(value).encode())
+        except (_Misfit, ValueError):
+            parts.append(None)
+            faults.setdefault(row, _explain(input, field, column, value))
+    return pa.array(parts, pa.large_binary() if column.sort == "bytes" else pa.large_string())
+
+
 def _check_order(field: Field, column: InputColumn, array: Any) -> None:
     if not (column.is_ordered and pa.types.is_dictionary(array.type) and array.type.ordered):
         return
@@ -66,6 +98,8 @@ def _explain(input: str, field: Field, column: InputColumn, value: Any) -> str:
     shown = shown if len(shown) <= _SHOWN_CHARACTERS else shown[:_SHOWN_CHARACTERS] + "..."
     message = f"column {field.name}: {shown} does not fit {column.type_name}"
     sort = sort_of(type(value))
+    if _nested.is_nested(value) or column.sort in _nested.SORTS:
+        return f"{message}; `input {input}({spelled(field.name)}: json)` would accept it"
     if sort in ("object", "other") or sort == column.sort not in NUMBERS:
         return message
     if sort in NUMBERS and column.sort in NUMBERS:
@@ -80,7 +114,7 @@ def _explain(input: str, field: Field, column: InputColumn, value: Any) -> str:
 def _library_converts(field: Field, column: InputColumn, array: Any) -> bool:
     """Whether it can have the array, as it keeps each value's meaning or refuses the row."""
     sort = sort_of_type(array.type)
-    if sort in (column.sort, "null", "other") or field.is_declared:
+    if sort in (column.sort, "null", "other", *_nested.SORTS) or field.is_declared:
         return True
     if sort == "string":
         return field.parses or column.sort == "time"

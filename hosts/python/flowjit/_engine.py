@@ -1,6 +1,7 @@
 """The library's programs and instances, with Python's types."""
 
 import ctypes
+import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,8 @@ import pyarrow as pa
 
 from . import _capi, _threads
 from ._capi import Handle, Text, call, decode, items, lib
-from ._query import Query, c_string
+from ._nested import JSON, SORTS
+from ._query import Query, c_string, parse
 from ._values import MICROSECOND
 
 # A query that takes this long to compile takes long over each loop that its data calls for later.
@@ -23,6 +25,8 @@ _ARROW_TYPES = {
     "float": pa.float64(),
     "string": pa.large_string(),
     "duration": pa.duration("us"),
+    "bytes": pa.large_binary(),
+    "json": JSON,
 }
 
 
@@ -63,13 +67,22 @@ class InputColumn:
     @property
     def is_timely(self) -> bool:
         """Whether its values are read as times or durations."""
-        return self.sort in ("time", "duration") or self.gives_time or self.makes_times
+        return self.sort in ("time", "duration") or self.gives_time or self.makes_times or (
+            self.sort in SORTS and re.search(r"\b(time|duration)\b", self.type_name) is not None
+        )
 
     @property
     def type_name(self) -> str:
-        return f"decimal({self.scale})" if self.sort == "decimal" else self.sort
+        text = Text()
+        kind = _capi.Type(_capi.KINDS.index(self.sort), self.scale)
+        call(lib.flowjit_type_name, kind, ctypes.byref(text))
+        return _taken(text).decode()
 
     def arrow_type(self, zone: str) -> Any:
+        if self.sort in ("list", "map", "struct"):
+            query = parse(f"input rows(value: {self.type_name}) select value", {}, [""], {})
+            program = Program(query, [pa.schema([], {_capi.OPEN: ""})], zone, is_trial=True)
+            return program.outputs[0].schema.field(0).type
         if self.sort == "decimal":
             return pa.decimal128(38, self.scale)
         return pa.timestamp("us", zone) if self.sort == "time" else _ARROW_TYPES[self.sort]

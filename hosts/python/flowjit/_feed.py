@@ -97,7 +97,7 @@ class Feeder:
         if fields != self._pushed_fields:
             self._pushed_fields = fields
             self._schema = pa.schema(
-                pa.field(name, kind, metadata={_capi.PARSE: ""} if parses else None)
+                pa.field(name, kind, metadata={_capi.WHOLE: ""} | ({_capi.PARSE: ""} if parses else {}))
                 for name, kind, parses in fields
             )
         if not arrays:

@@ -12,11 +12,12 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _arrow, _values
+from . import _arrow, _nested, _values
 from ._engine import InputColumn, Program
 from ._frame import Unreadable, pc
 from ._values import LARGEST_EXACT_FLOAT, NUMBERS, sort_of
 
+NOT_WHOLE = "the query was not expected to read it whole"
 NULL_WORDS = frozenset(["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "\\N", "-"])
 
 _SORTS: dict[int, str] = {}  # By the id of an Arrow type.
@@ -36,6 +37,7 @@ class Field:
     type: Any = pa.null()
     unusable: str = ""
     is_nested: bool = False
+    is_whole: bool = False  # If it holds lists, objects or bytes, the query may read those.
     level: int | None = None  # Of the index, if it is one.
     is_declared: bool = False
     # Its values are Python's, each of its own type. It then has the form that they come back in:
@@ -63,7 +65,7 @@ class Field:
         return column.is_read and (
             self.awaits_value(column)
             or self.may_get_finer(column, program)
-            or (column.sort in NUMBERS and not self.is_declared)
+            or (column.sort in (*NUMBERS, "list", "struct") and not self.is_declared)
         )
 
     def awaits_value(self, column: InputColumn) -> bool:
@@ -91,6 +93,8 @@ class Field:
 def sort_of_type(kind: Any) -> str:
     """The Flow type that the library reads an Arrow type as, if any."""
     kind = _arrow.value_type(kind)
+    if kind == _nested.JSON:
+        return "json"
     return _SORTS.get(kind.id) or _SORTS.setdefault(kind.id, _find_sort(kind))
 
 
@@ -106,7 +110,7 @@ def _find_sort(kind: Any) -> str:
         "duration": types.is_temporal,
         "null": types.is_null,
     }
-    return next((sort for sort, test in tests.items() if test(kind)), "other")
+    return next((sort for sort, test in tests.items() if test(kind)), _nested.sort_of_type(kind) or "other")
 
 
 def describe(field: Field, values: Any) -> None:
@@ -116,8 +120,8 @@ def describe(field: Field, values: Any) -> None:
     elif isinstance(values, list):
         field.form = "plain"
         _describe_values(field, values)
-    elif pa.types.is_struct(values.type):
-        field.unusable = _object_reason(field, [each.name for each in values.type])
+    elif sort_of_type(values.type) in _nested.SORTS and not field.is_whole:
+        field.unusable = NOT_WHOLE
     else:
         field.type = values.type
         field.is_blank = pa.types.is_null(values.type)
@@ -130,11 +134,6 @@ def is_told_by_type(values: Any) -> bool:
     if not isinstance(values, pa.ChunkedArray):
         return False
     return not (pa.types.is_nested(values.type) or getattr(values.type, "ordered", False))
-
-
-def _object_reason(field: Field, names: list[Any]) -> str:
-    example = f", such as `{field.name}.{names[0]}`" if names else ""
-    return f"it is an object: name one of its fields{example}"
 
 
 def categories_of(array: Any) -> list[Any] | None:
@@ -163,6 +162,9 @@ def _merged_order(lists: list[list[Any]]) -> list[Any]:
 def _describe_values(field: Field, values: list[Any]) -> None:
     """The type is that of most values. The others are bad rows, if the query reads them."""
     kinds = _values.types_of(values)
+    if field.is_whole and any(map(_nested.is_nested, values)):
+        field.type, field.is_blank = _nested.type_of(values), False
+        return
     groups = {kind: "number" if sort_of(kind) in NUMBERS else sort_of(kind) for kind in kinds}
     field.is_blank = not kinds
     if len(set(groups.values())) > 1:
@@ -184,12 +186,10 @@ def _describe_values(field: Field, values: list[Any]) -> None:
         field.type = pa.bool_()
     elif sorts <= {"string", "uuid"}:
         field.type, field.form = pa.large_string(), "uuid" if sorts == {"uuid"} else "plain"
-    elif sorts == {"object"}:
-        field.unusable = _object_reason(field, list(values[0]))
+    elif _nested.is_nested(values[0]):
+        field.unusable = NOT_WHOLE
     else:
-        name = type(values[0]).__name__
-        plural = {"list": "lists", "ndarray": "lists", "tuple": "lists", "bytes": "bytes"}
-        field.unusable = f"it holds {plural.get(name, f'values of the class {name}')}"
+        field.unusable = f"it holds values of the class {type(values[0]).__name__}"
 
 
 def is_null_word(value: object) -> bool:
@@ -246,6 +246,8 @@ def has_nanoseconds(values: Any) -> bool:
         return _any_value_has_nanoseconds(values)
     values = _arrow.decoded(values) if pa.types.is_dictionary(values.type) else values
     sort = sort_of_type(values.type)
+    if sort in _nested.SORTS:
+        return "[ns" in str(values.type)
     if may_have_nanoseconds(values.type):
         if pa.types.is_interval(values.type):
             return any(each and each.nanoseconds % 1000 for each in values.to_pylist())

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _capi, _fields, _pandas, _tables
+from . import _capi, _fields, _nested, _pandas, _tables
 from ._cache import Cache
 from ._engine import InputColumn, Program
 from ._fields import Field, sort_of_type
@@ -103,7 +103,9 @@ class Layout:
             marks |= {_capi.NANOSECONDS: ""} if field.has_nanoseconds else {}
             # Python's values are converted one by one to a declared type.
             kind = pa.null() if field.form and field.is_declared else field.type
-            fields.append(pa.field(field.name, kind, metadata=marks))
+            if kind == _nested.JSON:
+                kind, marks = pa.large_string(), marks | _nested.JSON_MARKS
+            fields.append(pa.field(field.name, kind, metadata=marks | {_capi.WHOLE: ""}))
         if self.numbers_rows_of(input):
             fields.append(pa.field(_capi.ROW_NUMBER, pa.int64()))
         if self.carrying is Carrying.VALUES:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _capi, _threads, _values
+from . import _capi, _threads, _nested, _values
 from ._cache import Cache
 from ._capi import Handle, Text, call, decode, items, lib
 from ._errors import UsageError
@@ -37,6 +37,8 @@ def spelled(name: str) -> str:
 def _param_text(name: str, value: object) -> str:
     if _values.is_missing(value) and _values.sort_of(type(value)) != "float":
         raise UsageError(f"the param {name} is {value}: give it a value, or leave it out")
+    if _nested.is_nested(value):
+        return _nested.text_of(value).strip('"')
     if _values.sort_of(type(value)) != "duration":
         return _values.text_of(value)
     try:
@@ -128,6 +130,7 @@ class Query:
         ]
         self.mentions = {fold(decode(name)) for name in info.mentions[: info.mention_count]}
         self.mentions = self.mentions.union(*self.declared)
+        self.reshapes = bool(info.reshapes_objects)
         self.passes_columns_through: bool = info.passes_columns_through
 
     def has_current_imports(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from . import _values
+from . import _nested, _values
 from ._frame import Column, Frame, Kind
 
 Row = Mapping[Any, Any]
@@ -15,7 +15,7 @@ class Rows(Kind):
         return data
 
     def from_arrow(self, array: Any, like: Any = None) -> Any:
-        return array.to_pylist()
+        return _nested.to_python(array)
 
     def to_list(self, data: Any) -> list[Any]:
         return list(data)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _arrow, _row
+from . import _arrow, _nested, _row
 from ._engine import Passage, Program
 from ._fields import Field, sort_of_type
 from ._frame import pc
@@ -110,6 +110,7 @@ class Shape:
         fields = [self.field(each) for slot in self.slots for each in slot.passages]
         if (
             len(self.output.routes) > 1
+            or any(sort_of_type(each.type) in (*_nested.SORTS, "other") for each in self.output.schema)
             or any(len(slot.passages) > 1 for slot in self.slots)
             or any(field.form in ("uuid", "number") or field.spelling for field in fields)
             or any(field.is_nested or field.label is None for field in fields)

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from . import _arrow, _choose, _fields, _tables, _text, _values
+from . import _arrow, _choose, _fields, _nested, _tables, _text, _values
 from ._engine import InputColumn, Program
 from ._errors import QueryError, SnapshotError
 from ._fields import Field, sort_of_type
@@ -124,13 +124,17 @@ def _wider(field: Field, column: InputColumn, values: Any, program: Program) -> 
     wider = None
     if column.sort in NUMBERS and not field.is_declared and not field.awaits_value(column):
         wider = _wider_number(field, column, values)
+    if column.sort in ("list", "struct") and not field.is_declared:
+        kind = _nested.type_of(values) if isinstance(values, list) else values.type
+        if (both := _nested.wider_type(field.type, kind)) != field.type:
+            wider = replace(field, type=both)
     if field.may_get_finer(column, program) and _fields.has_nanoseconds(values):
         wider = replace(wider or field, has_nanoseconds=True)
     return wider
 
 
 def _first_shown(field: Field, values: Any) -> Field | None:
-    shown = replace(field, type=pa.null(), form="", parses=False, is_blank=False)
+    shown = replace(field, is_whole=True, type=pa.null(), form="", parses=False, is_blank=False)
     _fields.describe(shown, values)
     if shown.is_blank or shown.unusable:
         return None
