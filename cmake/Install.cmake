@@ -5,9 +5,10 @@ include(CMakePackageConfigHelpers)
 
 set(programs flowjit flowjit_cli)
 
-# Where io/columnar/plugin.cpp looks for it, with Apache's libraries and their licence.
-function(flowjit_install_plugin folder)
+# Where io/module.cpp looks for them, with Apache's libraries and their licence.
+function(flowjit_install_plugins folder)
   install(TARGETS flowjit_arrow LIBRARY DESTINATION ${folder})
+  install(TARGETS flowjit_protobuf ${ARGN} LIBRARY DESTINATION ${folder})
   install(FILES ${FLOWJIT_ARROW_LIBRARIES} DESTINATION ${folder})
   install(FILES ${FLOWJIT_ARROW_LICENCES} DESTINATION ${folder}/apache-arrow)
 endfunction()
@@ -15,15 +16,15 @@ endfunction()
 if(SKBUILD)
   # The wheel carries every library that a bare system may lack. Unlike a RUNPATH, an RPATH also
   # finds the libraries that those need.
-  foreach(program ${programs})
+  foreach(program ${programs} flowjit_protobuf)
     target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
   endforeach()
   set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN)
   install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION flowjit/_native
           LIBRARY DESTINATION flowjit/_native NAMELINK_SKIP)
+  flowjit_install_plugins(flowjit/_native RUNTIME_DEPENDENCY_SET needed)
   install(RUNTIME_DEPENDENCY_SET needed DESTINATION flowjit/_native
           PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so")
-  flowjit_install_plugin(flowjit/_native)
   # A wheel has no links, so each library keeps only the name that it is loaded by.
   install(CODE [[
     file(GLOB libraries "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/flowjit/_native/*")
@@ -40,7 +41,7 @@ file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
 install(TARGETS flowjit EXPORT flowjit)
 install(TARGETS flowjit_cli)
-flowjit_install_plugin(lib/flowjit)
+flowjit_install_plugins(lib/flowjit)
 install(DIRECTORY include/flowjit TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 

@@ -47,10 +47,10 @@ std::string to_text(Type type, const Datum& datum, const Zone& zone) {
     case TypeKind::Decimal:
       return {text, write_decimal(text, datum.decimal, type.scale)};
     case TypeKind::String:
-    case TypeKind::Json:
       return std::string(datum.text.view());
     case TypeKind::Bytes:
       return to_base64(datum.text.view());
+    case TypeKind::Json:
     case TypeKind::List:
     case TypeKind::Map:
     case TypeKind::Struct:

@@ -136,7 +136,10 @@ void report_mismatch(Context& context, const Typed& a, const Typed& b, std::stri
                      Span span) {
   const Typed& text = a.is(TypeKind::String) ? a : b;
   std::string hint = a.is_number() ? conversion_hint(a, b.type()) : conversion_hint(b, a.type());
-  if (a.type().kind >= TypeKind::Bytes || b.type().kind >= TypeKind::Bytes) {
+  if (const Type whole = (a.is(TypeKind::Struct) ? a : b).type();
+      whole.kind == TypeKind::Struct && !whole.members().empty()) {
+    hint = fmt::format("name one of its fields, such as `.{}`", whole.members()[0].name);
+  } else if (a.type().kind >= TypeKind::Bytes || b.type().kind >= TypeKind::Bytes) {
     hint = conversion_hint(text, (&text == &a ? b : a).type());
   } else if (text.is(TypeKind::String)) {
     hint = text.is_constant()
@@ -260,7 +263,8 @@ Typed convert(Context& context, const Typed& value, Type type) {
   if (value.is(TypeKind::Null)) return literal(Value(type), value.span);
   if (value.exact && type.kind == TypeKind::Decimal) return convert(context, exactly(value), type);
   if (type == kTime && is_text_constant(value)) return time_from_text(context, value);
-  return call(context, Function::Convert, type, value.span, {value});
+  const bool encodes = type == kBytes && value.is(TypeKind::String);
+  return call(context, encodes ? Function::Encode : Function::Convert, type, value.span, {value});
 }
 
 Typed coerce(Context& context, const Typed& value, Type type, std::string_view what) {
@@ -268,7 +272,7 @@ Typed coerce(Context& context, const Typed& value, Type type, std::string_view w
   const Typed exact = exactly(value);
   const bool fits = !value.known() || value.type() == type || value.is(TypeKind::Null) ||
                     (type == kFloat && value.is_number()) ||
-                    (type == kTime && is_text_constant(value)) ||
+                    ((type == kTime || type == kBytes) && is_text_constant(value)) ||
                     fits_by_parts(context, value, type) ||
                     (type.kind == TypeKind::Decimal &&
                      (value.is(TypeKind::Int) ||
@@ -287,7 +291,7 @@ bool unify(Context& context, std::span<Typed> values, std::string_view what, Spa
   for (const Typed& value : values) {
     if (leadership(value) == 0 || value.type() == type) continue;
     if (value.is_number() && leader->is_number()) continue;
-    if (leader->is(TypeKind::Time) && is_text_constant(value)) continue;
+    if ((type == kTime || type == kBytes) && is_text_constant(value)) continue;
     if (value.is(TypeKind::Json) && !type.has_parts()) continue;
     const std::optional<Type> both =
         type.has_parts() ? common_type(type, value.type()) : std::nullopt;

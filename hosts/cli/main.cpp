@@ -187,7 +187,7 @@ Formats formats_for(io::FormatUse use) {
 void add_reading(CLI::App& command, io::ReadOptions& reading) {
   Section section(command, "Reading (rarely needed: a message says when)");
   section.choice("--input-format", "FORMAT", reading.format, formats_for(io::kFileIn),
-                 io::format_names(io::kFileIn) + "; by default the extension or content tells");
+                 io::format_names(io::kFileIn));
   section.value("--delimiter", "CHAR", "The character between fields, or `tab`",
                 "one character other than a quote, or `tab`", [&reading](const std::string& given) {
                   const bool is_tab = given == "tab" || given == "\\t";
@@ -258,7 +258,7 @@ void add_writing(CLI::App& command, job::Settings& run) {
   section.list("-o,--output", "[NAME=]SINK", run.outputs,
                "A path, - or kafka:// for the main output, or for a named stream");
   section.choice("--format", "FORMAT", run.format, formats_for(io::kFileOut),
-                 "Of stdout: " + io::format_names(io::kFileOut) + "; files go by their extension");
+                 "Of stdout: " + io::format_names(io::kFileOut));
   section.flag("--escape-formulas", run.escape_formulas,
                "Keep spreadsheets from running text in CSV");
   section.text("--rejects", "FILE", run.rejects, "Write bad rows there, and go on");
@@ -275,7 +275,7 @@ void add_running(CLI::App& command, job::Settings& run) {
       section.flag("--batch", run.batch, "Sort the input by time first, so that no row is late");
   section
       .flag("-f,--follow", run.query.reading.follow,
-            "Wait for the last file to grow, as tail -F does, or for new files in a folder")
+            "Wait for the last file to grow, or for new files in a folder")
       ->excludes(batch);
   const auto parse_threads = [](std::string_view text) {
     return parse_int(text) <= kMostThreads ? parse_int(text) : std::nullopt;
@@ -439,7 +439,7 @@ class CommandLine {
                   [this](uint32_t stage) { state_.stage = stage; });
     section.text("--key", "KEY", state_.key, "Only this key's; a,b for a key of two columns");
     section.choice("--format", "FORMAT", state_.format, formats_for(io::kFileOut),
- io::format_names(io::kFileOut));
+                   io::format_names(io::kFileOut));
   }
 
   void add_explain() {

@@ -198,6 +198,7 @@ void test_file(const std::string& path, const TestArguments& arguments, Tally& t
     if (tests[index].name.find(arguments.filter) == std::string::npos) continue;
     Options options = file.options();
     options.set(FLOWJIT_INTERPRET, arguments.interpret ? 1 : 0);
+    embed::shape_results(options.handle(), {.are_packed = true});
     embed::select_test(options.handle(), index);
     const auto failure = TestRun(tests[index], std::move(options)).go(file.text());
     ++(failure ? tally.failed : tally.passed);

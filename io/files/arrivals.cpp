@@ -45,7 +45,11 @@ Descriptor open_listed(const std::string& path) {
 }  // namespace
 
 Arrivals::Arrivals(const SourceSpec& spec, PositionReader* saved) : spec_(spec) {
-  if (saved != nullptr) load(*saved);
+  if (saved != nullptr) {
+    load(*saved);
+    look();  // Twice, so that even a short run forgets what is gone.
+    due_.clear();
+  }
   look();
   if (saved == nullptr && ended()) {
     throw Error(fmt::format(
@@ -142,7 +146,8 @@ void Arrivals::look() {
 void Arrivals::forget_missing() {
   std::erase_if(known_, [&](const auto& entry) {
     const Known& known = entry.second;
-    if (known.misses < 2 || known.unrecorded_visits > 0) return false;
+    const int allowed = known.ahead.mark.reach == Reach::Midway ? 2 : 1;
+    if (known.misses <= allowed || known.unrecorded_visits > 0) return false;
     if (known.ahead.mark.reach != Reach::End) {
       notes_.push_back(
           fmt::format("{} was removed before it had been read to its end", known.file.path));

@@ -2,6 +2,7 @@
 
 #include "base/json_string.h"
 #include "io/formats/convert.h"
+#include "io/formats/plain_json.h"
 #include "io/text.h"
 #include "runtime/nested/json_reader.h"
 #include "runtime/nested/json_text.h"
@@ -15,12 +16,15 @@ class NestedCells {
       : field_(field),
         spec_(spec),
         type_(field.use.type),
-        reader_(spec.zone, field.declared ? JsonReader::Fit::Loose : JsonReader::Fit::Exact) {}
+        reader_(spec.zone, field.declared ? JsonReader::Fit::Loose : JsonReader::Fit::Exact),
+        plain_(type_, reader_) {}
 
   // The value lasts until the next call.
   std::optional<Datum> read(std::string_view text, Cell::Kind kind) {
     if (kind == Cell::JsonToken && type_ != kBytes) {
-      return type_ == kJson ? Datum::of_text(text) : reader_.read(text, type_);
+      if (type_ == kJson) return Datum::of_text(text);
+      const std::optional<std::string_view> plain = plain_.read(text);
+      return plain ? Datum::of_text(*plain) : reader_.read(text, type_);
     }
     if (kind == Cell::Missing || (kind == Cell::Bare && trimmed(text).empty())) return Datum{};
     if (type_ == kBytes) {
@@ -46,6 +50,7 @@ class NestedCells {
   const SourceSpec& spec_;
   Type type_;
   JsonReader reader_;
+  PlainJson plain_;
   std::string made_;
 };
 

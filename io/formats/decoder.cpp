@@ -76,6 +76,7 @@ int Decoder::cell_for(const std::string& path, JsonScanner::Want want, Chunk& ch
   const auto entry = cell_of_path_.find(path);
   if (entry != cell_of_path_.end() && !(is_parent && unused_wholes_.contains(path)))
     return entry->second;
+  if (is_parent && want == Null) return JsonScanner::kOnlyNull;
   const bool has_fields_in_its_place = want == Object && (is_parent || spec_.forms.flat);
   std::optional<StrayField>& stray = is_parent ? chunk.stray_parent : chunk.stray;
   if (!stray && !has_fields_in_its_place && !is_read_whole(path)) stray = {path, chunk.rows};

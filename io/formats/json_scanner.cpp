@@ -7,6 +7,7 @@
 
 #include "base/json_string.h"
 #include "io/formats/json_shape.h"
+#include "io/formats/json_tokens.h"
 #include "io/text.h"
 
 namespace flowjit::io {
@@ -134,12 +135,15 @@ class JsonScanner::Walker {
   bool walk(json::value& value, size_t depth, bool named) {
     const std::string_view token = value.raw_json_token();
     if (token.empty()) return false;
-    const int cell = named ? find_cell_(path_, token[0] == '{' ? Want::Object : Want::Value) : -1;
+    const int cell = named ? find_cell_(path_, token[0] == '{'   ? Want::Object
+                                               : token[0] == 'n' ? Want::Null
+                                                                 : Want::Value)
+                           : -1;
     const Span span{offset(token.begin()), before_spaces(token.end())};
     if (token[0] == '{' || token[0] == '[') return walk_container(value, span, depth, named, cell);
-    if (named) shape_.add(Part::Value, span, cell);
+    if (named && cell != kOnlyNull) shape_.add(Part::Value, span, cell);
     if (token[0] == '"') return cell < 0 || take_string(value, span, cells_[cell]);
-    if (json_token_end(token.begin()) != text_ + span.end) return false;
+    if (token_end(token.begin()) != text_ + span.end) return false;
     if (cell < 0) return true;
     cells_[cell] =
         token[0] == 'n' ? Cell{} : Cell(span.begin, span.end - span.begin, Cell::JsonToken);

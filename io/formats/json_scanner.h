@@ -12,7 +12,9 @@ namespace flowjit::io {
 class JsonScanner {
  public:
   // What the field holds; or Parent, for the object `a` that a field written "a.b" belongs in.
-  enum class Want : uint8_t { Value, Object, Parent };
+  enum class Want : uint8_t { Value, Null, Object, Parent };
+  // In place of -1, for a null where any other value must be asked about.
+  static constexpr int kOnlyNull = -2;
   // Gives the cell that the field "a.b.c" goes to, or -1. It must not change its answers.
   using FindCell = std::function<int(const std::string& path, Want want)>;
 

@@ -7,10 +7,6 @@
 
 namespace flowjit::io {
 
-// The end of the number, `true`, `false` or `null` at `at`, or null. NaN and Infinity pass too,
-// since Python writes them.
-const char* json_token_end(const char* at);
-
 // What the lines of a file mostly share: all but their scalars and arrays. A line that has the
 // same bytes as a parsed one around valid such values is valid too, and has its fields in the same
 // places.

@@ -155,13 +155,14 @@ class TypeFitter {
   // The query may cut up a time itself, compare a column with "n/a" or "3.10", or parse 20220614.
   void fall_back_to_text() {
     const Entries typed = entries_that([](auto& entry) {
-      return entry.mentioned && entry.column.type != Type{} && !entry.column.type.is_blob();
+      return entry.mentioned && entry.column.type != Type{} && !entry.is_text() &&
+             !entry.column.type.has_parts();
     });
     Entries on_probation;
     for (Entry* entry : typed) {
       const Column& column = entry->column;
-      const bool is_free = column.type == kTime || column.has_markers || !column.altered.empty() ||
-                           !column.merged.empty();
+      const bool is_free = column.type == kTime || column.type == kBytes || column.has_markers ||
+                           !column.altered.empty() || !column.merged.empty();
       if (errors_ == 0 || (!is_free && !entry->is_guessed())) continue;
       if (try_flip({entry}, errors_ - 1) && !is_free) on_probation.push_back(entry);
     }

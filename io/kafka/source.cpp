@@ -370,7 +370,12 @@ class TopicSource final : public ChunkSource {
     for (const WiderColumn& change : values_->changes(fields(), spec())) {
       const auto [offer, refusal] = propose(change);
       if (!offer.empty()) return offer;
-      if (!change.new_name.empty()) continue;
+      if (!change.new_name.empty()) {
+        if (!kept_columns_.emplace(change.index, change.new_name).second) continue;
+        note(fmt::format("{}: its schema's new field {} is left out, since {}", describe(label),
+                         in_quotes(change.new_name), refusal));
+        continue;
+      }
       const Field& field = fields()[change.index];
       if (!kept_columns_.emplace(change.index, type_name(change.type)).second) continue;
       note(fmt::format("{}: column {} stays {}, though its schema now has {}, since {}",

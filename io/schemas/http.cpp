@@ -96,7 +96,8 @@ HttpAnswer http_request(const std::string& url, const std::string& body, const H
     return {.body = reason[0] != 0 ? reason : curl.easy_strerror(result),
             .is_tls_failure = result == CURLE_PEER_FAILED_VERIFICATION ||
                               result == CURLE_SSL_CERTPROBLEM ||
-                              result == CURLE_SSL_CACERT_BADFILE};
+                              result == CURLE_SSL_CACERT_BADFILE ||
+                              std::string_view(reason).find(" alert ") != std::string_view::npos};
   }
   curl.easy_getinfo(request.get(), CURLINFO_RESPONSE_CODE, &answer.status);
   return answer;

@@ -29,6 +29,8 @@ STREAMS = {
     "in_flink_hop": "inside Flink: hop",
     "csv": "CSV to CSV, keyed `tumble 10s`",
     "jsonl": "the same as JSON lines",
+    "parquet": "the same from Parquet",
+    "unnest": "`unnest` of JSON lines, keyed sums",
     "csv_distinct": "the CSV job with `count_distinct`",
     "start_up": "a 20-row file, start to exit",
 }
@@ -84,6 +86,8 @@ RATIOS = {
     ("in_flink_hop", "flink"): 10,
     ("csv", "duckdb"): 2.5,
     ("jsonl", "duckdb"): 2,
+    ("parquet", "duckdb"): 1,
+    ("unnest", "duckdb"): 1,
     **{(job, peer): 1 for job in EVERYDAY | OTHER_DATA | ROLLFUN for peer in PEERS},
 }
 
@@ -148,6 +152,8 @@ BOUNDS = [
     ("many_keys", Bound("saving 1M keys", "save", milliseconds, 300, " ms")),
     ("many_keys", Bound("restoring 1M keys", "restore", milliseconds, 300, " ms")),
     ("csv", Bound("CSV job, peak memory", "flowjit", peak_megabytes, 200, " MB")),
+    ("parquet", Bound("Parquet job, peak memory", "flowjit", peak_megabytes, 300, " MB")),
+    ("unnest", Bound("`unnest` job, peak memory", "flowjit", peak_megabytes, 300, " MB")),
     ("csv", Bound("CSV job, speed with `--threads 2`", "two_threads", speed_up, 1.6, "x", True)),
     ("csv_distinct", Bound("the same, with `count_distinct`", "two_threads", speed_up, None)),
     ("csv", Bound("CSV job, time with a checkpoint every second", "checkpoints", slowdown, 1.1)),

@@ -123,7 +123,7 @@ def test_a_field_without_values_takes_the_type_of_its_first(values, most):
 def test_a_field_that_is_passed_on_keeps_its_json_type():
     late = '{"n":5,"b":true,"s":"5","l":[1]}'
     write("in.jsonl", '{"n":null,"b":null,"s":null,"l":null}\n' * SAMPLE + late + "\n")
-    assert lines("where true", "in.jsonl", "--format=jsonl")[-1] == late.replace("[1]", '"[1]"')
+    assert lines("where true", "in.jsonl", "--format=jsonl")[-1] == late
 
 
 @pytest.mark.parametrize("words", [*ENGINES, ["--batch"]])
@@ -134,9 +134,9 @@ def test_a_field_first_seen_late_is_added_unless_a_header_is_written(query, word
     words = [write("in.jsonl", usual * SAMPLE + late), "--rejects", "bad.csv", *words]
     done = run(query, *words, "--format=jsonl")
     *_, before, first, second = map(json.loads, done.stdout.splitlines())
-    assert (before.get("x"), before.get("y.z")) == (None, None)
-    assert first == {"t": 1700000001, "x": 5, "y.z": "a"}
-    assert second == {"t": 1700000002, "x": 0.5, "y.z": None}
+    assert (before.get("x"), before.get("y")) == (None, None)
+    assert first == {"t": 1700000001, "x": 5, "y": {"z": "a"}}
+    assert second == {"t": 1700000002, "x": 0.5, "y": None}
     assert f'in.jsonl:{SAMPLE + 1}: column "x" is added' in done.stderr
     done = run(query, *words)
     assert done.stdout.endswith("1700000001\n1700000002\n") and "left out" in done.stderr
@@ -144,7 +144,7 @@ def test_a_field_first_seen_late_is_added_unless_a_header_is_written(query, word
 
 def test_an_object_that_is_null_is_no_new_field():
     write("in.jsonl", '{"a":{"b":1}}\n{"a":null}\n')
-    assert run("where true", "in.jsonl", "--format=jsonl").stdout == '{"a.b":1}\n{"a.b":null}\n'
+    assert run("where true", "in.jsonl", "--format=jsonl").stdout == '{"a":{"b":1}}\n{"a":null}\n'
 
 
 def test_a_column_without_values_stays_what_the_query_needs():

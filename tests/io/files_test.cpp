@@ -72,7 +72,8 @@ TEST_F(Files, AreReadInTurnWithColumnsMatchedByName) {
             "k,v\na,1.0\nb,2.5\nc,\n");
   EXPECT_EQ(read_all({.addresses = {first, save("5.csv", "k\nb\n")}}), "k,v\na,1\nb,\n");
   expect_error([&] { open_source({.addresses = {first, path("none")}}); }, "none: No such file");
-  expect_error([&] { open_source({.addresses = {path("")}}); }, "Is a directory");
+  std::filesystem::create_directory(path("empty"));
+  expect_error([&] { open_source({.addresses = {path("empty")}}); }, "has no files to read");
 }
 
 TEST_F(Files, ThatAreCutOffFail) {

@@ -37,7 +37,7 @@ def test_bytes_where_the_query_needs_text(broker, start, tmp_path):
     topic.send([{"v": 2}], key="a", headers={"h": b"\xff"})
     topic.send([{"v": 3}], key="a", headers={"h": "x"})
     query = """input t(kafka_headers: map(string, string))
-        where kafka_key == "a" and kafka_headers["h"] == "x" | select v"""
+        where lower(kafka_key) == "a" and kafka_headers["h"] == "x" | select v"""
     assert start(query, topic.url + "?stop=end", "--rejects", rejects).end().lines() == ["v", "3"]
     remedies = ["`kafka_key: bytes`", "`kafka_headers: map(string, bytes)`"]
     for remedy, reject in zip(remedies, rejects_in(rejects), strict=True):

@@ -148,9 +148,10 @@ def test_a_value_that_does_not_fit_is_a_bad_row(values, declared, words):
 
 
 def test_a_column_that_cannot_be_read_matters_only_if_it_is_used():
-    table = pa.table({"x": [1], "tags": [["a"]]})
+    union = pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])])
+    table = pa.table({"x": [1], "tags": union})
     assert flowjit.run("select x", table).to_pylist() == [{"x": 1}]
-    with pytest.raises(flowjit.QueryError, match="it holds lists"):
+    with pytest.raises(flowjit.QueryError, match="it holds unions"):
         flowjit.run("distinct tags", table)
 
 

@@ -214,7 +214,7 @@ def test_an_object_stays_whole_when_a_field_is_read(kind, way):
     assert rows_of(way("sort by bid.price", MAKERS[kind](table))) == rows[::-1]
     result = way("where bid.price > 1 | select bid, bid.at.venue", MAKERS[kind](table))
     assert rows_of(result) == [rows[0] | {"venue": "x"}]
-    with pytest.raises(flowjit.QueryError, match="such as `bid.price`"):
+    with pytest.raises(flowjit.QueryError, match="such as `.price`"):
         way("where bid > 1", MAKERS[kind](table))
 
 
