@@ -13,6 +13,33 @@ using namespace std::chrono_literals;
 
 constexpr const char* kDoubling = "input rows(x: int) select y = x * 2";
 
+TEST(Embedding, NestedValuesAreJsonOrArrow) {
+  flowjit_type items{};
+  ASSERT_EQ(flowjit_parse_type("list({sku: string, qty: int})", &items, nullptr), FLOWJIT_OK);
+  EXPECT_EQ(flowjit_parse_type("list(", &items, nullptr), FLOWJIT_WRONG_QUERY);
+  Options options;
+  options.column("items", items).column("raw", {FLOWJIT_BYTES, 0}).set(FLOWJIT_KEEP_REJECTS);
+  options.function("wrap", [](const Json& value) { return Json{"[" + value.text + "]"}; });
+  const Program first("select items, raw, wrapped = wrap(items[-1])", options);
+  Instance instance(first, options);
+  instance.push_row(Json{R"([{"qty": "many"}])"}, Bytes{});
+  instance.push_row(Json{R"([{"sku": "a", "qty": 2}, null, {"sku": "b", "qty": 3}])"},
+                    Bytes{"\xff"});
+  const Rows rows = instance.pull().value();
+  ASSERT_EQ(rows.size(), 1U);
+  EXPECT_EQ(rows.get<Json>(0, "items").text, R"([{"sku":"a","qty":2},null,{"sku":"b","qty":3}])");
+  EXPECT_EQ(rows.get<Bytes>(0, "raw").text, "\xff");
+  EXPECT_EQ(rows.get<Json>(0, "wrapped").text, R"([{"sku":"b","qty":3}])");
+
+  ArrowSchema schema = first.output_schema(0);
+  EXPECT_STREQ(schema.children[0]->format, "+L");
+  Instance second(
+      Program("unnest items select n = items.qty + wrapped[1].qty", Options().schema(schema)));
+  second.push(schema, rows.arrow());
+  EXPECT_EQ(pull_all(second), (Lines{"5.000000", "", "6.000000"}));
+  schema.release(&schema);
+}
+
 TEST(Embedding, EveryTypeGoesInAndComesOut) {
   struct Row {
     bool flag;

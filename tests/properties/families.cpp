@@ -4,6 +4,7 @@
 
 #include "tests/properties/draft.h"
 #include "tests/properties/fast_paths.h"
+#include "tests/properties/nested.h"
 #include "tests/properties/query_writer.h"
 
 namespace flowjit::properties {
@@ -167,6 +168,8 @@ std::span<const Family> families() {
       {"LongLists", 6, long_lists},
       {"Bars", 9, bars, "can no longer pass"},
       {"NarrowJoins", 6, narrow_joins, "each side's rows"},
+      {"NestedValues", 12, nested_values},
+      {"Unnests", 8, unnests},
       {"ManyKeys", 2, many_keys},
       {"LargeState", 3, large_state, "keys are prefetched"}};
   return kFamilies;
