@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <charconv>
 
 namespace flowjit::io {
 
@@ -31,6 +32,19 @@ std::optional<size_t> find_name(std::span<const std::string> names, std::string_
     found = i;
   }
   return found;
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    uint8_t byte = 0;
+    const char* digits = text.begin() + 1;
+    const bool coded = text[0] == '%' && text.size() >= 3 &&
+                       std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
+    out += coded ? static_cast<char>(byte) : text[0];
+    text.remove_prefix(coded ? 3 : 1);
+  }
+  return out;
 }
 
 }  // namespace flowjit::io

@@ -68,4 +68,7 @@ std::string lower_case(std::string_view text);
 // As the language matches columns: exactly or, if only one does, in another letter case.
 std::optional<size_t> find_name(std::span<const std::string> names, std::string_view name);
 
+// `%2F` becomes `/`. Any other `%` stays.
+std::string percent_decoded(std::string_view text);
+
 }  // namespace flowjit::io

@@ -7,7 +7,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <filesystem>
 #include <memory>
 
@@ -64,19 +63,6 @@ std::string output_pattern(const std::string& output) {
     pattern += path[at];
   }
   return pattern;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    uint8_t byte = 0;
-    const char* const digits = text.data() + at + 1;
-    const bool is_escape = text[at] == '%' && at + 2 < text.size() &&
-                           std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    decoded += is_escape ? static_cast<char>(byte) : text[at];
-    if (is_escape) at += 2;
-  }
-  return decoded;
 }
 
 class FolderWalk {

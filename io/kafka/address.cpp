@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
 #include "io/error.h"
 #include "io/formats/escape.h"
@@ -21,19 +20,6 @@ bool is_topic_name(std::string_view name) {
 }
 
 }  // namespace
-
-std::string percent_decoded(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    uint8_t byte = 0;
-    const char* digits = text.begin() + 1;
-    const bool coded = text[0] == '%' && text.size() >= 3 &&
-                       std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    out += coded ? static_cast<char>(byte) : text[0];
-    text.remove_prefix(coded ? 3 : 1);
-  }
-  return out;
-}
 
 std::string storable_address(std::string_view address) {
   std::string stored(take_until(address, '?'));

@@ -23,7 +23,6 @@ struct KafkaAddress {
   [[noreturn]] void refuse(std::string_view reason) const;
 };
 
-std::string percent_decoded(std::string_view text);
 // As a checkpoint keeps it: without the registry's URL, which may move or hold a password, and with
 // no slash after the topic's.
 std::string storable_address(std::string_view address);

@@ -125,7 +125,9 @@ UNNEST_IN_SQL = """
 
 def with_duckdb(source: Path, select: str, settings: Settings) -> Measurement:
     result = result_of(source, "duckdb")
-    statement = f"copy ({select}) to $result (format {'csv' if result.suffix == '.csv' else 'json'})"
+    statement = (
+        f"copy ({select}) to $result (format {'csv' if result.suffix == '.csv' else 'json'})"
+    )
     paths = {"source": str(source), "result": str(result)}
     seconds, _ = best_time(lambda: frames.connect().execute(statement, paths), settings)
     return Measurement(seconds, digest_of_file(result))

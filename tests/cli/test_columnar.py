@@ -52,7 +52,9 @@ ARROWS_OWN = {
 
 
 def table_of(types):
-    return pa.table({name: pa.array([value, None], kind) for name, (kind, value, _) in types.items()})
+    return pa.table(
+        {name: pa.array([value, None], kind) for name, (kind, value, _) in types.items()}
+    )
 
 
 def rows_in(*words, query="where true"):
@@ -88,7 +90,7 @@ def test_others_files_are_read(name, save, types):
     assert rows_in(name) == as_json(types)
     piped = [FLOWJIT, "run", "-e", "select s, n = length(xs)"]
     result = subprocess.run(piped, input=Path(name).read_bytes(), capture_output=True, check=True)
-    assert result.stdout.decode() == f"s,n\n{'é' * 20},2\n\"\",\n"
+    assert result.stdout.decode() == f's,n\n{"é" * 20},2\n"",\n'
 
 
 def test_duckdbs_own_types():
@@ -97,12 +99,20 @@ def test_duckdbs_own_types():
              'b'::enum('a', 'b') e, interval 90 second wait, 2::hugeint big) to 'in.parquet'"""
     )
     assert rows_in("in.parquet") == [
-        {"id": "01234567-89ab-cdef-0123-456789abcdef", "j": {"a": [1]}, "e": "b", "wait": 90, "big": 2}
+        {
+            "id": "01234567-89ab-cdef-0123-456789abcdef",
+            "j": {"a": [1]},
+            "e": "b",
+            "wait": 90,
+            "big": 2,
+        }
     ]
 
 
 def test_others_read_our_files():
-    types = {name: TYPES[name] for name in ("b", "i64", "f64", "d", "s", "raw", "ms", "xs", "xss", "o")}
+    types = {
+        name: TYPES[name] for name in ("b", "i64", "f64", "d", "s", "raw", "ms", "xs", "xss", "o")
+    }
     table = table_of(types | {"m": ARROWS_OWN["m"]})
     pq.write_table(table, "in.parquet")
     for name in ("out.parquet", "out.arrow", "out.arrows"):
@@ -185,7 +195,9 @@ def test_a_killed_job_writes_each_row_once():
     for _ in range(3):
         before = len(list(Path().glob("out/*/part*")))
         with Live(query, *job, "--follow") as live:
-            wait_until(lambda before=before: len(list(Path().glob("out/*/part*"))) > before or before > 6)
+            wait_until(
+                lambda before=before: len(list(Path().glob("out/*/part*"))) > before or before > 6
+            )
             live.kill()
     run(query, *job)
     found = duckdb.sql("select n, k, total from 'out/*/*.parquet' order by n").fetchall()

@@ -27,7 +27,7 @@ def through(query, rows, *words):
 @pytest.mark.parametrize("engine", ["jit", "interpreter"])
 @pytest.mark.parametrize(
     "query",
-    ["where id > 0", "sort by id", "where length(items) < 9 and (user.name ?? \"\") != \"z\""],
+    ["where id > 0", "sort by id", 'where length(items) < 9 and (user.name ?? "") != "z"'],
 )
 def test_a_row_that_passes_keeps_its_shape(query, engine):
     assert through(query, ORDERS, "--engine", engine) == ORDERS
@@ -132,7 +132,12 @@ def test_nested_state_outlasts_a_checkpoint_and_an_upgrade():
     write("in.jsonl", lines_of(ORDERS * 2))
     run(query + " | where ids[1] > 0", "in.jsonl", *JOB, "--upgrade")
     assert list(map(json.loads, read("out.jsonl").splitlines())) == [
-        {"items": each["items"], "users": each["user"] and [each["user"]] * 2, "ids": [each["id"]] * 2} for each in ORDERS
+        {
+            "items": each["items"],
+            "users": each["user"] and [each["user"]] * 2,
+            "ids": [each["id"]] * 2,
+        }
+        for each in ORDERS
     ]
 
 
@@ -151,4 +156,6 @@ def test_functions_agree_with_duckdb():
     ours = through(query.replace("'", '"'), rows)
     theirs = duckdb.sql(f"select {', '.join(each)} from 'in.jsonl'").fetchall()
     for row, got, expected in zip(rows, ours, theirs, strict=True):
-        assert dict(zip(each, got.values(), strict=True)) == dict(zip(each, expected, strict=True)), row
+        assert dict(zip(each, got.values(), strict=True)) == dict(
+            zip(each, expected, strict=True)
+        ), row

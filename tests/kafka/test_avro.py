@@ -19,7 +19,9 @@ ID = UUID("12345678-9abc-def0-1234-56789abcdef0")
 
 
 def logical(base, name, **details):
-    plain = {"type": "fixed", "name": name, "size": base} if isinstance(base, int) else {"type": base}
+    plain = (
+        {"type": "fixed", "name": name, "size": base} if isinstance(base, int) else {"type": base}
+    )
     return plain | {"logicalType": name} | details
 
 
@@ -118,7 +120,9 @@ def test_every_type_is_written_by_a_given_schema(broker, registry, start, tmp_pa
     source.send(registry.avro(source, schema, {name: field[1] for name, field in fields.items()}))
     schema["fields"].append({"name": "more", "type": array("string"), "default": ["x"]})
     path.write_text(json.dumps(schema))
-    start("where true", registry.address(source), "-o", registry.address(sink, f"schema={path}")).end()
+    start(
+        "where true", registry.address(source), "-o", registry.address(sink, f"schema={path}")
+    ).end()
     assert registry.avro_rows(sink) == [registry.avro_rows(source)[0] | {"more": ["x"]}]
 
 
@@ -137,7 +141,9 @@ def test_local_times_are_in_the_zone_of_the_query(broker, registry, start):
 
 def test_a_declaration_or_the_query_gives_another_type(broker, registry, start):
     topic = broker.topic()
-    schema = record(n="long", text="string", price=logical("bytes", "decimal", precision=4, scale=2))
+    schema = record(
+        n="long", text="string", price=logical("bytes", "decimal", precision=4, scale=2)
+    )
     row = {"n": 1706702400123, "text": "2024-01-31 12:00", "price": Decimal("1.50")}
     topic.send(registry.avro(topic, schema, row))
     query = "input t(n: time, price: float) | select n, price, h = hour(text)"
@@ -185,7 +191,8 @@ def test_bad_messages_are_named_or_set_aside(broker, registry, start, tmp_path):
         frame + b"\0\x04": "no branch of the union with the number 2",
         frame + b"\0\x02" * 200: "nested more than 100 levels",
         frame + b"\0\0\xfe\xff\xff\x0f\0": "over the limit of 32 MiB",
-        b"\0\0\0\0\x63" + good[5:]: f"its schema, 99, is not in the schema registry at {registry.url}",
+        b"\0\0\0\0\x63"
+        + good[5:]: f"its schema, 99, is not in the schema registry at {registry.url}",
         struct.pack(">bi", 0, odd): 'cannot be read: the type "int128" is not one of Avro\'s',
         b'{"s": "json"}': "does not start with a schema's id",
     }
@@ -237,7 +244,9 @@ def test_the_schema_is_derived_from_the_results(broker, registry, start, tmp_pat
     expected |= {"j": '[1,"a"]', "m": {"7": [{"k": None}]}}
     assert registry.avro_rows(topic) == [expected, dict.fromkeys(expected)]
     assert list(registry.subjects) == [f"{topic.name}-value"]
-    assert start("select d", registry.address(topic), "--format=jsonl").end().rows()[0] == {"d": -1.5}
+    assert start("select d", registry.address(topic), "--format=jsonl").end().rows()[0] == {
+        "d": -1.5
+    }
 
 
 def test_a_wider_column_gets_a_new_schema_within_a_transaction(broker, registry, start, tmp_path):

@@ -8,7 +8,9 @@ def test_headers_are_a_map(broker, start):
     topic.send([{"v": 1}], headers=[("a", "old"), ("none", None), ("a", "é"), ("empty", "")])
     topic.send([{"v": 2}])
     url = topic.url + "?stop=end"
-    assert start('select kafka_headers, a = kafka_headers["a"]', url, "--format=jsonl").end().rows() == [
+    assert start(
+        'select kafka_headers, a = kafka_headers["a"]', url, "--format=jsonl"
+    ).end().rows() == [
         {"kafka_headers": {"none": None, "a": "é", "empty": ""}, "a": "é"},
         {"kafka_headers": {}, "a": None},
     ]

@@ -1,12 +1,13 @@
 """Lists, objects and bytes, from each kind of table."""
 
-import flowjit
 import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from kinds import WAYS, rows_of
+
+import flowjit
 
 ORDERS = [
     {"id": 1, "user": {"name": "a", "age": 3}, "items": [{"sku": "p", "qty": 2}], "raw": b"\xff"},

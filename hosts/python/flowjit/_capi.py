@@ -28,7 +28,15 @@ HAS_LATE_NOTICE, HAS_TIME_NOTICE, HAS_REJECTS = 1, 2, 4
 WANTED, WAITING, SATISFIED, FINISHED = range(4)
 UNUSABLE, OPEN, NANOSECONDS = "flowjit:unusable", "flowjit:open", "flowjit:nanoseconds"
 CARRIED, ROW_NUMBER, FAULT, PARSE = "flowjit:", "flowjit:row", "flowjit:fault", "flowjit:parse"
-KINDS: tuple[str, ...] = ("null", "bool", "int", "float", "decimal", "string", *["time", "duration"] * 2)
+KINDS: tuple[str, ...] = (
+    "null",
+    "bool",
+    "int",
+    "float",
+    "decimal",
+    "string",
+    *["time", "duration"] * 2,
+)
 KINDS += ("bytes", "json", "list", "map", "struct")
 WHOLE = "flowjit:whole"
 

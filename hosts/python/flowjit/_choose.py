@@ -110,7 +110,9 @@ class _Chooser:
                 raise
             self._wholes |= wholes
             program = self._fit_inputs()
-        columns = [(fold(field.name), field, each) for _, field, each in self.layout.columns(program)]
+        columns = [
+            (fold(field.name), field, each) for _, field, each in self.layout.columns(program)
+        ]
         read = {name for name, _, column in columns if column.is_read}
         idle = {name for name, field, _ in columns if sort_of_type(field.type) in SORTS} - read
         self._wholes -= idle

@@ -67,8 +67,13 @@ class InputColumn:
     @property
     def is_timely(self) -> bool:
         """Whether its values are read as times or durations."""
-        return self.sort in ("time", "duration") or self.gives_time or self.makes_times or (
-            self.sort in SORTS and re.search(r"\b(time|duration)\b", self.type_name) is not None
+        return (
+            self.sort in ("time", "duration")
+            or self.gives_time
+            or self.makes_times
+            or (
+                self.sort in SORTS and re.search(r"\b(time|duration)\b", self.type_name) is not None
+            )
         )
 
     @property

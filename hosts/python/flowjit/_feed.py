@@ -97,7 +97,9 @@ class Feeder:
         if fields != self._pushed_fields:
             self._pushed_fields = fields
             self._schema = pa.schema(
-                pa.field(name, kind, metadata={_capi.WHOLE: ""} | ({_capi.PARSE: ""} if parses else {}))
+                pa.field(
+                    name, kind, metadata={_capi.WHOLE: ""} | ({_capi.PARSE: ""} if parses else {})
+                )
                 for name, kind, parses in fields
             )
         if not arrays:

@@ -110,7 +110,9 @@ def _find_sort(kind: Any) -> str:
         "duration": types.is_temporal,
         "null": types.is_null,
     }
-    return next((sort for sort, test in tests.items() if test(kind)), _nested.sort_of_type(kind) or "other")
+    return next(
+        (sort for sort, test in tests.items() if test(kind)), _nested.sort_of_type(kind) or "other"
+    )
 
 
 def describe(field: Field, values: Any) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from . import _capi, _threads, _nested, _values
+from . import _capi, _nested, _threads, _values
 from ._cache import Cache
 from ._capi import Handle, Text, call, decode, items, lib
 from ._errors import UsageError

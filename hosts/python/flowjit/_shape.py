@@ -110,7 +110,9 @@ class Shape:
         fields = [self.field(each) for slot in self.slots for each in slot.passages]
         if (
             len(self.output.routes) > 1
-            or any(sort_of_type(each.type) in (*_nested.SORTS, "other") for each in self.output.schema)
+            or any(
+                sort_of_type(each.type) in (*_nested.SORTS, "other") for each in self.output.schema
+            )
             or any(len(slot.passages) > 1 for slot in self.slots)
             or any(field.form in ("uuid", "number") or field.spelling for field in fields)
             or any(field.is_nested or field.label is None for field in fields)

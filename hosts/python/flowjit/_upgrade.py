@@ -88,7 +88,9 @@ def _try(query: Query, layout: Layout) -> Program | None:
 def _await_values(layout: Layout, names: set[str] | None) -> None:
     """Columns that nothing has looked at get their types from the next rows."""
     for field in (field for input in layout.inputs for field in input.fields):
-        if field.unusable in (_choose.NOT_NEEDED, NOT_WHOLE) and (names is None or fold(field.name) in names):
+        if field.unusable in (_choose.NOT_NEEDED, NOT_WHOLE) and (
+            names is None or fold(field.name) in names
+        ):
             field.unusable, field.form, field.is_blank = "", "plain", True
 
 
