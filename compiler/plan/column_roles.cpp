@@ -22,7 +22,7 @@ bool is_number_literal(const Expr& expr) {
 // reached.
 class RoleFinder {
  public:
-  explicit RoleFinder(const Plan& plan) : roles_(plan.columns.size()) {
+  explicit RoleFinder(const Plan& plan) : plan_(plan), roles_(plan.columns.size()) {
     for (const Stage& stage : plan.stages | std::views::reverse) {
       std::visit([this](const auto& operation) { walk(operation); }, stage.operation);
       // Conditions and the like give no roles themselves, but may hold comparisons.
@@ -36,7 +36,11 @@ class RoleFinder {
   void walk(const Sink& sink) { give(sink.columns, Passed); }
   void walk(const Time& time) { give(time.value, EventTime | Computed); }
   void walk(const Compute& compute) { give(compute.definitions); }
-  void walk(const Unnest& unnest) { roles_[unnest.list] |= roles_[unnest.element]; }
+  // A scalar that is taken out is written as its type is, not as JSON.
+  void walk(const Unnest& unnest) {
+    const bool is_scalar = !plan_.columns[unnest.element].type.has_parts();
+    roles_[unnest.list] |= roles_[unnest.element] | (is_scalar ? unsigned{Computed} : 0);
+  }
   void walk(const Sort& sort) { give(sort.order); }
   void walk(const Distinct& distinct) { give(distinct.keys, Grouped); }
   void walk(const Top& top) {
@@ -172,6 +176,7 @@ class RoleFinder {
     }
   }
 
+  const Plan& plan_;
   std::vector<unsigned> roles_;
   // Of the stage or the handler being walked.
   std::span<const Aggregate> aggregates_;

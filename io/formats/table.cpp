@@ -10,7 +10,7 @@ constexpr size_t kWidestColumn = 80;
 // Spare width on a live stream, so that the next longer value does not bring another header.
 constexpr size_t kSlack = 2;
 
-bool is_number(Type type) { return type != kString && type != kTime && type != kBool; }
+bool is_number(Type type) { return !type.is_blob() && type != kTime && type != kBool; }
 
 }  // namespace
 

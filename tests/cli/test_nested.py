@@ -33,6 +33,11 @@ def test_a_row_that_passes_keeps_its_shape(query, engine):
     assert through(query, ORDERS, "--engine", engine) == ORDERS
 
 
+def test_unnested_strings_are_plain_text_in_csv():
+    result = run("unnest tags", write("in.jsonl", lines_of([{"id": 1, "tags": ["a", "b"]}])))
+    assert result.stdout.splitlines() == ["id,tags", "1,a", "1,b"]
+
+
 def test_objects_pass_to_csv_as_columns_and_arrays_as_json():
     result = run("where id < 3", write("in.jsonl", lines_of(ORDERS[:2])))
     assert result.stdout.splitlines() == [

@@ -117,7 +117,8 @@ def test_wrong_use_has_status_2(words, message):
     [
         (["absent.csv"], "cannot read absent.csv: No such file"),
         (["orders.csv", "absent.csv"], "cannot read absent.csv: No such file"),
-        (["absent/*.csv"], "absent/*.csv has no files to read"),
+        (["absent/*.csv"], "cannot read absent/: No such file"),
+        (["absent*.csv"], "absent*.csv has no files to read"),
         (["orders.csv", "-o", "absent/out.csv"], "cannot write absent/out.csv: No such file"),
         (["orders.csv", "-o", "/dev/full"], "cannot write /dev/full: No space left"),
         (["orders.csv", "--plot", "absent/p.svg"], "cannot write absent/p.svg"),
