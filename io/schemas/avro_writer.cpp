@@ -12,6 +12,7 @@
 #include "io/schemas/avro_binary.h"
 #include "io/schemas/avro_derivation.h"
 #include "io/text.h"
+#include "runtime/nested/json_text.h"
 #include "runtime/nested/parts.h"
 
 namespace flowjit::io::schemas {
@@ -200,6 +201,7 @@ class AvroEncoder {
 
   // Each of these is false if the value does not fit.
   bool put_scalar(Type type, const AvroType& target, const Datum& value) {
+    if (type == kJson) return put_blob(target, json_text(type, value, zone_));
     if (type.is_blob()) return put_blob(target, value.text.view());
     if (type == kTime || type == kDuration) return put_ticks(target, value.integer);
     if (type == kFloat) return put_real(target, value.real);

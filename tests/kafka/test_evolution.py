@@ -42,7 +42,7 @@ def test_a_running_job_follows_a_new_schema(broker, registry, start):
     ]
     assert f'{topic.name}[0]:1: column "n" widens to float' in job.said()
     fixed.shows("shop,n,note", "a,1,x", "b,2.5,-", "a,1.0,x")
-    assert '"due"' in fixed.said()
+    fixed.says('new field "due" is left out')
 
 
 def test_names_and_defaults_outlast_a_checkpoint(broker, registry, start, tmp_path):
