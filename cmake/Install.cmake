@@ -62,6 +62,7 @@ set(CPACK_PACKAGE_DESCRIPTION "The flowjit command, its library, and the C and C
 set(CPACK_STRIP_FILES ON)
 # The command and the library each hold LLVM, and gzip would make the package half as large again.
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
+set(CPACK_THREADS 0)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
