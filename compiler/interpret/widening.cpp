@@ -8,8 +8,8 @@
 
 #include "compiler/plan/event_times.h"
 #include "compiler/plan/traverse.h"
-#include "runtime/scalars/decimal.h"
 #include "runtime/nested/widening.h"
+#include "runtime/scalars/decimal.h"
 
 namespace flowjit::interpret {
 namespace {

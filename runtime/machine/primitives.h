@@ -64,7 +64,7 @@ void own_text(Operator&, state::StoredText*);
 int64_t evaluate_lanes(Operator&, const Call* call, double* lanes);
 // As `compare` does. Generated code calls it without a stage, as it does memcmp.
 int32_t compare_parts(int64_t kind, const TypeShape* shape, const char* a, int64_t a_size,
- const char* b, int64_t b_size) noexcept;
+                      const char* b, int64_t b_size) noexcept;
 // A word that texts seldom share, for a set of literals.
 int64_t word_of(std::string_view text);
 int64_t text_word(Operator&, const char* data, int64_t size);
@@ -75,7 +75,7 @@ void grow_ring(Operator&, const state::Layout* item, state::Ring*);
 void collect(Operator&, const state::CollectionSpec*, state::Collection**, const Datum*,
              int64_t arrival);
 void collect_at(Operator&, const state::CollectionSpec*, state::Collection** slot, const Datum*,
- int64_t arrival, int64_t time);
+                int64_t arrival, int64_t time);
 void uncollect(Operator&, state::Collection*, const Datum*);
 void absorb(Operator&, state::Collection** target, state::Collection** source);
 void summarize(Operator&, const Span*, state::Collection*, double fraction, Datum* result);

@@ -7,11 +7,11 @@
 
 #include "base/arithmetic.h"
 #include "runtime/machine/primitives.h"
+#include "runtime/nested/order.h"
 #include "runtime/operators/operator.h"
 #include "runtime/operators/time_source.h"
 #include "runtime/scalars/epoch_time.h"
 #include "runtime/scalars/quotient.h"
-#include "runtime/nested/order.h"
 
 namespace flowjit::primitives {
 namespace {

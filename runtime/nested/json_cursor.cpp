@@ -77,7 +77,8 @@ std::optional<std::string_view> JsonCursor::string(std::string& unescaped) {
   if (!take('"')) return std::nullopt;
   const char* const begin = at_;
   pass_plain_text();
-  if (at_ < end_ && *at_ == '"') [[likely]] return std::string_view(begin, at_++);
+  if (at_ < end_ && *at_ == '"') [[likely]]
+    return std::string_view(begin, at_++);
   unescaped.assign(begin, at_);
   return pass_string(&unescaped) ? std::optional<std::string_view>(unescaped) : std::nullopt;
 }
@@ -93,8 +94,9 @@ std::string_view JsonCursor::token() {
   const char* const begin = at_;
   const char* const digits = at_ += is_negative ? 1 : 0;
   if (!pass_digits()) {
-    const bool is_word = take("Infinity") || (!is_negative && (take("null") || take("true") ||
-                                                               take("false") || take("NaN")));
+    const bool is_word =
+        take("Infinity") ||
+        (!is_negative && (take("null") || take("true") || take("false") || take("NaN")));
     return is_word ? std::string_view(begin, at_) : "";
   }
   if ((*digits == '0' && at_ > digits + 1) || (take(".") && !pass_digits())) return "";
@@ -137,7 +139,8 @@ void write_compact(TextBuffer& out, std::string_view json) {
     const char c = *to = json[at];
     to += is_quoted || static_cast<uint8_t>(c) > ' ' ? 1 : 0;
     is_quoted ^= c == '"';
-    if (c == '\\') [[unlikely]] *to++ = json[++at];
+    if (c == '\\') [[unlikely]]
+      *to++ = json[++at];
   }
   out.end_at(to);
 }

@@ -18,7 +18,8 @@ class JsonCursor {
 
   // The next byte that is no space, or 0.
   char peek() {
-    if (at_ < end_ && *at_ > ' ') [[likely]] return *at_;
+    if (at_ < end_ && *at_ > ' ') [[likely]]
+      return *at_;
     while (at_ < end_ && (*at_ == ' ' || *at_ == '\n' || *at_ == '\t' || *at_ == '\r')) ++at_;
     return at_ < end_ ? *at_ : '\0';
   }

@@ -197,8 +197,8 @@ bool JsonReader::add_other_members(JsonCursor& in, Type type, size_t first) {
     if (const std::optional<size_t> index = type.find_member(*name)) {
       texts[*index] = text;
     } else if (fit_ == Fit::Exact) {
-      cause_ = fmt::format("has the field {}, which earlier rows lacked",
-                           excerpt(json_string(*name)));
+      cause_ =
+          fmt::format("has the field {}, which earlier rows lacked", excerpt(json_string(*name)));
       return false;
     }
   } while (in.take(','));

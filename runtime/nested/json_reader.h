@@ -61,5 +61,4 @@ class JsonReader {
   bool needs_nanos_ = false;
 };
 
-
 }  // namespace flowjit

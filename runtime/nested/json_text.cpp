@@ -6,8 +6,8 @@
 
 #include "base/json_string.h"
 #include "base/value_text.h"
-#include "runtime/nested/parts.h"
 #include "runtime/nested/json_cursor.h"
+#include "runtime/nested/parts.h"
 
 namespace flowjit {
 namespace {

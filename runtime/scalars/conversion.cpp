@@ -4,10 +4,10 @@
 
 #include "base/arithmetic.h"
 #include "base/value_text.h"
+#include "runtime/nested/json_text.h"
 #include "runtime/scalars/binding.h"
 #include "runtime/scalars/decimal.h"
 #include "runtime/scalars/unicode.h"
-#include "runtime/nested/json_text.h"
 
 namespace flowjit::scalars {
 namespace {
@@ -116,7 +116,8 @@ void bind_convert(Binding& binding) {
   if (from == kJson || to.has_parts()) return bind_reshape(binding);
   if (to == kString) return binding.use<to_string>();
   if (from == kString && to == kTime) return bind_parse_time(binding);
-  if (from == kTime || (from.is_blob() && from != kString) || (to != kInt && to != kFloat && to.kind != TypeKind::Decimal)) {
+  if (from == kTime || (from.is_blob() && from != kString) ||
+      (to != kInt && to != kFloat && to.kind != TypeKind::Decimal)) {
     binding.error = fmt::format("{} cannot be converted to {}", type_name(from), type_name(to));
     return;
   }

@@ -37,7 +37,8 @@ bool split(const Operands& in) {
   return in.give_parts([&](PartsWriter& out) {
     const std::string_view separator = in.text(1);
     for (std::string_view rest = in.text(0); out.size() <= kMaxValueBytes;) {
-      const size_t end = separator.empty() ? first_characters(rest, 1).size() : rest.find(separator);
+      const size_t end =
+          separator.empty() ? first_characters(rest, 1).size() : rest.find(separator);
       out.add(kString, Datum::of_text(rest.substr(0, end)));
       if (end >= rest.size()) break;
       rest.remove_prefix(end + separator.size());
@@ -62,7 +63,8 @@ bool range(const Operands& in) {
   const Int128 count = step == 0 ? 0 : (span + step - (step > 0 ? 1 : -1)) / step;
   if (count > kMaxValueBytes / (sizeof(int64_t) + sizeof(uint32_t))) return in.too_large();
   return in.give_parts([&](PartsWriter& out) {
-    for (Int128 i = 0; i < count; ++i) out.add(kInt, Datum::of_int(saturated(in.integer(0) + i * step)));
+    for (Int128 i = 0; i < count; ++i)
+      out.add(kInt, Datum::of_int(saturated(in.integer(0) + i * step)));
   });
 }
 

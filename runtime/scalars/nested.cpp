@@ -124,10 +124,11 @@ bool canonical(const Operands& in) {
 
 bool size(const Operands& in) {
   const Type type = in.call.arguments[0];
-  const size_t count = type.is_nested()       ? in.parts(0).size()
-                       : type == kBytes       ? in.text(0).size()
-                       : in.text(0)[0] == '[' ? json_elements(in.text(0)).size()
-                                              : count_characters(text_of_json(in.text(0), in.scratch));
+  const size_t count = type.is_nested() ? in.parts(0).size()
+                       : type == kBytes ? in.text(0).size()
+                       : in.text(0)[0] == '['
+                           ? json_elements(in.text(0)).size()
+                           : count_characters(text_of_json(in.text(0), in.scratch));
   return in.give_int(static_cast<int64_t>(count));
 }
 
@@ -158,7 +159,8 @@ bool map_parts(const Operands& in) {
   const size_t index = in.call.function == Function::Keys ? 0 : 1;
   const Type type = in.call.result.element();
   return in.give_parts([&](PartsWriter& out) {
-    for (size_t i = 0; i < entries.size(); ++i) out.add(type, Parts(entries.bytes(i)).at(index, type));
+    for (size_t i = 0; i < entries.size(); ++i)
+      out.add(type, Parts(entries.bytes(i)).at(index, type));
   });
 }
 

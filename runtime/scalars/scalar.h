@@ -12,8 +12,8 @@
 
 #include "base/calendar.h"
 #include "base/local_times.h"
-#include "runtime/value.h"
 #include "runtime/nested/parts.h"
+#include "runtime/value.h"
 
 // Every operator and function on values. The interpreter, constant folding and generated code all
 // call these kernels; the code generator also inlines the cheap ones.

@@ -33,8 +33,8 @@ bool is_space(int32_t code) {
 bool starts_character(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) != 0x80; }
 
 bool is_valid_utf8(std::string_view text) {
-  return utf8proc_decompose(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), nullptr,
-                            0, {}) >= 0;
+  return utf8proc_decompose(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text),
+                            nullptr, 0, {}) >= 0;
 }
 
 size_t count_characters(std::string_view text) {

@@ -7,12 +7,12 @@
 
 #include "base/arithmetic.h"
 #include "runtime/engine.h"
+#include "runtime/nested/widening.h"
 #include "runtime/scalars/decimal.h"
 #include "runtime/state/collection.h"
 #include "runtime/state/record_pool.h"
 #include "runtime/state/ring.h"
 #include "runtime/state/stored_text.h"
-#include "runtime/nested/widening.h"
 
 namespace flowjit::snapshot {
 namespace {
@@ -22,8 +22,8 @@ using state::Storage;
 
 bool is_list(Storage storage) { return storage >= Storage::Collection; }
 bool counts_ticks(const Field& field) {
-  return field.type.holds(TypeKind::Time) || field.type.holds(TypeKind::Duration) || field.meaning == Field::Meaning::Ticks ||
-         field.meaning == Field::Meaning::SquaredTicks;
+  return field.type.holds(TypeKind::Time) || field.type.holds(TypeKind::Duration) ||
+         field.meaning == Field::Meaning::Ticks || field.meaning == Field::Meaning::SquaredTicks;
 }
 bool is_exact(Type type) { return type == kInt || type.kind == TypeKind::Decimal; }
 

@@ -11,8 +11,8 @@
 
 #include "base/downcast.h"
 #include "runtime/state/distinct_values.h"
-#include "runtime/state/samples.h"
 #include "runtime/state/listed_values.h"
+#include "runtime/state/samples.h"
 
 namespace flowjit::state {
 namespace {

@@ -32,8 +32,9 @@ Datum ListedValues::result(double /*fraction*/, Scratch& scratch) {
   const size_t payload = bytes_.size() - listed[0].begin;
   const size_t size = payload + sizeof(uint32_t) * (listed.size() + 1);
   if (size > kMaxValueBytes) {
-    throw std::length_error(fmt::format(
-        "collect would give a list of more than {} MiB; use smaller windows", kMaxValueBytes >> 20));
+    throw std::length_error(
+        fmt::format("collect would give a list of more than {} MiB; use smaller windows",
+                    kMaxValueBytes >> 20));
   }
   const auto place = [](const Entry& entry) { return std::pair(entry.time, entry.arrival); };
   std::vector<Entry> sorted;
