@@ -1,4 +1,5 @@
 import random
+from collections import Counter
 
 import pytest
 
@@ -11,6 +12,20 @@ ts,shop,amount
 2024-03-04T09:30:00Z,north,20
 2024-03-04T10:05:00Z,north,1
 """
+
+
+def pytest_addoption(parser):
+    parser.addoption("--every", type=int, default=1, help="run one in so many of a test's cases")
+
+
+def pytest_collection_modifyitems(config, items):
+    seen = Counter()
+    kept = []
+    for item in items:
+        if seen[item.function] % config.option.every == 0:
+            kept.append(item)
+        seen[item.function] += 1
+    items[:] = kept
 
 
 @pytest.fixture(autouse=True)

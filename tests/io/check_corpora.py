@@ -34,9 +34,8 @@ def reads_json(flowjit: str, path: Path) -> bool:
     as_text = rows_of(flowjit, "input data(v: string)\nfrom data", "jsonl", lines)
     text = expected if isinstance(expected, str | None) else document.decode()
     inferred = rows_of(flowjit, "select v, after", "jsonl", lines)
-    value = expected if isinstance(expected, int | float) else text
     return [(row["v"], row["after"]) for row in as_text + inferred] == (
-        2 * [(text, 1)] + 2 * [(value, 1)]
+        2 * [(text, 1)] + 2 * [(expected, 1)]
     )
 
 
