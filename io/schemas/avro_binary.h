@@ -36,7 +36,8 @@ class AvroInput {
   template <typename T>
   T fixed() {
     T value;
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    const std::string_view held = take(sizeof value);
+    std::memcpy(&value, held.data(), held.size());
     return value;
   }
 
