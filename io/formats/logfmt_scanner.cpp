@@ -21,7 +21,7 @@ bool may_stand_alone(std::string_view key) {
 // Of padded text.
 [[gnu::always_inline]] inline bool starts_with_key(const char* at, std::string_view key) {
   if (key.size() >= 8) return std::memcmp(at, key.data(), key.size()) == 0;
-  return (load_word(at) ^ load_word(key.data())) << (64 - 8 * key.size()) == 0;
+  return (load_word(at) ^ load_word(&key.front())) << (64 - 8 * key.size()) == 0;
 }
 
 }  // namespace
@@ -75,14 +75,14 @@ inline const char* LogfmtScanner::split(std::string_view line, Cell* cells) {
     }
     bool has_backslash = false;
     for (at = value + 1;; at += 2) {
-      if (at >= end || (at = find_either({at, end}, '"', '\\')) == end) {
-        return "a quote is opened and never closed";
-      }
+      if (at < end) at = find_either({at, end}, '"', '\\');
+      if (at >= end) return "a quote is opened and never closed";
       if (*at == '"') break;
       has_backslash = true;
     }
     const std::string_view quoted(value + 1, at);
-    if (++at < end && !is_blank(*at)) {
+    ++at;
+    if (at < end && !is_blank(*at)) {
       return "text follows a closing quote; inside a quoted value, write a quote as \\\"";
     }
     if (key->cell < 0) continue;

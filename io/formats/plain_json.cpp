@@ -114,8 +114,9 @@ PlainJson::Place PlainJson::read_struct(const Node& whole, Place at, uint32_t* e
       at = flags != 0 ? Place{at.in + 4, at.out} : read_value(member, at, ends + count);
       if (at.in == nullptr || (*at.in != ',' && *at.in != '}')) return {};
       if (*at.in == ',') at.in = after_space(at.in + 1);
-    } else if ((out_end_ -= sizeof count) < at.out + kMostGrowth * (in_end_ - at.in)) {
-      return {};
+    } else {
+      out_end_ -= sizeof count;
+      if (out_end_ < at.out + kMostGrowth * (in_end_ - at.in)) return {};
     }
     ends[count++] = static_cast<uint32_t>(at.out - start) | flags;
   }

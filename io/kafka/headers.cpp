@@ -72,8 +72,9 @@ KafkaHandle<rd_kafka_headers_t> header_list(const std::vector<OutgoingHeader>& h
   KafkaHandle<rd_kafka_headers_t> list(nullptr, kafka().rd_kafka_headers_destroy);
   const auto add = [&](std::string_view name, std::optional<std::string_view> value) {
     if (!list) list.reset(kafka().rd_kafka_headers_new(headers.size() + 1));
-    kafka().rd_kafka_header_add(list.get(), name.data(), std::ssize(name),
-                                value ? value->data() : nullptr, value ? std::ssize(*value) : 0);
+    kafka().rd_kafka_header_add(list.get(), name.data(), static_cast<ssize_t>(name.size()),
+                                value ? value->data() : nullptr,
+                                value ? static_cast<ssize_t>(value->size()) : 0);
   };
   for (const auto& [name, value] : headers) add(name, value);
   if (!stamp.empty()) add(Stamps::kHeader, stamp);

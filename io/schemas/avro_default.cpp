@@ -28,7 +28,8 @@ std::optional<std::string> AvroDefaults::encode(const AvroType& type, Json json)
 }
 
 void AvroDefaults::spend(size_t work) {
-  if ((work_ += work) > kMaxSchemaBytes) throw BadSchema("its defaults are too large");
+  work_ += work;
+  if (work_ > kMaxSchemaBytes) throw BadSchema("its defaults are too large");
 }
 
 bool AvroDefaults::put(const AvroType& type, Json json) {

@@ -246,7 +246,7 @@ class AvroOutliner {
 
   // A named type is outlined at each of its uses.
   void spend(const std::vector<std::string>& texts) {
-    for (const std::string& text : texts) bytes_ += text.size() + sizeof text;
+    for (const std::string& text : texts) bytes_ += text.size() + sizeof(std::string);
     if (bytes_ > 4 * kMaxSchemaBytes) throw BadSchema("its names and defaults are too large");
   }
 

@@ -108,7 +108,8 @@ Outline load_level(PositionReader& in, size_t level) {
 }  // namespace
 
 void merge(Outline& merged, const Outline& added, bool is_in_use) {
-  if (merged.kind == TypeKind::Null) {
+  if (merged.kind == TypeKind::Null ||
+      (merged.kind != added.kind && widens_to({merged.kind}, {added.kind}))) {
     merged = added;
   } else if (merged.kind == TypeKind::Struct && added.kind == TypeKind::Struct) {
     merge_members(merged, added, is_in_use);
@@ -116,8 +117,6 @@ void merge(Outline& merged, const Outline& added, bool is_in_use) {
     merged.scale = std::max(merged.scale, added.scale);
     if (merged.key != added.key && !is_in_use) merged.key = TypeKind::String;
     if (!merged.slots.empty()) merge(merged.slots[0].value, added.slots[0].value, is_in_use);
-  } else if (widens_to({merged.kind}, {added.kind})) {
-    merged = added;
   } else if (!is_in_use && added.kind != TypeKind::Null &&
              !widens_to({added.kind}, {merged.kind}) &&
              !are_interchangeable(merged.kind, added.kind)) {

@@ -27,6 +27,7 @@ struct CurlLibrary {
   }
 
   void* handle = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name.
 #define FLOWJIT_FIND(name) decltype(&curl_##name) name = find<decltype(curl_##name)>("curl_" #name)
   FLOWJIT_FIND(global_init);
   FLOWJIT_FIND(easy_init);

@@ -87,7 +87,8 @@ class JsonOutliner {
     if (!properties) return outline;
     for (const auto [name, property] : *properties) {
       if (std::ranges::count(outline.slots, name, &Slot::name) > 0) continue;
-      if ((bytes_ += name.size()) > kMaxSchemaBytes) throw BadSchema("its names are too large");
+      bytes_ += name.size();
+      if (bytes_ > kMaxSchemaBytes) throw BadSchema("its names are too large");
       outline.slots.push_back({std::string(name), of(property, document, level + 1)});
     }
     return outline;
