@@ -39,8 +39,9 @@ EVERYDAY, OTHER_DATA, ROLLFUN = (
     for module in (everyday, other_data, rollfun)
 )
 JOBS = EVERYDAY | OTHER_DATA | ROLLFUN | STREAMS
-# The page leaves out the jobs that others repeat.
+# The page's table leaves out the jobs that others repeat, and those with a section of their own.
 _UNLISTED = {"own_trigger", "rolling_sum", "rolling_max", "asof", "q8", "csv_distinct", "start_up"}
+_UNLISTED |= {"parquet", "unnest"}
 SECTIONS = {
     "Everyday jobs, from Python": list(EVERYDAY),
     "Other data and joins, from Python": list(OTHER_DATA),
