@@ -143,16 +143,6 @@ std::optional<TextChunk> FileSequence::advance() {
   return std::nullopt;
 }
 
-std::optional<TextChunk> FileSequence::next() {
-  if (failure_ && !stopped_) std::rethrow_exception(failure_);
-  try {
-    return advance();
-  } catch (...) {
-    failure_ = std::current_exception();
-    throw;
-  }
-}
-
 void FileSequence::end_segment() {
   files_[index()].end = segment_->mark_at(reader_->offset(), reader_->sum());
   files_[index()].end.opening.clear();

@@ -19,12 +19,10 @@ class FileSequence final : public TextFiles {
   // With a `stream`, that is the content of the only file.
   FileSequence(const SourceSpec& spec, std::shared_ptr<ByteStream> stream);
 
-  std::optional<TextChunk> next() override;
   bool ended() const override { return stopped_ || (!reader_ && next_index_ == files_.size()); }
   void prepare_to_stop() override;
   void stop() override;
 
-  bool failed() const override { return failure_ != nullptr; }
   bool live() const override;
   int ready_descriptor() const override;
   Progress progress(const FilePlace& place) const override;
@@ -54,7 +52,7 @@ class FileSequence final : public TextFiles {
   void follow(const std::vector<std::string>& trail = {}, const Mark& mark = {});
   void go_to(SavedPlace& saved);
 
-  std::optional<TextChunk> advance();
+  std::optional<TextChunk> advance() override;
   std::shared_ptr<Segment> new_segment(std::optional<SpooledPipe::Resume> pipe = {});
   void open(std::shared_ptr<Segment> segment, bool continues);
   void open_at(std::shared_ptr<Segment> segment, const Mark& mark, int64_t offset);
@@ -83,9 +81,7 @@ class FileSequence final : public TextFiles {
   std::shared_ptr<ChunkPool> pool_ = std::make_shared<ChunkPool>();
   std::optional<Layout> last_layout_;
   bool continues_ = false;  // The next segment goes on from the last, under the same address.
-  std::exception_ptr failure_;
   bool draining_ = false;
-  bool stopped_ = false;
 };
 
 }  // namespace flowjit::io

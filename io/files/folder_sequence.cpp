@@ -134,16 +134,6 @@ std::optional<TextChunk> FolderSequence::advance() {
   return std::nullopt;
 }
 
-std::optional<TextChunk> FolderSequence::next() {
-  if (failure_ && !stopped_) std::rethrow_exception(failure_);
-  try {
-    return advance();
-  } catch (...) {
-    failure_ = std::current_exception();
-    throw;
-  }
-}
-
 void FolderSequence::pass(const FilePlace& place) {
   for (; !stays_.empty() && stays_.front().end; stays_.pop_front()) {
     Stay& stay = stays_.front();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <deque>
-#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,11 +27,9 @@ class FolderSequence final : public TextFiles {
  public:
   explicit FolderSequence(const SourceSpec& spec);
 
-  std::optional<TextChunk> next() override;
   bool ended() const override { return stopped_ || (!reader_ && arrivals_->ended()); }
   void stop() override { stopped_ = true; }
 
-  bool failed() const override { return failure_ != nullptr; }
   bool live() const override { return spec_.options.follow; }
   Progress progress(const FilePlace& place) const override;
   std::vector<std::string> take_notes() override;
@@ -57,7 +54,7 @@ class FolderSequence final : public TextFiles {
     std::optional<Bookmark> end;
   };
 
-  std::optional<TextChunk> advance();
+  std::optional<TextChunk> advance() override;
   bool open_next();
   void open(const Visit& visit, const std::shared_ptr<Segment>& segment);
   void go_to_bookmark(const Visit& visit, Segment& segment);
@@ -74,8 +71,6 @@ class FolderSequence final : public TextFiles {
   std::shared_ptr<const std::string> last_head_;
   FolderPlace last_place_;
   std::vector<std::string> notes_;
-  std::exception_ptr failure_;
-  bool stopped_ = false;
 };
 
 }  // namespace flowjit::io

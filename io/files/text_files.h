@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,14 +28,22 @@ class TextFiles {
   virtual ~TextFiles() = default;
 
   // Nothing if no whole record has come, or if ended(). What it throws, it throws again.
-  virtual std::optional<TextChunk> next() = 0;
+  std::optional<TextChunk> next() {
+    if (failure_ && !stopped_) std::rethrow_exception(failure_);
+    try {
+      return advance();
+    } catch (...) {
+      failure_ = std::current_exception();
+      throw;
+    }
+  }
   virtual bool ended() const = 0;
   // To end the input, call the first, take the chunks that are at hand, and call the second. After
   // it next() gives only what no later run could read.
   virtual void prepare_to_stop() {}
   virtual void stop() = 0;
 
-  virtual bool failed() const = 0;
+  bool failed() const { return failure_ != nullptr; }
   virtual bool live() const = 0;
   virtual int ready_descriptor() const { return -1; }
   virtual Progress progress(const FilePlace& place) const = 0;
@@ -56,6 +65,14 @@ class TextFiles {
   virtual FilePlace resume(PositionReader& in) = 0;
   // A checkpoint now covers all before `place`.
   virtual void release(const FilePlace& /*place*/, bool /*finished*/) {}
+
+ protected:
+  bool stopped_ = false;
+
+ private:
+  virtual std::optional<TextChunk> advance() = 0;
+
+  std::exception_ptr failure_;
 };
 
 }  // namespace flowjit::io
