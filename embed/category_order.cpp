@@ -59,6 +59,8 @@ bool same_values(const std::vector<Value>& a, const std::vector<Value>& b) {
   });
 }
 
+using Emits = std::vector<std::vector<Definition>>;
+
 class CategoryOrderer {
  public:
   CategoryOrderer(Plan& plan, const Categories& categories) : plan_(plan), categories_(categories) {
@@ -98,8 +100,15 @@ class CategoryOrderer {
       for (uint32_t at = 0; at < stage.aggregates.size(); ++at) {
         values_[{ExprKind::Aggregate, at}] = order_aggregate(stage.aggregates[at]);
       }
+      if constexpr (requires { stage.steps; }) {
+        for (PatternStep& step : stage.steps) {
+          rewrite(step.guard);
+          rewrite(step.test);
+        }
+      }
       define(stage.results);
     }
+    if constexpr (std::is_same_v<Kind, Process>) order_process(stage);
     if constexpr (requires { stage.order; }) {
       for (SortKey& key : stage.order) order_key(key);
     }
@@ -153,25 +162,39 @@ class CategoryOrderer {
                    rewrite_all(trigger.arguments));
   }
 
+  void order_process(Process& process) {
+    std::vector<Handler*> handlers{&process.on_element};
+    for (Handler& handler : process.on_timer) handlers.push_back(&handler);
+    order_handlers(handlers, {}, &process.emits);
+  }
+
   // State may be compared before the statement that sets it, so trial runs find what it holds.
-  void order_handlers(std::span<Handler* const> handlers, const std::vector<ValuesOf>& arguments) {
+  void order_handlers(std::span<Handler* const> handlers, const std::vector<ValuesOf>& arguments,
+                      Emits* emits = nullptr) {
     forget(ExprKind::State);
     for (uint32_t at = 0; at < arguments.size(); ++at) {
       values_[{ExprKind::Argument, at}] = arguments[at];
     }
     for (bool is_trial = true;; is_trial = std::exchange(state_grew_, false)) {
+      Emits ordered = emits != nullptr ? *emits : Emits();
       for (Handler* handler : handlers) {
         forget(ExprKind::Local);
         Block body = handler->body;
-        order_block(body);
+        order_block(body, ordered);
         if (!is_trial) handler->body = std::move(body);
       }
-      if (!is_trial) return;
+      if (is_trial) continue;
+      if (emits != nullptr) *emits = std::move(ordered);
+      return;
     }
   }
 
-  void order_block(Block& block) {
+  void order_block(Block& block, Emits& emits) {
     for (Statement& statement : block) {
+      if (statement.kind == StatementKind::Emit) {
+        for (auto& [column, value] : emits[statement.index])
+          values_[{ExprKind::Column, column}].merge(rewrite(value));
+      }
       ValuesOf value = rewrite(statement.value);
       const bool sets_state = statement.kind == StatementKind::SetState;
       if (sets_state || statement.kind == StatementKind::SetLocal) {
@@ -179,8 +202,8 @@ class CategoryOrderer {
         state_grew_ |= sets_state && !std::ranges::includes(held, value);
         held.merge(value);
       }
-      order_block(statement.then);
-      order_block(statement.otherwise);
+      order_block(statement.then, emits);
+      order_block(statement.otherwise, emits);
     }
   }
 

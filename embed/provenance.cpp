@@ -136,6 +136,16 @@ class ColumnFollower {
     return sides_[0];
   }
 
+  RoutedRows follow(const Process& process) {
+    read_all(process, process.keys);
+    return process.passes_rows ? (sides_[0].lag ? held_rows() : some_rows()) : RoutedRows();
+  }
+
+  RoutedRows follow(const Match& match) {
+    read_all(match, match.keys);
+    return {};
+  }
+
   // Without a lag, a row is either late or the latest.
   RoutedRows follow(const Reorder& reorder) {
     if (sides_[0].lag) return held_rows();
@@ -387,6 +397,11 @@ class ColumnFollower {
       for (const ExprPtr& argument : aggregate.arguments) read(argument);
     }
     define(stage.results);
+  }
+
+  void read_all(const Operation& operation, const std::vector<ColumnId>& keys) {
+    read_keys(keys);
+    for_each_expr(operation, [&](const ExprPtr& expr) { read(expr); });
   }
 
   void read_keys(const std::vector<ColumnId>& keys) {

@@ -54,6 +54,12 @@ struct ChooseRemedy {
   Remedy operator()(const plan::Rolling&) const {
     return {"add `expire` to its `key by`", "roll over fewer rows"};
   }
+  Remedy operator()(const plan::Process&) const {
+    return {"`clear` keys that are done, or add `expire` to its `key by`"};
+  }
+  Remedy operator()(const plan::Match&) const {
+    return {"add `expire` to its `key by`", "give it a (shorter) `within`"};
+  }
   Remedy operator()(const plan::Reorder&) const { return {"use less `lag`"}; }
   Remedy operator()(const plan::Distinct&) const { return {"", "give it a (shorter) `within`"}; }
   Remedy operator()(const plan::Join& join) const {

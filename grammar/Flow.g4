@@ -56,10 +56,12 @@ member
 block: '{' (separator | statement)* '}';
 statement
     : 'if' expr block ('else' 'if' expr block)* ('else' block)?
-    | name op=('=' | '+=' | '-=') expr
+    | op='for' name (',' name)? 'in' expr block
+    | name index* op=('=' | '+=' | '-=') expr
     | op='let' name '=' expr
-    | name '(' expr ')'
-    | op=('continue' | 'fire' | 'purge' | 'fire_and_purge')
+    | op='emit' (star='*' (',' items)? | items)
+    | call
+    | op=('continue' | 'fire' | 'purge' | 'fire_and_purge' | 'return' | 'clear')
     ;
 
 // Stages
@@ -75,6 +77,8 @@ stage
     | word='window' (kind='global' | kind=('tumble' | 'hop' | 'cumulate' | 'session' | 'count') constant)
           windowOption* items?
     | word='rolling' (kind='all' | constant) rollingOption* items
+    | word='process' lateInto? '{' (separator | member)* '}'
+    | word='match' kind='strict'? patternStep ('then' patternStep)* matchOption* 'with' items
     | word='sort' 'by' sortKey (',' sortKey)* lateInto?
     | word='distinct' items within? lateInto?
     | word='top' constant 'by' sortKey (',' sortKey)* withTies?
@@ -98,6 +102,9 @@ rollingOption
     | 'closed' ('right' | 'left' | 'both' | 'neither')
     | 'late' 'into' name
     ;
+patternStep: no='no'? name '(' expr ')' repetition?;
+repetition: sign=('?' | '*' | '+') | '{' least=constant (comma=',' most=constant?)? '}';
+matchOption: 'within' constant | 'overlapping' | ('expired' | 'late') 'into' name;
 expire: 'expire' constant;
 within: 'within' constant;
 withTies: 'with' 'ties';
@@ -148,15 +155,17 @@ testStep
 // Only `and or not in is null true false if else` are reserved.
 name
     : WORD | QUOTED_WORD
-    | 'after' | 'aggregate' | 'ahead' | 'all' | 'any' | 'asc' | 'asof' | 'both' | 'by' | 'clock'
-    | 'closed' | 'continue' | 'count' | 'cumulate' | 'desc' | 'distinct' | 'drop' | 'each' | 'end'
-    | 'error' | 'expect' | 'expire' | 'fill' | 'fire' | 'fire_and_purge' | 'first' | 'fn' | 'from'
-    | 'given' | 'global' | 'hop' | 'idle' | 'import' | 'input' | 'into' | 'join' | 'key' | 'lag'
-    | 'last' | 'late' | 'lateness' | 'left' | 'let' | 'limit' | 'merge' | 'min_rows' | 'neither'
-    | 'nothing' | 'offset' | 'on' | 'order' | 'param' | 'precision' | 'purge' | 'query' | 'result'
-    | 'right' | 'rolling' | 'select' | 'session' | 'slide' | 'sort' | 'state' | 'step' | 'table'
-    | 'test' | 'then' | 'ties' | 'time' | 'timeout' | 'top' | 'trigger' | 'tumble' | 'union'
-    | 'unnest' | 'wait' | 'watermark' | 'where' | 'window' | 'with' | 'within' | 'zone'
+    | 'after' | 'aggregate' | 'ahead' | 'all' | 'any' | 'asc' | 'asof' | 'both' | 'by' | 'clear'
+    | 'clock' | 'closed' | 'continue' | 'count' | 'cumulate' | 'desc' | 'distinct' | 'drop' | 'each'
+    | 'emit' | 'end' | 'error' | 'expect' | 'expire' | 'expired' | 'fill' | 'fire'
+    | 'fire_and_purge' | 'first' | 'fn' | 'for' | 'from' | 'given' | 'global' | 'hop' | 'idle'
+    | 'import' | 'input' | 'into' | 'join' | 'key' | 'lag' | 'last' | 'late' | 'lateness' | 'left'
+    | 'let' | 'limit' | 'match' | 'merge' | 'min_rows' | 'neither' | 'no' | 'nothing' | 'offset'
+    | 'on' | 'order' | 'overlapping' | 'param' | 'precision' | 'process' | 'purge' | 'query'
+    | 'result' | 'return' | 'right' | 'rolling' | 'select' | 'session' | 'slide' | 'sort' | 'state'
+    | 'step' | 'strict' | 'table' | 'test' | 'then' | 'ties' | 'time' | 'timeout' | 'top'
+    | 'trigger' | 'tumble' | 'union' | 'unnest' | 'wait' | 'watermark' | 'where' | 'window' | 'with'
+    | 'within' | 'zone'
     ;
 
 INT: DIGITS;

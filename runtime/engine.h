@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -48,6 +49,11 @@ struct RunError : std::runtime_error {
   Span span;
   Origin origin;
 };
+
+// `key` has the values as text, joined by commas, and is absent in a stage without one.
+inline std::string about_key(const std::optional<std::string>& key, std::string_view cause) {
+  return (key ? "for the key `" + *key + "`, " : "") + std::string(cause);
+}
 
 // A snapshot that cannot be restored.
 struct SnapshotError : std::runtime_error {

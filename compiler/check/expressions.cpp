@@ -298,13 +298,14 @@ Typed Scope::aggregate(const Expr& call) {
 
 Typed Scope::positional(const Expr& call) {
   const std::string& name = call.path[0].text;
-  return context.error(Kind::Misplaced, call.span, fmt::format("`{}` cannot be used here", name),
-                       name == "previous"
-                           ? "it belongs in a `rolling` stage, outside its aggregates"
-                       : name == "row_time" || name == "flushed"
-                           ? "it is about one row: use it in a stage such as `let` or `where`, or "
-                             "inside an aggregate"
-                           : "it is about a firing: use it beside a `window`'s aggregates");
+  return context.error(
+      Kind::Misplaced, call.span, fmt::format("`{}` cannot be used here", name),
+      name == "previous"
+          ? "it belongs in a `rolling` stage, outside its aggregates, or in a step of a `match`"
+      : name == "row_time" || name == "flushed"
+          ? "it is about one row: use it in a stage such as `let` or `where`, or "
+            "inside an aggregate"
+          : "it is about a firing: use it beside a `window`'s aggregates");
 }
 
 Typed check_period(const Expr& expr, Scope& scope) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <set>
 
+#include "compiler/check/statements.h"
 #include "compiler/syntax/text.h"
 
 namespace flowjit::check {
@@ -11,9 +12,6 @@ namespace {
 
 using plan::ExprKind;
 using plan::StatementKind;
-
-constexpr size_t kMaxStates = 256;
-constexpr size_t kMaxLocals = 1000;
 
 constexpr auto kTriggerValues =
     std::to_array<std::pair<std::string_view, ExprKind>>({{"now", ExprKind::Now},
@@ -29,44 +27,23 @@ constexpr auto kTimerCalls = std::to_array<std::pair<std::string_view, Statement
      {"set_processing_timer", StatementKind::SetProcessingTimer},
      {"cancel_processing_timer", StatementKind::CancelProcessingTimer}});
 
-using Slots = std::vector<std::pair<std::string, plan::Handler*>>;
-
 // The scope inside one use of a trigger or an aggregate.
-class Handlers : public Scope {
+class Handlers : public HandlerScope {
  public:
   Handlers(Context& context, const syntax::Declaration& declaration, std::vector<Typed> arguments)
-      : Scope(context),
+      : HandlerScope(context),
         declaration_(declaration),
         is_trigger_(declaration.kind == syntax::DeclarationKind::Trigger) {
     for (size_t i = 0; i < arguments.size(); ++i)
       add_parameter(declaration.variables[i].name, std::move(arguments[i]));
-    if (declaration.states.size() > kMaxStates) {
-      context.give_up(declaration.name.span,
-                      fmt::format("it can have at most {} states", kMaxStates));
-    }
-    for (const syntax::State& each : declaration.states) add_state(each);
+    add_states(declaration.states, declaration.name.span);
   }
 
-  void fill(const Slots& slots) {
-    std::set<std::string> seen;
-    for (const syntax::Handler& handler : declaration_.handlers) {
-      const syntax::Name& event = handler.event;
-      auto slot = std::ranges::find(slots, event.text, &Slots::value_type::first);
-      if (slot == slots.end()) {
-        context.error(
-            Kind::UnknownName, event.span, fmt::format("there is no handler `on {}`", event.text),
-            is_trigger_ ? "a trigger has element, event_time, processing_time, merge and clear"
-                        : "an aggregate has element and merge");
-      } else if (!seen.insert(event.text).second) {
-        context.error(Kind::Duplicate, event.span,
-                      fmt::format("`on {}` is given twice", event.text));
-      } else {
-        event_ = event.text;
-        handler_ = slot->second;
-        handler_->body = block(handler.body);
-      }
-    }
-    event_ = "result";
+  void fill(const std::vector<Event>& events) {
+    HandlerScope::fill(declaration_.handlers, events,
+                       is_trigger_
+                           ? "a trigger has element, event_time, processing_time, merge and clear"
+                           : "an aggregate has element and merge");
   }
 
   std::optional<Typed> find(const syntax::Expr& path) override {
@@ -78,10 +55,9 @@ class Handlers : public Scope {
                  ? leaf(ExprKind::OtherState, own->value.type(), path.span, own->index)
                  : Typed{};
     }
-    const std::string name = syntax::dotted(path.path);
-    if (const Variable* found = variable(name)) return read(*found, path.span);
+    if (std::optional<Typed> found = HandlerScope::find(path)) return found;
     for (auto [word, kind] : kTriggerValues) {
-      if (word == name && is_trigger_ && !event_.empty())
+      if (word == syntax::dotted(path.path) && is_trigger_ && !event_.empty())
         return leaf(kind, kTime, context.place(path.span));
     }
     return std::nullopt;
@@ -100,23 +76,9 @@ class Handlers : public Scope {
   }
 
   std::vector<plan::ExprPtr> row_arguments;
-  std::vector<plan::StateVariable> state;
 
  private:
-  enum class Role : uint8_t { Constant, RowArgument, State, Local };
-  struct Variable {
-    std::string name;
-    Role role;
-    Typed value;
-    uint32_t index = 0;
-  };
-
-  const Variable* variable(std::string_view name) const {
-    auto found = std::ranges::find(variables_.rbegin(), variables_.rend(), name, &Variable::name);
-    return found == variables_.rend() ? nullptr : &*found;
-  }
-
-  Typed read(const Variable& found, Span span) {
+  Typed read(const Variable& found, Span span) override {
     if (found.role != Role::RowArgument || event_ == "element" || context.generic)
       return found.value;
     return context.error(
@@ -139,21 +101,19 @@ class Handlers : public Scope {
     row_arguments.push_back(value.expr);
   }
 
-  std::optional<Type> state_type(const syntax::TypeName& type) {
-    return context.resolve(type, [this](const syntax::TypeName& part) { return type_of(part); });
+  std::optional<Typed> model_of(const syntax::Name& name) override {
+    const Variable* model = variable(name.text);
+    return model != nullptr ? std::optional(model->value) : std::nullopt;
   }
 
-  std::optional<Type> type_of(const syntax::TypeName& type) {
-    if (const Variable* model =
-            type.parts.size() == 1 ? variable(type.parts[0].name.text) : nullptr) {
-      return model->value.known() ? std::optional(settled(context, model->value).type())
-                                  : std::nullopt;
-    }
-    context.error(Kind::UnknownType, type.name.span, "`typeof` takes the name of a parameter");
-    return std::nullopt;
+  void qualify(const syntax::State& declared, plan::StateVariable& variable) override {
+    variable.merge = merge_rule(declared.merge, variable.type);
+    if (!variable.is_timer()) return;
+    context.error(Kind::Misplaced, declared.type.name.span, "only a `process` has timers as state",
+                  is_trigger_ ? "a trigger calls `set_event_timer` or `set_processing_timer`" : "");
   }
 
-  plan::MergeRule merge_rule(const syntax::Name& rule, const Typed& value) {
+  plan::MergeRule merge_rule(const syntax::Name& rule, Type type) {
     if (rule.text.empty()) return plan::MergeRule::None;
     if (!is_trigger_) {
       context.error(Kind::Merge, rule.span, "an aggregate's state has no merge rule",
@@ -163,121 +123,39 @@ class Handlers : public Scope {
     } else if (rule.text != "sum") {
       context.error(Kind::Merge, rule.span, fmt::format("there is no merge rule `{}`", rule.text),
                     "write sum, min or max");
-    } else if (value.known() && !value.is_number() && !value.is(TypeKind::Duration)) {
-      context.error(Kind::Merge, rule.span,
-                    fmt::format("{} cannot be summed", a_type(value.type())), "write min or max");
+    } else if (type.is_blob() || type == kBool || type == kTime) {
+      context.error(Kind::Merge, rule.span, fmt::format("{} cannot be summed", a_type(type)),
+                    "write min or max");
     }
     return plan::MergeRule::Sum;
   }
 
-  void add_state(const syntax::State& declared) {
-    const syntax::Name& name = declared.name;
-    if (variable(name.text) != nullptr) {
-      context.error(Kind::Duplicate, name.span, fmt::format("`{}` is declared twice", name.text));
-    }
-    const std::optional<Type> type = state_type(declared.type);
-    Typed initial;
-    if (declared.initial && type) {
-      const std::string what = fmt::format("the first value of `{}`", name.text);
-      initial = require_constant(
-          context, coerce(context, check(*declared.initial, *this), *type, what), what);
-    }
-    const Typed value =
-        type ? leaf(ExprKind::State, *type, context.place(name.span), state.size()) : Typed{};
-    variables_.push_back({name.text, Role::State, value, static_cast<uint32_t>(state.size())});
-    state.push_back({name.text, value.type(),
-                     initial.known() ? initial.expr->literal : Value(value.type()),
-                     merge_rule(declared.merge, value)});
+  void special(const syntax::Statement& from, plan::Statement& to) override {
+    if (from.kind == syntax::StatementKind::Call) return timer(*from.value, to);
+    if (from.kind == syntax::StatementKind::Result) return finish(from.name, to);
+    context.error(
+        Kind::Misplaced, from.name.span, fmt::format("only a `process` can `{}`", from.name.text),
+        is_trigger_ ? "a trigger ends with `continue`, `fire`, `purge` or `fire_and_purge`" : "");
   }
 
-  plan::Block block(const std::vector<syntax::Statement>& statements) {
-    const size_t outer = variables_.size();
-    plan::Block result(statements.size());
-    for (size_t i = 0; i < statements.size(); ++i) {
-      const syntax::Statement& from = statements[i];
-      result[i].span = context.place(from.span);
-      context.spend(1, from.span);
-      simple_part(from, result[i]);
-      result[i].then = block(from.then);
-      result[i].otherwise = block(from.otherwise);
-    }
-    variables_.resize(outer);
-    return result;
-  }
-
-  // Kept out of line, so that its frame is not part of each level of nested blocks.
-  [[gnu::noinline]] void simple_part(const syntax::Statement& from, plan::Statement& to) {
-    switch (from.kind) {
-      case syntax::StatementKind::If:
-        to.kind = StatementKind::If;
-        to.value = coerce(context, check(*from.value, *this), kBool, "a condition").expr;
-        return;
-      case syntax::StatementKind::Let:
-        return define(from, to);
-      case syntax::StatementKind::Assign:
-        return assign(from, to);
-      case syntax::StatementKind::Call:
-        return timer(from, to);
-      case syntax::StatementKind::Result:
-        return finish(from.name, to);
-    }
-  }
-
-  void define(const syntax::Statement& from, plan::Statement& to) {
-    Typed value = check(*from.value, *this);
-    if (value.is(TypeKind::Null)) {
-      value =
-          context.error(Kind::TypeMismatch, value.span, "a bare null gives this variable no type",
-                        "start it with a value, or make it a `state`");
-    }
-    if (handler_->locals.size() >= kMaxLocals) {
-      context.give_up(from.span,
-                      fmt::format("a handler can have at most {} variables", kMaxLocals));
-    }
-    to.kind = StatementKind::SetLocal;
-    to.index = static_cast<uint32_t>(handler_->locals.size());
-    to.value = value.expr;
-    handler_->locals.push_back(value.type());
-    variables_.push_back(
-        {from.name.text, Role::Local,
-         value.known() ? leaf(ExprKind::Local, value.type(), to.span, to.index) : Typed{},
-         to.index});
-  }
-
-  void assign(const syntax::Statement& from, plan::Statement& to) {
-    const Variable* target = variable(from.name.text);
-    if (target == nullptr || (target->role != Role::State && target->role != Role::Local)) {
-      context.error(target ? Kind::Misplaced : Kind::UnknownName, from.name.span,
-                    fmt::format("`{}` is not a state or a variable", from.name.text),
-                    "declare it with `state` to keep it, or with `let`");
-      return;
-    }
-    const Typed value = check(*from.value, *this);
-    to.kind = target->role == Role::State ? StatementKind::SetState : StatementKind::SetLocal;
-    to.index = target->index;
-    if (target->value.known()) {
-      to.value =
-          coerce(context, value, target->value.type(), fmt::format("`{}`", target->name)).expr;
-    }
-  }
-
-  void timer(const syntax::Statement& from, plan::Statement& to) {
-    std::vector<std::string> names;
+  void timer(const syntax::Expr& call, plan::Statement& to) {
+    const syntax::Name& called = call.path[0];
+    std::vector<std::string> names{"append", "remove"};
     for (auto [name, kind] : kTimerCalls) {
       names.emplace_back(name);
-      if (name != from.name.text) continue;
-      if (!is_trigger_)
-        context.error(Kind::Misplaced, from.name.span, "an aggregate has no timers");
+      if (name != called.text) continue;
+      if (!is_trigger_) context.error(Kind::Misplaced, called.span, "an aggregate has no timers");
+      if (!has_arguments(context, call, 1, 1)) return;
       to.kind = kind;
-      to.value = coerce(context, check(*from.value, *this), kTime, "a timer's time").expr;
+      to.value = coerce(context, check(call.arguments[0], *this), kTime, "a timer's time").expr;
       return;
     }
-    const std::string hint = syntax::suggest(from.name.text, names);
-    context.error(Kind::UnknownFunction, from.name.span,
-                  fmt::format("there is no statement `{}`", from.name.text),
-                  hint.empty()
-                      ? "there are set_event_timer, set_processing_timer, and cancel_ for each"
-                      : hint);
+    const std::string hint = syntax::suggest(called.text, names);
+    context.error(Kind::UnknownFunction, called.span,
+                  fmt::format("there is no statement `{}`", called.text),
+                  hint.empty() ? "there are append, remove, set_event_timer, set_processing_timer, "
+                                 "and cancel_ for each"
+                               : hint);
   }
 
   void finish(const syntax::Name& word, plan::Statement& to) {
@@ -294,9 +172,6 @@ class Handlers : public Scope {
 
   const syntax::Declaration& declaration_;
   bool is_trigger_;
-  std::vector<Variable> variables_;
-  std::string event_;  // Empty while states are declared.
-  plan::Handler* handler_ = nullptr;
 };
 
 void check_mergeable(Context& context, const syntax::Declaration& trigger, Span use) {

@@ -86,6 +86,7 @@ bool Planner::is_ready(const Pipeline& pipeline) const {
     }
     if (const syntax::Option* late = stage->option("late"))
       own.insert({late->name.text, late->name.text + "_right"});
+    if (const syntax::Option* expired = stage->option("expired")) own.insert(expired->name.text);
   }
   return true;
 }
@@ -106,6 +107,11 @@ Relation Planner::stream(const syntax::Name& name) {
   return relation;
 }
 
+void Planner::name_stream(const std::string& name, Relation relation) {
+  end_keys(relation);
+  streams_.emplace(name, std::move(relation));
+}
+
 plan::StageProperties Planner::properties(const Relation& relation) {
   if (plan.inputs.empty()) return {};  // Every stream is made from itself.
   properties_ = plan::properties_of(plan, std::move(properties_));
@@ -124,9 +130,7 @@ void Planner::apply(const syntax::Stage& stage, Relation& relation) {
       relation = stream(stage.name);
       return;
     case StageKind::Into:
-      end_keys(relation);
-      streams_.emplace(stage.name.text, relation);
-      return;
+      return name_stream(stage.name.text, relation);
     case StageKind::Time:
       return plan_time(*this, stage, relation);
     case StageKind::Where:
@@ -146,6 +150,12 @@ void Planner::apply(const syntax::Stage& stage, Relation& relation) {
       return end_keys(relation);
     case StageKind::Rolling:
       return plan_rolling(*this, stage, relation);
+    case StageKind::Process:
+      plan_process(*this, stage, relation);
+      return end_keys(relation);
+    case StageKind::Match:
+      plan_match(*this, stage, relation);
+      return end_keys(relation);
     case StageKind::Sort:
       return plan_sort(*this, stage, relation);
     case StageKind::Distinct:
@@ -246,9 +256,8 @@ void Planner::name_late_rows(const syntax::Stage& stage, Relation input,
   } else {
     add_stage(input, stage.span, plan::Filter{int_literal(0, stage.span, kBool).expr});
   }
-  end_keys(input);
   input.firings.reset();
-  streams_.emplace(late->name.text + std::string(suffix), std::move(input));
+  name_stream(late->name.text + std::string(suffix), std::move(input));
 }
 
 void Planner::warn_of_arrival_time(const syntax::Stage& stage, const Relation& input) {

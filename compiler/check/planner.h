@@ -10,6 +10,8 @@
 
 namespace flowjit::check {
 
+inline constexpr int64_t kMaxRollingRows = 10'000'000;
+
 // An input's columns, as far as they are known.
 struct InputColumns {
   std::vector<SchemaColumn> columns;
@@ -38,6 +40,7 @@ class Planner {
   Field as_column(std::string name, const Typed& value, std::vector<plan::Definition>& definitions);
   void compute(Relation& relation, Span span, std::vector<plan::Definition> definitions);
   Relation stream(const syntax::Name& name);
+  void name_stream(const std::string& name, Relation relation);
   // Of the stage that gives these rows.
   plan::StageProperties properties(const Relation& relation);
 
@@ -79,15 +82,24 @@ void plan_sort(Planner& planner, const syntax::Stage& stage, Relation& relation)
 void plan_distinct(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_top(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_limit(Planner& planner, const syntax::Stage& stage, Relation& relation);
-// In windows.cpp and rolling.cpp.
+// Each in the file of its name.
 void plan_window(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_rolling(Planner& planner, const syntax::Stage& stage, Relation& relation);
+void plan_process(Planner& planner, const syntax::Stage& stage, Relation& relation);
+void plan_match(Planner& planner, const syntax::Stage& stage, Relation& relation);
 // In joins.cpp.
 void plan_join(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_union(Planner& planner, const syntax::Stage& stage, Relation& relation);
 
-// In results.cpp: what windows and rollings share.
+// In results.cpp: what those stages share.
 std::string result_name(Context& context, const syntax::Expr& item);
+// The value of a call of `previous`, whose argument is in the scope `rows`.
+Typed add_previous(const syntax::Expr& call, Scope& rows, std::vector<plan::Previous>& previous);
+plan::KeyedLogic keyed_logic(const Planner& planner, const syntax::Stage& stage,
+                             const Relation& input);
+// Adds a process or a match, once `relation` has the columns that it gives.
+void add_keyed_logic(Planner& planner, const syntax::Stage& stage, const Relation& input,
+                     Relation& relation, plan::Operation operation);
 // Whether the aggregates need more memory with each row.
 bool keeps_rows(std::span<const plan::Aggregate> aggregates);
 void warn_of_repeats(Context& context, const Relation& input,

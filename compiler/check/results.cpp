@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/check/build.h"
 #include "compiler/check/planner.h"
 #include "compiler/plan/print.h"
 
@@ -21,6 +22,34 @@ std::string result_name(Context& context, const syntax::Expr& item) {
           ? "keys are in the result already; any other column needs an aggregate, such as `last`"
           : "write `name = ...`: only the likes of `count()` and `sum(column)` name themselves");
   return fmt::format("#{}", item.span.begin);
+}
+
+Typed add_previous(const syntax::Expr& call, Scope& rows, std::vector<plan::Previous>& previous) {
+  Context& context = rows.context;
+  const Typed value = settled(context, check(call.arguments[0], rows));
+  const int64_t rows_back = call.arguments.size() == 1
+                                ? 1
+                                : constant_count(context, call.arguments[1],
+                                                 "the number of rows back", 1, kMaxRollingRows);
+  if (!value.known()) return {};
+  const std::string operands = fmt::format("{}, {}", spelled(call.arguments[0]), rows_back);
+  previous.push_back({value.expr, rows_back, {{"previous(" + operands + ")", operands}}});
+  return leaf(plan::ExprKind::Previous, value.type(), call.span, previous.size() - 1);
+}
+
+plan::KeyedLogic keyed_logic(const Planner& planner, const syntax::Stage& stage,
+                             const Relation& input) {
+  return {input.key_ids(), input.expire, planner.late_policy(stage, input), input.event_time,
+          input.expire.has_value()};
+}
+
+void add_keyed_logic(Planner& planner, const syntax::Stage& stage, const Relation& input,
+                     Relation& relation, plan::Operation operation) {
+  relation.last_keys = input.key_ids();
+  relation.firings.reset();
+  relation.repeats = false;
+  planner.add_stage(relation, stage.span, std::move(operation));
+  planner.name_late_rows(stage, input, plan::Port::Late);
 }
 
 bool keeps_rows(std::span<const plan::Aggregate> aggregates) {

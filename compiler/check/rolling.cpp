@@ -6,8 +6,6 @@
 namespace flowjit::check {
 namespace {
 
-constexpr int64_t kMaxRollingRows = 10'000'000;
-
 // Results read the row and earlier results. Their aggregates read the row as it came.
 class RollingScope : public RowScope {
  public:
@@ -20,16 +18,7 @@ class RollingScope : public RowScope {
 
   Typed positional(const syntax::Expr& call) override {
     if (call.path[0].text != "previous") return RowScope::positional(call);
-    const Typed value = settled(context, check(call.arguments[0], rows_));
-    const int64_t rows_back = call.arguments.size() == 1
-                                  ? 1
-                                  : constant_count(context, call.arguments[1],
-                                                   "the number of rows back", 1, kMaxRollingRows);
-    if (!value.known()) return {};
-    const std::string operands = fmt::format("{}, {}", spelled(call.arguments[0]), rows_back);
-    rolling_.previous.push_back(
-        {value.expr, rows_back, {{"previous(" + operands + ")", operands}}});
-    return leaf(plan::ExprKind::Previous, value.type(), call.span, rolling_.previous.size() - 1);
+    return add_previous(call, rows_, rolling_.previous);
   }
 
  private:

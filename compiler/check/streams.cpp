@@ -68,6 +68,8 @@ class Streams {
   void name_streams(const Pipeline& pipeline) {
     for (const Stage* stage : pipeline.stages) {
       if (stage->kind == StageKind::Into) name_stream(stage->name.text, stage->name.span);
+      if (const syntax::Option* expired = stage->option("expired"))
+        name_stream(expired->name.text, expired->name.span);
       const syntax::Option* late = stage->option("late");
       if (late == nullptr) continue;
       name_stream(late->name.text, late->name.span);
@@ -166,28 +168,65 @@ class Streams {
     }
   }
 
-  void note_columns(const syntax::Expr& expr) {
-    if (expr.kind == syntax::ExprKind::Path) mention(syntax::dotted(expr.path));
-    for (const syntax::Expr& argument : expr.arguments) note_columns(argument);
+  void note_columns(const syntax::Expr& expr, const Stage& stage) {
+    if (expr.kind == syntax::ExprKind::Path) {
+      mention(syntax::dotted(expr.path));
+      const auto is_named = [&](const syntax::PatternStep& step) {
+        return step.name.text == expr.path[0].text;
+      };
+      if (expr.path.size() > 1 && std::ranges::any_of(stage.steps, is_named)) {
+        mention(syntax::dotted({expr.path.begin() + 1, expr.path.end()}));
+      }
+    }
+    for (const syntax::Expr& argument : expr.arguments) note_columns(argument, stage);
+  }
+
+  void note_columns(const syntax::TypeName& type) {
+    if (type.name.text == "typeof" && type.parts.size() == 1) mention(type.parts[0].name.text);
+    for (const syntax::TypeName& part : type.parts) note_columns(part);
+  }
+
+  // Gives whether it has an `emit *`.
+  bool note_columns(const std::vector<syntax::Statement>& block, const Stage& stage) {
+    bool emits_row = false;
+    for (const syntax::Statement& statement : block) {
+      if (statement.value) note_columns(*statement.value, stage);
+      if (statement.target) note_columns(*statement.target, stage);
+      for (const syntax::Expr& item : statement.items) note_columns(item, stage);
+      emits_row |= statement.kind == syntax::StatementKind::Emit && !statement.second.text.empty();
+      emits_row |= note_columns(statement.then, stage);
+      emits_row |= note_columns(statement.otherwise, stage);
+    }
+    return emits_row;
+  }
+
+  // Gives whether the stage keeps the columns that it does not mention.
+  bool note_columns(const Stage& stage) {
+    if (stage.value) note_columns(*stage.value, stage);
+    for (const syntax::Expr& item : stage.items) note_columns(item, stage);
+    for (const syntax::Option& option : stage.options) {
+      for (const syntax::Expr& value : option.values) note_columns(value, stage);
+    }
+    for (const syntax::PatternStep& step : stage.steps) note_columns(step.condition, stage);
+    for (const syntax::State& state : stage.states) note_columns(state.type);
+    bool emits_row = false;
+    for (const syntax::Handler& handler : stage.handlers)
+      emits_row |= note_columns(handler.body, stage);
+    if (stage.kind == StageKind::Process) return emits_row;
+    if (stage.kind == StageKind::Window) return stage.option("each") != nullptr;
+    return stage.kind != StageKind::Select && stage.kind != StageKind::Match;
   }
 
   void note_columns(const Pipeline& pipeline) {
     bool wide = true;
     for (const Stage* stage : pipeline.stages) {
-      if (stage->value) note_columns(*stage->value);
-      for (const syntax::Expr& item : stage->items) note_columns(item);
-      for (const syntax::Option& option : stage->options) {
-        for (const syntax::Expr& value : option.values) note_columns(value);
-      }
       query_.reshapes_objects |= stage->kind == StageKind::Drop ||
                                  (stage->kind == StageKind::Unnest && stage->name.text.empty() &&
                                   stage->value->path.size() > 1);
       wide |= stage->reads_stream();
       query_.passes_columns_through |=
           wide && (stage->option("late") != nullptr || stage->kind == StageKind::Union);
-      if (stage->kind == StageKind::Select ||
-          (stage->kind == StageKind::Window && !stage->option("each")))
-        wide = false;
+      wide &= note_columns(*stage);
     }
     query_.passes_columns_through |= wide;
   }

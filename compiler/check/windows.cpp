@@ -3,6 +3,7 @@
 #include "compiler/check/aggregates.h"
 #include "compiler/check/planner.h"
 #include "compiler/check/window_shape.h"
+#include "compiler/plan/traverse.h"
 
 namespace flowjit::check {
 namespace {
@@ -64,16 +65,10 @@ bool is_global(const plan::Window& window) {
   return window.kind == WindowKind::Global || window.kind == WindowKind::SlidingCount;
 }
 
-bool any_result(const plan::Block& block, bool (*test)(const plan::Statement&)) {
-  return std::ranges::any_of(block, [&](const plan::Statement& s) {
-    return test(s) || any_result(s.then, test) || any_result(s.otherwise, test);
-  });
-}
-
 bool any_result(const plan::Trigger& trigger, bool (*test)(const plan::Statement&)) {
-  return any_result(trigger.on_element.body, test) ||
-         any_result(trigger.on_event_time.body, test) ||
-         any_result(trigger.on_processing_time.body, test);
+  return plan::any_statement(trigger.on_element.body, test) ||
+         plan::any_statement(trigger.on_event_time.body, test) ||
+         plan::any_statement(trigger.on_processing_time.body, test);
 }
 
 bool may_repeat_rows(const plan::Window& window, const Program& program) {

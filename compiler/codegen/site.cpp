@@ -34,6 +34,11 @@ ir::Value Site::watermark() const {
   return cursor(&Cursor::watermark).load();
 }
 
+ir::Value Site::shown_watermark() const {
+  const auto [first, last] = plan().zone.precision().times();
+  return min(max(watermark(), code_->word(first - 1)), code_->word(last + 1));
+}
+
 void Site::rarely(ir::Value condition, const ir::Function::Body& body) const {
   const WideRows* const wide = unit_->loop.wide;
   if (wide == nullptr) return code_->when(condition, body, ir::Odds::Rare);

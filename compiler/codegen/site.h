@@ -109,6 +109,7 @@ class Site {
     return exchange() != nullptr && exchange()->stages[index_].fragment == 0;
   }
   ir::Value watermark() const;
+  ir::Value shown_watermark() const;  // As plan::ExprKind::Watermark has it.
   ir::Value table() const { return cursor(&Cursor::table).load(ir::Kind::Pointer); }
   ir::Value address(const void* pointer) const { return code_->address(pointer); }
 

@@ -241,17 +241,18 @@ Value aggregate(const plan::Aggregate& aggregate, Samples samples) {
 
 }  // namespace
 
+Contribution::Part part_of(const plan::Aggregate& aggregate, const Scope& scope) {
+  if (aggregate.filter && !is_true(evaluate(*aggregate.filter, scope)))
+    return {.is_filtered = true};
+  std::vector<Value> arguments = evaluate_all(aggregate.arguments, scope);
+  if (std::ranges::any_of(arguments, &Value::is_null)) return {};
+  return {false, std::move(arguments), evaluate_all(aggregate.rounding_errors, scope)};
+}
+
 Contribution contribution_of(std::span<const plan::Aggregate> aggregates, const Row& row) {
   Contribution contribution{.time = row.time};
-  for (const plan::Aggregate& aggregate : aggregates) {
-    Contribution::Part& part = contribution.parts.emplace_back();
-    part.is_filtered = aggregate.filter && !is_true(evaluate(*aggregate.filter, row));
-    if (part.is_filtered) continue;
-    std::vector<Value> arguments = evaluate_all(aggregate.arguments, row);
-    if (std::ranges::any_of(arguments, &Value::is_null)) continue;
-    part.arguments = std::move(arguments);
-    part.rounding_errors = evaluate_all(aggregate.rounding_errors, row);
-  }
+  for (const plan::Aggregate& aggregate : aggregates)
+    contribution.parts.push_back(part_of(aggregate, {.row = &row}));
   return contribution;
 }
 

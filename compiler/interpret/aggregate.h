@@ -20,6 +20,7 @@ struct Contribution {
   std::vector<Part> parts;  // One for each aggregate.
 };
 
+Contribution::Part part_of(const plan::Aggregate& aggregate, const Scope& scope);
 Contribution contribution_of(std::span<const plan::Aggregate> aggregates, const Row& row);
 
 // Works out each aggregate from scratch, over `rows` in arrival order. All but counts are null

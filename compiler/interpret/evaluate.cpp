@@ -54,18 +54,30 @@ Value time_value(int64_t time) { return make_integer(kTime, time); }
 
 // Gives a verdict if a statement ended the handler.
 std::optional<Verdict> run_block(const plan::Block& block, const Scope& scope,
-                                 const TimerRequest& request) {
+                                 const TimerRequest& request, const ProcessRequest& process) {
   for (const plan::Statement& statement : block) {
     if (statement.kind == StatementKind::Return) return Verdict{statement.fire, statement.purge};
-    Value value = evaluate(*statement.value, scope);
-    if (statement.kind == StatementKind::SetLocal) {
+    Value value = statement.value ? evaluate(*statement.value, scope) : Value();
+    if (statement.kind == StatementKind::Emit || statement.kind == StatementKind::Clear) {
+      process(statement, scope);
+    } else if (statement.kind == StatementKind::SetLocal) {
       scope.locals[statement.index] = std::move(value);
     } else if (statement.kind == StatementKind::SetState) {
       scope.state[statement.index] = std::move(value);
+      if (process) process(statement, scope);
     } else if (statement.kind == StatementKind::If) {
       const plan::Block& branch = is_true(value) ? statement.then : statement.otherwise;
-      if (const auto verdict = run_block(branch, scope, request)) return verdict;
-    } else if (!value.is_null()) {
+      if (const auto verdict = run_block(branch, scope, request, process)) return verdict;
+    } else if (value.is_null()) {
+      continue;
+    } else if (statement.kind == StatementKind::For) {
+      const Parts parts(value.datum().text);
+      const Type element = value.type().element();
+      for (size_t index = 0; index < parts.size(); ++index) {
+        scope.locals[statement.index] = Value(element, parts.at(index, element));
+        if (const auto verdict = run_block(statement.then, scope, request, process)) return verdict;
+      }
+    } else {
       request(statement, integer(value));
     }
   }
@@ -100,6 +112,8 @@ Value evaluate(const Expr& expr, const Scope& scope) {
       return scope.aggregates[expr.index];
     case ExprKind::Previous:
       return scope.previous[expr.index];
+    case ExprKind::Expired:
+      return make_bool(scope.is_expired);
     case ExprKind::Pane:
       return make_integer(kInt, scope.pane);
     case ExprKind::FiredBy:
@@ -129,9 +143,9 @@ Value evaluate(const Expr& expr, const Scope& scope) {
   throw std::logic_error("the interpreter met an expression that it does not read");
 }
 
-std::vector<Value> evaluate_all(std::span<const plan::ExprPtr> exprs, const Row& row) {
+std::vector<Value> evaluate_all(std::span<const plan::ExprPtr> exprs, const Scope& scope) {
   std::vector<Value> values;
-  for (const auto& expr : exprs) values.push_back(evaluate(*expr, row));
+  for (const auto& expr : exprs) values.push_back(evaluate(*expr, scope));
   return values;
 }
 
@@ -140,10 +154,11 @@ void define(std::span<const plan::Definition> definitions, Row& row, Scope scope
   for (const auto& [column, value] : definitions) row.values[column] = evaluate(*value, scope);
 }
 
-Verdict run_handler(const plan::Handler& handler, Scope scope, const TimerRequest& request) {
+Verdict run_handler(const plan::Handler& handler, Scope scope, const TimerRequest& request,
+                    const ProcessRequest& process) {
   std::vector<Value> locals(handler.locals.begin(), handler.locals.end());
   scope.locals = locals;
-  return run_block(handler.body, scope, request).value_or(Verdict{});
+  return run_block(handler.body, scope, request, process).value_or(Verdict{});
 }
 
 std::vector<Value> initial_state(std::span<const plan::StateVariable> variables) {

@@ -35,6 +35,7 @@ struct Scope {
   std::optional<Bounds> bounds;
   int64_t pane = 0;
   std::string_view fired_by;
+  bool is_expired = false;
   int64_t now = 0;  // Also fired_at().
   int64_t watermark = 0;
   int64_t clock = 0;
@@ -47,7 +48,10 @@ Value evaluate(const plan::Expr& expr, const Scope& scope);
 inline Value evaluate(const plan::Expr& expr, const Row& row) {
   return evaluate(expr, Scope{.row = &row});
 }
-std::vector<Value> evaluate_all(std::span<const plan::ExprPtr> exprs, const Row& row);
+std::vector<Value> evaluate_all(std::span<const plan::ExprPtr> exprs, const Scope& scope);
+inline std::vector<Value> evaluate_all(std::span<const plan::ExprPtr> exprs, const Row& row) {
+  return evaluate_all(exprs, Scope{.row = &row});
+}
 // Sets each definition's column in `row`.
 void define(std::span<const plan::Definition> definitions, Row& row, Scope scope = {});
 
@@ -59,7 +63,10 @@ struct Verdict {
 // Takes a statement that sets or cancels a timer, and its time.
 using TimerRequest = std::function<void(const plan::Statement&, int64_t)>;
 
-Verdict run_handler(const plan::Handler& handler, Scope scope, const TimerRequest& request = {});
+// A process's: it does an `emit` or a `clear`, and is told of each assignment to state afterwards.
+using ProcessRequest = std::function<void(const plan::Statement&, const Scope&)>;
+Verdict run_handler(const plan::Handler& handler, Scope scope, const TimerRequest& request = {},
+                    const ProcessRequest& process = {});
 std::vector<Value> initial_state(std::span<const plan::StateVariable> variables);
 
 // Runs `work`, in which a failure is no single row's fault and so stops the run.

@@ -46,6 +46,11 @@ int64_t Stage::greatest_time() const {
   return greatest;
 }
 
+int64_t Stage::shown_watermark() const {
+  const auto [first, last] = world_.plan.zone.precision().times();
+  return std::clamp(watermark_, first - 1, last + 1);
+}
+
 bool Stage::has_event_time() const { return std::ranges::any_of(inputs_, &Stage::has_event_time); }
 
 bool Stage::is_satisfied() const {

@@ -85,6 +85,7 @@ class Stage {
   int64_t watermark_of(Side side) const { return input_watermarks_[static_cast<size_t>(side)]; }
   int64_t outgoing_watermark() const { return outgoing_; }
   bool has_ended() const { return watermark_ == kAfterAll; }
+  int64_t shown_watermark() const;  // As plan::ExprKind::Watermark has it.
   // Bytes are a rough figure: the size of as many rows.
   StageUsage usage_of(size_t keys, size_t rows, size_t timers = 0) const;
 
@@ -134,6 +135,8 @@ StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Compute&
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Unnest&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Window&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Rolling&);
+StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Process&);
+StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Match&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Reorder&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Sort&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Distinct&);

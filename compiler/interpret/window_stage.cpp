@@ -159,10 +159,9 @@ Verdict WindowStage::run_part(Window& window, size_t part, const Event& event) {
   const auto cause = static_cast<size_t>(event.cause);
   const plan::Handler& handler = trigger.*kHandlers[cause];
   if (handler.body.empty()) return {};
-  const auto [first, last] = world_.plan.zone.precision().times();
   Scope scope{.bounds = window.bounds,
               .now = event.now,
-              .watermark = std::clamp(watermark(), first - 1, last + 1),
+              .watermark = shown_watermark(),
               .clock = world_.clock,
               .state = window.parts[part].state};
   if (event.cause == Cause::Element) scope.arguments = event.arrival->trigger_arguments[part];

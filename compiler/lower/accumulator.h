@@ -67,6 +67,14 @@ class Accumulator {
   virtual codegen::Scalar result(const codegen::Readout& totals) const = 0;
 
   bool is_count() const { return kind <= AccumulatorKind::CountNull; }
+  // Whether its result can depend on how rows were grouped before they were merged.
+  bool depends_on_grouping() const {
+    using enum AccumulatorKind;
+    return kind == FloatSum || kind == CompensatedSum || kind == Moments || kind == Comoments ||
+           kind == User;
+  }
+  // Merging it gives the bits that its rows would, and leaves the source as it was.
+  bool is_exact() const { return !depends_on_grouping() && kind != AccumulatorKind::Collection; }
 
   // Its kind says these.
   std::vector<state::Field*> fields;

@@ -24,6 +24,12 @@ bool has_field(const snapshot::Shape& shape, const Field& field) {
   return has_id(field.name) || std::ranges::any_of(field.aliases, has_id);
 }
 
+// Of an aggregate written in Flow. Partial totals with lists would each repeat the others'
+// elements.
+bool merges_cheaply(const plan::Aggregate& aggregate) {
+  return aggregate.user->can_merge && !plan::has_containers(aggregate);
+}
+
 const plan::Aggregate& any_flushed() {
   static const plan::Aggregate kAny{
       .kind = AggregateKind::Any,
@@ -111,12 +117,13 @@ class Planner {
     };
     std::vector<Operands>& all = result_.operands;
     auto found = std::ranges::find_if(all, [&](const Operands& each) {
-      return options_.share && same(each.filter, aggregate.filter) &&
+      return options_.share && each.step == aggregate.step && same(each.filter, aggregate.filter) &&
              std::ranges::equal(each.arguments, aggregate.arguments, same);
     });
     if (found == all.end()) found = all.insert(found, {{}, aggregate.filter, aggregate.arguments});
     if (!aggregate.rounding_errors.empty()) found->rounding_errors = aggregate.rounding_errors;
     found->counts_ticks |= aggregate.counts_ticks;
+    found->step = aggregate.step;
     add_labels(found->labels, aggregate);
     return found - all.begin();
   }
@@ -144,7 +151,7 @@ class Planner {
       made.aggregate = &aggregate;
       made.operands = operands;
       if (options_.slides && kind == Kind::Collection) made.group = Group::Undoable;
-      if (options_.slides && kind == Kind::User && !aggregate.user->can_merge) {
+      if (options_.slides && kind == Kind::User && !merges_cheaply(aggregate)) {
         made.group = Group::Recomputed;
       }
     }
@@ -157,16 +164,19 @@ class Planner {
     const snapshot::Section* const entries = saved.section("entries");
     if (entries == nullptr || (!saved.has_records() && options_.unknown_until == kBeforeAll))
       return;
-    result_.operands[accumulator.operands].is_fresh = !has_operands(accumulator, entries->shape);
+    const snapshot::FieldShape* const ring = snapshot::find(entries->shape, options_.ring);
+    const snapshot::Shape& shape = ring != nullptr ? ring->items : entries->shape;
+    result_.operands[accumulator.operands].is_fresh =
+        ring == nullptr && !has_operands(accumulator, shape);
     const bool has_gaps = saved.number("has gaps") != 0 || options_.unknown_until != kBeforeAll;
     Field gap = labelled({.name = "gap in " + accumulator.fields[0]->name.substr(
                                                   0, accumulator.fields[0]->name.find('(')),
                           .storage = state::Storage::Byte,
                           .meaning = Field::Meaning::Gap},
                          accumulator.labels);
-    if (is_saved(accumulator, entries->shape)) {
-      if (!has_gaps || !has_field(entries->shape, gap)) return;
-    } else if (saved.number("has gaps") == 0 && plan_rebuilding(accumulator, entries->shape)) {
+    if (is_saved(accumulator, shape)) {
+      if (!has_gaps || !has_field(shape, gap)) return;
+    } else if (saved.number("has gaps") == 0 && plan_rebuilding(accumulator, shape)) {
       accumulator.restored = Restored::Rebuilt;
       return;
     }
@@ -248,7 +258,7 @@ bool Aggregation::can_be_sliced() const {
   return !rows.exists() && !any([](const Accumulator& each) {
     return (each.kind == Kind::Collection && (each.aggregate->kind == AggregateKind::StringAgg ||
                                               each.aggregate->kind == AggregateKind::Collect)) ||
-           (each.kind == Kind::User && !each.aggregate->user->can_merge);
+           (each.kind == Kind::User && !merges_cheaply(*each.aggregate));
   });
 }
 

@@ -27,8 +27,9 @@ struct Operands {
   std::vector<plan::ExprPtr> arguments;
   std::vector<plan::ExprPtr> rounding_errors;  // As in plan::Aggregate.
   bool counts_ticks = false;
-  bool is_fresh = false;    // Restored rows do not have them.
-  bool is_rebuilt = false;  // From the columns that `each` holds.
+  std::optional<size_t> step;  // As in plan::Aggregate.
+  bool is_fresh = false;       // Restored rows do not have them.
+  bool is_rebuilt = false;     // From the columns that `each` holds.
 
   // In a frame's row.
   state::Field taken;  // A Fate.
@@ -84,7 +85,8 @@ struct AggregationOptions {
   bool tracks_flushed = false;
   int64_t min_rows = 0;
 
-  const snapshot::Part* saved = nullptr;     // What the stage goes on from.
+  const snapshot::Part* saved = nullptr;  // What the stage goes on from.
+  std::string_view ring;  // If set, the totals are in the items of this ring of each entry.
   std::span<const plan::ColumnId> restored;  // The columns that it has of each row, with `each`.
   int64_t unknown_until = kBeforeAll;
   bool widens_blanks = false;  // As in snapshot::Conversion.

@@ -40,14 +40,17 @@ bool makes_text(const plan::Operation& operation) {
                       [&](const plan::ExprPtr& expr) { found = found || makes_text(*expr); });
   const auto check_aggregates = [&](const std::vector<plan::Aggregate>& aggregates) {
     for (const plan::Aggregate& each : aggregates) {
-      found |= each.type.is_blob() ||
-               (each.user && (makes_text(each.user->on_element) ||
-                              makes_text(each.user->on_merge) || makes_text(*each.user->result)));
+      found |=
+          each.type.is_blob() ||
+          (each.user && (makes_text(each.user->on_element) || makes_text(each.user->on_merge) ||
+                         plan::has_containers(each) || makes_text(*each.user->result)));
     }
   };
   if (const auto* rolling = std::get_if<plan::Rolling>(&operation)) {
     check_aggregates(rolling->aggregates);
     for (const plan::Previous& each : rolling->previous) found |= each.value->type.is_blob();
+  } else if (const auto* match = std::get_if<plan::Match>(&operation)) {
+    check_aggregates(match->aggregates);
   } else if (const auto* window = std::get_if<plan::Window>(&operation)) {
     check_aggregates(window->aggregates);
     for (const plan::Trigger& trigger : window->triggers) {

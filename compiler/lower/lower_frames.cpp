@@ -231,8 +231,8 @@ void add_frame(const Lowering& at, std::span<const size_t> earlier, operators::F
   }
   if (!rolling.closed_right) frame.admitted = owner.entry.add(word_field("admitted"));
   op.undoable = owner.entry.embed(op.aggregation.layout(Group::Undoable));
-  add_previous(op, owner.entry);
-  for (const RollingStage::Previous& previous : op.previous) {
+  op.previous = add_previous(op.logical->previous, owner.entry);
+  for (const PreviousValues& previous : op.previous) {
     frame.saved.entry_fields.push_back({previous.ring, frame.saved.entry.add(previous.ring)});
   }
 }

@@ -107,15 +107,16 @@ void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime, b
   spec.latest = spec.entry.add(latest_field());
 }
 
-void add_previous(RollingStage& op, Layout& entry) {
-  for (const plan::Previous& previous : op.logical->previous) {
+std::vector<PreviousValues> add_previous(std::span<const plan::Previous> all, Layout& entry) {
+  std::vector<PreviousValues> added;
+  for (const plan::Previous& previous : all) {
     Layout item;
     const Field value = item.add(Field::of("value", previous.value->type));
     std::vector<std::string> labels;
     for (const plan::Label& label : previous.labels) labels.push_back(label.operands);
-    op.previous.push_back(
-        {entry.add(labelled(ring_field("previous", std::move(item)), labels)), value});
+    added.push_back({entry.add(labelled(ring_field("previous", std::move(item)), labels)), value});
   }
+  return added;
 }
 
 std::optional<int64_t> lifetime_of(const plan::Rolling& rolling) {
@@ -142,7 +143,7 @@ Operator lower_stage(Lowering& at, const plan::Rolling& rolling) {
   }
   op.frame = op.history;
   add_totals(op, op.aggregation);
-  add_previous(op, op.entry);
+  op.previous = add_previous(op.logical->previous, op.entry);
   add_lifetime(op, lifetime_of(rolling), !rolling.expire);
   return op;
 }

@@ -29,18 +29,6 @@ ColumnSet side_columns(const PhysicalStage& stage, const plan::Join& join, size_
   return side == 0 ? left : right;
 }
 
-// Returns where its columns lie.
-RowFormat add_queue(Lowering& at, operators::QueuedRows& queue, ColumnSet columns, size_t side,
-                    RowMarks marks, std::string_view section) {
-  const plan::Keys& keys = (*at.stage->properties.keys)[side];
-  columns.insert(keys.begin(), keys.end());
-  RowFormat format = at.hold(queue.row, listed(columns), marks, section);
-  queue.time = queue.row.add(word_field("time", kTime));
-  if (at.is_stamped) queue.ordinal = queue.row.add(derived_field("ordinal"));
-  for (const ColumnId key : keys) queue.keys.push_back(format.field(key));
-  return format;
-}
-
 Ranking ranking(Lowering& at, const std::vector<plan::SortKey>& order) {
   const plan::Operation& operation = at.stage->logical->operation;
   ColumnSet columns(at.stage->port().live.begin(), at.stage->port().live.end());
@@ -131,6 +119,17 @@ Op listed_join(Lowering& at, const plan::Join& join) {
 }
 
 }  // namespace
+
+RowFormat add_queue(Lowering& at, operators::QueuedRows& queue, ColumnSet columns, size_t side,
+                    RowMarks marks, std::string_view section) {
+  const plan::Keys& keys = (*at.stage->properties.keys)[side];
+  columns.insert(keys.begin(), keys.end());
+  RowFormat format = at.hold(queue.row, listed(columns), marks, section);
+  queue.time = queue.row.add(word_field("time", kTime));
+  if (at.is_stamped) queue.ordinal = queue.row.add(derived_field("ordinal"));
+  for (const ColumnId key : keys) queue.keys.push_back(format.field(key));
+  return format;
+}
 
 Operator lower_stage(Lowering& at, const plan::Reorder& /*reorder*/) {
   const std::vector<ColumnId>& live = at.stage->port().live;

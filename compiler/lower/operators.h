@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string_view>
@@ -146,14 +147,14 @@ struct GlobalWindows : operators::KeyedSpec, Windowing {
   static constexpr Traits kTraits = stateful("an entry for each key");
 };
 
-struct RollingStage : Aggregating {
-  struct Previous {
-    state::Field ring;
-    state::Field value;  // In an item.
-  };
+struct PreviousValues {
+  state::Field ring;
+  state::Field value;  // In an item.
+};
 
+struct RollingStage : Aggregating {
   const plan::Rolling* logical = nullptr;
-  std::vector<Previous> previous;
+  std::vector<PreviousValues> previous;
 };
 
 struct Rolling : operators::KeyedSpec, RollingStage {
@@ -176,6 +177,83 @@ struct LaterFrame : operators::LaterFrameSpec, Framing {
 struct Lanes : operators::LaneSpec, RollingStage {
   static constexpr Traits kTraits =
       stateful("a frame in lanes: eight rows can be totalled at once");
+};
+
+struct Processing : operators::ProcessSpec {
+  const plan::KeyedLogic* logic = nullptr;
+  RowFormat waiting_row;
+};
+
+struct Process : Processing {
+  static constexpr Traits kTraits =
+      stateful("handlers in the loop, and an entry for each key that has state");
+  const plan::Process* logical = nullptr;
+  std::vector<state::Field> state;  // In the entry, where they lie together as `variables`.
+  state::Layout variables;
+  uint32_t variables_at = 0;
+};
+
+// A key's attempts lie in queues by how far they have come, each from the oldest on. A row is
+// offered only to the queues that its guards say it may move. `a{3} then b` has two: one or two
+// rows of `a`, and three.
+struct Match : Processing, Aggregating {
+  // The rows that a step with no greatest count has taken for many attempts at once. An attempt
+  // catches up with them when it leaves the queue. For totals that merge exactly they are two
+  // stacks, as in a frame; any others take them one by one.
+  struct Backlog {
+    state::Field rows;
+    state::Field split;
+    uint32_t back = 0;
+    bool is_used = false;  // Otherwise a test tells the attempts apart. It may have been restored.
+  };
+
+  struct Queue {
+    size_t step = 0;
+    int64_t least = 1;  // Of the step's rows that its attempts have.
+    int64_t most = 1;
+    state::Field attempts;
+    std::vector<size_t> later_steps;  // Those that its attempts try.
+    bool has_room = false;
+    bool matches_at_deadline = false;
+    // An attempt that would only ever follow an older one there is dropped.
+    bool drops_followers = false;
+    std::optional<Backlog> backlog;
+  };
+
+  // A key's rows are numbered.
+  struct Attempt {
+    state::Field first;
+    state::Field last;
+    state::Field start;  // The time of its first row.
+    state::Field count;
+    state::Field caught_up;  // With a backlog, to this item.
+    uint32_t totals = 0;
+  };
+
+  struct BacklogRow {
+    state::Field number;
+    state::Field time;
+    uint32_t suffix = 0;
+  };
+
+  static constexpr Traits kTraits =
+      stateful("the pattern in the loop, and each key's attempts in a queue for each state");
+
+  // Null if an attempt with so many rows of the step is a match.
+  const Queue* queue_for(size_t step, int64_t count) const {
+    const auto found = std::ranges::find_if(queues, [&](const Queue& each) {
+      return each.step == step && each.least <= count && count <= each.most;
+    });
+    return found != queues.end() ? &*found : nullptr;
+  }
+
+  const plan::Match* logical = nullptr;
+  std::vector<Queue> queues;
+  Attempt attempt;
+  BacklogRow backlog_row;
+  state::Field rows_taken;
+  state::Field matches;  // In the workspace: those that the row in hand has made.
+  std::vector<PreviousValues> previous;
 };
 
 struct Distinct : operators::KeyedSpec {
@@ -220,7 +298,7 @@ struct AsofJoin : operators::AsofSpec, Joining {
 
 using Operator =
     std::variant<Source, Time, Filter, Compute, Unnest, Exchange, Union, Limit, Sink, WindowTables,
-                 Slices, Sessions, GlobalWindows, Rolling, FrameRows, LaterFrame, Lanes, Distinct,
-                 Reorder, Ranking, Lookup, StreamJoin, AsofJoin>;
+                 Slices, Sessions, GlobalWindows, Rolling, FrameRows, LaterFrame, Lanes, Process,
+                 Match, Distinct, Reorder, Ranking, Lookup, StreamJoin, AsofJoin>;
 
 }  // namespace flowjit::lower

@@ -18,6 +18,10 @@ using partition::Placement;
 constexpr size_t kWord = sizeof(int64_t);
 
 bool sets_clock_timers(const PhysicalStage& stage) {
+  if (const auto* process = stage.as<Process>()) {
+    return std::ranges::count(process->timers, operators::TimeDomain::Processing,
+                              &Process::Timer::domain) != 0;
+  }
   const auto* window = stage.as<Windowing>();
   return window != nullptr && std::ranges::any_of(window->parts, [](const TriggerPart& part) {
            return std::ranges::any_of(handlers_of(part.trigger), [](const plan::Handler* handler) {
@@ -104,10 +108,12 @@ class ExchangePlanner {
           own.bounds.push_back(bound);
       }
     }
-    const bool makes_rows = stage.as<Windowing>() != nullptr ||
+    const auto* process = stage.as<Process>();
+    const bool makes_rows = stage.as<Windowing>() != nullptr || stage.as<Match>() != nullptr ||
+                            (process != nullptr && !process->logical->passes_rows) ||
                             (stage.as<Joining>() != nullptr && stage.as<Lookup>() == nullptr);
     own.gives_origins &= !makes_rows;
-    own.gives_row_of_step = own.takes_row_of_step && !makes_rows &&
+    own.gives_row_of_step = own.takes_row_of_step && !makes_rows && process == nullptr &&
                             stage.as<Reorder>() == nullptr && stage.as<Ranking>() == nullptr;
     return sleeper;
   }

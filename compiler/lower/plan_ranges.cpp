@@ -11,10 +11,7 @@ namespace {
 
 // Whether its result is the same however the rows of a frame are grouped.
 bool is_exact(const Accumulator& total) {
-  using enum AccumulatorKind;
-  return total.group != Group::Mergeable ||
-         std::ranges::count(std::array{FloatSum, CompensatedSum, Moments, Comoments, User},
-                            total.kind) == 0;
+  return total.group != Group::Mergeable || !total.depends_on_grouping();
 }
 
 class RangePlanner {

@@ -54,6 +54,23 @@ class OperatorPrinter {
   }
 
   void operator()(const LaterFrame& op) const { stacks(op); }
+  void operator()(const Process& op) const {
+    record("entry", op.entry);
+    record("waiting row", op.waiting.row);
+  }
+  void operator()(const Match& op) const {
+    for (const Match::Queue& queue : op.queues) {
+      say(fmt::format(
+          "{}{}{}", queue.attempts.name,
+          !queue.drops_followers ? ""
+          : op.logical->within   ? "; of those that began at one time, only the oldest is kept"
+                                 : "; only the oldest is kept",
+          queue.backlog && queue.backlog->is_used ? "; many take a row at the cost of one" : ""));
+    }
+    say(fmt::format("entry of {} bytes", op.entry.size()));
+    record("attempt", *op.matches.items);
+    record("waiting row", op.waiting.row);
+  }
   void operator()(const Distinct& op) const { record("entry", op.entry); }
   void operator()(const Reorder& op) const { record("row", op.waiting.row); }
   void operator()(const Ranking& op) const {
@@ -87,7 +104,7 @@ class OperatorPrinter {
 
   void frame(const Aggregating& op) const {
     say("two stacks: a row costs the same whatever the size of the frame", op.history.has_value());
-    say("recomputed at each row: aggregates without `on merge`",
+    say("recomputed at each row: aggregates without `on merge`, or with lists or maps",
         op.aggregation.layout(Group::Recomputed).size() != 0);
   }
 

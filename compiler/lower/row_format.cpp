@@ -1,4 +1,5 @@
 #include "compiler/lower/row_format.h"
+#include "runtime/state/containers.h"
 
 #include <algorithm>
 #include <memory>
@@ -60,7 +61,10 @@ Field ring_field(std::string name, state::Layout item) {
 }
 
 Field state_field(const std::string& owner, const plan::StateVariable& variable) {
-  Field field = Field::of(owner + "." + variable.name, variable.type);
+  const std::string name = owner + "." + variable.name;
+  if (variable.kind == plan::StateKind::Container)
+    return state::container_field(name, variable.type);
+  Field field = Field::of(name, variable.type);
   field.initial = variable.initial;
   return field;
 }

@@ -33,6 +33,8 @@ struct Lowering {
 // Each chooses the operator for the stage in hand; the stages before it are done.
 Operator lower_stage(Lowering& at, const plan::Window& window);
 Operator lower_stage(Lowering& at, const plan::Rolling& rolling);
+Operator lower_stage(Lowering& at, const plan::Process& process);
+Operator lower_stage(Lowering& at, const plan::Match& match);
 Operator lower_stage(Lowering& at, const plan::Distinct& distinct);
 Operator lower_stage(Lowering& at, const plan::Reorder& reorder);
 Operator lower_stage(Lowering& at, const plan::Sort& sort);
@@ -47,7 +49,10 @@ Aggregation try_aggregating(const Lowering& at, std::span<const plan::Aggregate>
                             AggregationOptions options);
 // Gives each of the operands its fields in a frame's row.
 void add_operands(Aggregation& aggregation, state::Layout& item);
-void add_previous(RollingStage& op, state::Layout& entry);
+std::vector<PreviousValues> add_previous(std::span<const plan::Previous> all, state::Layout& entry);
+// Returns where its columns lie.
+RowFormat add_queue(Lowering& at, operators::QueuedRows& queue, ColumnSet columns, size_t side,
+                    RowMarks marks, std::string_view section);
 // How long a key lasts after its last row.
 std::optional<int64_t> lifetime_of(const plan::Rolling& rolling);
 // A form that keeps only the rows' operands, if its aggregates and what it goes on from allow one.

@@ -10,18 +10,12 @@
 namespace flowjit::lower {
 namespace {
 
+using plan::any_statement;
 using plan::Block;
 using plan::Expr;
 using plan::ExprKind;
 using plan::Statement;
 using plan::StatementKind;
-
-bool any_statement(const Block& block, const std::function<bool(const Statement&)>& test) {
-  return std::ranges::any_of(block, [&](const Statement& statement) {
-    return test(statement) || any_statement(statement.then, test) ||
-           any_statement(statement.otherwise, test);
-  });
-}
 
 bool any_statement(const plan::Trigger& trigger,
                    const std::function<bool(const Statement&)>& test) {
@@ -213,7 +207,7 @@ class RepeatCheck {
     const auto goes_further = [&](const Statement& each) {
       return each.kind == StatementKind::Return || each.kind == StatementKind::CancelEventTimer ||
              each.kind == StatementKind::CancelProcessingTimer ||
-             each.kind == StatementKind::SetLocal;
+             each.kind == StatementKind::SetLocal || each.kind == StatementKind::For;
     };
     return is_set_once(state) && std::ranges::any_of(choice.then, sets_it) &&
            !any_statement(choice.then, goes_further);

@@ -46,6 +46,18 @@ class Pruner {
     prune_items(rolling.previous, ExprKind::Previous, rolling.results);
   }
 
+  void prune(Process& process) {
+    for (std::vector<Definition>& emit : process.emits) {
+      for (const auto& [column, value] : emit)
+        is_read_[column] = is_read_[column] || can_fail(*value);
+    }
+    for (std::vector<Definition>& emit : process.emits) {
+      std::erase_if(emit, [&](const Definition& each) { return !is_read_[each.column]; });
+    }
+    changed_ |=
+        std::erase_if(process.columns, [&](ColumnId column) { return !is_read_[column]; }) > 0;
+  }
+
   void prune(Join& join) {
     for_each_expr(join, [&](const ExprPtr& expr) { note_read(columns_read(*expr)); });
     prune_renamings(join.right_columns);

@@ -82,6 +82,27 @@ class Verifier {
     define_all(rolling.results, rolling.aggregates.size(), rolling.previous.size());
   }
 
+  void check(const Process& process) {
+    check_reads(process);
+    if (!process.passes_rows) readable_ = Columns(process.keys.begin(), process.keys.end());
+    for (const ColumnId column : process.columns) define(column, plan_.columns[column].type);
+    for (const std::vector<Definition>& emit : process.emits) {
+      for (const auto& [column, value] : emit)
+        require(check_read(column, readable_) == value->type, "emits a column as another type");
+    }
+  }
+
+  void check(const Match& match) {
+    Match without_results = match;
+    without_results.results.clear();
+    for_each_expr(without_results, [&](const ExprPtr& expr) {
+      check_expr(*expr, match.aggregates.size(), match.previous.size());
+    });
+    for (const ColumnId key : match.keys) check_read(key, readable_);
+    readable_ = Columns(match.keys.begin(), match.keys.end());
+    define_all(match.results, match.aggregates.size(), 0);
+  }
+
   void check(const Unnest& unnest) {
     const Type list = check_read(unnest.list, readable_);
     require(list.kind == TypeKind::List, "unnests what is no list");

@@ -121,7 +121,8 @@ class Fragmenter {
   bool gives_rows_as_time_passes(size_t position) const {
     if (const auto* join = as<plan::Join>(position))
       return join->kind == plan::JoinKind::Asof || (join->keep_unmatched && !is_lookup(position));
-    return is<plan::Window, plan::Reorder, plan::Top, plan::Sort>(position);
+    return is<plan::Window, plan::Process, plan::Match, plan::Reorder, plan::Top, plan::Sort>(
+        position);
   }
 
   // A stamp names a row by its ordinal in the fragment's input. So a stage that stamps must get

@@ -69,6 +69,32 @@ class RoleFinder {
     previous_ = rolling.previous;
     give(rolling.results);
   }
+  void walk(const Match& match) {
+    give(match.keys, Grouped);
+    aggregates_ = match.aggregates;
+    previous_ = match.previous;
+    give(match.results);
+  }
+  void walk(const Process& process) {
+    give(process.keys, Grouped);
+    locals_.assign(process.on_element.locals.size(), 0);
+    walk(process.on_element.body, process);
+  }
+  void walk(const Block& block, const Process& process) {
+    for (const Statement& statement : block | std::views::reverse) {
+      walk(statement.otherwise, process);
+      walk(statement.then, process);
+      if (statement.kind == StatementKind::Emit) {
+        give(process.emits[statement.index]);
+      } else if (statement.kind == StatementKind::SetState) {
+        // Its declared type says what the values are.
+        give(statement.value, statement.value->type == kString ? Passed : Computed);
+      } else {
+        const bool sets_local = statement.kind == StatementKind::SetLocal;
+        give(statement.value, sets_local ? locals_[statement.index] : 0);
+      }
+    }
+  }
   void walk(const auto& /*operation*/) {}
 
   void give(const std::vector<ColumnId>& columns, unsigned roles) {
@@ -108,6 +134,9 @@ class RoleFinder {
         return give(aggregates_[expr->index], roles);
       case ExprKind::Previous:
         return give(previous_[expr->index].value, roles);
+      case ExprKind::Local:
+        if (expr->index < locals_.size()) locals_[expr->index] |= roles;
+        return;
       case ExprKind::Argument:
         return give(arguments_[expr->index], roles);
       default:
@@ -182,6 +211,7 @@ class RoleFinder {
   std::span<const Aggregate> aggregates_;
   std::span<const Previous> previous_;
   std::span<const ExprPtr> arguments_;
+  std::vector<unsigned> locals_;  // Only a process's `on element` heeds them.
 };
 
 }  // namespace

@@ -26,6 +26,10 @@ struct Reach {
   Int128 operator()(const Rolling& rolling) const {
     return Int128{rolling.frame == Frame::Span ? rolling.size : 0} + rolling.expire.value_or(0);
   }
+  Int128 operator()(const Process& process) const { return process.expire.value_or(0); }
+  Int128 operator()(const Match& match) const {
+    return Int128{match.within.value_or(0)} + match.expire.value_or(0);
+  }
   Int128 operator()(const Distinct& distinct) const { return distinct.within.value_or(0); }
   Int128 operator()(const Join& join) const {
     return Int128{std::abs(join.low)} + std::abs(join.high);

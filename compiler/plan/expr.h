@@ -27,9 +27,10 @@ enum class ExprKind : uint8_t {
   // Of the row, in row-level expressions.
   RowTime,
   Flushed,
-  // In a window's or rolling's results.
+  // In a window's, rolling's or match's results, and in a step's condition.
   Aggregate,  // `index` into the stage's aggregates.
-  Previous,   // `index` into Rolling::previous.
+  Previous,   // `index` into the stage's `previous`.
+  Expired,    // Whether a match's result is of an attempt that has expired.
   Pane,
   FiredAt,
   FiredBy,
@@ -37,11 +38,12 @@ enum class ExprKind : uint8_t {
   WindowStart,
   WindowEnd,
   WindowLast,
-  // In a trigger's handlers. Watermark is at most a tick outside the precision's times.
+  // In a trigger's or process's handlers. Watermark is at most a tick outside the precision's
+  // times.
   Now,
   Watermark,
   Clock,
-  // In the handlers of a trigger or an aggregate, by `index`.
+  // In any handler, by `index`.
   Argument,
   Local,
   State,
@@ -66,6 +68,9 @@ enum class StatementKind : uint8_t {
   SetLocal,  // `index` = `value`
   SetState,  // `index` = `value`
   If,        // On `value`; null takes `otherwise`.
+  For,       // `then`, with the local `index` set to each element or entry of `value`.
+  Emit,      // Process::emits[`index`]
+  Clear,
   SetEventTimer,
   CancelEventTimer,
   SetProcessingTimer,
@@ -94,11 +99,21 @@ struct Handler {
 
 enum class MergeRule : uint8_t { None, Sum, Min, Max };
 
+enum class StateKind : uint8_t {
+  Value,
+  Container,  // A list or map that changes in place, and is never null.
+  EventTimer,
+  ClockTimer,
+};
+
 struct StateVariable {
   std::string name;
   Type type;
   Value initial;
   MergeRule merge = MergeRule::None;
+  StateKind kind = StateKind::Value;
+
+  bool is_timer() const { return kind >= StateKind::EventTimer; }
 };
 
 // One use of a trigger. Constant arguments are substituted into the handlers.
@@ -171,7 +186,8 @@ struct Aggregate {
   bool counts_ticks = false;  // Its floats were made from durations.
   std::string separator;
   std::shared_ptr<const UserAggregate> user;
-  std::vector<Label> labels;  // Several, if equal ones were merged.
+  std::vector<Label> labels;   // Several, if equal ones were merged.
+  std::optional<size_t> step;  // In a match: the one whose rows it takes, if not all the steps'.
 };
 
 }  // namespace flowjit::plan

@@ -124,6 +124,59 @@ struct Rolling {
   std::vector<Definition> results;
 };
 
+// What a Process and a Match share. They hold rows as a Reorder does, and run a timer once the
+// watermark has reached its time, so the rows of that time come first. Keys whose timers have one
+// time go in the order of the rows that gave them state.
+struct KeyedLogic {
+  std::vector<ColumnId> keys;
+  // A key is forgotten a tick before this has passed since its last row, after that tick's timers.
+  std::optional<int64_t> expire;
+  LatePolicy late = LatePolicy::Stop;
+  // Without event time a row is never late: it gets the watermark's next tick instead. If nothing
+  // goes by time either, rows are taken as they come.
+  bool has_event_time = false;
+  bool has_timers = false;  // In event time; `expire` is one.
+
+  bool waits() const { return has_event_time || has_timers; }
+};
+
+// Its rows have the keys and `columns`. If it `passes_rows`, every emit is of the row in hand,
+// whose other columns and origin go on too.
+struct Process : KeyedLogic {
+  std::vector<StateVariable> state;
+  Handler on_element;
+  std::vector<Handler> on_timer;  // By state variable.
+  std::vector<ColumnId> columns;
+  std::vector<std::vector<Definition>> emits;  // A column that one does not define is null.
+  bool passes_rows = false;
+};
+
+struct PatternStep {
+  static constexpr int64_t kUnbounded = kAfterAll;
+
+  std::string name;
+  bool is_negated = false;  // Then it takes no rows.
+  int64_t least = 1;
+  int64_t most = 1;
+  // A row fits if both hold; either may be absent. The first reads no attempt, and is worked out
+  // for every row, which is bad if it fails. A failure in the second stops the run.
+  ExprPtr guard;
+  ExprPtr test;
+};
+
+// An aggregate's operands are worked out for each row that passes its step's guard, or without a
+// step, the guard of any that takes rows. Results are defined in order, and read the keys.
+struct Match : KeyedLogic {
+  std::vector<PatternStep> steps;
+  bool is_strict = false;
+  bool overlaps = false;
+  bool gives_expired = false;
+  std::optional<int64_t> within;
+  std::vector<Aggregate> aggregates;
+  std::vector<Previous> previous;
+  std::vector<Definition> results;
+};
+
 // Gives rows in time order, each when the watermark reaches its time - 1. It is the streaming sort,
 // and stands before every Rolling that has event time.
 struct Reorder {
@@ -211,8 +264,8 @@ struct Sink {
   std::vector<ColumnId> columns;
 };
 
-using Operation = std::variant<Source, Time, Filter, Compute, Unnest, Window, Rolling, Reorder,
-                               Sort, Distinct, Top, Join, Union, Limit, Sink>;
+using Operation = std::variant<Source, Time, Filter, Compute, Unnest, Window, Rolling, Process,
+                               Match, Reorder, Sort, Distinct, Top, Join, Union, Limit, Sink>;
 
 // A late port gives the stage's (left or right) input rows as they came. Its watermark does not
 // move until the end of input.

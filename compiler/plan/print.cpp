@@ -92,6 +92,13 @@ struct Summary {
     return fmt::format("rolling {} min_rows {}{}{}{}", frame, r.min_rows, closed, by(r.keys),
                        option("expire", r.expire));
   }
+  std::string logic(const KeyedLogic& stage) const {
+    return by(stage.keys) + option("expire", stage.expire) + late_rows(stage.late);
+  }
+  std::string operator()(const Process& process) const { return "process" + logic(process); }
+  std::string operator()(const Match& match) const {
+    return "match " + print_pattern(match, plan) + logic(match);
+  }
   std::string operator()(const Reorder& reorder) const {
     return "reorder by time" + late_rows(reorder.late);
   }
@@ -152,6 +159,7 @@ struct Details {
     return joined(
         all,
         [&](const StateVariable& s) {
+          if (s.is_timer()) return line("state " + state_name(s), 2);
           return line(fmt::format("state {}: {} = {}", s.name, type_name(s.type),
                                   print(Expr{.literal = s.initial}, plan)),
                       2);
@@ -159,11 +167,12 @@ struct Details {
         "");
   }
 
-  std::string handler(const char* event, const Handler& handler,
-                      const std::vector<StateVariable>& state) const {
+  std::string handler(std::string_view event, const Handler& handler,
+                      const std::vector<StateVariable>& state,
+                      std::span<const std::vector<Definition>> emits = {}) const {
     if (handler.body.empty()) return "";
     return line(fmt::format("on {}", event), 2) +
-           print(handler.body, plan, {.state = state}, kDetailIndent + 4);
+           print(handler.body, plan, {.state = state, .emits = emits}, kDetailIndent + 4);
   }
 
   std::string trigger(const Trigger& t) const {
@@ -204,6 +213,24 @@ struct Details {
   std::string operator()(const Rolling& r) const {
     return definitions(r.results, {r.aggregates, r.previous}) + user_aggregates(r.aggregates);
   }
+  std::string operator()(const Process& p) const {
+    std::string text = states(p.state) + handler("element", p.on_element, p.state, p.emits);
+    for (size_t index = 0; index < p.state.size(); ++index) {
+      text += handler(p.state[index].name, p.on_timer[index], p.state, p.emits);
+    }
+    return text;
+  }
+  std::string operator()(const Match& m) const {
+    const PrintContext context{m.aggregates, m.previous};
+    std::string text;
+    for (const PatternStep& step : m.steps) {
+      text += line(fmt::format(
+          "{}{}: {}{}", step.is_negated ? "no " : "", step.name,
+          step.guard ? print(*step.guard, plan, context) : "any row",
+          step.test ? ", and for each attempt " + print(*step.test, plan, context) : ""));
+    }
+    return text + definitions(m.results, context) + user_aggregates(m.aggregates);
+  }
   std::string operator()(const Sink& sink) const {
     return line(joined(plan.outputs[sink.output].columns, typed));
   }
@@ -219,6 +246,26 @@ std::string print_edge(Edge edge) {
 }
 
 }  // namespace
+
+std::string print_pattern(const Match& match, const Plan& plan) {
+  const auto spelled = [](const PatternStep& step) {
+    if (step.is_negated) return "no " + step.name;
+    if (step.least == step.most)
+      return step.least == 1 ? step.name : fmt::format("{}{{{}}}", step.name, step.least);
+    if (step.least == 0 && step.most == 1) return step.name + "?";
+    if (step.most != PatternStep::kUnbounded)
+      return fmt::format("{}{{{},{}}}", step.name, step.least, step.most);
+    return step.least > 1 ? fmt::format("{}{{{},}}", step.name, step.least)
+                          : step.name + (step.least == 0 ? "*" : "+");
+  };
+  return (match.is_strict ? "strict " : "") + joined(match.steps, spelled, " then ") +
+         Summary{plan}.option("within", match.within) + (match.overlaps ? " overlapping" : "");
+}
+
+std::string state_name(const StateVariable& variable) {
+  if (!variable.is_timer()) return variable.name;
+  return (variable.kind == StateKind::EventTimer ? "timer " : "clock_timer ") + variable.name;
+}
 
 std::string summarize(const Stage& stage, const Plan& plan) {
   return std::visit(Summary{plan}, stage.operation);

@@ -13,6 +13,7 @@ struct PrintContext {
   std::span<const Aggregate> aggregates;
   std::span<const Previous> previous;
   std::span<const StateVariable> state;
+  std::span<const std::vector<Definition>> emits;
 };
 
 // Much as a query would spell it.
@@ -20,6 +21,11 @@ std::string print(const Expr& expr, const Plan& plan, const PrintContext& contex
 std::string print(const Aggregate& aggregate, const Plan& plan);
 // A line for each statement, indented by `indent` spaces.
 std::string print(const Block& block, const Plan& plan, const PrintContext& context, size_t indent);
+
+// Without its conditions: "strict a{2,} then b within 5m".
+std::string print_pattern(const Match& match, const Plan& plan);
+// As snapshots know a process's variable: "total", "timer forget".
+std::string state_name(const StateVariable& variable);
 
 // One line, without a line break: "window tumble 10s by shop".
 std::string summarize(const Stage& stage, const Plan& plan);

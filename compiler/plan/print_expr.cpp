@@ -146,6 +146,7 @@ struct Printer {
         std::to_array<std::pair<ExprKind, const char*>>({{ExprKind::RowTime, "row_time()"},
                                                          {ExprKind::Flushed, "flushed()"},
                                                          {ExprKind::Pane, "pane()"},
+                                                         {ExprKind::Expired, "expired"},
                                                          {ExprKind::FiredAt, "fired_at()"},
                                                          {ExprKind::FiredBy, "fired_by()"},
                                                          {ExprKind::WindowStart, "window_start"},
@@ -178,7 +179,16 @@ struct Printer {
     }
   }
 
-  // Its first line, if it is an `if`.
+  std::string emitted(uint32_t index) const {
+    std::string items;
+    for (const auto& [column, value] : context.emits[index]) {
+      items += fmt::format("{} {} = {}", items.empty() ? "" : ",", plan.columns[column].name,
+                           text(*value));
+    }
+    return items;
+  }
+
+  // Its first line, if it has a block.
   std::string line(const Statement& statement) const {
     constexpr std::array kTimerCalls{"set_event_timer", "cancel_event_timer",
                                      "set_processing_timer", "cancel_processing_timer"};
@@ -189,6 +199,12 @@ struct Printer {
         return fmt::format("{} = {}", state(statement.index), text(*statement.value));
       case StatementKind::If:
         return "if " + text(*statement.value);
+      case StatementKind::For:
+        return fmt::format("for local{} in {}", statement.index, text(*statement.value));
+      case StatementKind::Emit:
+        return "emit" + emitted(statement.index);
+      case StatementKind::Clear:
+        return "clear";
       case StatementKind::Return:
         return statement.fire    ? (statement.purge ? "fire_and_purge" : "fire")
                : statement.purge ? "purge"
@@ -209,6 +225,7 @@ std::string print(const Expr& expr, const Plan& plan, const PrintContext& contex
 }
 
 std::string print(const Aggregate& aggregate, const Plan& plan) {
+  if (aggregate.step) return aggregate.labels[0].call;
   constexpr std::array kNames{"count",          "sum",     "avg",     "min", "max",    "first",
                               "last",           "arg_min", "arg_max", "var", "stddev", "quantile",
                               "count_distinct", "any",     "all",     "cov", "corr",   "string_agg",

@@ -61,6 +61,9 @@ struct TraitsOf {
     const bool uses_time = rolling.frame == Frame::Span || rolling.expire;
     return {by(rolling.keys), 0, kNeverLate, Passes, uses_time};
   }
+  Traits operator()(const KeyedLogic& logic) const {
+    return {by(logic.keys), 0, {logic.late}, Regroups, logic.has_timers};
+  }
   Traits operator()(const Distinct& distinct) const {
     return {by(distinct.keys), 0, {distinct.late}, Passes, distinct.within.has_value()};
   }
@@ -88,8 +91,9 @@ struct TraitsOf {
 
 bool reads_row_time(const Operation& operation) {
   bool found = false;
-  for_each_expr(operation,
-                [&](const ExprPtr& expr) { found |= contains(*expr, ExprKind::RowTime); });
+  for_each_expr(operation, [&](const ExprPtr& expr) {
+    found |= contains(*expr, ExprKind::RowTime) || contains(*expr, ExprKind::Now);
+  });
   return found;
 }
 
@@ -105,6 +109,15 @@ bool reads_clock(const Trigger& trigger) {
   return reads_clock(trigger.on_element.body) || reads_clock(trigger.on_event_time.body) ||
          reads_clock(trigger.on_processing_time.body) || reads_clock(trigger.on_merge.body) ||
          reads_clock(trigger.on_clear.body);
+}
+
+bool reads_clock(const Process& process) {
+  bool found = std::ranges::count(process.state, StateKind::ClockTimer, &StateVariable::kind) != 0;
+  for_each_expr(process, [&](const ExprPtr& expr) {
+    found |= contains(*expr, ExprKind::Clock) ||
+             (!process.has_event_time && contains(*expr, ExprKind::Watermark));
+  });
+  return found;
 }
 
 // Takes in what is known of the rows that come in on the next side.
@@ -144,6 +157,11 @@ void refine(const Plan& plan, std::vector<StageProperties>& all) {
   } else if (const auto* window = std::get_if<Window>(&stage.operation)) {
     own.may_flush = true;
     for (const Trigger& trigger : window->triggers) own.reads_clock |= reads_clock(trigger);
+  } else if (const auto* process = std::get_if<Process>(&stage.operation)) {
+    own.may_flush |= process->has_timers;
+    own.reads_clock |= reads_clock(*process);
+  } else if (const auto* match = std::get_if<Match>(&stage.operation)) {
+    own.may_flush |= match->gives_expired;
   } else if (const auto* join = std::get_if<Join>(&stage.operation)) {
     own.may_flush |= join->keep_unmatched;
     own.answers_early = join->kind == JoinKind::Asof && own.input_order[1].is_prompt;

@@ -65,6 +65,19 @@ struct Describer {
       heading.lists["aggregates"].push_back(each.labels[0].call);
     return heading;
   }
+  Described operator()(const Process& process) const {
+    Heading heading = named("process", by(process.keys) + clock());
+    for (const StateVariable& each : process.state)
+      heading.lists["variables"].push_back(state_name(each));
+    return heading;
+  }
+  Described operator()(const Match& match) const {
+    Heading heading = named("match", " " + print_pattern(match, plan) + by(match.keys) + clock());
+    list_aggregates(match.aggregates, heading);
+    for (const Previous& each : match.previous)
+      heading.lists["aggregates"].push_back(each.labels[0].call);
+    return heading;
+  }
   Described operator()(const Reorder&) const {
     // Rows that another has put in order leave in the call that brought them.
     if (follows_reorder) return {};

@@ -40,8 +40,17 @@ bool equal(const UserAggregate& a, const UserAggregate& b) {
          plan::equal(a.result, b.result);
 }
 
-static_assert(std::variant_size_v<Operation> == 15,
+static_assert(std::variant_size_v<Operation> == 17,
               "the walks below go by members' names: give them the new operation's");
+
+template <typename AnyBlock, typename Visit>
+void visit_block(AnyBlock& block, const Visit& visit) {
+  for (auto& statement : block) {
+    if (statement.value) visit(statement.value);
+    visit_block(statement.then, visit);
+    visit_block(statement.otherwise, visit);
+  }
+}
 
 // For an Operation, const or not.
 template <typename AnyOperation, typename Visit>
@@ -69,6 +78,19 @@ void visit_exprs(AnyOperation& operation, const Visit& visit) {
     }
     if constexpr (requires { stage.previous; }) {
       for (auto& previous : stage.previous) one(previous.value);
+    }
+    if constexpr (requires { stage.steps; }) {
+      for (auto& step : stage.steps) {
+        one(step.guard);
+        one(step.test);
+      }
+    }
+    if constexpr (requires { stage.emits; }) {
+      visit_block(stage.on_element.body, visit);
+      for (auto& handler : stage.on_timer) visit_block(handler.body, visit);
+      for (auto& emit : stage.emits) {
+        for (auto& definition : emit) one(definition.value);
+      }
     }
     if constexpr (requires { stage.results; }) {
       for (auto& result : stage.results) one(result.value);
@@ -169,7 +191,7 @@ bool equal(const Expr& a, const Expr& b) {
 bool equal(const ExprPtr& a, const ExprPtr& b) { return a && b ? equal(*a, *b) : a == b; }
 
 bool equal(const Aggregate& a, const Aggregate& b) {
-  return a.kind == b.kind && a.type == b.type && a.fraction == b.fraction &&
+  return a.kind == b.kind && a.type == b.type && a.fraction == b.fraction && a.step == b.step &&
          a.separator == b.separator && equal(a.filter, b.filter) &&
          equal(a.arguments, b.arguments) && (a.user == b.user || equal(*a.user, *b.user));
 }
@@ -184,12 +206,29 @@ size_t hash(const Expr& expr) {
   return mixed;
 }
 
-void for_each_expr(const Block& block, const ExprVisitor& visit) {
-  for (const Statement& statement : block) {
-    if (statement.value) visit(statement.value);
-    for_each_expr(statement.then, visit);
-    for_each_expr(statement.otherwise, visit);
-  }
+void for_each_expr(const Block& block, const ExprVisitor& visit) { visit_block(block, visit); }
+
+bool any_statement(const Block& block, const std::function<bool(const Statement&)>& test) {
+  return std::ranges::any_of(block, [&](const Statement& statement) {
+    return test(statement) || any_statement(statement.then, test) ||
+           any_statement(statement.otherwise, test);
+  });
+}
+
+bool any_statement(const Process& process, const std::function<bool(const Statement&)>& test) {
+  return any_statement(process.on_element.body, test) ||
+         std::ranges::any_of(process.on_timer,
+                             [&](const Handler& each) { return any_statement(each.body, test); });
+}
+
+const KeyedLogic* keyed_logic_of(const Operation& operation) {
+  if (const auto* process = std::get_if<Process>(&operation)) return process;
+  return std::get_if<Match>(&operation);
+}
+
+bool has_containers(const Aggregate& aggregate) {
+  return aggregate.user &&
+         std::ranges::count(aggregate.user->state, StateKind::Container, &StateVariable::kind) != 0;
 }
 
 void for_each_expr(const Operation& operation, const ExprVisitor& visit) {
@@ -249,6 +288,8 @@ std::vector<ColumnId> columns_defined(const Operation& operation, const Plan& pl
       [&](const Compute& compute) { defined.add(compute.definitions, &Definition::column); },
       [&](const Window& window) { defined.add(window.results, &Definition::column); },
       [&](const Rolling& rolling) { defined.add(rolling.results, &Definition::column); },
+      [&](const Process& process) { defined.add(process.columns); },
+      [&](const Match& match) { defined.add(match.results, &Definition::column); },
       [&](const Unnest& unnest) { defined.ids.push_back(unnest.element); },
       [&](const Top& top) { defined.ids.push_back(top.rank); },
       [&](const Join& join) { defined.add(join.right_columns, &Renaming::to); },

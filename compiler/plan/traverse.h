@@ -42,9 +42,16 @@ size_t hash(const Expr& expr);
 using ExprVisitor = std::function<void(const ExprPtr&)>;
 using ExprChanger = std::function<void(ExprPtr&)>;
 void for_each_expr(const Block& block, const ExprVisitor& visit);
-// All but those in handlers and in user aggregates' results, which read no columns.
+// All but those of triggers' and user aggregates' bodies, which read no columns.
 void for_each_expr(const Operation& operation, const ExprVisitor& visit);
 void change_exprs(Operation& operation, const ExprChanger& change);
+
+// At any depth.
+bool any_statement(const Block& block, const std::function<bool(const Statement&)>& test);
+bool any_statement(const Process& process, const std::function<bool(const Statement&)>& test);
+// Null if the operation is of another kind.
+const KeyedLogic* keyed_logic_of(const Operation& operation);
+bool has_containers(const Aggregate& aggregate);
 
 // In keys, orders, renamings and expressions, perhaps repeatedly, and including columns that the
 // stage itself defines. Columns that only pass through are not read.

@@ -11,9 +11,10 @@ namespace {
 // In the order of their enums.
 constexpr std::array<std::string_view, 9> kDeclarationWords{
     "zone", "import", "param", "input", "table", "fn", "trigger", "aggregate", "precision"};
-constexpr std::array<std::string_view, 17> kStageWords{
-    "from",    "time", "where",    "let", "select", "drop",  "unnest", "key", "window",
-    "rolling", "sort", "distinct", "top", "join",   "union", "limit",  "into"};
+constexpr std::array<std::string_view, 19> kStageWords{
+    "from", "time",   "where",   "let",     "select", "drop", "unnest",
+    "key",  "window", "rolling", "process", "match",  "sort", "distinct",
+    "top",  "join",   "union",   "limit",   "into"};
 
 template <typename Kind>
 Kind kind_of(std::span<const std::string_view> words, std::string_view word) {
@@ -24,7 +25,8 @@ bool is_option(size_t rule) {
   return rule == Grammar::RuleTimeOption || rule == Grammar::RuleWindowOption ||
          rule == Grammar::RuleRollingOption || rule == Grammar::RuleExpire ||
          rule == Grammar::RuleWithin || rule == Grammar::RuleWithTies ||
-         rule == Grammar::RuleJoinBound || rule == Grammar::RuleLateInto;
+         rule == Grammar::RuleJoinBound || rule == Grammar::RuleLateInto ||
+         rule == Grammar::RuleMatchOption;
 }
 
 }  // namespace
@@ -64,13 +66,21 @@ Declaration Reader::declaration(Grammar::DeclarationContext* context) {
   return result;
 }
 
+State Reader::state(Grammar::MemberContext* context) {
+  State state{name(context->name(0)), type(context->type()), {}, name(context->mergeRule)};
+  if (context->expr()) state.initial = expr(context->expr());
+  return state;
+}
+
+Handler Reader::handler(Grammar::MemberContext* context) {
+  return {name(context->name(0)), block(context->block(), 1)};
+}
+
 void Reader::member(Grammar::MemberContext* context, Declaration& owner) {
   if (context->block()) {
-    owner.handlers.push_back({name(context->name(0)), block(context->block(), 1)});
+    owner.handlers.push_back(handler(context));
   } else if (context->type()) {
-    State state{name(context->name(0)), type(context->type()), {}, name(context->mergeRule)};
-    if (context->expr()) state.initial = expr(context->expr());
-    owner.states.push_back(std::move(state));
+    owner.states.push_back(state(context));
   } else if (owner.kind == DeclarationKind::Trigger) {
     reject(DiagnosticKind::Misplaced, span(context), "a trigger has no `result`");
   } else if (owner.value) {
@@ -97,34 +107,79 @@ std::vector<Statement> Reader::block(Grammar::BlockContext* context, size_t dept
   return statements;
 }
 
-Statement Reader::statement(Grammar::StatementContext* context, size_t depth) {
+Statement Reader::choice(Grammar::StatementContext* context, size_t depth) {
   const auto values = context->expr();
-  if (const auto blocks = context->block(); !blocks.empty()) {
-    if (depth + blocks.size() > kMaxDepth) reject_nesting(token(context->start).span);
-    std::vector<Statement> rest;
-    if (blocks.size() > values.size()) rest = block(blocks.back(), depth + values.size());
-    for (size_t i = values.size(); i-- > 0;) {
-      Statement branch{
-          StatementKind::If, span(context), {}, expr(values[i]), block(blocks[i], depth + i + 1),
-          std::move(rest)};
-      rest.clear();
-      rest.push_back(std::move(branch));
-    }
-    return std::move(rest.front());
+  const auto blocks = context->block();
+  std::vector<Statement> rest;
+  if (blocks.size() > values.size()) rest = block(blocks.back(), depth + values.size());
+  for (size_t i = values.size(); i-- > 0;) {
+    Statement branch{
+        StatementKind::If, span(context), {}, expr(values[i]), block(blocks[i], depth + i + 1),
+        std::move(rest)};
+    rest.clear();
+    rest.push_back(std::move(branch));
   }
+  return std::move(rest.front());
+}
 
+Statement Reader::assignment(Grammar::StatementContext* context) {
   const Name op = word(context->op);
-  if (values.empty()) return {StatementKind::Result, op.span, op};
-  Statement result{StatementKind::Assign, span(context), name(context->name()), expr(values[0])};
-  if (op.text.empty()) result.kind = StatementKind::Call;
-  if (op.text == "let") result.kind = StatementKind::Let;
+  Statement result{op.text == "let" ? StatementKind::Let : StatementKind::Assign, span(context),
+                   name(context->name(0)), expr(context->expr(0))};
+  Expr target{.kind = ExprKind::Path, .span = result.name.span, .path = {result.name}};
+  for (auto* index : context->index()) target = part_of(std::move(target), index);
   if (op.text == "+=" || op.text == "-=") {
-    Expr target{.kind = ExprKind::Path, .span = result.name.span, .path = {result.name}};
-    result.value =
-        make_expr(ExprKind::Binary, result.span, {std::move(target), std::move(*result.value)});
+    result.value = make_expr(ExprKind::Binary, result.span, {target, std::move(*result.value)});
     result.value->text = op.text.substr(0, 1);
   }
+  result.target = std::move(target);
   return result;
+}
+
+Statement Reader::statement(Grammar::StatementContext* context, size_t depth) {
+  const Name op = word(context->op);
+  const size_t blocks = context->block().size();
+  if (depth + blocks > kMaxDepth) reject_nesting(token(context->start).span);
+  if (op.text == "for") {
+    return {.kind = StatementKind::For,
+            .span = span(context),
+            .name = name(context->name(0)),
+            .value = expr(context->expr(0)),
+            .then = block(context->block(0), depth + 1),
+            .second = name(context->name(1))};
+  }
+  if (blocks != 0) return choice(context, depth);
+  if (context->call()) {
+    Expr called = call(context->call());
+    const Name function = called.path[0];
+    return {StatementKind::Call, span(context), function, std::move(called)};
+  }
+  if (op.text == "emit") {
+    return {.kind = StatementKind::Emit,
+            .span = span(context),
+            .name = op,
+            .second = word(context->star),
+            .items = items(context->items())};
+  }
+  if (context->expr(0)) return assignment(context);
+  return {op.text == "clear" ? StatementKind::Clear : StatementKind::Result, op.span, op};
+}
+
+PatternStep Reader::step(Grammar::PatternStepContext* context) {
+  PatternStep step{name(context->name()), span(context), context->no != nullptr,
+                   expr(context->expr())};
+  auto* const repetition = context->repetition();
+  if (repetition == nullptr) return step;
+  if (repetition->least) {
+    step.least = constant(repetition->least);
+    if (repetition->most) step.most = constant(repetition->most);
+    if (repetition->comma == nullptr) step.most = step.least;
+    return step;
+  }
+  const Name sign = word(repetition->sign);
+  step.least = {.kind = ExprKind::Int, .span = sign.span, .text = sign.text == "+" ? "1" : "0"};
+  if (sign.text == "?") step.most = {.kind = ExprKind::Int, .span = sign.span, .text = "1"};
+  return step;
 }
 
 Stage Reader::stage(Grammar::StageContext* context) {
@@ -137,6 +192,17 @@ Stage Reader::stage(Grammar::StageContext* context) {
   if (context->constant()) stage.value = constant(context->constant());
   for (auto* column : context->path()) {
     stage.items.push_back({.kind = ExprKind::Path, .span = span(column), .path = path(column)});
+  }
+  for (auto* each : context->patternStep()) stage.steps.push_back(step(each));
+  for (auto* each : context->member()) {
+    if (each->block()) {
+      stage.handlers.push_back(handler(each));
+    } else if (each->type()) {
+      stage.states.push_back(state(each));
+    } else {
+      reject(DiagnosticKind::Misplaced, span(each), "a `process` has no `result`",
+             "give rows with `emit` in a handler");
+    }
   }
   for (auto* key : context->sortKey()) {
     stage.items.push_back(expr(key->expr()));

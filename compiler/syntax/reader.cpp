@@ -252,10 +252,16 @@ void Reader::mark_layout(antlr4::ParserRuleContext* context) {
         static_cast<Grammar::StageContext*>(context)->items() == nullptr;
   }
   if (rule == Grammar::RuleTestStep && context->start == context->stop) first.ends_open = true;
+  if (rule == Grammar::RuleRepetition) {
+    const size_t last = context->stop->getTokenIndex();
+    for (size_t index = context->start->getTokenIndex(); index <= last; ++index)
+      tokens_[index].tight = true;
+    return;
+  }
   const bool is_signed = rule == Grammar::RulePrefix || rule == Grammar::RuleConstant;
   const bool hugs_parenthesis = rule == Grammar::RuleCall || rule == Grammar::RuleParameters ||
                                 rule == Grammar::RuleType || rule == Grammar::RuleDeclaration ||
-                                rule == Grammar::RuleStatement;
+                                rule == Grammar::RulePatternStep;
   for (antlr4::tree::ParseTree* child : context->children) {
     auto* leaf = dynamic_cast<antlr4::tree::TerminalNode*>(child);
     if (!leaf) {

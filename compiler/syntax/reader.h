@@ -58,9 +58,14 @@ class Reader {
   Part part(antlr4::ParserRuleContext* context);
   Declaration declaration(Grammar::DeclarationContext* context);
   void member(Grammar::MemberContext* context, Declaration& owner);
+  State state(Grammar::MemberContext* context);
+  Handler handler(Grammar::MemberContext* context);
   TypeName type(Grammar::TypeContext* context);
   std::vector<Statement> block(Grammar::BlockContext* context, size_t depth);
   Statement statement(Grammar::StatementContext* context, size_t depth);
+  Statement choice(Grammar::StatementContext* context, size_t depth);
+  Statement assignment(Grammar::StatementContext* context);
+  PatternStep step(Grammar::PatternStepContext* context);
   Stage stage(Grammar::StageContext* context);
   Option option(antlr4::ParserRuleContext* context);
   Test test(Grammar::TestContext* context);

@@ -15,11 +15,11 @@ namespace {
 
 using Advice = std::pair<std::string_view, std::string_view>;
 
-constexpr std::array<std::string_view, 28> kPartWords{
-    "from",    "time",    "where",     "let",    "select",    "key",   "window",
-    "rolling", "sort",    "distinct",  "top",    "left",      "join",  "union",
-    "limit",   "into",    "zone",      "import", "param",     "input", "table",
-    "fn",      "trigger", "aggregate", "test",   "precision", "drop",  "unnest"};
+constexpr std::array<std::string_view, 30> kPartWords{
+    "from", "time",      "where", "let",    "select",  "key",   "window",  "rolling",
+    "sort", "distinct",  "top",   "left",   "join",    "union", "limit",   "into",
+    "zone", "import",    "param", "input",  "table",   "fn",    "trigger", "aggregate",
+    "test", "precision", "drop",  "unnest", "process", "match"};
 
 // What people bring from SQL, pandas and C, in lower case.
 constexpr auto kHabits = std::to_array<Advice>({
@@ -49,9 +49,9 @@ constexpr auto kHabits = std::to_array<Advice>({
     {"outer", "there are `join` and `left join`"},
     {"right", "there are `join` and `left join`: swap the sides"},
     {"full", "there are `join` and `left join`"},
-    {"return", "a handler ends with `continue`, `fire`, `purge` or `fire_and_purge`"},
-    {"for", "there are no loops"},
-    {"while", "there are no loops"},
+    {"for", "loops are for handlers; as a stage, write `unnest COLUMN`"},
+    {"while", "a handler's only loop is `for x in xs { }`"},
+    {"match_recognize", "write `match a(CONDITION) then b(CONDITION) with ITEMS`"},
     {"tumbling", "write `tumble SIZE`"},
     {"sliding", "write `hop SIZE slide STEP`"},
     {"hopping", "write `hop SIZE slide STEP`"},
@@ -82,6 +82,10 @@ constexpr auto kForms = std::to_array<Advice>({
     {"window",
      "window tumble 1h [trigger every(5m)] total = sum(x), or window hop 1h slide 5m count()"},
     {"rolling", "rolling 10 total = sum(x), or rolling 5m ..."},
+    {"process", "process { state n: int = 0; on element { n += 1; emit n } }"},
+    {"match",
+     "match [strict] a(x > 1){2,} then b(x < a.x) [within D] [overlapping] [expired into NAME] "
+     "with n = count(a)"},
     {"sort", "sort by a [desc], b"},
     {"distinct", "distinct a, b [within D]"},
     {"top", "top N by a [desc] [with ties]"},

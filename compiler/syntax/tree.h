@@ -70,6 +70,55 @@ std::string spelled_arguments(const Expr& call, size_t count);
 // "a.b.c"
 std::string dotted(const std::vector<Name>& path);
 
+struct TypeName {
+  Name name;    // "{" for a struct.
+  Name number;  // In `decimal(2)`.
+  std::vector<TypeName> parts;
+  Name label;  // As a struct's member.
+};
+
+// A column or a parameter.
+struct Variable {
+  Name name;
+  std::optional<TypeName> type;
+};
+
+enum class StatementKind : uint8_t { Let, Assign, If, For, Call, Emit, Clear, Result };
+
+struct Statement {
+  StatementKind kind = StatementKind::Result;
+  Span span;
+  Name name;
+  std::optional<Expr> value;  // `x += e` has become `x = x + e`.
+  std::vector<Statement> then;
+  std::vector<Statement> otherwise;
+  std::optional<Expr> target;  // Of an assignment: `x` or `m[k]`.
+  Name second;                 // The `v` of `for k, v`, or the `*` of `emit *`.
+  std::vector<Expr> items;     // Of `emit`.
+};
+
+struct State {
+  Name name;
+  TypeName type;
+  std::optional<Expr> initial;
+  Name merge;
+};
+
+struct Handler {
+  Name event;
+  std::vector<Statement> body;
+};
+
+// `failed(not ok){3,}`, or `no paid(ok)`.
+struct PatternStep {
+  Name name;
+  Span span;
+  bool is_negated = false;
+  Expr condition;
+  std::optional<Expr> least;  // Without it, the step takes one row.
+  std::optional<Expr> most;   // Without it but with `least`, there is no most.
+};
+
 // A word such as `lag` and what follows it.
 struct Option {
   Name word;
@@ -88,6 +137,8 @@ enum class StageKind : uint8_t {
   Key,
   Window,
   Rolling,
+  Process,
+  Match,
   Sort,
   Distinct,
   Top,
@@ -101,51 +152,18 @@ struct Stage {
   StageKind kind = StageKind::From;
   Span span;
   Name name;                  // Of a stream, or of an element.
-  Name variant;               // A window's kind, `all` or `left`.
+  Name variant;               // A window's kind, `all`, `left` or `strict`.
   std::optional<Expr> value;  // A time, condition, size or count.
   std::vector<Expr> items;
   std::vector<Option> options;
+  std::vector<State> states;
+  std::vector<Handler> handlers;
+  std::vector<PatternStep> steps;
 
   const Option* option(std::string_view word) const;
   bool reads_stream() const {
     return kind == StageKind::From || kind == StageKind::Join || kind == StageKind::Union;
   }
-};
-
-struct TypeName {
-  Name name;    // "{" for a struct.
-  Name number;  // In `decimal(2)`.
-  std::vector<TypeName> parts;
-  Name label;  // As a struct's member.
-};
-
-// A column or a parameter.
-struct Variable {
-  Name name;
-  std::optional<TypeName> type;
-};
-
-enum class StatementKind : uint8_t { Let, Assign, If, Call, Result };
-
-struct Statement {
-  StatementKind kind = StatementKind::Result;
-  Span span;
-  Name name;
-  std::optional<Expr> value;  // `x += e` has become `x = x + e`.
-  std::vector<Statement> then;
-  std::vector<Statement> otherwise;
-};
-
-struct State {
-  Name name;
-  TypeName type;
-  std::optional<Expr> initial;
-  Name merge;
-};
-
-struct Handler {
-  Name event;
-  std::vector<Statement> body;
 };
 
 enum class DeclarationKind : uint8_t {

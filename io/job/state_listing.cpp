@@ -24,8 +24,9 @@ using state::Storage;
 constexpr size_t kMostItemsShown = 8;
 constexpr size_t kHidden = SIZE_MAX;
 // Fields that order the records or find them again, and say nothing of the rows.
-constexpr std::array kBookkeeping{"contents", "group serial",   "origin", "serial",
-                                  "split",    "timers at last", "unread"};
+constexpr std::array kBookkeeping{"contents", "group serial",   "origin",    "serial",
+                                  "split",    "timers at last", "unread",    "first row",
+                                  "last row", "caught up",      "rows taken"};
 
 // Rows on their way to stdout.
 class Listing {
@@ -239,7 +240,7 @@ class RecordLister {
   static std::string name_of(const FieldShape& field) {
     std::string_view name = field.ids[0];
     if (name == "start" || name == "end") return fmt::format("window_{}", name);
-    if (!io::take(name, "key ")) io::take(name, "column ");
+    if (!io::take(name, "key ") && !io::take(name, "state ")) io::take(name, "column ");
     return std::string(name);
   }
 

@@ -93,7 +93,12 @@ std::span<const Primitive> table() {
       FLOWJIT_PLAIN(pass_on),          FLOWJIT_PLAIN(time_leapt),
       FLOWJIT_PLAIN(add_to_history),   FLOWJIT_TIMED(answer_early),
       FLOWJIT_TIMED(prepare_answer),   FLOWJIT_TIMED(note_admission),
-      FLOWJIT_PLAIN(collect_at),
+      FLOWJIT_PLAIN(collect_at),       FLOWJIT_PLAIN(erase_item),
+      FLOWJIT_PLAIN(sort_last_item),   FLOWJIT_PLAIN(pack),
+      FLOWJIT_PLAIN(unpack),           FLOWJIT_PLAIN(create_map),
+      FLOWJIT_PLAIN(erase_key),        FLOWJIT_PLAIN(stop_for_key),
+      FLOWJIT_TIMED(hold_for_process), FLOWJIT_TIMED(keep_entry),
+      FLOWJIT_TIMED(schedule_entry),
   };
 #undef FLOWJIT_PLAIN
 #undef FLOWJIT_TIMED

@@ -23,6 +23,7 @@ class KeyedEntries;
 class LaneFrame;
 class Operator;
 struct Outbox;
+class Process;
 class Ranking;
 struct Record;
 class Reorder;
@@ -39,7 +40,10 @@ namespace flowjit::primitives {
 
 using namespace operators;
 
-// An origin is Origin::bits. A row without one cannot be rejected, so it stops the run.
+// An origin is Origin::bits. A row without one cannot be rejected, so it stops the run. So does one
+// that has already changed state: its origin is taken from this, to be named all the same.
+inline constexpr int64_t kPastRejecting = -2;
+
 // False if the call failed and the row was rejected.
 bool evaluate(Operator&, const Call*, const Span*, const Datum* arguments, Datum* result,
               int64_t origin);
@@ -71,6 +75,13 @@ int64_t text_word(Operator&, const char* data, int64_t size);
 int64_t hash_text(Operator&, const char* data, int64_t size);
 void release_record(Operator&, const state::Layout*, std::byte* record);
 void grow_ring(Operator&, const state::Layout* item, state::Ring*);
+void erase_item(Operator&, const state::Layout* item, state::Ring*, int64_t number);
+void sort_last_item(Operator&, const state::Layout* item, state::Ring*, const state::Field* by);
+
+// As in state/containers.h.
+void pack(Operator&, const Span*, const state::Field*, const std::byte* record, Datum* result);
+void unpack(Operator&, const state::Field*, std::byte* record, const char* data, int64_t size);
+void create_map(Operator&, const state::CollectionSpec*, state::Collection**);
 
 void collect(Operator&, const state::CollectionSpec*, state::Collection**, const Datum*,
              int64_t arrival);
@@ -85,6 +96,7 @@ std::byte* collect_row(Operator&, const state::CollectionSpec*, state::Collectio
 std::byte* collected_row(Operator&, state::Collection*, int64_t index);
 
 std::byte* insert_key(Operator&, state::TableView*, const std::byte* key);
+void erase_key(Operator&, state::TableView*, std::byte* record);
 std::byte* insert_entry(KeyedEntries&, const std::byte* key, int64_t time);
 void forget_entry(KeyedEntries&, std::byte* entry, int64_t time);
 void make_frame_room(FrameRows&, std::byte* entry);
@@ -104,6 +116,11 @@ void set_timer(Triggered&, bool is_event, std::byte* entry, int64_t start, int64
 void cancel_timer(Triggered&, bool is_event, std::byte* entry, int64_t start, int64_t end,
                   int64_t time, int64_t part);
 void cancel_timers(Triggered&, std::byte* entry, int64_t start, int64_t end);
+
+std::byte* hold_for_process(Process&, int64_t time);
+void keep_entry(Process&, const std::byte* key, int64_t ordinal);
+void schedule_entry(Process&, std::byte* entry);
+void stop_for_key(Process&, const std::byte* key, const char* cause, const Span*, int64_t origin);
 
 std::byte* hold_reordered(Reorder&, int64_t time);
 std::byte* hold_joined(JoinRows&, int64_t side, const std::byte* key, int64_t time);

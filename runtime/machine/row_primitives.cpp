@@ -17,7 +17,7 @@ namespace flowjit::primitives {
 namespace {
 
 void reject_row(Operator& stage, Span span, const std::string& cause, Origin origin) {
-  if (!origin.known()) throw RunError(cause, span);
+  if (!origin.known()) throw RunError(cause, span, {kPastRejecting - origin.bits});
   stage.environment().effects->bad_row(origin, span, cause);
 }
 

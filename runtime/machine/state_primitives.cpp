@@ -9,10 +9,12 @@
 #include "runtime/operators/join_rows.h"
 #include "runtime/operators/keyed_entries.h"
 #include "runtime/operators/lane_frame.h"
+#include "runtime/operators/process.h"
 #include "runtime/operators/ranking.h"
 #include "runtime/operators/reorder.h"
 #include "runtime/operators/session_windows.h"
 #include "runtime/operators/sliced_windows.h"
+#include "runtime/state/containers.h"
 #include "runtime/state/listed_values.h"
 
 namespace flowjit::primitives {
@@ -43,6 +45,33 @@ void release_record(Operator& stage, const state::Layout* layout, std::byte* rec
 
 void grow_ring(Operator& stage, const state::Layout* item, state::Ring* ring) {
   ring->grow(*item, stage.meter());
+}
+
+void erase_item(Operator& stage, const state::Layout* item, state::Ring* ring, int64_t number) {
+  ring->erase(*item, number, stage.meter());
+}
+
+void sort_last_item(Operator& /*stage*/, const state::Layout* item, state::Ring* ring,
+                    const state::Field* by) {
+  ring->sort_last(*item, *by);
+}
+
+void pack(Operator& stage, const Span* span, const state::Field* container, const std::byte* record,
+          Datum* result) {
+  try {
+    *result = Datum::of_text(state::pack(*container, record, stage.environment().scratch).view());
+  } catch (const std::length_error& too_large) {
+    throw RunError(too_large.what(), *span);
+  }
+}
+
+void unpack(Operator& stage, const state::Field* container, std::byte* record, const char* data,
+            int64_t size) {
+  state::unpack(*container, record, {data, static_cast<size_t>(size)}, stage.meter());
+}
+
+void create_map(Operator& stage, const state::CollectionSpec* spec, Collection** slot) {
+  Collection::ensure(*slot, *spec, stage.meter());
 }
 
 void collect(Operator& stage, const state::CollectionSpec* spec, Collection** slot,
@@ -98,6 +127,11 @@ std::byte* insert_key(Operator& /*stage*/, state::TableView* view, const std::by
   return table.at(ref);
 }
 
+void erase_key(Operator& /*stage*/, state::TableView* view, std::byte* record) {
+  auto& table = static_cast<KeyTable&>(*view);
+  table.erase(table.ref_of(record));
+}
+
 std::byte* insert_entry(KeyedEntries& stage, const std::byte* key, int64_t time) {
   return stage.insert(key, time);
 }
@@ -144,6 +178,17 @@ void cancel_timer(Triggered& stage, bool is_event, std::byte* entry, int64_t sta
 
 void cancel_timers(Triggered& stage, std::byte* entry, int64_t start, int64_t end) {
   stage.cancel_timers(entry, {end, start});
+}
+
+std::byte* hold_for_process(Process& stage, int64_t time) { return stage.hold(time); }
+
+void keep_entry(Process& stage, const std::byte* key, int64_t ordinal) { stage.keep(key, ordinal); }
+
+void schedule_entry(Process& stage, std::byte* entry) { stage.schedule(entry); }
+
+void stop_for_key(Process& stage, const std::byte* key, const char* cause, const Span* span,
+                  int64_t origin) {
+  stage.stop(key, cause, *span, {origin});
 }
 
 std::byte* hold_reordered(Reorder& stage, int64_t time) { return stage.hold(time); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -39,6 +40,12 @@ inline Datum part_value(Type type, Text part) {
   std::memcpy(&value.decimal, part.data, 8);
   if (type.kind == TypeKind::Decimal) std::memcpy(&value.decimal, part.data, 16);
   return value;
+}
+
+// Position 1 is the first and -1 the last.
+inline std::optional<size_t> index_at(int64_t position, size_t size) {
+  const uint64_t index = static_cast<uint64_t>(position) + (position < 0 ? size : -1);
+  return index < size ? std::optional(index) : std::nullopt;
 }
 
 // Reads a nested value, which it borrows.

@@ -85,6 +85,10 @@ struct RankingCursor : Cursor {
   state::TableView* rows = nullptr;
 };
 
+struct ProcessCursor : Cursor {
+  std::byte* workspace = nullptr;
+};
+
 struct SinkCursor : Cursor {
   BatchBuilder::Cursor output{};
 };

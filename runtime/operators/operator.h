@@ -16,7 +16,7 @@ namespace flowjit::operators {
 
 // What orders the results that one watermark brings out of a stage, before their ordinals do.
 struct Firing {
-  enum class Kind : uint8_t { Timer, Expiry, WindowEnd };
+  enum class Kind : uint8_t { Timer, Expiry, WindowEnd, Row };
 
   int64_t due = 0;
   Kind kind = Kind::Timer;

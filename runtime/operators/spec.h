@@ -263,6 +263,30 @@ struct ReorderSpec : HoldingSpec {
   QueuedRows waiting;
 };
 
+enum class TimeDomain : uint8_t { Event, Processing };
+
+// A process or a match: rows in time order, and an entry with timers for each key that has state.
+struct ProcessSpec : EntrySpec {
+  struct Timer {
+    TimeDomain domain = TimeDomain::Event;
+    state::Field time;
+    state::Field is_dropped;  // Set by a timer at the end of input, and too late to run.
+    // The horizon is the greatest time seen once the input has ended, and until then kAfterAll.
+    Hook<std::byte* /*entry*/, int64_t /*now*/, int64_t /*horizon*/> run;
+  };
+
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  QueuedRows waiting;
+  std::vector<Timer> timers;
+  std::array<state::Field, 2> scheduled;  // By TimeDomain: when the entry is next looked at.
+  std::optional<int64_t> lifetime;        // From `latest`.
+  // Before `expire` or the end of input frees an entry. It may be absent.
+  Hook<std::byte* /*entry*/, int64_t /*now*/, int64_t /*horizon*/> forget;
+  // It starts with a blank entry, which stands in for the key in hand if that has none.
+  state::Layout workspace;
+};
+
 // Sort and top.
 struct RankingSpec : HoldingSpec {
   struct Order {

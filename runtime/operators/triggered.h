@@ -9,8 +9,6 @@
 
 namespace flowjit::operators {
 
-enum class TimeDomain : uint8_t { Event, Processing };
-
 // A stage whose entries can have a trigger's timers. Timers at window_last and at the closing time
 // are not stored one by one: the first is a bit in the entry, and the second always runs.
 //

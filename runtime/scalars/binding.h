@@ -107,6 +107,8 @@ Binder bind_make, bind_make_map, bind_member, bind_element, bind_canonical, bind
 Binder bind_split, bind_join_texts, bind_range, bind_position, bind_slice, bind_concat_lists,
     bind_flatten, bind_sort_list, bind_reverse_list, bind_intersect, bind_list_total,
     bind_list_extreme;
+// edits.cpp
+Binder bind_edit;
 // encodings.cpp
 Binder bind_encoding;
 // patterns.cpp

@@ -54,12 +54,6 @@ bool make_map(const Operands& in) {
 
 bool member(const Operands& in) { return in.give(in.parts(0).at(in.integer(1), in.call.result)); }
 
-// Position 1 is the first and -1 the last.
-std::optional<size_t> index_at(int64_t position, size_t size) {
-  const uint64_t index = static_cast<uint64_t>(position) + (position < 0 ? size : -1);
-  return index < size ? std::optional(index) : std::nullopt;
-}
-
 bool element(const Operands& in) {
   const Parts elements = in.parts(0);
   const std::optional<size_t> index = index_at(in.integer(1), elements.size());

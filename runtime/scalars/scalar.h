@@ -93,6 +93,10 @@ enum class Function : uint8_t {
   Canonical,   // As in nested/order.h.
   Size,        // Of a list, a map, bytes or JSON.
   Has,         // (list, element), (map, key) or (json, json)
+  // What a handler's statements make of a list or a map, for which null is an empty one.
+  Append,  // (list, element)
+  Put,     // (list, position, element) or (map, key, value)
+  Remove,  // (list, position) or (map, key)
   Keys,
   Values,
   Entries,
@@ -121,6 +125,12 @@ enum class Function : uint8_t {
 
   Host,
 };
+
+// Why Put fails.
+inline constexpr const char* kNullMapKey =
+    "a map's key cannot be null; skip such rows with `if`, or give the key a value with `??`";
+inline constexpr const char* kNoSuchPosition =
+    "the list has no element at that position; `append` adds one";
 
 // Joining or replacing text fails rather than give more bytes than this.
 inline constexpr size_t kMaxText = size_t{64} << 20;

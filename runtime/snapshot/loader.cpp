@@ -146,6 +146,8 @@ Loader::Loader(const Shape& shape, const state::Layout& layout, const Conversion
                               field.meaning != Field::Meaning::Origin &&
                               (conversion.ticks == 1 || !counts_ticks(field))};
     const bool has_items = is_list(from->storage) || is_list(field.storage);
+    // A variable may have become a list or a map, or ceased to be one.
+    if (has_items && !is_same && from->storage != field.storage) refuse_type(*from, field);
     expect(from->storage == field.storage || !(is_same || has_items));
     if (has_items) {
       target.items = std::make_unique<Loader>(from->items, *field.item_layout(), conversion);

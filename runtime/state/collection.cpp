@@ -10,6 +10,7 @@
 #include <stdexcept>
 
 #include "base/downcast.h"
+#include "runtime/state/containers.h"
 #include "runtime/state/distinct_values.h"
 #include "runtime/state/listed_values.h"
 #include "runtime/state/samples.h"
@@ -84,6 +85,8 @@ Collection* create(const CollectionSpec& spec, Meter& meter) {
       return new SplitSample(spec, meter);
     case CollectionKind::Distinct:
       return new DistinctValues(spec, meter);
+    case CollectionKind::Map:
+      return new OrderedMap(spec, meter);
     case CollectionKind::List:
       return new ListedValues(spec, meter);
     case CollectionKind::Texts:
@@ -105,6 +108,7 @@ CollectionSpec::CollectionSpec(CollectionKind kind, Field of, Layout row)
     return;
   }
   if (kind != CollectionKind::Rows) value = item.add(std::move(of));
+  if (kind == CollectionKind::Map) number = item.add({.name = "arrival", .saved = false});
   if (kind >= CollectionKind::List) number = item.add({.name = "arrival"});
   if (kind == CollectionKind::List) time = item.add({.name = "time", .type = kTime});
 }

@@ -16,19 +16,20 @@ enum class CollectionKind : uint8_t {
   Sample,       // Floats, for quantiles.
   SplitSample,  // Floats kept split at `fraction`, which is read at every row. None leaves.
   Distinct,
+  Map,    // A handler's.
   List,   // For collect.
   Texts,  // In arrival order, for string_agg.
   Rows,   // In arrival order, for `each`.
 };
 
 struct CollectionSpec {
-  // `row` is for Rows, and `of` for the others.
+  // `row` is for Rows, and `of` for the others. A Map's `row` has its key.
   CollectionSpec(CollectionKind kind, Field of, Layout row = {});
 
   CollectionKind kind;
   Layout item;
   Field value;
-  Field number;  // How often a distinct value came, or when a text or a row did.
+  Field number;  // How often a distinct value came, or when a text, a row or a key did.
   Field time;    // Of a List's value.
   double fraction = 0;
   int scale = 0;  // Of the decimals that a sample's floats were made from.
@@ -64,7 +65,7 @@ class Collection {
   size_t bytes_ = 0;
 };
 
-// Every kind but Rows.
+// Every kind but Map and Rows.
 class ValueCollection : public Collection {
  public:
   using Collection::Collection;

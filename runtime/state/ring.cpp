@@ -1,5 +1,6 @@
 #include "runtime/state/ring.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace flowjit::state {
@@ -22,6 +23,23 @@ std::byte* Ring::push(const Layout& item, Meter& meter) {
   std::byte* record = at(item, tail++);
   item.create(record, nullptr, meter);
   return record;
+}
+
+void Ring::erase(const Layout& item, int64_t number, Meter& meter) {
+  item.release(at(item, number), meter);
+  // The shorter side closes the gap.
+  const int64_t step = number - head < tail - number ? -1 : 1;
+  for (const int64_t end = step < 0 ? head++ : --tail; number != end; number += step) {
+    std::memcpy(at(item, number), at(item, number + step), item.size());
+  }
+  std::memset(at(item, number), 0, item.size());
+}
+
+void Ring::sort_last(const Layout& item, const Field& field) const {
+  for (int64_t number = tail - 1;
+       number > head && field.in(at(item, number - 1)) > field.in(at(item, number)); --number) {
+    std::swap_ranges(at(item, number), at(item, number) + item.size(), at(item, number - 1));
+  }
 }
 
 void Ring::clear(const Layout& item, Meter& meter) {

@@ -28,6 +28,9 @@ struct Ring {
     if (item.owns_memory()) item.release(at(item, head), meter);
     ++head;
   }
+  void erase(const Layout& item, int64_t number, Meter& meter);
+  // Moves the last item back to its place among the others, which rise by `field`.
+  void sort_last(const Layout& item, const Field& field) const;
   void clear(const Layout& item, Meter& meter);
 };
 

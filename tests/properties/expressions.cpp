@@ -95,7 +95,7 @@ constexpr AggregateForm kAggregateForms[] = {
     {kFloat, "avg($D + 1e15"},
     {kString, "string_agg($S, \"|\"", AggregateForm::ByArrival, true},
     {kFloat, "weighted_avg($F, abs($I) + 1"}, {kFloat, "product(if $B then 1.01 else -0.99"},
-    {kInt, "squares($I"}, {kString, "longest($S"},
+    {kInt, "squares($I"}, {kInt, "spread($I"}, {kString, "longest($S"},
     {kFloat, "ewma($F, if $B then 0.5 else 1", AggregateForm::NoMerge},
     {kFloat, "ewma($F, 0.25", AggregateForm::NoMerge}, {kInt, "digest($I", AggregateForm::NoMerge}};
 // clang-format on
@@ -127,6 +127,16 @@ aggregate digest(n: int) {
   state hash: int = 7
   on element { let mixed = hash * 31 + n; hash = mixed % 1000003 }
   result hash
+}
+aggregate spread(n: int) {
+  state seen: map(int, int)
+  state sizes: list(int)
+  on element { seen[n % 4] = (seen[n % 4] ?? 0) + 1; append(sizes, abs(n)) }
+  on merge {
+    for key, times in other.seen { seen[key] = (seen[key] ?? 0) + times }
+    for size in other.sizes { append(sizes, size) }
+  }
+  result list_max(values(seen)) * length(seen) + list_max(sizes)
 }
 )";
 }

@@ -112,6 +112,36 @@ Scenarios asof(Random& random) {
   return draft.finish(left);
 }
 
+// Stages that keep the input's columns, and their order.
+Stream rows_for_keyed_logic(Draft& draft) {
+  Stream stream = draft.rows();
+  if (draft.random.percent(15)) draft.writer.rolling(stream);
+  if (draft.random.percent(8)) draft.writer.retime(stream);
+  if (draft.random.percent(5)) draft.writer.sort(stream);
+  return stream;
+}
+
+Scenarios processes(Random& random) {
+  Draft draft{random};
+  Stream stream = rows_for_keyed_logic(draft);
+  draft.writer.process(stream);
+  if (random.percent(30)) draft.some_stages(stream, 1, 1);
+  return draft.finish(stream);
+}
+
+Scenarios patterns(Random& random, bool is_long) {
+  Draft draft{random};
+  // The interpreter goes over all the rows of all the attempts.
+  for (Traffic& traffic : draft.traffic) {
+    traffic.rows = is_long ? 200 : std::min<int64_t>(traffic.rows, 150);
+    if (is_long) traffic.keys = random.pick({1, 2});
+  }
+  Stream stream = rows_for_keyed_logic(draft);
+  draft.writer.match(stream, is_long);
+  if (random.percent(20)) draft.some_stages(stream, 1, 1);
+  return draft.finish(stream);
+}
+
 // Any stage, on batches of thousands of rows that nothing interrupts.
 Scenarios large_batches(Random& random) {
   Draft draft{random};
@@ -170,6 +200,10 @@ std::span<const Family> families() {
       {"NarrowJoins", 6, narrow_joins, "each side's rows"},
       {"NestedValues", 12, nested_values},
       {"Unnests", 8, unnests},
+      {"Processes", 15, processes},
+      {"Patterns", 15, [](Random& random) { return patterns(random, false); }},
+      {"LongEpisodes", 9, [](Random& random) { return patterns(random, true); },
+       "at the cost of one"},
       {"ManyKeys", 2, many_keys},
       {"LargeState", 3, large_state, "keys are prefetched"}};
   return kFamilies;

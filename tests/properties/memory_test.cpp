@@ -34,6 +34,25 @@ constexpr Endless kEndless[] = {
     {"ExpiringRolling", 1'000'000, 1, "key by visitor expire 200ms rolling 10 count()"},
     {"RollingSpans", 1'000'000, 1, "key by visitor rolling 200ms count()"},
     {"RisingMedians", 1'000'000, 1, "rolling 100 median(visitor)"},
+    {"Processes", 10'000'000, 1,
+     R"(key by visitor
+        process { state done: timer; on element { done = now + 200ms }; on done { emit at = now } })"},
+    {"ProcessesThatCancel", 1'000'000, 1,
+     R"(key by pair = visitor // 2
+        process {
+          state seen: list(string); state give_up: timer
+          on element {
+            emit visitor
+            if give_up is not null { clear; return }
+            append(seen, f"a visitor with a long name, {visitor}"); give_up = now + 1d
+          }
+        })"},
+    {"Patterns", 10'000'000, 1,
+     R"(key by visitor match came(true) then again(true) within 200ms expired into lost with count()
+        into back from lost)"},
+    {"EndlessEpisodes", 1'000'000, 1,
+     R"(match came(true)+ then left(false) within 200ms expired into lost with count(), max(visitor)
+        into done from lost)"},
     {"Distinct", 1'000'000, 1, "distinct visitor within 200ms"},
     {"AsofWithin", 1'000'000, 1,
      "into timed from timed join timed on visitor == timed.visitor asof within 200ms"},

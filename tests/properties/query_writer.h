@@ -54,6 +54,11 @@ class QueryWriter {
   void look_up(Stream& stream);
   void unite(Stream& left, Stream right);
 
+  // In process_writer.cpp and match_writer.cpp. Both need the input's columns.
+  void process(Stream& stream);
+  // With `is_long`, most rows fit a step that has no greatest count.
+  void match(Stream& stream, bool is_long);
+
   // In window_writer.cpp.
   WindowChoice any_window(const Stream& stream);
   void window(Stream& stream, const WindowChoice& choice);

@@ -28,13 +28,12 @@ ir::Value find_entry(const Site& site, const plan::Rolling& rolling, const Row& 
 }
 
 // Returns the value from `rows_back` rows ago, and keeps this row's.
-Scalar exchange_previous(const Site& site, ir::Value entry,
-                         const lower::RollingStage::Previous& values, int64_t rows_back,
-                         const Scalar& current) {
+Scalar exchange_previous(const Site& site, ir::Value entry, const lower::PreviousValues& values,
+                         int64_t rows_back, const Scalar& current) {
   const RingView ring(site, entry, values.ring);
   const ScalarVariable previous(site.code(), current.type);
   site.code().when(
-      equal(ring.tail() - ring.head(), rows_back),
+      equal(ring.size(), rows_back),
       [&] {
         previous.set(detach(site, load(ring.at(ring.head()), values.value)));
         ring.pop();

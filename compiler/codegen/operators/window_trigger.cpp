@@ -40,11 +40,8 @@ Scalar WindowView::leaf(const plan::Expr& expr) const {
       return present(kTime, now_);
     case ExprKind::Clock:
       return present(kTime, site_.clock());
-    case ExprKind::Watermark: {
-      const auto [first, last] = site_.plan().zone.precision().times();
-      return present(kTime,
-                     min(max(site_.watermark(), code_.word(first - 1)), code_.word(last + 1)));
-    }
+    case ExprKind::Watermark:
+      return present(kTime, site_.shown_watermark());
     case ExprKind::Pane:
       return present(kInt, load_raw(entry_, op_.pane));
     default:

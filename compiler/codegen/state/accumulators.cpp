@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "compiler/codegen/codegen.h"
 #include "compiler/codegen/state/aggregation.h"
+#include "compiler/codegen/state/container_view.h"
 #include "compiler/codegen/values/handler.h"
 #include "runtime/state/collection.h"
 
@@ -26,8 +27,15 @@ ir::Value addend(const Addition& row) {
 void merge_counted(const Accumulator& self, const Merging& totals,
                    const ir::Function::Body& merge_both) {
   const auto take_theirs = [&] {
-    for (const Field* field : self.fields)
-      store(totals.site, totals.totals, *field, load(totals.source.totals, *field));
+    for (const Field* field : self.fields) {
+      if (state::is_container(*field)) {
+        ContainerView(totals.site, totals.totals, *field)
+            .assign(ContainerView(totals.site, totals.source.totals, *field)
+                        .packed(self.aggregate->span));
+      } else {
+        store(totals.site, totals.totals, *field, load(totals.source.totals, *field));
+      }
+    }
   };
   const Field& count = *self.fields[0];
   totals.code().when(differ(totals.source[count], 0),

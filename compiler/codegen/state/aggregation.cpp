@@ -26,6 +26,9 @@ bool is_among(const Accumulator& accumulator, lower::Group group, Only only) {
       return accumulator.kind != Collection;
     case Only::Uncounted:
       return !accumulator.is_count();
+    case Only::Exact:
+    case Only::Inexact:
+      return accumulator.is_exact() == (only == Only::Exact);
     default:
       return true;
   }
@@ -45,6 +48,7 @@ void for_each_taker(const Site& site, lower::Group group, Only only, const Contr
         takers.push_back(each.get());
       }
     }
+    if (operands.taken.constant() == 0) continue;
     // Nulls and filters make a branch hard to predict.
     const bool all_add = std::ranges::all_of(takers, &Accumulator::can_take_zero);
     site.code().when(all_add ? site.code().bit(true) : operands.taken, [&] {
@@ -182,12 +186,48 @@ Operands load_operands(const lower::Operands& fields,
   return operands;
 }
 
-Operands evaluate_operands(const Scope& scope, const lower::Operands& planned) {
+void store_operands(const Site& site, ir::Value item, const lower::Operands& fields,
+                    const Operands& operands) {
+  store_raw(item, fields.taken, fate_of(fields, operands));
+  for (size_t value = 0; value < fields.values.size(); ++value) {
+    store(site, item, fields.values[value], operands.values[value]);
+  }
+  for (size_t error = 0; error < fields.errors.size(); ++error) {
+    store_raw(item, fields.errors[error], operands.errors[error]);
+  }
+}
+
+void store_contribution(const Site& site, ir::Value item, const Contribution& row) {
+  for (size_t index = 0; index < row.operands.size(); ++index) {
+    store_operands(site, item, aggregation_of(site).operands[index], row.operands[index]);
+  }
+}
+
+std::vector<Operands> load_contribution(const Site& site, ir::Value item) {
+  std::vector<Operands> all;
+  for (const lower::Operands& fields : aggregation_of(site).operands) {
+    Operands& operands = all.emplace_back(operands_of_fate(load_raw(item, fields.taken)));
+    for (const state::Field& field : fields.errors)
+      operands.errors.push_back(load_raw(item, field));
+    for (const state::Field& field : fields.values) operands.values.push_back(load(item, field));
+  }
+  return all;
+}
+
+Operands evaluate_operands(const Scope& scope, const lower::Operands& planned, ir::Value only_if) {
   ir::Function& code = scope.site.code();
-  Operands operands{planned.filter ? evaluate(scope, *planned.filter).holds() : code.bit(true)};
+  Operands operands{only_if.exists() ? only_if : code.bit(true)};
+  if (planned.filter && only_if.exists()) {
+    const ir::Variable passes = code.variable(code.bit(false));
+    code.when(only_if, [&] { passes.set(evaluate(scope, *planned.filter).holds()); });
+    operands.taken = passes.get();
+  } else if (planned.filter) {
+    operands.taken = evaluate(scope, *planned.filter).holds();
+  }
   operands.passes = operands.taken;
   const auto if_it_passes = [&](const plan::Expr& expr) {
-    if (!planned.filter) return evaluate(scope, expr);
+    const bool is_plain = expr.kind == plan::ExprKind::Column && only_if.exists();
+    if (is_plain || (!planned.filter && !only_if.exists())) return evaluate(scope, expr);
     if (scope.site.unit().loop.wide != nullptr) return evaluate_in(scope, operands.passes, expr);
     const ScalarVariable value(code, expr.type);
     code.when(operands.passes, [&] { value.set(evaluate(scope, expr)); });
@@ -219,7 +259,9 @@ void accumulate(const Site& site, lower::Group group, Place totals, const Contri
                    accumulator.add({{totals, site}, operands, row});
                  });
   const int64_t unknown_until = aggregation_of(site).unknown_until;
-  if (unknown_until == kBeforeAll || group != lower::Group::Mergeable || only != Only::All) return;
+  if (unknown_until == kBeforeAll || group != lower::Group::Mergeable ||
+      (only != Only::All && only != Only::Exact))
+    return;
   widen_gaps(site, totals.totals,
              [&](const state::Field&) { return (row.time <= unknown_until).to(ir::Kind::Byte); });
 }
@@ -264,6 +306,10 @@ std::vector<Scalar> read_aggregates(const Site& site, const Totals& totals, ir::
     values.push_back(read_aggregate(site, totals, reading, rows));
   }
   return values;
+}
+
+Scalar read_aggregate(const Site& site, Place totals, size_t index) {
+  return read_aggregate(site, {totals}, aggregation_of(site).readings[index], {});
 }
 
 ir::Value holds_flushed_row(const Site& site, ir::Value totals) {

@@ -45,12 +45,14 @@ struct Contribution {
   ir::Value arrival;
 };
 
-Operands evaluate_operands(const Scope& scope, const lower::Operands& operands);
+// With `only_if`, that is one more filter.
+Operands evaluate_operands(const Scope& scope, const lower::Operands& operands,
+                           ir::Value only_if = {});
 // It can reject the row, and changes no state. The arrival is the caller's to set.
 Contribution evaluate_contribution(const Site& site, const Row& row);
 
 // Which of a group's accumulators to work on.
-enum class Only : uint8_t { All, Rebuilt, Uncollected, Uncounted };
+enum class Only : uint8_t { All, Rebuilt, Uncollected, Uncounted, Exact, Inexact };
 void accumulate(const Site& site, lower::Group group, Place totals, const Contribution& row,
                 Only only = Only::All);
 // Whether `each` may have to give a row that has just been accumulated.
@@ -110,10 +112,17 @@ void store_operands(const lower::Operands& fields, const Operands& operands,
 Operands load_operands(const lower::Operands& fields,
                        const std::function<ir::Value(const state::Field&)>& load);
 
+// The same in an item of a ring, where they may be texts.
+void store_operands(const Site& site, ir::Value item, const lower::Operands& fields,
+                    const Operands& operands);
+void store_contribution(const Site& site, ir::Value item, const Contribution& row);
+std::vector<Operands> load_contribution(const Site& site, ir::Value item);
+
 using Totals = std::array<Place, lower::kGroups>;
 
 // The value of each aggregate. Their texts are copies. `rows` counts those of a frame that slides.
 std::vector<Scalar> read_aggregates(const Site& site, const Totals& totals, ir::Value rows = {});
+Scalar read_aggregate(const Site& site, Place totals, size_t index);
 ir::Value holds_flushed_row(const Site& site, ir::Value totals);
 
 }  // namespace flowjit::codegen

@@ -22,26 +22,9 @@ ir::Value HistoryView::admitted() const {
 
 Contribution HistoryView::stored_row(ir::Value number) const {
   const ir::Value item = ring_.at(number);
-  Contribution row{.arrival = number};
+  Contribution row{.operands = load_contribution(site_, item), .arrival = number};
   if (history_.time.exists()) row.time = load_raw(item, history_.time);
-  for (const lower::Operands& fields : aggregation_.operands) {
-    Operands& operands = row.operands.emplace_back(operands_of_fate(load_raw(item, fields.taken)));
-    for (const state::Field& field : fields.errors)
-      operands.errors.push_back(load_raw(item, field));
-    for (const state::Field& field : fields.values) operands.values.push_back(load(item, field));
-  }
   return row;
-}
-
-void HistoryView::store_operands(ir::Value item, const lower::Operands& fields,
-                                 const Operands& operands) const {
-  store_raw(item, fields.taken, fate_of(fields, operands));
-  for (size_t value = 0; value < fields.values.size(); ++value) {
-    store(site_, item, fields.values[value], operands.values[value]);
-  }
-  for (size_t error = 0; error < fields.errors.size(); ++error) {
-    store_raw(item, fields.errors[error], operands.errors[error]);
-  }
 }
 
 void HistoryView::admit_earlier_rows(ir::Value time) const {
@@ -105,7 +88,7 @@ void HistoryView::rebuild() const {
         load_row(item, site_.get<lower::Aggregating>().held, code_.word(0), code_.exit());
     for (const lower::Operands& fields : aggregation_.operands) {
       if (fields.is_rebuilt)
-        store_operands(item, fields, evaluate_operands({site_, &held}, fields));
+        store_operands(site_, item, fields, evaluate_operands({site_, &held}, fields));
     }
     const Contribution row = stored_row(number);
     accumulate(site_, Group::Mergeable, item.at(history_.item_totals), row, Only::Rebuilt);
@@ -133,9 +116,7 @@ ir::Value HistoryView::take(Contribution row) const {
     ring_.at(ring_.tail() + ahead).prefetch();
     ring_.at(ring_.head() + ahead).prefetch();
   }
-  for (size_t index = 0; history_.keeps_operands && index < row.operands.size(); ++index) {
-    store_operands(item, aggregation_.operands[index], row.operands[index]);
-  }
+  if (history_.keeps_operands) store_contribution(site_, item, row);
   initialize(site_, item.at(history_.item_totals), aggregation_.layout());
   accumulate(site_, Group::Mergeable, item.at(history_.item_totals), row);
   if (history_.closed_right) {

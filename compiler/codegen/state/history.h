@@ -28,8 +28,6 @@ class HistoryView {
  private:
   ir::Value admitted() const;
   Contribution stored_row(ir::Value number) const;
-  void store_operands(ir::Value item, const lower::Operands& fields,
-                      const Operands& operands) const;
   void admit_earlier_rows(ir::Value time) const;
   void evict(ir::Value time) const;
   void sum_suffixes(ir::Value end, Only only) const;

@@ -88,6 +88,9 @@ void initialize(const Site& site, ir::Value record, const state::Layout& layout)
   for (const Field& field : layout.fields()) {
     if (field.storage == Storage::Text) {
       address_of(record, field).store(code.number(Kind::TwoWords, 0));
+    } else if (field.storage == Storage::Ring) {
+      code.copy(address_of(record, field), code.text(std::string(sizeof(Ring), '\0')),
+                sizeof(Ring));
     } else {
       address_of(record, field).store(code.number(stored_kind(field), 0));
     }
@@ -197,8 +200,25 @@ ir::Value RingView::push() const {
   site_.code().when(
       equal(number - head(), ring_.at(offsetof(Ring, capacity)).load()),
       [&] { site_.call(primitives::grow_ring, site_.address(&item_), ring_); }, ir::Odds::Rare);
-  ring_.at(offsetof(Ring, tail)).store(number + 1);
+  set_tail(number + 1);
   return at(number);
+}
+
+void RingView::set_head(ir::Value number) const { ring_.at(offsetof(Ring, head)).store(number); }
+
+void RingView::set_tail(ir::Value number) const { ring_.at(offsetof(Ring, tail)).store(number); }
+
+void RingView::pop_while(const std::function<ir::Value(ir::Value)>& test) const {
+  site_.code().repeat([&](ir::Label done) {
+    site_.code().jump_if(is_empty(), done);
+    site_.code().jump_if(!test(at(head())), done);
+    pop();
+  });
+}
+
+void RingView::pop_all() const {
+  if (!item_.owns_memory()) return set_head(tail());
+  pop_while([&](ir::Value /*item*/) { return site_.code().bit(true); });
 }
 
 void RingView::pop() const {

@@ -54,10 +54,18 @@ class RingView {
 
   ir::Value head() const;
   ir::Value tail() const;
+  ir::Value size() const { return tail() - head(); }
+  ir::Value is_empty() const { return equal(head(), tail()); }
   ir::Value at(ir::Value number) const;
   // The new item owns nothing, and its other fields are unset.
   ir::Value push() const;
   void pop() const;
+  void pop_while(const std::function<ir::Value(ir::Value item)>& test) const;
+  // It keeps its memory.
+  void pop_all() const;
+  // The items that these leave out must own nothing.
+  void set_head(ir::Value number) const;
+  void set_tail(ir::Value number) const;
 
  private:
   Site site_;

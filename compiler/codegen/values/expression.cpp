@@ -10,7 +10,10 @@ using plan::Expr;
 using plan::ExprKind;
 
 ir::Value origin_of(const Scope& scope) {
-  return scope.row != nullptr ? scope.row->origin() : scope.site.code().word(Origin().bits);
+  ir::Function& code = scope.site.code();
+  if (scope.row == nullptr) return code.word(Origin().bits);
+  return scope.stops_run ? code.word(primitives::kPastRejecting) - scope.row->origin()
+                         : scope.row->origin();
 }
 
 bool is_peeking(const Scope& scope) {
@@ -18,7 +21,7 @@ bool is_peeking(const Scope& scope) {
 }
 
 ir::Label on_failure(const Scope& scope) {
-  return scope.row != nullptr ? scope.row->rejected : scope.site.code().exit();
+  return scope.row != nullptr && !scope.stops_run ? scope.row->rejected : scope.site.code().exit();
 }
 
 Scalar call_kernel(const Scope& scope, const Expr& expr, std::span<const Scalar> arguments) {
@@ -120,6 +123,7 @@ Scalar evaluate(const Scope& scope, const Expr& expr) {
     case ExprKind::Flushed:
       return present(kBool, scope.row->flushed);
     case ExprKind::Call:
+      if (const auto value = scope.in_place ? scope.in_place(expr) : std::nullopt) return *value;
       return evaluate_call(scope, expr);
     case ExprKind::And:
     case ExprKind::Or:

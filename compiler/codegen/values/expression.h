@@ -14,6 +14,9 @@ struct Scope {
   const Row* row = nullptr;
   // Gives all but literals, calls, logic and what the row holds.
   std::function<Scalar(const plan::Expr&)> leaf;
+  bool stops_run = false;  // A failure does, although it names the row.
+  // May give a call's value without the whole of its first argument.
+  std::function<std::optional<Scalar>(const plan::Expr&)> in_place;
 };
 
 Scalar evaluate(const Scope& scope, const plan::Expr& expr);

@@ -11,7 +11,7 @@ namespace flowjit::codegen {
 inline constexpr int64_t kFire = 1;
 inline constexpr int64_t kPurge = 2;
 
-// What a handler of a trigger or an aggregate works on.
+// What a handler works on.
 struct HandlerScope {
   Site site;
   ir::Value record;
@@ -20,6 +20,12 @@ struct HandlerScope {
   ir::Value other;                                // The record whose state `other` reads.
   std::function<Scalar(const plan::Expr&)> leaf;  // Times and bounds.
   std::function<void(const plan::Statement&, ir::Value time)> change_timer;
+
+  // The rest is for a process.
+  const Row* row = nullptr;
+  std::function<void(const plan::Statement&, const Scope&)> emit_or_clear;
+  // After a statement has set a state variable.
+  std::function<void(const plan::Statement&)> state_changed;
 };
 
 // Returns a Word.

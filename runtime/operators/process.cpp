@@ -1,0 +1,170 @@
+#include "runtime/operators/process.h"
+
+#include <algorithm>
+
+#include "runtime/operators/reorder.h"
+#include "runtime/snapshot/reader.h"
+#include "runtime/snapshot/writer.h"
+
+namespace flowjit::operators {
+
+using state::Ref;
+
+Process::Process(Environment& environment, const ProcessSpec& spec)
+    : Holding(environment, spec, environment.make_cursor<ProcessCursor>(spec)),
+      process_(spec),
+      rows_(spec.waiting.row, spec.waiting.time, meter_),
+      table_(spec.entry, meter_),
+      workspace_(spec.workspace, meter_) {
+  cursor_.table = &table_;
+  // The host cannot be asked for room before the machine exists.
+  const auto check = std::exchange(meter_.check, nullptr);
+  static_cast<ProcessCursor&>(cursor_).workspace = workspace_.at(workspace_.create());
+  meter_.check = check;
+  meter_.check_at = 0;
+}
+
+void Process::keep(const std::byte* key, int64_t ordinal) {
+  std::byte* const entry = table_.at(table_.insert(key));
+  std::byte* const filled = workspace_.at(state::kFirstRef);
+  const size_t key_size = process_.entry.key_size();
+  std::swap_ranges(entry + key_size, entry + process_.entry.size(), filled + key_size);
+  process_.serial.in(entry) = ordinal;
+  schedule(entry);
+}
+
+int64_t Process::time_of(const ProcessSpec::Timer& timer, const std::byte* entry) {
+  const bool is_dropped = timer.is_dropped.exists() && timer.is_dropped.in<uint8_t>(entry) != 0;
+  return entry[timer.time.null_offset] != std::byte{0} || is_dropped ? kAfterAll
+                                                                     : timer.time.in(entry);
+}
+
+int64_t Process::expiry(const std::byte* entry) const {
+  return process_.lifetime ? process_.latest.in(entry) + *process_.lifetime - 1 : kAfterAll;
+}
+
+// A freed entry reads as zeros, and no serial is 0.
+bool Process::is_stale(TimeDomain domain, const state::DueQueue::Item& item) const {
+  std::byte* const entry = table_.at(item.ref);
+  return process_.serial.in(entry) != item.serial || scheduled(domain, entry) != item.time;
+}
+
+void Process::schedule(std::byte* entry) {
+  for (const TimeDomain domain : {TimeDomain::Event, TimeDomain::Processing}) {
+    if (process_.scheduled[static_cast<size_t>(domain)].exists()) schedule(domain, entry);
+  }
+}
+
+void Process::schedule(TimeDomain domain, std::byte* entry) {
+  int64_t due = domain == TimeDomain::Event ? expiry(entry) : kAfterAll;
+  for (const ProcessSpec::Timer& timer : process_.timers) {
+    if (timer.domain == domain) due = std::min(due, time_of(timer, entry));
+  }
+  if (due >= scheduled(domain, entry)) return;
+  scheduled(domain, entry) = due;
+  constexpr size_t kSpareItems = 1024;
+  if (queue(domain).size() > 3 * table_.size() + kSpareItems) {
+    queue(domain).erase_if([&](const auto& item) { return is_stale(domain, item); });
+  }
+  queue(domain).push({due, process_.serial.in(entry), table_.ref_of(entry)});
+  if (domain == TimeDomain::Event) wake_by(due);
+}
+
+int64_t Process::next_due() const {
+  return std::min(queue(TimeDomain::Event).next_time(),
+                  rows_.size() == 0 ? kAfterAll : rows_.next_time() - 1);
+}
+
+// A row is due a tick before its time, and so after the timers of that tick.
+void Process::run_due(int64_t now) {
+  if (queue(TimeDomain::Event).next_time() == now) return run_next(TimeDomain::Event);
+  rows_.pop([&](std::byte* row, int64_t time) {
+    stamp({now, Firing::Kind::Row}, process_.waiting.ordinal.in(row));
+    run(process_.waiting.release, row, time);
+  });
+}
+
+void Process::run_next(TimeDomain domain) {
+  state::DueQueue& items = queue(domain);
+  if (const state::DueQueue::Item item = items.pop(); !is_stale(domain, item)) {
+    std::byte* const entry = table_.at(item.ref);
+    scheduled(domain, entry) = kAfterAll;
+    stamp({item.time, Firing::Kind::Timer}, item.serial);
+    const auto timer = std::ranges::find_if(process_.timers, [&](const ProcessSpec::Timer& each) {
+      return each.domain == domain && time_of(each, entry) == item.time;
+    });
+    if (timer != process_.timers.end()) {
+      timer->time.lend(entry, {});
+      run(timer->run, entry, item.time, horizon());
+    } else if (domain == TimeDomain::Event && expiry(entry) == item.time) {
+      if (process_.forget) run(process_.forget, entry, item.time, horizon());
+      table_.erase(item.ref);
+    }
+    if (process_.serial.in(entry) != 0) schedule(entry);
+  }
+  while (items.size() != 0 && is_stale(domain, items.next())) items.pop();
+}
+
+void Process::finish() {
+  if (process_.forget) {
+    const int64_t now = std::max(greatest_time(), passed_on() + 1);
+    for (const Ref ref : table_.live_in_order(process_.serial)) {
+      stamp({kAfterAll, Firing::Kind::Expiry}, process_.serial.in(table_.at(ref)));
+      run(process_.forget, table_.at(ref), now, horizon());
+    }
+  }
+  queues_ = {};
+  table_.shrink();
+  rows_.shrink();
+}
+
+void Process::stop(const std::byte* key, const char* cause, Span span, Origin origin) const {
+  std::optional<std::string> values;
+  for (const state::Field& field : process_.entry.keys()) {
+    const Datum value = field.read(key);
+    values = (values ? *values + "," : "") +
+             (value.null ? "null" : to_text(field.type, value, environment_.spec.zone));
+  }
+  throw RunError(about_key(values, cause), span, origin);
+}
+
+void Process::count_usage(StageUsage& usage) const {
+  usage.keys = table_.size() + rows_.size();
+  usage.bytes += rows_.index_bytes();
+  for (const state::DueQueue& items : queues_) {
+    // An entry has at most one item that is not stale.
+    usage.timers += std::min(items.size(), table_.size());
+    usage.bytes += items.bytes();
+  }
+}
+
+void Process::save_state(snapshot::Writer& writer) const {
+  const std::vector<Ref> refs = table_.live_in_order(process_.serial);
+  writer.begin_section("entries", process_.entry);
+  writer.write(snapshot::Records::of(table_, refs, &process_.serial));
+  save_queue("rows", process_.waiting, rows_, writer);
+}
+
+void Process::restore_state(const snapshot::Reader& reader) {
+  note_ordinal(restore_queue("rows", process_.waiting, rows_, reader, meter_));
+  reader.read("entries", process_.entry, meter_, [&](const snapshot::Reader::Record& saved) {
+    const Ref ref = table_.create();
+    std::byte* const entry = table_.at(ref);
+    saved.load(entry);
+    snapshot::expect(table_.find(entry) == 0);
+    table_.link(ref);
+    process_.serial.in(entry) = note_ordinal(saved.ordinal);
+    // A key that had no `expire` counts as just seen.
+    if (process_.lifetime && process_.latest.in(entry) == kBeforeAll) {
+      process_.latest.in(entry) = std::max(greatest_time(), cursor_.watermark + 1);
+    }
+    run(process_.rebuild, entry);
+    if (process_.serial.in(entry) != 0) schedule(entry);
+  });
+}
+
+std::unique_ptr<Operator> ProcessSpec::start(Environment& environment) const {
+  return std::make_unique<Process>(environment, *this);
+}
+
+}  // namespace flowjit::operators
