@@ -181,6 +181,9 @@ class Engine {
   virtual void take_over_watermark(StageId time_stage) = 0;
   // Does nothing unless `watermark` is ahead. It is below kAfterAll.
   virtual void advance_watermark(StageId time_stage, int64_t watermark) = 0;
+  // For a host that shares keys among engines: the greatest time that any has seen, before
+  // `finish`.
+  virtual void set_greatest_time(StageId /*time_stage*/, int64_t /*time*/) {}
   // Tells a join that answers early that its right side's watermark will be this before any more
   // rows come there.
   virtual void look_ahead(StageId join, int64_t watermark) = 0;

@@ -33,6 +33,9 @@ class Machine final : public Engine {
   void advance_watermark(StageId time_stage, int64_t watermark) override {
     time(time_stage).move_watermark(watermark);
   }
+  void set_greatest_time(StageId time_stage, int64_t greatest) override {
+    time(time_stage).own().greatest = greatest;
+  }
   void look_ahead(StageId join, int64_t watermark) override;
   TimeProgress progress(StageId time_stage) const override;
   int64_t watermark_slack() const override;

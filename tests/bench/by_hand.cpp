@@ -1,5 +1,6 @@
 #include "tests/bench/by_hand.h"
 
+#include <deque>
 #include <limits>
 #include <stdexcept>
 #include <utility>
@@ -19,9 +20,21 @@ class KeyTable {
     return insert(key);
   }
 
-  const State* find(int64_t key) {
-    const Slot& slot = probe(key);
+  State* find(int64_t key) {
+    Slot& slot = probe(key);
     return slot.used ? &slot.state : nullptr;
+  }
+
+  // Later slots of the cluster move back, so that no probe meets a false gap.
+  void erase(int64_t key) {
+    const size_t mask = slots_.size() - 1;
+    size_t gap = &probe(key) - slots_.data();
+    for (size_t at = (gap + 1) & mask; slots_[at].used; at = (at + 1) & mask) {
+      if (((at - home(slots_[at].key)) & mask) >= ((at - gap) & mask))
+        slots_[std::exchange(gap, at)] = slots_[at];
+    }
+    slots_[gap] = {};
+    --size_;
   }
 
   template <typename Visit>
@@ -40,8 +53,12 @@ class KeyTable {
     bool used = false;
   };
 
+  size_t home(int64_t key) const {
+    return static_cast<uint64_t>(key) * 0x9E3779B97F4A7C15 >> shift_;
+  }
+
   Slot& probe(int64_t key) {
-    size_t at = static_cast<uint64_t>(key) * 0x9E3779B97F4A7C15 >> shift_;
+    size_t at = home(key);
     while (slots_[at].key != key && slots_[at].used) [[unlikely]] {
       at = (at + 1) & (slots_.size() - 1);
     }
@@ -151,6 +168,36 @@ void tumble(const Table& events, int64_t size, const Receiver& receiver) {
     sums.drain(
         [&](int64_t key, const Sum& sum) { output.add({key, start, sum.total, sum.count}); });
   });
+  output.flush();
+}
+
+// With no lag, timers are set in the order in which they fall due. One that has been moved or
+// cancelled is skipped when its turn comes.
+void small_then_large(const Table& events, double small, double large, int64_t memory,
+                      const Receiver& receiver) {
+  const int64_t* times = events["ts"].ints.data();
+  const int64_t* keys = events["key"].ints.data();
+  const double* values = events["value"].floats.data();
+  KeyTable<int64_t> smalls;
+  std::deque<std::pair<int64_t, int64_t>> timers;
+  Output output(receiver);
+  int64_t latest = std::numeric_limits<int64_t>::min();
+  for (size_t row = 0, rows = events.rows; row < rows; ++row) {
+    if (times[row] < latest) throw std::runtime_error("a row is late");
+    latest = times[row];
+    for (; !timers.empty() && timers.front().first + memory < latest; timers.pop_front()) {
+      const int64_t* time = smalls.find(timers.front().second);
+      if (time != nullptr && *time == timers.front().first) smalls.erase(timers.front().second);
+    }
+    const int64_t* before = smalls.find(keys[row]);
+    if (before != nullptr && values[row] > large) output.add({keys[row], *before, values[row], 0});
+    if (values[row] < small) {
+      smalls[keys[row]] = latest;
+      timers.emplace_back(latest, keys[row]);
+    } else if (before != nullptr) {
+      smalls.erase(keys[row]);
+    }
+  }
   output.flush();
 }
 

@@ -22,6 +22,9 @@ using Receiver = std::function<void(std::span<const Result>)>;
 void count_or_timeout(const Table& events, int64_t count, int64_t timeout,
                       const Receiver& receiver);
 void tumble(const Table& events, int64_t size, const Receiver& receiver);
+// A value over `large` straight after one under `small`, and at most `memory` later.
+void small_then_large(const Table& events, double small, double large, int64_t memory,
+                      const Receiver& receiver);
 void views_by_campaign(const Table& events, const Table& ads, int64_t size,
                        const Receiver& receiver);
 

@@ -4,14 +4,17 @@ from functools import cache, partial
 from pathlib import Path
 
 from measure import ROOT, Digest, Measurement, Settings, Trials, output_of
-from targets import NEXMARK
+from targets import NEXMARK, PATTERNS, PROCESSES
 
 WAYS = {
     "count_timeout": ["flink", "flink_process"],
     "in_flink_count": ["flowjit", "flink"],
     "in_flink_hop": ["flowjit", "flink"],
-    **{query: ["flink"] for query in NEXMARK},
+    **{query: ["flink"] for query in [*NEXMARK, *PATTERNS]},
+    **{job: ["flink_process"] for job in PROCESSES},
 }
+# Where attempts overlap, Flink waits for the one that began first, and Flow takes the first to end.
+OTHER_MATCHES = {"cep1/flink", "cep3/flink"}
 
 
 @cache
@@ -31,7 +34,8 @@ def measure(name: str, settings: Settings) -> Measurement:
     rows, wall, cpu, results, checksum = line.split()[-5:]
     seconds = float(cpu if settings.cpu_time else wall)
     figures = {"rows": float(rows)} if name.startswith("in_flink") else {}
-    return Measurement(seconds, Digest(int(results), float(checksum)), figures)
+    digest = None if name in OTHER_MATCHES else Digest(int(results), float(checksum))
+    return Measurement(seconds, digest, figures)
 
 
 def trials(job: str, settings: Settings) -> Trials:

@@ -50,6 +50,31 @@ constexpr const char* kNewSellers = R"(
   where name >= 0 and n > 0
 )";
 
+Job small_then_large(const std::string& name, Dataset dataset) {
+  return {.name = name,
+          .dataset = dataset,
+          .query = keyed(R"(
+            process {
+              state small: time
+              state forget: timer
+              on element {
+                if value > 90 and small is not null { emit total = value, after = small }
+                if value < 10 { small = now; forget = now + 1m } else { clear }
+              }
+              on forget { clear }
+            })"),
+          .by_hand = [](const Tables& in, auto& out) {
+            by_hand::small_then_large(in[0], 10, 90, 60 * kSecond, out);
+          }};
+}
+
+Job failures(const std::string& name, Dataset dataset) {
+  return {.name = name,
+          .dataset = dataset,
+          .query = keyed("match failed(value < 30){3} then passed(value >= 30) within 5m "
+                         "with since = min(failed.ts), total = passed.value")};
+}
+
 Job nexmark(const std::string& name, Dataset dataset, const std::string& key_and_n) {
   std::ifstream file(FLOWJIT_SOURCE_DIR "/examples/nexmark/" + name.substr(0, name.find('_')) +
                      ".flow");
@@ -134,6 +159,14 @@ const std::vector<Job>& jobs() {
       {.name = "q8", .dataset = Dataset::Sellers, .query = kNewSellers},
       nexmark("q8_two_inputs", Dataset::AuctionsAndPeople, "key = id, n = opened"),
       nexmark("q11", Dataset::Bids, "key = bidder, n = bid_count"),
+      small_then_large("small_large", Dataset::Events),
+      small_then_large("small_large_many", Dataset::ManyKeys),
+      failures("failures", Dataset::Events),
+      failures("failures_many", Dataset::ManyKeys),
+      nexmark("cep0", Dataset::Bids, "key = auction, n = falls"),
+      nexmark("cep1", Dataset::Bids, "key = auction, total = mean"),
+      nexmark("cep2", Dataset::Bids, "key = auction, total = mean"),
+      nexmark("cep3", Dataset::Bids, "key = auction, n = fall"),
   };
   return all;
 }

@@ -187,7 +187,7 @@ void add_benchmarks(const Job& job) {
     trial.feeder = feed_row_by_row;
     add(job, "row_by_row", trial);
   }
-  if (job.dataset == Dataset::ManyKeys) {
+  if (job.name == "many_keys") {
     add(job, "save", [&](auto& state) { run_snapshot(state, job, false); });
     add(job, "restore", [&](auto& state) { run_snapshot(state, job, true); });
   }

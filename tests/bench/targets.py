@@ -25,6 +25,11 @@ STREAMS = {
     "q8": "q8 on one stream that is merged already",
     "q8_two_inputs": "Nexmark q8",
     "q11": "Nexmark q11",
+    "small_large": "`process`: small payment, then a large one",
+    "small_large_many": "the same, 1M keys",
+    "failures": "`match`: three failures, then a success",
+    "failures_many": "the same, 1M keys",
+    **{f"cep{number}": f"Nexmark's CEP q{number}" for number in range(4)},
     "in_flink_count": "inside Flink: count or timeout",
     "in_flink_hop": "inside Flink: hop",
     "csv": "CSV to CSV, keyed `tumble 10s`",
@@ -39,9 +44,13 @@ EVERYDAY, OTHER_DATA, ROLLFUN = (
     for module in (everyday, other_data, rollfun)
 )
 JOBS = EVERYDAY | OTHER_DATA | ROLLFUN | STREAMS
+PROCESSES = ["small_large", "small_large_many"]
+NEXMARK_CEP = ["cep0", "cep1", "cep2", "cep3"]
+PATTERNS = ["failures", "failures_many", *NEXMARK_CEP]
+
 # The page's table leaves out the jobs that others repeat, and those with a section of their own.
 _UNLISTED = {"own_trigger", "rolling_sum", "rolling_max", "asof", "q8", "csv_distinct", "start_up"}
-_UNLISTED |= {"parquet", "unnest"}
+_UNLISTED |= {"parquet", "unnest", *PROCESSES, *PATTERNS}
 SECTIONS = {
     "Everyday jobs, from Python": list(EVERYDAY),
     "Other data and joins, from Python": list(OTHER_DATA),
@@ -49,7 +58,7 @@ SECTIONS = {
     "Streams from C++, and files": [job for job in STREAMS if job not in _UNLISTED],
 }
 
-NEXMARK = {"q5", "q7", "q8", "q8_two_inputs", "q11"}
+NEXMARK = {"q5", "q7", "q8", "q8_two_inputs", "q11", *NEXMARK_CEP}
 
 PEERS = {
     "by_hand": "hand-written C++",
@@ -82,7 +91,9 @@ RATIOS = {
     ("rolling_avg", "polars"): 3,
     ("yahoo", "by_hand"): 0.8,
     ("asof", "polars"): 1,
-    **{(query, "flink"): 20 for query in NEXMARK},
+    **{(query, "flink"): 20 for query in [*NEXMARK, *PATTERNS]},
+    **{(job, "by_hand"): 0.6 for job in PROCESSES},
+    **{(job, "flink_process"): 10 for job in PROCESSES},
     ("in_flink_count", "flink"): 2,
     ("in_flink_hop", "flink"): 10,
     ("csv", "duckdb"): 2.5,

@@ -13,7 +13,7 @@ std::vector<Column> of_step(const std::string& step, std::vector<Column> columns
 // `taken` are the steps up to this one that take rows.
 std::string condition(Random& random, Expressions row, const std::vector<std::string>& taken,
                       int test_chance) {
-  std::string text = random.percent(70) ? fmt::format("(v + id) % {} == {}", random.pick({2, 3, 5}),
+  std::string text = random.percent(70) ? fmt::format("(v + id) % {} == {}", random.pick({2, 2, 3}),
                                                       random.between(0, 1))
                                         : row.tame(kBool);
   if (random.percent(12)) text = random.pick({"v > previous(v)", "s != previous(s, 2)"});
@@ -33,10 +33,16 @@ std::string condition(Random& random, Expressions row, const std::vector<std::st
 }  // namespace
 
 void QueryWriter::match(Stream& stream, bool is_long) {
-  std::vector<Column> columns = key_by(stream, 15);
+  // Most keys that are chosen freely have too few rows for a match.
+  std::vector<Column> columns{{"k", kInt}};
+  if (random_.percent(is_long ? 10 : 40)) {
+    columns = key_by(stream, 15);
+  } else {
+    stream.text += random_.percent(15) ? "key by k expire " + ticks(2, 12) + "\n" : "key by k\n";
+  }
   const bool is_strict = random_.percent(30);
   const int test_chance = random_.pick({0, 0, is_long ? 0 : 25, is_long ? 15 : 50});
-  const int64_t steps = random_.between(is_long ? 2 : 1, 5);
+  const int64_t steps = std::max(random_.pick({1, 2, 2, 2, 3, 3, 3, 4, 5}), is_long ? 2 : 1);
   const int64_t long_step = is_long ? random_.between(0, steps - 2) : steps;
   std::string text = is_strict ? "match strict " : "match ";
   std::vector<std::string> taken;
@@ -48,8 +54,10 @@ void QueryWriter::match(Stream& stream, bool is_long) {
     std::string test =
         condition(random_, over(stream), taken, step < long_step || !is_long ? test_chance : 0);
     if (is_long && step >= long_step)
-      test = step == long_step ? "id % 17 != 0"
-                               : fmt::format("id % {} == 0", random_.pick({23, 31, 47}));
+      test = step == long_step
+                 ? "id % 37 != 0"
+                 : fmt::format("id % {} == 0",
+                               step == long_step + 1 ? random_.pick({19, 23, 31}) : step);
     text +=
         fmt::format("{}{}{}({})", step == 0 ? "" : " then ", ends_with_no ? "no " : "", name, test);
     if (step == long_step) {
@@ -61,7 +69,7 @@ void QueryWriter::match(Stream& stream, bool is_long) {
     }
   }
   if (ends_with_no || random_.percent(65))
-    text += " within " + (is_long ? ticks(8, 30) : ticks(0, 12));
+    text += " within " + (is_long ? ticks(10, 50) : ticks(0, 12));
   if (random_.percent(30)) text += " overlapping";
   if (random_.percent(35)) {
     const std::string expired = fresh("expired");

@@ -80,8 +80,8 @@ FLOWJIT_NATIVE(jlongArray, advance)
 }
 
 FLOWJIT_NATIVE(jlongArray, finish)
-(JNIEnv* env, jclass, jlong handle, jobject receiver, jlong clock) {
-  return drive(env, handle, receiver, clock, [&](JavaPart& part) { part.run.finish(); });
+(JNIEnv* env, jclass, jlong handle, jobject receiver, jlong clock, jlong greatest) {
+  return drive(env, handle, receiver, clock, [&](JavaPart& part) { part.run.finish(greatest); });
 }
 
 FLOWJIT_NATIVE(jlong, peekTime)(JNIEnv* env, jclass, jlong handle, jobject row) {

@@ -179,7 +179,21 @@ void PartRun::advance_clock(int64_t now) {
   run([&](Group& group, size_t /*index*/) { group.engine().advance_clock(clock_); });
 }
 
-void PartRun::finish() {
+void PartRun::finish(int64_t greatest) {
+  const auto for_each_time = [&](const auto& visit) {
+    for (const std::unique_ptr<Group>& group : groups_) {
+      for (const PartInput& input : part_.inputs) {
+        if (input.time_stage) visit(group->engine(), *input.time_stage);
+      }
+    }
+  };
+  if (greatest == kBeforeAll) {
+    for_each_time([&](Engine& engine, StageId stage) {
+      greatest = std::max(greatest, engine.progress(stage).greatest);
+    });
+  }
+  for_each_time([&](Engine& engine, StageId stage) { engine.set_greatest_time(stage, greatest); });
+  last_greatest_ = greatest;
   run([&](Group& group, size_t /*index*/) {
     group.has_ended = true;
     for (size_t input = 0; input < intakes_.size(); ++input) group.engine().finish(input);
@@ -200,8 +214,8 @@ void PartRun::hand_over(size_t output) {
 }
 
 PartRun::Progress PartRun::progress() const {
-  Progress progress;
-  if (part_.time) {
+  Progress progress{.greatest_time = last_greatest_};
+  if (part_.time && last_greatest_ == kBeforeAll) {
     const StageId stage = *part_.inputs[0].time_stage;
     progress.greatest_time = groups_[0]->engine().progress(stage).greatest;
   }

@@ -61,7 +61,8 @@ class PartRun : TaskPlan, embed::RunCore {
   void push(size_t input, std::span<const int32_t> groups);
   void advance_watermark(int64_t watermark);
   void advance_clock(int64_t now);
-  void finish();
+  // `greatest` is the greatest time that earlier parts have seen, or kBeforeAll if that is unknown.
+  void finish(int64_t greatest);
 
   // What the `time` stage makes of the one row in arrivals(0), or kBeforeAll. It goes no further.
   int64_t peek_time();
@@ -123,6 +124,7 @@ class PartRun : TaskPlan, embed::RunCore {
   bool reads_clock_ = false;
   bool reads_arrival_time_ = false;
   int64_t clock_ = 0;
+  int64_t last_greatest_ = kBeforeAll;  // Once it has finished.
 };
 
 }  // namespace flowjit::flink

@@ -19,6 +19,11 @@
       <version>2.2.1</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-cep</artifactId>
+      <version>2.2.1</version>
+    </dependency>
+    <dependency>
       <groupId>flowjit</groupId>
       <artifactId>flowjit-flink</artifactId>
       <version>0.1.0</version>

@@ -70,7 +70,7 @@ final class Native {
 
   static native long[] advance(long part, Receiver receiver, long clock, long watermark);
 
-  static native long[] finish(long part, Receiver receiver, long clock);
+  static native long[] finish(long part, Receiver receiver, long clock, long greatest);
 
   static native long peekTime(long part, Columns row);
 

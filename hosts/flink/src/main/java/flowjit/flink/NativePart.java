@@ -36,8 +36,9 @@ final class NativePart implements AutoCloseable {
     advanceWatermark(Long.MIN_VALUE);
   }
 
-  void finish() {
-    progress = handle.get(part -> Native.finish(part, receiver, clock.getAsLong()));
+  /** `greatest` is the greatest time that earlier parts have seen, or else Long.MIN_VALUE. */
+  void finish(long greatest) {
+    progress = handle.get(part -> Native.finish(part, receiver, clock.getAsLong(), greatest));
   }
 
   long peekTime(Columns row) {

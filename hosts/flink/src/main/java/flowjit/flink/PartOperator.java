@@ -48,6 +48,7 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
   private transient ListState<Long> savedWatermark; // Only `idle` needs it.
   private transient boolean isUpgrading;
   private transient long emittedWatermark;
+  private transient long greatestUpstream;
   private transient ScheduledFuture<?> timer;
   private transient long timerTime;
 
@@ -113,6 +114,7 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
     groups = new int[batches.length][BATCH_ROWS];
     counters = new PartMetrics(getMetricGroup());
     emittedWatermark = Long.MIN_VALUE;
+    greatestUpstream = Long.MIN_VALUE;
     timerTime = Long.MAX_VALUE;
     if (setup.ownTime != null) {
       var clock = new PausableRelativeClock(getProcessingTimeService().getClock());
@@ -187,11 +189,21 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
   // The last watermark waits for finish(), since Flink also sends it when inputs are only idle.
   @Override
   public void processWatermark(Watermark mark) {
-    if (generator == null && mark.getTimestamp() != Long.MAX_VALUE) {
+    if (noteIfLast(mark) != Long.MAX_VALUE && generator == null) {
       flush();
       advance(mark.getTimestamp());
       wakeBy(now() + BATCH_DELAY_MILLIS);
     }
+  }
+
+  /** Gives the watermark, or Long.MAX_VALUE for a last one. */
+  final long noteIfLast(Watermark mark) {
+    long watermark = mark.getTimestamp();
+    if (!LastWatermark.is(watermark)) {
+      return watermark;
+    }
+    greatestUpstream = Math.max(greatestUpstream, LastWatermark.greatestIn(watermark));
+    return Long.MAX_VALUE;
   }
 
   private void advance(long watermark) {
@@ -264,13 +276,15 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
   @Override
   public void finish() {
     flush();
-    part.finish();
-    if (hasIdle() && setup.part.outputs().stream().noneMatch(Part.Output::isResult)) {
+    part.finish(greatestUpstream);
+    boolean isInner = setup.part.outputs().stream().noneMatch(Part.Output::isResult);
+    if (hasIdle() && isInner) {
       // With the other tasks idle, Flink would take its last watermark for that of them all.
       output.emitWatermarkStatus(WatermarkStatus.IDLE);
     } else {
       output.emitWatermarkStatus(WatermarkStatus.ACTIVE);
-      output.emitWatermark(Watermark.MAX_WATERMARK);
+      long last = isInner ? LastWatermark.of(part.greatestTime()) : Long.MAX_VALUE;
+      output.emitWatermark(new Watermark(last));
     }
     counters.update(part.counters());
   }
@@ -333,13 +347,13 @@ abstract class PartOperator extends AbstractStreamOperator<Row> {
 
     @Override
     public void processWatermark1(Watermark mark) throws Exception {
-      inputs.advance(0, mark.getTimestamp());
+      inputs.advance(0, noteIfLast(mark));
       followInputs();
     }
 
     @Override
     public void processWatermark2(Watermark mark) throws Exception {
-      inputs.advance(1, mark.getTimestamp());
+      inputs.advance(1, noteIfLast(mark));
       followInputs();
     }
 

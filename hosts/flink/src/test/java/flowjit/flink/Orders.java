@@ -78,6 +78,11 @@ final class Orders extends RichParallelSourceFunction<Row> implements Checkpoint
   static List<String> fromCommand(String query, Path folder) throws Exception {
     Path file = folder.resolve("orders.csv");
     Files.write(file, ROWS.stream().map(Collected::lineOf).toList());
+    return fromCommandOn(query, file);
+  }
+
+  /** The lines of its results on a file without a header, sorted. */
+  static List<String> fromCommandOn(String query, Path file) throws Exception {
     String command = System.getProperty("flowjit.build") + "/bin/flowjit";
     Process run =
         new ProcessBuilder(command, "run", "-e", query, file.toString(), "--no-header")

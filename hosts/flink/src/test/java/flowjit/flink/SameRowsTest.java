@@ -61,6 +61,27 @@ final class SameRowsTest {
               "where id % 50 == 0 | select city, rare = id | into rares\n"
                   + "from orders | time ts lag 2s | where id % 7 == 0"
                   + " | left join rares on city == rares.city within -3s .. 3s | select id, rare"));
+
+  static {
+    QUERIES.put(
+        "process",
+        """
+        key by shop | process {
+          state recent: list(int); state cities: map(int, int); state beat: timer
+          on element {
+            append(recent, id); cities[city ?? -1] = id; beat = beat ?? now + 1s
+            if length(recent) > 3 { remove(recent, 1) }
+          }
+          on beat { emit at = string(now), total = list_sum(recent), n = length(cities); beat = now + 700ms }
+        } | where n < 5 or at > "2024-03-05T00:04:50"
+        """);
+    // Many keys, so that each key group's last row is well before the last of all.
+    QUERIES.put(
+        "match",
+        "key by shop, city | match high(amount > 500)+ then no low(amount < 100) within 900ms"
+            + " with last = high.id, n = count()");
+  }
+
   private static final Map<String, List<String>> EXPECTED = new HashMap<>();
 
   @TempDir static Path folder;

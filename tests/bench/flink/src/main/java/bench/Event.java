@@ -13,6 +13,15 @@ public class Event {
   /** A bid's bidder. */
   public long other;
 
+  Event copy() {
+    Event copy = new Event();
+    copy.micros = micros;
+    copy.key = key;
+    copy.value = value;
+    copy.other = other;
+    return copy;
+  }
+
   double amount() {
     return Double.longBitsToDouble(value);
   }

@@ -33,6 +33,7 @@ public final class Main {
   // The job runs in this process, and its functions reach these directly.
   private static Rows rows;
   private static int keyGroups;
+  private static boolean countsMicros;
   private static double wallSeconds;
   private static double cpuSeconds;
   private static long results;
@@ -54,10 +55,18 @@ public final class Main {
           case "q7/flink" -> Nexmark::q7;
           case "q8/flink", "q8_two_inputs/flink" -> Nexmark::q8;
           case "q11/flink" -> Nexmark::q11;
+          case "small_large/flink_process", "small_large_many/flink_process" -> SmallThenLarge::of;
+          case "failures/flink", "failures_many/flink" -> Patterns::failures;
+          case "cep0/flink" -> Patterns::fallThenRise;
+          case "cep1/flink" -> bids -> Patterns.lowMean(bids, false);
+          case "cep2/flink" -> bids -> Patterns.lowMean(bids, true);
+          case "cep3/flink" -> Patterns::drop;
           default -> throw new IllegalArgumentException("there is no job " + name);
         };
-    if (!name.startsWith("q")) {
-      rows = new Rows(folder, "events", "key", "value", null);
+    // Rows of one millisecond would have no order in a pattern, and `within` would be coarser.
+    countsMicros = name.startsWith("cep") || name.startsWith("failures");
+    if (!name.startsWith("q") && !name.startsWith("cep")) {
+      rows = new Rows(folder, name.contains("_many") ? "many_keys" : "events", "key", "value", null);
     } else if (name.startsWith("q8")) {
       rows = new Rows(folder, "sellers", "id", "name", null);
     } else {
@@ -117,7 +126,7 @@ public final class Main {
       synchronized (context.getCheckpointLock()) {
         for (int row = 0; row < count; row++) {
           rows.read(row, event);
-          long time = event.micros / 1000;
+          long time = countsMicros ? event.micros : event.micros / 1000;
           if (row % ROWS_PER_WATERMARK == 0) {
             context.emitWatermark(new Watermark(time - 1));
           }
