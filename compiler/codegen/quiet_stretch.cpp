@@ -13,7 +13,9 @@ QuietStretch::QuietStretch(const Site& site)
       greatest_(code_.variable(site_.cursor(&TimeCursor::greatest).load())),
       busy_(code_.variable(code_.word(times_.first))),
       from_(code_.variable(code_.word(times_.first))),
-      width_(code_.variable(code_.word(0))) {}
+      width_(code_.variable(code_.word(0))),
+      follows_rows_(site_.cursor(&TimeCursor::hosted).load().is_zero() &
+                    (site_.cursor(&Cursor::watermark).load() + 1 >= greatest_.get())) {}
 
 const QuietStretch* quiet_stretch_of(const Site& site) {
   const QuietStretch* quiet = site.unit().loop.quiet;
@@ -22,6 +24,10 @@ const QuietStretch* quiet_stretch_of(const Site& site) {
 
 ir::Value QuietStretch::holds(ir::Value time) const {
   return (time - from_.get()).unsigned_below(width_.get());
+}
+
+ir::Value QuietStretch::has_just_reached(ir::Value time) const {
+  return follows_rows_ & equal(time, greatest_.get());
 }
 
 void QuietStretch::move_time(const Row& row, ir::Value time) const {

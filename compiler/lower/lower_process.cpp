@@ -15,6 +15,10 @@ using plan::PatternStep;
 using state::Field;
 using state::Layout;
 
+Field derived_byte(std::string name) {
+  return {.name = std::move(name), .storage = state::Storage::Byte, .saved = false};
+}
+
 void begin_entry(Lowering& at, const plan::KeyedLogic& logic, bool passes_rows, Processing& op) {
   const plan::Operation& operation = at.stage->logical->operation;
   ColumnSet columns;
@@ -41,6 +45,8 @@ void end_entry(Processing& op) {
     scheduled.initial = Value(kInt, Datum::of_int(kAfterAll));
     op.scheduled.at(static_cast<size_t>(domain)) = op.entry.add(std::move(scheduled));
   }
+  if (op.lifetime || !op.timers.empty()) op.tickets = op.entry.add(derived_field("tickets"));
+  op.is_idle = op.entry.add(derived_byte("is idle"));
   op.workspace.embed(op.entry);
 }
 
@@ -143,8 +149,7 @@ Operator lower_stage(Lowering& at, const plan::Process& process) {
     const bool is_event = process.state[index].kind == plan::StateKind::EventTimer;
     op.timers.push_back({is_event ? TimeDomain::Event : TimeDomain::Processing, op.state[index]});
     if (is_event && is_set_by_a_timer(process, index)) {
-      op.timers.back().is_dropped =
-          op.entry.add({.name = "is dropped", .storage = state::Storage::Byte, .saved = false});
+      op.timers.back().is_dropped = op.entry.add(derived_byte("is dropped"));
     }
   }
   end_entry(op);

@@ -51,8 +51,9 @@ struct Time : operators::TimeSpec {
 
   // Where its input's loop need not pass the watermark on at every row. These index stages.
   struct Quiet {
-    std::vector<size_t> woken;   // Those after it that can have a deadline.
-    std::optional<size_t> grid;  // The aligned windows that all its rows go to.
+    std::vector<size_t> woken;      // Those after it that can have a deadline.
+    std::optional<size_t> grid;     // The aligned windows that all its rows go to.
+    std::optional<size_t> process;  // Or the process or match, if there is no lag.
   };
   std::optional<Quiet> quiet;
 };

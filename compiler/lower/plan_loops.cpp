@@ -48,13 +48,26 @@ bool any_reads_watermark(const PhysicalPlan& plan, std::span<const size_t> stops
       stops, [&](size_t stop) { return reads_watermark_at_each_row(plan.stages[stop]); });
 }
 
+// It reads the watermark only to know whether a row's turn has come.
+bool needs_only_order(const PhysicalStage& stage) {
+  bool reads = false;
+  plan::for_each_expr(stage.logical->operation, [&](const plan::ExprPtr& expr) {
+    reads = reads || plan::contains(*expr, plan::ExprKind::Watermark);
+  });
+  return stage.as<Processing>() != nullptr && !reads;
+}
+
 void choose_quiet_time(PhysicalPlan& plan, operators::InputSpec& input) {
   const std::vector<size_t> first = next_stops(plan, input.source);
   auto* time = first.size() == 1 ? std::get_if<Time>(&plan.stages[first[0]].physical) : nullptr;
   if (time == nullptr) return;
   const std::vector<size_t> stops = next_stops(plan, time->index);
-  if (any_reads_watermark(plan, stops)) return;
   Time::Quiet quiet;
+  if (stops.size() == 1 && time->lag == 0 && needs_only_order(plan.stages[stops[0]])) {
+    quiet.process = stops[0];
+  } else if (any_reads_watermark(plan, stops)) {
+    return;
+  }
   std::set<size_t> after{time->index};
   for (const size_t index : after) {
     const PhysicalStage& stage = plan.stages[index];

@@ -184,7 +184,7 @@ std::byte* hold_for_process(Process& stage, int64_t time) { return stage.hold(ti
 
 void keep_entry(Process& stage, const std::byte* key, int64_t ordinal) { stage.keep(key, ordinal); }
 
-void schedule_entry(Process& stage, std::byte* entry) { stage.schedule(entry); }
+void schedule_entry(Process& stage, std::byte* entry) { stage.reschedule(entry); }
 
 void stop_for_key(Process& stage, const std::byte* key, const char* cause, const Span* span,
                   int64_t origin) {

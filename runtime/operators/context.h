@@ -86,7 +86,12 @@ struct RankingCursor : Cursor {
 };
 
 struct ProcessCursor : Cursor {
+  // A few entries that have become blank stay as idle ones, so that a busy key which often comes
+  // back to its first values is not freed and added again each time. Nothing else can tell.
+  static constexpr int64_t kMostIdle = 4096;
+
   std::byte* workspace = nullptr;
+  int64_t idle = 0;
 };
 
 struct SinkCursor : Cursor {

@@ -1,6 +1,7 @@
 #include "runtime/operators/process.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/operators/reorder.h"
 #include "runtime/snapshot/reader.h"
@@ -14,12 +15,12 @@ Process::Process(Environment& environment, const ProcessSpec& spec)
     : Holding(environment, spec, environment.make_cursor<ProcessCursor>(spec)),
       process_(spec),
       rows_(spec.waiting.row, spec.waiting.time, meter_),
-      table_(spec.entry, meter_),
+      table_(spec.entry, meter_, /*often_misses=*/true),
       workspace_(spec.workspace, meter_) {
   cursor_.table = &table_;
   // The host cannot be asked for room before the machine exists.
   const auto check = std::exchange(meter_.check, nullptr);
-  static_cast<ProcessCursor&>(cursor_).workspace = workspace_.at(workspace_.create());
+  own().workspace = workspace_.at(workspace_.create());
   meter_.check = check;
   meter_.check_at = 0;
 }
@@ -28,7 +29,13 @@ void Process::keep(const std::byte* key, int64_t ordinal) {
   std::byte* const entry = table_.at(table_.insert(key));
   std::byte* const filled = workspace_.at(state::kFirstRef);
   const size_t key_size = process_.entry.key_size();
-  std::swap_ranges(entry + key_size, entry + process_.entry.size(), filled + key_size);
+  const size_t size = process_.entry.size() - key_size;
+  if (const std::span<const std::byte> blank = process_.entry.blank(); !blank.empty()) {
+    std::memcpy(entry + key_size, filled + key_size, size);
+    std::memcpy(filled + key_size, &blank[key_size], size);
+  } else {
+    std::swap_ranges(entry + key_size, entry + key_size + size, filled + key_size);
+  }
   process_.serial.in(entry) = ordinal;
   schedule(entry);
 }
@@ -43,10 +50,16 @@ int64_t Process::expiry(const std::byte* entry) const {
   return process_.lifetime ? process_.latest.in(entry) + *process_.lifetime - 1 : kAfterAll;
 }
 
-// A freed entry reads as zeros, and no serial is 0.
 bool Process::is_stale(TimeDomain domain, const state::DueQueue::Item& item) const {
-  std::byte* const entry = table_.at(item.ref);
-  return process_.serial.in(entry) != item.serial || scheduled(domain, entry) != item.time;
+  return ticket(domain, table_.at(item.ref)) != item.use;
+}
+
+void Process::reschedule(std::byte* entry) {
+  for (const state::Field& field : process_.scheduled) {
+    if (field.exists()) field.in(entry) = kAfterAll;
+  }
+  process_.tickets.in(entry) = 0;
+  schedule(entry);
 }
 
 void Process::schedule(std::byte* entry) {
@@ -66,7 +79,9 @@ void Process::schedule(TimeDomain domain, std::byte* entry) {
   if (queue(domain).size() > 3 * table_.size() + kSpareItems) {
     queue(domain).erase_if([&](const auto& item) { return is_stale(domain, item); });
   }
-  queue(domain).push({due, process_.serial.in(entry), table_.ref_of(entry)});
+  // A freed entry reads as zeros.
+  ticket(domain, entry) = tickets_ += 2;
+  queue(domain).push({due, process_.serial.in(entry), table_.ref_of(entry), tickets_});
   if (domain == TimeDomain::Event) wake_by(due);
 }
 
@@ -86,34 +101,56 @@ void Process::run_due(int64_t now) {
 
 void Process::run_next(TimeDomain domain) {
   state::DueQueue& items = queue(domain);
-  if (const state::DueQueue::Item item = items.pop(); !is_stale(domain, item)) {
-    std::byte* const entry = table_.at(item.ref);
-    scheduled(domain, entry) = kAfterAll;
-    stamp({item.time, Firing::Kind::Timer}, item.serial);
-    const auto timer = std::ranges::find_if(process_.timers, [&](const ProcessSpec::Timer& each) {
-      return each.domain == domain && time_of(each, entry) == item.time;
-    });
-    if (timer != process_.timers.end()) {
-      timer->time.lend(entry, {});
-      run(timer->run, entry, item.time, horizon());
-    } else if (domain == TimeDomain::Event && expiry(entry) == item.time) {
-      if (process_.forget) run(process_.forget, entry, item.time, horizon());
-      table_.erase(item.ref);
-    }
-    if (process_.serial.in(entry) != 0) schedule(entry);
+  const state::DueQueue::Item item = items.pop();
+  if (!is_stale(domain, item)) look_at(domain, item);
+  // Records that are due together lie far apart.
+  constexpr size_t kLookAhead = 6;
+  if (const state::DueQueue::Item* later = items.peek(kLookAhead)) {
+    __builtin_prefetch(table_.at(later->ref));
+    __builtin_prefetch(table_.at(later->ref) + process_.entry.size() - 1);
   }
   while (items.size() != 0 && is_stale(domain, items.next())) items.pop();
+}
+
+void Process::look_at(TimeDomain domain, const state::DueQueue::Item& item) {
+  std::byte* const entry = table_.at(item.ref);
+  if (process_.is_idle.in<uint8_t>(entry) != 0) {
+    --own().idle;
+    return table_.erase(item.ref);
+  }
+  scheduled(domain, entry) = kAfterAll;
+  // An entry that has been idle since has another turn among those of this time.
+  if (process_.serial.in(entry) != item.serial) return schedule(domain, entry);
+  stamp({item.time, Firing::Kind::Timer}, item.serial);
+  const auto timer = std::ranges::find_if(process_.timers, [&](const ProcessSpec::Timer& each) {
+    return each.domain == domain && time_of(each, entry) == item.time;
+  });
+  if (timer != process_.timers.end()) {
+    timer->time.lend(entry, {});
+    run(timer->run, entry, item.time, horizon());
+  } else if (domain == TimeDomain::Event && expiry(entry) == item.time) {
+    if (process_.forget) run(process_.forget, entry, item.time, horizon());
+    table_.erase(item.ref);
+  }
+  if (process_.serial.in(entry) != 0) schedule(entry);
+}
+
+std::vector<Ref> Process::entries_in_order() const {
+  std::vector<Ref> refs = table_.live_in_order(process_.serial);
+  std::erase_if(refs, [&](Ref ref) { return process_.is_idle.in<uint8_t>(table_.at(ref)) != 0; });
+  return refs;
 }
 
 void Process::finish() {
   if (process_.forget) {
     const int64_t now = std::max(greatest_time(), passed_on() + 1);
-    for (const Ref ref : table_.live_in_order(process_.serial)) {
+    for (const Ref ref : entries_in_order()) {
       stamp({kAfterAll, Firing::Kind::Expiry}, process_.serial.in(table_.at(ref)));
       run(process_.forget, table_.at(ref), now, horizon());
     }
   }
   queues_ = {};
+  own().idle = 0;
   table_.shrink();
   rows_.shrink();
 }
@@ -129,17 +166,18 @@ void Process::stop(const std::byte* key, const char* cause, Span span, Origin or
 }
 
 void Process::count_usage(StageUsage& usage) const {
-  usage.keys = table_.size() + rows_.size();
+  const size_t keys = table_.size() - own().idle;
+  usage.keys = keys + rows_.size();
   usage.bytes += rows_.index_bytes();
   for (const state::DueQueue& items : queues_) {
-    // An entry has at most one item that is not stale.
-    usage.timers += std::min(items.size(), table_.size());
+    // Any further items are stale.
+    usage.timers += std::min(items.size(), keys);
     usage.bytes += items.bytes();
   }
 }
 
 void Process::save_state(snapshot::Writer& writer) const {
-  const std::vector<Ref> refs = table_.live_in_order(process_.serial);
+  const std::vector<Ref> refs = entries_in_order();
   writer.begin_section("entries", process_.entry);
   writer.write(snapshot::Records::of(table_, refs, &process_.serial));
   save_queue("rows", process_.waiting, rows_, writer);

@@ -15,7 +15,7 @@ namespace flowjit::operators {
 // Timers are fields of the entry, so moving one later or cancelling it is a store. A queue only
 // says when to look at the entry again. If a timer at 10:00 is moved to 10:05, the item of 10:00
 // finds nothing due and queues one for 10:05. If it is moved to 09:58, that gets a new item, and
-// the old one, which no longer matches the entry's `scheduled`, is thrown away when it is met.
+// the old one, whose ticket is no longer the entry's, is thrown away when it is met.
 class Process final : public Holding {
  public:
   Process(Environment& environment, const ProcessSpec& spec);
@@ -29,8 +29,8 @@ class Process final : public Holding {
 
   // Moves what the workspace's entry holds to a new one for the key.
   void keep(const std::byte* key, int64_t ordinal);
-  // After a timer has been set earlier than `scheduled`.
-  void schedule(std::byte* entry);
+  // After a timer has been set earlier than `scheduled`, or the serial lowered.
+  void reschedule(std::byte* entry);
   [[noreturn]] void stop(const std::byte* key, const char* cause, Span span, Origin origin) const;
 
   int64_t next_clock_timer() const override { return queue(TimeDomain::Processing).next_time(); }
@@ -51,12 +51,19 @@ class Process final : public Holding {
   int64_t& scheduled(TimeDomain domain, std::byte* entry) const {
     return process_.scheduled[static_cast<size_t>(domain)].in(entry);
   }
+  uint32_t& ticket(TimeDomain domain, std::byte* entry) const {
+    return process_.tickets.in<std::array<uint32_t, 2>>(entry)[static_cast<size_t>(domain)];
+  }
   // kAfterAll if it is not set.
   static int64_t time_of(const ProcessSpec::Timer& timer, const std::byte* entry);
   int64_t expiry(const std::byte* entry) const;
   bool is_stale(TimeDomain domain, const state::DueQueue::Item& item) const;
+  void schedule(std::byte* entry);
   void schedule(TimeDomain domain, std::byte* entry);
   void run_next(TimeDomain domain);
+  void look_at(TimeDomain domain, const state::DueQueue::Item& item);
+  std::vector<state::Ref> entries_in_order() const;  // But for the idle ones.
+  ProcessCursor& own() const { return static_cast<ProcessCursor&>(cursor_); }
   int64_t horizon() const { return cursor_.watermark == kAfterAll ? greatest_time() : kAfterAll; }
 
   const ProcessSpec& process_;
@@ -64,6 +71,7 @@ class Process final : public Holding {
   state::KeyTable table_;
   state::RecordPool workspace_;
   std::array<state::DueQueue, 2> queues_;
+  uint32_t tickets_ = 1;
 };
 
 }  // namespace flowjit::operators

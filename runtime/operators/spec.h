@@ -281,6 +281,8 @@ struct ProcessSpec : EntrySpec {
   std::vector<Timer> timers;
   std::array<state::Field, 2> scheduled;  // By TimeDomain: when the entry is next looked at.
   std::optional<int64_t> lifetime;        // From `latest`.
+  state::Field is_idle;
+  state::Field tickets;  // Of its items in the queues.
   // Before `expire` or the end of input frees an entry. It may be absent.
   Hook<std::byte* /*entry*/, int64_t /*now*/, int64_t /*horizon*/> forget;
   // It starts with a blank entry, which stands in for the key in hand if that has none.

@@ -49,6 +49,11 @@ class DueQueue {
 
   const Item& next() const { return is_next_ordered() ? ordered_.front() : stragglers_.front(); }
 
+  // One that is about so many from the next, or null.
+  const Item* peek(size_t distance) const {
+    return distance < ordered_.size() ? &ordered_[distance] : nullptr;
+  }
+
   template <typename Test>
   void erase_if(Test test) {
     std::erase_if(ordered_, test);

@@ -18,12 +18,6 @@ constexpr uint64_t kFirstMultiplier = 0x9E3779B97F4A7C15;
 // The index of an empty table. It is never written.
 constexpr std::array<Ref, 2> kNoSlots{};
 
-// A collision costs a mispredicted branch, so small tables stay sparse. Large ones save memory.
-size_t keys_that_fit(size_t slots) {
-  constexpr size_t kSmall = 32'768;
-  return slots < kSmall ? slots / 8 : slots / 2;
-}
-
 uint64_t word_at(const std::byte* key, size_t offset) {
   return *reinterpret_cast<const uint64_t*>(key + offset);
 }
@@ -45,8 +39,14 @@ uint64_t hash_key(const Layout& layout, const std::byte* key, uint64_t multiplie
 
 }  // namespace
 
-KeyTable::KeyTable(const Layout& layout, Meter& meter)
+// A collision costs a mispredicted branch, so small tables stay sparse. Large ones save memory.
+size_t KeyTable::keys_that_fit(size_t slot_count) const {
+  return slot_count < sparse_slots_ ? slot_count / 8 : slot_count / 2;
+}
+
+KeyTable::KeyTable(const Layout& layout, Meter& meter, bool often_misses)
     : RecordPool(layout, meter),
+      sparse_slots_(often_misses ? 1 << 21 : 1 << 15),
       has_text_(std::ranges::any_of(layout.keys(),
                                     [](const Field& key) { return key.storage == Storage::Text; })),
       is_one_word_(layout.key_words() == 1) {

@@ -20,7 +20,8 @@ class KeyTable : public RecordPool {
     return (std::rotl(hash, kRotation) ^ word) * multiplier;
   }
 
-  KeyTable(const Layout& layout, Meter& meter);
+  // A search for an absent key passes a whole cluster, so such a table stays sparse for longer.
+  KeyTable(const Layout& layout, Meter& meter, bool often_misses = false);
   ~KeyTable() { shrink(); }
 
   // A key is the start of any record whose layout has the same keys.
@@ -51,6 +52,9 @@ class KeyTable : public RecordPool {
   size_t place(Ref ref);
   void rebuild(size_t slot_count, Ref unlinked);
 
+  size_t keys_that_fit(size_t slot_count) const;
+
+  size_t sparse_slots_;
   bool has_text_ = false;
   bool is_one_word_ = false;
 };

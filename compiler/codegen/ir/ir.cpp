@@ -381,7 +381,8 @@ void Function::branch(Value condition, Label if_true, Label if_false, Odds odds)
   llvm::MDNode* weights = nullptr;
   if (odds == Odds::Rare) weights = metadata.createBranchWeights(1, 2000);
   if (odds == Odds::Usual) weights = metadata.createBranchWeights(2000, 1);
-  builder_->CreateCondBr(condition.raw(), if_true.block, if_false.block, weights);
+  builder_->CreateCondBr(condition.raw(), if_true.block, if_false.block, weights,
+                         odds == Odds::Joint ? metadata.createUnpredictable() : nullptr);
 }
 
 void Function::jump_if(Value condition, Label target, Odds odds) {

@@ -165,7 +165,8 @@ struct Label {
   llvm::BasicBlock* block = nullptr;
 };
 
-enum class Odds : uint8_t { Even, Rare, Usual };
+// A branch whose odds are Joint is not split into one for each part of its condition.
+enum class Odds : uint8_t { Even, Rare, Usual, Joint };
 
 struct Signature {
   Kind result = Kind::Void;

@@ -1,9 +1,12 @@
 #include "compiler/codegen/operators/key_turn.h"
 
+#include "compiler/codegen/quiet_stretch.h"
 #include "compiler/codegen/state/records.h"
 #include "compiler/plan/event_times.h"
 
 namespace flowjit::codegen {
+
+using operators::ProcessCursor;
 
 KeyTurn::KeyTurn(const Site& site, ir::Value entry)
     : site_(site),
@@ -20,7 +23,7 @@ KeyTurn::KeyTurn(const Site& site, const Row& row, ir::Value ordinal) : KeyTurn(
 }
 
 ir::Value KeyTurn::workspace() const {
-  return site_.cursor(&operators::ProcessCursor::workspace).load(ir::Kind::Pointer);
+  return site_.cursor(&ProcessCursor::workspace).load(ir::Kind::Pointer);
 }
 
 void KeyTurn::set_timer(const operators::ProcessSpec::Timer& timer, const Scalar& time) const {
@@ -36,26 +39,72 @@ void KeyTurn::stop_if(ir::Value condition, const Span& span, const char* cause) 
   });
 }
 
-void KeyTurn::end(ir::Value is_blank) const {
-  const auto free = [&] { site_.call(primitives::erase_key, site_.table(), entry_); };
-  // After a timer, the runtime looks for the next.
-  if (row_ == nullptr) return code_.when(is_blank, free);
+void KeyTurn::free() const { site_.call(primitives::erase_key, site_.table(), entry_); }
 
-  const ir::Value is_new =
-      equal(entry_.bits_as(ir::Kind::Word), workspace().bits_as(ir::Kind::Word));
-  const auto keep = [&] {
-    if (op_.latest.exists()) store_raw(entry_, op_.latest, row_->time);
-    ir::Value is_sooner = code_.bit(false);
-    for (size_t domain = 0; domain < earliest_.size(); ++domain) {
-      const state::Field& scheduled = op_.scheduled.at(domain);
-      if (scheduled.exists())
-        is_sooner = is_sooner | (earliest_.at(domain).get() < load_raw(entry_, scheduled));
-    }
-    code_.when(
-        is_new, [&] { site_.call(primitives::keep_entry, key(), ordinal_); },
-        [&] { code_.when(is_sooner, [&] { site_.call(primitives::schedule_entry, entry_); }); });
+void KeyTurn::end(ir::Value is_blank) const {
+  // After a timer, the runtime looks for the next.
+  if (row_ == nullptr) return code_.when(is_blank, [&] { free(); });
+  if (op_.latest.exists()) store_raw(entry_, op_.latest, row_->time);
+  code_.when(
+      equal(entry_.bits_as(ir::Kind::Word), workspace().bits_as(ir::Kind::Word)),
+      [&] { code_.when(!is_blank, [&] { site_.call(primitives::keep_entry, key(), ordinal_); }); },
+      [&] { settle(is_blank); });
+}
+
+// An idle entry that gets state is as a new one would be.
+void KeyTurn::settle(ir::Value is_blank) const {
+  const ir::Value idle = site_.cursor(&ProcessCursor::idle);
+  const ir::Value was_idle = differ(load_raw(entry_, op_.is_idle), 0);
+  const auto rest = [&] {
+    const ir::Value others = idle.load() - was_idle.to(ir::Kind::Word);
+    code_.when((others >= ProcessCursor::kMostIdle) | holds_much_room(),
+               [&] {
+                 idle.store(others);
+                 free();
+               },
+               [&] {
+                 idle.store(others + 1);
+                 store_raw(entry_, op_.is_idle, code_.bit(true));
+               });
   };
-  code_.when(is_blank, [&] { code_.when(!is_new, free); }, keep);
+  const auto go_on = [&] {
+    const ir::Variable is_sooner = code_.variable(is_due_sooner());
+    code_.when(was_idle, [&] {
+      increment(idle, -1);
+      store_raw(entry_, op_.is_idle, code_.bit(false));
+      // A row that has waited may give it a lesser serial, and so an earlier turn.
+      is_sooner.set(is_sooner.get() | (ordinal_ < load_raw(entry_, op_.serial)));
+      store_raw(entry_, op_.serial, ordinal_);
+    });
+    if (op_.tickets.exists())
+      site_.rarely(is_sooner.get(), [&] { site_.call(primitives::schedule_entry, entry_); });
+  };
+  code_.when(is_blank, [&] { code_.when(holds_much_room() | !was_idle, rest); }, go_on);
+}
+
+ir::Value KeyTurn::is_due_sooner() const {
+  ir::Value is_so = code_.bit(false);
+  for (size_t domain = 0; domain < earliest_.size(); ++domain) {
+    const state::Field& scheduled = op_.scheduled.at(domain);
+    if (!scheduled.exists()) continue;
+    ir::Value due = earliest_.at(domain).get();
+    if (op_.lifetime && domain == static_cast<size_t>(operators::TimeDomain::Event))
+      due = min(due, row_->time + (*op_.lifetime - 1));
+    is_so = is_so | (due < load_raw(entry_, scheduled));
+  }
+  return is_so;
+}
+
+ir::Value KeyTurn::holds_much_room() const {
+  constexpr int64_t kFewItems = 16;
+  ir::Value holds = code_.bit(false);
+  for (const state::Field& field : op_.entry.fields()) {
+    if (field.items)
+      holds = holds |
+              (address_of(entry_, field).at(offsetof(state::Ring, capacity)).load() > kFewItems);
+    if (field.collection) holds = holds | !load_raw(entry_, field).is_zero();
+  }
+  return holds;
 }
 
 void take_in_time_order(const Site& site, Row row, const RowTurn& turn) {
@@ -64,6 +113,13 @@ void take_in_time_order(const Site& site, Row row, const RowTurn& turn) {
   ir::Function& code = site.code();
   const ir::Value arrivals = site.cursor(&Cursor::arrivals);
   op.is_stamped ? take_ordinal(site) : void(increment(arrivals));
+  const ir::Label is_due = code.label();
+  // The watermark need not be brought up to date, unless something else has moved it further.
+  if (const QuietStretch* quiet = quiet_stretch_of(site)) {
+    code.jump_if(
+        quiet->has_just_reached(row.time) & (row.time > site.cursor(&Cursor::watermark).load()),
+        is_due, ir::Odds::Usual);
+  }
   if (op.logic->waits()) {
     const ir::Value watermark = site.watermark();
     if (!op.logic->has_event_time) row.time = max(row.time, watermark + 1);
@@ -74,6 +130,7 @@ void take_in_time_order(const Site& site, Row row, const RowTurn& turn) {
       code.jump(row.dropped);
     });
   }
+  code.place(is_due);
   turn(site, std::move(row), arrivals.load());
 }
 

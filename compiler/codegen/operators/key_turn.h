@@ -29,6 +29,11 @@ class KeyTurn {
   void end(ir::Value is_blank) const;
 
  private:
+  void free() const;
+  void settle(ir::Value is_blank) const;
+  ir::Value is_due_sooner() const;
+  ir::Value holds_much_room() const;
+
   Site site_;
   ir::Function& code_;
   const lower::Processing& op_;

@@ -98,6 +98,11 @@ class Offer {
 
     const ir::Value blank = holds_nothing(site_, entry());
     store_raw(entry(), op_.rows_taken, blank.select(code_.word(0), taken_.arrival));
+    if (match_.within) {
+      Scalar deadline = load(entry(), op_.timers[0].time);
+      deadline.null = deadline.null | blank;
+      store(site_, entry(), op_.timers[0].time, deadline);
+    }
     turn().end(blank);
   }
 

@@ -13,6 +13,16 @@ namespace {
 using plan::ExprKind;
 using plan::StatementKind;
 
+// A comparison of numbers or a test for null, which costs less than a branch.
+bool is_cheap(const plan::Expr& test) {
+  return !plan::any_node(test, [](const plan::Expr& node) {
+    const bool compares =
+        node.call && node.call->function >= Function::Equal && node.call->function <= Function::Not;
+    const bool is_leaf = !node.call && node.arguments.empty();
+    return node.type.is_blob() || !(compares || is_leaf || node.kind == ExprKind::IsNull);
+  });
+}
+
 class HandlerWriter {
  public:
   HandlerWriter(const HandlerScope& scope, std::span<const Type> locals)
@@ -57,9 +67,7 @@ class HandlerWriter {
         result_.set(code_.word((statement.fire ? kFire : 0) | (statement.purge ? kPurge : 0)));
         return code_.jump(end_);
       case StatementKind::If:
-        return code_.when(
-            evaluate(values_, *statement.value).holds(), [&] { write(statement.then); },
-            [&] { write(statement.otherwise); }, odds_of(statement));
+        return write_choice(statement);
       case StatementKind::For:
         return write_loop(statement);
       case StatementKind::SetLocal:
@@ -75,6 +83,23 @@ class HandlerWriter {
         const Scalar time = evaluate(values_, *statement.value);
         code_.when(!time.null, [&] { scope_.change_timer(statement, time.value); });
     }
+  }
+
+  // `amount > 500 and small is not null` seldom holds, and so is foreseen better than its parts.
+  void write_choice(const plan::Statement& choice) const {
+    const plan::Expr& condition = *choice.value;
+    const bool is_joint = condition.kind == ExprKind::And &&
+                          std::ranges::all_of(condition.arguments, [](const plan::ExprPtr& part) {
+                            return is_cheap(*part);
+                          });
+    ir::Value holds = code_.bit(true);
+    for (const plan::ExprPtr& part : is_joint ? condition.arguments : std::vector{choice.value}) {
+      holds = holds & evaluate(values_, *part).holds();
+    }
+    const ir::Odds odds = odds_of(choice);
+    code_.when(
+        holds, [&] { write(choice.then); }, [&] { write(choice.otherwise); },
+        is_joint && odds == ir::Odds::Even ? ir::Odds::Joint : odds);
   }
 
   // Most rows do not fire their window.
