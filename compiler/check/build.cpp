@@ -252,7 +252,8 @@ Typed call(Context& context, Function function, Type result, Span span,
   Scratch scratch;
   auto value = can_evaluate(*typed.expr) ? evaluate(*typed.expr, scratch) : std::nullopt;
   if (!value) return typed;
-  if (result.is_blob() && !value->is_null()) context.spend(value->datum().text.size / 16, span);
+  if (result.is_blob() && !value->is_null())
+    context.spend_on_constant(value->datum().text.size, span);
   return literal(*value, span);
 }
 

@@ -65,6 +65,15 @@ void Context::spend(size_t nodes, Span span) {
   }
 }
 
+void Context::spend_on_constant(size_t bytes, Span span) {
+  constexpr size_t kTermBytes = 16;
+  if (bytes / kTermBytes > kMaxWork) {
+    give_up(span, fmt::format("this constant takes over {} MB", kMaxWork * kTermBytes / 1'000'000),
+            "read so much data from an input or a `table`");
+  }
+  spend(bytes / kTermBytes, span);
+}
+
 void Context::wish(const Typed& value, Type type) {
   if (value.blank == nullptr || value.blank->kind != TypeKind::Null || type.kind == TypeKind::Null)
     return;

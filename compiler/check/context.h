@@ -50,6 +50,7 @@ struct Context {
   [[noreturn]] void give_up(Span span, std::string message, std::string hint = "");
   // Counts work toward the limit that stops a query from growing without bound.
   void spend(size_t nodes, Span span);
+  void spend_on_constant(size_t bytes, Span span);
 
   Precision precision() const { return query.zone.precision(); }
   Span place(Span span) const { return span.file == kStdlibFile ? library_use : span; }

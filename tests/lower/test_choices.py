@@ -24,6 +24,8 @@ PHRASES = {
     "asof's latest row": "each key's latest right row",
     "asof's ring": "each key's right rows",
     "early answers": "once the right side's next row is past it",
+    "hopeless attempts": "only the oldest is kept",
+    "shared loops": "many take a row at the cost of one",
     "wide loop": "takes eight rows at once",
     "prefetching": "keys are prefetched",
     "quiet time": "the watermark is passed on only when",
@@ -164,6 +166,27 @@ CASES = {
         [
             QUOTES + stage + " | into q\n" + TIMED + "join q on k == q.k asof"
             for stage in ["key by k | window tumble 1m max(bid)", "rolling 3 max(bid)"]
+        ],
+    ),
+    "hopeless attempts": (
+        [
+            KEYED + "match a(n > 0) then b(n < 0) with a.x",
+            KEYED + "match a(n > 0)+ then b(n < 0) within 1m with sum(x)",
+        ],
+        [
+            KEYED + "match a(n > 0) then b(n < 0) overlapping with a.x",
+            KEYED + "match a(n > 0) then b(n < a.n) with a.x",
+            KEYED + "match a(n > 0) then no b(n < 0) within 1m with a.x",
+        ],
+    ),
+    "shared loops": (
+        [
+            KEYED + "match a(n > 0)+ then b(n < 0) overlapping with sum(x)",
+            KEYED + "match a(n > 0) then b(n == 0)* then c(n < 0) within 1m with count(b)",
+        ],
+        [
+            KEYED + "match a(n > 0){3} then b(n < 0) with sum(x)",
+            KEYED + "match a(n > 0)+ then b(n < avg(a.n)) overlapping with sum(x)",
         ],
     ),
     "wide loop": (

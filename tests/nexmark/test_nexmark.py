@@ -1,7 +1,12 @@
-"""The Nexmark and Yahoo examples give what DuckDB gives on the same events."""
+"""The Nexmark and Yahoo examples give what DuckDB, or a plain loop, gives on the same events."""
 
+import collections
+import datetime
+import functools
+import itertools
 import os
 import re
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -67,6 +72,67 @@ def test_nexmark(name, auction):
         result = folder / "q12_totals.csv"
         totals.to_csv(str(result))
     assert_same_rows(database, result, EXPECTED[name])
+
+
+def falls_then_rises(bids):
+    steps = "." + "".join(
+        "d" if b[1] < a[1] else "u" if b[1] > a[1] else "=" for a, b in itertools.pairwise(bids)
+    )
+    for found in re.finditer("d+u", steps):
+        first, end = found.span()
+        yield bids[first - 1][0], bids[end - 2][0], bids[end - 1][0], end - first - 1
+
+
+def low_runs(bids, overlapping):
+    """The bids from `first` to before `last` keep the mean low, and with `last` it is high."""
+    runs = []
+    for first in range(len(bids)):
+        means = (statistics.fmean(p for _, p in bids[first : end + 1]) for end in range(first, len(bids)))
+        last = next((first + n for n, mean in enumerate(means) if mean >= 10000), first)
+        if last > first:
+            runs.append((last, first))
+    taken = -1
+    for last, first in sorted(runs):
+        if overlapping or first > taken:
+            taken = last
+            yield bids[first][0], bids[last - 1][0], statistics.fmean(p for _, p in bids[first:last])
+
+
+def drops(bids):
+    taken = -1
+    for last, (time, price) in enumerate(bids):
+        for first in range(taken + 1, last):
+            began, start = bids[first]
+            if price < start - 50 and time - began <= datetime.timedelta(seconds=5) and all(
+                between > start - 50 for _, between in bids[first + 1 : last]
+            ):
+                taken = last
+                yield time, start - price
+                break
+
+
+PATTERNS = {
+    "cep0": falls_then_rises,
+    "cep1": functools.partial(low_runs, overlapping=False),
+    "cep2": functools.partial(low_runs, overlapping=True),
+    "cep3": drops,
+}
+
+
+@pytest.mark.parametrize("auction", [100], indirect=True)
+@pytest.mark.parametrize("name", PATTERNS)
+def test_patterns(name, auction):
+    folder, database = auction
+    result = folder / f"{name}.csv"
+    run(EXAMPLES / f"nexmark/{name}.flow", {"bids": folder / "bids.csv"}, result)
+    by_key = collections.defaultdict(list)
+    for *key, time, price in database.sql("select auction, bidder, ts, price from bids").fetchall():
+        by_key[tuple(key)].append((time, price))
+    wanted = [(*key, *row) for key, bids in by_key.items() for row in PATTERNS[name](bids)]
+    assert len(wanted) > 100
+    types = ["timestamp" if isinstance(value, datetime.datetime) else "double" for value in wanted[0]]
+    got = database.read_csv(str(result), header=True, dtype=types).fetchall()
+    assert sorted(got) == sorted(wanted)
 
 
 def test_yahoo(tmp_path):

@@ -37,6 +37,7 @@ QUERIES = {
     "where x > 100": [],
     "sort by x desc": [4, 0, 2, 3, 5, 1],
     "key by k | top 1 by x": [5, 1],
+    "process { state m: int = 0; on element { if x > m { m = x; emit * } } }": [0, 4],
     "distinct x | limit 4": [0, 1, 2, 4],
     "time t lag 5s | rolling all s = sum(x)": [1, 2, 0, 4, 5, 3],
     "key by k | window global each s = sum(x)": [0, 2, 3, 5, 1, 4],
