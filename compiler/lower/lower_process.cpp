@@ -108,12 +108,42 @@ bool can_drop_followers(const plan::Match& match, const Match::Queue& queue) {
                               has_test);
 }
 
-Layout backlog_row(Match& op) {
+// From the first loop that many attempts can leave together and outlive, or all give a result.
+std::optional<size_t> first_logged_step(const Match& op) {
+  const plan::Match& match = *op.logical;
+  const auto is_outlived = [&](size_t later) {
+    return !match.steps[later].is_negated && (match.overlaps || op.queue_for(later, 1) != nullptr);
+  };
+  for (const Match::Queue& queue : op.queues) {
+    if (queue.most == PatternStep::kUnbounded &&
+        std::ranges::any_of(queue.later_steps, is_outlived))
+      return queue.step;
+  }
+  return std::nullopt;
+}
+
+void add_logs(Match& op, const Layout& row, Layout& attempt, bool optimize) {
+  const plan::Match& match = *op.logical;
+  const std::optional<size_t> first = first_logged_step(op);
+  if (!first) return;
+  for (size_t step = *first; step < match.steps.size(); ++step) {
+    if (match.steps[step].is_negated) continue;
+    const std::string& name = match.steps[step].name;
+    op.logs[step] = {op.entry.add(ring_field("log of " + name, row)),
+                     attempt.add(word_field("first logged " + name)),
+                     attempt.add(word_field("last logged " + name))};
+  }
+  const bool piles_up = match.within || match.overlaps || match.gives_expired;
+  op.defers_totals = optimize && piles_up &&
+                     op.aggregation.any(std::not_fn(&Accumulator::is_exact)) &&
+                     std::ranges::none_of(std::span(match.steps).subspan(*first), has_test);
+}
+
+Layout taken_row(Match& op) {
   Layout row;
   op.backlog_row.number = row.add(word_field("number"));
   op.backlog_row.time = row.add(word_field("time", kTime));
   add_operands(op.aggregation, row);
-  op.backlog_row.suffix = row.embed(op.aggregation.layout(), /*saved=*/false);
   return row;
 }
 
@@ -166,16 +196,19 @@ Operator lower_stage(Lowering& at, const plan::Match& match) {
   op.aggregation =
       aggregate(at, match.aggregates,
                 {.read_often = std::ranges::any_of(match.steps, has_test), .ring = saved_in});
-  const Layout attempt = attempt_layout(op);
-  const Layout row = backlog_row(op);
+  Layout attempt = attempt_layout(op);
+  Layout row = taken_row(op);
+  add_logs(op, row, attempt, at.options.optimize);
+  op.backlog_row.suffix = row.embed(op.aggregation.layout(), /*saved=*/false);
   for (Match::Queue& queue : op.queues) {
     const PatternStep& step = match.steps[queue.step];
     queue.attempts = op.entry.add(ring_field(name_of(queue, step), attempt));
     queue.drops_followers = at.options.optimize && can_drop_followers(match, queue);
     if (queue.most != PatternStep::kUnbounded) continue;
+    // A row that fails the later steps' guards is the same to all attempts, whatever their tests.
     const bool is_alike =
         !has_test(step) && std::ranges::none_of(queue.later_steps, [&](size_t later) {
-          return has_test(match.steps[later]);
+          return has_test(match.steps[later]) && !match.steps[later].guard;
         });
     queue.backlog = {op.entry.add(ring_field("backlog of " + step.name, row)),
                      op.entry.add(derived_field("split")),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <variant>
@@ -221,6 +222,16 @@ struct Match : Processing, Aggregating {
     std::optional<Backlog> backlog;
   };
 
+  // The rows that a step has taken, and the numbers of those that an attempt's totals still lack.
+  // In `a+ then b then c with median(a.x)`, one `b` moves on 1,000 attempts, and 500,000 values
+  // would be copied for them. With logs each notes two numbers, and only the one that matches gets
+  // totals.
+  struct Log {
+    state::Field rows;   // As in a backlog, without the suffix.
+    state::Field first;  // 0 for none.
+    state::Field last;
+  };
+
   // A key's rows are numbered.
   struct Attempt {
     state::Field first;
@@ -252,6 +263,9 @@ struct Match : Processing, Aggregating {
   std::vector<Queue> queues;
   Attempt attempt;
   BacklogRow backlog_row;
+  // By step. They go by the pattern's shape alone, so an upgrade finds them whatever it changes.
+  std::map<size_t, Log> logs;
+  bool defers_totals = false;  // Then logs stand in for backlogs. No key has rows in both.
   state::Field rows_taken;
   state::Field matches;  // In the workspace: those that the row in hand has made.
   std::vector<PreviousValues> previous;

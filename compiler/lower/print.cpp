@@ -67,6 +67,7 @@ class OperatorPrinter {
                                  : "; only the oldest is kept",
           queue.backlog && queue.backlog->is_used ? "; many take a row at the cost of one" : ""));
     }
+    if (op.defers_totals) say("rows are logged, and an attempt is totalled only for its result");
     say(fmt::format("entry of {} bytes", op.entry.size()));
     record("attempt", *op.matches.items);
     record("waiting row", op.waiting.row);

@@ -56,7 +56,7 @@ def test_a_trace_tells_what_became_of_an_attempt(pattern, why):
 
 def run_on_one_key(rows, stage, status=0):
     """The rows have n from 1 on, a millisecond apart."""
-    write("in.csv", "user,n\n" + "".join(f"mallory,{n}\n" for n in range(1, rows + 1)))
+    write("in.csv", "user,n\n" + "".join(f"u1,{n}\n" for n in range(1, rows + 1)))
     return run(f"time from_epoch(n, 1ms) | key by user | {stage}", "in.csv", status=status)
 
 
@@ -67,12 +67,28 @@ def run_on_one_key(rows, stage, status=0):
         (100_001, "failed(n <= 100000){3} then passed(n > 100000) within 1h", "1,4"),
         (100_001, "failed(n <= 100000)+ then passed(n > 100000) within 1m", "40001,60001"),
         (1_000_001, "strict hot(n <= 1000000)+ then cool(n > 1000000)", "1,1000001"),
-        (1_000_001, "strict hot(n > 0) then warm(n <= 1000000)* then cool(n > 1000000) within 1d", "1,1000001"),
+        (
+            1_000_001,
+            "strict hot(n > 0) then warm(n <= 1000000)* then cool(n > 1000000) within 1d",
+            "1,1000001",
+        ),
     ],
 )
 def test_a_long_run_of_one_key(rows, pattern, result):
     done = run_on_one_key(rows, f"match {pattern} with min(n), count()")
-    assert done.stdout.splitlines()[1:] == [f"mallory,{result}"]
+    assert done.stdout.splitlines()[1:] == [f"u1,{result}"]
+
+
+@pytest.mark.parametrize(
+    ("rest", "items"),
+    [
+        ("b(n == 300001) then c(n > 300001)", "median(a.n)"),
+        ("b(n > 300001 and n > a.n)", "avg(a.n)"),
+    ],
+)
+def test_attempts_that_leave_a_loop_together(rest, items):
+    done = run_on_one_key(300_002, f"match a(n <= 300000)+ then {rest} within 1h with {items}")
+    assert done.stdout.splitlines()[1:] == ["u1,150000.5"]
 
 
 def test_overlapping_attempts_share_their_rows():
@@ -98,7 +114,7 @@ def test_overlapping_attempts_share_their_rows():
 )
 def test_a_limit_names_the_key_and_the_remedy(rows, stage, remedy):
     error = run_on_one_key(rows, stage, status=1).stderr.split("error:")[1]
-    assert "mallory" in error and remedy in error
+    assert "u1" in error and remedy in error
 
 
 def test_state_lists_variables_and_timers():
@@ -136,6 +152,21 @@ def test_an_added_aggregate_is_null_for_attempts_that_had_begun():
     renamed = ["orders.csv", "--output", "new.csv", "--checkpoint", "state", "--upgrade"]
     run(RISE + ", least = min(small.amount)", *renamed)
     assert rows_of("new.csv") == ["south,5,", "north,31,", "north,7,7"]
+
+
+@pytest.mark.parametrize("conditions", [("", " and count(a) > 0"), (" and count(a) > 0", "")])
+def test_rows_that_attempts_have_yet_to_total_outlast_an_upgrade(conditions):
+    """With a condition that reads the attempt, the rows are kept in another form."""
+    before, after = (
+        f"time from_epoch(n, 1s) | match a(n < 40)+ then b(n == 40{more}) then c(n > 40) within 1h"
+        " with median(a.n), rows = count(a)"
+        for more in conditions
+    )
+    write("in.csv", "n\n" + "".join(f"{n}\n" for n in range(1, 21)))
+    suspend(before, 20, "in.csv", *JOB)
+    append("in.csv", "".join(f"{n}\n" for n in range(21, 42)))
+    run(after, "in.csv", *JOB, "--upgrade")
+    assert rows_of() == ["20.0,39"]
 
 
 def test_another_pattern_needs_a_discard():

@@ -26,6 +26,7 @@ PHRASES = {
     "early answers": "once the right side's next row is past it",
     "hopeless attempts": "only the oldest is kept",
     "shared loops": "many take a row at the cost of one",
+    "logged rows": "totalled only for its result",
     "wide loop": "takes eight rows at once",
     "prefetching": "keys are prefetched",
     "quiet time": "the watermark is passed on only when",
@@ -183,10 +184,23 @@ CASES = {
         [
             KEYED + "match a(n > 0)+ then b(n < 0) overlapping with sum(x)",
             KEYED + "match a(n > 0) then b(n == 0)* then c(n < 0) within 1m with count(b)",
+            KEYED + "match a(n > 0)+ then b(n < 0 and s != a.s) within 1m with count(a)",
         ],
         [
             KEYED + "match a(n > 0){3} then b(n < 0) with sum(x)",
             KEYED + "match a(n > 0)+ then b(n < avg(a.n)) overlapping with sum(x)",
+        ],
+    ),
+    "logged rows": (
+        [
+            KEYED + "match a(n > 0)+ then b(n < 0) overlapping with median(x)",
+            KEYED + "match a(n > 0)+ then b(n < 0) then c(n == 0) within 1m with sum(x)",
+        ],
+        [
+            KEYED + "match a(n > 0)+ then b(n < 0) within 1m with median(x)",
+            KEYED + "match a(n > 0)+ then b(n < 0) then c(n == 0) within 1m with sum(n)",
+            KEYED + "match a(n > 0)+ then b(n < 0) then c(n == 0) with sum(x)",
+            KEYED + "match a(n > 0)+ then b(n < 0) then c(n == a.n) within 1m with sum(x)",
         ],
     ),
     "wide loop": (

@@ -87,7 +87,9 @@ def low_runs(bids, overlapping):
     """The bids from `first` to before `last` keep the mean low, and with `last` it is high."""
     runs = []
     for first in range(len(bids)):
-        means = (statistics.fmean(p for _, p in bids[first : end + 1]) for end in range(first, len(bids)))
+        means = (
+            statistics.fmean(p for _, p in bids[first : end + 1]) for end in range(first, len(bids))
+        )
         last = next((first + n for n, mean in enumerate(means) if mean >= 10000), first)
         if last > first:
             runs.append((last, first))
@@ -95,7 +97,11 @@ def low_runs(bids, overlapping):
     for last, first in sorted(runs):
         if overlapping or first > taken:
             taken = last
-            yield bids[first][0], bids[last - 1][0], statistics.fmean(p for _, p in bids[first:last])
+            yield (
+                bids[first][0],
+                bids[last - 1][0],
+                statistics.fmean(p for _, p in bids[first:last]),
+            )
 
 
 def drops(bids):
@@ -103,8 +109,10 @@ def drops(bids):
     for last, (time, price) in enumerate(bids):
         for first in range(taken + 1, last):
             began, start = bids[first]
-            if price < start - 50 and time - began <= datetime.timedelta(seconds=5) and all(
-                between > start - 50 for _, between in bids[first + 1 : last]
+            if (
+                price < start - 50
+                and time - began <= datetime.timedelta(seconds=5)
+                and all(between > start - 50 for _, between in bids[first + 1 : last])
             ):
                 taken = last
                 yield time, start - price
@@ -130,7 +138,9 @@ def test_patterns(name, auction):
         by_key[tuple(key)].append((time, price))
     wanted = [(*key, *row) for key, bids in by_key.items() for row in PATTERNS[name](bids)]
     assert len(wanted) > 100
-    types = ["timestamp" if isinstance(value, datetime.datetime) else "double" for value in wanted[0]]
+    types = [
+        "timestamp" if isinstance(value, datetime.datetime) else "double" for value in wanted[0]
+    ]
     got = database.read_csv(str(result), header=True, dtype=types).fetchall()
     assert sorted(got) == sorted(wanted)
 

@@ -6,3 +6,5 @@ if(FLOWJIT_SANITIZE)
 endif()
 # flowjit::Query is both the checker's and the C++ wrapper's.
 set_source_files_properties(verify_plan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# It is among the longest, so it starts first.
+set_tests_properties(properties_test PROPERTIES COST 100)

@@ -6,6 +6,7 @@
 #include "tests/properties/fast_paths.h"
 #include "tests/properties/nested.h"
 #include "tests/properties/query_writer.h"
+#include "tests/properties/verify_plan.h"
 
 namespace flowjit::properties {
 namespace {
@@ -142,6 +143,13 @@ Scenarios patterns(Random& random, bool is_long) {
   return draft.finish(stream);
 }
 
+Scenarios logged_patterns(Random& random) {
+  while (true) {
+    Scenarios drawn = patterns(random, true);
+    if (verify_plan(drawn[0]).find("rows are logged") != std::string::npos) return drawn;
+  }
+}
+
 // Any stage, on batches of thousands of rows that nothing interrupts.
 Scenarios large_batches(Random& random) {
   Draft draft{random};
@@ -202,8 +210,9 @@ std::span<const Family> families() {
       {"Unnests", 8, unnests},
       {"Processes", 15, processes},
       {"Patterns", 15, [](Random& random) { return patterns(random, false); }},
-      {"LongEpisodes", 9, [](Random& random) { return patterns(random, true); },
+      {"LongEpisodes", 6, [](Random& random) { return patterns(random, true); },
        "at the cost of one"},
+      {"LoggedEpisodes", 6, logged_patterns},
       {"ManyKeys", 2, many_keys},
       {"LargeState", 3, large_state, "keys are prefetched"}};
   return kFamilies;

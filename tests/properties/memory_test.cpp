@@ -53,6 +53,9 @@ constexpr Endless kEndless[] = {
     {"EndlessEpisodes", 1'000'000, 1,
      R"(match came(true)+ then left(false) within 200ms expired into lost with count(), max(visitor)
         into done from lost)"},
+    {"LoggedEpisodes", 1'000'000, 1,
+     R"(match came(true)+ then left(visitor % 5 == 0) then gone(false) within 200ms
+        expired into lost with median(visitor) into done from lost)"},
     {"Distinct", 1'000'000, 1, "distinct visitor within 200ms"},
     {"AsofWithin", 1'000'000, 1,
      "into timed from timed join timed on visitor == timed.visitor asof within 200ms"},

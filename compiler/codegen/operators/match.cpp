@@ -32,6 +32,46 @@ ir::Value holds_nothing(const Site& site, ir::Value entry) {
                                                    : site.code().bit(false);
 }
 
+// The first row of the oldest attempt, or kAfterAll.
+ir::Value oldest_row(const Site& site, std::span<const AttemptQueue> queues) {
+  ir::Function& code = site.code();
+  const ir::Variable oldest = code.variable(code.word(kAfterAll));
+  for (const AttemptQueue& queue : queues) {
+    code.when(!queue.attempts().is_empty(), [&] {
+      oldest.set(
+          min(oldest.get(), load_raw(queue.oldest(), site.get<lower::Match>().attempt.first)));
+    });
+  }
+  return oldest.get();
+}
+
+// Restored state may have rows in backlogs where this plan has logs, or the reverse.
+void adopt_restored(const Site& site, ir::Value entry) {
+  const auto& op = site.get<lower::Match>();
+  if (op.logs.empty()) return;
+  ir::Value is_foreign =
+      op.defers_totals ? site.code().bit(false) : StepLogs(site, entry).has_rows();
+  for (const lower::Match::Queue& queue : op.queues) {
+    if (op.defers_totals && queue.backlog)
+      is_foreign = is_foreign | !RingView(site, entry, queue.backlog->rows).is_empty();
+  }
+  site.rarely(is_foreign, [&] {
+    site.call_timeless("adopt", {entry}, [](const Site& inside) {
+      const ir::Value own = inside.code().parameter(1);
+      const StepLogs logs(inside, own);
+      for (const AttemptQueue& queue : queues_in(inside, own)) {
+        inside.code().count(queue.attempts().head(), queue.attempts().tail(),
+                            [&](ir::Value number) {
+                              queue.catch_up(queue.attempts().at(number));
+                              logs.settle(queue.attempts().at(number));
+                            });
+        queue.clear_backlog();
+      }
+      logs.drop_before(inside.code().word(kAfterAll));
+    });
+  });
+}
+
 using AggregateValues = std::map<uint32_t, Scalar>;
 
 void read_aggregates_in(const Site& site, ir::Value attempt, const plan::Expr& expr,
@@ -50,6 +90,7 @@ struct Outcome {
 };
 
 void give_result(const KeyTurn& turn, ir::Value attempt, const Outcome& result) {
+  StepLogs(turn.site(), turn.entry()).settle(attempt);
   turn.site().call_outlined(
       "result", {turn.key(), attempt, result.time, result.flushed, result.is_expired},
       [](const Site& site) {
@@ -89,12 +130,14 @@ class Offer {
       find_entry(ordinal);
     }
     keep_previous(current);
+    adopt_restored(site_, entry());
     taken_.arrival = load_raw(entry(), op_.rows_taken) + 1;
 
     // From the last, so that an attempt which moves on does not meet the row again.
     for (const AttemptQueue& queue : queues_ | std::views::reverse) offer_to(queue);
     code_.when(match_.overlaps ? code_.bit(true) : matches().is_empty(), [&] { start_attempt(); });
     code_.when(!matches().is_empty(), [&] { give_matches(); });
+    if (op_.defers_totals) StepLogs(site_, entry()).drop_before(oldest_row(site_, queues_));
 
     const ir::Value blank = holds_nothing(site_, entry());
     store_raw(entry(), op_.rows_taken, blank.select(code_.word(0), taken_.arrival));
@@ -181,6 +224,8 @@ class Offer {
   }
 
   void take_row(size_t step, ir::Value attempt) const {
+    if (op_.defers_totals && op_.logs.contains(step))
+      return StepLogs(site_, entry()).take(step, taken_, attempt);
     accumulate(site_, lower::Group::Mergeable, attempt.at(op_.attempt.totals),
                for_step(site_, taken_, step));
     store_raw(attempt, op_.attempt.last, taken_.arrival);
@@ -238,7 +283,9 @@ class Offer {
       release(site_, attempt, attempt_);
       code_.jump(fates.leaves);
     };
-    if (planned.backlog && !planned.backlog->is_used) queue.catch_up(attempt);
+    const bool may_be_tested = std::ranges::any_of(
+        planned.later_steps, [&](size_t step) { return match_.steps[step].test != nullptr; });
+    if (planned.backlog && (!planned.backlog->is_used || may_be_tested)) queue.catch_up(attempt);
     for (const size_t step : planned.later_steps) {
       when_it_fits(step, attempt, [&] {
         if (match_.steps[step].is_negated) return end();
@@ -328,12 +375,14 @@ class Offer {
 
   void give_matches() const {
     const RingView ring = matches();
-    code_.count(ring.head(), match_.overlaps ? ring.tail() : ring.head() + 1,
-                [&](ir::Value number) {
-                  give_result(turn(), ring.at(number), {row_.time, row_.flushed, code_.bit(false)});
-                });
-    ring.pop_all();
+    // Each is freed before the next gets its totals.
+    code_.repeat([&](ir::Label done) {
+      give_result(turn(), ring.at(ring.head()), {row_.time, row_.flushed, code_.bit(false)});
+      ring.pop();
+      code_.jump_if(match_.overlaps ? ring.is_empty() : code_.bit(true), done);
+    });
     if (match_.overlaps) return;
+    ring.pop_all();
     for (const AttemptQueue& queue : queues_) {
       queue.attempts().pop_all();
       queue.clear_backlog();
@@ -390,19 +439,16 @@ void end_attempts(const KeyTurn& turn, ir::Value now, ir::Value horizon, bool is
   };
 
   code.repeat([&](ir::Label done) {
-    const ir::Variable oldest = code.variable(code.word(kAfterAll));
-    for (const AttemptQueue& queue : queues) {
-      code.when(!queue.attempts().is_empty(),
-                [&] { oldest.set(min(oldest.get(), first_of(queue.oldest()))); });
-    }
-    code.jump_if(equal(oldest.get(), kAfterAll), done);
+    const ir::Value oldest = oldest_row(site, queues);
+    code.jump_if(equal(oldest, kAfterAll), done);
     for (const AttemptQueue& queue : queues) {
       code.when(!queue.attempts().is_empty(), [&] {
-        code.when(equal(first_of(queue.oldest()), oldest.get()), [&] { end_oldest(queue, done); });
+        code.when(equal(first_of(queue.oldest()), oldest), [&] { end_oldest(queue, done); });
       });
     }
   });
   for (const AttemptQueue& queue : queues) queue.trim_backlog();
+  if (!op.logs.empty()) StepLogs(site, turn.entry()).drop_before(oldest_row(site, queues));
 }
 
 // An aggregate that an upgrade has added lacks no rows of a step that the attempt has yet to reach.

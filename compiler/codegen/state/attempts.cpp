@@ -6,15 +6,6 @@ namespace flowjit::codegen {
 
 using lower::Group;
 
-Contribution for_step(const Site& site, Contribution row, size_t step) {
-  const std::vector<lower::Operands>& planned = site.get<lower::Match>().aggregation.operands;
-  for (size_t index = 0; index < planned.size(); ++index) {
-    if (planned[index].step.value_or(step) != step)
-      row.operands[index].taken = site.code().bit(false);
-  }
-  return row;
-}
-
 AttemptQueue::AttemptQueue(const Site& site, ir::Value entry, const lower::Match::Queue& queue)
     : site_(site),
       code_(site.code()),
@@ -40,24 +31,19 @@ void AttemptQueue::note_arrival(ir::Value attempt) const {
 }
 
 void AttemptQueue::add_to_backlog(const Contribution& row) const {
+  if (op_.defers_totals) return StepLogs(site_, entry_).add(queue_.step, row);
   const Contribution own = for_step(site_, row, queue_.step);
-  const ir::Value item = backlog().push();
-  store_raw(item, op_.backlog_row.number, row.arrival);
-  store_raw(item, op_.backlog_row.time, row.time);
-  store_contribution(site_, item, own);
+  store_taken_row(site_, backlog().push(), own);
   accumulate(site_, Group::Mergeable, entry_.at(queue_.backlog.value().back), own, Only::Exact);
 }
 
 Contribution AttemptQueue::backlog_row(ir::Value number) const {
-  const ir::Value item = backlog().at(number);
-  return for_step(site_,
-                  {load_contribution(site_, item), load_raw(item, op_.backlog_row.time),
-                   load_raw(item, op_.backlog_row.number)},
-                  queue_.step);
+  return load_taken_row(site_, backlog().at(number), queue_.step);
 }
 
 void AttemptQueue::catch_up(ir::Value attempt) const {
   if (!queue_.backlog) return;
+  if (!op_.logs.empty()) StepLogs(site_, entry_).catch_up(queue_.step, attempt);
   site_.rarely(differ(load_raw(attempt, op_.attempt.caught_up), backlog().tail()), [&] {
     site_.call_timeless(fmt::format("catch_up{}", queue_.step), {entry_, attempt},
                         [&queue = queue_](const Site& inside) {

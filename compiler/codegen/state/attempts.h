@@ -1,12 +1,8 @@
 #pragma once
 
-#include "compiler/codegen/state/aggregation.h"
-#include "compiler/codegen/state/records.h"
+#include "compiler/codegen/state/step_logs.h"
 
 namespace flowjit::codegen {
-
-// What the row gives the accumulators when this step takes it.
-Contribution for_step(const Site& site, Contribution row, size_t step);
 
 // One of a key's lower::Match::Queues, with its backlog.
 class AttemptQueue {
@@ -24,7 +20,7 @@ class AttemptQueue {
 
   // All its attempts take the row, whose arrival is its number.
   void add_to_backlog(const Contribution& row) const;
-  // Before an attempt's totals or its last row are read or changed.
+  // Before an attempt's totals or its last row are read or changed. Logged rows are only noted.
   void catch_up(ir::Value attempt) const;
   // The first is for when all its attempts have caught up. The second keeps what they may need.
   void clear_backlog() const;

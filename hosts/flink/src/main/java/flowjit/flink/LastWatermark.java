@@ -2,7 +2,8 @@ package flowjit.flink;
 
 /**
  * The watermark with which one part tells the next that it has ended, and the greatest time that it
- * has seen. It lies after all times, and the further before Long.MAX_VALUE the greater that time is.
+ * has seen. It lies after all times, and the further before Long.MAX_VALUE the greater that time
+ * is.
  * So the least of all the tasks', which Flink passes on, holds the greatest time of them all.
  */
 final class LastWatermark {

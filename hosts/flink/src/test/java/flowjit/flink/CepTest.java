@@ -102,7 +102,8 @@ final class CepTest {
       Pattern<Row, Row> pattern = withRow(before, "s", at);
       int least = Math.max(step.least, 1);
       if (step.most > 1) {
-        pattern = step.most == UNBOUNDED ? pattern.timesOrMore(least) : pattern.times(least, step.most);
+        pattern =
+            step.most == UNBOUNDED ? pattern.timesOrMore(least) : pattern.times(least, step.most);
         pattern = pattern.consecutive();
       }
       return step.least == 0 ? pattern.optional() : pattern;
@@ -136,7 +137,8 @@ final class CepTest {
     }
 
     private Pattern<Row, Row> withRow(Pattern<Row, Row> before, String name, int at) {
-      var skip = overlaps ? AfterMatchSkipStrategy.noSkip() : AfterMatchSkipStrategy.skipPastLastEvent();
+      var skip =
+          overlaps ? AfterMatchSkipStrategy.noSkip() : AfterMatchSkipStrategy.skipPastLastEvent();
       Pattern<Row, Row> pattern =
           before == null
               ? Pattern.begin(name + at, skip)
@@ -172,7 +174,8 @@ final class CepTest {
     return Row.of(
         match.keySet().stream()
             .flatMap(
-                step -> match.get(step).stream().filter(row -> step.endsWith("" + row.getField(KIND))))
+                step ->
+                    match.get(step).stream().filter(row -> step.endsWith("" + row.getField(KIND))))
             .map(row -> (Long) row.getField(ID))
             .sorted()
             .map(String::valueOf)
@@ -187,7 +190,8 @@ final class CepTest {
   void matchesAreFlinks() throws Exception {
     Random random = new Random(setting("FLOWJIT_SEED", 1));
     List<Row> rows = rows(random);
-    Path file = Files.write(folder.resolve("rows.csv"), rows.stream().map(Collected::lineOf).toList());
+    Path file =
+        Files.write(folder.resolve("rows.csv"), rows.stream().map(Collected::lineOf).toList());
     StreamExecutionEnvironment job = Cluster.job(1);
     DataStream<Row> keyed =
         job.fromData(rows, ROW)

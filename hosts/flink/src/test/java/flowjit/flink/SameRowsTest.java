@@ -72,7 +72,10 @@ final class SameRowsTest {
             append(recent, id); cities[city ?? -1] = id; beat = beat ?? now + 1s
             if length(recent) > 3 { remove(recent, 1) }
           }
-          on beat { emit at = string(now), total = list_sum(recent), n = length(cities); beat = now + 700ms }
+          on beat {
+            emit at = string(now), total = list_sum(recent), n = length(cities)
+            beat = now + 700ms
+          }
         } | where n < 5 or at > "2024-03-05T00:04:50"
         """);
     // Many keys, so that each key group's last row is well before the last of all.

@@ -66,7 +66,8 @@ public final class Main {
     // Rows of one millisecond would have no order in a pattern, and `within` would be coarser.
     countsMicros = name.startsWith("cep") || name.startsWith("failures");
     if (!name.startsWith("q") && !name.startsWith("cep")) {
-      rows = new Rows(folder, name.contains("_many") ? "many_keys" : "events", "key", "value", null);
+      rows =
+          new Rows(folder, name.contains("_many") ? "many_keys" : "events", "key", "value", null);
     } else if (name.startsWith("q8")) {
       rows = new Rows(folder, "sellers", "id", "name", null);
     } else {

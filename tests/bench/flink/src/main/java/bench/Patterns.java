@@ -15,7 +15,8 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 
 /** Patterns in Flink's CEP library. Its "milliseconds" count microseconds here. */
 final class Patterns {
-  private static final KeySelector<Event, Long> AUCTION_AND_BIDDER = bid -> bid.key << 32 | bid.other;
+  private static final KeySelector<Event, Long> AUCTION_AND_BIDDER =
+      bid -> bid.key << 32 | bid.other;
 
   static DataStream<Result> failures(DataStream<Event> events) {
     var pattern =
@@ -41,11 +42,13 @@ final class Patterns {
             .consecutive()
             .next("up")
             .where(condition((bid, taken) -> bid.value > lastPrice(taken)));
-    return find(bids, AUCTION_AND_BIDDER, pattern, match -> result(match, "a", match.get("down").size()));
+    return find(
+        bids, AUCTION_AND_BIDDER, pattern, match -> result(match, "a", match.get("down").size()));
   }
 
   static DataStream<Result> lowMean(DataStream<Event> bids, boolean overlaps) {
-    var skip = overlaps ? AfterMatchSkipStrategy.noSkip() : AfterMatchSkipStrategy.skipPastLastEvent();
+    var skip =
+        overlaps ? AfterMatchSkipStrategy.noSkip() : AfterMatchSkipStrategy.skipPastLastEvent();
     var pattern =
         Pattern.<Event>begin("a", skip)
             .where(condition((bid, taken) -> meanWith(bid, taken) < 10_000))
@@ -57,7 +60,10 @@ final class Patterns {
         bids,
         AUCTION_AND_BIDDER,
         pattern,
-        match -> result(match, "a", match.get("a").stream().mapToLong(bid -> bid.value).average().orElseThrow()));
+        match -> {
+          var prices = match.get("a").stream().mapToLong(bid -> bid.value);
+          return result(match, "a", prices.average().orElseThrow());
+        });
   }
 
   static DataStream<Result> drop(DataStream<Event> bids) {
@@ -103,7 +109,8 @@ final class Patterns {
     return price;
   }
 
-  private static double meanWith(Event bid, IterativeCondition.Context<Event> taken) throws Exception {
+  private static double meanWith(Event bid, IterativeCondition.Context<Event> taken)
+      throws Exception {
     long total = bid.value;
     long count = 1;
     for (Event each : taken.getEventsForPattern("a")) {

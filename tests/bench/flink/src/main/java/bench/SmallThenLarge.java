@@ -8,7 +8,7 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.functions.KeyedProcessFunction;
 import org.apache.flink.util.Collector;
 
-/** A large payment straight after a small one, within a minute. Its rows must come in time order. */
+/** A large payment straight after a small one, within a minute. Rows must be in time order. */
 final class SmallThenLarge extends KeyedProcessFunction<Long, Event, Result> {
   private static final long MINUTE = 60_000_000;
 
