@@ -99,17 +99,24 @@ void Process::run_due(int64_t now) {
   });
 }
 
-void Process::run_next(TimeDomain domain) {
-  state::DueQueue& items = queue(domain);
-  const state::DueQueue::Item item = items.pop();
-  if (!is_stale(domain, item)) look_at(domain, item);
-  // Records that are due together lie far apart.
-  constexpr size_t kLookAhead = 6;
-  if (const state::DueQueue::Item* later = items.peek(kLookAhead)) {
+state::DueQueue::Item Process::pop(state::DueQueue& items) {
+  // Records that are due together lie far apart, and so do the slots that freeing them changes.
+  constexpr size_t kLookAhead = 8;
+  if (const state::DueQueue::Item* later = items.peek(2 * kLookAhead)) {
     __builtin_prefetch(table_.at(later->ref));
     __builtin_prefetch(table_.at(later->ref) + process_.entry.size() - 1);
+    const state::DueQueue::Item& sooner = *items.peek(kLookAhead);
+    if (process_.serial.in(table_.at(sooner.ref)) == sooner.serial)
+      table_.prefetch_slot(table_.at(sooner.ref));
   }
-  while (items.size() != 0 && is_stale(domain, items.next())) items.pop();
+  return items.pop();
+}
+
+void Process::run_next(TimeDomain domain) {
+  state::DueQueue& items = queue(domain);
+  const state::DueQueue::Item item = pop(items);
+  if (!is_stale(domain, item)) look_at(domain, item);
+  while (items.size() != 0 && is_stale(domain, items.next())) pop(items);
 }
 
 void Process::look_at(TimeDomain domain, const state::DueQueue::Item& item) {

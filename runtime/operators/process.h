@@ -60,6 +60,7 @@ class Process final : public Holding {
   bool is_stale(TimeDomain domain, const state::DueQueue::Item& item) const;
   void schedule(std::byte* entry);
   void schedule(TimeDomain domain, std::byte* entry);
+  state::DueQueue::Item pop(state::DueQueue& items);
   void run_next(TimeDomain domain);
   void look_at(TimeDomain domain, const state::DueQueue::Item& item);
   std::vector<state::Ref> entries_in_order() const;  // But for the idle ones.
