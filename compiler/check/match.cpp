@@ -102,7 +102,7 @@ class Attempt {
   std::optional<Typed> latest(const Expr& path) {
     const std::optional<size_t> step = step_of(path, match_);
     if (!step || path.path.size() == 1) return std::nullopt;
-    const Typed value = aggregate(call_of("last", path), true);
+    Typed value = aggregate(call_of("last", path), true);
     if (!value.known() || match_.steps[*step].most == 1) return value;
     const Typed is_null = aggregate(
         call_of("last", {.kind = syntax::ExprKind::IsNull, .span = path.span, .arguments = {path}}),

@@ -62,7 +62,7 @@ std::optional<Type> HandlerScope::type_of(const syntax::TypeName& type) {
 Value HandlerScope::first_value(const syntax::State& declared,
                                 const plan::StateVariable& variable) {
   const bool starts_empty = is_container(variable.type);
-  const Value unwritten = starts_empty ? empty(variable.type) : Value(variable.type);
+  Value unwritten = starts_empty ? empty(variable.type) : Value(variable.type);
   if (!declared.initial || variable.type == Type{}) return unwritten;
   const std::string what = fmt::format("the first value of `{}`", variable.name);
   const Typed initial = require_constant(

@@ -27,6 +27,8 @@ public final class Main {
   // Flink updates each of a row's windows, and would take over ten minutes for all the rows.
   private static final int WINDOWS_A_HOP_ROW = 60;
   private static final int HOP_ROWS = 700_000;
+  // Each condition goes over all of an attempt's rows, and all the rows would take over an hour.
+  private static final int CEP3_ROWS = 50_000;
   private static final int ROWS_PER_WATERMARK = 1024;
   private static final double REPEAT_FOR_SECONDS = 6;
 
@@ -78,6 +80,12 @@ public final class Main {
     keyGroups = name.startsWith("in_flink") ? 128 : 1;
     int count = Math.min(rows.size(), name.startsWith("in_flink_hop") ? HOP_ROWS : rows.size());
     int warmUp = WARM_UP_ROWS / (name.equals("in_flink_hop/flink") ? WINDOWS_A_HOP_ROW : 1);
+    double scale = 1;
+    if (name.startsWith("cep3")) {
+      count = Math.min(count, CEP3_ROWS);
+      warmUp = count / 5;
+      scale = (double) rows.size() / count;
+    }
     for (int round = 0; round < WARM_UP_ROUNDS; round++) {
       run(job, Math.min(count, warmUp));
     }
@@ -88,8 +96,8 @@ public final class Main {
         left > 0 && spent < REPEAT_FOR_SECONDS;
         left--) {
       run(job, count);
-      leastWall = Math.min(leastWall, wallSeconds);
-      leastCpu = Math.min(leastCpu, cpuSeconds);
+      leastWall = Math.min(leastWall, wallSeconds * scale);
+      leastCpu = Math.min(leastCpu, cpuSeconds * scale);
       spent += wallSeconds;
     }
     System.out.println(count + " " + leastWall + " " + leastCpu + " " + results + " " + checksum);
