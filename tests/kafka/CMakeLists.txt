@@ -1,2 +1,3 @@
 flowjit_pytest(kafka)
-set_tests_properties(kafka PROPERTIES LABELS slow TIMEOUT 1200)
+# It is the longest, so it starts first.
+set_tests_properties(kafka PROPERTIES LABELS slow TIMEOUT 1200 COST 200)

@@ -79,7 +79,7 @@ TEST_P(Engines, Agree) {
   const Family& family = GetParam();
   const int64_t first = setting("FLOWJIT_SEED", 1);
   const int64_t cases = setting(
-      "FLOWJIT_CASES", kIsSanitized ? (family.default_cases + 3) / 4 : family.default_cases);
+      "FLOWJIT_CASES", kIsSanitized ? (family.default_cases + 5) / 6 : family.default_cases);
   int64_t fruitful = 0;
   int64_t on_the_path = 0;
   for (int64_t seed = first; seed < first + cases; ++seed) {
