@@ -133,6 +133,8 @@ class ColumnFollower {
   RoutedRows follow(const Rolling& rolling) {
     for (const Previous& previous : rolling.previous) read(previous.value);
     read_aggregates(rolling);
+    sides_[0].are_prompt &= !rolling.looks_ahead;
+    sides_[0].lag |= rolling.looks_ahead;
     return sides_[0];
   }
 
@@ -177,7 +179,8 @@ class ColumnFollower {
     std::map<RouteId, RouteId> renamed;
     for (const auto [from, to] : std::vector(join.right_columns)) {
       if (!copies_.contains(from)) continue;
-      Copy& copy = copies_[to] = copy_in(sides_[1], from);
+      Copy& copy = copies_[to] =
+          copy_in(join.kind == JoinKind::Window ? RoutedRows() : sides_[1], from);
       for (CopiedColumn& source : copy.sources) {
         if (source.route == FLOWJIT_NONE) continue;
         const auto [entry, is_new] = renamed.try_emplace(source.route);

@@ -306,7 +306,8 @@ void Resumer::report_changes(const Part& part, const lower::PhysicalStage& stage
     for (const std::string& name : heading.list(list)) {
       const bool is_new = !has(part.list(list), name);
       if (!said.insert(name).second || (!is_new && !is_aggregate)) continue;
-      const char* const how = !is_aggregate || name.starts_with("previous(")
+      const char* const how = !is_aggregate || name.starts_with("previous(") ||
+                                      name.starts_with("next(") || name.starts_with("interpolate(")
                                   ? (is_new ? ", which starts empty" : "")
                               : has(unknown, name) ? ", which is null wherever earlier rows count"
                               : is_new             ? ", worked out from what is stored"

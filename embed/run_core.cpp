@@ -71,7 +71,8 @@ void RunCore::late_row(StageId id, Origin origin, int64_t time, int64_t watermar
     leaps_.blamed = cause();
     return;
   }
-  const std::string reason = late_reason(time, reached, plan_.zone);
+  const std::string reason = late_reason(time, reached, plan_.zone) +
+                             (own.is_ordered_by_key ? ", and its own key may be past it too" : "");
   // Several stages may find one row late.
   const Origin last = std::exchange(last_rejected_as_late_, origin);
   if (origin.known() && origin.bits == last.bits) return;

@@ -64,6 +64,7 @@ struct ChooseRemedy {
   Remedy operator()(const plan::Distinct&) const { return {"", "give it a (shorter) `within`"}; }
   Remedy operator()(const plan::Join& join) const {
     if (join.kind == plan::JoinKind::Table) return {"filter the table before the join"};
+    if (join.answers_left_rows()) return {"", "give it a (shorter) `within`"};
     return {"", "give it a (shorter) `within`, or use `asof`"};
   }
   Remedy operator()(const auto&) const {

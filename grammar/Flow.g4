@@ -76,13 +76,14 @@ stage
     | word='key' 'by' ('(' ')' | items) expire?
     | word='window' (kind='global' | kind=('tumble' | 'hop' | 'cumulate' | 'session' | 'count') constant)
           windowOption* items?
-    | word='rolling' (kind='all' | constant) rollingOption* items
+    | word='rolling' (kind='all' | constant) (rollingOption | closed)* items
     | word='process' lateInto? '{' (separator | member)* '}'
     | word='match' kind='strict'? patternStep ('then' patternStep)* matchOption* 'with' items
     | word='sort' 'by' sortKey (',' sortKey)* lateInto?
     | word='distinct' items within? lateInto?
     | word='top' constant 'by' sortKey (',' sortKey)* withTies?
-    | kind='left'? word='join' name 'on' expr joinBound? lateInto?
+    | kind='left'? word='join' name ('on' expr)? (range closed? | asof strict? within?)? lateInto?
+          ('with' items)?
     | word='limit' constant
     ;
 items: item (',' item)*;
@@ -99,7 +100,7 @@ windowOption
     ;
 rollingOption
     : 'min_rows' constant
-    | 'closed' ('right' | 'left' | 'both' | 'neither')
+    | {_input->LT(2)->getText() != "("}? ('centered' | 'ahead')
     | 'late' 'into' name
     ;
 patternStep: no='no'? name '(' expr ')' repetition?;
@@ -108,7 +109,10 @@ matchOption: 'within' constant | 'overlapping' | ('expired' | 'late') 'into' nam
 expire: 'expire' constant;
 within: 'within' constant;
 withTies: 'with' 'ties';
-joinBound: 'within' constant '..' constant | 'asof' ('within' constant)?;
+closed: 'closed' ('right' | 'left' | 'both' | 'neither');
+range: 'within' constant '..' constant;
+asof: 'asof' ('backward' | 'forward' | 'nearest')?;
+strict: 'strict';
 lateInto: 'late' 'into' name;
 
 constant: sign=('-' | '+')? (number=(INT | FLOAT | DURATION) | name | '(' expr ')');
@@ -155,17 +159,17 @@ testStep
 // Only `and or not in is null true false if else` are reserved.
 name
     : WORD | QUOTED_WORD
-    | 'after' | 'aggregate' | 'ahead' | 'all' | 'any' | 'asc' | 'asof' | 'both' | 'by' | 'clear'
-    | 'clock' | 'closed' | 'continue' | 'count' | 'cumulate' | 'desc' | 'distinct' | 'drop' | 'each'
-    | 'emit' | 'end' | 'error' | 'expect' | 'expire' | 'expired' | 'fill' | 'fire'
-    | 'fire_and_purge' | 'first' | 'fn' | 'for' | 'from' | 'given' | 'global' | 'hop' | 'idle'
-    | 'import' | 'input' | 'into' | 'join' | 'key' | 'lag' | 'last' | 'late' | 'lateness' | 'left'
-    | 'let' | 'limit' | 'match' | 'merge' | 'min_rows' | 'neither' | 'no' | 'nothing' | 'offset'
-    | 'on' | 'order' | 'overlapping' | 'param' | 'precision' | 'process' | 'purge' | 'query'
-    | 'result' | 'return' | 'right' | 'rolling' | 'select' | 'session' | 'slide' | 'sort' | 'state'
-    | 'step' | 'strict' | 'table' | 'test' | 'then' | 'ties' | 'time' | 'timeout' | 'top'
-    | 'trigger' | 'tumble' | 'union' | 'unnest' | 'wait' | 'watermark' | 'where' | 'window' | 'with'
-    | 'within' | 'zone'
+    | 'after' | 'aggregate' | 'ahead' | 'all' | 'any' | 'asc' | 'asof' | 'backward' | 'both' | 'by'
+    | 'centered' | 'clear' | 'clock' | 'closed' | 'continue' | 'count' | 'cumulate' | 'desc'
+    | 'distinct' | 'drop' | 'each' | 'emit' | 'end' | 'error' | 'expect' | 'expire' | 'expired'
+    | 'fill' | 'fire' | 'fire_and_purge' | 'first' | 'fn' | 'for' | 'forward' | 'from' | 'given'
+    | 'global' | 'hop' | 'idle' | 'import' | 'input' | 'into' | 'join' | 'key' | 'lag' | 'last'
+    | 'late' | 'lateness' | 'left' | 'let' | 'limit' | 'match' | 'merge' | 'min_rows' | 'nearest'
+    | 'neither' | 'no' | 'nothing' | 'offset' | 'on' | 'order' | 'overlapping' | 'param'
+    | 'precision' | 'process' | 'purge' | 'query' | 'result' | 'return' | 'right' | 'rolling'
+    | 'select' | 'session' | 'slide' | 'sort' | 'state' | 'step' | 'strict' | 'table' | 'test'
+    | 'then' | 'ties' | 'time' | 'timeout' | 'top' | 'trigger' | 'tumble' | 'union' | 'unnest'
+    | 'wait' | 'watermark' | 'where' | 'window' | 'with' | 'within' | 'zone'
     ;
 
 INT: DIGITS;

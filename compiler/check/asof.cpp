@@ -100,22 +100,23 @@ bool AsofAnalysis::add(const plan::ExprPtr& condition) {
   }
   bool reads_left = false;
   bool reads_right = false;
-  bool reads_more_than_times = false;
+  bool reads_others = false;
   plan::for_each_node(*condition, [&](const plan::Expr& node) {
     const bool is_column = node.kind == ExprKind::Column;
     const bool is_flushed = node.kind == ExprKind::Flushed;  // Of either row.
     reads_left |= is_flushed || node.kind == ExprKind::RowTime || (is_column && !is_right(node));
     reads_right |= is_flushed || is_right(node);
-    reads_more_than_times |= is_flushed || (is_column && !times_.columns.contains(node.index));
+    reads_others |= is_flushed || (is_column && !times_.columns.contains(node.index));
   });
   if (!reads_right) return true;
   if (!reads_left) {
     right_conditions.push_back(condition);
     return true;
   }
+  reads_more_than_times |= reads_others;
   const bool is_negated = is_call(*condition, Function::Not);
   const plan::Expr& test = is_negated ? *condition->arguments[0] : *condition;
-  if (reads_more_than_times || !is_comparison(test)) return false;
+  if (reads_others || !is_comparison(test)) return false;
   const Function relation = is_negated ? negated(test.call->function) : test.call->function;
   const plan::Expr& a = *test.arguments[0];
   const plan::Expr& b = *test.arguments[1];
@@ -155,10 +156,10 @@ bool AsofAnalysis::bound_distance(Function relation, const plan::Expr& a, const 
 }
 
 std::optional<AsofAnalysis::Sum> AsofAnalysis::as_sum(const plan::Expr& expr) const {
-  if (expr.kind == ExprKind::RowTime) return Sum{1, 0};
+  if (expr.kind == ExprKind::RowTime) return Sum{sign_, 0};
   if (expr.kind == ExprKind::Column) {
     const int64_t ahead = times_.columns.at(expr.index);
-    return is_right(expr) ? Sum{0, 1, ahead} : Sum{1, 0, ahead};
+    return is_right(expr) ? Sum{0, sign_, ahead} : Sum{sign_, 0, ahead};
   }
   if (expr.kind == ExprKind::Literal) {
     const std::optional<Int128> value = whole_value(expr);

@@ -17,7 +17,8 @@ struct JoinedTimes {
 // Works out, from the parts of `on`, how much history an `asof` join needs.
 class AsofAnalysis {
  public:
-  explicit AsofAnalysis(JoinedTimes times) : times_(std::move(times)) {}
+  // With a `sign` of -1 time runs backwards, so that it is about later rows instead.
+  AsofAnalysis(JoinedTimes times, int sign) : times_(std::move(times)), sign_(sign) {}
 
   // False if only trying earlier rows can find the latest that meets this condition.
   bool add(const plan::ExprPtr& condition);
@@ -25,6 +26,7 @@ class AsofAnalysis {
   std::vector<plan::ExprPtr> right_conditions;
   int64_t least_distance = 0;
   int64_t least_units = 0;
+  bool reads_more_than_times = false;  // Of both sides.
 
  private:
   struct Sum;
@@ -35,6 +37,7 @@ class AsofAnalysis {
   std::optional<int> trend(const plan::Expr& expr) const;
 
   JoinedTimes times_;
+  int sign_;
 };
 
 }  // namespace flowjit::check

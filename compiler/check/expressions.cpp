@@ -39,7 +39,7 @@ class FunctionScope : public Scope {
   }
 
   Typed positional(const Expr& call) override {
-    if (call.path[0].text == "previous") return Scope::positional(call);
+    if (!call.arguments.empty()) return Scope::positional(call);
     return context.generic ? Typed{.span = call.span} : caller_.positional(call);
   }
 
@@ -302,6 +302,7 @@ Typed Scope::positional(const Expr& call) {
       Kind::Misplaced, call.span, fmt::format("`{}` cannot be used here", name),
       name == "previous"
           ? "it belongs in a `rolling` stage, outside its aggregates, or in a step of a `match`"
+      : !call.arguments.empty() ? "it belongs in a `rolling` stage, outside its aggregates"
       : name == "row_time" || name == "flushed"
           ? "it is about one row: use it in a stage such as `let` or `where`, or "
             "inside an aggregate"

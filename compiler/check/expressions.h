@@ -27,7 +27,7 @@ class Scope {
   virtual Typed missing(const syntax::Expr& path);
   // A call of an aggregate, built in or not.
   virtual Typed aggregate(const syntax::Expr& call);
-  // A call of row_time, flushed, previous, pane, fired_at or fired_by.
+  // A call of row_time, flushed, previous, next, interpolate, pane, fired_at or fired_by.
   virtual Typed positional(const syntax::Expr& call);
 
   Context& context;

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "compiler/check/aggregates.h"
 #include "compiler/check/expressions.h"
@@ -28,6 +29,14 @@ constexpr auto kPlain = std::to_array<Plain>({
     {"exp", Function::Exp, kFloat, {kFloat}},
     {"ln", Function::Ln, kFloat, {kFloat}},
     {"log10", Function::Log10, kFloat, {kFloat}},
+    {"log2", Function::Log2, kFloat, {kFloat}},
+    {"sin", Function::Sin, kFloat, {kFloat}},
+    {"cos", Function::Cos, kFloat, {kFloat}},
+    {"tan", Function::Tan, kFloat, {kFloat}},
+    {"asin", Function::Asin, kFloat, {kFloat}},
+    {"acos", Function::Acos, kFloat, {kFloat}},
+    {"atan", Function::Atan, kFloat, {kFloat}},
+    {"atan2", Function::Atan2, kFloat, {kFloat, kFloat}},
     {"length", Function::Length, kInt, {kString}},
     {"lower", Function::Lower, kString, {kString}},
     {"upper", Function::Upper, kString, {kString}},
@@ -74,6 +83,20 @@ Typed absolute(Context& context, const Expr& expr, Arguments& arguments) {
   if (!arguments[0].is(TypeKind::Duration))
     arguments[0] = number_argument(context, expr, arguments[0]);
   return call(context, Function::Abs, arguments[0].type(), expr.span, arguments);
+}
+
+Typed sign(Context& context, const Expr& expr, Arguments& arguments) {
+  if (!arguments[0].is(TypeKind::Duration))
+    arguments[0] = number_argument(context, expr, arguments[0]);
+  return call(context, Function::Sign, arguments[0].is(TypeKind::Float) ? kFloat : kInt, expr.span,
+              arguments);
+}
+
+Typed is_nan(Context& context, const Expr& expr, Arguments& arguments) {
+  const Value nan(kFloat, Datum::of_float(std::numeric_limits<double>::quiet_NaN()));
+  return call(
+      context, Function::Equal, kBool, expr.span,
+      {coerce(context, arguments[0], kFloat, argument_of(expr, 0)), literal(nan, expr.span)});
 }
 
 Typed extreme(Context& context, const Expr& expr, Arguments& arguments) {
@@ -153,6 +176,8 @@ struct Generic {
 
 constexpr auto kGeneric = std::to_array<Generic>({
     {"abs", 1, 1, absolute},
+    {"sign", 1, 1, sign},
+    {"is_nan", 1, 1, is_nan},
     {"min", 2, SIZE_MAX, extreme},
     {"max", 2, SIZE_MAX, extreme},
     {"floor", 1, 2, rounding},
@@ -166,8 +191,23 @@ constexpr auto kGeneric = std::to_array<Generic>({
     {"string", 1, 1, conversion},
 });
 
-constexpr std::array<std::string_view, 6> kPositional{"row_time", "flushed",  "previous",
-                                                      "pane",     "fired_at", "fired_by"};
+// Its value depends on where the row or the firing stands.
+struct Positional {
+  std::string_view name;
+  size_t least = 0;
+  size_t most = 0;
+};
+
+constexpr auto kPositional = std::to_array<Positional>({
+    {"row_time"},
+    {"flushed"},
+    {"previous", 1, 2},
+    {"next", 1, 2},
+    {"interpolate", 1, 1},
+    {"pane"},
+    {"fired_at"},
+    {"fired_by"},
+});
 
 // What other languages call things.
 constexpr auto kElsewhere = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -203,6 +243,12 @@ constexpr auto kElsewhere = std::to_array<std::pair<std::string_view, std::strin
     {"regexp_matches", "`matches`"},
     {"duration", "a unit, as in `n * 1s`"},
     {"prod", "`product`"},
+    {"lead", "`next` in a `rolling` stage"},
+    {"isnan", "`is_nan`"},
+    {"kurt", "`kurtosis`"},
+    {"skewness", "`skew`"},
+    {"regr_slope", "`slope`"},
+    {"value_counts", "`most_common`, or a window with `key by`"},
     {"list", "`collect`"},
     {"array_agg", "`collect`"},
     {"collect_list", "`collect`"},
@@ -291,9 +337,11 @@ Typed check_call(const Expr& expr, Scope& scope) {
   if (expr.has_filter) return misplaced_filter(context, expr);
   if (declared) return inline_function(*declared, check_arguments(expr, *declared, scope), scope);
   if (built_in && name == "json") return json(expr, scope);
-  if (built_in && std::ranges::find(kPositional, name) != kPositional.end()) {
-    const size_t least = name == "previous" ? 1 : 0;
-    return has_arguments(context, expr, least, 2 * least) ? scope.positional(expr) : Typed{};
+  const auto* positional = std::ranges::find(kPositional, name, &Positional::name);
+  if (built_in && positional != kPositional.end()) {
+    return has_arguments(context, expr, positional->least, positional->most)
+               ? scope.positional(expr)
+               : Typed{};
   }
 
   const bool takes_period = built_in && (name == "floor" || name == "period_end");
@@ -313,7 +361,7 @@ std::vector<std::string> function_names() {
   std::ranges::move(nested_function_names(), std::back_inserter(names));
   for (const Plain& plain : kPlain) names.emplace_back(plain.name);
   for (const Generic& generic : kGeneric) names.emplace_back(generic.name);
-  names.insert(names.end(), kPositional.begin(), kPositional.end());
+  for (const Positional& positional : kPositional) names.emplace_back(positional.name);
   return names;
 }
 

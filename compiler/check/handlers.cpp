@@ -75,6 +75,17 @@ class Handlers : public HandlerScope {
                             : "a handler reads no columns: pass them as arguments");
   }
 
+  Typed positional(const syntax::Expr& call) override {
+    if (is_trigger_ || event_ != "element" || call.path[0].text != "row_time")
+      return HandlerScope::positional(call);
+    const Typed time = leaf(ExprKind::RowTime, kTime, context.place(call.span));
+    if (!time_argument_) {
+      time_argument_ = row_arguments.size();
+      row_arguments.push_back(time.expr);
+    }
+    return leaf(ExprKind::Argument, kTime, time.span, *time_argument_);
+  }
+
   std::vector<plan::ExprPtr> row_arguments;
 
  private:
@@ -172,6 +183,7 @@ class Handlers : public HandlerScope {
 
   const syntax::Declaration& declaration_;
   bool is_trigger_;
+  std::optional<size_t> time_argument_;  // The one that `row_time()` has added.
 };
 
 void check_mergeable(Context& context, const syntax::Declaration& trigger, Span use) {

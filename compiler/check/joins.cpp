@@ -5,8 +5,10 @@
 
 #include "compiler/check/asof.h"
 #include "compiler/check/nested.h"
-#include "compiler/check/objects.h"
 #include "compiler/check/planner.h"
+#include "compiler/check/window_join.h"
+#include "compiler/plan/print.h"
+#include "compiler/plan/traverse.h"
 #include "compiler/syntax/text.h"
 
 // The stages that read two streams.
@@ -20,14 +22,6 @@ using syntax::fold_case;
 void split_conjunction(const syntax::Expr& expr, std::vector<const syntax::Expr*>& parts) {
   if (expr.kind != syntax::ExprKind::And) return parts.push_back(&expr);
   for (const syntax::Expr& part : expr.arguments) split_conjunction(part, parts);
-}
-
-void merge_timing(Relation& into, const Relation& other) {
-  into.is_table &= other.is_table;
-  into.event_time |= other.event_time;
-  into.lag_written |= other.lag_written;
-  into.repeats |= other.repeats;
-  into.firings.reset();
 }
 
 class JoinPlanner {
@@ -51,14 +45,19 @@ class JoinPlanner {
     planner_.compute(right_, stage_.span, std::move(right_keys_));
 
     const JoinKind kind = join_.kind;
+    const bool timed = join_.has_late_rows();
+    const bool keeps_time = kind == JoinKind::Table || join_.answers_left_rows();
+    if (kind == JoinKind::Window) {
+      joined_ = left_;
+      add_window_aggregates(planner_, stage_, joined_, right_, join_);
+    }
     joined_.edge = left_.edge;
     planner_.add_stage(joined_, stage_.span, std::move(join_), right_.edge);
-    const bool timed = kind == JoinKind::Within || kind == JoinKind::Asof;
     planner_.name_late_rows(stage_, left_, timed ? std::optional(plan::Port::Late) : std::nullopt);
     planner_.name_late_rows(stage_, right_,
                             timed ? std::optional(plan::Port::LateRight) : std::nullopt, "_right");
-    if (kind != JoinKind::Table) merge_timing(joined_, right_);
-    if (kind != JoinKind::Table && kind != JoinKind::Asof) joined_.time_columns.clear();
+    if (kind != JoinKind::Table) joined_.merge_timing(right_);
+    if (!keeps_time) joined_.time_columns.clear();
     if (joined_.firings) joined_.firings->many_rows = true;
     return std::move(joined_);
   }
@@ -68,7 +67,12 @@ class JoinPlanner {
 
   void choose_kind() {
     const syntax::Option* within = stage_.option("within");
-    const syntax::Option* bound = within ? within : stage_.option("asof");
+    const syntax::Option* asof = stage_.option("asof");
+    const syntax::Option* bound = asof ? asof : within;
+    if (!stage_.items.empty() && (asof != nullptr || within == nullptr)) {
+      context_.error(Kind::Join, stage_.items[0].span, "a join's aggregates need a range of times",
+                     "write `within LO .. HI` before `with`, as in `within -7d .. 0s`");
+    }
     if (bound == nullptr) {
       // Tables come before streams, but in no order among themselves.
       join_.kind = right_.is_table && !left_.is_table ? JoinKind::Table : JoinKind::Unbounded;
@@ -80,7 +84,8 @@ class JoinPlanner {
       }
       return;
     }
-    join_.kind = within ? JoinKind::Within : JoinKind::Asof;
+    join_.kind = asof ? JoinKind::Asof : stage_.items.empty() ? JoinKind::Within : JoinKind::Window;
+    if (join_.kind == JoinKind::Window) join_.keep_unmatched = false;  // It gives them all anyway.
     if (right_.is_table && !right_.event_time) {
       context_.error(Kind::Join, bound->word.span,
                      fmt::format("the table `{}` has no time", stage_.name.text),
@@ -88,18 +93,34 @@ class JoinPlanner {
     } else {
       planner_.warn_of_arrival_time(stage_, left_.event_time ? right_ : left_);
     }
-    if (within == nullptr) {
-      join_.asof.keeps_late_right_rows = right_.lag_written;
-      if (!bound->values.empty())
-        join_.asof.tolerance = constant_duration(context_, bound->values[0], "`within`", 0);
-      return;
-    }
+    if (asof != nullptr) return read_asof(asof->name.text, within);
     join_.low = constant_duration(context_, within->values[0], "a join's bound");
     join_.high = constant_duration(context_, within->values[1], "a join's bound");
     if (join_.low > join_.high) {
       context_.error(Kind::Join, within->values[0].span,
                      "this range is empty: the lower bound comes first",
                      "it holds the right row's time minus the left row's, as in `-5m .. 1h`");
+    }
+    read_closed(stage_, join_.closed_left, join_.closed_right);
+    if (join_.low <= join_.high && join_.offsets().first > join_.offsets().last) {
+      context_.error(Kind::Join, stage_.option("closed")->word.span,
+                     "this range is empty without that end", "leave out `closed`");
+    }
+  }
+
+  void read_asof(const std::string& direction, const syntax::Option* within) {
+    plan::AsofSearch& search = join_.asof;
+    search.looks_back = direction != "forward";
+    search.looks_forward = direction == "forward" || direction == "nearest";
+    search.is_strict = stage_.option("strict") != nullptr;
+    search.keeps_late_right_rows = right_.lag_written && !search.looks_forward;
+    if (within != nullptr) {
+      search.tolerance = constant_duration(context_, within->values[0], "`within`", 0);
+    } else if (search.looks_forward && stage_.value && !search.looks_back) {
+      planner_.warn_of_growth(
+          stage_, right_,
+          "a left row whose key gets no further right row keeps all later rows waiting for good",
+          "on a stream that never ends, add `within D`");
     }
   }
 
@@ -216,29 +237,61 @@ class JoinPlanner {
     for (const auto [from, to] : join_.right_columns) {
       if (right_times.contains(from)) times.columns[to] = right_times.at(from);
     }
-    AsofAnalysis analysis(std::move(times));
     plan::AsofSearch& search = join_.asof;
+    times.has_one_unit &= !search.looks_forward;
+    AsofAnalysis back(times, 1);
+    AsofAnalysis ahead(times, -1);
     for (const Typed& condition : conditions) {
-      if (!condition.known() || analysis.add(condition.expr)) continue;
-      search.tries_earlier_rows = true;
-      if (search.tolerance) continue;
+      if (!condition.known()) continue;
+      const bool tries_earlier = !back.add(condition.expr) && search.looks_back;
+      const bool tries_later = !ahead.add(condition.expr) && search.looks_forward;
+      search.tries_earlier_rows |= tries_earlier;
+      search.tries_later_rows |= tries_later;
+      if (search.tolerance || !(tries_earlier || (tries_later && ahead.reads_more_than_times)))
+        continue;
+      const char* const which = !search.looks_forward ? "latest"
+                                : search.looks_back   ? "nearest"
+                                                      : "first";
       context_.error(Kind::Join, condition.span,
-                     "to find the latest row that meets this, `asof` would have to keep every "
-                     "right row for good",
-                     "say how far back to look, as in `asof within 1h`; or, to test only the "
-                     "latest row, move this to a `where` after the join");
+                     fmt::format("to find the {} row that meets this, `asof` would have to keep "
+                                 "every right row for good",
+                                 which),
+                     fmt::format("say how far {}to look, as in `{} within 1h`; or, to test only "
+                                 "the {} row, move this to a `where` after the join",
+                                 search.looks_forward ? "" : "back ",
+                                 "asof" + plan::print_search(search), which));
     }
     std::vector<Typed> right_only;
-    for (const plan::ExprPtr& each : analysis.right_conditions)
+    for (const plan::ExprPtr& each : back.right_conditions)
       right_only.push_back({each, each->span});
     search.right_condition = conjunction(right_only);
-    search.least_distance = analysis.least_distance;
-    search.least_units = analysis.least_units;
+    search.least_distance =
+        std::max<int64_t>(search.looks_back ? back.least_distance : 0, search.is_strict);
+    search.least_distance_ahead =
+        std::max<int64_t>(search.looks_forward ? ahead.least_distance : 0, search.is_strict);
+    search.least_units = back.least_units;
+  }
+
+  void require_right_only(std::span<const Typed> conditions) const {
+    for (const Typed& condition : conditions) {
+      if (!condition.known() || (sides_of(*condition.expr) & kLeft) == 0) continue;
+      context_.error(
+          Kind::Join, condition.span,
+          "beside equalities, a join with aggregates takes only conditions on its right side",
+          "put a condition on the left side in a `where`; for one on both, join without `with` and "
+          "aggregate the pairs");
+    }
+  }
+
+  // `k == k` is more likely a slip than a condition.
+  static bool compares_columns(const syntax::Expr* part) {
+    return part->kind == syntax::ExprKind::Binary && part->text == "==" &&
+           std::ranges::all_of(part->arguments, &syntax::Expr::names_itself);
   }
 
   void read_condition() {
     std::vector<const syntax::Expr*> parts;
-    split_conjunction(*stage_.value, parts);
+    if (stage_.value) split_conjunction(*stage_.value, parts);
     RowScope scope(context_, joined_);
     std::vector<Typed> rest;
     for (const syntax::Expr* part : parts) {
@@ -246,15 +299,19 @@ class JoinPlanner {
         rest.push_back(coerce(context_, check(*part, scope), kBool, "a condition"));
     }
     if (join_.kind == JoinKind::Asof) plan_search(rest);
+    if (join_.kind == JoinKind::Window) require_right_only(rest);
     join_.condition = conjunction(rest);
     if (join_.left_keys.size() > plan::kMaxKeys) {
       context_.give_up(stage_.span,
                        fmt::format("a join can have at most {} equalities", plan::kMaxKeys));
     }
+    if (join_.answers_left_rows() && std::ranges::none_of(parts, compares_columns)) return;
     if (join_.left_keys.empty() &&
         (!may_have_key_ || (context_.wants_plan && !has_errors(context_.diagnostics)))) {
       context_.error(
-          Kind::Join, stage_.value->span, "`on` needs an equality between the two sides",
+          Kind::Join, stage_.value ? stage_.value->span : stage_.span,
+          stage_.value ? "`on` needs an equality between the two sides"
+                       : "this join needs `on`, with an equality between the two sides",
           fmt::format("write `column == {}.column`, joined to any other conditions by `and`",
                       stage_.name.text));
     }
@@ -274,140 +331,10 @@ class JoinPlanner {
   bool may_have_key_ = false;
 };
 
-// Pairs each column with the other side's of that name, or with none.
-std::vector<std::array<const Field*, 2>> match_by_name(const Relation& left,
-                                                       const Relation& right) {
-  std::vector<std::array<const Field*, 2>> pairs;
-  for (const Field& field : left.fields) pairs.push_back({&field, nullptr});
-  std::vector<const Field*> unmatched;
-  for (const Field& field : right.fields) unmatched.push_back(&field);
-  for (bool folds : {false, true}) {
-    std::multimap<std::string, size_t> free;
-    for (size_t i = 0; i < pairs.size(); ++i) {
-      if (pairs[i][1] == nullptr)
-        free.emplace(folds ? fold_case(pairs[i][0]->name) : pairs[i][0]->name, i);
-    }
-    std::erase_if(unmatched, [&](const Field* field) {
-      const std::string name = folds ? fold_case(field->name) : field->name;
-      if (free.count(name) != 1) return false;
-      pairs[free.extract(name).mapped()][1] = field;
-      return true;
-    });
-  }
-  for (const Field* field : unmatched) pairs.push_back({nullptr, field});
-  return pairs;
-}
-
-class UnionPlanner {
- public:
-  UnionPlanner(Planner& planner, const syntax::Stage& stage, const Relation& left)
-      : planner_(planner), stage_(stage), sides_{left, planner.stream(stage.name)}, result_(left) {}
-
-  Relation build() {
-    match_objects(sides_[0].fields, sides_[1].fields);
-    match_objects(sides_[1].fields, result_.fields);
-    result_.fields = {};
-    result_.time_columns.clear();
-    for (const auto& pair : match_by_name(sides_[0], sides_[1])) add_column(pair);
-    for (size_t i = 0; i < 2; ++i)
-      planner_.compute(sides_.at(i), stage_.span, std::move(conversions_.at(i)));
-    carry_keys();
-    merge_timing(result_, sides_[1]);
-    for (const Opening& opening : sides_[1].openings) result_.add_opening(opening);
-    if (sides_[0].event_time != sides_[1].event_time) {
-      planner_.warn_of_arrival_time(stage_, sides_[0].event_time ? sides_[1] : sides_[0]);
-    }
-    result_.edge = sides_[0].edge;
-    planner_.add_stage(result_, stage_.span, std::move(union_), sides_[1].edge);
-    return std::move(result_);
-  }
-
- private:
-  // A column that a side lacks is null there.
-  Typed value_of(const Field* field, const Relation& side) {
-    if (field == nullptr) return side.openings.empty() ? literal(Value(), stage_.span) : Typed{};
-    return field->unsupported.empty() ? read_field(planner_.context, *field, stage_.span) : Typed{};
-  }
-
-  void add_column(const std::array<const Field*, 2>& pair) {
-    const Field& named = *(pair[0] ? pair[0] : pair[1]);
-    std::array values{value_of(pair[0], sides_[0]), value_of(pair[1], sides_[1])};
-    const bool known = values[0].known() && values[1].known();
-    const auto mixes = [](const Typed& value) {
-      return value.is_number() ? TypeKind::Float : value.type().kind;
-    };
-    const bool clash = known && !values[0].is(TypeKind::Null) && !values[1].is(TypeKind::Null) &&
-                       mixes(values[0]) != mixes(values[1]) &&
-                       !common_type(values[0].type(), values[1].type());
-    if (clash) {
-      planner_.context.error(
-          Kind::Union, stage_.span,
-          fmt::format("`{}` is {} here but {} in `{}`", named.name, a_type(values[0].type()),
-                      a_type(values[1].type()), stage_.name.text),
-          "convert one of them with `let`, or leave it out with `select`");
-    }
-    if (known && std::ranges::count(values, kJson, &Typed::type) > 0 &&
-        std::ranges::count(values, kString, &Typed::type) == 0) {
-      for (Typed& value : values) value = convert(planner_.context, value, kJson);
-    }
-    const bool unified = !clash && unify(planner_.context, values, "`union`", stage_.span);
-    Field field = planner_.new_field(
-        named.name,
-        unified ? values[0] : Typed{.blank = values[0].blank ? values[0].blank : values[1].blank});
-    field.aliases = named.aliases;
-    field.spelling = named.spelling;
-    field.object = pair[1] != nullptr && named.object.empty() ? pair[1]->object : named.object;
-    field.is_whole = named.is_whole;
-    bool holds_time = true;
-    for (size_t i = 0; i < 2; ++i) {
-      const Field* own = pair.at(i);
-      if (own != nullptr && !own->unsupported.empty()) field.unsupported = own->unsupported;
-      holds_time &= own != nullptr && sides_.at(i).time_columns.contains(own->id);
-      if (!unified) continue;
-      const ColumnId from = planner_.as_column(named.name, values.at(i), conversions_.at(i)).id;
-      (i == 0 ? union_.left : union_.right).push_back({from, field.id});
-    }
-    if (holds_time) result_.time_columns.insert(field.id);
-    if (pair[0] != nullptr) renamed_.emplace(pair[0]->id, result_.fields.size());
-    result_.fields.push_back(std::move(field));
-  }
-
-  void carry_keys() {
-    for (Field& key : result_.keys) {
-      if (auto found = renamed_.find(key.id); found != renamed_.end()) {
-        key.id = result_.fields[found->second].id;
-        key.value = result_.fields[found->second].value;
-      } else if (key.value.known() && key.value.blank == nullptr) {
-        planner_.context.error(Kind::Union, stage_.span,
-                               fmt::format("the key `{}` is no longer a column here", key.name),
-                               "put `key by` after the `union`");
-      }
-    }
-    std::vector<ColumnId> visible;
-    for (ColumnId key : result_.last_keys) {
-      if (auto found = renamed_.find(key); found != renamed_.end())
-        visible.push_back(result_.fields[found->second].id);
-    }
-    result_.last_keys = std::move(visible);
-  }
-
-  Planner& planner_;
-  const syntax::Stage& stage_;
-  std::array<Relation, 2> sides_;
-  Relation result_;
-  plan::Union union_;
-  std::array<std::vector<plan::Definition>, 2> conversions_;
-  std::map<ColumnId, size_t> renamed_;  // From a left column to its place in the result.
-};
-
 }  // namespace
 
 void plan_join(Planner& planner, const syntax::Stage& stage, Relation& relation) {
   relation = JoinPlanner(planner, stage, relation).build();
-}
-
-void plan_union(Planner& planner, const syntax::Stage& stage, Relation& relation) {
-  relation = UnionPlanner(planner, stage, relation).build();
 }
 
 }  // namespace flowjit::check

@@ -87,19 +87,22 @@ void plan_window(Planner& planner, const syntax::Stage& stage, Relation& relatio
 void plan_rolling(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_process(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_match(Planner& planner, const syntax::Stage& stage, Relation& relation);
-// In joins.cpp.
+// In joins.cpp and unions.cpp.
 void plan_join(Planner& planner, const syntax::Stage& stage, Relation& relation);
 void plan_union(Planner& planner, const syntax::Stage& stage, Relation& relation);
 
 // In results.cpp: what those stages share.
 std::string result_name(Context& context, const syntax::Expr& item);
-// The value of a call of `previous`, whose argument is in the scope `rows`.
+// The value of a call of `previous`, `next` or `interpolate`, whose argument is in the scope
+// `rows`.
 Typed add_previous(const syntax::Expr& call, Scope& rows, std::vector<plan::Previous>& previous);
 plan::KeyedLogic keyed_logic(const Planner& planner, const syntax::Stage& stage,
                              const Relation& input);
 // Adds a process or a match, once `relation` has the columns that it gives.
 void add_keyed_logic(Planner& planner, const syntax::Stage& stage, const Relation& input,
                      Relation& relation, plan::Operation operation);
+// Sets the two as the stage's `closed` says, if it has one.
+void read_closed(const syntax::Stage& stage, bool& left, bool& right);
 // Whether the aggregates need more memory with each row.
 bool keeps_rows(std::span<const plan::Aggregate> aggregates);
 void warn_of_repeats(Context& context, const Relation& input,

@@ -72,9 +72,10 @@ class ProcessScope : public HandlerScope {
   }
 
   Typed positional(const syntax::Expr& call) override {
-    if (call.path[0].text != "previous")
+    if (call.arguments.empty())
       return event_.empty() ? Scope::positional(call) : rows_.positional(call);
-    return context.error(Kind::Misplaced, call.span, "`previous` cannot be used here",
+    return context.error(Kind::Misplaced, call.span,
+                         fmt::format("`{}` cannot be used here", call.path[0].text),
                          "keep the value in a `state`");
   }
 

@@ -129,6 +129,14 @@ std::vector<plan::ColumnId> Relation::key_ids() const {
   return ids;
 }
 
+void Relation::merge_timing(const Relation& other) {
+  is_table &= other.is_table;
+  event_time |= other.event_time;
+  lag_written |= other.lag_written;
+  repeats |= other.repeats;
+  firings.reset();
+}
+
 void Relation::add_opening(Opening opening) {
   const auto old = std::ranges::find(openings | std::views::drop(1), opening.side, &Opening::side);
   if (old != openings.end()) openings.erase(old);

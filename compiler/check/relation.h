@@ -88,6 +88,8 @@ struct Relation {
   // A missing name goes to the first opening or to the last of its side, so only those are kept.
   // Otherwise each union of a stream with itself would double them.
   void add_opening(Opening opening);
+  // For rows that come of both this and another.
+  void merge_timing(const Relation& other);
 };
 
 // Nothing if no field has this name. It reports a name that several have.

@@ -26,14 +26,23 @@ std::string result_name(Context& context, const syntax::Expr& item) {
 
 Typed add_previous(const syntax::Expr& call, Scope& rows, std::vector<plan::Previous>& previous) {
   Context& context = rows.context;
-  const Typed value = settled(context, check(call.arguments[0], rows));
-  const int64_t rows_back = call.arguments.size() == 1
-                                ? 1
-                                : constant_count(context, call.arguments[1],
-                                                 "the number of rows back", 1, kMaxRollingRows);
+  using enum plan::Previous::Kind;
+  const std::string& name = call.path[0].text;
+  const auto kind = name == "previous" ? Back : name == "next" ? Next : Interpolated;
+  const Typed given = check(call.arguments[0], rows);
+  const Typed value = kind == Interpolated
+                          ? coerce(context, given, kFloat, "what `interpolate` takes")
+                          : settled(context, given);
+  const int64_t rows_back =
+      call.arguments.size() == 1
+          ? 1
+          : constant_count(context, call.arguments[1],
+                           kind == Back ? "the number of rows back" : "the number of rows ahead", 1,
+                           kMaxRollingRows);
   if (!value.known()) return {};
-  const std::string operands = fmt::format("{}, {}", spelled(call.arguments[0]), rows_back);
-  previous.push_back({value.expr, rows_back, {{"previous(" + operands + ")", operands}}});
+  const std::string operands =
+      spelled(call.arguments[0]) + (kind == Interpolated ? "" : fmt::format(", {}", rows_back));
+  previous.push_back({value.expr, rows_back, {{name + "(" + operands + ")", operands}}, kind});
   return leaf(plan::ExprKind::Previous, value.type(), call.span, previous.size() - 1);
 }
 
@@ -52,10 +61,19 @@ void add_keyed_logic(Planner& planner, const syntax::Stage& stage, const Relatio
   planner.name_late_rows(stage, input, plan::Port::Late);
 }
 
+void read_closed(const syntax::Stage& stage, bool& left, bool& right) {
+  const syntax::Option* closed = stage.option("closed");
+  if (closed == nullptr) return;
+  left = closed->name.text == "left" || closed->name.text == "both";
+  right = closed->name.text == "right" || closed->name.text == "both";
+}
+
 bool keeps_rows(std::span<const plan::Aggregate> aggregates) {
   return std::ranges::any_of(aggregates, [](const plan::Aggregate& a) {
     return a.kind == AggregateKind::Quantile || a.kind == AggregateKind::CountDistinct ||
-           a.kind == AggregateKind::StringAgg || a.kind == AggregateKind::Collect;
+           a.kind == AggregateKind::StringAgg || a.kind == AggregateKind::Collect ||
+           a.kind == AggregateKind::Mode || a.kind == AggregateKind::MostCommon ||
+           a.kind == AggregateKind::Rank;
   });
 }
 

@@ -36,7 +36,9 @@ class ResultScope : public Scope {
   }
 
   Typed aggregate(const syntax::Expr& call) override {
-    Typed value = add_aggregate(call, rows_, window_.aggregates);
+    Typed value =
+        add_aggregate(call, rows_, window_.aggregates,
+                      {.is_in_order = false, .slides = window_.kind == WindowKind::SlidingCount});
     const auto& user = window_.aggregates.back().user;
     if (window_.kind == WindowKind::Session && user && !user->can_merge) {
       context.error(Kind::Merge, call.span,

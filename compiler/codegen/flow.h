@@ -29,6 +29,8 @@ struct Watermark {
 };
 // Passes a watermark that has moved to the readers of the site's stage.
 void pass_watermark(const Site& site, Watermark watermark);
+// The same for a stage that waits for rows, if that or its first row has moved on.
+void pass_held_watermark(const Site& site);
 
 // What each operator does with a row from one of its sides. It returns if all is well, or jumps to
 // one of the row's labels. It must work out all that can fail, and then commit, before it changes
@@ -46,6 +48,7 @@ void take(const Site& site, const lower::Rolling& op, Row row, size_t side);
 void take(const Site& site, const lower::FrameRows& op, Row row, size_t side);
 void take(const Site& site, const lower::LaterFrame& op, Row row, size_t side);
 void take(const Site& site, const lower::Lanes& op, Row row, size_t side);
+void take(const Site& site, const lower::LookAhead& op, Row row, size_t side);
 void take(const Site& site, const lower::Process& op, Row row, size_t side);
 void take(const Site& site, const lower::Match& op, Row row, size_t side);
 void take(const Site& site, const lower::Distinct& op, Row row, size_t side);
@@ -54,6 +57,8 @@ void take(const Site& site, const lower::Ranking& op, Row row, size_t side);
 void take(const Site& site, const lower::Lookup& op, Row row, size_t side);
 void take(const Site& site, const lower::StreamJoin& op, Row row, size_t side);
 void take(const Site& site, const lower::AsofJoin& op, Row row, size_t side);
+void take(const Site& site, const lower::ForwardJoin& op, Row row, size_t side);
+void take(const Site& site, const lower::WindowJoin& op, Row row, size_t side);
 void take(const Site& site, const lower::Union& op, Row row, size_t side);
 void take(const Site& site, const lower::Limit& op, Row row, size_t side);
 void take(const Site& site, const lower::Sink& op, Row row, size_t side);
@@ -63,6 +68,8 @@ inline void take(const Site&, const lower::Source&, const Row&, size_t) {
 
 // Whether limits keep every further row of this stage from the outputs.
 ir::Value is_satisfied(const Site& site);
+// The entry of a row's key in a `rolling`. If the row is late for its key, it is dropped.
+ir::Value find_rolling_entry(const Site& site, const Row& row);
 void define_rolling_results(const Site& site, Row& row, std::span<const Scalar> aggregates,
                             std::span<const Scalar> previous = {});
 // Whether the sink's batch has room for so many more rows, and writes one row or a wide one there.
@@ -90,12 +97,15 @@ void define_hooks(Unit& unit, const lower::Rolling& op);
 void define_hooks(Unit& unit, const lower::FrameRows& op);
 void define_hooks(Unit& unit, const lower::LaterFrame& op);
 void define_hooks(Unit& unit, const lower::Lanes& op);
+void define_hooks(Unit& unit, const lower::LookAhead& op);
 void define_hooks(Unit& unit, const lower::Process& op);
 void define_hooks(Unit& unit, const lower::Match& op);
 void define_hooks(Unit& unit, const lower::Reorder& op);
 void define_hooks(Unit& unit, const lower::Ranking& op);
 void define_hooks(Unit& unit, const lower::StreamJoin& op);
 void define_hooks(Unit& unit, const lower::AsofJoin& op);
+void define_hooks(Unit& unit, const lower::ForwardJoin& op);
+void define_hooks(Unit& unit, const lower::WindowJoin& op);
 
 template <typename Op, typename... Kinds>
 concept OneOf = (std::is_same_v<Op, Kinds> || ...);

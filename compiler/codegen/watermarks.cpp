@@ -47,7 +47,9 @@ void advance(const Site& site, Watermark watermark) {
         [&] { site.call(primitives::advance, watermark.time); }, ir::Odds::Rare);
   }
   raise(site.cursor(&Cursor::watermark), watermark);
-  if (const std::optional<int64_t> behind = site.stage().properties.holdback) {
+  if (site.stage().properties.waits_for_rows) {
+    pass_held_watermark(site);
+  } else if (const std::optional<int64_t> behind = site.stage().properties.holdback) {
     Watermark outgoing = watermark;
     if (*behind != 0)
       outgoing.time = is_final(watermark).select(watermark.time, watermark.time - *behind);
@@ -63,12 +65,27 @@ void advance_if_ahead(const Site& site, Watermark watermark) {
   site.code().when(watermark.time > site.watermark(), [&] { advance(site, watermark); });
 }
 
+// A join that looks forward gives what it can before it passes the watermark on.
+void advance_forward_join(const Site& site, Watermark watermark, ir::Value lesser) {
+  ir::Function& code = site.code();
+  const ir::Value has_moved = lesser > site.watermark();
+  raise(site.cursor(&Cursor::watermark), {lesser});
+  code.when(watermark.time >= site.cursor(&AsofCursor::early_deadline).load(),
+            [&] { site.call(primitives::answer_early); });
+  pass_held_watermark(site);
+  code.when(has_moved & is_final({lesser, watermark.may_be_final}), [&] {
+    site.call_outlined(
+        "end", {}, [](const Site& inside) { advance(inside, {inside.code().word(kAfterAll)}); });
+  });
+}
+
 void take_from_side(const Site& site, size_t side, Watermark watermark) {
   const auto of_side = [&](size_t which) {
     return site.cursor(&TwoSidedCursor::sides).at(static_cast<int64_t>(which * sizeof(int64_t)));
   };
   raise(of_side(side), watermark);
   const ir::Value lesser = min(watermark.time, of_side(1 - side).load());
+  if (site.stage().properties.waits_for_rows) return advance_forward_join(site, watermark, lesser);
   site.code().when(lesser > site.watermark(), [&] {
     // Written in place, each stage with two inputs would double the code of all that follows.
     site.call_outlined("advance", {lesser},
@@ -105,6 +122,18 @@ void take_watermark(const Site& site, size_t side, Watermark watermark) {
 
 void pass_watermark(const Site& site, Watermark watermark) {
   pass_to(site, plan::Port::Main, watermark);
+}
+
+void pass_held_watermark(const Site& site) {
+  const ir::Value first = site.cursor(&Cursor::first_held).load();
+  const ir::Value outgoing =
+      min(site.watermark(), first - differ(first, kAfterAll).to(ir::Kind::Word));
+  site.code().when(outgoing > site.cursor(&Cursor::passed).load(), [&] {
+    site.cursor(&Cursor::passed).store(outgoing);
+    site.call_outlined("pass", {outgoing}, [](const Site& inside) {
+      pass_watermark(inside, {inside.code().parameter(1)});
+    });
+  });
 }
 
 }  // namespace flowjit::codegen

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <set>
 
 #include "base/arithmetic.h"
 #include "runtime/nested/parts.h"
 #include "runtime/scalars/decimal.h"
 #include "runtime/scalars/quotient.h"
+#include "runtime/scalars/sketches.h"
 
 namespace flowjit::interpret {
 namespace {
@@ -121,18 +123,24 @@ std::vector<Wide> deviations(Samples samples, size_t argument) {
   return values;
 }
 
-Wide covariance(Samples samples, size_t first, size_t second) {
+Wide covariance(Samples samples, size_t first, size_t second, size_t lost = 1) {
   const std::vector<Wide> a = deviations(samples, first);
   const std::vector<Wide> b = deviations(samples, second);
   Wide total = 0;
   for (size_t index = 0; index < a.size(); ++index) total += a[index] * b[index];
-  return total / Wide(a.size() - 1);
+  return total / Wide(a.size() - lost);
 }
 
 Value spread(AggregateKind kind, Samples samples) {
-  if (samples.size() < 2) return Value(kFloat);
-  Wide result = covariance(samples, 0, samples[0].arguments.size() - 1);
-  if (kind == AggregateKind::Stddev) result = std::sqrt(result);
+  const size_t lost = kind == AggregateKind::VarPop || kind == AggregateKind::StddevPop ? 0 : 1;
+  if (samples.size() <= lost) return Value(kFloat);
+  Wide result = covariance(samples, 0, samples[0].arguments.size() - 1, lost);
+  if (kind == AggregateKind::Stddev || kind == AggregateKind::StddevPop) result = std::sqrt(result);
+  if (kind == AggregateKind::Slope && !std::isnan(result)) {
+    const Wide variance = covariance(samples, 1, 1);
+    if (variance == 0) return Value(kFloat);
+    result /= variance;
+  }
   if (kind == AggregateKind::Corr && !std::isnan(result)) {
     const Wide scale = std::sqrt(covariance(samples, 0, 0) * covariance(samples, 1, 1));
     if (scale == 0) return Value(kFloat);
@@ -141,17 +149,19 @@ Value spread(AggregateKind kind, Samples samples) {
   return make_float(static_cast<double>(result));
 }
 
-double quantile(Samples samples, double fraction, int scale) {
+double quantile(Samples samples, const plan::Aggregate& aggregate) {
   if (has_nan(samples)) return kNan;
   std::vector<double> values;
   for (const Sample& sample : samples) values.push_back(real(sample.value()));
+  if (aggregate.kind == AggregateKind::ApproxQuantile)
+    std::ranges::transform(values, values.begin(), sketch_bucket);
   std::ranges::sort(values);
-  const double position = fraction * static_cast<double>(values.size() - 1);
+  const double position = aggregate.parameter * static_cast<double>(values.size() - 1);
   const Wide below = values[static_cast<size_t>(std::floor(position))];
   const Wide above = values[static_cast<size_t>(std::ceil(position))];
   const Wide weight = position - std::floor(position);
   const auto exact = between_decimals(static_cast<double>(below), static_cast<double>(above),
-                                      static_cast<double>(weight), scale);
+                                      static_cast<double>(weight), aggregate.scale);
   if (exact) return *exact;
   return static_cast<double>(below == above ? below : below * (1 - weight) + above * weight);
 }
@@ -161,6 +171,35 @@ int64_t count_distinct(Samples samples) {
   for (const Sample& sample : samples)
     seen.emplace(sample.arguments.begin(), sample.arguments.end());
   return static_cast<int64_t>(seen.size());
+}
+
+int64_t approx_count_distinct(Samples samples, const plan::Aggregate& aggregate) {
+  HyperLogLog sketch;
+  for (const Sample& sample : samples)
+    sketch.add(
+        sketch_hash(sample.value().type(), sample.value().datum(), aggregate.nanos_per_tick));
+  return sketch.estimate();
+}
+
+double rank_of_last(Samples samples) {
+  if (has_nan(samples)) return kNan;
+  double rank = 0.5;
+  for (const Sample& sample : samples) {
+    const int order = compare(sample.value(), samples.back().value());
+    rank += order < 0 ? 1 : order == 0 ? 0.5 : 0;
+  }
+  return rank;
+}
+
+std::vector<Value> by_frequency(Samples samples) {
+  std::map<Key, size_t, KeyOrder> times;
+  for (const Sample& sample : samples) ++times[key_of({{sample.value()}}, std::array{0U})];
+  std::vector<std::pair<Key, size_t>> counted(times.begin(), times.end());
+  std::ranges::stable_sort(counted, std::greater(), &std::pair<Key, size_t>::second);
+  std::vector<Value> values;
+  values.reserve(counted.size());
+  for (const auto& [key, count] : counted) values.push_back(key[0]);
+  return values;
 }
 
 Value joined(Samples samples, const plan::Aggregate& aggregate) {
@@ -175,19 +214,32 @@ Value joined(Samples samples, const plan::Aggregate& aggregate) {
   return Value(kString, Datum::of_text(text));
 }
 
-Value collected(Samples samples, const plan::Aggregate& aggregate) {
-  std::vector<Sample> in_order(samples.begin(), samples.end());
-  std::ranges::stable_sort(in_order, {}, &Sample::time);
+Value list_of(std::span<const Value> values, const plan::Aggregate& aggregate) {
   PartsWriter out;
   const PartsWriter::Open list = out.open();
-  for (const Sample& sample : in_order) {
-    out.add(sample.value().type(), sample.value().datum());
+  for (const Value& value : values) {
+    out.add(value.type(), value.datum());
     if (out.size() > kMaxValueBytes) {
-      throw Failure(fmt::format("collect gives a list of more than {} MiB", kMaxValueBytes >> 20),
+      throw Failure(fmt::format("this gives a list of more than {} MiB", kMaxValueBytes >> 20),
                     aggregate.span);
     }
   }
   return Value(aggregate.type, Datum::of_text(out.close(list).view()));
+}
+
+Value collected(Samples samples, const plan::Aggregate& aggregate) {
+  std::vector<Sample> in_order(samples.begin(), samples.end());
+  std::ranges::stable_sort(in_order, {}, &Sample::time);
+  std::vector<Value> values;
+  values.reserve(in_order.size());
+  for (const Sample& sample : in_order) values.push_back(sample.value());
+  return list_of(values, aggregate);
+}
+
+Value most_common(Samples samples, const plan::Aggregate& aggregate) {
+  std::vector<Value> values = by_frequency(samples);
+  values.resize(std::min(values.size(), static_cast<size_t>(aggregate.parameter)));
+  return list_of(values, aggregate);
 }
 
 Value user_aggregate(const plan::UserAggregate& user, Samples samples) {
@@ -226,9 +278,21 @@ Value aggregate(const plan::Aggregate& aggregate, Samples samples) {
     case AggregateKind::Stddev:
     case AggregateKind::Cov:
     case AggregateKind::Corr:
+    case AggregateKind::VarPop:
+    case AggregateKind::StddevPop:
+    case AggregateKind::Slope:
       return spread(aggregate.kind, samples);
     case AggregateKind::Quantile:
-      return make_float(quantile(samples, aggregate.fraction, aggregate.scale));
+    case AggregateKind::ApproxQuantile:
+      return make_float(quantile(samples, aggregate));
+    case AggregateKind::ApproxCountDistinct:
+      return make_integer(kInt, approx_count_distinct(samples, aggregate));
+    case AggregateKind::Mode:
+      return by_frequency(samples)[0];
+    case AggregateKind::MostCommon:
+      return most_common(samples, aggregate);
+    case AggregateKind::Rank:
+      return make_float(rank_of_last(samples));
     case AggregateKind::StringAgg:
       return joined(samples, aggregate);
     case AggregateKind::Collect:
@@ -268,10 +332,9 @@ std::vector<Value> aggregate_all(std::span<const plan::Aggregate> aggregates,
       filtered += part.is_filtered ? 1 : 0;
     }
     const plan::Aggregate& each = aggregates[index];
-    const bool counts =
-        each.kind == AggregateKind::Count || each.kind == AggregateKind::CountDistinct;
+
     const bool enough = !samples.empty() && std::ssize(samples) + filtered >= min_rows;
-    results.push_back(counts || enough ? aggregate(each, samples) : Value(each.type));
+    results.push_back(each.is_count() || enough ? aggregate(each, samples) : Value(each.type));
   }
   return results;
 }

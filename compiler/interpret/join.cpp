@@ -66,7 +66,7 @@ class Join final : public StageOf<plan::Join> {
   // The watermark at which a row has met all its partners.
   int64_t release_time(const Row& row, Side side) const {
     if (op_.kind != JoinKind::Within) return kAfterAll;
-    return side == Side::Left ? row.time + op_.high : row.time - op_.low;
+    return side == Side::Left ? row.time + op_.offsets().last : row.time - op_.offsets().first;
   }
 
   Held& hold(const Row& row, Side side) {
@@ -118,7 +118,9 @@ class Join final : public StageOf<plan::Join> {
       Held& left = side == Side::Left ? held : *partner;
       const Held& right = side == Side::Left ? *partner : held;
       const Int128 apart = Int128{right.row.time} - left.row.time;
-      if (op_.kind == JoinKind::Within && (apart < op_.low || apart > op_.high)) continue;
+      if (op_.kind == JoinKind::Within &&
+          (apart < op_.offsets().first || apart > op_.offsets().last))
+        continue;
       give_pair(left, right.row);
     }
   }
@@ -142,7 +144,7 @@ class Join final : public StageOf<plan::Join> {
     if (!op_.keep_unmatched || has_ended()) return watermark();
     if (op_.kind == JoinKind::Unbounded) return kBeforeAll;
     return held_back(watermark(),
-                     op_.kind == JoinKind::Within ? std::max<int64_t>(op_.high, 0) : 0);
+                     op_.kind == JoinKind::Within ? std::max<int64_t>(op_.offsets().last, 0) : 0);
   }
 
   void take_state(const Stage& narrower, const Widening& widen) override {
@@ -171,7 +173,7 @@ class Join final : public StageOf<plan::Join> {
 }  // namespace
 
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Join& join) {
-  if (join.kind == JoinKind::Asof) return make_asof_join(world, stage);
+  if (join.answers_left_rows()) return make_asof_join(world, stage);
   return std::make_unique<Join>(world, stage);
 }
 

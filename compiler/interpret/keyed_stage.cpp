@@ -10,12 +10,24 @@ namespace flowjit::interpret {
 
 void KeyedStage::take(const Row& row, Side /*side*/) {
   if (!logic_.waits()) return take_now(row, ++arrivals_);
-  if (logic_.has_event_time && row.time <= watermark())
-    return handle_late(row, key_of(row, logic_.keys), logic_.late);
+  const Key key = key_of(row, logic_.keys);
+  if (logic_.is_ordered_by_key() && row.time - 1 <= watermark()) {
+    if (const auto known = horizons_.find(key);
+        known != horizons_.end() && row.time < known->second) {
+      return handle_late(row, key, logic_.late);
+    }
+    // Its key's timers may be behind the watermark too.
+    for (auto own = entries_.find(key); own != entries_.end() && next_due(*own->second) < row.time;
+         own = entries_.find(key)) {
+      run_event_timer(*own->second);
+    }
+    return take_now(row, ++arrivals_);
+  }
+  if (logic_.has_event_time && row.time <= watermark()) return handle_late(row, key, logic_.late);
   Row held = row;
   held.time = std::max(row.time, watermark() + 1);
   waiting_.emplace(std::pair(held.time, ++arrivals_), std::move(held));
-  advance();
+  if (!logic_.is_ordered_by_key()) advance();
 }
 
 void KeyedStage::take_now(const Row& row, int64_t ordinal) {
@@ -30,6 +42,7 @@ void KeyedStage::take_now(const Row& row, int64_t ordinal) {
   try {
     on_row(*entry, row);
     entry->latest = row.time;
+    if (logic_.is_ordered_by_key()) horizons_[key] = row.time;
   } catch (const Failure& failure) {
     reject(row, failure);
   }
@@ -62,9 +75,9 @@ int64_t KeyedStage::next_event_timer() const {
                   waiting_.empty() ? kAfterAll : waiting_.begin()->first.first - 1);
 }
 
-void KeyedStage::run_event_timer() {
-  const int64_t now = next_in(event_timers_);
-  Entry& entry = *event_timers_.begin()->second;
+void KeyedStage::run_event_timer(Entry& entry) {
+  const int64_t now = next_due(entry);
+  if (logic_.is_ordered_by_key()) horizons_[entry.key] = now + 1;
   unschedule(entry);
   if (entry.next_timer(false) == now) {
     on_timer(entry, false, now);
@@ -87,7 +100,7 @@ int64_t KeyedStage::advance() {
   for (int64_t due = next_event_timer(); due <= watermark() && due != kAfterAll;
        due = next_event_timer()) {
     if (next_in(event_timers_) == due) {
-      run_event_timer();
+      run_event_timer(*event_timers_.begin()->second);
     } else {
       const auto first = waiting_.extract(waiting_.begin());
       take_now(first.mapped(), first.key().second);
@@ -126,6 +139,8 @@ std::optional<StageUsage> KeyedStage::usage() const {
 void KeyedStage::take_state(const Stage& narrower, const Widening& widen) {
   const auto& old = dynamic_cast<const KeyedStage&>(narrower);
   arrivals_ = old.arrivals_;
+  for (const auto& [key, time] : old.horizons_)
+    horizons_[widen.key(key, logic_.keys)] = widen.instant(time);
   for (const auto& [place, row] : old.waiting_) {
     waiting_.emplace(std::pair(widen.row_time(place.first, edge()), place.second),
                      widen.row(row, edge()));

@@ -52,7 +52,7 @@ class KeyedStage : public Stage {
   int64_t advance() final;
   void take_state(const Stage& narrower, const Widening& widen) final;
   void take_now(const Row& row, int64_t ordinal);
-  void run_event_timer();
+  void run_event_timer(Entry& entry);
   int64_t next_due(const Entry& entry) const;
   // Every change to an entry lies between these two. The second frees it if it is blank.
   void unschedule(const Entry& entry);
@@ -62,6 +62,7 @@ class KeyedStage : public Stage {
   int64_t arrivals_ = 0;
   std::map<std::pair<int64_t, int64_t>, Row> waiting_;  // By time and ordinal.
   std::map<Key, std::unique_ptr<Entry>, KeyOrder> entries_;
+  std::map<Key, int64_t, KeyOrder> horizons_;  // In order by key, any earlier row is late.
   Timers event_timers_;
   Timers clock_timers_;
 };

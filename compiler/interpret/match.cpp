@@ -71,7 +71,7 @@ class Match final : public KeyedStage {
     Offer offer{row};
     std::vector<Value> current;
     int64_t reach = 0;
-    for (const auto& [value, rows_back, labels] : op_.previous) {
+    for (const auto& [value, rows_back, labels, kind] : op_.previous) {
       offer.previous.push_back(rows_back <= std::ssize(state.previous)
                                    ? state.previous[rows_back - 1][current.size()]
                                    : Value(value->type));

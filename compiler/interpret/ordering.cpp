@@ -27,7 +27,8 @@ class Reorder final : public StageOf<plan::Reorder> {
   using StageOf::StageOf;
 
   void take(const Row& row, Side /*side*/) override {
-    if (row.time <= watermark()) return handle_late(row, {}, op_.late);
+    if (row.time <= watermark())
+      return op_.passes_late_rows ? emit(row) : handle_late(row, {}, op_.late);
     waiting_.emplace(row.time, row);
     advance();
   }

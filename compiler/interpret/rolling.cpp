@@ -15,7 +15,12 @@ class Rolling final : public StageOf<plan::Rolling> {
 
   void take(const Row& row, Side /*side*/) override {
     Entry entry = entry_of(row);
-    History& history = histories_[key_of(row, op_.keys)];
+    const Key key = key_of(row, op_.keys);
+    History& history = histories_[key];
+    if (op_.is_ordered_by_key && !history.empty() &&
+        is_late_for_key(row.time, history.back().time(), history.back().watermark, op_.expire)) {
+      return handle_late(row, key, plan::LatePolicy::Stop);
+    }
     if (op_.expire && !history.empty() && row.time - *op_.expire >= history.back().time()) {
       history.clear();
     }
@@ -40,7 +45,7 @@ class Rolling final : public StageOf<plan::Rolling> {
   struct Entry {
     Contribution contribution;
     std::vector<Value> previous;
-
+    int64_t watermark = kBeforeAll;  // When it came.
     int64_t time() const { return contribution.time; }
   };
   using History = std::deque<Entry>;  // The current row is last.
@@ -57,7 +62,7 @@ class Rolling final : public StageOf<plan::Rolling> {
       History wide;
       for (const Entry& entry : history) {
         wide.push_back({widen.contribution(entry.contribution, op_.aggregates, edge()),
-                        widen.values(entry.previous, previous)});
+                        widen.values(entry.previous, previous), widen.last_tick(entry.watermark)});
       }
       Widening::require_new_key(
           histories_.emplace(widen.key(key, op_.keys), std::move(wide)).second);
@@ -65,7 +70,7 @@ class Rolling final : public StageOf<plan::Rolling> {
   }
 
   Entry entry_of(const Row& row) const {
-    Entry entry{contribution_of(op_.aggregates, row), {}};
+    Entry entry{contribution_of(op_.aggregates, row), {}, watermark()};
     for (const auto& previous : op_.previous)
       entry.previous.push_back(evaluate(*previous.value, row));
     return entry;
@@ -100,7 +105,7 @@ class Rolling final : public StageOf<plan::Rolling> {
 
   std::vector<Value> previous_values(const History& history) const {
     std::vector<Value> values;
-    for (const auto& [value, rows_back, labels] : op_.previous) {
+    for (const auto& [value, rows_back, labels, kind] : op_.previous) {
       const int64_t index = std::ssize(history) - 1 - rows_back;
       values.push_back(index < 0 ? Value(value->type) : history[index].previous[values.size()]);
     }
@@ -112,7 +117,8 @@ class Rolling final : public StageOf<plan::Rolling> {
 
 }  // namespace
 
-StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Rolling&) {
+StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Rolling& op) {
+  if (op.looks_ahead) return make_look_ahead(world, stage);
   return std::make_unique<Rolling>(world, stage);
 }
 

@@ -81,6 +81,15 @@ class Stage {
   void reject(const Row& row, const Failure& failure);
   void handle_late(const Row& row, const Key& key, plan::LatePolicy policy, Side side = Side::Left);
 
+  // Of a key whose `latest` row came when the watermark was at `then`.
+  bool has_expired(int64_t latest, int64_t then, std::optional<int64_t> expire) const {
+    return expire && watermark_ > then && watermark_ >= latest + *expire - 1;
+  }
+  bool is_late_for_key(int64_t time, int64_t latest, int64_t then,
+                       std::optional<int64_t> expire) const {
+    return time < latest + (has_expired(latest, then, expire) ? *expire : 0);
+  }
+
   plan::Edge edge(Side side = Side::Left) const { return stage_.inputs[static_cast<size_t>(side)]; }
   int64_t watermark_of(Side side) const { return input_watermarks_[static_cast<size_t>(side)]; }
   int64_t outgoing_watermark() const { return outgoing_; }
@@ -135,6 +144,7 @@ StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Compute&
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Unnest&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Window&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Rolling&);
+StagePtr make_look_ahead(World& world, const plan::Stage& stage);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Process&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Match&);
 StagePtr make_stage(World& world, const plan::Stage& stage, const plan::Reorder&);

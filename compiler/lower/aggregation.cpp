@@ -48,8 +48,7 @@ class Planner {
   void add(const plan::Aggregate& aggregate) {
     const size_t operands = find_operands(aggregate);
     Reading reading{&aggregate, find_accumulator(kind_of(aggregate), operands, aggregate)};
-    const bool is_count =
-        aggregate.kind == AggregateKind::Count || aggregate.kind == AggregateKind::CountDistinct;
+    const bool is_count = aggregate.is_count();
     const bool is_extreme = kind_of(aggregate) == Kind::Min || kind_of(aggregate) == Kind::Max;
     if (aggregate.kind == AggregateKind::Sum || aggregate.kind == AggregateKind::Avg ||
         (options_.min_rows > 1 && !is_count) || (options_.is_refolded && is_extreme)) {
@@ -100,9 +99,12 @@ class Planner {
         return Kind::ArgMax;
       case AggregateKind::Var:
       case AggregateKind::Stddev:
+      case AggregateKind::VarPop:
+      case AggregateKind::StddevPop:
         return Kind::Moments;
       case AggregateKind::Cov:
       case AggregateKind::Corr:
+      case AggregateKind::Slope:
         return Kind::Comoments;
       case AggregateKind::User:
         return Kind::User;
@@ -130,9 +132,12 @@ class Planner {
 
   bool can_share(const Accumulator& accumulator, const plan::Aggregate& aggregate) const {
     if (accumulator.kind != Kind::User && accumulator.kind != Kind::Collection) return true;
-    const bool both_quantiles = aggregate.kind == AggregateKind::Quantile &&
-                                accumulator.aggregate->kind == AggregateKind::Quantile;
-    return (both_quantiles && !is_running()) || plan::equal(*accumulator.aggregate, aggregate);
+    const auto are_both = [&](auto... kinds) {
+      return ((aggregate.kind == kinds) || ...) && ((accumulator.aggregate->kind == kinds) || ...);
+    };
+    using enum AggregateKind;
+    return ((are_both(Quantile) || are_both(ApproxQuantile)) && !is_running()) ||
+           are_both(Mode, MostCommon) || plan::equal(*accumulator.aggregate, aggregate);
   }
 
   bool is_running() const { return options_.read_often && !options_.slides; }

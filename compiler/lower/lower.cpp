@@ -49,6 +49,8 @@ bool makes_text(const plan::Operation& operation) {
   if (const auto* rolling = std::get_if<plan::Rolling>(&operation)) {
     check_aggregates(rolling->aggregates);
     for (const plan::Previous& each : rolling->previous) found |= each.value->type.is_blob();
+  } else if (const auto* join = std::get_if<plan::Join>(&operation)) {
+    check_aggregates(join->aggregates);
   } else if (const auto* match = std::get_if<plan::Match>(&operation)) {
     check_aggregates(match->aggregates);
   } else if (const auto* window = std::get_if<plan::Window>(&operation)) {
@@ -140,6 +142,7 @@ void describe(Lowering& at, size_t index, operators::OperatorSpec& spec) {
   spec.has_event_time = stage.properties.has_event_time;
   spec.is_lookup = stage.as<Lookup>() != nullptr;
   spec.is_stamped = at.is_stamped;
+  spec.waits_for_rows = stage.properties.waits_for_rows;
   const Traits::Watermarks watermarks = stage.traits().watermarks;
   for (const plan::Edge edge : stage.logical->inputs) {
     const size_t upstream = stage.properties.upstream[spec.feeds.size()];

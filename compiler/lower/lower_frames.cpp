@@ -254,6 +254,7 @@ Operator among_rows(Lowering& at, RollingStage stage) {
     op.tail = op.entry.add(word_field("tail"));
     op.limit = op.entry.add(word_field("limit"));
     add_lifetime(op, lifetime_of(rolling), !rolling.expire);
+    add_key_marks(at, op);
     add_frame(at, earlier, op, op, op);
     save_latest(op.latest, op.saved);
     return op;

@@ -33,10 +33,12 @@ void begin_entry(Lowering& at, const plan::KeyedLogic& logic, bool passes_rows, 
   add_keys(op.entry, at.logical(), logic.keys);
 }
 
-void end_entry(Processing& op) {
+void end_entry(const Lowering& at, Processing& op) {
   add_serial(op);
   op.lifetime = op.logic->expire;
   if (op.lifetime) op.latest = op.entry.add(latest_field());
+  if (op.logic->is_ordered_by_key()) op.horizon = op.entry.add(latest_field("late before"));
+  add_key_marks(at, op);
   for (const TimeDomain domain : {TimeDomain::Event, TimeDomain::Processing}) {
     const bool expires = domain == TimeDomain::Event && op.lifetime;
     if (!expires && std::ranges::count(op.timers, domain, &Processing::Timer::domain) == 0)
@@ -182,7 +184,7 @@ Operator lower_stage(Lowering& at, const plan::Process& process) {
       op.timers.back().is_dropped = op.entry.add(derived_byte("is dropped"));
     }
   }
-  end_entry(op);
+  end_entry(at, op);
   return op;
 }
 
@@ -219,7 +221,7 @@ Operator lower_stage(Lowering& at, const plan::Match& match) {
   op.previous = add_previous(match.previous, op.entry);
   if (match.within)
     op.timers.push_back({TimeDomain::Event, op.entry.add(Field::of("deadline", kTime))});
-  end_entry(op);
+  end_entry(at, op);
   op.matches = op.workspace.add(ring_field("matches", attempt));
   return op;
 }

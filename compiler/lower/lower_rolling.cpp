@@ -89,10 +89,18 @@ void add_totals(operators::EntrySpec& spec, const Aggregation& aggregation) {
   }
 }
 
-Field latest_field() {
-  Field field = word_field("latest", kTime);
+Field latest_field(std::string name) {
+  Field field = word_field(std::move(name), kTime);
   field.initial = Value(kTime, Datum::of_int(kBeforeAll));
   return field;
+}
+
+void add_key_marks(const Lowering& at, operators::EntrySpec& spec) {
+  if (!at.stage->properties.is_ordered_by_key) return;
+  operators::KeyMarks& marks = spec.by_key.emplace();
+  add_keys(marks.mark, at.logical(), at.stage->keys());
+  marks.horizon = marks.mark.add(latest_field("late before"));
+  if (!spec.horizon.exists() && !spec.latest.exists()) spec.latest = spec.entry.add(latest_field());
 }
 
 void add_serial(operators::EntrySpec& spec) {
@@ -127,6 +135,7 @@ std::optional<int64_t> lifetime_of(const plan::Rolling& rolling) {
 }
 
 Operator lower_stage(Lowering& at, const plan::Rolling& rolling) {
+  if (rolling.looks_ahead) return look_ahead(at, rolling);
   const bool slides = rolling.frame != plan::Frame::All;
   if (slides && !rolling.aggregates.empty()) {
     if (std::optional<Operator> op = refolded_frame(at, rolling)) return std::move(*op);
@@ -145,6 +154,7 @@ Operator lower_stage(Lowering& at, const plan::Rolling& rolling) {
   add_totals(op, op.aggregation);
   op.previous = add_previous(op.logical->previous, op.entry);
   add_lifetime(op, lifetime_of(rolling), !rolling.expire);
+  add_key_marks(at, op);
   return op;
 }
 

@@ -12,23 +12,6 @@ namespace {
 
 using plan::ColumnId;
 
-constexpr std::array kSides{"left rows", "right rows"};
-
-std::vector<ColumnId> listed(const ColumnSet& columns) { return {columns.begin(), columns.end()}; }
-
-// The columns of the joined row that are read and that one side supplies, by their names there.
-ColumnSet side_columns(const PhysicalStage& stage, const plan::Join& join, size_t side) {
-  ColumnSet left(stage.port().live.begin(), stage.port().live.end());
-  plan::for_each_expr(join, [&](const plan::ExprPtr& expr) {
-    std::ranges::copy(columns_read(*expr), std::inserter(left, left.end()));
-  });
-  ColumnSet right;
-  for (const auto [from, to] : join.right_columns) {
-    if (left.erase(to) != 0) right.insert(from);
-  }
-  return side == 0 ? left : right;
-}
-
 Ranking ranking(Lowering& at, const std::vector<plan::SortKey>& order) {
   const plan::Operation& operation = at.stage->logical->operation;
   ColumnSet columns(at.stage->port().live.begin(), at.stage->port().live.end());
@@ -60,62 +43,6 @@ bool fires_once(const PhysicalPlan& plan, ColumnId window_end) {
     return window != nullptr && window->fires_once &&
            std::ranges::count(window->logical->results, window_end, &plan::Definition::column) != 0;
   });
-}
-
-AsofJoin asof_join(Lowering& at, const plan::Join& join) {
-  const plan::StageProperties& properties = at.stage->properties;
-  const RowMarks marks{.flushed = at.reads_flushed};
-  AsofJoin op;
-  op.logical = &join;
-  for (size_t side = 0; side < 2; ++side) {
-    op.held[side] = add_queue(at, op.waiting[side], side_columns(*at.stage, join, side), side,
-                              marks, kSides[side]);
-  }
-  add_keys(op.latest, at.logical(), join.right_keys);
-  state::Field time = latest_field();
-  time.name = "time";
-  op.latest_time = op.latest.add(std::move(time));
-
-  const std::vector<ColumnId> right = listed(side_columns(*at.stage, join, 1));
-  if (join.asof.tries_earlier_rows) {
-    state::Layout item;
-    op.history_time = item.add(word_field("time", kTime));
-    op.partner = at.hold(item, right, marks, "entries");
-    op.history = op.latest.add(ring_field("rows", std::move(item)));
-  } else {
-    op.partner = at.hold(op.latest, right, marks, "entries");
-  }
-  op.least_distance = join.asof.least_distance;
-  op.least_units = join.asof.least_units;
-  if (op.least_units != 0) op.unit_source = *properties.input_order[1].time_stage;
-  op.tolerance = join.asof.tolerance;
-  op.answers_early = properties.answers_early;
-  op.left_is_ordered = properties.input_order[0].is_sorted;
-  return op;
-}
-
-template <typename Op>
-Op listed_join(Lowering& at, const plan::Join& join) {
-  Op op;
-  op.logical = &join;
-  add_keys(op.keys, at.logical(), join.right_keys);
-  for (size_t side = 0; side < 2; ++side) {
-    operators::JoinSpec::Side& list = op.sides[side];
-    list.first = op.keys.add(derived_field("first"));
-    list.last = op.keys.add(derived_field("last"));
-    list.next = list.row.add(derived_field("next"));
-    op.held[side] = at.hold(list.row, listed(side_columns(*at.stage, join, side)),
-                            {.flushed = at.reads_flushed}, kSides[side]);
-    list.time = list.row.add(word_field("time", kTime));
-    list.serial = list.row.add(derived_field("serial"));
-    list.key = list.row.add(derived_field("key"));
-    list.previous = list.row.add(derived_field("previous"));
-    if (join.kind != plan::JoinKind::Within) continue;
-    list.lifetime = side == 0 ? join.high : -join.low;
-    list.greatest = list.row.add(derived_field("greatest"));
-    list.disorder = op.keys.add(derived_field("disorder"));
-  }
-  return op;
 }
 
 }  // namespace
@@ -169,14 +96,6 @@ Operator lower_stage(Lowering& at, const plan::Top& top) {
     if (top.window->pane) op.pane = op.held.field(*top.window->pane);
   }
   add_bars(at, op, std::move(group));
-  return op;
-}
-
-Operator lower_stage(Lowering& at, const plan::Join& join) {
-  if (join.kind == plan::JoinKind::Asof) return asof_join(at, join);
-  if (join.kind == plan::JoinKind::Table) return listed_join<Lookup>(at, join);
-  auto op = listed_join<StreamJoin>(at, join);
-  if (join.keep_unmatched) op.matched = op.sides[0].row.add(byte_field("matched"));
   return op;
 }
 

@@ -163,6 +163,31 @@ struct Rolling : operators::KeyedSpec, RollingStage {
   static constexpr Traits kTraits = stateful("totals for each key");
 };
 
+// A key's rows are numbered alike in its `values` and in its frame's ring.
+struct LookAhead : operators::LookAheadSpec, RollingStage {
+  // For a `next` or an `interpolate`.
+  struct Neighbour {
+    state::Field value;   // In an item. The rest are in the entry, for `interpolate` alone.
+    state::Field before;  // The last value among the rows that have been given,
+    state::Field before_number;
+    state::Field before_time;
+    state::Field valued;   // One more than the number of the last row that has a value.
+    state::Field scanned;  // No row that waits has a value before this number.
+  };
+
+  static constexpr Traits kTraits =
+      stateful("rows in a queue; the first goes on once its key's later rows have come");
+  RowFormat waiting_row;
+  state::Field queue;      // The ring that the cursor points at.
+  state::Field due;        // In a waiting row: the watermark that completes its span.
+  state::Field item_time;  // If `interpolate` goes by time.
+  // The number of the first row since the key last expired, in the entry and in each item.
+  state::Field run;
+  state::Field item_run;
+  state::Field is_awaited;  // The first row that waits is of this key.
+  std::vector<Neighbour> neighbours;
+};
+
 struct Framing : RollingStage {
   std::vector<bool> stores;  // By operands: false if an earlier stage has put them in the row.
   uint32_t undoable = 0;     // Where that group lies in the entry.
@@ -305,15 +330,28 @@ struct StreamJoin : operators::JoinSpec, Joining {
       stateful<Traits::Watermarks::LesserSide>("each side's rows in a list for each key");
 };
 
-struct AsofJoin : operators::AsofSpec, Joining {
-  static constexpr Traits kTraits =
-      stateful<Traits::Watermarks::LesserSide>("both sides in time order");
+struct Answering : Joining {
   RowFormat partner;  // The right row in its table.
 };
 
-using Operator =
-    std::variant<Source, Time, Filter, Compute, Unnest, Exchange, Union, Limit, Sink, WindowTables,
-                 Slices, Sessions, GlobalWindows, Rolling, FrameRows, LaterFrame, Lanes, Process,
-                 Match, Distinct, Reorder, Ranking, Lookup, StreamJoin, AsofJoin>;
+struct AsofJoin : operators::AsofSpec, Answering {
+  static constexpr Traits kTraits =
+      stateful<Traits::Watermarks::LesserSide>("both sides in time order");
+};
+
+struct ForwardJoin : operators::ForwardSpec, Answering {
+  static constexpr Traits kTraits = stateful<Traits::Watermarks::LesserSide>(
+      "left rows in time order, and each key's later right rows");
+};
+
+struct WindowJoin : operators::AsofSpec, Joining, Aggregating {
+  static constexpr Traits kTraits = stateful<Traits::Watermarks::LesserSide>(
+      "both sides in time order, and a frame of right rows for each key");
+};
+
+using Operator = std::variant<Source, Time, Filter, Compute, Unnest, Exchange, Union, Limit, Sink,
+                              WindowTables, Slices, Sessions, GlobalWindows, Rolling, FrameRows,
+                              LaterFrame, Lanes, LookAhead, Process, Match, Distinct, Reorder,
+                              Ranking, Lookup, StreamJoin, AsofJoin, ForwardJoin, WindowJoin>;
 
 }  // namespace flowjit::lower

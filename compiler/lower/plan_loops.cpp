@@ -71,8 +71,8 @@ void choose_quiet_time(PhysicalPlan& plan, operators::InputSpec& input) {
   std::set<size_t> after{time->index};
   for (const size_t index : after) {
     const PhysicalStage& stage = plan.stages[index];
-    // Such a join acts on each side's watermark, of which its deadline does not tell.
-    if (stage.properties.answers_early) return;
+    // These act on watermarks that their deadlines do not tell of.
+    if (stage.properties.answers_early || stage.properties.waits_for_rows) return;
     after.insert(stage.properties.readers.begin(), stage.properties.readers.end());
     if (stage.get().holds_records()) quiet.woken.push_back(index);
   }

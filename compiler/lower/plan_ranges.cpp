@@ -60,7 +60,9 @@ class RangePlanner {
     spec_.has_state = true;
     if (stage.as<Reorder>() != nullptr) return stage.properties.order.is_prompt;
     const auto* op = stage.as<RollingStage>();
-    if (op == nullptr || !op->logical->keys.empty() || op->logical->expire) return false;
+    if (op == nullptr || !op->logical->keys.empty() || op->logical->expire ||
+        op->logical->looks_ahead)
+      return false;
     const plan::Rolling& rolling = *op->logical;
     if (stage.as<LaterFrame>() == nullptr) ++owners_;
     int64_t reach = rolling.frame == plan::Frame::Rows ? rolling.size + 1 : 0;

@@ -132,6 +132,7 @@ class WidePlanner {
         return first == kFloat && call.arguments.size() == 1;
       case Pow:
       case Sqrt:
+      case Sign:
       case RoundingError:
         return true;
       case FromEpoch:
@@ -154,7 +155,7 @@ bool needs_kernel_in_lanes(const plan::Expr& expr) {
   const plan::Expr& last = *expr.arguments.back();
   const bool squares =
       last.kind == ExprKind::Literal && !last.literal.is_null() && last.literal.datum().real == 2;
-  return function == Exp || function == Ln || function == Log10 || (function == Pow && !squares);
+  return (function >= Exp && function <= Atan2) || (function == Pow && !squares);
 }
 
 void plan_wide_loop(const PhysicalPlan& plan, operators::InputSpec& input) {

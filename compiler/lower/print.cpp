@@ -43,12 +43,12 @@ class OperatorPrinter {
   }
   void operator()(const Rolling& op) const {
     frame(op);
-    say("a key is freed once its last row has left the span", op.lifetime && !op.logical->expire);
+    sweeps(op);
     record("entry", op.entry);
   }
   void operator()(const FrameRows& op) const {
     stacks(op);
-    say("a key is freed once its last row has left the span", op.lifetime && !op.logical->expire);
+    sweeps(op);
     record("entry", op.entry);
     say(fmt::format("row of {} bytes", op.row_size));
   }
@@ -92,12 +92,36 @@ class OperatorPrinter {
     say("a right row first waits out the least distance that `on` allows",
         op.least_distance != 0 || op.least_units != 0);
     say("a left row is given once the right side's next row is past it", op.answers_early);
-    record("left row", op.waiting[0].row);
-    record("right row", op.waiting[1].row);
-    record("key", op.latest);
+    sides(op);
+  }
+
+  void operator()(const ForwardJoin& op) const { sides(op); }
+
+  void operator()(const WindowJoin& op) const {
+    frame(op);
+    say("a left row is given once the right side's next row is past its range", op.answers_early);
+    sides(op);
+  }
+
+  void operator()(const LookAhead& op) const {
+    frame(op);
+    record("entry", op.entry);
+    record("waiting row", op.waiting.row);
   }
 
  private:
+  void sides(const operators::AsofSpec& op) const {
+    record("left row", op.waiting[0].row);
+    record("right row", op.waiting[1].row);
+    record("key", op.entry);
+  }
+
+  void sweeps(const operators::KeyedSpec& op) const {
+    say(op.by_key ? "among many keys, one is freed some time after its last row has left the span"
+                  : "a key is freed once its last row has left the span",
+        op.lifetime && op.is_swept);
+  }
+
   void stacks(const operators::SharedFrame& frame) const {
     say("totalled afresh for each row while it is short, and then by two stacks",
         frame.stacks.exists());

@@ -9,6 +9,10 @@ namespace flowjit::lower {
 
 using ColumnSet = std::set<plan::ColumnId>;
 
+inline std::vector<plan::ColumnId> listed(const ColumnSet& columns) {
+  return {columns.begin(), columns.end()};
+}
+
 // What lowering carries from each stage to the next.
 struct Lowering {
   PhysicalPlan& plan;
@@ -57,13 +61,16 @@ RowFormat add_queue(Lowering& at, operators::QueuedRows& queue, ColumnSet column
 std::optional<int64_t> lifetime_of(const plan::Rolling& rolling);
 // A form that keeps only the rows' operands, if its aggregates and what it goes on from allow one.
 std::optional<Operator> refolded_frame(Lowering& at, const plan::Rolling& rolling);
+Operator look_ahead(Lowering& at, const plan::Rolling& rolling);
 // `item` may already hold the columns that `each` gives.
 void add_history(Aggregating& op, History history, state::Layout& entry, state::Layout item);
 void add_totals(operators::EntrySpec& spec, const Aggregation& aggregation);
 void add_serial(operators::EntrySpec& spec);
 void add_lifetime(operators::KeyedSpec& spec, std::optional<int64_t> lifetime,
                   bool is_swept = false);
-state::Field latest_field();
+// For a stage whose rows need only be in order within their key.
+void add_key_marks(const Lowering& at, operators::EntrySpec& spec);
+state::Field latest_field(std::string name = "latest");
 
 // After all the stages.
 void link_frames(PhysicalPlan& plan);

@@ -23,7 +23,8 @@ bool is_same(const Aggregate& a, const Aggregate& b) {
 }
 
 bool is_same(const Previous& a, const Previous& b) {
-  return a.rows_back == b.rows_back && equal(a.value, b.value) && !asks_host(a.value);
+  return a.kind == b.kind && a.rows_back == b.rows_back && equal(a.value, b.value) &&
+         !asks_host(a.value);
 }
 
 // Keeps the first of each kind of item, and points the nodes of `kind` in `results` at those.

@@ -13,7 +13,10 @@ namespace {
 using namespace plan;
 
 bool must_stay(const Aggregate& aggregate) { return can_fail(aggregate); }
-bool must_stay(const Previous& previous) { return can_fail(*previous.value); }
+// One that looks ahead decides how long rows wait.
+bool must_stay(const Previous& previous) {
+  return previous.kind != Previous::Kind::Back || can_fail(*previous.value);
+}
 
 class Pruner {
  public:
@@ -59,6 +62,8 @@ class Pruner {
   }
 
   void prune(Join& join) {
+    prune_definitions(join.results, join.aggregates);
+    prune_items(join.aggregates, ExprKind::Aggregate, join.results);
     for_each_expr(join, [&](const ExprPtr& expr) { note_read(columns_read(*expr)); });
     prune_renamings(join.right_columns);
   }

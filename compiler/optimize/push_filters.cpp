@@ -103,8 +103,7 @@ ExprPtr all_of(std::vector<ExprPtr> conjuncts) {
 }
 
 Moved pass_join(Step step, const Join& join) {
-  const bool has_late_rows = join.kind == JoinKind::Within || join.kind == JoinKind::Asof;
-  if (has_late_rows || (join.condition && can_fail(*join.condition))) return {};
+  if (join.has_late_rows() || (join.condition && can_fail(*join.condition))) return {};
   const auto is_right = [&](ColumnId column) {
     return std::ranges::count(join.right_columns, column, &Renaming::to) > 0;
   };

@@ -31,15 +31,4 @@ bool remove_stage(Plan& plan, size_t position) {
   return true;
 }
 
-ExprPtr renumbered(const ExprPtr& expr, ExprKind kind,
-                   const std::function<uint32_t(uint32_t)>& renumber) {
-  if (expr->kind != kind) {
-    return map_arguments(expr,
-                         [&](const ExprPtr& each) { return renumbered(each, kind, renumber); });
-  }
-  auto changed = std::make_shared<Expr>(*expr);
-  changed->index = renumber(expr->index);
-  return changed;
-}
-
 }  // namespace flowjit::optimize

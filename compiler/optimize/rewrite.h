@@ -26,15 +26,12 @@ void insert_stage(plan::Plan& plan, size_t position, size_t input, plan::Operati
 // readers would then get each row in another turn than they do now.
 bool remove_stage(plan::Plan& plan, size_t position);
 
-// Gives every node of `kind` the index that `renumber` maps its own to.
-plan::ExprPtr renumbered(const plan::ExprPtr& expr, plan::ExprKind kind,
-                         const std::function<uint32_t(uint32_t)>& renumber);
-
-// Calls `visit` with the Window or Rolling that the stage is, if it is one.
+// Calls `visit` with the Window, Rolling or Join that the stage is, if it is one.
 template <typename Visit>
 void with_aggregates(plan::Stage& stage, Visit visit) {
   if (auto* window = std::get_if<plan::Window>(&stage.operation)) visit(*window);
   if (auto* rolling = std::get_if<plan::Rolling>(&stage.operation)) visit(*rolling);
+  if (auto* join = std::get_if<plan::Join>(&stage.operation)) visit(*join);
 }
 
 }  // namespace flowjit::optimize

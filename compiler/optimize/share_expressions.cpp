@@ -34,6 +34,7 @@ void for_each_row_expr(Stage& stage, const std::function<void(ExprPtr&, bool)>& 
   if (is_stateless(stage) || is<Time>(stage)) {
     return change_exprs(stage.operation, [&](ExprPtr& expr) { visit(expr, true); });
   }
+  if (is<Join>(stage)) return;  // Its aggregates read the other side.
   with_aggregates(stage, [&](auto& operation) {
     for (Aggregate& aggregate : operation.aggregates) {
       if (aggregate.filter) visit(aggregate.filter, true);

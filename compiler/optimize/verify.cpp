@@ -118,7 +118,10 @@ class Verifier {
     for (const ColumnId key : join.left_keys) check_read(key, readable_);
     for (const ColumnId key : join.right_keys) check_read(key, right_);
     for (const auto [from, to] : join.right_columns) define(to, check_read(from, right_));
-    for_each_expr(join, [&](const ExprPtr& expr) { check_expr(*expr, 0, 0); });
+    Join without_results = join;
+    without_results.results.clear();
+    for_each_expr(without_results, [&](const ExprPtr& expr) { check_expr(*expr, 0, 0); });
+    define_all(join.results, join.aggregates.size(), 0);
   }
 
   void check(const Union& both) {

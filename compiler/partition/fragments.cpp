@@ -26,7 +26,8 @@ class Fragmenter {
   }
 
   std::optional<Fragments> run() && {
-    if (!reads_tables_only_by_lookup() || !limits_wait_for_the_end() || !looks_ahead_once())
+    if (!reads_tables_only_by_lookup() || !limits_wait_for_the_end() || !looks_ahead_once() ||
+        std::ranges::any_of(all_, &plan::StageProperties::waits_for_rows))
       return std::nullopt;
     place_regions();
     find_rest();
@@ -120,7 +121,7 @@ class Fragmenter {
 
   bool gives_rows_as_time_passes(size_t position) const {
     if (const auto* join = as<plan::Join>(position))
-      return join->kind == plan::JoinKind::Asof || (join->keep_unmatched && !is_lookup(position));
+      return join->answers_left_rows() || (join->keep_unmatched && !is_lookup(position));
     return is<plan::Window, plan::Process, plan::Match, plan::Reorder, plan::Top, plan::Sort>(
         position);
   }

@@ -48,6 +48,8 @@ class RoleFinder {
     give(top.order);
   }
   void walk(const Join& join) {
+    aggregates_ = join.aggregates;
+    give(join.results);
     give(join.condition, 0);
     give(join.left_keys, Grouped);
     give(join.right_keys, Grouped);
@@ -133,7 +135,9 @@ class RoleFinder {
       case ExprKind::Aggregate:
         return give(aggregates_[expr->index], roles);
       case ExprKind::Previous:
-        return give(previous_[expr->index].value, roles);
+        return give(previous_[expr->index].value,
+                    previous_[expr->index].kind == Previous::Kind::Interpolated ? unsigned{Computed}
+                                                                                : roles);
       case ExprKind::Local:
         if (expr->index < locals_.size()) locals_[expr->index] |= roles;
         return;
@@ -159,7 +163,11 @@ class RoleFinder {
       case AggregateKind::ArgMax:
         return index == 0 ? roles : unsigned{Ordered};
       case AggregateKind::CountDistinct:
+      case AggregateKind::ApproxCountDistinct:
         return Grouped;
+      case AggregateKind::Mode:
+      case AggregateKind::MostCommon:
+        return roles | Grouped;
       case AggregateKind::StringAgg:
         return roles & kThroughText;
       case AggregateKind::Count:

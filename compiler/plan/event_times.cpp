@@ -32,7 +32,8 @@ struct Reach {
   }
   Int128 operator()(const Distinct& distinct) const { return distinct.within.value_or(0); }
   Int128 operator()(const Join& join) const {
-    return Int128{std::abs(join.low)} + std::abs(join.high);
+    return Int128{std::abs(join.low)} + std::abs(join.high) +
+           (join.asof.looks_forward ? join.asof.tolerance.value_or(0) : 0);
   }
   Int128 operator()(const auto& /*operation*/) const { return 0; }
 };

@@ -152,7 +152,7 @@ enum class AggregateKind : uint8_t {
   ArgMax,
   Var,       // Of a float.
   Stddev,    // Of a float.
-  Quantile,  // Of a float, at `fraction`. Also median.
+  Quantile,  // Of a float, at the fraction `parameter`. Also median.
   CountDistinct,
   Any,
   All,
@@ -160,6 +160,14 @@ enum class AggregateKind : uint8_t {
   Corr,       // Of two floats; null if either does not vary.
   StringAgg,  // Of a string, with `separator`.
   Collect,
+  VarPop,
+  StddevPop,
+  Slope,       // Of two floats, the first against the second; null if that does not vary.
+  Mode,        // Of ties, the least.
+  MostCommon,  // A list of `parameter` values.
+  Rank,        // Of the last float among all, from 1. Ties share the mean of their ranks.
+  ApproxCountDistinct,
+  ApproxQuantile,
   User,
 };
 
@@ -178,16 +186,28 @@ struct Aggregate {
   Span span;
   std::vector<ExprPtr> arguments;
   ExprPtr filter;
-  // For Var, Stddev, Cov and Corr, if any argument was made a float from an exact number: what
+  // For one that `is_of_moments`, if any argument was made a float from an exact number: what
   // each one lost. Without it, ints near 1.7e18 that differ by less than 256 would not vary.
   std::vector<ExprPtr> rounding_errors;
-  double fraction = 0;
+  double parameter = 0;
   int scale = 0;              // Of the decimals that a Quantile's floats were made from.
   bool counts_ticks = false;  // Its floats were made from durations.
+  int64_t nanos_per_tick = 1;
   std::string separator;
   std::shared_ptr<const UserAggregate> user;
   std::vector<Label> labels;   // Several, if equal ones were merged.
   std::optional<size_t> step;  // In a match: the one whose rows it takes, if not all the steps'.
+
+  // Over no values it is 0, and not null.
+  bool is_count() const {
+    using enum AggregateKind;
+    return kind == Count || kind == CountDistinct || kind == ApproxCountDistinct;
+  }
+  bool is_of_moments() const {
+    using enum AggregateKind;
+    return kind == Var || kind == Stddev || kind == VarPop || kind == StddevPop || kind == Cov ||
+           kind == Corr || kind == Slope;
+  }
 };
 
 }  // namespace flowjit::plan

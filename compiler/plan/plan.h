@@ -103,10 +103,22 @@ struct Window {
 
 enum class Frame : uint8_t { Rows, Span, All };
 
+// The value that another row of the key has.
 struct Previous {
+  enum class Kind : uint8_t { Back, Next, Interpolated };
+
   ExprPtr value;
-  int64_t rows_back = 1;  // At least 1.
+  int64_t rows_back = 1;  // At least 1. For Next it counts forward.
   std::vector<Label> labels;
+  Kind kind = Kind::Back;
+};
+
+enum class Alignment : uint8_t { Trailing, Centered, Ahead };
+
+// From a row's own place or time to the first and the last that count.
+struct Offsets {
+  int64_t first = 0;
+  int64_t last = 0;
 };
 
 // `results` are defined in order, and read the row's columns too.
@@ -122,6 +134,23 @@ struct Rolling {
   std::vector<Aggregate> aggregates;
   std::vector<Previous> previous;
   std::vector<Definition> results;
+
+  // Rows need only be in order within their key. One that is not stops the run.
+  bool is_ordered_by_key = false;
+  // Rows wait for later ones, and go on in the order of their arrival. Such a stage has no trailing
+  // frame and reads no row back: those are left to a stage before it.
+  bool looks_ahead = false;
+  Alignment alignment = Alignment::Trailing;
+
+  // Of a frame that is not trailing.
+  Offsets offsets() const {
+    const int64_t wider = closed_left ? 1 : 0;
+    const int64_t shorter = closed_right ? 0 : 1;
+    if (alignment == Alignment::Ahead) return {1 - wider, size - shorter};
+    if (frame == Frame::Span && size % 2 == 1) return {-(size / 2), size / 2};
+    const int64_t last = frame == Frame::Span ? size / 2 : (size - 1) / 2;
+    return {last - size + 1 - wider, last - shorter};
+  }
 };
 
 // What a Process and a Match share. They hold rows as a Reorder does, and run a timer once the
@@ -137,6 +166,10 @@ struct KeyedLogic {
   bool has_event_time = false;
   bool has_timers = false;  // In event time; `expire` is one.
 
+  // As for a Rolling.
+  bool is_ordered_by_key() const {
+    return has_event_time && !keys.empty() && late == LatePolicy::Stop;
+  }
   bool waits() const { return has_event_time || has_timers; }
 };
 
@@ -181,6 +214,7 @@ struct Match : KeyedLogic {
 // and stands before every Rolling that has event time.
 struct Reorder {
   LatePolicy late = LatePolicy::Stop;
+  bool passes_late_rows = false;  // To a Rolling that goes by the order within each key.
 };
 
 // Waits for the end of input; until then its watermark does not move.
@@ -215,11 +249,13 @@ struct Top {
   ColumnId rank = 0;
 };
 
-enum class JoinKind : uint8_t { Table, Within, Asof, Unbounded };
+enum class JoinKind : uint8_t { Table, Within, Asof, Unbounded, Window };
 
 // Which right rows an Asof join must keep in order to find the latest that meets its condition.
 // The distance of a pair is the left row's time less the right row's.
 struct AsofSearch {
+  bool looks_back = true;
+  bool looks_forward = false;  // If it does both, the nearer row wins, and of two the earlier.
   // The part of the condition that reads only the right row; may be absent. A row for which it
   // fails is kept, so that the failure shows only if the row is tried.
   ExprPtr right_condition;
@@ -229,6 +265,10 @@ struct AsofSearch {
   std::optional<int64_t> tolerance;  // The greatest distance.
   // Otherwise, if the latest row that the above allow fails the condition, so do all before it.
   bool tries_earlier_rows = false;
+  // The same two for later rows, where the distance is the right row's time less the left row's.
+  int64_t least_distance_ahead = 0;
+  bool tries_later_rows = false;
+  bool is_strict = false;              // As written. The least distances allow for it.
   bool keeps_late_right_rows = false;  // As well as treating them as `right_late` says.
 };
 
@@ -242,11 +282,22 @@ struct Join {
   std::vector<Renaming> right_columns;
   // The rest of `on`, over the joined row; may be absent.
   ExprPtr condition;
-  int64_t low = 0;  // Within
+  int64_t low = 0;  // Within, Window
   int64_t high = 0;
+  bool closed_left = true;
+  bool closed_right = true;
   LatePolicy left_late = LatePolicy::Stop;
   LatePolicy right_late = LatePolicy::Stop;
   AsofSearch asof;
+  // Window. The aggregates read right columns, and cannot fail on them. The results are defined in
+  // order, and read left ones. No right column goes on.
+  std::vector<Aggregate> aggregates;
+  std::vector<Definition> results;
+
+  Offsets offsets() const { return {low + (closed_left ? 0 : 1), high - (closed_right ? 0 : 1)}; }
+  // It gives each left row at most once, in time order.
+  bool answers_left_rows() const { return kind == JoinKind::Asof || kind == JoinKind::Window; }
+  bool has_late_rows() const { return answers_left_rows() || kind == JoinKind::Within; }
 };
 
 // Both sides are renamed to the same new columns, whose types they already have.

@@ -86,11 +86,14 @@ struct Summary {
     const std::string frame = r.frame == Frame::All    ? "all"
                               : r.frame == Frame::Rows ? std::to_string(r.size)
                                                        : duration(r.size);
-    const char* closed = r.closed_right  ? (r.closed_left ? " closed both" : "")
-                         : r.closed_left ? " closed left"
-                                         : " closed neither";
-    return fmt::format("rolling {} min_rows {}{}{}{}", frame, r.min_rows, closed, by(r.keys),
-                       option("expire", r.expire));
+    if (r.looks_ahead && r.alignment == Alignment::Trailing)
+      return "rolling ahead" + by(r.keys) + option("expire", r.expire);
+    const std::string closed = print_closed(r);
+    const char* alignment = r.alignment == Alignment::Trailing ? ""
+                            : r.alignment == Alignment::Ahead  ? " ahead"
+                                                               : " centered";
+    return fmt::format("rolling {}{} min_rows {}{}{}{}", frame, alignment, r.min_rows, closed,
+                       by(r.keys), option("expire", r.expire));
   }
   std::string logic(const KeyedLogic& stage) const {
     return by(stage.keys) + option("expire", stage.expire) + late_rows(stage.late);
@@ -100,7 +103,8 @@ struct Summary {
     return "match " + print_pattern(match, plan) + logic(match);
   }
   std::string operator()(const Reorder& reorder) const {
-    return "reorder by time" + late_rows(reorder.late);
+    return "reorder by time" +
+           (reorder.passes_late_rows ? ", late rows passed on" : late_rows(reorder.late));
   }
   std::string operator()(const Sort& sort) const { return "sort by " + order(sort.order); }
   std::string operator()(const Distinct& d) const {
@@ -119,8 +123,9 @@ struct Summary {
     if (join.condition) text += " and " + print(*join.condition, plan);
     if (join.kind == JoinKind::Table) return text + ", a lookup";
     if (join.kind == JoinKind::Unbounded) return text + ", keeping both sides";
-    text += join.kind == JoinKind::Asof ? " asof" + option("within", join.asof.tolerance)
-                                        : option("within", join.low) + option("..", join.high);
+    text += join.kind == JoinKind::Asof
+                ? " asof" + print_search(join.asof) + option("within", join.asof.tolerance)
+                : option("within", join.low) + option("..", join.high) + print_closed(join);
     return text + late_rows(join.left_late);
   }
   std::string operator()(const Unnest& unnest) const {
@@ -213,6 +218,10 @@ struct Details {
   std::string operator()(const Rolling& r) const {
     return definitions(r.results, {r.aggregates, r.previous}) + user_aggregates(r.aggregates);
   }
+  std::string operator()(const Join& j) const {
+    return definitions(j.results, {j.aggregates}) + user_aggregates(j.aggregates);
+  }
+
   std::string operator()(const Process& p) const {
     std::string text = states(p.state) + handler("element", p.on_element, p.state, p.emits);
     for (size_t index = 0; index < p.state.size(); ++index) {
@@ -237,6 +246,12 @@ struct Details {
   std::string operator()(const auto&) const { return ""; }
 };
 
+std::string closed_ends(bool left, bool right) {
+  return left    ? (right ? " closed both" : " closed left")
+         : right ? " closed right"
+                 : " closed neither";
+}
+
 std::string print_edge(Edge edge) {
   return fmt::format("{}#{}",
                      edge.port == Port::Main   ? ""
@@ -260,6 +275,24 @@ std::string print_pattern(const Match& match, const Plan& plan) {
   };
   return (match.is_strict ? "strict " : "") + joined(match.steps, spelled, " then ") +
          Summary{plan}.option("within", match.within) + (match.overlaps ? " overlapping" : "");
+}
+
+std::string print_closed(const Rolling& rolling) {
+  const bool is_ahead = rolling.alignment == Alignment::Ahead;
+  const bool is_usual = rolling.closed_left == is_ahead && rolling.closed_right != is_ahead;
+  return is_usual ? "" : closed_ends(rolling.closed_left, rolling.closed_right);
+}
+
+std::string print_closed(const Join& join) {
+  return join.closed_left && join.closed_right ? ""
+                                               : closed_ends(join.closed_left, join.closed_right);
+}
+
+std::string print_search(const AsofSearch& search) {
+  return std::string(!search.looks_forward ? ""
+                     : search.looks_back   ? " nearest"
+                                           : " forward") +
+         (search.is_strict ? " strict" : "");
 }
 
 std::string state_name(const StateVariable& variable) {

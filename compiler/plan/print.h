@@ -37,4 +37,9 @@ std::string print(const Plan& plan);
 std::string print_duration(int64_t ticks, Precision precision);
 std::string print_period(Period period, Precision precision);
 
+// These give the words of a stage's options, each after a space. Defaults are left out.
+std::string print_closed(const Rolling& rolling);
+std::string print_closed(const Join& join);
+std::string print_search(const AsofSearch& search);
+
 }  // namespace flowjit::plan

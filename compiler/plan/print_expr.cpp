@@ -117,6 +117,13 @@ struct Printer {
     return index < context.state.size() ? context.state[index].name : fmt::format("state{}", index);
   }
 
+  std::string neighbour(const Previous& row) const {
+    if (row.kind == Previous::Kind::Interpolated)
+      return fmt::format("interpolate({})", text(*row.value));
+    return fmt::format("{}({}, {})", row.kind == Previous::Kind::Next ? "next" : "previous",
+                       text(*row.value), row.rows_back);
+  }
+
   std::string indexed(const Expr& expr) const {
     const uint32_t index = expr.index;
     switch (expr.kind) {
@@ -128,8 +135,7 @@ struct Printer {
                                                  : fmt::format("aggregate{}", index);
       case ExprKind::Previous:
         if (index >= context.previous.size()) return fmt::format("previous{}", index);
-        return fmt::format("previous({}, {})", text(*context.previous[index].value),
-                           context.previous[index].rows_back);
+        return neighbour(context.previous[index]);
       case ExprKind::Argument:
         return fmt::format("argument{}", index);
       case ExprKind::Local:
@@ -226,14 +232,37 @@ std::string print(const Expr& expr, const Plan& plan, const PrintContext& contex
 
 std::string print(const Aggregate& aggregate, const Plan& plan) {
   if (aggregate.step) return aggregate.labels[0].call;
-  constexpr std::array kNames{"count",          "sum",     "avg",     "min", "max",    "first",
-                              "last",           "arg_min", "arg_max", "var", "stddev", "quantile",
-                              "count_distinct", "any",     "all",     "cov", "corr",   "string_agg",
-                              "collect"};
+  constexpr std::array kNames{"count",
+                              "sum",
+                              "avg",
+                              "min",
+                              "max",
+                              "first",
+                              "last",
+                              "arg_min",
+                              "arg_max",
+                              "var",
+                              "stddev",
+                              "quantile",
+                              "count_distinct",
+                              "any",
+                              "all",
+                              "cov",
+                              "corr",
+                              "string_agg",
+                              "collect",
+                              "var_pop",
+                              "stddev_pop",
+                              "slope",
+                              "mode",
+                              "most_common",
+                              "rank",
+                              "approx_count_distinct",
+                              "approx_quantile"};
   static_assert(kNames.size() == static_cast<size_t>(AggregateKind::User));
   std::string arguments = Printer{plan, {}}.list(aggregate.arguments, ", ", kIf);
-  if (aggregate.kind == AggregateKind::Quantile)
-    arguments += fmt::format(", {}", aggregate.fraction);
+  if (aggregate.kind == AggregateKind::Quantile || aggregate.parameter != 0)
+    arguments += fmt::format(", {}", aggregate.parameter);
   if (aggregate.kind == AggregateKind::StringAgg) arguments += ", " + quoted(aggregate.separator);
   if (aggregate.filter)
     arguments += (arguments.empty() ? "where " : " where ") + print(*aggregate.filter, plan);

@@ -80,8 +80,11 @@ struct TraitsOf {
         return {keys, 0, late, Passes, false};
       case JoinKind::Asof:
         return {keys, 0, late, Sorts, true};
+      case JoinKind::Window:
+        return {keys, std::max<int64_t>(join.offsets().last, 0), late, Sorts, true};
       case JoinKind::Within:
-        return {keys, outer ? std::max<int64_t>(join.high, 0) : 0, late, Interleaves, true};
+        return {keys, outer ? std::max<int64_t>(join.offsets().last, 0) : 0, late, Interleaves,
+                true};
       case JoinKind::Unbounded:
         break;
     }
@@ -143,6 +146,8 @@ void refine(const Plan& plan, std::vector<StageProperties>& all) {
   const size_t position = all.size() - 1;
   const Stage& stage = plan.stages[position];
   StageProperties& own = all.back();
+  if (const KeyedLogic* logic = keyed_logic_of(stage.operation))
+    own.is_ordered_by_key = logic->is_ordered_by_key();
   if (const auto* source = std::get_if<Source>(&stage.operation)) {
     own.inputs.set(source->input);
     own.is_input_row = true;
@@ -164,14 +169,19 @@ void refine(const Plan& plan, std::vector<StageProperties>& all) {
     own.may_flush |= match->gives_expired;
   } else if (const auto* join = std::get_if<Join>(&stage.operation)) {
     own.may_flush |= join->keep_unmatched;
-    own.answers_early = join->kind == JoinKind::Asof && own.input_order[1].is_prompt;
+    own.answers_early = join->answers_left_rows() && own.input_order[1].is_prompt;
+    own.waits_for_rows = join->asof.looks_forward;
   } else if (std::holds_alternative<Unnest>(stage.operation)) {
     own.is_input_row = false;
   } else if (std::holds_alternative<Reorder>(stage.operation)) {
     // With no lag, a row is due as soon as it comes.
     const RowOrder& before = own.input_order[0];
     own.order.is_prompt = before.is_prompt && all[before.time_stage.value()].lag == 0;
-  } else if (std::holds_alternative<Rolling>(stage.operation)) {
+  } else if (const auto* rolling = std::get_if<Rolling>(&stage.operation)) {
+    own.is_ordered_by_key = rolling->is_ordered_by_key;
+    own.waits_for_rows = rolling->looks_ahead;
+    own.may_flush |= rolling->looks_ahead;
+    own.order.is_prompt &= !rolling->looks_ahead;
     // The Reorder that was made for it need only order each key's rows.
     const Stage& before = plan.stages[own.upstream[0]];
     if (std::holds_alternative<Reorder>(before.operation) &&

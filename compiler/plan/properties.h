@@ -19,7 +19,8 @@ using InputSet = std::bitset<kMaxInputs>;
 struct RowOrder {
   // The position of the one Time stage that gave them, unless a window or the like made them anew.
   std::optional<size_t> time_stage;
-  bool is_sorted = false;  // No row has an earlier time than one before it.
+  bool is_sorted =
+      false;  // No row has an earlier time than one before it, unless it is behind the watermark.
   bool is_prompt = false;  // A row gets here as soon as it passes `time_stage`, or never.
 };
 
@@ -31,7 +32,10 @@ struct StageProperties {
   std::optional<std::array<Keys, 2>> keys;
   // How far its rows may lie behind its watermark. Nothing if they wait for the end of input.
   std::optional<int64_t> holdback = 0;
+  // Rows wait for others, however long, and the watermark stays behind the first that does.
+  bool waits_for_rows = false;
   std::array<LatePolicy, 2> late{};  // By side.
+  bool is_ordered_by_key = false;    // A row is late only for what its own key has done.
   // It is a join that gives a left row as soon as both sides are past its range, rather than when
   // its own watermark, the lesser of theirs, has reached the row.
   bool answers_early = false;

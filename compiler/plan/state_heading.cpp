@@ -56,9 +56,10 @@ struct Describer {
     std::string size = r.frame == Frame::All    ? " all"
                        : r.frame == Frame::Rows ? fmt::format(" {}", r.size)
                                                 : " " + period({r.size});
-    if (r.closed_left || !r.closed_right) {
-      size += r.closed_right ? " closed both" : r.closed_left ? " closed left" : " closed neither";
-    }
+    if (r.alignment != Alignment::Trailing)
+      size += r.alignment == Alignment::Ahead ? " ahead" : " centered";
+    size += print_closed(r);
+    if (r.looks_ahead && r.alignment == Alignment::Trailing) size = " ahead";
     Heading heading = named("rolling", size + by(r.keys) + (r.frame == Frame::Span ? clock() : ""));
     list_aggregates(r.aggregates, heading);
     for (const Previous& each : r.previous)
@@ -94,22 +95,33 @@ struct Describer {
                                     top.window ? " in each window" + by(top.window->keys) : ""));
   }
   Described operator()(const Join& join) const {
-    static constexpr std::array kKinds{"lookup", "join within", "join asof", "join"};
+    static constexpr std::array kKinds{"lookup", "join within", "join asof", "join", "window join"};
     std::string rest;
-    if (join.kind == JoinKind::Within) {
-      rest = fmt::format(" {} .. {}{}", period({join.low}), period({join.high}), clock());
+    if (join.kind == JoinKind::Within || join.kind == JoinKind::Window) {
+      rest = fmt::format(" {} .. {}{}{}", period({join.low}), period({join.high}),
+                         print_closed(join), clock());
+    } else if (join.asof.looks_forward) {
+      const AsofSearch& asof = join.asof;
+      const auto least = [&](int64_t distance) {
+        return option("at least", distance > 1 ? distance : 0);
+      };
+      rest = print_search(asof) + option("within", asof.tolerance.value_or(0)) +
+             least(asof.looks_back ? asof.least_distance : asof.least_distance_ahead) +
+             (asof.tries_earlier_rows ? " trying earlier rows" : "") + clock();
     } else if (join.kind == JoinKind::Asof) {
       const AsofSearch& asof = join.asof;
-      rest = option("within", asof.tolerance.value_or(0)) +
-             option("at least", asof.least_distance) +
+      const bool is_just_strict = asof.is_strict && asof.least_distance == 1;
+      rest = (is_just_strict ? " strict" : "") + option("within", asof.tolerance.value_or(0)) +
+             option("at least", is_just_strict ? 0 : asof.least_distance) +
              (asof.least_units != 0 ? fmt::format(" at least {}", asof.least_units) : "") +
              (asof.tries_earlier_rows ? " trying earlier rows" : "") + clock();
     }
     const bool is_lookup = join.kind == JoinKind::Table;
-    if (!is_lookup) rest += " on " + names(join.left_keys);
-    rest += " by " + names(join.right_keys);
+    if (!is_lookup && !join.left_keys.empty()) rest += " on " + names(join.left_keys);
+    rest += by(join.right_keys);
     Heading heading = named(kKinds.at(static_cast<size_t>(join.kind)), rest);
     if (join.keep_unmatched && !is_lookup) heading.identity = "left " + heading.identity;
+    list_aggregates(join.aggregates, heading);
     if (join.asof.right_condition) {
       heading.lists["omits"] = {"that fail `" + print(*join.asof.right_condition, plan) + "`"};
     }
@@ -182,7 +194,7 @@ void describe_state(Plan& plan) {
     const bool follows_reorder = own.input_order[0].is_sorted && is_reordered[own.upstream[0]];
     is_reordered[at] = std::holds_alternative<Reorder>(stage.operation) ||
                        (follows_reorder && own.order.is_sorted && own.holdback == 0 &&
-                        !std::holds_alternative<Join>(stage.operation));
+                        !own.waits_for_rows && !std::holds_alternative<Join>(stage.operation));
     stage.heading = std::visit(Describer{plan, own, follows_reorder}, stage.operation);
 
     // A table is read once, so an edit to what it goes through needs it read again.

@@ -150,6 +150,17 @@ ExprPtr map_arguments(const ExprPtr& expr, const std::function<ExprPtr(const Exp
   return changed;
 }
 
+ExprPtr renumbered(const ExprPtr& expr, ExprKind kind,
+                   const std::function<uint32_t(uint32_t)>& renumber) {
+  if (expr->kind != kind) {
+    return map_arguments(expr,
+                         [&](const ExprPtr& each) { return renumbered(each, kind, renumber); });
+  }
+  auto changed = std::make_shared<Expr>(*expr);
+  changed->index = renumber(expr->index);
+  return changed;
+}
+
 bool can_fail(const Expr& expr) {
   return any_node(expr, [](const Expr& node) { return node.call && node.call->can_fail; });
 }
@@ -170,6 +181,7 @@ bool can_fail(const Aggregate& aggregate) {
       return aggregate.arguments[0]->type.kind == TypeKind::Decimal;
     case AggregateKind::StringAgg:
     case AggregateKind::Collect:
+    case AggregateKind::MostCommon:
       return true;
     case AggregateKind::User:
       return can_fail(aggregate.user->on_element.body) || can_fail(aggregate.user->on_merge.body) ||
@@ -191,7 +203,7 @@ bool equal(const Expr& a, const Expr& b) {
 bool equal(const ExprPtr& a, const ExprPtr& b) { return a && b ? equal(*a, *b) : a == b; }
 
 bool equal(const Aggregate& a, const Aggregate& b) {
-  return a.kind == b.kind && a.type == b.type && a.fraction == b.fraction && a.step == b.step &&
+  return a.kind == b.kind && a.type == b.type && a.parameter == b.parameter && a.step == b.step &&
          a.separator == b.separator && equal(a.filter, b.filter) &&
          equal(a.arguments, b.arguments) && (a.user == b.user || equal(*a.user, *b.user));
 }
@@ -292,7 +304,10 @@ std::vector<ColumnId> columns_defined(const Operation& operation, const Plan& pl
       [&](const Match& match) { defined.add(match.results, &Definition::column); },
       [&](const Unnest& unnest) { defined.ids.push_back(unnest.element); },
       [&](const Top& top) { defined.ids.push_back(top.rank); },
-      [&](const Join& join) { defined.add(join.right_columns, &Renaming::to); },
+      [&](const Join& join) {
+        defined.add(join.right_columns, &Renaming::to);
+        defined.add(join.results, &Definition::column);
+      },
       [&](const Union& both) { defined.add(both.left, &Renaming::to); },
       [](const auto&) {},
   };

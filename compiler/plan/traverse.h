@@ -22,6 +22,10 @@ bool calls_host(const Expr& expr);
 // With `change` applied to each argument; the same pointer if it changes none.
 ExprPtr map_arguments(const ExprPtr& expr, const std::function<ExprPtr(const ExprPtr&)>& change);
 
+// Gives every node of `kind` the index that `renumber` maps its own to.
+ExprPtr renumbered(const ExprPtr& expr, ExprKind kind,
+                   const std::function<uint32_t(uint32_t)>& renumber);
+
 // Reading an aggregate does not count as failing; ask the aggregate.
 bool can_fail(const Expr& expr);
 bool can_fail(const Block& block);

@@ -25,7 +25,8 @@ bool is_option(size_t rule) {
   return rule == Grammar::RuleTimeOption || rule == Grammar::RuleWindowOption ||
          rule == Grammar::RuleRollingOption || rule == Grammar::RuleExpire ||
          rule == Grammar::RuleWithin || rule == Grammar::RuleWithTies ||
-         rule == Grammar::RuleJoinBound || rule == Grammar::RuleLateInto ||
+         rule == Grammar::RuleRange || rule == Grammar::RuleClosed || rule == Grammar::RuleAsof ||
+         rule == Grammar::RuleStrict || rule == Grammar::RuleLateInto ||
          rule == Grammar::RuleMatchOption;
 }
 

@@ -89,7 +89,9 @@ constexpr auto kForms = std::to_array<Advice>({
     {"sort", "sort by a [desc], b"},
     {"distinct", "distinct a, b [within D]"},
     {"top", "top N by a [desc] [with ties]"},
-    {"join", "[left] join NAME on a == NAME.b [within LO .. HI | asof [within D]]"},
+    {"join",
+     "[left] join NAME on a == NAME.b [within LO .. HI [with n = count()] | asof [forward] [within "
+     "D]]"},
     {"left",
      "left join NAME on a == NAME.b [within LO .. HI | asof [within D]], or left unnest NAME"},
     {"zone", "zone \"Europe/Berlin\""},

@@ -123,7 +123,7 @@ struct PatternStep {
 struct Option {
   Name word;
   std::vector<Expr> values;
-  Name name;  // The stream of `late into`, or the word after `after` or `closed`.
+  Name name;  // The stream of `late into`, or else the option's last word.
 };
 
 enum class StageKind : uint8_t {

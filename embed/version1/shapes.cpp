@@ -71,7 +71,8 @@ std::string first_field_of(const plan::Aggregate& aggregate) {
                                      "first",     "last",      "arg_min",  "arg_max", "var.count",
                                      "var.count", "sample",    "distinct", "max",     "min",
                                      "cov.count", "cov.count", "texts",    "list"};
-  static_assert(static_cast<size_t>(AggregateKind::User) == kNames.size());
+  static_assert(static_cast<size_t>(AggregateKind::Collect) + 1 ==
+                kNames.size());  // No query had more.
   return aggregate.user ? aggregate.user->name + ":count"
                         : kNames.at(static_cast<size_t>(aggregate.kind));
 }

@@ -44,7 +44,7 @@ int64_t SignalFollower::next_answer(const operators::Sleeper& sleeper, int64_t r
       dynamic_cast<const operators::AsofSpec*>(machine_.spec().stages[sleeper.stage]);
   if (spec == nullptr || !spec->answers_early) return kNever;
   const auto& join = machine_.stage<AsofJoin>(sleeper.stage);
-  const Int128 time = join.first_left_time();
+  const Int128 time = join.cursor().first_held;
   if (time == kAfterAll) return kNever;
   const Int128 wanted = time - spec->least_distance;
   int64_t right = position_for(sleeper.sides[1], wanted, reached);

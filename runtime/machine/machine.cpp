@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/operators/asof_join.h"
 #include "runtime/operators/join_rows.h"
+#include "runtime/operators/ordered_join.h"
 #include "runtime/operators/sink.h"
 
 namespace flowjit::operators {
@@ -75,7 +75,7 @@ int64_t Machine::next_clock_timer() const {
 }
 
 void Machine::look_ahead(StageId join, int64_t watermark) {
-  downcast<AsofJoin>(stage_with(join)).look_ahead(watermark);
+  downcast<OrderedJoin>(stage_with(join)).look_ahead(watermark);
 }
 
 TimeProgress Machine::progress(StageId time_stage) const {
@@ -139,7 +139,8 @@ void Machine::restore(const snapshot::Resumption& from) {
 std::vector<int64_t> Machine::watermarks_of(std::span<const OperatorSpec::Feed> feeds) const {
   std::vector<int64_t> watermarks;
   for (const auto& [stage, holdback] : feeds) {
-    const int64_t own = stages_[stage]->cursor().watermark;
+    const Cursor& cursor = stages_[stage]->cursor();
+    const int64_t own = spec_.stages[stage]->waits_for_rows ? cursor.passed : cursor.watermark;
     watermarks.push_back(own == kAfterAll ? own
                          : holdback       ? saturated(Int128{own} - *holdback)
                                           : kBeforeAll);

@@ -4,10 +4,12 @@
 #include "runtime/machine/primitives.h"
 #include "runtime/operators/aligned_windows.h"
 #include "runtime/operators/asof_join.h"
+#include "runtime/operators/forward_join.h"
 #include "runtime/operators/frame_rows.h"
 #include "runtime/operators/join_rows.h"
 #include "runtime/operators/keyed_entries.h"
 #include "runtime/operators/lane_frame.h"
+#include "runtime/operators/look_ahead.h"
 #include "runtime/operators/operator.h"
 #include "runtime/operators/ranking.h"
 #include "runtime/operators/reorder.h"
@@ -98,7 +100,10 @@ std::span<const Primitive> table() {
       FLOWJIT_PLAIN(unpack),           FLOWJIT_PLAIN(create_map),
       FLOWJIT_PLAIN(erase_key),        FLOWJIT_PLAIN(stop_for_key),
       FLOWJIT_TIMED(hold_for_process), FLOWJIT_TIMED(keep_entry),
-      FLOWJIT_TIMED(schedule_entry),
+      FLOWJIT_TIMED(schedule_entry),   FLOWJIT_PLAIN(keep_blank),
+      FLOWJIT_PLAIN(free_entry),       FLOWJIT_TIMED(catch_up_key),
+      FLOWJIT_PLAIN(trim_history),     FLOWJIT_TIMED(give_ready),
+      FLOWJIT_TIMED(revive_entry),     FLOWJIT_PLAIN(release_entry),
   };
 #undef FLOWJIT_PLAIN
 #undef FLOWJIT_TIMED

@@ -18,10 +18,13 @@ class AlignedWindows;
 class AsofJoin;
 class FrameRows;
 class GridWindows;
+class ForwardJoin;
 class JoinRows;
 class KeyedEntries;
 class LaneFrame;
+class LookAhead;
 class Operator;
+class OrderedJoin;
 struct Outbox;
 class Process;
 class Ranking;
@@ -102,6 +105,9 @@ void forget_entry(KeyedEntries&, std::byte* entry, int64_t time);
 void make_frame_room(FrameRows&, std::byte* entry);
 void fit_stacks(FrameRows&, Stacks**, int64_t totals_size, int64_t suffixes);
 void grow_lanes(LaneFrame&);
+void give_ready(LookAhead&);
+void revive_entry(LookAhead&, std::byte* entry);
+void release_entry(LookAhead&, std::byte* entry);
 
 void advance(Operator&, int64_t watermark);
 // The first only finds a window or slice that is already open.
@@ -119,16 +125,20 @@ void cancel_timers(Triggered&, std::byte* entry, int64_t start, int64_t end);
 
 std::byte* hold_for_process(Process&, int64_t time);
 void keep_entry(Process&, const std::byte* key, int64_t ordinal);
+void keep_blank(Process&, const std::byte* key, int64_t time);
+void free_entry(Process&, std::byte* entry);
+bool catch_up_key(Process&, const std::byte* key, int64_t time);
 void schedule_entry(Process&, std::byte* entry);
 void stop_for_key(Process&, const std::byte* key, const char* cause, const Span*, int64_t origin);
 
 std::byte* hold_reordered(Reorder&, int64_t time);
 std::byte* hold_joined(JoinRows&, int64_t side, const std::byte* key, int64_t time);
-std::byte* hold_asof(AsofJoin&, int64_t side, int64_t time);
+std::byte* hold_asof(OrderedJoin&, int64_t side, int64_t time);
 std::byte* add_to_history(AsofJoin&, std::byte* entry, int64_t time);
-void note_admission(AsofJoin&, int64_t now);
+void note_admission(OrderedJoin&, int64_t now);
 bool prepare_answer(AsofJoin&, int64_t time);
-void answer_early(AsofJoin&);
+void answer_early(OrderedJoin&);
+void trim_history(ForwardJoin&, std::byte* entry, int64_t now);
 std::byte* create_ranked(Ranking&);
 void add_ranked(Ranking&, std::byte* row);
 

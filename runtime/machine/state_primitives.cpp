@@ -5,10 +5,12 @@
 #include "runtime/machine/primitives.h"
 #include "runtime/operators/aligned_windows.h"
 #include "runtime/operators/asof_join.h"
+#include "runtime/operators/forward_join.h"
 #include "runtime/operators/frame_rows.h"
 #include "runtime/operators/join_rows.h"
 #include "runtime/operators/keyed_entries.h"
 #include "runtime/operators/lane_frame.h"
+#include "runtime/operators/look_ahead.h"
 #include "runtime/operators/process.h"
 #include "runtime/operators/ranking.h"
 #include "runtime/operators/reorder.h"
@@ -148,6 +150,10 @@ void fit_stacks(FrameRows& stage, Stacks** stacks, int64_t totals_size, int64_t 
 
 void grow_lanes(LaneFrame& stage) { stage.grow(); }
 
+void give_ready(LookAhead& stage) { stage.give_ready(); }
+void revive_entry(LookAhead& stage, std::byte* entry) { stage.revive(entry); }
+void release_entry(LookAhead& stage, std::byte* entry) { stage.release(entry); }
+
 void advance(Operator& stage, int64_t watermark) { stage.advance(watermark); }
 
 bool find_window(GridWindows& stage, int64_t time) { return stage.aim_at_open(time); }
@@ -184,6 +190,11 @@ std::byte* hold_for_process(Process& stage, int64_t time) { return stage.hold(ti
 
 void keep_entry(Process& stage, const std::byte* key, int64_t ordinal) { stage.keep(key, ordinal); }
 
+void keep_blank(Process& stage, const std::byte* key, int64_t time) { stage.keep_blank(key, time); }
+void free_entry(Process& stage, std::byte* entry) { stage.free(entry); }
+bool catch_up_key(Process& stage, const std::byte* key, int64_t time) {
+  return stage.catch_up(key, time);
+}
 void schedule_entry(Process& stage, std::byte* entry) { stage.reschedule(entry); }
 
 void stop_for_key(Process& stage, const std::byte* key, const char* cause, const Span* span,
@@ -197,17 +208,21 @@ std::byte* hold_joined(JoinRows& stage, int64_t side, const std::byte* key, int6
   return stage.hold(side, key, time);
 }
 
-std::byte* hold_asof(AsofJoin& stage, int64_t side, int64_t time) { return stage.hold(side, time); }
+std::byte* hold_asof(OrderedJoin& stage, int64_t side, int64_t time) {
+  return stage.hold(side, time);
+}
 
 std::byte* add_to_history(AsofJoin& stage, std::byte* entry, int64_t time) {
   return stage.add_to_history(entry, time);
 }
 
-void note_admission(AsofJoin& stage, int64_t now) { stage.note_admission(now); }
+void note_admission(OrderedJoin& stage, int64_t now) { stage.note_admission(now); }
 
 bool prepare_answer(AsofJoin& stage, int64_t time) { return stage.prepare_answer(time); }
 
-void answer_early(AsofJoin& stage) { stage.answer_early(); }
+void answer_early(OrderedJoin& stage) { stage.answer_early(); }
+
+void trim_history(ForwardJoin& stage, std::byte* entry, int64_t now) { stage.trim(entry, now); }
 
 std::byte* create_ranked(Ranking& stage) { return stage.create_row(); }
 

@@ -8,6 +8,7 @@
 #include "runtime/columns/batch.h"
 #include "runtime/columns/batch_builder.h"
 #include "runtime/state/record_pool.h"
+#include "runtime/state/ring.h"
 
 // The memory and the calls that generated code and the runtime share.
 namespace flowjit::operators {
@@ -21,6 +22,8 @@ struct Cursor {
   int64_t deadline = kAfterAll;  // It has nothing to do before the watermark gets here.
   int64_t arrivals = 0;
   state::TableView* table = nullptr;  // The one that a row probes.
+  int64_t first_held = kAfterAll;     // The time of the row that is to be given next, if it waits.
+  int64_t passed = kBeforeAll;        // The watermark that it has passed on, if it waits for rows.
 };
 
 struct TimeCursor : Cursor {
@@ -49,7 +52,21 @@ struct JoinCursor : TwoSidedCursor {
 struct AsofCursor : TwoSidedCursor {
   // It can answer no row early before one of its `sides` gets here.
   int64_t early_deadline = kBeforeAll;
-  int64_t coming = kBeforeAll;  // The watermark that the right side's next row will bring.
+  int64_t coming = kBeforeAll;      // The watermark that the right side's next row will bring.
+  int64_t first_right = kAfterAll;  // The time of the first right row that waits for its turn.
+};
+
+struct ForwardCursor : AsofCursor {
+  // What generated code has found for the first left row: kBeforeAll if it has given it, and
+  // otherwise how far the right side must come, unless a row of its key does first.
+  int64_t needs = kBeforeAll;
+  int64_t tried = 0;  // The key's rows before this number fail its condition.
+};
+
+struct LookAheadCursor : Cursor {
+  state::Ring* waiting = nullptr;
+  // The watermark that the first row waits for. At kBeforeAll, it has yet to be looked at.
+  int64_t first_due = kAfterAll;
 };
 
 // A frame whose rows lie in lanes. Each of these is a record with every field widened to kLanes.
@@ -98,7 +115,7 @@ struct SinkCursor : Cursor {
   BatchBuilder::Cursor output{};
 };
 
-inline constexpr size_t kCursorBytes = 72;
+inline constexpr size_t kCursorBytes = 112;
 inline constexpr size_t kCacheLine = 64;
 
 // Where a replica writes the records that it gives.

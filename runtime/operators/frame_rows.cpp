@@ -159,6 +159,7 @@ void FrameRows::save_frame(const SharedFrame& frame, snapshot::Writer& writer) c
                 .keys = form.entry.keys(),
                 .ring = &form.ring,
                 .write_ring = write_ring});
+  if (forgotten_) forgotten_->save(writer);
 }
 
 void FrameRows::restore_rows(const SharedFrame& frame, std::byte* saved, std::byte* entry) {
@@ -194,6 +195,7 @@ void FrameRows::restore_rows(const SharedFrame& frame, std::byte* saved, std::by
 void FrameRows::restore_frame(const SharedFrame& frame, const snapshot::Reader& reader) {
   const SavedFrame& form = frame.saved;
   const bool is_first = &frame == &rows_;
+  if (is_first && forgotten_) forgotten_->restore(reader, cursor_.watermark);
   state::RecordPool loaded(form.entry, meter_);
   state::Ref last = 0;
   size_t count = 0;

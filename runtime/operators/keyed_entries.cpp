@@ -9,15 +9,27 @@ namespace flowjit::operators {
 
 using state::Ref;
 
-KeyedEntries::KeyedEntries(Environment& environment, const KeyedSpec& spec)
-    : Triggered(environment, spec, environment.make_cursor(spec), /*is_global=*/true),
+KeyedEntries::KeyedEntries(Environment& environment, const KeyedSpec& spec, Cursor& cursor)
+    : Triggered(environment, spec, cursor, /*is_global=*/true),
       table_(spec.entry, meter_),
       keyed_(spec),
       lifetime_(spec.lifetime) {
   cursor_.table = &table_;
+  if (spec.by_key) forgotten_.emplace(*spec.by_key, meter_);
+}
+
+void KeyedEntries::free(Ref ref) {
+  const std::byte* const entry = table_.at(ref);
+  if (forgotten_ && cursor_.watermark != kAfterAll) {
+    forgotten_->note(entry,
+                     std::max(entries_.latest.in(entry) + lifetime_.value_or(0),
+                              entries_.horizon.exists() ? entries_.horizon.in(entry) : kBeforeAll));
+  }
+  table_.erase(ref);
 }
 
 void KeyedEntries::schedule(Ref ref) {
+  if (!lifetime_) return;
   if (keyed_.is_swept) {
     next_sweep_ = std::min(next_sweep_, expiry(ref));
   } else {
@@ -29,28 +41,33 @@ void KeyedEntries::schedule(Ref ref) {
 // A key is seen only a few times for each of its rows.
 void KeyedEntries::sweep(int64_t now) {
   constexpr int64_t kSweepsInALifetime = 8;
+  const int64_t soonest = saturated(Int128{now} + *lifetime_ / kSweepsInALifetime);
+  // A key's next row may be behind the watermark, and still need those before it.
+  const int64_t margin = forgotten_ ? std::max(forgotten_->margin(), *lifetime_ / 2) : 0;
+  next_sweep_ = soonest;
+  if (forgotten_ && table_.size() <= ForgottenKeys::kRemembered) return;
   int64_t earliest = kAfterAll;
   for (const Ref ref : table_.live()) {
-    if (expiry(ref) <= now) {
-      table_.erase(ref);
+    const int64_t due = saturated(Int128{expiry(ref)} + margin);
+    if (due <= now && lets_go(table_.at(ref))) {
+      free(ref);
     } else {
-      earliest = std::min(earliest, expiry(ref));
+      earliest = std::min(earliest, due);
     }
   }
-  next_sweep_ = std::max(earliest, saturated(Int128{now} + *lifetime_ / kSweepsInALifetime));
+  next_sweep_ = std::max(earliest, soonest);
 }
 
 std::byte* KeyedEntries::insert(const std::byte* key, int64_t time) {
+  if (forgotten_ && forgotten_->is_late(key, time, cursor_.watermark)) return nullptr;
   const Ref ref = table_.insert(key);
   if (entries_.serial.exists()) {
     // Only windows number their rows.
     entries_.serial.in(table_.at(ref)) = last_serial_ =
         std::max(last_serial_ + 1, cursor_.arrivals);
   }
-  if (lifetime_) {
-    entries_.latest.in(table_.at(ref)) = time;
-    schedule(ref);
-  }
+  if (entries_.latest.exists()) entries_.latest.in(table_.at(ref)) = time;
+  schedule(ref);
   return table_.at(ref);
 }
 
@@ -69,9 +86,10 @@ void KeyedEntries::run_window_due(int64_t now) {
     schedule(ref);
     return;
   }
+  if (!lets_go(table_.at(ref))) return;
   stamp({now, Firing::Kind::Expiry});
   close({&table_, ref}, now);
-  table_.erase(ref);
+  free(ref);
 }
 
 void KeyedEntries::finish() {
@@ -81,6 +99,7 @@ void KeyedEntries::finish() {
     table_.for_each([&](Ref ref) { close({&table_, ref}, now); });
   }
   table_.shrink();
+  if (forgotten_) forgotten_->shrink();
 }
 
 void KeyedEntries::count_usage(StageUsage& usage) const {
@@ -93,9 +112,11 @@ void KeyedEntries::count_usage(StageUsage& usage) const {
 void KeyedEntries::save_state(snapshot::Writer& writer) const {
   begin_entries(writer);
   save_entries(table_, writer);
+  if (forgotten_) forgotten_->save(writer);
 }
 
 void KeyedEntries::restore_state(const snapshot::Reader& reader) {
+  if (forgotten_) forgotten_->restore(reader, cursor_.watermark);
   const snapshot::Section* const saved = reader.part.section("entries");
   const bool has_frames = saved != nullptr && snapshot::find(saved->shape, "rows") != nullptr;
   restore_entries(
@@ -109,12 +130,16 @@ void KeyedEntries::restore_state(const snapshot::Reader& reader) {
 }
 
 void KeyedEntries::schedule_restored(Ref ref) {
-  if (!lifetime_) return;
-  // A key that had no `expire` counts as just seen.
+  if (!entries_.latest.exists()) return;
+  // A key whose last row is not known counts as just seen.
   int64_t& latest = entries_.latest.in(table_.at(ref));
   if (latest == kBeforeAll) latest = std::max(greatest_time(), kBeforeAll + 1);
   if (entries_.serial.exists()) last_serial_ = entries_.serial.in(table_.at(ref));
-  schedule(ref);
+  if (entries_.horizon.exists() && entries_.horizon.in(table_.at(ref)) == kBeforeAll) {
+    entries_.horizon.in(table_.at(ref)) =
+        std::max(latest, saturated(Int128{cursor_.watermark} + 1));
+  }
+  if (needs_expiry(table_.at(ref))) schedule(ref);
 }
 
 void KeyedEntries::restore_frame(std::byte* record, bool is_saved) {

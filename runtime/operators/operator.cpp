@@ -43,6 +43,7 @@ void Operator::save_cursor(snapshot::Writer& writer) const {
 
 void Operator::save(snapshot::Writer& writer) const {
   save_cursor(writer);
+  if (spec_.waits_for_rows) writer.part().numbers["passed on"] = {cursor_.passed};
   save_state(writer);
 }
 
@@ -50,6 +51,7 @@ void Operator::restore(const snapshot::Reader& reader) {
   // The clock's watermark says nothing of event time.
   if ((reader.part.number("event time") != 0) == spec_.has_event_time) {
     cursor_.watermark = reader.watermark("watermark");
+    cursor_.passed = reader.watermark("passed on");
   }
   cursor_.arrivals = reader.count("arrivals");
   restore_state(reader);

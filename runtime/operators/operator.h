@@ -104,7 +104,7 @@ class Operator {
   void restore(const snapshot::Reader& reader);
   // In place of `restore`, for a stage that starts empty among others that do not.
   virtual void join_in(std::span<const int64_t> feeds) {
-    if (!feeds.empty()) cursor_.watermark = std::ranges::min(feeds);
+    if (!feeds.empty()) cursor_.passed = cursor_.watermark = std::ranges::min(feeds);
   }
 
   // For a plan with a RangeSpec. The first readies a fresh operator for a later range of rows, as
@@ -184,6 +184,8 @@ class TwoSided : public Base {
  public:
   TwoSided(Environment& environment, const OperatorSpec& spec)
       : Base(environment, spec, environment.make_cursor<Kind>(spec)) {}
+  TwoSided(Environment& environment, const OperatorSpec& spec, Kind& cursor)
+      : Base(environment, spec, cursor) {}
 
   void join_in(std::span<const int64_t> feeds) final {
     Operator::join_in(feeds);

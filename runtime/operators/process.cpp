@@ -18,6 +18,7 @@ Process::Process(Environment& environment, const ProcessSpec& spec)
       table_(spec.entry, meter_, /*often_misses=*/true),
       workspace_(spec.workspace, meter_) {
   cursor_.table = &table_;
+  if (spec.by_key) forgotten_.emplace(*spec.by_key, meter_);
   // The host cannot be asked for room before the machine exists.
   const auto check = std::exchange(meter_.check, nullptr);
   own().workspace = workspace_.at(workspace_.create());
@@ -38,6 +39,35 @@ void Process::keep(const std::byte* key, int64_t ordinal) {
   }
   process_.serial.in(entry) = ordinal;
   schedule(entry);
+}
+
+void Process::keep_blank(const std::byte* key, int64_t time) {
+  if (own().idle >= ProcessCursor::kMostIdle) return forgotten_.value().note(key, time);
+  std::byte* const entry = table_.at(table_.insert(key));
+  process_.serial.in(entry) = cursor_.arrivals;
+  process_.horizon.in(entry) = time;
+  if (process_.latest.exists()) process_.latest.in(entry) = time;
+  process_.is_idle.in<uint8_t>(entry) = 1;
+  ++own().idle;
+}
+
+void Process::free(std::byte* entry) {
+  if (forgotten_) forgotten_->note(entry, process_.horizon.in(entry));
+  table_.erase(table_.ref_of(entry));
+}
+
+bool Process::catch_up(const std::byte* key, int64_t time) {
+  const Ref ref = table_.find(key);
+  if (ref == 0) return !forgotten_.value().is_late(key, time, cursor_.watermark);
+  std::byte* const entry = table_.at(ref);
+  if (time < process_.horizon.in(entry)) return false;
+  // The entry's item in the queue stays, and will find nothing to do.
+  while (process_.serial.in(entry) != 0 && process_.is_idle.in<uint8_t>(entry) == 0) {
+    const int64_t due = first_due(TimeDomain::Event, entry);
+    if (due >= time) break;
+    run_timer(TimeDomain::Event, entry, due);
+  }
+  return true;
 }
 
 int64_t Process::time_of(const ProcessSpec::Timer& timer, const std::byte* entry) {
@@ -68,11 +98,16 @@ void Process::schedule(std::byte* entry) {
   }
 }
 
-void Process::schedule(TimeDomain domain, std::byte* entry) {
+int64_t Process::first_due(TimeDomain domain, const std::byte* entry) const {
   int64_t due = domain == TimeDomain::Event ? expiry(entry) : kAfterAll;
   for (const ProcessSpec::Timer& timer : process_.timers) {
     if (timer.domain == domain) due = std::min(due, time_of(timer, entry));
   }
+  return due;
+}
+
+void Process::schedule(TimeDomain domain, std::byte* entry) {
+  const int64_t due = first_due(domain, entry);
   if (due >= scheduled(domain, entry)) return;
   scheduled(domain, entry) = due;
   constexpr size_t kSpareItems = 1024;
@@ -123,21 +158,29 @@ void Process::look_at(TimeDomain domain, const state::DueQueue::Item& item) {
   std::byte* const entry = table_.at(item.ref);
   if (process_.is_idle.in<uint8_t>(entry) != 0) {
     --own().idle;
-    return table_.erase(item.ref);
+    return free(entry);
   }
   scheduled(domain, entry) = kAfterAll;
   // An entry that has been idle since has another turn among those of this time.
   if (process_.serial.in(entry) != item.serial) return schedule(domain, entry);
   stamp({item.time, Firing::Kind::Timer}, item.serial);
+  run_timer(domain, entry, item.time);
+}
+
+void Process::run_timer(TimeDomain domain, std::byte* entry, int64_t time) {
   const auto timer = std::ranges::find_if(process_.timers, [&](const ProcessSpec::Timer& each) {
-    return each.domain == domain && time_of(each, entry) == item.time;
+    return each.domain == domain && time_of(each, entry) == time;
   });
+  const bool expires = domain == TimeDomain::Event && expiry(entry) == time;
+  if (forgotten_ && domain == TimeDomain::Event && (expires || timer != process_.timers.end())) {
+    process_.horizon.in(entry) = std::max(process_.horizon.in(entry), time + 1);
+  }
   if (timer != process_.timers.end()) {
     timer->time.lend(entry, {});
-    run(timer->run, entry, item.time, horizon());
-  } else if (domain == TimeDomain::Event && expiry(entry) == item.time) {
-    if (process_.forget) run(process_.forget, entry, item.time, horizon());
-    table_.erase(item.ref);
+    run(timer->run, entry, time, horizon());
+  } else if (expires) {
+    if (process_.forget) run(process_.forget, entry, time, horizon());
+    free(entry);
   }
   if (process_.serial.in(entry) != 0) schedule(entry);
 }
@@ -160,6 +203,7 @@ void Process::finish() {
   own().idle = 0;
   table_.shrink();
   rows_.shrink();
+  if (forgotten_) forgotten_->shrink();
 }
 
 void Process::stop(const std::byte* key, const char* cause, Span span, Origin origin) const {
@@ -188,10 +232,19 @@ void Process::save_state(snapshot::Writer& writer) const {
   writer.begin_section("entries", process_.entry);
   writer.write(snapshot::Records::of(table_, refs, &process_.serial));
   save_queue("rows", process_.waiting, rows_, writer);
+  if (!forgotten_) return;
+  std::vector<std::pair<const std::byte*, int64_t>> idle;
+  table_.for_each([&](Ref ref) {
+    const std::byte* const entry = table_.at(ref);
+    if (process_.is_idle.in<uint8_t>(entry) != 0)
+      idle.emplace_back(entry, process_.horizon.in(entry));
+  });
+  forgotten_->save(writer, idle);
 }
 
 void Process::restore_state(const snapshot::Reader& reader) {
   note_ordinal(restore_queue("rows", process_.waiting, rows_, reader, meter_));
+  if (forgotten_) forgotten_->restore(reader, cursor_.watermark);
   reader.read("entries", process_.entry, meter_, [&](const snapshot::Reader::Record& saved) {
     const Ref ref = table_.create();
     std::byte* const entry = table_.at(ref);
@@ -203,6 +256,8 @@ void Process::restore_state(const snapshot::Reader& reader) {
     if (process_.lifetime && process_.latest.in(entry) == kBeforeAll) {
       process_.latest.in(entry) = std::max(greatest_time(), cursor_.watermark + 1);
     }
+    if (forgotten_ && process_.horizon.in(entry) == kBeforeAll)
+      process_.horizon.in(entry) = saturated(Int128{cursor_.watermark} + 1);
     run(process_.rebuild, entry);
     if (process_.serial.in(entry) != 0) schedule(entry);
   });

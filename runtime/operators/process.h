@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
+#include "runtime/operators/forgotten_keys.h"
 #include "runtime/operators/operator.h"
 #include "runtime/state/due_queue.h"
 #include "runtime/state/key_table.h"
@@ -29,6 +31,12 @@ class Process final : public Holding {
 
   // Moves what the workspace's entry holds to a new one for the key.
   void keep(const std::byte* key, int64_t ordinal);
+  // Where rows are ordered by key. The first is for a key without an entry that a row has left
+  // blank.
+  void keep_blank(const std::byte* key, int64_t time);
+  void free(std::byte* entry);
+  // Runs the key's timers that come before a row. False if that is late.
+  bool catch_up(const std::byte* key, int64_t time);
   // After a timer has been set earlier than `scheduled`, or the serial lowered.
   void reschedule(std::byte* entry);
   [[noreturn]] void stop(const std::byte* key, const char* cause, Span span, Origin origin) const;
@@ -62,6 +70,9 @@ class Process final : public Holding {
   void schedule(TimeDomain domain, std::byte* entry);
   state::DueQueue::Item pop(state::DueQueue& items);
   void run_next(TimeDomain domain);
+  // Runs a timer or the expiry, if the entry has one at that time. It may free the entry.
+  void run_timer(TimeDomain domain, std::byte* entry, int64_t time);
+  int64_t first_due(TimeDomain domain, const std::byte* entry) const;
   void look_at(TimeDomain domain, const state::DueQueue::Item& item);
   std::vector<state::Ref> entries_in_order() const;  // But for the idle ones.
   ProcessCursor& own() const { return static_cast<ProcessCursor&>(cursor_); }
@@ -73,6 +84,7 @@ class Process final : public Holding {
   state::RecordPool workspace_;
   std::array<state::DueQueue, 2> queues_;
   uint32_t tickets_ = 1;
+  std::optional<ForgottenKeys> forgotten_;
 };
 
 }  // namespace flowjit::operators

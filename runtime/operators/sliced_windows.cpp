@@ -279,16 +279,27 @@ void SlicedWindows::restack(std::byte* queue) {
 
 void SlicedWindows::evict(std::byte* queue, int64_t start) {
   Ring& ring = slices_.items.in<Ring>(queue);
-  while (!ring.empty() && slices_.item_start.in(ring.at(item_, ring.head)) < start) {
-    for (const auto& [field, in_queue] : slices_.collections) {
-      if (const Collection* values =
-              field.in<Collection*>(ring.at(item_, ring.head) + slices_.item_totals)) {
-        downcast<ValueCollection>(*in_queue.in<Collection*>(queue))
-            .remove_all(downcast<const ValueCollection>(*values));
-      }
+  int64_t head = ring.head;
+  while (head < ring.tail && slices_.item_start.in(ring.at(item_, head)) < start) ++head;
+  if (head == ring.head) return;
+  for (const auto& [field, in_queue] : slices_.collections) {
+    const auto of_slice = [&](int64_t number) {
+      return field.in<Collection*>(ring.at(item_, number) + slices_.item_totals);
+    };
+    Collection*& all = in_queue.in<Collection*>(queue);
+    if (field.collection->kind == state::CollectionKind::Sketch) {
+      // Nothing can be taken out of it, but its slices are quick to merge.
+      delete std::exchange(all, nullptr);
+      for (int64_t number = head; number < ring.tail; ++number)
+        add_collection(in_queue, queue, of_slice(number));
+      continue;
     }
-    ring.pop(item_, meter_);
+    for (int64_t number = ring.head; number < head; ++number) {
+      if (const Collection* values = of_slice(number))
+        downcast<ValueCollection>(*all).remove_all(downcast<const ValueCollection>(*values));
+    }
   }
+  while (ring.head < head) ring.pop(item_, meter_);
   if (ring.head > slices_.split.in(queue)) restack(queue);
 }
 

@@ -38,6 +38,7 @@ struct OperatorSpec {
   std::vector<size_t> time_sources;  // Those that gave its rows their time.
   bool has_event_time = false;
   bool is_lookup = false;
+  bool waits_for_rows = false;  // As in plan::StageProperties.
   // It is in a shard, and its results are stamped, to be merged with those of other keys.
   bool is_stamped = false;
   std::optional<snapshot::Heading> heading;  // Without one, it is not saved.
@@ -87,13 +88,21 @@ struct FrameFields {
   bool is_span = false;
 };
 
+// What remains of a key without an entry, where rows need only be in order within their key.
+struct KeyMarks {
+  state::Layout mark;
+  state::Field horizon;  // A row of the key before this time is late.
+};
+
 // An operator with an entry for each key's window, frame or mark.
 struct EntrySpec : HoldingSpec {
   state::Layout entry;
   // Orders the entries, where their places do not. In a window it is the ordinal of the row that
   // first led to the entry, and so the same however keys are shared among threads.
   state::Field serial;
-  state::Field latest;             // The greatest row time, for `expire` and `fill`.
+  state::Field latest;  // The greatest row time, for `expire` and `fill`.
+  std::optional<KeyMarks> by_key;
+  state::Field horizon;            // As in KeyMarks. Without it, `latest` serves.
   state::Field contents;           // A Contents.
   state::Field at_last;            // The trigger's parts that have a timer at window_last.
   uint32_t totals = 0;             // Where the totals that can merge lie.
@@ -257,6 +266,16 @@ struct QueuedRows {
   RowHook release;
 };
 
+// A `rolling` whose rows wait, in the order of their arrival, for their keys' later rows.
+struct LookAheadSpec : KeyedSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  QueuedRows waiting;
+  state::Field values;    // In the entry, a ring with an item for each of the key's rows that wait.
+  state::Field is_ended;  // It has expired, and stays only for those.
+  Hook<> give_ready;
+};
+
 struct ReorderSpec : HoldingSpec {
   std::unique_ptr<Operator> start(Environment& environment) const final;
 
@@ -349,16 +368,17 @@ struct JoinSpec : HoldingSpec {
   RowHook release_unmatched;
 };
 
-struct AsofSpec : HoldingSpec {
-  std::unique_ptr<Operator> start(Environment& environment) const final;
+// A join that answers each left row in turn. An entry has a key's `latest` right row, or its
+// `history`, or for a window join the totals of a frame.
+struct AsofSpec : EntrySpec {
+  std::unique_ptr<Operator> start(Environment& environment) const override;
 
   std::array<QueuedRows, 2> waiting;
-  state::Layout latest;  // The key, and its latest right row or else its `history`.
-  state::Field latest_time;
-  state::Field history;  // A ring in time order, if earlier rows are tried too.
+  state::Field history;  // A ring in time order.
   state::Field history_time;
+  std::optional<FrameFields> frame;
 
-  // As in plan::AsofSearch.
+  // As in plan::AsofSearch. For a window join of -5s .. 2s they are -2s and a tolerance of 5s.
   int64_t least_distance = 0;
   int64_t least_units = 0;
   size_t unit_source = 0;  // The index of the time stage that knows that unit.
@@ -366,6 +386,15 @@ struct AsofSpec : HoldingSpec {
 
   bool answers_early = false;
   bool left_is_ordered = false;
+};
+
+struct ForwardSpec : AsofSpec {
+  std::unique_ptr<Operator> start(Environment& environment) const final;
+
+  state::Field is_awaited;  // The first left row waits for a row of this key.
+  bool looks_back = false;
+  bool tries_earlier_rows = false;
+  Hook<> pass_watermark;
 };
 
 struct InputSpec {

@@ -96,6 +96,7 @@ Binder bind_comparison, bind_not, bind_extreme;
 Binder bind_convert, bind_json;
 // math.cpp
 Binder bind_floor, bind_ceil, bind_round, bind_sqrt, bind_pow, bind_exp, bind_ln, bind_log10,
+    bind_log2, bind_sin, bind_cos, bind_tan, bind_asin, bind_acos, bind_atan, bind_atan2, bind_sign,
     bind_rounding_error, bind_alpha;
 // strings.cpp
 Binder bind_length, bind_lower, bind_upper, bind_trim, bind_substr, bind_split_part, bind_contains,
@@ -106,7 +107,7 @@ Binder bind_make, bind_make_map, bind_member, bind_element, bind_canonical, bind
 // lists.cpp
 Binder bind_split, bind_join_texts, bind_range, bind_position, bind_slice, bind_concat_lists,
     bind_flatten, bind_sort_list, bind_reverse_list, bind_intersect, bind_list_total,
-    bind_list_extreme;
+    bind_list_extreme, bind_list_increase;
 // edits.cpp
 Binder bind_edit;
 // encodings.cpp

@@ -163,6 +163,30 @@ bool list_total(const Operands& in) {
   return total.wraps != 0 ? in.overflow() : in.give_exact(floor_div<Int128>(total.low, count));
 }
 
+bool list_increase(const Operands& in) {
+  const std::vector<Datum> readings = elements_of(in, 0);
+  if (in.call.result == kFloat) {
+    double total = readings[0].real * 0 + 0.0;  // NaN unless it is finite.
+    for (size_t i = 1; i < readings.size(); ++i) {
+      const double now = readings[i].real;
+      total += now < readings[i - 1].real ? now : now - readings[i - 1].real;
+    }
+    return in.give_float(total);
+  }
+  const auto exact = [&](size_t i) -> Int128 {
+    return in.call.result.kind == TypeKind::Decimal ? readings[i].decimal : readings[i].integer;
+  };
+  Int128 total = 0;
+  for (size_t i = 1; i < readings.size(); ++i) {
+    Int128 step = exact(i);
+    if ((step >= exact(i - 1) && __builtin_sub_overflow(step, exact(i - 1), &step)) ||
+        __builtin_add_overflow(total, step, &total)) {
+      return in.overflow();
+    }
+  }
+  return in.give_exact(total);
+}
+
 // As for `min` and `max`, a NaN wins.
 bool list_extreme(const Operands& in) {
   const Type type = in.call.result;
@@ -199,6 +223,10 @@ void bind_concat_lists(Binding& binding) {
 void bind_list_total(Binding& binding) {
   binding.use<list_total>(binding.call.result != kFloat);
   binding.call.can_give_null = true;
+}
+
+void bind_list_increase(Binding& binding) {
+  binding.use<list_increase>(binding.call.result != kFloat);
 }
 
 void bind_list_extreme(Binding& binding) {

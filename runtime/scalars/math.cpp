@@ -21,6 +21,15 @@ bool power(const Operands& in) {
                                        : std::pow(in.real(0), in.real(1)));
 }
 
+bool angle(const Operands& in) { return in.give_float(std::atan2(in.real(0), in.real(1))); }
+
+bool float_sign(const Operands& in) {
+  const double value = in.real(0);
+  return in.give_float(std::isnan(value) ? value : (value > 0) - (value < 0));
+}
+
+bool exact_sign(const Operands& in) { return in.give_int((in.exact(0) > 0) - (in.exact(0) < 0)); }
+
 Int128 one_of(const Operands& in) { return kPowersOfTen[in.call.result.scale]; }
 
 bool floor_exact(const Operands& in) {
@@ -89,6 +98,17 @@ void bind_pow(Binding& binding) { binding.use<power>(); }
 void bind_exp(Binding& binding) { binding.use<apply<::exp>>(); }
 void bind_ln(Binding& binding) { binding.use<apply<::log>>(); }
 void bind_log10(Binding& binding) { binding.use<apply<::log10>>(); }
+void bind_log2(Binding& binding) { binding.use<apply<::log2>>(); }
+void bind_sin(Binding& binding) { binding.use<apply<::sin>>(); }
+void bind_cos(Binding& binding) { binding.use<apply<::cos>>(); }
+void bind_tan(Binding& binding) { binding.use<apply<::tan>>(); }
+void bind_asin(Binding& binding) { binding.use<apply<::asin>>(); }
+void bind_acos(Binding& binding) { binding.use<apply<::acos>>(); }
+void bind_atan(Binding& binding) { binding.use<apply<::atan>>(); }
+void bind_atan2(Binding& binding) { binding.use<angle>(); }
+void bind_sign(Binding& binding) {
+  binding.kind(0) == TypeKind::Float ? binding.use<float_sign>() : binding.use<exact_sign>();
+}
 void bind_rounding_error(Binding& binding) { binding.use<rounding_error>(); }
 void bind_alpha(Binding& binding) { binding.use<checked_alpha>(true); }
 

@@ -52,6 +52,15 @@ enum class Function : uint8_t {
   Exp,
   Ln,
   Log10,
+  Log2,
+  Sin,
+  Cos,
+  Tan,
+  Asin,
+  Acos,
+  Atan,
+  Atan2,
+  Sign,           // A float of a float, and otherwise an int.
   RoundingError,  // An int, duration or decimal, less the float nearest to it.
   Alpha,          // The float itself. It fails unless that is in (0, 1].
   Length,
@@ -115,6 +124,7 @@ enum class Function : uint8_t {
   ListAvg,
   ListMin,
   ListMax,
+  ListIncrease,  // As the aggregate `increase`, of a list without nulls.
 
   Encode,
   Decode,

@@ -12,8 +12,10 @@
 #include "base/downcast.h"
 #include "runtime/state/containers.h"
 #include "runtime/state/distinct_values.h"
+#include "runtime/state/frequencies.h"
 #include "runtime/state/listed_values.h"
 #include "runtime/state/samples.h"
+#include "runtime/state/sketches.h"
 
 namespace flowjit::state {
 namespace {
@@ -83,6 +85,14 @@ Collection* create(const CollectionSpec& spec, Meter& meter) {
       return new Sample(spec, meter);
     case CollectionKind::SplitSample:
       return new SplitSample(spec, meter);
+    case CollectionKind::Histogram:
+      return new Histogram(spec, meter);
+    case CollectionKind::Ranks:
+      return new Ranks(spec, meter);
+    case CollectionKind::Sketch:
+      return new DistinctSketch(spec, meter);
+    case CollectionKind::Frequencies:
+      return new Frequencies(spec, meter);
     case CollectionKind::Distinct:
       return new DistinctValues(spec, meter);
     case CollectionKind::Map:
@@ -100,7 +110,13 @@ Collection* create(const CollectionSpec& spec, Meter& meter) {
 
 CollectionSpec::CollectionSpec(CollectionKind kind, Field of, Layout row)
     : kind(kind), item(std::move(row)) {
-  if (kind == CollectionKind::Distinct) {
+  if (kind == CollectionKind::Sketch) {
+    // Numbers that become texts would hash otherwise, so that must be refused.
+    of.nullable = true;
+    of.meaning = Field::Meaning::Extreme;
+    bytes = item.add({.name = "sketch", .storage = Storage::Text, .type = kBytes});
+  }
+  if (kind == CollectionKind::Distinct || kind == CollectionKind::Frequencies) {
     of.nullable = true;
     item.add_keys({std::move(of)});
     value = item.keys().front();
@@ -108,6 +124,7 @@ CollectionSpec::CollectionSpec(CollectionKind kind, Field of, Layout row)
     return;
   }
   if (kind != CollectionKind::Rows) value = item.add(std::move(of));
+  if (kind == CollectionKind::Histogram) number = item.add({.name = "times"});
   if (kind == CollectionKind::Map) number = item.add({.name = "arrival", .saved = false});
   if (kind >= CollectionKind::List) number = item.add({.name = "arrival"});
   if (kind == CollectionKind::List) time = item.add({.name = "time", .type = kTime});

@@ -15,6 +15,10 @@ namespace flowjit::state {
 enum class CollectionKind : uint8_t {
   Sample,       // Floats, for quantiles.
   SplitSample,  // Floats kept split at `fraction`, which is read at every row. None leaves.
+  Histogram,    // Floats by their buckets, for approx_quantile.
+  Ranks,        // Floats, and which came last.
+  Sketch,       // For approx_count_distinct.
+  Frequencies,  // For mode and most_common.
   Distinct,
   Map,    // A handler's.
   List,   // For collect.
@@ -31,9 +35,11 @@ struct CollectionSpec {
   Field value;
   Field number;  // How often a distinct value came, or when a text, a row or a key did.
   Field time;    // Of a List's value.
+  Field bytes;   // A Sketch is one item. Its value only has the type.
   double fraction = 0;
   int scale = 0;  // Of the decimals that a sample's floats were made from.
   std::string separator;
+  int64_t nanos_per_tick = 1;
 };
 
 // The state of an aggregate that grows with its rows.
@@ -76,7 +82,8 @@ class ValueCollection : public Collection {
   // The same for all the values of another of its kind, to which order does not matter.
   virtual void add_all(const ValueCollection& other);
   virtual void remove_all(const ValueCollection& other);
-  virtual Datum result(double fraction, Scratch& scratch) = 0;
+  // The parameter is the aggregate's, so that several can read one collection.
+  virtual Datum result(double parameter, Scratch& scratch) = 0;
 };
 
 class RowCollection final : public Collection {

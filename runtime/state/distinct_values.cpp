@@ -259,6 +259,27 @@ void DistinctValues::for_each(const Visit& visit) const {
   }
 }
 
+int64_t DistinctValues::times(const Datum& value) const {
+  const Slot wanted = slot_of(value);
+  return size() == 0 ? 0 : find(wanted, home_of(wanted)).times;
+}
+
+std::vector<std::pair<int64_t, Datum>> DistinctValues::counted_values() const {
+  std::vector<std::pair<int64_t, Datum>> values;
+  values.reserve(size());
+  for (const Slot& slot : slots()) {
+    if (slot.times == 0) continue;
+    Datum value = Datum::of_decimal(static_cast<Int128>(__uint128_t{slot.tail} << 64 | slot.head));
+    if (is_long(slot)) {
+      value.text = {&texts_[slot.head], slot.tail & PackedText::kMaxSize};
+    } else if (is_text_) {
+      value.text = {reinterpret_cast<const char*>(&slot), slot.tail >> PackedText::kTagShift};
+    }
+    values.emplace_back(slot.times, value);
+  }
+  return values;
+}
+
 void DistinctValues::adopt(std::byte* item) {
   Slot value = slot_of(spec_.value.read(item));
   value.times = spec_.number.in(item);

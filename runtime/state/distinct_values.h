@@ -26,6 +26,10 @@ class DistinctValues final : public ValueCollection {
   void for_each(const Visit& visit) const override;
   void adopt(std::byte* item) override;
 
+  int64_t times(const Datum& value) const;
+  // In no order. The values last until it changes.
+  std::vector<std::pair<int64_t, Datum>> counted_values() const;
+
  private:
   // A value's two words. For a long text, `head` is its address, or in a slot its place in
   // `texts_`.

@@ -191,4 +191,24 @@ std::pair<double, double> RankedFloats::at(size_t rank) {
           rank + 1 < size_ ? leaves_[cursor->leaf + 1].padded[0] : leaf.padded[index]};
 }
 
+std::pair<size_t, size_t> RankedFloats::count_around(double value) const {
+  size_t below = 0;
+  size_t equal = 0;
+  const size_t first = leaf_for(value);
+  for (size_t index = 0; index < first; ++index) below += leaves_[index].size;
+  for (size_t index = first;
+       index == first || (index < leaves_.size() && bounds_[index - 1] == value); ++index) {
+    const std::span values = std::span(leaves_[index].padded).first(leaves_[index].size);
+    if (!values.empty() && values.front() == value && values.back() == value) {
+      equal += values.size();
+      continue;
+    }
+    for (const double each : values) {
+      below += each < value ? 1 : 0;
+      equal += each == value ? 1 : 0;
+    }
+  }
+  return {below, equal};
+}
+
 }  // namespace flowjit::state

@@ -23,6 +23,8 @@ class RankedFloats {
   void replace(double gone, double value);
   // The value of that rank and the next, or twice the last.
   std::pair<double, double> at(size_t rank);
+  // How many are less, and how many equal.
+  std::pair<size_t, size_t> count_around(double value) const;
 
   template <typename Visit>
   void for_each(Visit visit) const {

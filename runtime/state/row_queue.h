@@ -33,6 +33,11 @@ class RowQueue {
     return item;
   }
 
+  std::byte* front() const {
+    return next_straggler_ < next_ordered_ ? stragglers_.at(order_.next().ref)
+                                           : ordered_.at(item_, ordered_.head);
+  }
+
   // Calls `take(record, time)` on the first row.
   template <typename Take>
   void pop(Take take) {

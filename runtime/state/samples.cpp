@@ -14,26 +14,6 @@ namespace {
 
 constexpr double kNotANumber = std::numeric_limits<double>::quiet_NaN();
 
-// Where a quantile falls among `count` sorted values: `weight` of the way from `index` to the next.
-struct Rank {
-  Rank(size_t count, double fraction) {
-    const double position = fraction * static_cast<double>(static_cast<int64_t>(count - 1));
-    index = static_cast<int64_t>(position);
-    weight = position - static_cast<double>(static_cast<int64_t>(index));
-  }
-
-  Datum between(double low, double high, int scale) const {
-    if (weight == 0 || low == high) return Datum::of_float(low);
-    if (const auto exact = scale != 0 ? between_decimals(low, high, weight, scale) : std::nullopt)
-      return Datum::of_float(*exact);
-    return Datum::of_float(std::isfinite(high - low) ? low + (high - low) * weight
-                                                     : low * (1 - weight) + high * weight);
-  }
-
-  size_t index;
-  double weight;
-};
-
 // Adding zero turns -0.0 into 0.0, so that the order of equal values cannot show.
 double plain(double value) { return value + 0.0; }
 
@@ -87,6 +67,20 @@ void move_top(std::vector<double>& from, std::vector<double>& to) {
 }
 
 }  // namespace
+
+QuantileRank::QuantileRank(size_t count, double fraction) {
+  const double position = fraction * static_cast<double>(static_cast<int64_t>(count - 1));
+  index = static_cast<int64_t>(position);
+  weight = position - static_cast<double>(static_cast<int64_t>(index));
+}
+
+Datum QuantileRank::between(double low, double high, int scale) const {
+  if (weight == 0 || low == high) return Datum::of_float(low);
+  if (const auto exact = scale != 0 ? between_decimals(low, high, weight, scale) : std::nullopt)
+    return Datum::of_float(*exact);
+  return Datum::of_float(std::isfinite(high - low) ? low + (high - low) * weight
+                                                   : low * (1 - weight) + high * weight);
+}
 
 void Numbers::absorb(Collection& other) { add_all(downcast<ValueCollection>(other)); }
 
@@ -145,7 +139,7 @@ Datum Sample::result(double fraction, Scratch& /*scratch*/) {
   if (!ranked_ && ++reads_ > kReadsBeforeSorting) put_in_order();
   const size_t count = size();
   if (count == 0) return {};
-  const Rank rank(count, fraction);
+  const QuantileRank rank(count, fraction);
   const auto [low, high] = ranked_ ? ranked_->at(rank.index) : select(rank.index, rank.weight != 0);
   return rank.between(low, high, spec_.scale);
 }
@@ -177,7 +171,7 @@ void SplitSample::add(const Datum& value, int64_t /*arrival*/) {
 Datum SplitSample::result(double /*fraction*/, Scratch& /*scratch*/) {
   if (nans_ != 0) return Datum::of_float(kNotANumber);
   if (size() == 0) return {};
-  const Rank rank(size(), spec_.fraction);
+  const QuantileRank rank(size(), spec_.fraction);
   while (low_.size() > rank.index + 1) move_top(low_, high_);
   while (low_.size() < rank.index + 1) move_top(high_, low_);
   return rank.between(plain(low_.front()), high_.empty() ? 0 : plain(-high_.front()), spec_.scale);
@@ -188,6 +182,34 @@ void SplitSample::for_each(const Visit& visit) const {
   std::vector<double> values = low_;
   for (const double negated : high_) values.push_back(-negated);
   std::ranges::sort(values);
+  visit_floats(values, visit);
+}
+
+void Ranks::add(const Datum& value, int64_t /*arrival*/) {
+  if (std::isnan(value.real)) {
+    ++nans_;
+    return;
+  }
+  ranked_.insert(last_ = plain(value.real));
+  weigh(sizeof *this + ranked_.bytes());
+}
+
+void Ranks::remove(const Datum& value) {
+  std::isnan(value.real) ? void(--nans_) : ranked_.erase(value.real);
+}
+
+Datum Ranks::result(double /*parameter*/, Scratch& /*scratch*/) {
+  if (nans_ != 0) return Datum::of_float(kNotANumber);
+  if (ranked_.size() == 0) return {};
+  const auto [below, equal] = ranked_.count_around(last_);
+  return Datum::of_float(static_cast<double>(2 * below + equal + 1) / 2);
+}
+
+void Ranks::for_each(const Visit& visit) const {
+  std::vector<double> values(nans_, kNotANumber);
+  ranked_.for_each(
+      [&](std::span<const double> leaf) { values.insert(values.end(), leaf.begin(), leaf.end()); });
+  if (ranked_.size() != 0) std::iter_swap(std::ranges::find(values, last_), values.end() - 1);
   visit_floats(values, visit);
 }
 

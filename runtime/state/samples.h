@@ -10,7 +10,16 @@
 
 namespace flowjit::state {
 
-// Floats of which only the order matters, so that both kinds are saved alike.
+// Where a quantile falls among `count` sorted values: `weight` of the way from `index` to the next.
+struct QuantileRank {
+  QuantileRank(size_t count, double fraction);
+  Datum between(double low, double high, int scale) const;
+
+  size_t index;
+  double weight;
+};
+
+// Floats of which only the order matters, so that all kinds are saved alike.
 class Numbers : public ValueCollection {
  public:
   using ValueCollection::ValueCollection;
@@ -60,6 +69,22 @@ class SplitSample final : public Numbers {
  private:
   std::vector<double> low_;
   std::vector<double> high_;  // Negated, so that both heaps have their greatest on top.
+};
+
+// Gives the rank of the value that came last. That one is saved last too.
+class Ranks final : public Numbers {
+ public:
+  using Numbers::Numbers;
+
+  void add(const Datum& value, int64_t arrival) override;
+  void remove(const Datum& value) override;
+  Datum result(double parameter, Scratch& scratch) override;
+  size_t size() const override { return nans_ + ranked_.size(); }
+  void for_each(const Visit& visit) const override;
+
+ private:
+  RankedFloats ranked_{std::span<const double>()};
+  double last_ = 0;
 };
 
 }  // namespace flowjit::state

@@ -39,15 +39,22 @@ void KeyTurn::stop_if(ir::Value condition, const Span& span, const char* cause) 
   });
 }
 
-void KeyTurn::free() const { site_.call(primitives::erase_key, site_.table(), entry_); }
+void KeyTurn::free() const { site_.call(primitives::free_entry, entry_); }
 
 void KeyTurn::end(ir::Value is_blank) const {
   // After a timer, the runtime looks for the next.
   if (row_ == nullptr) return code_.when(is_blank, [&] { free(); });
   if (op_.latest.exists()) store_raw(entry_, op_.latest, row_->time);
+  if (op_.by_key) store_raw(entry_, op_.horizon, row_->time);
   code_.when(
       equal(entry_.bits_as(ir::Kind::Word), workspace().bits_as(ir::Kind::Word)),
-      [&] { code_.when(!is_blank, [&] { site_.call(primitives::keep_entry, key(), ordinal_); }); },
+      [&] {
+        code_.when(
+            !is_blank, [&] { site_.call(primitives::keep_entry, key(), ordinal_); },
+            [&] {
+              if (op_.by_key) site_.call(primitives::keep_blank, key(), row_->time);
+            });
+      },
       [&] { settle(is_blank); });
 }
 
@@ -116,19 +123,29 @@ void take_in_time_order(const Site& site, Row row, const RowTurn& turn) {
   const ir::Label is_due = code.label();
   // The watermark need not be brought up to date, unless something else has moved it further.
   if (const QuietStretch* quiet = quiet_stretch_of(site)) {
-    code.jump_if(
-        quiet->has_just_reached(row.time) & (row.time > site.cursor(&Cursor::watermark).load()),
-        is_due, ir::Odds::Usual);
+    ir::Value is_next =
+        quiet->has_just_reached(row.time) & (row.time > site.cursor(&Cursor::watermark).load());
+    if (op.by_key) is_next = is_next & (row.time <= site.cursor(&Cursor::deadline).load());
+    code.jump_if(is_next, is_due, ir::Odds::Usual);
   }
   if (op.logic->waits()) {
     const ir::Value watermark = site.watermark();
     if (!op.logic->has_event_time) row.time = max(row.time, watermark + 1);
-    code.when(differ(row.time - 1, watermark), [&] {
-      if (op.logic->has_event_time)
+    code.when(op.by_key ? row.time - 1 > watermark : differ(row.time - 1, watermark), [&] {
+      if (op.logic->has_event_time && !op.by_key)
         site.rarely(row.time <= watermark, [&] { drop_late(site, row, watermark); });
       store_row(site, site.call(primitives::hold_for_process, row.time), op.waiting_row, row);
       code.jump(row.dropped);
     });
+    // The row may be behind the watermark, or some timers may be.
+    if (op.by_key) {
+      site.rarely((row.time <= watermark) | (site.cursor(&Cursor::deadline).load() < row.time),
+                  [&] {
+                    const KeyProbe key(site, op.entry, op.logic->keys, row);
+                    code.when(!site.call(primitives::catch_up_key, key.spill(), row.time),
+                              [&] { drop_late(site, row, watermark); });
+                  });
+    }
   }
   code.place(is_due);
   turn(site, std::move(row), arrivals.load());

@@ -13,9 +13,7 @@ namespace {
 
 ir::Value find_entry(const Site& site, const plan::Rolling& rolling, const Row& row) {
   const auto& op = site.get<operators::KeyedSpec>();
-  const KeyProbe probe(site, op.entry, rolling.keys, row);
-  const ir::Value entry = probe.find(
-      site.table(), [&] { return site.call(primitives::insert_entry, probe.spill(), row.time); });
+  const ir::Value entry = find_rolling_entry(site, row);
   if (!op.latest.exists()) return entry;
   // Rows that waited together arrive before the timer that would have come between them.
   if (rolling.expire) {
@@ -23,7 +21,7 @@ ir::Value find_entry(const Site& site, const plan::Rolling& rolling, const Row& 
         row.time - *rolling.expire >= load_raw(entry, op.latest),
         [&] { site.call(primitives::forget_entry, entry, row.time); }, ir::Odds::Rare);
   }
-  store_raw(entry, op.latest, max(load_raw(entry, op.latest), row.time));
+  store_raw(entry, op.latest, op.by_key ? row.time : max(load_raw(entry, op.latest), row.time));
   return entry;
 }
 
@@ -111,6 +109,21 @@ void slide_one_lane(const Site& site) {
 }
 
 }  // namespace
+
+ir::Value find_rolling_entry(const Site& site, const Row& row) {
+  const auto& op = site.get<operators::KeyedSpec>();
+  const KeyProbe probe(site, op.entry, site.stage().keys(), row);
+  const auto drop_if = [&](ir::Value is_late) {
+    site.rarely(is_late, [&] { drop_late(site, row, site.watermark()); });
+  };
+  const ir::Value entry = probe.find(site.table(), [&] {
+    const ir::Value added = site.call(primitives::insert_entry, probe.spill(), row.time);
+    if (op.by_key) drop_if(added.is_zero());
+    return added;
+  });
+  if (op.by_key) drop_if(row.time < load_raw(entry, op.horizon.exists() ? op.horizon : op.latest));
+  return entry;
+}
 
 void define_rolling_results(const Site& site, Row& row, std::span<const Scalar> aggregates,
                             std::span<const Scalar> previous) {

@@ -78,8 +78,11 @@ void take(const Site& site, const lower::Reorder& op, Row row, size_t /*side*/) 
   if (!commit(site, row)) return;
   ir::Function& code = site.code();
   const ir::Value watermark = site.watermark();
-  code.when(differ(row.time - 1, watermark), [&] {
-    code.when(row.time <= watermark, [&] { drop_late(site, row, watermark); }, Odds::Rare);
+  const bool passes_late =
+      std::get<plan::Reorder>(site.stage().logical->operation).passes_late_rows;
+  code.when(passes_late ? row.time - 1 > watermark : differ(row.time - 1, watermark), [&] {
+    if (!passes_late)
+      code.when(row.time <= watermark, [&] { drop_late(site, row, watermark); }, Odds::Rare);
     take_ordinal(site);
     store_row(site, site.call(primitives::hold_reordered, row.time), op.held, row);
     code.jump(row.dropped);

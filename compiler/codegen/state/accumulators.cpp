@@ -312,17 +312,22 @@ class Moments final : public Accumulator {
 
   Scalar result(const Readout& totals) const override {
     const AggregateKind wanted = totals.aggregate.kind;
-    const ir::Value freedom = (totals[count_] - 1).to(ir::Kind::Float);
-    const ir::Value is_null = totals[count_] < 2;
+    const bool is_of_all = wanted == AggregateKind::VarPop || wanted == AggregateKind::StddevPop;
+    const ir::Value freedom = (totals[count_] - (is_of_all ? 0 : 1)).to(ir::Kind::Float);
+    const ir::Value is_null = freedom < 1;
     const auto root = [](ir::Value square) { return apply(ir::Math::Sqrt, square); };
     const ir::Value x = totals[series_[0].squares];
-    if (wanted == AggregateKind::Var) return {kFloat, is_null, x / freedom};
-    if (wanted == AggregateKind::Stddev) return {kFloat, is_null, root(x / freedom)};
+    if (wanted == AggregateKind::Var || wanted == AggregateKind::VarPop)
+      return {kFloat, is_null, x / freedom};
+    if (series_.size() == 1) return {kFloat, is_null, root(x / freedom)};
     // An infinity always makes its squares NaN, but the products only in some orders of rows.
     const ir::Value y = totals[series_[1].squares];
     const ir::Value both = x + y;
     if (wanted == AggregateKind::Cov)
       return {kFloat, is_null, both.is_nan().select(both, totals[products_] / freedom)};
+    if (wanted == AggregateKind::Slope)
+      return {kFloat, is_null | (equal(y, 0) & !both.is_nan()),
+              both.is_nan().select(both, totals[products_] / y)};
     const ir::Value correlation = totals[products_] / (root(x) * root(y));
     const ir::Value is_constant = (equal(x, 0) | equal(y, 0)) & !both.is_nan();
     return {kFloat, is_null | is_constant,
@@ -375,30 +380,21 @@ class User final : public Accumulator {
   std::vector<Field> state_;
 };
 
-// The values themselves, for quantiles, count_distinct, string_agg and collect.
+// The values themselves, or a sketch of them, which the runtime keeps.
 class Collected final : public Accumulator {
  public:
   Collected(const plan::Aggregate& aggregate, bool is_running) {
-    using enum state::CollectionKind;
-    const auto kind = aggregate.kind == AggregateKind::CountDistinct ? Distinct
-                      : aggregate.kind == AggregateKind::StringAgg   ? Texts
-                      : aggregate.kind == AggregateKind::Collect     ? List
-                      : is_running                                   ? SplitSample
-                                                                     : Sample;
+    const auto [kind, name] = form_of(aggregate.kind, is_running);
     auto spec = std::make_shared<state::CollectionSpec>(
         kind, lower::operand_field("value", aggregate.arguments[0]->type, aggregate.counts_ticks));
-    spec->fraction = aggregate.fraction;
+    spec->fraction = aggregate.parameter;
     spec->scale = aggregate.scale;
     spec->separator = aggregate.separator;
-    values_ = {.name = kind == Distinct ? "distinct"
-                       : kind == Texts  ? "texts"
-                       : kind == List   ? "list"
-                                        : "sample",
-               .storage = state::Storage::Collection,
-               .collection = std::move(spec)};
+    spec->nanos_per_tick = aggregate.nanos_per_tick;
+    values_ = {.name = name, .storage = state::Storage::Collection, .collection = std::move(spec)};
     fields = {&values_};
     needs_arrival = true;
-    needs_time = kind == List;
+    needs_time = kind == state::CollectionKind::List;
   }
 
   void add(const Addition& row) const override {
@@ -417,13 +413,37 @@ class Collected final : public Accumulator {
     const plan::Aggregate& wanted = totals.aggregate;
     const ir::Value datum = totals.code().memory(sizeof(Datum));
     totals.site.call(primitives::summarize, totals.site.address(&wanted.span), totals[values_],
-                     totals.code().real(wanted.fraction), datum);
+                     totals.code().real(wanted.parameter), datum);
     const Scalar result = load_datum(datum, wanted.type);
-    if (wanted.kind != AggregateKind::CountDistinct) return result;
+    if (!wanted.is_count()) return result;
     return present(kInt, result.null.select(totals.code().word(0), result.value));
   }
 
  private:
+  static std::pair<state::CollectionKind, const char*> form_of(AggregateKind kind,
+                                                               bool is_running) {
+    using enum state::CollectionKind;
+    switch (kind) {
+      case AggregateKind::CountDistinct:
+        return {Distinct, "distinct"};
+      case AggregateKind::ApproxCountDistinct:
+        return {Sketch, "sketch"};
+      case AggregateKind::ApproxQuantile:
+        return {Histogram, "histogram"};
+      case AggregateKind::Mode:
+      case AggregateKind::MostCommon:
+        return {Frequencies, "distinct"};
+      case AggregateKind::Rank:
+        return {Ranks, "ranks"};
+      case AggregateKind::StringAgg:
+        return {Texts, "texts"};
+      case AggregateKind::Collect:
+        return {List, "list"};
+      default:
+        return {is_running ? SplitSample : Sample, "sample"};
+    }
+  }
+
   Field values_;
 };
 

@@ -27,12 +27,12 @@ Contribution HistoryView::stored_row(ir::Value number) const {
   return row;
 }
 
-void HistoryView::admit_earlier_rows(ir::Value time) const {
+void HistoryView::admit_while(const RowTest& test) const {
   code_.repeat([&](ir::Label done) {
     const ir::Value number = admitted();
     code_.jump_if(equal(number, ring_.tail()), done);
     const ir::Value item = ring_.at(number);
-    if (history_.is_span) code_.jump_if(load_raw(item, history_.time) >= time, done);
+    code_.jump_if(!test(number), done);
     merge_totals(site_, back_, item.at(history_.item_totals));
     if (history_.keeps_operands)
       accumulate(site_, Group::Undoable, entry_.at(history_.undoable), stored_row(number));
@@ -40,24 +40,31 @@ void HistoryView::admit_earlier_rows(ir::Value time) const {
   });
 }
 
-void HistoryView::evict(ir::Value time) const {
-  const auto pop = [&] {
-    if (aggregation_.layout(Group::Undoable).size() != 0) {
-      undo(site_, entry_.at(history_.undoable), stored_row(ring_.head()));
-    }
-    ring_.pop();
-  };
-  if (!history_.is_span) {
-    const int64_t earlier_rows = history_.size - (history_.closed_left ? 0 : 1);
-    code_.when(admitted() - ring_.head() > earlier_rows, pop, ir::Odds::Usual);
-  } else {
-    const ir::Value earliest = time - (history_.size - (history_.closed_left ? 0 : 1));
-    code_.repeat([&](ir::Label done) {
-      code_.jump_if(equal(ring_.head(), admitted()), done, ir::Odds::Rare);
-      code_.jump_if(load_raw(ring_.at(ring_.head()), history_.time) >= earliest, done);
-      pop();
-    });
+void HistoryView::pop() const {
+  if (aggregation_.layout(Group::Undoable).size() != 0) {
+    undo(site_, entry_.at(history_.undoable), stored_row(ring_.head()));
   }
+  ring_.pop();
+}
+
+void HistoryView::evict_while(const RowTest& test) const {
+  code_.repeat([&](ir::Label done) {
+    code_.jump_if(equal(ring_.head(), admitted()), done, ir::Odds::Rare);
+    code_.jump_if(!test(ring_.head()), done);
+    pop();
+  });
+  restack_if_needed();
+}
+
+void HistoryView::evict(ir::Value time) const {
+  const int64_t reach = history_.size - (history_.closed_left ? 0 : 1);
+  if (history_.is_span)
+    return evict_while([&](ir::Value number) { return time_at(number) < time - reach; });
+  code_.when(admitted() - ring_.head() > reach, [&] { pop(); }, ir::Odds::Usual);
+  restack_if_needed();
+}
+
+void HistoryView::restack_if_needed() const {
   code_.when(
       ring_.head() > load_raw(entry_, history_.split),
       [&] {
@@ -105,8 +112,16 @@ void HistoryView::rebuild() const {
 }
 
 ir::Value HistoryView::take(Contribution row) const {
-  if (!history_.closed_right) admit_earlier_rows(row.time);
+  if (!history_.closed_right) {
+    admit_while([&](ir::Value number) {
+      return history_.is_span ? time_at(number) < row.time : code_.bit(true);
+    });
+  }
   evict(row.time);
+  return append(std::move(row));
+}
+
+ir::Value HistoryView::append(Contribution row) const {
   row.arrival = ring_.tail();
   const ir::Value item = ring_.push();
   if (history_.time.exists()) store_raw(item, history_.time, row.time);

@@ -20,6 +20,16 @@ class HistoryView {
 
   // Slides the frame to the row. Returns the row's item.
   ir::Value take(Contribution row) const;
+  // The same in steps, for a frame that does not end at its last row. A test is given a row's
+  // number.
+  using RowTest = std::function<ir::Value(ir::Value)>;
+  ir::Value append(Contribution row) const;
+  void admit_while(const RowTest& test) const;
+  void evict_while(const RowTest& test) const;
+  // Of the rows that a frame which ends at this time no longer has.
+  void evict(ir::Value time) const;
+  ir::Value time_at(ir::Value number) const { return load_raw(ring_.at(number), history_.time); }
+
   Summary summarize() const;
   // Works out the accumulators that a restored frame lacks, from its rows.
   void rebuild() const;
@@ -28,8 +38,8 @@ class HistoryView {
  private:
   ir::Value admitted() const;
   Contribution stored_row(ir::Value number) const;
-  void admit_earlier_rows(ir::Value time) const;
-  void evict(ir::Value time) const;
+  void pop() const;
+  void restack_if_needed() const;
   void sum_suffixes(ir::Value end, Only only) const;
 
   Site site_;

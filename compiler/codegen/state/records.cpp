@@ -188,6 +188,10 @@ ir::Value RingView::head() const { return ring_.at(offsetof(Ring, head)).load();
 
 ir::Value RingView::tail() const { return ring_.at(offsetof(Ring, tail)).load(); }
 
+ir::Value RingView::is_full() const {
+  return equal(size(), ring_.at(offsetof(Ring, capacity)).load());
+}
+
 ir::Value RingView::at(ir::Value number) const {
   const ir::Value capacity = ring_.at(offsetof(Ring, capacity)).load();
   return ring_.at(offsetof(Ring, items))
@@ -198,8 +202,8 @@ ir::Value RingView::at(ir::Value number) const {
 ir::Value RingView::push() const {
   const ir::Value number = tail();
   site_.code().when(
-      equal(number - head(), ring_.at(offsetof(Ring, capacity)).load()),
-      [&] { site_.call(primitives::grow_ring, site_.address(&item_), ring_); }, ir::Odds::Rare);
+      is_full(), [&] { site_.call(primitives::grow_ring, site_.address(&item_), ring_); },
+      ir::Odds::Rare);
   set_tail(number + 1);
   return at(number);
 }

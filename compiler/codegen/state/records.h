@@ -56,6 +56,7 @@ class RingView {
   ir::Value tail() const;
   ir::Value size() const { return tail() - head(); }
   ir::Value is_empty() const { return equal(head(), tail()); }
+  ir::Value is_full() const;
   ir::Value at(ir::Value number) const;
   // The new item owns nothing, and its other fields are unset.
   ir::Value push() const;

@@ -232,14 +232,16 @@ class PivotedMoments final : public Accumulator {
   Scalar result(const Readout& totals) const override {
     const AggregateKind wanted = totals.aggregate.kind;
     const ir::Value count = totals[count_];
-    const ir::Value is_null = count < 2;
+    const bool is_of_all = wanted == AggregateKind::VarPop || wanted == AggregateKind::StddevPop;
+    const ir::Value freedom = is_of_all ? count : count - 1;
+    const ir::Value is_null = freedom < 1;
     const auto root = [](ir::Value square) { return apply(ir::Math::Sqrt, square); };
     // An infinity or a NaN leaves its mark in a sum, and makes the result NaN.
     ir::Value sums = totals[series_[0].sum];
     if (series_.size() == 2) sums = sums + totals[series_[1].sum];
     const ir::Value poison = sums - sums;
     // A correlation needs three covariances, and divisions are what it costs.
-    const ir::Value pairs = count * (count - 1);
+    const ir::Value pairs = count * freedom;
     const auto by_pairs = [&](ir::Value spread) {
       return wanted == AggregateKind::Corr ? spread * (pairs.like(1) / pairs) : spread / pairs;
     };
@@ -248,7 +250,7 @@ class PivotedMoments final : public Accumulator {
       const ir::Value overflows = (spread - spread).is_nan() & !poison.is_nan() & !is_null;
       const ir::Value value = unless_rare(totals.site, overflows, by_pairs(spread), [&] {
         const ir::Value sum = totals[products];
-        const ir::Value rest = (sum - totals[a.sum] * (totals[b.sum] / count)) / (count - 1);
+        const ir::Value rest = (sum - totals[a.sum] * (totals[b.sum] / count)) / freedom;
         const ir::Value endless =
             &a == &b ? totals.code().real(std::numeric_limits<double>::infinity()) : sum;
         return (sum - sum).is_nan().select(endless, rest);
@@ -260,12 +262,15 @@ class PivotedMoments final : public Accumulator {
       const ir::Value value = covariance(of.squares, of, of);
       return (value < 0).pick(value.like(0), value);
     };
-    if (wanted == AggregateKind::Var) return {kFloat, is_null, variance(series_[0])};
-    if (wanted == AggregateKind::Stddev) return {kFloat, is_null, root(variance(series_[0]))};
+    if (wanted == AggregateKind::Var || wanted == AggregateKind::VarPop)
+      return {kFloat, is_null, variance(series_[0])};
+    if (series_.size() == 1) return {kFloat, is_null, root(variance(series_[0]))};
     const ir::Value both = covariance(products_, series_[0], series_[1]);
     if (wanted == AggregateKind::Cov) return {kFloat, is_null, both};
-    const ir::Value x = variance(series_[0]);
     const ir::Value y = variance(series_[1]);
+    if (wanted == AggregateKind::Slope)
+      return {kFloat, is_null | (equal(y, 0) & !poison.is_nan()), both / y};
+    const ir::Value x = variance(series_[0]);
     return {kFloat, is_null | equal(x, 0) | equal(y, 0),
             min(max(both / (root(x) * root(y)), totals.code().real(-1)), totals.code().real(1))};
   }

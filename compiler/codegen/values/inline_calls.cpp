@@ -64,6 +64,8 @@ class Inliner {
         return extreme();
       case Function::Abs:
         return absolute();
+      case Function::Sign:
+        return sign();
       case Function::Floor:
       case Function::Ceil:
         if (a_.type != kFloat || !is_unary_) return {};
@@ -239,6 +241,12 @@ class Inliner {
     if (a_.type == kFloat) return easy(apply(ir::Math::Abs, a_.value));
     const ir::Value size = (a_.value < 0).select(-a_.value, a_.value);
     return checked(size, size < 0);
+  }
+
+  Result sign() const {
+    const ir::Value whole = (a_.value > 0).to(Kind::Word) - (a_.value < 0).to(Kind::Word);
+    return easy(a_.type == kFloat ? a_.value.is_nan().select(a_.value, whole.to(Kind::Float))
+                                  : whole);
   }
 
   Result has_affix() const {
