@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "embed/arrow_schema.h"
 #include "embed/convert.h"
@@ -99,6 +100,40 @@ struct HostCall {
   static constexpr size_t kMaxParameters = 32;
 };
 
+// Calls a host's C function as a kernel. On x86-64 and AArch64 these many words and floats go in
+// registers of their own, so one signature serves for them in any order.
+struct NativeCall {
+  static constexpr size_t kWords = 6;
+  static constexpr size_t kFloats = 8;
+
+  std::vector<Type> parameters;
+  Type result_type;
+  void (*function)();
+
+  bool operator()(Scratch& /*scratch*/, const Zone& /*zone*/, std::span<const Datum> arguments,
+                  Datum& result) const {
+    std::array<int64_t, kWords> words{};
+    std::array<double, kFloats> floats{};
+    for (size_t index = 0, word = 0; index < arguments.size(); ++index) {
+      if (parameters[index] == kFloat) {
+        floats.at(index - word) = arguments[index].real;
+      } else {
+        words.at(word++) = arguments[index].integer;
+      }
+    }
+    const auto all = std::tuple_cat(words, floats);
+    result = result_type == kFloat ? Datum::of_float(call<double>(all))
+             : result_type == kInt ? Datum::of_int(call<int64_t>(all))
+                                   : Datum::of_bool(call<uint8_t>(all) != 0);
+    return true;
+  }
+
+  template <typename Result, typename... Arguments>
+  Result call(const std::tuple<Arguments...>& arguments) const {
+    return std::apply(reinterpret_cast<Result (*)(Arguments...)>(function), arguments);
+  }
+};
+
 }  // namespace
 
 const flowjit_options& read_options(const flowjit_options* options) {
@@ -160,6 +195,28 @@ void flowjit_options_add_function(flowjit_options* options, const char* name,
     std::ranges::transform(call.parameters, types.begin(), value_type);
     options->functions.push_back(std::make_shared<HostFunction>(
         HostFunction{call.name, std::move(types), call.result_type, call}));
+  });
+}
+
+void flowjit_options_add_native_function(flowjit_options* options, const char* name,
+                                         const flowjit_type* parameters, size_t parameter_count,
+                                         flowjit_type result, void (*function)()) {
+  change(options, [&] {
+    require(function != nullptr && (parameters != nullptr || parameter_count == 0),
+            "a function, or its parameters, is null");
+    const auto number_type = [](const flowjit_type& type) {
+      require(type.kind == FLOWJIT_BOOL || type.kind == FLOWJIT_INT || type.kind == FLOWJIT_FLOAT,
+              "a native function takes and gives only bools, ints and floats");
+      return from_c(type);
+    };
+    NativeCall call{std::vector<Type>(parameter_count), number_type(result), function};
+    std::transform(parameters, parameters + parameter_count, call.parameters.begin(), number_type);
+    const auto floats = static_cast<size_t>(std::ranges::count(call.parameters, kFloat));
+    require(floats <= NativeCall::kFloats && parameter_count - floats <= NativeCall::kWords,
+            "a native function takes at most 8 floats, and 6 ints or bools");
+    options->functions.push_back(std::make_shared<HostFunction>(
+        HostFunction{name_of(name), call.parameters, call.result_type, call,
+                     reinterpret_cast<const void*>(function)}));
   });
 }
 

@@ -38,6 +38,12 @@ void write_row_loop(const Site& source, size_t input, const BatchReader& batch,
         source.at_stage(stage), [&](ir::Value index) { return batch.read(index, code.exit()); },
         batch.end());
   }
+  for (const lower::PhysicalStage& stage : source.unit().plan.stages) {
+    const auto* const rolling = stage.as<lower::Rolling>();
+    if (rolling == nullptr || !rolling->is_in_registers) continue;
+    source.unit().loop.totals[rolling->index] = {code.variable(code.address(nullptr)),
+                                                 code.memory(rolling->aggregation.layout().size())};
+  }
   code.count(batch.begin(), batch.end(), [&](ir::Value index) {
     if (source.unit().plan.machine.has_limit && !source.is_in_head())
       code.jump_if(is_satisfied(source), code.exit(), ir::Odds::Rare);

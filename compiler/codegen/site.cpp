@@ -29,6 +29,11 @@ void Site::settle_time() const {
   if (unit_->loop.is_quiet_fragment) call(primitives::settle_signals);
 }
 
+// Before a call that may give rows to any stage.
+void Site::outdate_totals() const {
+  for (const auto& [stage, totals] : unit_->loop.totals) totals.entry.set(code_->address(nullptr));
+}
+
 ir::Value Site::watermark() const {
   settle_time();
   return cursor(&Cursor::watermark).load();
@@ -54,7 +59,10 @@ void Site::return_if_failed() const {
 ir::Value Site::call_primitive(const void* function, std::vector<ir::Value> arguments) const {
   const primitives::Primitive& primitive =
       *std::ranges::find(primitives::table(), function, &primitives::Primitive::function);
-  if (primitive.is_timed) settle_time();
+  if (primitive.is_timed) {
+    settle_time();
+    outdate_totals();
+  }
   ir::Signature signature{passed_as(primitive.result)};
   for (const primitives::Abi abi : primitive.parameters)
     signature.parameters.push_back(passed_as(abi));
@@ -72,6 +80,7 @@ void Site::call_outlined(std::string_view role, const std::vector<ir::Value>& ar
 
 void Site::call_timeless(std::string_view role, const std::vector<ir::Value>& arguments,
                          const Writer& write) const {
+  outdate_totals();
   std::vector<ir::Value> all{context()};
   all.insert(all.end(), arguments.begin(), arguments.end());
   ir::Signature signature;

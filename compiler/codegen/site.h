@@ -44,6 +44,13 @@ struct LoopState {
   const QuietStretch* quiet = nullptr;
   bool is_quiet_fragment = false;
   WideRows* wide = nullptr;
+  // By stage, for a `rolling all` without a key: a copy of its totals, so that a row need not wait
+  // for the last one's to be stored. It is out of date while `entry` is null.
+  struct Totals {
+    ir::Variable entry;
+    ir::Value copy;
+  };
+  std::map<size_t, Totals> totals;
   // By join and side, in a merged loop: no row before this time is still to come there.
   std::map<std::pair<size_t, size_t>, ir::Value> floors;
 };
@@ -140,6 +147,7 @@ class Site {
     return context().at(static_cast<int64_t>(start) + offset);
   }
   void settle_time() const;
+  void outdate_totals() const;
   ir::Value call_primitive(const void* function, std::vector<ir::Value> arguments) const;
   void return_if_failed() const;
 

@@ -40,9 +40,8 @@ void KeyedStage::take_now(const Row& row, int64_t ordinal) {
   }
   unschedule(*entry);
   try {
-    on_row(*entry, row);
+    if (on_row(*entry, row) && logic_.is_ordered_by_key()) horizons_[key] = row.time;
     entry->latest = row.time;
-    if (logic_.is_ordered_by_key()) horizons_[key] = row.time;
   } catch (const Failure& failure) {
     reject(row, failure);
   }

@@ -33,7 +33,8 @@ class KeyedStage : public Stage {
 
   virtual std::unique_ptr<Entry> blank_entry() const = 0;
   // If this throws a Failure, it has changed nothing, and the row is bad.
-  virtual void on_row(Entry& entry, const Row& row) = 0;
+  // False for a row that could not have mattered, wherever it had come among its key's.
+  virtual bool on_row(Entry& entry, const Row& row) = 0;
   virtual void on_timer(Entry& entry, bool is_clock, int64_t now) = 0;
   // Before `expire` or the end of input frees the entry.
   virtual void on_forget(Entry& /*entry*/, int64_t /*now*/) {}

@@ -97,7 +97,7 @@ class Match final : public KeyedStage {
     return offer;
   }
 
-  void on_row(Entry& entry, const Row& row) override {
+  bool on_row(Entry& entry, const Row& row) override {
     auto& state = downcast<Attempts>(entry);
     const Offer offer = judge(state, row);
     std::list<Attempt> matches;
@@ -111,6 +111,8 @@ class Match final : public KeyedStage {
       give(state, attempt, {row.time, row.flushed, false});
     }
     if (!matches.empty()) end_overlapped(state, matches.front());
+    return op_.is_strict || op_.expire || !op_.previous.empty() ||
+           std::ranges::count(offer.guards, true) != 0;
   }
 
   void offer_to_all(Attempts& state, const Offer& offer, std::list<Attempt>& matches) {

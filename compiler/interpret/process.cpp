@@ -54,9 +54,10 @@ class Process final : public KeyedStage {
     return std::make_unique<Variables>(op_.state);
   }
 
-  void on_row(Entry& entry, const Row& row) override {
+  bool on_row(Entry& entry, const Row& row) override {
     trace(entry.key, [&] { return fmt::format("`on element` at {}", time_text(row.time)); });
     run(op_.on_element, downcast<Variables>(entry), row, row.time, StateKind::Value);
+    return true;
   }
 
   void on_timer(Entry& entry, bool is_clock, int64_t now) override {

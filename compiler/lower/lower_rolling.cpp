@@ -10,6 +10,7 @@ namespace {
 using state::Field;
 using state::Layout;
 
+constexpr size_t kMostBytesInRegisters = 256;
 // Freeing the history of a quiet key sooner would cost more than it saves.
 constexpr int64_t kLeastIdleLifetime = 10'000'000;
 
@@ -155,6 +156,10 @@ Operator lower_stage(Lowering& at, const plan::Rolling& rolling) {
   op.previous = add_previous(op.logical->previous, op.entry);
   add_lifetime(op, lifetime_of(rolling), !rolling.expire);
   add_key_marks(at, op);
+  const state::Layout& totals = op.aggregation.layout();
+  op.is_in_registers = at.options.optimize && rolling.keys.empty() && !rolling.expire &&
+                       !op.history && !totals.owns_memory() && totals.size() != 0 &&
+                       totals.size() <= kMostBytesInRegisters;
   return op;
 }
 

@@ -161,6 +161,7 @@ struct RollingStage : Aggregating {
 
 struct Rolling : operators::KeyedSpec, RollingStage {
   static constexpr Traits kTraits = stateful("totals for each key");
+  bool is_in_registers = false;  // While an input's loop runs.
 };
 
 // A key's rows are numbered alike in its `values` and in its frame's ring.

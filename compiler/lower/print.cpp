@@ -43,6 +43,7 @@ class OperatorPrinter {
   }
   void operator()(const Rolling& op) const {
     frame(op);
+    say("the loop keeps them in registers", op.is_in_registers);
     sweeps(op);
     record("entry", op.entry);
   }

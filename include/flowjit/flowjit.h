@@ -175,6 +175,11 @@ void flowjit_options_add_function(flowjit_options* options, const char* name,
                                   const flowjit_type* parameters, size_t parameter_count,
                                   flowjit_type result, flowjit_function function, void* user,
                                   void (*release)(void* user));
+/* A C function of at most 8 doubles and 6 int64_ts or bools, in any order, whose result is one of
+ * those too. Compiled code calls it directly. It must last as long as the programs that call it. */
+void flowjit_options_add_native_function(flowjit_options* options, const char* name,
+                                         const flowjit_type* parameters, size_t parameter_count,
+                                         flowjit_type result, void (*function)(void));
 
 /* Read by flowjit_check and flowjit_compile. An `input` of NULL or "" is the only input. An input
  * that is given no columns has the declared ones.

@@ -171,14 +171,11 @@ void Process::run_timer(TimeDomain domain, std::byte* entry, int64_t time) {
   const auto timer = std::ranges::find_if(process_.timers, [&](const ProcessSpec::Timer& each) {
     return each.domain == domain && time_of(each, entry) == time;
   });
-  const bool expires = domain == TimeDomain::Event && expiry(entry) == time;
-  if (forgotten_ && domain == TimeDomain::Event && (expires || timer != process_.timers.end())) {
-    process_.horizon.in(entry) = std::max(process_.horizon.in(entry), time + 1);
-  }
   if (timer != process_.timers.end()) {
     timer->time.lend(entry, {});
     run(timer->run, entry, time, horizon());
-  } else if (expires) {
+  } else if (domain == TimeDomain::Event && expiry(entry) == time) {
+    if (forgotten_) process_.horizon.in(entry) = time + 1;
     if (process_.forget) run(process_.forget, entry, time, horizon());
     free(entry);
   }

@@ -14,8 +14,8 @@ bool call_host(const Operands& in) {
 }
 
 void bind_host(Binding& binding) {
-  binding.use<call_host>(true);
-  binding.call.can_give_null = true;
+  binding.call.can_give_null = binding.call.host->native == nullptr;
+  binding.use<call_host>(/*can_fail=*/binding.call.can_give_null);
 }
 
 struct Record {

@@ -176,6 +176,8 @@ struct HostFunction {
   std::vector<Type> parameters;
   Type result;
   std::function<bool(Scratch&, const Zone&, std::span<const Datum>, Datum& result)> call;
+  // If set, generated code calls this instead. It takes and gives C's numbers, and cannot fail.
+  const void* native = nullptr;
 };
 
 // One use of a function, bound to its types. It is immutable, so threads may share it.

@@ -36,9 +36,10 @@ Edit edit_at_random(const std::string& query, Random& random) {
   // Inputs are merged by times that are worked out ahead, before `edited()` would tell.
   const bool has_several_inputs = query.find("from others") != std::string::npos;
   bool is_peeked = false;
-  // A function of the host can fail, which keeps an `asof` join after it from answering early.
+  // A function of the host can fail, which keeps an `asof` or window join from answering early.
   size_t asof_joins = 0;
   for (size_t at = 0; (at = query.find(" asof", at + 1)) != std::string::npos;) ++asof_joins;
+  for (size_t at = 0; (at = query.find("\nwith ", at + 1)) != std::string::npos;) ++asof_joins;
   for (std::string line; std::getline(lines, line); previous = line) {
     if (starts_with_any(line, {"from rows", "from others"})) is_peeked = has_several_inputs;
     if (line.starts_with("time ")) is_peeked = false;
@@ -47,7 +48,7 @@ Edit edit_at_random(const std::string& query, Random& random) {
       continue;
     }
     for (std::string* text : {&edit.before, &edit.after, &edit.switching}) *text += line + "\n";
-    if (line.find(" asof") != std::string::npos) --asof_joins;
+    if (line.find(" asof") != std::string::npos || line.starts_with("with ")) --asof_joins;
     if (asof_joins != 0) continue;
     if (line.starts_with("time ") && starts_with_any(previous, {"from rows", "from others"})) {
       if (random.percent(50)) edit_filter(edit, "id % 3 != 0", random);

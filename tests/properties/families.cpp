@@ -57,6 +57,16 @@ Scenarios rolling(Random& random) {
   return draft.finish(stream);
 }
 
+Scenarios look_ahead(Random& random) {
+  Draft draft{random};
+  draft.writer.look_ahead_chance = 100;
+  draft.writer.lag_chance = 60;
+  Stream stream = draft.rows();
+  draft.writer.rolling(stream);
+  if (random.percent(40)) draft.some_stages(stream, 1, 1);
+  return draft.finish(stream);
+}
+
 Scenarios chains(Random& random) {
   Draft draft{random};
   Stream stream = draft.rows();
@@ -110,6 +120,23 @@ Scenarios asof(Random& random) {
     if (random.percent(20)) draft.writer.rolling(right);
     draft.writer.join_asof(left, right);
   } while (random.percent(25));
+  if (random.percent(25)) draft.some_stages(left, 1, 1);
+  return draft.finish(left);
+}
+
+Scenarios window_joins(Random& random) {
+  Draft draft{random};
+  draft.traffic.back().keys = random.pick({2, 300});
+  draft.traffic.front().come_in_bursts(400);
+  Stream left = draft.writer.fork(draft.writer.source("rows"));
+  Stream right = random.percent(20) ? left : draft.writer.source("others");
+  if (random.percent(20))
+    random.percent(50) ? draft.writer.rolling(left)
+                       : draft.writer.window(left, draft.writer.any_window(left));
+  draft.writer.stateless(right);
+  if (random.percent(15)) draft.writer.rolling(right);
+  draft.writer.join_window(left, right);
+  if (random.percent(25)) draft.some_stages(left, 1, 1);
   return draft.finish(left);
 }
 
@@ -127,6 +154,23 @@ Scenarios processes(Random& random) {
   Stream stream = rows_for_keyed_logic(draft);
   draft.writer.process(stream);
   if (random.percent(30)) draft.some_stages(stream, 1, 1);
+  return draft.finish(stream);
+}
+
+// With no `lag`, so that many rows are behind the watermark and only some of those are late.
+Scenarios order_by_key(Random& random) {
+  Draft draft{random};
+  draft.writer.lag_chance = 0;
+  for (Traffic& traffic : draft.traffic) {
+    traffic.rows = std::min<int64_t>(traffic.rows, 150);
+    traffic.keys = random.pick({3, 10, 40});
+    traffic.disorder = random.pick({30, 70});
+  }
+  Stream stream = draft.rows();
+  while (random.percent(40)) draft.writer.rolling(stream);
+  random.percent(30)   ? draft.writer.rolling(stream)
+  : random.percent(55) ? draft.writer.process(stream)
+                       : draft.writer.match(stream, false);
   return draft.finish(stream);
 }
 
@@ -194,6 +238,9 @@ std::span<const Family> families() {
       {"Triggers", 25, triggers},
       {"Slices", 10, slices},
       {"Rolling", 15, rolling},
+      {"LookAhead", 12, look_ahead, "rows in a queue"},
+      {"OrderByKey", 12, order_by_key},
+      {"WindowJoins", 10, window_joins, "a frame of right rows"},
       {"Chains", 12, chains},
       {"SeveralStreams", 15, several_streams},
       {"Asof", 15, asof},

@@ -124,7 +124,8 @@ Scenarios order_statistics(Random& random) {
   if (!stream.ordered) stream.columns.clear();
   stream.text += results(random, stream, [](Random& from) {
     return from.pick({"median(x)", "quantile(x, 0.9)", "quantile(x, 0)", "median(id)", "median(v)",
-                      "count_distinct(s)", "count_distinct(x)", "count_distinct(id % 400)"});
+                      "count_distinct(s)", "count_distinct(x)", "count_distinct(id % 400)",
+                      "mode(id * 7 % 90)", "string(most_common(s, 3))", "approx_quantile(x, 0.2)"});
   });
   return select_all(draft, stream);
 }
@@ -140,7 +141,8 @@ Scenarios late_slices(Random& random) {
   stream.columns.clear();
   stream.text += results(random, stream, [](Random& from) {
     return from.pick({"sum(v)", "max(x)", "first(id)", "count()", "median(x)", "count_distinct(s)",
-                      "count_distinct(v)", "quantile(v, 0.25)"});
+                      "count_distinct(v)", "quantile(v, 0.25)", "mode(s)",
+                      "approx_count_distinct(id)", "approx_quantile(x, 0.7)"});
   });
   stream.ordered = false;
   stream.columns.push_back({"window_start", kTime});

@@ -36,7 +36,7 @@ Stream QueryWriter::source(const std::string& input, bool with_time) {
   // With no lag written, a late row stops the run.
   const bool counts_seconds = timeline_.origin > 1'000'000'000'000'000 && random_.percent(15);
   stream.text += counts_seconds ? "time to_epoch(ts, 1s)" : "time ts";
-  if (random_.percent(97))
+  if (random_.percent(lag_chance))
     stream.text += " lag " + timeline_.duration(random_.pick({0, 0, 1, 3, 8}));
   if (random_.percent(4)) stream.text += " idle " + ticks(1, 4);
   if (random_.percent(2)) stream.text += " ahead " + ticks(20, 60);
@@ -172,6 +172,30 @@ void QueryWriter::retime(Stream& stream) {
   stream.has_event_time = true;
 }
 
+std::string QueryWriter::closed(int chance) {
+  return random_.percent(chance)
+             ? fmt::format(" closed {}", random_.pick({"right", "left", "both", "neither"}))
+             : "";
+}
+
+std::string QueryWriter::neighbours(const Stream& stream, bool looks_ahead,
+                                    std::vector<Column>& columns) {
+  Expressions expressions = over(stream);
+  std::string text;
+  while (random_.percent(looks_ahead ? 55 : 30)) {
+    Term term = expressions.scalar(expressions.any_type(), 1, may_fail(stream));
+    term.text = fmt::format("{}({}{})", looks_ahead && random_.percent(70) ? "next" : "previous",
+                            term.text, random_.pick({"", ", 2", ", 9"}));
+    if (looks_ahead && random_.percent(35)) {
+      term = {fmt::format("interpolate(if {} then {} else null)", expressions.tame(kBool),
+                          expressions.tame(kFloat)),
+              kFloat, Nature::Inexact};
+    }
+    text += ", " + define(term, columns);
+  }
+  return text;
+}
+
 void QueryWriter::rolling(Stream& stream) {
   if (!stream.ordered) return;
   key_by(stream, 20);
@@ -181,18 +205,17 @@ void QueryWriter::rolling(Stream& stream) {
   text += frame < 2 ? std::to_string(rows) : frame < 4 ? ticks(1, 12) : "all";
   if (random_.percent(40))
     text += fmt::format(" min_rows {}", random_.between(1, std::min<int64_t>(rows, 4)));
-  if (frame < 4 && random_.percent(40)) {
-    text += fmt::format(" closed {}", random_.pick({"right", "left", "both", "neither"}));
-  }
+  const bool looks_ahead = random_.percent(look_ahead_chance);
+  const bool trails = !looks_ahead || frame == 4 || random_.percent(30);
+  if (!trails) text += random_.pick({" centered", " ahead"});
+  if (frame < 4) text += closed(40);
   text += late_into(stream);
   std::vector<Column> columns = stream.columns;
   text += " " + aggregates(stream, {}, columns);
   Expressions expressions = over(stream);
-  while (random_.percent(30)) {
-    Term term = expressions.scalar(expressions.any_type(), 1, may_fail(stream));
-    term.text = fmt::format("previous({}{})", term.text, random_.pick({"", ", 2", ", 9"}));
-    text += ", " + define(term, columns);
-  }
+  text += neighbours(stream, looks_ahead, columns);
+  if (trails && random_.percent(15))
+    text += ", " + define({"rank(" + expressions.tame(kFloat) + ")", kFloat}, columns);
   if (random_.percent(20)) {
     const Term own = expressions.scalar(kInt, 0, may_fail(stream));
     text += ", " + define({own.text + " + count()", kInt, own.nature}, columns);
@@ -302,7 +325,7 @@ void QueryWriter::end_join(Stream& left, const Stream& right, bool is_timed) {
 
 // One that needs no `within`. The right side's last column is its time.
 std::string QueryWriter::asof_condition(const Stream& left, const std::string& side,
-                                        const std::vector<Column>& right) {
+                                        const std::vector<Column>& right, bool looks_back) {
   const int64_t kind = random_.between(0, 9);
   if (kind < 1) return over(left).tame(kBool);
   if (kind < 3) return fmt::format("{}.{}", side, right[1].name);
@@ -312,6 +335,9 @@ std::string QueryWriter::asof_condition(const Stream& left, const std::string& s
        "not ({0} + {1} > row_time())", "{0} - row_time() == -{1}", "row_time() - {0} < {1}",
        "abs({0} - row_time()) <= {1}", "{0} >= floor(row_time(), {1})",
        "(row_time() - {0}) / {1} < 1.5"});
+  if (!looks_back)
+    pattern = random_.pick(
+        {pattern, "{0} > row_time()", "{0} >= row_time() + {1}", "{0} - row_time() < {1}"});
   return fmt::format(fmt::runtime(pattern), side + "." + right.back().name, ticks(1, 6));
 }
 
@@ -325,9 +351,32 @@ void QueryWriter::join_asof(Stream& left, Stream right) {
   const Stream alone = left;
   const bool compares_sides = random_.percent(25);
   start_join(left, right, name, compares_sides);
-  while (random_.percent(60)) left.text += " and " + asof_condition(alone, name, right.columns);
-  left.text += compares_sides || random_.percent(30) ? " asof within " + ticks(0, 20) : " asof";
+  const std::string direction = random_.pick({"", "", " forward", " nearest"});
+  while (random_.percent(60))
+    left.text += " and " + asof_condition(alone, name, right.columns, direction != " forward");
+  left.text += " asof" + direction + (random_.percent(25) ? " strict" : "");
+  if (compares_sides || random_.percent(30)) left.text += " within " + ticks(0, 20);
   end_join(left, right, true);
+}
+
+void QueryWriter::join_window(Stream& left, Stream right) {
+  const Stream operands = right;
+  const Type type = random_.pick({kInt, kString, kBool});
+  std::vector<Column> keys;
+  right.text += "key by ()\nlet " + define({over(right).tame(type, 0), type}, keys);
+  right.text += ", " + define({over(right).tame(kBool), kBool}, keys) + "\n";
+  const std::string name = publish(right);
+  left.text += "join " + name;
+  if (random_.percent(85)) {
+    left.text += fmt::format(" on {} == {}.{}", over(left).tame(type, 0), name, keys[0].name);
+    if (random_.percent(25)) left.text += fmt::format(" and {}.{}", name, keys[1].name);
+  }
+  const int64_t low = random_.between(-12, 3);
+  const int64_t width = random_.pick({0, 2, 4, 9, 30});
+  left.text += fmt::format(" within {} .. {}{}", timeline_.duration(low),
+                           timeline_.duration(low + width), closed(width == 0 ? 0 : 40));
+  end_join(left, right, true);
+  left.text += "with " + aggregates(operands, {!right.ordered}, left.columns) + "\n";
 }
 
 void QueryWriter::look_up(Stream& stream) {

@@ -34,6 +34,9 @@ class QueryWriter {
   // For a query that only the compiled engine runs. The order of its rows is then always known, and
   // its floats may cancel.
   bool is_for_one_engine = false;
+  // In percent. Without a `lag`, rows need only be in order within their keys.
+  int lag_chance = 95;
+  int look_ahead_chance = 8;
 
   Stream source(const std::string& input, bool with_time = true);
   // Ends the pipeline with `into`, and gives one that starts there.
@@ -51,6 +54,7 @@ class QueryWriter {
   void limit(Stream& stream);
   void join(Stream& left, Stream right);
   void join_asof(Stream& left, Stream right);
+  void join_window(Stream& left, Stream right);
   void look_up(Stream& stream);
   void unite(Stream& left, Stream right);
 
@@ -86,8 +90,10 @@ class QueryWriter {
   void start_join(Stream& left, const Stream& right, const std::string& name, bool compares_sides);
   void end_join(Stream& left, const Stream& right, bool is_timed);
   std::string asof_condition(const Stream& left, const std::string& side,
-                             const std::vector<Column>& right);
+                             const std::vector<Column>& right, bool looks_back);
 
+  std::string neighbours(const Stream& stream, bool looks_ahead, std::vector<Column>& columns);
+  std::string closed(int chance);
   std::string period(int64_t ticks);
   WindowHead window_head(const Stream& stream, WindowChoice::Kind kind);
   WindowHead count_head();

@@ -16,6 +16,8 @@ namespace {
 Draft busy_draft(Random& random) {
   Draft draft{random};
   draft.writer.is_for_one_engine = true;
+  draft.writer.lag_chance = 80;
+  draft.writer.look_ahead_chance = 2;
   draft.traffic.resize(2);
   for (Traffic& traffic : draft.traffic) {
     traffic.rows = random.pick({150, 500});
@@ -77,8 +79,8 @@ Scenarios joins(Random& random) {
     side->ordered = true;
   }
   const int64_t kind = random.between(0, 9);
-  if (kind < 3) {
-    draft.writer.join_asof(left, right);
+  if (kind < 4) {
+    kind < 2 ? draft.writer.join_asof(left, right) : draft.writer.join_window(left, right);
   } else {
     kind < 9 ? draft.writer.join(left, right) : draft.writer.unite(left, right);
   }

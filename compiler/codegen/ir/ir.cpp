@@ -361,6 +361,16 @@ Value Function::call(std::string_view name, const Signature& signature,
   return {this, call};
 }
 
+Value Function::call(const void* function, Kind result, const std::vector<Value>& arguments) {
+  std::vector<llvm::Value*> raw;
+  std::vector<llvm::Type*> types;
+  for (const Value argument : arguments)
+    types.push_back(raw.emplace_back(argument.raw())->getType());
+  auto* const type =
+      llvm::FunctionType::get(number(result, 0).raw()->getType(), types, /*isVarArg=*/false);
+  return {this, builder_->CreateCall(type, address(function).raw(), raw)};
+}
+
 Label Function::label(std::string_view name) {
   return {llvm::BasicBlock::Create(builder_->getContext(), llvm::StringRef(name), function_)};
 }

@@ -197,6 +197,7 @@ class Function {
   void copy(Value target, Value source, size_t bytes);
   Value call(std::string_view name, const Signature& signature,
              const std::vector<Value>& arguments);
+  Value call(const void* function, Kind result, const std::vector<Value>& arguments);
 
   Label label(std::string_view name = "");
   // Code that is written after a jump is unreachable, until a label is placed.

@@ -32,6 +32,10 @@ void KeyTurn::set_timer(const operators::ProcessSpec::Timer& timer, const Scalar
   earliest.set(time.null.select(earliest.get(), min(earliest.get(), time.value)));
 }
 
+void KeyTurn::pass(ir::Value now) const {
+  if (op_.by_key) store_raw(entry_, op_.horizon, now + 1);
+}
+
 void KeyTurn::stop_if(ir::Value condition, const Span& span, const char* cause) const {
   site_.rarely(condition, [&] {
     site_.call(primitives::stop_for_key, key(), site_.address(cause), site_.address(&span),

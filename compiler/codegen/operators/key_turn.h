@@ -24,6 +24,8 @@ class KeyTurn {
   ir::Value key() const { return probe_ ? probe_->spill() : entry_; }
 
   void set_timer(const operators::ProcessSpec::Timer& timer, const Scalar& time) const;
+  // An event timer has had an effect, which the key's earlier rows would come too late for.
+  void pass(ir::Value now) const;
   void stop_if(ir::Value condition, const Span& span, const char* cause) const;
   // Keeps, frees or schedules the entry.
   void end(ir::Value is_blank) const;

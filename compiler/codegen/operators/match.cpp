@@ -423,6 +423,7 @@ void end_attempts(const KeyTurn& turn, ir::Value now, ir::Value horizon, bool is
         turn.set_timer(op.timers[0], present(kTime, deadline));
         code.jump(done);
       });
+      turn.pass(now);
     }
     const ir::Value matches =
         is_deadline && queue.plan().matches_at_deadline ? now <= horizon : code.bit(false);

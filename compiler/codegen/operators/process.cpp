@@ -157,6 +157,7 @@ void define_hooks(Unit& unit, const lower::Process& op) {
                       timer->domain == TimeDomain::Event ? now : site.shown_watermark() + 1;
                   const Row row = row_of_keys(site, entry, time, differ(horizon, kAfterAll));
                   const KeyTurn turn(site, entry);
+                  if (timer->domain == TimeDomain::Event) turn.pass(now);
                   ProcessTurn(turn, row, {now, &*timer, horizon}).run(op.logical->on_timer[index]);
                 });
     ++timer;

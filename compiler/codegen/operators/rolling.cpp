@@ -25,6 +25,22 @@ ir::Value find_entry(const Site& site, const plan::Rolling& rolling, const Row& 
   return entry;
 }
 
+const LoopState::Totals* totals_in_loop(const Site& site) {
+  const auto found = site.unit().loop.totals.find(site.index());
+  return found != site.unit().loop.totals.end() ? &found->second : nullptr;
+}
+
+ir::Value find_or_recall_entry(const Site& site, const lower::Rolling& op, const Row& row) {
+  const LoopState::Totals* const kept = totals_in_loop(site);
+  if (kept == nullptr) return find_entry(site, *op.logical, row);
+  site.rarely(kept->entry.get().is_zero(), [&] {
+    const ir::Value entry = find_entry(site, *op.logical, row);
+    copy_totals(site, kept->copy, entry.at(op.totals));
+    kept->entry.set(entry);
+  });
+  return kept->entry.get();
+}
+
 // Returns the value from `rows_back` rows ago, and keeps this row's.
 Scalar exchange_previous(const Site& site, ir::Value entry, const lower::PreviousValues& values,
                          int64_t rows_back, const Scalar& current) {
@@ -48,13 +64,15 @@ std::vector<Scalar> roll(const Site& site, const lower::Rolling& op, ir::Value e
     history.take(std::move(row));
     return history.summarize().aggregates;
   }
-  const ir::Value totals = entry.at(op.totals);
+  const LoopState::Totals* const kept = totals_in_loop(site);
+  const ir::Value totals = kept != nullptr ? kept->copy : entry.at(op.totals);
   if (op.aggregation.needs_arrival()) {
     row.arrival = increment(site.cursor(&Cursor::arrivals));
   }
   if (op.logical->closed_right) accumulate(site, lower::Group::Mergeable, totals, row);
   std::vector<Scalar> aggregates = read_aggregates(site, {totals});
   if (!op.logical->closed_right) accumulate(site, lower::Group::Mergeable, totals, row);
+  if (kept != nullptr) copy_totals(site, entry.at(op.totals), totals);
   return aggregates;
 }
 
@@ -136,7 +154,7 @@ void define_rolling_results(const Site& site, Row& row, std::span<const Scalar> 
 void take(const Site& site, const lower::Rolling& op, Row row, size_t /*side*/) {
   take_row(
       site, op, std::move(row),
-      [&](const Row& taken) { return find_entry(site, *op.logical, taken); },
+      [&](const Row& taken) { return find_or_recall_entry(site, op, taken); },
       [&](ir::Value entry, Contribution taken) { return roll(site, op, entry, std::move(taken)); });
 }
 

@@ -24,8 +24,21 @@ ir::Label on_failure(const Scope& scope) {
   return scope.row != nullptr && !scope.stops_run ? scope.row->rejected : scope.site.code().exit();
 }
 
+Scalar call_native(ir::Function& code, const HostFunction& host,
+                   std::span<const Scalar> arguments) {
+  std::vector<ir::Value> values;
+  values.reserve(arguments.size());
+  for (const Scalar& each : arguments)
+    values.push_back(each.type == kBool ? each.value.to(ir::Kind::Word) : each.value);
+  if (host.result != kBool)
+    return present(host.result, code.call(host.native, kind_of(host.result), values));
+  return present(kBool, differ(code.call(host.native, ir::Kind::Byte, values), 0));
+}
+
 Scalar call_kernel(const Scope& scope, const Expr& expr, std::span<const Scalar> arguments) {
   const Site& site = scope.site;
+  if (const auto& host = expr.call->host; host && host->native != nullptr)
+    return call_native(site.code(), *host, arguments);
   const auto size = static_cast<int64_t>(sizeof(Datum));
   const ir::Value result = site.code().memory((arguments.size() + 1) * size);
   const ir::Value first = result.at(size);

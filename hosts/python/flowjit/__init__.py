@@ -49,6 +49,7 @@ def run(
     data: Any,
     *,
     params: Mapping[str, object] | None = None,
+    functions: Mapping[str, Any] | None = None,
     output: str | Sequence[str] = "",
     batch: bool = False,
     on_reject: Callable[[Reject], object] | None = None,
@@ -64,6 +65,7 @@ def run(
         Or the path of a file, folder or glob, or a list of paths, which give a pyarrow table.
         For several inputs, a dict of those by name.
     params: values for the query's `param`s.
+    functions: by name, annotated Python functions or numba cfuncs that the query can call.
     output: a stream named by `into`, in place of the main output, "". A list gives a dict.
     batch: sort the rows by time first, so that none is late.
     on_reject: takes each bad row. Without it, the first one raises DataError.
@@ -75,8 +77,8 @@ def run(
         engine=engine, batch=batch, keeps_rejects=on_reject is not None, memory_limit=memory_limit
     )
     outbox = Outbox(output, on_reject)
-    parsed = parse(query, params or {}, outbox.names, settings)
-    if _files.are_paths(data):
+    parsed = parse(query, params or {}, outbox.names, settings, functions)
+    if _files.are_paths(data) and not functions:
         options = [*reading, f"--engine={engine}", *(["--batch"] if batch else [])]
         options += [f"--threads={threads}"] if threads is not None else []
         options += [f"--memory-limit={int(memory_limit)}"] if memory_limit else []
@@ -93,6 +95,7 @@ def assign(
     frame: Any,
     *,
     params: Mapping[str, object] | None = None,
+    functions: Mapping[str, Any] | None = None,
     output: str = "",
     batch: bool = False,
     on_reject: Callable[[Reject], object] | None = None,
@@ -110,10 +113,17 @@ def assign(
     settings = settings_for(
         engine=engine, batch=batch, keeps_rejects=on_reject is not None, memory_limit=memory_limit
     )
-    parsed = parse(query, params or {}, [output], settings)
+    parsed = parse(query, params or {}, [output], settings, functions)
     tables = tables_by_input(parsed, _files.with_files_read(frame))
     outbox = Outbox(output, on_reject)
     with BatchRun(parsed, tables, outbox, needs_rows=True, threads=threads) as whole:
         index = _assign.input_of(whole, list(tables))
         whole.to_the_end()
         return _assign.assigned(whole, index)
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext flowjit` gives a notebook the cell magic `%%flow`."""
+    from ._magic import flow_in
+
+    shell.register_magic_function(flow_in(shell.user_ns, run), "cell", "flow")

@@ -49,6 +49,8 @@ class BatchRun:
     ) -> None:
         if threads is not None and (not isinstance(threads, int) or threads < 1):
             raise UsageError(f"threads is 1 or more, or None for all cores, not {threads!r}")
+        if query.calls_python:
+            threads = threads or 1  # They would only take turns with the GIL.
         self.frames: dict[int, Frame] = {}
         self._rest: dict[int, Iterator[Frame]] = {}
         leader = next(iter(tables))
@@ -128,10 +130,11 @@ class BatchRun:
         try:
             _threads.interruptibly(call) if self.run.program.is_slow_to_compile else call()
         except DataError as error:
+            cause = self.run.program.query.cause_of(str(error))
             if error.row is None or self.run.outbox.on_reject is not None:
-                raise
+                raise error from cause
             hint = "hint: on_reject=FUNCTION takes such rows, and the run goes on"
-            raise DataError(f"{error}\n{hint}", error.row) from None
+            raise DataError(f"{error}\n{hint}", error.row) from cause
 
     def _batches(self, index: int) -> Iterator[Any]:
         first = 0

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import threading
 from ctypes import (
     POINTER,
     Structure,
@@ -219,7 +220,10 @@ ArrowStruct = c_int64 * 10
 
 Importer = ctypes.CFUNCTYPE(c_bool, c_void_p, c_char_p, c_char_p, POINTER(Text), POINTER(Text))
 
+Callback = ctypes.CFUNCTYPE(c_bool, c_void_p, POINTER(Value), POINTER(Value))
+
 _POINTER = c_void_p
+_FUNCTION = (None, _POINTER, c_char_p, POINTER(Type), c_size_t, Type, _POINTER)
 _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "version": (c_char_p,),
     "error_free": (None, _POINTER),
@@ -229,6 +233,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "options_set_file_name": (None, _POINTER, c_char_p),
     "options_set_param": (None, _POINTER, c_char_p, c_char_p),
     "options_set_importer": (None, _POINTER, Importer, _POINTER),
+    "options_add_function": (*_FUNCTION, _POINTER, _POINTER),
+    "options_add_native_function": _FUNCTION,
     "options_set_schema": (None, _POINTER, c_char_p, _POINTER),
     "options_set_schemas_from_snapshot": (None, _POINTER, Text),
     "options_add_output": (None, _POINTER, c_char_p),
@@ -265,6 +271,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {  # The result, then the parameters.
     "get_stats": (POINTER(Stats), _POINTER),
     "snapshot": (c_int, _POINTER, _POINTER, _POINTER),
     "restore_with": (c_int, _POINTER, Text, _POINTER, _POINTER, _POINTER),
+    "parse_type": (c_int, c_char_p, POINTER(Type), _POINTER),
     "type_name": (c_int, Type, _POINTER, _POINTER),
     "widen": (c_int, _POINTER, _POINTER, _POINTER),
 }
@@ -318,10 +325,17 @@ class RowRefused(Exception):
         self.row = row
 
 
+# By thread: a KeyboardInterrupt or the like from a user's function, which cannot cross the library.
+interruptions: dict[int, BaseException] = {}
+
+
 def call(function: Any, *arguments: object) -> None:
     """Calls a function whose last parameter is its error, and raises that."""
     error = POINTER(Error)()
     _threads.between_forks(function, *arguments, ctypes.byref(error))
+    if interruptions and (interruption := interruptions.pop(threading.get_ident(), None)):
+        lib.flowjit_error_free(error)
+        raise interruption
     if error:
         raise_error(error)
 

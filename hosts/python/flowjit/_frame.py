@@ -148,6 +148,11 @@ class Frame:
     def has_columns(self) -> bool:
         return bool(self.labels) or (self.index is not None and self.length > 0)
 
+    def whole(self) -> Any:
+        """As a user's table again."""
+        columns = [self.column(at) for at in range(len(self.labels))]
+        return self.kind.assemble(columns, self.length, self.index)
+
     def column(self, at: int) -> Column:
         """Or the level `~at` of the index."""
         if at not in self._columns:

@@ -10,12 +10,16 @@ from . import _capi, _nested, _threads, _values
 from ._cache import Cache
 from ._capi import Handle, Text, call, decode, items, lib
 from ._errors import UsageError
+from ._functions import Function, Functions, picklable
 
 # A longer one may take a noticeable time to parse and check.
 _SHORT_QUERY_BYTES = 10_000
 _FINE_PARAM = re.compile(r"^-?\d+ns$|:\d\d[.,]\d{6}\d*[1-9]")
 # What hints call the options, by flowjit_wording.
 _WORDING = ("batch=True", 'params={"NAME": VALUE}', "upgrade=True", "discard=[STAGE]")
+
+
+_Imports = Mapping[tuple[bytes, bytes], tuple[bytes, bytes, bool]]
 
 
 def c_string(text: str) -> bytes:
@@ -58,11 +62,12 @@ def _read_import(importer: bytes, path: bytes) -> tuple[bytes, bytes, bool]:
 
 
 class _FileImporter:
-    def __init__(self) -> None:
-        self.files: dict[tuple[bytes, bytes], tuple[bytes, bytes, bool]] = {}
+    def __init__(self, files: _Imports) -> None:
+        self.files = dict(files)
 
     def __call__(self, _: object, importer: bytes, path: bytes, name: Any, text: Any) -> bool:
-        file = self.files[importer, path] = _read_import(importer, path)
+        if (file := self.files.get((importer, path))) is None:
+            file = self.files[importer, path] = _read_import(importer, path)
         name[0], text[0] = Text.of(file[0]), Text.of(file[1])
         return file[2]
 
@@ -75,6 +80,7 @@ def parse(
     params: Mapping[str, object],
     outputs: Sequence[str],
     settings: Mapping[int, int],
+    functions: Functions | None = None,
 ) -> "Query":
     file_name = None
     if isinstance(query, str):
@@ -86,10 +92,13 @@ def parse(
     else:
         raise TypeError(f"the query is its text or a Path, not a {type(query).__name__}")
     written = {name: _param_text(name, value) for name, value in params.items()}
-    key = text, file_name, *map(tuple, (written.items(), outputs, settings.items()))
+    functions = dict(functions or {})
+    # A query keeps its functions alive, so no other can get their ids.
+    ids = [(name, id(function)) for name, function in functions.items()]
+    key = text, file_name, *map(tuple, (written.items(), outputs, settings.items(), ids))
     if (known := _parsed.get(key)) and known.has_current_imports():
         return known
-    return _parsed.keep(key, Query(text, file_name, written, list(outputs), settings))
+    return _parsed.keep(key, Query(text, file_name, written, list(outputs), settings, functions, {}))
 
 
 class Query:
@@ -102,7 +111,10 @@ class Query:
         params: Mapping[str, str],
         outputs: Sequence[str],
         settings: Mapping[int, int],
+        functions: Functions,
+        imports: _Imports,
     ) -> None:
+        self._source = text, file_name, params
         self._outputs, self._settings = outputs, settings
         options = self.new_options()
         if file_name is not None:
@@ -111,7 +123,11 @@ class Query:
         for name, written in params.items():
             lib.flowjit_options_set_param(options, c_string(name), c_string(written))
             self.has_nanoseconds |= _FINE_PARAM.search(written) is not None
-        self._imports = _FileImporter()
+        self.functions = [Function(name, function) for name, function in functions.items()]
+        self.calls_python = not all(each.is_native for each in self.functions)
+        for function in self.functions:
+            function.add_to(options, c_string(function.name))
+        self._imports = _FileImporter(imports)
         self._importer = _capi.Importer(self._imports)
         lib.flowjit_options_set_importer(options, self._importer, None)
 
@@ -132,6 +148,17 @@ class Query:
         self.mentions = self.mentions.union(*self.declared)
         self.reshapes = bool(info.reshapes_objects)
         self.passes_columns_through: bool = info.passes_columns_through
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """With the text of its imports, since those files may not be where it is loaded."""
+        functions = {each.name: picklable(each) for each in self.functions}
+        rest = self._outputs, self._settings, functions, self._imports.files
+        return Query, (*self._source, *rest)
+
+    def cause_of(self, message: str) -> Exception | None:
+        """The exception of the user's function that an error tells of."""
+        failures = [each.failures.pop() for each in self.functions if each.failures]
+        return next((error for reason, error in failures if reason in message), None)
 
     def has_current_imports(self) -> bool:
         return all(_read_import(*place) == file for place, file in self._imports.files.items())

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 from zoneinfo import ZoneInfo
 
 from . import _capi, _choose, _rows, _snapshot, _tables, _threads, _values, _widen
@@ -19,7 +19,15 @@ from ._wiring import Wiring
 
 _NAMED_ROWS = 5
 
-_Call = Callable[[Run], object]
+_Moment = tuple[datetime, int]  # As `_values.as_datetime` gives it.
+
+
+class _Call(NamedTuple):
+    """Of the library, in a form that can wait and be pickled."""
+
+    name: Literal["push", "clock", "watermark", "finish"]
+    input: int = 0
+    argument: Any = None
 
 
 class Stream:
@@ -34,6 +42,7 @@ class Stream:
         query: str | os.PathLike[str],
         *,
         params: Mapping[str, object] | None = None,
+        functions: Mapping[str, Any] | None = None,
         output: str | Sequence[str] = "",
         batch: bool = False,
         on_reject: Callable[[Reject], object] | None = None,
@@ -49,7 +58,10 @@ class Stream:
             is_live=True,
         )
         self._outbox = Outbox(output, on_reject)
-        self._query = parse(query, params or {}, self._outbox.names, settings)
+        self._query = parse(query, params or {}, self._outbox.names, settings, functions)
+        self._begin(manual_clock)
+
+    def _begin(self, manual_clock: bool) -> None:
         self._manual_clock = manual_clock
         self._turns = _threads.Turns()
         self._run: Run | None = None
@@ -96,14 +108,16 @@ class Stream:
     ) -> Any:
         """Moves the wall clock (by default to now), or the watermark of one input or all."""
         with self._turns.lock:
-            now = None if clock is None else self._instant(clock)
-            promise = None if watermark is None else (self._select(input), self._instant(watermark))
+            now = None if clock is None else _Call("clock", argument=_moment(clock))
+            promise = None
+            if watermark is not None:
+                promise = _Call("watermark", self._select(input), _moment(watermark))
             if now is None:
                 self._tick()
             else:
-                self._do(lambda run: run.instance.advance_clock(now(run)))
+                self._do(now)
             if promise is not None:
-                self._do(lambda run: run.instance.advance_watermark(promise[0], promise[1](run)))
+                self._do(promise)
             silent = (each for at, each in enumerate(self._query.declared) if at not in self._shown)
             if self._shown and all(silent):
                 self._start()
@@ -114,7 +128,7 @@ class Stream:
         with self._turns.lock:
             index = self._select(input)
             self._tick()
-            self._do(lambda run: run.instance.finish(index))
+            self._do(_Call("finish", index))
             self._shown |= set(range(len(self._query.inputs))) if input is None else {index}
             if len(self._shown) == len(self._query.inputs):
                 self._start()
@@ -151,8 +165,35 @@ class Stream:
         """A line for each thing that the last `restore` kept, added or dropped."""
         return list(self._report)
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a Stream cannot be copied or pickled: use snapshot and restore")
+    def __getstate__(self) -> dict[str, Any]:
+        with self._turns.lock:
+            outbox = self._outbox
+            return {
+                "query": self._query,
+                "outbox": (outbox.outputs, outbox.on_reject),
+                "manual clock": self._manual_clock,
+                "like": outbox.kind.assemble([], 0, None),
+                # A snapshot would start the stream, before its inputs have shown their columns.
+                "snapshot": self._run and _snapshot.save(self._run),
+                "shown": self._shown,
+                "calls": [
+                    call._replace(argument=call.argument.whole()) if call.name == "push" else call
+                    for call in self._calls
+                ],
+            }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._query, self._outbox = state["query"], Outbox(*state["outbox"])
+        self._outbox.kind = _tables.open_whole(state["like"]).kind
+        self._begin(state["manual clock"])
+        if state["snapshot"] is not None:
+            self.restore(state["snapshot"])
+        self._shown = set(state["shown"])
+        for call in state["calls"]:
+            if call.name == "push":
+                self._hold(call.input, _tables.open_whole(call.argument))
+            else:
+                self._do(call)
 
     @property
     def next_deadline(self) -> datetime | None:
@@ -170,38 +211,32 @@ class Stream:
     def _select(self, name: str | None) -> int:
         return _capi.ALL if name is None else self._query.find_input(name)
 
-    @staticmethod
-    def _instant(moment: Any) -> Callable[[Run], int]:
-        """In nanoseconds. A time with no zone has to wait for the query's."""
-        if _values.sort_of(type(moment)) != "time" or _values.is_missing(moment):
-            raise TypeError(f"a time is a datetime, not a {type(moment).__name__}")
-        plain, nanoseconds = _values.as_datetime(moment)
-
-        def instant(run: Run) -> int:
-            aware = plain if plain.tzinfo else plain.replace(tzinfo=_zone(run.program.zone))
-            return (aware - EPOCH) // MICROSECOND * 1000 + nanoseconds
-
-        return instant
-
     def _tick(self) -> None:
         if not self._manual_clock and (self._run is None or self._run.program.reads_clock):
-            now = time.time_ns() // 1000 * 1000
-            self._do(lambda run: run.instance.advance_clock(now))
+            self._do(_Call("clock", argument=(EPOCH + time.time_ns() // 1000 * MICROSECOND, 0)))
 
     def _do(self, call: _Call) -> None:
         if self._run is None:
-            self._calls.append(lambda run: run.attempt(call, run))
+            self._calls.append(call)
         else:
-            self._run.attempt(call, self._run)
+            self._make(self._run, call)
             self._run.collect({})
 
-    def _hold(self, index: int, frame: Frame) -> None:
-        def push(run: Run) -> None:
-            self._widener.fit(index, frame)
-            run.push(index, run.feeders[index].table(frame), stops=False)
+    def _make(self, run: Run, call: _Call) -> None:
+        name, index, argument = call
+        if name == "push":
+            self._widener.fit(index, argument)
+            run.push(index, run.feeders[index].table(argument), stops=False)
+        elif name == "clock":
+            run.attempt(run.instance.advance_clock, _nanoseconds(argument, run))
+        elif name == "watermark":
+            run.attempt(run.instance.advance_watermark, index, _nanoseconds(argument, run))
+        else:
+            run.attempt(run.instance.finish, index)
 
+    def _hold(self, index: int, frame: Frame) -> None:
         self._samples[index].append(frame)
-        self._calls.append(push)
+        self._calls.append(_Call("push", index, frame))
 
     def _start(self, pushed: tuple[int, Frame] | None = None) -> Run:
         if self._run is not None:
@@ -219,7 +254,7 @@ class Stream:
         calls = self._calls
         self._adopt(run)
         for call in calls:
-            call(run)
+            self._make(run, call)
         # Rows can only have waited if they are carried, or if they have no columns to look up.
         blank = [_rows.open_rows([{}] * run.rows_pushed[0])] if len(run.rows_pushed) == 1 else []
         run.collect({index: (frame, 0) for index, frame in enumerate(blank)})
@@ -239,7 +274,7 @@ class Stream:
         finally:
             run.collect({index: (frame, first)})
         if run.refusals:
-            raise self._refusal(run, (index, first))
+            self._refuse(run, (index, first))
 
     def _push_row(self, run: Run, index: int, row: dict[Any, Any], *, ticks: bool = True) -> Any:
         """The short way for a row of plain values. None if it is not one."""
@@ -267,8 +302,12 @@ class Stream:
         if not is_offered:  # The clock has made a bad row.
             return self._push_row(run, index, row, ticks=False)
         if run.refusals:
-            raise self._refusal(run, (index, first))
+            self._refuse(run, (index, first))
         return self._results(ended=False, stacklevel=4)
+
+    def _refuse(self, run: Run, pushed: tuple[int, int] | None) -> NoReturn:
+        error = self._refusal(run, pushed)
+        raise error from self._query.cause_of(str(error))
 
     def _refusal(self, run: Run, pushed: tuple[int, int] | None) -> DataError:
         """`pushed` is the input, and how many rows it had before."""
@@ -295,11 +334,24 @@ class Stream:
         if (run := self._run) is None:
             return self._outbox.by_name(lambda _: self._outbox.kind.assemble([], 0, None))
         if run.refusals:
-            raise self._refusal(run, None)
+            self._refuse(run, None)
         if self._outbox.on_reject is not None:
             run.report_rejects()
         run.warn(ended=ended, stacklevel=stacklevel)
         return run.results()
+
+
+def _moment(given: Any) -> _Moment:
+    if _values.sort_of(type(given)) != "time" or _values.is_missing(given):
+        raise TypeError(f"a time is a datetime, not a {type(given).__name__}")
+    return _values.as_datetime(given)
+
+
+def _nanoseconds(moment: _Moment, run: Run) -> int:
+    """A time with no zone is in the query's."""
+    plain, nanoseconds = moment
+    aware = plain if plain.tzinfo else plain.replace(tzinfo=_zone(run.program.zone))
+    return (aware - EPOCH) // MICROSECOND * 1000 + nanoseconds
 
 
 def _zone(name: str) -> Any:
