@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "compiler/lower/never_null.h"
 #include "compiler/lower/stage_lowering.h"
 #include "compiler/lower/trigger_analysis.h"
 #include "compiler/plan/traverse.h"
@@ -84,7 +85,7 @@ class WindowLowering {
     for (uint32_t index = 0; index < trigger.state.size(); ++index) {
       state::Field field = state_field(trigger.name, trigger.state[index]);
       if (field.type == kTime && has_last_ticks) field.meaning = state::Field::Meaning::LastTick;
-      field.nullable = !optimizes || !is_never_null(trigger, index);
+      field.nullable = !optimizes || !never_null_state(trigger)[index];
       part.state.push_back(spec_.entry.add(std::move(field)));
     }
     const auto armed = [&](StatementKind kind) {

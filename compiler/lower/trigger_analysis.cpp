@@ -89,24 +89,6 @@ void append_simplified(Block& result, const Block& block, bool is_punctual) {
   }
 }
 
-bool is_never_null(const Expr& expr, uint32_t state) {
-  const auto holds = [&](const plan::ExprPtr& argument) { return is_never_null(*argument, state); };
-  switch (expr.kind) {
-    case ExprKind::Literal:
-      return !expr.literal.is_null();
-    case ExprKind::State:
-      return expr.index == state;
-    case ExprKind::Call:
-      return !expr.call->can_give_null && std::ranges::all_of(expr.arguments, holds);
-    case ExprKind::Coalesce:
-      return std::ranges::any_of(expr.arguments, holds);
-    case ExprKind::If:
-      return holds(expr.arguments[1]) && holds(expr.arguments[2]);
-    default:
-      return expr.kind == ExprKind::Now || expr.kind == ExprKind::IsNull;
-  }
-}
-
 bool is_state(const Expr& expr, uint32_t state) {
   return expr.kind == ExprKind::State && expr.index == state;
 }
@@ -272,14 +254,6 @@ bool sets_timers(const plan::Trigger& trigger) {
     return statement.kind == StatementKind::SetEventTimer ||
            statement.kind == StatementKind::SetProcessingTimer;
   });
-}
-
-bool is_never_null(const plan::Trigger& trigger, uint32_t state) {
-  return !trigger.state[state].initial.is_null() &&
-         !any_statement(trigger, [&](const Statement& statement) {
-           return statement.kind == StatementKind::SetState && statement.index == state &&
-                  !is_never_null(*statement.value, state);
-         });
 }
 
 }  // namespace flowjit::lower

@@ -33,7 +33,4 @@ bool is_idle(const plan::Handler& handler);
 bool contains(const plan::Block& block, plan::StatementKind kind);
 bool sets_timers(const plan::Trigger& trigger);
 
-// Whether the state variable starts with a value and is only ever given one.
-bool is_never_null(const plan::Trigger& trigger, uint32_t state);
-
 }  // namespace flowjit::lower

@@ -166,7 +166,7 @@ bool list_total(const Operands& in) {
 bool list_increase(const Operands& in) {
   const std::vector<Datum> readings = elements_of(in, 0);
   if (in.call.result == kFloat) {
-    double total = readings[0].real * 0 + 0.0;  // NaN unless it is finite.
+    double total = readings.size() == 1 ? readings[0].real * 0 + 0.0 : 0;  // inf - inf is NaN.
     for (size_t i = 1; i < readings.size(); ++i) {
       const double now = readings[i].real;
       total += now < readings[i - 1].real ? now : now - readings[i - 1].real;

@@ -175,6 +175,10 @@ void Loader::load_field(const FieldShape& from, const Target& to, ByteReader& in
   if (!to.items) {
     const bool is_null = from.nullable && in.flag();
     if (field.nullable) record[field.null_offset] = static_cast<std::byte>(is_null);
+    if (is_null && !field.nullable && !field.initial.is_null()) {
+      throw SnapshotError(
+          fmt::format("`{}` was null, which its handlers can no longer make it", field.name));
+    }
     if (is_null) return;
     // A size known here makes the commonest copy one move.
     if (to.is_copied && field.storage == Storage::Word) return in.raw(record + field.offset, 8);

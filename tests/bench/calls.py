@@ -25,6 +25,8 @@ class Call:
     order: list[str] = field(default_factory=list)
     # Peers that subtract a leaving row drift by more than rounding.
     tolerance: float = 1e-9
+    # Other queries and data, whose times are set beside this one's.
+    variations: Mapping[str, tuple[str, Any]] = field(default_factory=dict)
 
 
 def as_frame(result: Any) -> pl.DataFrame:
@@ -69,4 +71,12 @@ def trials(call: Call, settings: Settings) -> Trials:
             compared.add(name)
         return Measurement(best_time(call.peers[name], settings)[0])
 
-    return {"flowjit": with_flowjit, **{name: partial(with_peer, name) for name in call.peers}}
+    def varied(name: str) -> Measurement:
+        work = partial(flowjit.run, *call.variations[name], threads=1)
+        return Measurement(best_time(work, settings)[0])
+
+    return {
+        "flowjit": with_flowjit,
+        **{name: partial(with_peer, name) for name in call.peers},
+        **{name: partial(varied, name) for name in call.variations},
+    }

@@ -15,6 +15,7 @@ import numpy as np
 import other_data
 import polars as pl
 import record
+import series
 from calls import Call
 from measure import LONG_RUN, ROOT, Failure
 from report import marked, milliseconds, number, table
@@ -26,7 +27,7 @@ import flowjit
 MANY_THREADS = 8
 COSTLY = 20e-9  # Seconds for a row. A cheaper job need not gain from threads.
 KEYS = {"sym", "card", "user", "page"}
-JOBS = everyday.JOBS | other_data.JOBS
+JOBS = everyday.JOBS | other_data.JOBS | series.JOBS
 
 
 @dataclass(frozen=True)

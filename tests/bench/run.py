@@ -30,8 +30,9 @@ GROUPS = {
     "bottleneck": ["bottleneck"],
     "numbagg": ["numbagg"],
     "pandas": ["pandas"],
+    "talib": ["talib"],
     "flink": ["flink", "flink_process"],
-    "variations": ["disordered", "nullable", "more_rows", "longer_window"],
+    "variations": ["disordered", "nullable", "more_rows", "longer_window", "wider_range"],
     "operations": [
         "row_by_row",
         "save",

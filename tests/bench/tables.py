@@ -79,6 +79,33 @@ class Tables:
         paid = random.gamma(2, 30, self.rows)
         return self.orders.with_columns(pl.col("ts") + delay, paid=paid).sort("ts")
 
+    def _zipf(self, rows: int, step: int, offset: int) -> dict[str, pl.Series]:
+        """As puzpuzpuz/window-join-bench describes its tables: even steps, and 1,000 symbols."""
+        weights = 1 / np.arange(1, 1001) ** 2
+        numbers = self._random.choice(1000, rows, p=weights / weights.sum())
+        # A price is at an even time and a trade at an odd one, so that a peer can tell them apart.
+        times = START + np.arange(rows) * step + 2 * self._random.integers(-10, 11, rows) + offset
+        return {
+            "ts": pl.Series(times).cast(pl.Datetime("us")).set_sorted(),
+            "sym": "S" + pl.Series(numbers).cast(pl.String).str.zfill(4),
+        }
+
+    @cached_property
+    def trades(self) -> pl.DataFrame:
+        self._seed(10)
+        return pl.DataFrame(self._zipf(self.rows, 1728, 1))
+
+    @cached_property
+    def prices(self) -> pl.DataFrame:
+        bid, ask = self._seed(11).random((2, 3 * self.rows)) * 10 + 5
+        return pl.DataFrame({**self._zipf(3 * self.rows, 576, 0), "bid": bid, "ask": ask})
+
+    @cached_property
+    def bars(self) -> pl.DataFrame:
+        ticks = self.ticks.select("sym", close="price")
+        above, below = self._seed(12).random((2, self.rows)) / 50
+        return ticks.with_columns(high=pl.col("close") + above, low=pl.col("close") - below)
+
     @cached_property
     def walk(self) -> pl.DataFrame:
         """As db-benchmark describes its `rollfun` data: two ids that rise with gaps, and values."""

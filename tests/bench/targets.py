@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import everyday
 import other_data
 import rollfun
+import series
 from measure import Measurement
 
 STREAMS = {
@@ -39,11 +40,11 @@ STREAMS = {
     "csv_distinct": "the CSV job with `count_distinct`",
     "start_up": "a 20-row file, start to exit",
 }
-EVERYDAY, OTHER_DATA, ROLLFUN = (
+EVERYDAY, OTHER_DATA, ROLLFUN, SERIES = (
     {job.__name__: title for job, title in module.JOBS.items()}
-    for module in (everyday, other_data, rollfun)
+    for module in (everyday, other_data, rollfun, series)
 )
-JOBS = EVERYDAY | OTHER_DATA | ROLLFUN | STREAMS
+JOBS = EVERYDAY | OTHER_DATA | ROLLFUN | SERIES | STREAMS
 PROCESSES = ["small_large", "small_large_many"]
 NEXMARK_CEP = ["cep0", "cep1", "cep2", "cep3"]
 PATTERNS = ["failures", "failures_many", *NEXMARK_CEP]
@@ -71,6 +72,7 @@ PEERS = {
     "bottleneck": "bottleneck",
     "numbagg": "numbagg",
     "pandas": "pandas",
+    "talib": "TA-Lib",
 }
 YARDSTICKS = {"by_hand", "built_in"}  # Not products that a user could choose.
 
@@ -100,7 +102,10 @@ RATIOS = {
     ("jsonl", "duckdb"): 2,
     ("parquet", "duckdb"): 1,
     ("unnest", "duckdb"): 1,
-    **{(job, peer): 1 for job in EVERYDAY | OTHER_DATA | ROLLFUN for peer in PEERS},
+    **{(job, peer): 1 for job in EVERYDAY | OTHER_DATA | ROLLFUN | SERIES for peer in PEERS},
+    ("window_join", "polars"): 3,
+    **{(job, "talib"): 0.7 for job in series.INDICATORS},
+    ("keyed_indicators", "talib"): 3,
 }
 
 
@@ -159,6 +164,7 @@ VARIATIONS = [
 ]
 
 BOUNDS = [
+    ("window_join", Bound("window join, time at 100 s", "wider_range", slowdown, 1.1)),
     ("count_timeout", Bound("one row a push", "row_by_row", nanoseconds_a_row, 200, " ns")),
     ("many_keys", Bound("state for each of 1M keys", "flowjit", bytes_a_key, 100, " bytes")),
     ("many_keys", Bound("saving 1M keys", "save", milliseconds, 300, " ms")),

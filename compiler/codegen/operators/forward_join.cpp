@@ -25,6 +25,7 @@ ir::Value add_right_row(const Site& site, const Row& right) {
   site.rarely(ring.is_full(),
               [&] { site.call(primitives::trim_history, entry, first_left_time(site)); });
   const ir::Value item = ring.push();
+  ring.prefetch_after(ring.tail());
   store_raw(item, op.history_time, right.time);
   store_row(site, item, op.partner, right);
   store_raw(entry, op.latest, right.time);
@@ -58,7 +59,9 @@ class Search {
       return code_.address(nullptr);
     });
     const RingView ring(site_, entry, op_.history);
-    search_.looks_back ? look_back(ring) : drop_earlier_rows(ring);
+    search_.looks_back ? look_back(ring)
+                       : drop_rows_before(ring, shifted(search_.least_distance_ahead), 0);
+    ring.prefetch_after(ring.head() + 3);
     look_forward(ring);
     store_raw(entry, op_.is_awaited, reach_.get() > right_progress(site_));
     code_.place(unsettled);
@@ -102,9 +105,22 @@ class Search {
     return first.get();
   }
 
-  void drop_earlier_rows(const RingView& ring) const {
-    const ir::Value first = shifted(search_.least_distance_ahead);
-    ring.pop_while([&](ir::Value item) { return load_raw(item, op_.history_time) < first; });
+  // Drops the rows before that time, but for the last `spared` of them. Mostly a few go, and how
+  // many cannot be predicted, so those are counted without a branch.
+  void drop_rows_before(const RingView& ring, ir::Value time, int64_t spared) const {
+    constexpr int64_t kCounted = 4;
+    const auto goes = [&](ir::Value number) {
+      return (number + spared < ring.tail()) & (time_at(ring, number + spared) < time);
+    };
+    if (!op_.history.items->owns_memory()) {
+      code_.when(!ring.is_empty(), [&] {
+        ir::Value head = ring.head();
+        for (int64_t each = 0; each < kCounted; ++each)
+          head = head + goes(ring.head() + each).to(ir::Kind::Word);
+        ring.set_head(head);
+      });
+    }
+    ring.pop_while([&](ir::Value /*item*/) { return goes(ring.head()); });
   }
 
   void try_row(const RingView& ring, ir::Value number, const ir::Function::Body& if_it_fits) const {
@@ -119,10 +135,8 @@ class Search {
   void look_back(const RingView& ring) const {
     const ir::Value last = shifted(-search_.least_distance);
     const ir::Value oldest = op_.tolerance ? shifted(-*op_.tolerance) : code_.word(kBeforeAll);
-    ring.pop_while([&](ir::Value item) {
-      if (search_.tries_earlier_rows) return load_raw(item, op_.history_time) < oldest;
-      return (ring.size() > 1) & (time_at(ring, ring.head() + 1) <= last);
-    });
+    search_.tries_earlier_rows ? drop_rows_before(ring, oldest, 0)
+                               : drop_rows_before(ring, last + 1, 1);
     const ir::Label tried = code_.label();
     const auto try_earlier = [&](ir::Value number) {
       const ir::Value time = time_at(ring, number);

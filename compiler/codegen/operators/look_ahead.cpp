@@ -182,6 +182,7 @@ void give_first_row(const Site& site, const lower::LookAhead& op) {
   code.place(given);
   const RingView values(site, entry, op.values);
   values.pop();
+  if (!op.logical->keys.empty()) values.prefetch_after(values.head() + 1);
   queue.pop();
   site.rarely(has_ended & values.is_empty(), [&] { site.call(primitives::release_entry, entry); });
 }
@@ -212,6 +213,7 @@ void take(const Site& site, const lower::LookAhead& op, Row row, size_t /*side*/
   });
 
   const ir::Value item = values.push();
+  if (!rolling.keys.empty()) values.prefetch_after(values.tail());
   store_raw(item, op.item_run, load_raw(entry, op.run));
   if (op.item_time.exists()) store_raw(item, op.item_time, row.time);
   for (size_t index = 0; index < neighbours.size(); ++index) {

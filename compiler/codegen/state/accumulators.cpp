@@ -5,6 +5,7 @@
 #include "compiler/codegen/state/aggregation.h"
 #include "compiler/codegen/state/container_view.h"
 #include "compiler/codegen/values/handler.h"
+#include "compiler/lower/never_null.h"
 #include "runtime/state/collection.h"
 
 namespace flowjit::codegen {
@@ -350,8 +351,11 @@ class Moments final : public Accumulator {
 class User final : public Accumulator {
  public:
   explicit User(const plan::UserAggregate& user) : user_(user), count_{user.name + ":count"} {
-    for (const plan::StateVariable& variable : user.state)
-      state_.push_back(lower::state_field(user.name, variable));
+    const std::vector<bool> is_never_null = lower::never_null_state(user);
+    for (size_t index = 0; index < user.state.size(); ++index) {
+      Field& field = state_.emplace_back(lower::state_field(user.name, user.state[index]));
+      if (is_never_null[index]) field.nullable = false;
+    }
     fields = {&count_};
     for (Field& field : state_) fields.push_back(&field);
   }
@@ -368,9 +372,15 @@ class User final : public Accumulator {
   }
   Scalar result(const Readout& totals) const override {
     const ScalarVariable result(totals.code(), totals.aggregate.type);
-    totals.code().when(differ(totals[count_], 0) & !totals.is_null, [&] {
-      result.set(evaluate(HandlerScope{totals.site, totals.totals, state_}, *user_.result));
-    });
+    totals.code().when(
+        differ(totals[count_], 0) & !totals.is_null,
+        [&] {
+          const Scalar value =
+              evaluate(HandlerScope{totals.site, totals.totals, state_}, *user_.result);
+          // It is null mostly while it warms up, and a branch costs less than a choice.
+          totals.code().when(!value.null, [&] { result.set(value); }, ir::Odds::Usual);
+        },
+        ir::Odds::Usual);
     return result.get();
   }
 

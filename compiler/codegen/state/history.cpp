@@ -4,8 +4,6 @@ namespace flowjit::codegen {
 
 using lower::Group;
 
-constexpr int64_t kCacheLine = 64;
-
 HistoryView::HistoryView(const Site& site, ir::Value entry)
     : site_(site),
       code_(site.code()),
@@ -126,10 +124,8 @@ ir::Value HistoryView::append(Contribution row) const {
   const ir::Value item = ring_.push();
   if (history_.time.exists()) store_raw(item, history_.time, row.time);
   if (is_keyed_) {
-    // The key's next row is far off, and would find both ends of its ring out of the cache.
-    const int64_t ahead = kCacheLine / static_cast<int64_t>(history_.ring.items->size()) + 1;
-    ring_.at(ring_.tail() + ahead).prefetch();
-    ring_.at(ring_.head() + ahead).prefetch();
+    ring_.prefetch_after(ring_.tail());
+    ring_.prefetch_after(ring_.head());
   }
   if (history_.keeps_operands) store_contribution(site_, item, row);
   initialize(site_, item.at(history_.item_totals), aggregation_.layout());

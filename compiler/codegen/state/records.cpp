@@ -1,5 +1,6 @@
 #include "compiler/codegen/state/records.h"
 
+#include <algorithm>
 #include "runtime/state/ring.h"
 #include "runtime/state/stored_text.h"
 
@@ -197,6 +198,15 @@ ir::Value RingView::at(ir::Value number) const {
   return ring_.at(offsetof(Ring, items))
       .load(Kind::Pointer)
       .at((number & (capacity - 1)) * item_.size());
+}
+
+void RingView::prefetch_after(ir::Value number) const {
+  constexpr int64_t kCacheLine = 64;
+  constexpr int64_t kLongItemsAhead = 4;
+  const auto size = static_cast<int64_t>(item_.size());
+  const ir::Value item = at(number + (size > kCacheLine ? kLongItemsAhead : kCacheLine / size + 1));
+  for (int64_t line = 0; line < std::min(size, 2 * kCacheLine); line += kCacheLine)
+    item.at(line).prefetch();
 }
 
 ir::Value RingView::push() const {

@@ -58,6 +58,8 @@ class RingView {
   ir::Value is_empty() const { return equal(head(), tail()); }
   ir::Value is_full() const;
   ir::Value at(ir::Value number) const;
+  // The line after that item's. A key's next row is far off, and would find it out of the cache.
+  void prefetch_after(ir::Value number) const;
   // The new item owns nothing, and its other fields are unset.
   ir::Value push() const;
   void pop() const;

@@ -232,9 +232,13 @@ class Inliner {
   }
 
   Result extreme() const {
-    ir::Value takes_second = call_.function == Function::Min ? is_less(b_, a_) : is_less(a_, b_);
-    if (a_.type == kFloat) takes_second = (takes_second | b_.value.is_nan()) & !a_.value.is_nan();
-    return InlineCall{choose(takes_second, b_, a_), code_.bit(false)};
+    const bool is_min = call_.function == Function::Min;
+    if (a_.type != kFloat)
+      return InlineCall{choose(is_min ? is_less(b_, a_) : is_less(a_, b_), b_, a_),
+                        code_.bit(false)};
+    // This choice is one instruction, and is right unless `b` is NaN.
+    const ir::Value takes_second = is_min ? b_.value < a_.value : b_.value > a_.value;
+    return InlineCall{choose(takes_second, b_, a_), b_.value.is_nan()};
   }
 
   Result absolute() const {

@@ -1,5 +1,6 @@
 """pandas' frames. A column is a Series with the default index."""
 
+import math
 import sys
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -72,7 +73,9 @@ class Pandas(Kind):
         try:
             if dtype == "O" and _pandas().api.types.infer_dtype(data) != "string":
                 return self.to_list(data)
-            array = _arrow.chunked(pa.array(data, from_pandas=True))
+            # numpy finds that there is no NaN in an eighth of the time that pyarrow takes.
+            is_whole = _is_numpy(dtype) and dtype.kind == "f" and not _has_nan(data.to_numpy())
+            array = _arrow.chunked(pa.array(data, from_pandas=not is_whole))
         except _arrow.REFUSALS:
             return self.to_list(_series(data))
         array = _arrow.readable(pa.field("", array.type), array)
@@ -193,6 +196,10 @@ class Pandas(Kind):
 
 
 PANDAS = Pandas()
+
+
+def _has_nan(values: Any) -> bool:
+    return math.isnan(values.min(initial=0))
 
 
 def without_nan(array: Any) -> Any:
