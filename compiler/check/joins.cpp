@@ -76,7 +76,7 @@ class JoinPlanner {
     if (bound == nullptr) {
       // Tables come before streams, but in no order among themselves.
       join_.kind = right_.is_table && !left_.is_table ? JoinKind::Table : JoinKind::Unbounded;
-      if (!right_.is_table) {
+      if (!right_.is_table && stage_.items.empty()) {
         planner_.warn_of_growth(
             stage_, right_, "this join keeps both sides for good",
             fmt::format("add `within LO .. HI` or `asof`, or declare `table {}`",

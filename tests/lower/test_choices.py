@@ -28,6 +28,7 @@ PHRASES = {
     "shared loops": "many take a row at the cost of one",
     "logged rows": "totalled only for its result",
     "wide loop": "takes eight rows at once",
+    "registers": "the loop keeps them in registers",
     "prefetching": "keys are prefetched",
     "quiet time": "the watermark is passed on only when",
     "exchange": "threads: rows are exchanged by k",
@@ -154,6 +155,10 @@ CASES = {
         ],
     ),
     "lookup": ([TABLE + ROWS + "left join t on k == t.k"], [PAIRED, PAIRED + "within 0s .. 1m"]),
+    "registers": (
+        [ROWS + "rolling all e = ema(x, 9)", ROWS + "rolling all sum(n)"],
+        [KEYED + "rolling all e = ema(x, 9)", ROWS + "rolling all max(s)"],
+    ),
     "asof's latest row": (
         [PAIRED + "asof", PAIRED + "and q.bid > 0 asof", PAIRED + "and q.ts < ts asof"],
         [PAIRED + "and q.bid > n asof within 1m"],

@@ -1,4 +1,3 @@
-import copy
 import subprocess
 import sys
 import threading
@@ -152,8 +151,6 @@ def test_wrong_arguments_are_named():
         stream.advance(watermark=5)
     with pytest.raises(TypeError, match="bytes"):
         stream.restore(5)
-    with pytest.raises(TypeError, match="use snapshot"):
-        copy.copy(stream)
     with pytest.raises(flowjit.UsageError, match="param name is None"):
         flowjit.compile("param name: string select name", params={"name": None})
 

@@ -83,6 +83,17 @@ final class SameRowsTest {
         "match",
         "key by shop, city | match high(amount > 500)+ then no low(amount < 100) within 900ms"
             + " with last = high.id, n = count()");
+    String offers =
+        "where id % 5 == 0 | select ts, shop, offer = amount | into offers\n"
+            + "from orders | time ts lag 2s | left join offers on shop == offers.shop";
+    QUERIES.put("nearest", offers + " asof nearest strict within 5s | select id, at = offers.ts");
+    QUERIES.put(
+        "window join",
+        offers + " within -9s .. 2s with n = count(), best = max(offer) | select id, n, best");
+    QUERIES.put(
+        "ahead",
+        "key by shop expire 20s | rolling 8s centered total = sum(amount), later = next(ts)"
+            + " | select id, total, later");
   }
 
   private static final Map<String, List<String>> EXPECTED = new HashMap<>();
