@@ -26,6 +26,15 @@ bool is_partial(const lower::Reading& reading) {
          (reading.count != nullptr && reading.count->gap.exists());
 }
 
+std::map<StageId, Texts> omissions_of(const plan::Plan& plan) {
+  std::map<StageId, Texts> omissions;
+  for (const plan::Stage& stage : plan.stages) {
+    if (stage.heading && !stage.heading->list("omits").empty())
+      omissions[stage.id] = stage.heading->list("omits");
+  }
+  return omissions;
+}
+
 }  // namespace
 
 plan::Plan prepare_plan(plan::Plan plan, bool optimize,
@@ -87,13 +96,7 @@ Resumer::Resumer(const snapshot::Contents& saved, Request request)
   write_report(physical);
   throw_refusals();
 
-  const auto omits = [](const plan::Stage& stage) {
-    return stage.heading && !stage.heading->list("omits").empty();
-  };
-  if (!physical.is_steered && std::ranges::none_of(plan_->stages, omits) &&
-      std::ranges::none_of(request_.running.stages, omits)) {
-    return;
-  }
+  if (!physical.is_steered && omissions_of(*plan_) == omissions_of(request_.running)) return;
   signature_ = lower::print(physical);
   for (const operators::OperatorSpec* spec : physical.machine.stages) {
     if (!spec->heading) continue;

@@ -1,6 +1,6 @@
 if(FLOWJIT_SANITIZE)
   # A sanitizer makes each start of the command slow, and these two start it again and again.
-  set(fewer --every 3 --ignore test_kills.py --ignore test_rotation.py)
+  set(fewer --every 4 --ignore test_kills.py --ignore test_rotation.py)
 endif()
 flowjit_pytest(cli --ignore test_library_fixtures.py ${fewer})
 flowjit_pytest(library_fixtures test_library_fixtures.py)

@@ -65,7 +65,9 @@ def test_an_added_aggregate_is_null_or_whole(query, added):
 
 
 def test_an_edit_that_cannot_take_a_null_state_is_refused():
-    query = KEYED + "rolling all a = own(n)\naggregate own(v: int) {{ state s: int = 0 {} result s }}"
+    query = (
+        KEYED + "rolling all a = own(n)\naggregate own(v: int) {{ state s: int = 0 {} result s }}"
+    )
     stop_half_way(query.format("on element { s = null }"))
     edited = query.format("on element { s += v }")
     done = run(edited, *checkpoint_options(edited), "--upgrade", status=2)

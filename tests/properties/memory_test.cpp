@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
 #include <vector>
 
@@ -63,6 +64,14 @@ constexpr Endless kEndless[] = {
      R"(into timed from timed
         left join timed on visitor % 1000 == timed.visitor % 1000 and timed.visitor < visitor
           asof within 200ms)"},
+    {"AsofNearest", 1'000'000, 1,
+     R"(into timed from timed
+        left join timed on visitor == timed.visitor asof nearest strict within 200ms)"},
+    {"WindowJoin", 1'000'000, 1,
+     R"(into timed from timed
+        join timed on visitor == timed.visitor within -200ms .. 200ms with count())"},
+    {"LookAhead", 1'000'000, 1, "key by visitor expire 200ms rolling all later = next(ts)"},
+    {"SpansAhead", 1'000'000, 1, "key by visitor rolling 200ms centered count()"},
     {"BoundedJoin", 2'000'000, 1,
      "into timed from timed left join timed on visitor == timed.visitor within -200ms .. 200ms"}};
 
@@ -102,8 +111,9 @@ TEST_P(Memory, StaysFlat) {
       ++row;
     }
     instance.push(kFields, clicks);
-    if (row != 10 * kBatch) continue;
-    early_state = total(instance, &flowjit_stage_stats::bytes);
+    if (row > 15 * kBatch) continue;
+    // Some stages free their keys many at a time.
+    early_state = std::max(early_state, total(instance, &flowjit_stage_stats::bytes));
     early_resident = resident_bytes();
   }
   EXPECT_GT(early_state, 0U);

@@ -63,7 +63,10 @@ def test_an_exception_makes_a_bad_row_that_keeps_the_traceback():
     assert isinstance(raised.value.__cause__, ZeroDivisionError)
 
     rejects = []
-    assert list(flowjit.run(query, rows, functions=functions, on_reject=rejects.append)["s"]) == [1, 3]
+    assert list(flowjit.run(query, rows, functions=functions, on_reject=rejects.append)["s"]) == [
+        1,
+        3,
+    ]
     assert "return amount / len(shop)" in rejects[0].reason
 
 

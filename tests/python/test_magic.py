@@ -36,7 +36,11 @@ def test_inputs_params_and_functions_come_from_the_notebook(shell):
 
 @pytest.mark.parametrize(
     ("line", "query", "words"),
-    [("", "select x", "as in `%%flow df`"), ("", "from gone", "no variable gone"), ("-x", "", "usage")],
+    [
+        ("", "select x", "as in `%%flow df`"),
+        ("", "from gone", "no variable gone"),
+        ("-x", "", "usage"),
+    ],
 )
 def test_mistakes_are_named(shell, line, query, words):
     with pytest.raises(flowjit.UsageError, match=words):

@@ -23,7 +23,9 @@ def at(*seconds):
 CALLS = [
     lambda s: s.push(pd.DataFrame({"ts": at(1, 2), "k": "a", "x": [1, 2], "note": "n"}), "trades"),
     lambda s: s.push(pd.DataFrame({"ts": at(1, 3), "k": "a", "bid": [0.5, 1.5]}), "quotes"),
-    lambda s: s.push(pd.DataFrame({"ts": at(4, 5), "k": "a", "x": [3.5, 4], "note": "m"}), "trades"),
+    lambda s: s.push(
+        pd.DataFrame({"ts": at(4, 5), "k": "a", "x": [3.5, 4], "note": "m"}), "trades"
+    ),
     lambda s: s.push(pd.DataFrame({"ts": at(9), "k": "a", "bid": [2.5]}), "quotes"),
     lambda s: s.finish(),
 ]
@@ -52,5 +54,7 @@ def test_in_another_process_without_the_query_s_files(tmp_path):
     for name in ("lib.flow", "q.flow"):
         (tmp_path / name).unlink()
     code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).push({'x': 2}))"
-    done = subprocess.run([sys.executable, "-c", code], input=saved, capture_output=True, check=False)
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=saved, capture_output=True, check=False
+    )
     assert done.stdout == b"[{'x': 2, 'total': 6}]\n", done.stderr

@@ -50,14 +50,18 @@ def test_there_is_no_skew(seed):
     columns = ["orders", "spent", "largest"]
     for answers, compared in ((served, columns), (served[1000:], ["usual"])):
         got = pd.DataFrame(answers).set_index("id")[compared].astype(float)
-        pd.testing.assert_frame_equal(got, trained.loc[got.index, compared].astype(float), rtol=1e-12)
+        pd.testing.assert_frame_equal(
+            got, trained.loc[got.index, compared].astype(float), rtol=1e-12
+        )
 
 
 def test_a_file_sorted_by_key_and_then_time_just_runs():
     orders = history(np.random.default_rng(0))
     by_key = orders.sort_values(["user", "ts"], kind="stable")
     query = f"time ts | key by user | rolling 7d {FEATURES}"
-    pd.testing.assert_frame_equal(flowjit.run(query, by_key).sort_index(), flowjit.run(query, orders))
+    pd.testing.assert_frame_equal(
+        flowjit.run(query, by_key).sort_index(), flowjit.run(query, orders)
+    )
 
 
 def test_many_keys_one_after_another():

@@ -47,7 +47,11 @@ def test_merged_sketches_equal_one_of_all_the_values():
 
 @pytest.mark.parametrize("sketch", ["approx_count_distinct(x)", "approx_quantile(x, 0.5)"])
 def test_memory_is_flat_from_one_million_values_to_ten(sketch):
-    stream, random, sizes = flowjit.compile(f"window global r = {sketch}"), np.random.default_rng(0), []
+    stream, random, sizes = (
+        flowjit.compile(f"window global r = {sketch}"),
+        np.random.default_rng(0),
+        [],
+    )
     for _ in range(10):
         stream.push(pl.DataFrame({"x": random.lognormal(0, 1, 1_000_000)}))
         sizes.append(stream.stats.state_bytes)

@@ -23,7 +23,9 @@ Functions = Mapping[str, Any]
 
 _NATIVE_TYPES = {ctypes.c_double: "float", ctypes.c_int64: "int", ctypes.c_bool: "bool"}
 _LIST_ELEMENTS = ("bool", "int", "float", "string")
-_ANNOTATIONS = "bool, int, float, str, bytes, datetime, timedelta, or a list of one of the first four"
+_ANNOTATIONS = (
+    "bool, int, float, str, bytes, datetime, timedelta, or a list of one of the first four"
+)
 
 
 def _bytes_in(payload: Any) -> bytes:
@@ -118,7 +120,10 @@ class Function:
         if self.is_native:
             self._types, self._pointer = _native_types(name, function.ctypes), function.ctypes
         else:
-            self._types, self._pointer = _annotated_types(name, function), _capi.Callback(self._call)
+            self._types, self._pointer = (
+                _annotated_types(name, function),
+                _capi.Callback(self._call),
+            )
         self._sort, *parameters = (each.partition("(")[0] for each in self._types)
         self._readers = [_FROM_FLOW[sort] for sort in parameters]
         self._texts = threading.local()  # A result's text must last until the thread's next call.

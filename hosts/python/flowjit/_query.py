@@ -98,7 +98,9 @@ def parse(
     key = text, file_name, *map(tuple, (written.items(), outputs, settings.items(), ids))
     if (known := _parsed.get(key)) and known.has_current_imports():
         return known
-    return _parsed.keep(key, Query(text, file_name, written, list(outputs), settings, functions, {}))
+    return _parsed.keep(
+        key, Query(text, file_name, written, list(outputs), settings, functions, {})
+    )
 
 
 class Query:

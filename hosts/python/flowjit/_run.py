@@ -152,7 +152,9 @@ class Run:
         shapes = tuple(shape.givers() for shape in self.shapes)
         self.row_pushers = [
             None
-            if _row.push is None or self.program.query.calls_python or (takers := feeder.takers()) is None
+            if _row.push is None
+            or self.program.query.calls_python
+            or (takers := feeder.takers()) is None
             else partial(_row.push, self.instance.address, index, takers, shapes)
             for index, feeder in enumerate(self.feeders)
         ]
