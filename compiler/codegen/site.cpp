@@ -59,6 +59,7 @@ void Site::return_if_failed() const {
 ir::Value Site::call_primitive(const void* function, std::vector<ir::Value> arguments) const {
   const primitives::Primitive& primitive =
       *std::ranges::find(primitives::table(), function, &primitives::Primitive::function);
+  if (unit_->loop.redo) code_->jump(*unit_->loop.redo);
   if (primitive.is_timed) {
     settle_time();
     outdate_totals();
@@ -80,6 +81,7 @@ void Site::call_outlined(std::string_view role, const std::vector<ir::Value>& ar
 
 void Site::call_timeless(std::string_view role, const std::vector<ir::Value>& arguments,
                          const Writer& write) const {
+  if (unit_->loop.redo) code_->jump(*unit_->loop.redo);
   outdate_totals();
   std::vector<ir::Value> all{context()};
   all.insert(all.end(), arguments.begin(), arguments.end());

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -44,6 +45,8 @@ struct LoopState {
   const QuietStretch* quiet = nullptr;
   bool is_quiet_fragment = false;
   WideRows* wide = nullptr;
+  // While a wide loop takes its lanes one by one, it goes here in place of any call.
+  std::optional<ir::Label> redo;
   // By stage, for a `rolling all` without a key: a copy of its totals, so that a row need not wait
   // for the last one's to be stored. It is out of date while `entry` is null.
   struct Totals {

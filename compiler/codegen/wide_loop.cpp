@@ -1,10 +1,13 @@
 #include "compiler/codegen/wide_loop.h"
 
 #include <deque>
+#include <map>
 #include <optional>
+#include <utility>
 
 #include "compiler/codegen/flow.h"
 #include "compiler/codegen/state/lane_scan.h"
+#include "compiler/codegen/state/running_scan.h"
 
 namespace flowjit::codegen {
 namespace {
@@ -26,6 +29,11 @@ class WideLoop {
     }
     if (time_) greatest_ = code_.variable(time_->cursor(&TimeCursor::greatest).load());
     for (const size_t stage : stages_) check_readiness(source_.at_stage(stage));
+    const ir::Label unready = std::exchange(stop_, code_.label("after_groups"));
+    for (const size_t stage : stages_) {
+      if (source_.at_stage(stage).as<lower::Rolling>() != nullptr)
+        running_.try_emplace(stage, source_.at_stage(stage), unready);
+    }
     code_.repeat([&](ir::Label /*done*/) {
       const ir::Value index = next.get();
       code_.jump_if(index + ir::kLanes > batch_.end(), stop_, ir::Odds::Rare);
@@ -33,6 +41,8 @@ class WideLoop {
       next.set(index + ir::kLanes);
     });
     code_.place(stop_);
+    for (const auto& [stage, scan] : running_) scan.store();
+    code_.place(unready);
     batch_.out().store(next.get());
     if (time_) call_move_time(*time_, greatest_.get());
   }
@@ -67,6 +77,7 @@ class WideLoop {
       scan.store_row(taken);
       scan.commit();
     }
+    for (const auto& [stage, scan] : running_) scan.commit();
     const Site last = source_.at_stage(stages_.back());
     if (last.as<lower::Sink>() != nullptr) return write_to_sink(last, row, /*is_wide=*/true);
     for (const auto& [id, column] : input.columns) row.columns.erase(id);
@@ -92,6 +103,9 @@ class WideLoop {
       stop_if(scan.lacks_room());
       const ir::Value rows = scan.rows();
       define_rolling_results(site, row, read_aggregates(site, {scan.slide(taken)}, rows));
+    } else if (site.as<lower::Rolling>() != nullptr) {
+      const RunningScan& scan = running_.at(site.index());
+      define_rolling_results(site, row, scan.take(evaluate_contribution(site, row), stop_));
     } else if (site.as<lower::Sink>() != nullptr) {
       stop_if(!has_room(site, ir::kLanes));
     }
@@ -125,7 +139,7 @@ class WideLoop {
       const ir::Label next = code_.label("next_row");
       Row row = batch_.read(index + lane, next);
       row.time = time(lane);
-      row.is_untouched = !time_ && scans_.empty();
+      row.is_untouched = !time_ && scans_.empty() && running_.empty();
       for (const auto& [id, null, value] : columns) {
         row.columns[id] = {made.columns.at(id).type, null(lane), value(lane)};
       }
@@ -143,6 +157,7 @@ class WideLoop {
   std::optional<Site> time_;
   ir::Variable greatest_;
   std::deque<std::pair<LaneScan, Contribution>> scans_;
+  std::map<size_t, RunningScan> running_;
 };
 
 }  // namespace

@@ -30,11 +30,11 @@ class WidePlanner {
       stages.push_back(index);
     }
     if (stages.empty()) return;
-    // The watermark moves only after the loop.
-    if (!ends_plainly(stages.back())) stages.erase(find<Time>(), stages.end());
+    // The watermark moves only after the loop, and running totals are stored then.
+    if (!ends_plainly(stages.back()))
+      stages.erase(std::min(find<Time>(), find<Rolling>()), stages.end());
     if (find<Lanes>() != stages.end()) input_.lanes = *find<Lanes>();
-    if (!input_.lanes && find<Filter>() == stages.end() && find<Sink>() == stages.end())
-      stages.clear();
+    if (!input_.lanes && !has<Filter>() && !has<Sink>() && !has<Rolling>()) stages.clear();
     input_.wide_rows_may_fail = input_.lanes && !ends_plainly(stages.back());
   }
 
@@ -69,7 +69,34 @@ class WidePlanner {
         return fits_a_lane(plan_.logical->columns[id].type);
       });
     }
+    if (const auto* rolling = stage.as<Rolling>()) {
+      return rolling->is_in_registers && rolling->previous.empty() &&
+             std::ranges::all_of(rolling->logical->aggregates,
+                                 [&](const auto& each) { return runs_without_calls(each); });
+    }
     return stage.as<Lanes>() != nullptr;
+  }
+
+  bool runs_without_calls(const plan::Aggregate& aggregate) {
+    using enum plan::AggregateKind;
+    const size_t before = nodes_++;
+    bool is_plain = fits_a_lane(aggregate.type);
+    if (aggregate.user) {
+      const auto check = [&](const plan::ExprPtr& expr) {
+        is_plain = is_plain && is_lanewise(*expr) && !plan::any_node(*expr, [](const auto& node) {
+                     return node.kind == ExprKind::Call && needs_kernel_in_lanes(node);
+                   });
+      };
+      plan::for_each_expr(aggregate.user->on_element.body, check);
+      check(aggregate.user->result);
+    } else {
+      is_plain =
+          is_plain && (aggregate.kind == Count || aggregate.kind == Sum || aggregate.kind == Avg ||
+                       aggregate.kind == Min || aggregate.kind == Max);
+    }
+    // Its code is written out for each lane.
+    nodes_ += (nodes_ - before) * (operators::LaneState::kLanes - 1);
+    return is_plain && nodes_ <= kMostWideNodes;
   }
 
   // Whether only a sink follows, after stages that keep no state and cannot fail.

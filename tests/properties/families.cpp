@@ -247,6 +247,7 @@ std::span<const Family> families() {
       {"LargeBatches", 6, large_batches},
       {"WideRows", 12, wide_rows, "takes eight rows at once"},
       {"Lanes", 18, lanes, "a frame in lanes"},
+      {"RunningTotals", 12, running_totals, "takes eight rows at once"},
       {"SharedFrames", 6, shared_frames, "among the rows of an earlier stage"},
       {"OrderStatistics", 10, order_statistics},
       {"LateSlices", 15, late_slices, "slices:"},

@@ -77,6 +77,26 @@ Scenarios wide_rows(Random& random) {
   return select_all(draft, stream);
 }
 
+Scenarios running_totals(Random& random) {
+  Draft draft{random, {}};
+  draft.traffic = {steady(random, 600, 5), steady(random, 100, 5)};
+  Stream stream = ids_of(draft, /*with_time=*/false);
+  const auto running = [](Random& from) {
+    return from.pick({"sum(x)", "sum(v where b)", "sum(wi)", "avg(v)", "avg(x)",
+                      "count(where x > 9)", "max(wf)", "min(v) + v", "ewma(x, 0.25)", "ema(x, 20)",
+                      "rsi(x, 5)", "atr(x + 1, x - v, x, 11)", "increase(v)", "skew(x)"});
+  };
+  if (random.percent(30)) stream.text += "time ts lag 0s\n";
+  do {
+    stream.text +=
+        fmt::format("rolling all{}", random.pick({"", "", " min_rows 30", " closed left"}));
+    stream.text += results(random, stream, running);
+  } while (random.percent(15));
+  if (random.percent(20)) stream.text += "where v != 3\n";
+  if (random.percent(20)) stream.columns.push_back({"s", kString});
+  return select_all(draft, stream);
+}
+
 Scenarios lanes(Random& random) {
   Draft draft{random, {}};
   draft.traffic = {steady(random, random.pick({500, 2500}), 5), steady(random, 200, 5)};

@@ -9,6 +9,7 @@ namespace flowjit::properties {
 // Arithmetic and filters, eight rows at once, with rows among them that fail.
 Scenarios wide_rows(Random& random);
 // Frames of rows with no key.
+Scenarios running_totals(Random& random);
 Scenarios lanes(Random& random);
 // Several frames, short and long, over one key's rows.
 Scenarios shared_frames(Random& random);

@@ -197,8 +197,13 @@ Value Value::bytes_as_lanes() const {
           builder.CreateBitCast(raw_, llvm::FixedVectorType::get(builder.getInt8Ty(), kLanes))};
 }
 
-Value Value::last_lane() const {
-  return {function_, function_->builder().CreateExtractElement(widened().raw_, kLanes - 1)};
+Value Value::lane(int64_t number) const {
+  if (!is_wide()) return *this;
+  return {function_, function_->builder().CreateExtractElement(raw_, number)};
+}
+
+Value Value::with_lane(int64_t number, Value value) const {
+  return {function_, function_->builder().CreateInsertElement(widened().raw_, value.raw_, number)};
 }
 
 Value Value::lowest_bit() const {

@@ -73,7 +73,9 @@ class Value {
   // The same for a wide Byte and all of a Word.
   Value lanes_as_bytes() const;
   Value bytes_as_lanes() const;
-  Value last_lane() const;
+  Value lane(int64_t number) const;  // One that is not wide is the same in all.
+  Value last_lane() const { return lane(kLanes - 1); }
+  Value with_lane(int64_t number, Value value) const;
   Value lowest_bit() const;  // Its number.
 
   Value is_zero() const;

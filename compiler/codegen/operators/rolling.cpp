@@ -7,6 +7,7 @@
 #include "compiler/codegen/state/key_probe.h"
 #include "compiler/codegen/state/lane_scan.h"
 #include "compiler/codegen/state/rebuild.h"
+#include "compiler/codegen/state/running_scan.h"
 
 namespace flowjit::codegen {
 namespace {
@@ -69,9 +70,7 @@ std::vector<Scalar> roll(const Site& site, const lower::Rolling& op, ir::Value e
   if (op.aggregation.needs_arrival()) {
     row.arrival = increment(site.cursor(&Cursor::arrivals));
   }
-  if (op.logical->closed_right) accumulate(site, lower::Group::Mergeable, totals, row);
-  std::vector<Scalar> aggregates = read_aggregates(site, {totals});
-  if (!op.logical->closed_right) accumulate(site, lower::Group::Mergeable, totals, row);
+  std::vector<Scalar> aggregates = take_running(site, totals, row);
   if (kept != nullptr) copy_totals(site, entry.at(op.totals), totals);
   return aggregates;
 }

@@ -371,16 +371,16 @@ class User final : public Accumulator {
     });
   }
   Scalar result(const Readout& totals) const override {
+    const ir::Value has_rows = differ(totals[count_], 0) & !totals.is_null;
+    const auto value = [&] {
+      return evaluate(HandlerScope{totals.site, totals.totals, state_}, *user_.result);
+    };
+    if (const std::optional<ir::Label> redo = totals.site.unit().loop.redo) {
+      totals.code().jump_if(!has_rows, *redo, ir::Odds::Rare);
+      return value();
+    }
     const ScalarVariable result(totals.code(), totals.aggregate.type);
-    totals.code().when(
-        differ(totals[count_], 0) & !totals.is_null,
-        [&] {
-          const Scalar value =
-              evaluate(HandlerScope{totals.site, totals.totals, state_}, *user_.result);
-          // It is null mostly while it warms up, and a branch costs less than a choice.
-          totals.code().when(!value.null, [&] { result.set(value); }, ir::Odds::Usual);
-        },
-        ir::Odds::Usual);
+    totals.code().when(has_rows, [&] { result.set(value()); }, ir::Odds::Usual);
     return result.get();
   }
 
