@@ -109,6 +109,10 @@ struct ProcessCursor : Cursor {
 
   std::byte* workspace = nullptr;
   int64_t idle = 0;
+  // Those of ForgottenKeys, while generated code may log a key over the oldest one. With many keys,
+  // nearly every row does.
+  void* full_log = nullptr;
+  int64_t* floor = nullptr;
 };
 
 struct SinkCursor : Cursor {

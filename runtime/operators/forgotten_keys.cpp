@@ -26,6 +26,11 @@ void ForgottenKeys::note(const std::byte* key, int64_t horizon) {
   spec_.horizon.in(mark) = horizon;
 }
 
+state::Ring* ForgottenKeys::full_log() {
+  const bool is_full = log_.tail - log_.head == kLoggedKeys && log_.capacity == kLoggedKeys;
+  return is_full && disorder_ == 0 && !spec_.mark.owns_memory() ? &log_ : nullptr;
+}
+
 void ForgottenKeys::remember(const std::byte* key, int64_t horizon) {
   if (horizon <= floor_) return;
   int64_t& known = spec_.horizon.in(table_.at(table_.find_or_insert(key)));

@@ -29,6 +29,9 @@ class ForgottenKeys {
   ~ForgottenKeys() { shrink(); }
 
   void note(const std::byte* key, int64_t horizon);
+  // Null unless all that `note` would do is to raise the floor to the oldest mark, and replace it.
+  state::Ring* full_log();
+  int64_t& floor() { return floor_; }
   // Of a row whose key has no entry.
   bool is_late(const std::byte* key, int64_t time, int64_t watermark);
   // How far behind the watermark rows can be expected.

@@ -42,7 +42,13 @@ void Process::keep(const std::byte* key, int64_t ordinal) {
 }
 
 void Process::keep_blank(const std::byte* key, int64_t time) {
-  if (own().idle >= ProcessCursor::kMostIdle) return forgotten_.value().note(key, time);
+  if (own().idle >= ProcessCursor::kMostIdle) {
+    ForgottenKeys& forgotten = forgotten_.value();
+    forgotten.note(key, time);
+    own().full_log = forgotten.full_log();
+    own().floor = &forgotten.floor();
+    return;
+  }
   std::byte* const entry = table_.at(table_.insert(key));
   process_.serial.in(entry) = cursor_.arrivals;
   process_.horizon.in(entry) = time;
@@ -57,6 +63,7 @@ void Process::free(std::byte* entry) {
 }
 
 bool Process::catch_up(const std::byte* key, int64_t time) {
+  own().full_log = nullptr;
   const Ref ref = table_.find(key);
   if (ref == 0) return !forgotten_.value().is_late(key, time, cursor_.watermark);
   std::byte* const entry = table_.at(ref);
@@ -200,6 +207,7 @@ void Process::finish() {
   own().idle = 0;
   table_.shrink();
   rows_.shrink();
+  own().full_log = nullptr;
   if (forgotten_) forgotten_->shrink();
 }
 

@@ -81,3 +81,21 @@ def test_a_row_behind_its_own_key_is_late():
     assert [stream.push(row) for row in rows[:3]] == [[{"n": 1}], [{"n": 1}], [{"n": 2}]]
     with pytest.raises(flowjit.DataError, match="late"):
         stream.push(rows[3])
+
+
+def test_a_process_knows_which_of_its_last_keys_have_had_a_later_row():
+    stream = flowjit.compile("time ts | key by k | process { on element { emit seen = true } }")
+    keys = np.arange(60_000)
+    stream.push(pd.DataFrame({"k": keys, "ts": pd.to_datetime(keys, unit="s")}))
+
+    def is_late(key, second):
+        try:
+            stream.push({"k": key, "ts": pd.Timestamp(second, unit="s")})
+        except flowjit.DataError:
+            return True
+        return False
+
+    assert is_late(50_000, 49_999)
+    assert not is_late(50_001, 50_001)
+    assert not is_late(-1, 50_000)
+    assert is_late(30_000, 29_999)

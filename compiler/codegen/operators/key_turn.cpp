@@ -3,6 +3,7 @@
 #include "compiler/codegen/quiet_stretch.h"
 #include "compiler/codegen/state/records.h"
 #include "compiler/plan/event_times.h"
+#include "runtime/state/ring.h"
 
 namespace flowjit::codegen {
 
@@ -45,6 +46,33 @@ void KeyTurn::stop_if(ir::Value condition, const Span& span, const char* cause) 
 
 void KeyTurn::free() const { site_.call(primitives::free_entry, entry_); }
 
+void KeyTurn::note_blank(const operators::KeyMarks& marks) const {
+  using operators::ProcessCursor;
+  using state::Ring;
+  const ir::Value log = site_.cursor(&ProcessCursor::full_log).load(ir::Kind::Pointer);
+  const auto replace_oldest = [&] {
+    constexpr int64_t kMarksAhead = 16;
+    const auto mark_at = [&](ir::Value number) {
+      const ir::Value last = log.at(offsetof(Ring, capacity)).load() - 1;
+      return log.at(offsetof(Ring, items))
+          .load(ir::Kind::Pointer)
+          .at((number & last) * marks.mark.size());
+    };
+    const ir::Value head = log.at(offsetof(Ring, head)).load();
+    const ir::Value mark = mark_at(head);
+    mark_at(head + kMarksAhead).prefetch();
+    const ir::Value floor = site_.cursor(&ProcessCursor::floor).load(ir::Kind::Pointer);
+    floor.store(max(floor.load(), load_raw(mark, marks.horizon)));
+    code_.copy(mark, key(), marks.mark.key_size());
+    store_raw(mark, marks.horizon, row_->time);
+    increment(log.at(offsetof(Ring, head)));
+    increment(log.at(offsetof(Ring, tail)));
+  };
+  code_.when(
+      log.is_zero() | (site_.cursor(&ProcessCursor::idle).load() < ProcessCursor::kMostIdle),
+      [&] { site_.call(primitives::keep_blank, key(), row_->time); }, replace_oldest);
+}
+
 void KeyTurn::end(ir::Value is_blank) const {
   // After a timer, the runtime looks for the next.
   if (row_ == nullptr) return code_.when(is_blank, [&] { free(); });
@@ -56,7 +84,7 @@ void KeyTurn::end(ir::Value is_blank) const {
         code_.when(
             !is_blank, [&] { site_.call(primitives::keep_entry, key(), ordinal_); },
             [&] {
-              if (op_.by_key) site_.call(primitives::keep_blank, key(), row_->time);
+              if (op_.by_key) note_blank(*op_.by_key);
             });
       },
       [&] { settle(is_blank); });

@@ -33,6 +33,7 @@ class KeyTurn {
  private:
   void free() const;
   void settle(ir::Value is_blank) const;
+  void note_blank(const operators::KeyMarks& marks) const;
   ir::Value is_due_sooner() const;
   ir::Value holds_much_room() const;
 
