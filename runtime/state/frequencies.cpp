@@ -28,9 +28,12 @@ void Frequencies::move_in_order(const Datum& value, int64_t change) {
     ranked.first = -change;
     order_->insert(std::move(ranked));
     text_bytes_ += bytes;
-  } else if (auto node = order_->extract(ranked); (node.value().first -= change) != 0) {
+  } else if (ranked.first != change) {
+    auto node = order_->extract(ranked);
+    node.value().first -= change;
     order_->insert(std::move(node));
   } else {
+    order_->erase(ranked);
     text_bytes_ -= bytes;
   }
   reweigh();

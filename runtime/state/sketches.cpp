@@ -51,7 +51,9 @@ void Histogram::count(double value, int64_t times) {
     buckets_.insert(place, {value, times});
     read_ += is_before_read ? 1 : 0;
     weigh(sizeof *this + buckets_.capacity() * sizeof(Bucket));
-  } else if ((place->times += times) == 0) {
+  } else if (place->times != -times) {
+    place->times += times;
+  } else {
     buckets_.erase(place);
     read_ -= is_before_read ? 1 : 0;
   }
