@@ -2,8 +2,13 @@ cmake_minimum_required(VERSION 3.25)
 project(flowjit VERSION 0.1.0 LANGUAGES C CXX)
 
 option(FLOWJIT_TESTS "Build the tests, examples and benchmarks" ON)
+if(NOT DEFINED ENV{FLOWJIT_UNITY})
+  set(ENV{FLOWJIT_UNITY} ON)
+endif()
 option(FLOWJIT_UNITY "Compile each folder as one file: quicker from clean, slower after an edit"
        $ENV{FLOWJIT_UNITY})
+option(FLOWJIT_PORTABLE "Put the C++ library inside each program, so that it runs on older systems"
+       $ENV{FLOWJIT_PORTABLE})
 set(FLOWJIT_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 include(cmake/Toolchain.cmake)

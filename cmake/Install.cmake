@@ -7,33 +7,18 @@ set(programs flowjit flowjit_cli)
 
 # Where io/module.cpp looks for them, with Apache's libraries and their licence.
 function(flowjit_install_plugins folder)
-  install(TARGETS flowjit_arrow LIBRARY DESTINATION ${folder})
-  install(TARGETS flowjit_protobuf ${ARGN} LIBRARY DESTINATION ${folder})
+  install(TARGETS flowjit_arrow flowjit_protobuf LIBRARY DESTINATION ${folder})
   install(FILES ${FLOWJIT_ARROW_LIBRARIES} DESTINATION ${folder})
   install(FILES ${FLOWJIT_ARROW_LICENCES} DESTINATION ${folder}/apache-arrow)
 endfunction()
 
 if(SKBUILD)
-  # The wheel carries every library that a bare system may lack. Unlike a RUNPATH, an RPATH also
-  # finds the libraries that those need.
-  foreach(program ${programs} flowjit_protobuf)
-    target_link_options(${program} PRIVATE LINKER:--disable-new-dtags)
-  endforeach()
   set_target_properties(${programs} PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS ${programs} RUNTIME_DEPENDENCY_SET needed RUNTIME DESTINATION flowjit/_native
+  # A wheel has no links, so the library is there only by the name that it is loaded by.
+  install(TARGETS ${programs} RUNTIME DESTINATION flowjit/_native
           LIBRARY DESTINATION flowjit/_native NAMELINK_SKIP)
-  flowjit_install_plugins(flowjit/_native RUNTIME_DEPENDENCY_SET needed)
-  install(RUNTIME_DEPENDENCY_SET needed DESTINATION flowjit/_native
-          PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so")
-  # A wheel has no links, so each library keeps only the name that it is loaded by.
-  install(CODE [[
-    file(GLOB libraries "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/flowjit/_native/*")
-    foreach(library ${libraries})
-      if(IS_SYMLINK ${library})
-        file(REAL_PATH ${library} target)
-        file(RENAME ${target} ${library})
-      endif()
-    endforeach()]])
+  flowjit_install_plugins(flowjit/_native)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/share DESTINATION ${SKBUILD_DATA_DIR})
   return()
 endif()
 
@@ -43,6 +28,7 @@ install(TARGETS flowjit EXPORT flowjit)
 install(TARGETS flowjit_cli)
 flowjit_install_plugins(lib/flowjit)
 install(DIRECTORY include/flowjit TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ TYPE DATA)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 
 set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/flowjit)

@@ -1,7 +1,7 @@
 # flowjit_llvm: LLVM's headers, and the static libraries that the JIT needs.
 include_guard(GLOBAL)
 
-find_program(FLOWJIT_LLVM_CONFIG NAMES llvm-config-19 llvm-config REQUIRED)
+find_program(FLOWJIT_LLVM_CONFIG NAMES llvm-config-19 llvm-config NAMES_PER_DIR REQUIRED)
 
 function(flowjit_ask_llvm result)
   execute_process(COMMAND ${FLOWJIT_LLVM_CONFIG} ${ARGN} OUTPUT_VARIABLE answer
@@ -11,9 +11,9 @@ function(flowjit_ask_llvm result)
 endfunction()
 
 flowjit_ask_llvm(llvm_version --version)
-if(NOT llvm_version MATCHES "^19\\.")
-  message(FATAL_ERROR "flowjit needs LLVM 19, and ${FLOWJIT_LLVM_CONFIG} is ${llvm_version}. "
-                      "Install llvm-19-dev, or set FLOWJIT_LLVM_CONFIG.")
+if(llvm_version VERSION_LESS 19)
+  message(FATAL_ERROR "flowjit needs LLVM 19 or later, and ${FLOWJIT_LLVM_CONFIG} is "
+                      "${llvm_version}. Install llvm-19-dev, or set FLOWJIT_LLVM_CONFIG.")
 endif()
 flowjit_ask_llvm(llvm_headers --includedir)
 flowjit_ask_llvm(llvm_libraries --link-static --libfiles orcjit native scalaropts instcombine)

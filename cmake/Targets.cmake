@@ -48,3 +48,26 @@ function(flowjit_pytest name)
   set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED python_tools
                                           ENVIRONMENT_MODIFICATION "${environment}")
 endfunction()
+
+# flowjit_shipped(TARGET) marks a program or a library that users install.
+function(flowjit_shipped name)
+  # What is linked in stays private, so that a process can hold another LLVM or libstdc++. The
+  # others shorten the time that it takes to load.
+  target_link_options(${name} PRIVATE LINKER:--exclude-libs=ALL LINKER:--gc-sections
+                                      LINKER:--as-needed)
+  if(FLOWJIT_PORTABLE)
+    target_link_options(${name} PRIVATE -static-libstdc++)
+  endif()
+endfunction()
+
+# flowjit_embed_text(TARGET NAME FILE...) makes `#include "NAME"` a string literal of those files.
+function(flowjit_embed_text target name)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(all "")
+  foreach(file ${ARGN})
+    file(READ ${file} text)
+    string(APPEND all "${text}\n")
+  endforeach()
+  file(CONFIGURE OUTPUT generated/${name} CONTENT "R\"flow(@all@)flow\"\n" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+endfunction()

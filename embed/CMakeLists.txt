@@ -14,11 +14,9 @@ target_include_directories(flowjit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
                                           $<INSTALL_INTERFACE:include>)
 target_link_libraries(flowjit PRIVATE flowjit_embed)
 
-# LLVM stays private, so that a process can hold another copy of it. The rest shortens
-# the time that the library takes to load.
+flowjit_shipped(flowjit)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(flowjit PRIVATE LINKER:--version-script=${exports} LINKER:--exclude-libs=ALL
-                    LINKER:-Bsymbolic LINKER:--gc-sections LINKER:--as-needed)
+target_link_options(flowjit PRIVATE LINKER:--version-script=${exports} LINKER:-Bsymbolic)
 if(NOT FLOWJIT_SANITIZE)
   target_link_options(flowjit PRIVATE LINKER:--no-undefined)
 endif()

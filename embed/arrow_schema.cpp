@@ -1,6 +1,6 @@
 #include "embed/arrow_schema.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <charconv>

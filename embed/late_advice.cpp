@@ -1,6 +1,6 @@
 #include "embed/late_advice.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

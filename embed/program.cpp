@@ -1,6 +1,6 @@
 #include "embed/program.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "embed/provenance.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

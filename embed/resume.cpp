@@ -1,6 +1,7 @@
 #include "embed/resume.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "embed/run.h"
 #include "embed/arrow_morsels.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

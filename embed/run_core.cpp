@@ -1,6 +1,6 @@
 #include "embed/run_core.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

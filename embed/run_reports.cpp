@@ -1,6 +1,6 @@
 // What a Run tells its host: hints for late rows, traces, stats and the memory limit.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

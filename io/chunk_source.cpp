@@ -1,6 +1,6 @@
 #include "io/chunk_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "io/module.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

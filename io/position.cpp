@@ -1,6 +1,6 @@
 #include "io/position.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.h"
 #include "io/formats/escape.h"

@@ -15,7 +15,7 @@ constexpr size_t kMaxInputColumns = 20'000;
 // Each pass can give types to blank columns that are one step further from a known type.
 constexpr int kMaxGuessingPasses = 6;
 
-void add_column(InputColumns& input, SchemaColumn column, std::string declared_name) {
+void add_column(InputColumns& input, SchemaColumn column, syntax::Name declared_name = {}) {
   input.columns.push_back(std::move(column));
   input.declared_names.push_back(std::move(declared_name));
 }
@@ -46,7 +46,7 @@ InputColumns known_columns(Context& context, const QueryInput& input,
   }
   std::multimap<std::string, size_t> by_folded_name;
   for (size_t i = 0; schema && i < schema->columns.size(); ++i) {
-    add_column(known, schema->columns[i], "");
+    add_column(known, schema->columns[i]);
     if (!input.columns.empty()) by_folded_name.emplace(fold_case(schema->columns[i].name), i);
   }
   for (const DeclaredColumn& declared : input.columns) {
@@ -62,10 +62,10 @@ InputColumns known_columns(Context& context, const QueryInput& input,
     if (match == end) match = begin;
     if (match == end) {
       if (schema && !schema->open) report_missing(context, declared, input, *schema);
-      add_column(known, {declared.name, declared.type}, declared.name);
+      add_column(known, {declared.name, declared.type}, {declared.name, declared.span});
     } else {
       known.columns[match->second] = {known.columns[match->second].name, declared.type};
-      known.declared_names[match->second] = declared.name;
+      known.declared_names[match->second] = {declared.name, declared.span};
     }
   }
   return known;
@@ -78,7 +78,7 @@ bool add_discovered(std::vector<InputColumns>& inputs) {
     if (!input.discovers) continue;
     std::set<std::string> seen;
     for (const std::string& name : input.discovered) {
-      if (seen.insert(fold_case(name)).second) add_column(input, {name}, "");
+      if (seen.insert(fold_case(name)).second) add_column(input, {name});
     }
     input.open = input.discovers = false;
     any = true;
@@ -128,13 +128,14 @@ plan::Plan check_all(Context& context, const CheckOptions& options) {
 CheckedQuery check_query(const Query& query, const CheckOptions& options) {
   if (!query.program) return {std::nullopt, query.diagnostics};
   check::Stdlib stdlib(*query.sources);
-  const bool has_schemas =
-      options.schemas.size() >= query.inputs.size() &&
+  const bool wants_plan =
+      options.probe == nullptr && options.schemas.size() >= query.inputs.size() &&
       std::ranges::all_of(options.schemas, [](const auto& schema) { return schema.has_value(); });
-  check::Context context{query,       *query.program,   stdlib, options.functions,
-                         has_schemas, query.diagnostics};
+  check::Context context{query,      *query.program,   stdlib, options.functions,
+                         wants_plan, query.diagnostics};
 
   context.wants_nanos = query.wants_nanos;
+  context.probe = options.probe;
   CheckedQuery result;
   try {
     plan::Plan plan = check::check_all(context, options);
@@ -144,7 +145,7 @@ CheckedQuery check_query(const Query& query, const CheckOptions& options) {
       context.diagnostics = query.diagnostics;
       plan = check::check_all(context, options);
     }
-    if (has_schemas && !has_errors(context.diagnostics)) {
+    if (wants_plan && !has_errors(context.diagnostics)) {
       check::prune(plan);
       result.plan = std::move(plan);
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstddef>
 #include <optional>
@@ -40,6 +40,7 @@ struct Context {
   std::vector<const syntax::Declaration*> inlining;
   size_t depth = 0;
   size_t work = 0;
+  Probe* probe = nullptr;
 
   // These give an unknown value.
   Typed error(Kind kind, Span span, std::string message, std::string hint = "");

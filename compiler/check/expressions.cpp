@@ -32,10 +32,14 @@ class FunctionScope : public Scope {
   }
 
   Typed missing(const Expr& path) override {
-    std::vector<std::string> names;
-    for (const auto& parameter : function_.variables) names.push_back(parameter.name.text);
-    return unknown_name(path, std::move(names),
-                        "a `fn` reads its arguments and params: pass columns to it");
+    return unknown_name(path, "a `fn` reads its arguments and params: pass columns to it");
+  }
+
+  void list(std::vector<Symbol>& symbols) const override {
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      const syntax::Name& name = function_.variables[i].name;
+      symbols.push_back({Symbol::Kind::Variable, name.text, arguments_[i].type(), name.span});
+    }
   }
 
   Typed positional(const Expr& call) override {
@@ -266,6 +270,15 @@ void descend(Context& context, Span span) {
   }
 }
 
+[[gnu::noinline]] void show_probe(const Expr& expr, const Typed& value, const Scope& scope) {
+  Probe& probe = *scope.context.probe;
+  if (expr.span.file == probe.word.file && expr.span.end + 1 == probe.word.begin)
+    probe.whole = value.type();
+  answer_probe(expr.label.span, value, scope);
+  if (expr.path.empty()) return;
+  answer_probe({expr.span.file, expr.path[0].span.begin, expr.path.back().span.end}, value, scope);
+}
+
 }  // namespace
 
 std::optional<Typed> Scope::find(const Expr&) { return std::nullopt; }
@@ -281,8 +294,9 @@ Typed Scope::missing(const Expr& path) {
       hint.empty() ? "write a literal, a param, or an expression of those in parentheses" : hint);
 }
 
-Typed Scope::unknown_name(const Expr& path, std::vector<std::string> names, std::string hint) {
-  for (const auto& [name, param] : context.program.params) names.push_back(name);
+Typed Scope::unknown_name(const Expr& path, std::string hint) {
+  std::vector<std::string> names;
+  for (Symbol& symbol : symbols_of(*this)) names.push_back(std::move(symbol.name));
   const std::string name = syntax::dotted(path.path);
   if (std::string near = syntax::suggest(name, names); !near.empty()) hint = std::move(near);
   return context.error(Kind::UnknownName, path.span, fmt::format("there is no `{}` here", name),
@@ -309,6 +323,25 @@ Typed Scope::positional(const Expr& call) {
           : "it is about a firing: use it beside a `window`'s aggregates");
 }
 
+std::vector<Symbol> symbols_of(const Scope& scope) {
+  std::vector<Symbol> symbols;
+  scope.list(symbols);
+  for (const auto& [name, param] : scope.context.program.params) {
+    symbols.push_back(
+        {Symbol::Kind::Param, name, param.value.type(), param.declaration->name.span});
+  }
+  return symbols;
+}
+
+void answer_probe(Span name, const Typed& value, const Scope& scope) {
+  Probe* probe = scope.context.probe;
+  if (probe == nullptr || !probe->is_in(name)) return;
+  probe->value = name;
+  probe->symbols = symbols_of(scope);
+  // A body is checked on its own and at each use, and not all of these know its types.
+  if (value.known()) probe->type = value.type();
+}
+
 Typed check_period(const Expr& expr, Scope& scope) {
   descend(scope.context, expr.span);
   Typed value = expr.kind == syntax::ExprKind::Path     ? check_path(expr, scope)
@@ -318,6 +351,7 @@ Typed check_period(const Expr& expr, Scope& scope) {
                     ? multiply(expr, scope)
                     : combine(scope.context, expr, check_each(expr, scope));
   --scope.context.depth;
+  if (scope.context.probe != nullptr) show_probe(expr, value, scope);
   value.span = expr.span;
   return value;
 }

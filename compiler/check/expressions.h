@@ -29,13 +29,20 @@ class Scope {
   virtual Typed aggregate(const syntax::Expr& call);
   // A call of row_time, flushed, previous, next, interpolate, pane, fired_at or fired_by.
   virtual Typed positional(const syntax::Expr& call);
+  // Adds what `find` finds.
+  virtual void list(std::vector<Symbol>& /*symbols*/) const {}
 
   Context& context;
 
  protected:
-  // The params' names are added to `names`.
-  Typed unknown_name(const syntax::Expr& path, std::vector<std::string> names, std::string hint);
+  // It suggests the nearest name in scope, if there is one, in place of `hint`.
+  Typed unknown_name(const syntax::Expr& path, std::string hint);
 };
+
+// Those of the scope, and then the params.
+std::vector<Symbol> symbols_of(const Scope& scope);
+// Tells the context's probe, if it asks about this name.
+void answer_probe(Span name, const Typed& value, const Scope& scope);
 
 Typed check(const syntax::Expr& expr, Scope& scope);
 // The same, where a duration may be in `mo` or `y`.

@@ -64,15 +64,21 @@ class Handlers : public HandlerScope {
   }
 
   Typed missing(const syntax::Expr& path) override {
-    std::vector<std::string> names;
-    for (const Variable& each : variables_) names.push_back(each.name);
+    return unknown_name(path, path.path[0].text == "other"
+                                  ? "`other.STATE` is for an aggregate's `on merge`"
+                                  : "a handler reads no columns: pass them as arguments");
+  }
+
+  void list(std::vector<Symbol>& symbols) const override {
+    HandlerScope::list(symbols);
     for (auto [word, kind] : kTriggerValues) {
-      if (is_trigger_) names.emplace_back(word);
+      if (is_trigger_) symbols.push_back({Symbol::Kind::Variable, std::string(word), kTime});
     }
-    return unknown_name(path, std::move(names),
-                        path.path[0].text == "other"
-                            ? "`other.STATE` is for an aggregate's `on merge`"
-                            : "a handler reads no columns: pass them as arguments");
+    for (const Variable& own : variables_) {
+      if (is_trigger_ || event_ != "merge" || own.role != Role::State) continue;
+      symbols.push_back(
+          {Symbol::Kind::Variable, "other." + own.name.text, own.value.type(), own.name.span});
+    }
   }
 
   Typed positional(const syntax::Expr& call) override {
@@ -94,7 +100,7 @@ class Handlers : public HandlerScope {
       return found.value;
     return context.error(
         Kind::NotConstant, found.value.span,
-        fmt::format("`{}` of `{}` must be a constant", found.name, declaration_.name.text),
+        fmt::format("`{}` of `{}` must be a constant", found.name.text, declaration_.name.text),
         fmt::format("only `on element` may read an argument that changes with the row, and it is "
                     "read at {}",
                     context.query.sources->place(span)));
@@ -104,10 +110,10 @@ class Handlers : public HandlerScope {
     // An aggregate skips a row with a null argument, so that one must stay an argument.
     const bool constant = value.is_constant() && (is_trigger_ || !value.datum().null);
     if (constant || !value.known())
-      return variables_.push_back({name.text, Role::Constant, std::move(value)});
+      return variables_.push_back({name, Role::Constant, std::move(value)});
     value = settled(context, value);
     variables_.push_back(
-        {name.text, Role::RowArgument,
+        {name, Role::RowArgument,
          leaf(ExprKind::Argument, value.type(), value.span, row_arguments.size())});
     row_arguments.push_back(value.expr);
   }

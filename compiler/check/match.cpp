@@ -34,6 +34,13 @@ Expr call_of(const char* function, Expr argument) {
           .arguments = {std::move(argument)}};
 }
 
+// `a.x` for each step `a` that takes rows.
+void list_steps(const plan::Match& match, const Relation& input, std::vector<Symbol>& symbols) {
+  for (const PatternStep& step : match.steps) {
+    if (!step.is_negated) input.fields.list(symbols, step.name + ".");
+  }
+}
+
 // A row by itself, with the key's rows before it.
 class OfferedRow : public RowScope {
  public:
@@ -53,6 +60,11 @@ class OfferedRow : public RowScope {
     }
     RowScope plain(context, relation);
     return add_previous(call, plain, match_.previous);
+  }
+
+  void list(std::vector<Symbol>& symbols) const override {
+    RowScope::list(symbols);
+    list_steps(match_, relation, symbols);
   }
 
  protected:
@@ -191,6 +203,10 @@ class MatchResultScope : public Scope {
 
   Typed aggregate(const Expr& call) override { return attempt_.aggregate(call); }
   Typed positional(const Expr& call) override { return rows_.positional(call); }
+  void list(std::vector<Symbol>& symbols) const override {
+    fields.list(symbols);
+    list_steps(match_, rows_.relation, symbols);
+  }
 
   FieldList fields;
 

@@ -119,7 +119,7 @@ void erase_wholes_around(FieldList& fields, const std::string& name) {
 
 }  // namespace
 
-void find_objects(Planner& planner, Relation& input, std::span<const std::string> declared_names,
+void find_objects(Planner& planner, Relation& input, std::span<const syntax::Name> declared_names,
                   bool spreads) {
   const std::set<std::string> names = names_of(input.fields);
   std::set<std::string> wholes;
@@ -127,7 +127,7 @@ void find_objects(Planner& planner, Relation& input, std::span<const std::string
   for (size_t index = 0; index < input.fields.size(); ++index) {
     const Field& field = input.fields[index];
     const Type type = field.value.type();
-    if (!type.has_parts() || type.kind == TypeKind::List || !declared_names[index].empty())
+    if (!type.has_parts() || type.kind == TypeKind::List || !declared_names[index].text.empty())
       continue;
     const bool is_struct = type.kind == TypeKind::Struct && !type.members().empty();
     const std::string first = is_struct ? field.name + '.' + type.members()[0].name : "";

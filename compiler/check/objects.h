@@ -13,7 +13,7 @@
 namespace flowjit::check {
 
 // Of an input's fields. With `spreads`, a struct that has no fields beside it is given them.
-void find_objects(Planner& planner, Relation& input, std::span<const std::string> declared_names,
+void find_objects(Planner& planner, Relation& input, std::span<const syntax::Name> declared_names,
                   bool spreads);
 
 // Takes out the wholes that no longer say what `field` will, and the fields that it replaces.

@@ -64,7 +64,8 @@ void Planner::add_input(size_t index, bool spreads_structs) {
                                              ? Typed{.blank = &column.type}
                                              : leaf(plan::ExprKind::Column, column.type, {}));
     field.unsupported = column.unsupported;
-    field.spelling = std::make_shared<std::string>(known.declared_names[i]);
+    field.origin = known.declared_names[i].span;
+    field.spelling = std::make_shared<std::string>(known.declared_names[i].text);
     input.columns.push_back({column.name, field.id});
     relation.fields.push_back(std::move(field));
   }
@@ -120,7 +121,19 @@ plan::StageProperties Planner::properties(const Relation& relation) {
 
 void Planner::add_pipeline(const Pipeline& pipeline) {
   Relation relation = pipeline.input ? sources_[*pipeline.input] : unknown_relation();
-  for (const syntax::Stage* stage : pipeline.stages) apply(*stage, relation);
+  for (const syntax::Stage* stage : pipeline.stages) {
+    Probe* probe = context.probe && context.probe->is_in(stage->span) ? context.probe : nullptr;
+    if (probe != nullptr) {
+      probe->stage = stage->kind;
+      probe->symbols = symbols_of(RowScope(context, relation));
+    }
+    apply(*stage, relation);
+    if (probe != nullptr) {
+      probe->results.clear();
+      for (const Field& field : relation.fields)
+        probe->results.push_back({Symbol::Kind::Column, field.shown(), field.value.type()});
+    }
+  }
   if (pipeline.is_main()) main_ = std::move(relation);
 }
 
@@ -204,7 +217,8 @@ Field Planner::new_field(std::string name, const Typed& value) {
   }
   const auto id = static_cast<plan::ColumnId>(plan.columns.size());
   plan.columns.push_back({name, settled(context, value).type()});
-  Field field{.name = std::move(name), .id = id, .value = {.blank = value.blank}};
+  Field field{
+      .name = std::move(name), .id = id, .value = {.blank = value.blank}, .origin = value.span};
   // A column that is always null can still take the type that each use needs.
   if (value.known()) {
     field.value = value.is(TypeKind::Null)
@@ -226,7 +240,7 @@ Field Planner::as_column(std::string name, const Typed& value,
                          std::vector<plan::Definition>& definitions) {
   if (!value.known() || value.expr->kind != plan::ExprKind::Column)
     return define(std::move(name), value, definitions);
-  return {.name = std::move(name), .id = value.expr->index, .value = value};
+  return {.name = std::move(name), .id = value.expr->index, .value = value, .origin = value.span};
 }
 
 void Planner::compute(Relation& relation, Span span, std::vector<plan::Definition> definitions) {

@@ -15,9 +15,10 @@ inline constexpr int64_t kMaxRollingRows = 10'000'000;
 // An input's columns, as far as they are known.
 struct InputColumns {
   std::vector<SchemaColumn> columns;
-  std::vector<std::string> declared_names;  // By column, as the query spells it, if it is declared.
-  bool open = false;                        // It may have others.
-  bool discovers = false;                   // It has whichever others the query reads:
+  std::vector<syntax::Name>
+      declared_names;      // By column, as the query spells it, if it is declared.
+  bool open = false;       // It may have others.
+  bool discovers = false;  // It has whichever others the query reads:
   std::vector<std::string> discovered;
 };
 

@@ -54,14 +54,25 @@ class ProcessScope : public HandlerScope {
 
   Typed missing(const syntax::Expr& path) override {
     std::vector<std::string> names;
-    for (const Variable& each : variables_) names.push_back(each.name);
+    for (const Variable& each : variables_) names.push_back(each.name.text);
     const std::string name = syntax::dotted(path.path);
     if (has_row() && (!rows_.relation.openings.empty() || !syntax::nearest(name, names)))
       return rows_.missing(path);
-    for (const Field& key : rows_.relation.keys) names.push_back(key.name);
-    if (find_field(context, rows_.relation.fields, path) != nullptr) names.clear();
-    return unknown_name(path, std::move(names),
-                        "only `on element` reads the row: keep what is needed here in a `state`");
+    constexpr const char* kHint =
+        "only `on element` reads the row: keep what is needed here in a `state`";
+    if (find_field(context, rows_.relation.fields, path) == nullptr)
+      return unknown_name(path, kHint);
+    return context.error(Kind::UnknownName, path.span, fmt::format("there is no `{}` here", name),
+                         kHint);
+  }
+
+  void list(std::vector<Symbol>& symbols) const override {
+    HandlerScope::list(symbols);
+    if (event_.empty()) return;
+    for (auto [word, kind] : kTimes)
+      symbols.push_back({Symbol::Kind::Variable, std::string(word), kTime});
+    if (has_row()) rows_.relation.fields.list(symbols);
+    rows_.relation.keys.list(symbols);
   }
 
   Typed aggregate(const syntax::Expr& call) override {

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/check/probe.h"
 #include "compiler/check/test_block.h"
 #include "compiler/plan/plan.h"
 #include "compiler/syntax/diagnostic.h"
@@ -127,6 +128,7 @@ struct CheckOptions {
   std::set<std::string> nested_outputs;
   bool spreads_structs = false;
   std::vector<std::shared_ptr<const HostFunction>> functions;
+  Probe* probe = nullptr;  // With one there is no plan, and a param needs no value.
 };
 
 struct CheckedQuery {

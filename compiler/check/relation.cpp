@@ -122,6 +122,16 @@ const Field* FieldList::same_name(const std::string& name) const {
                                                                                 : nullptr;
 }
 
+void FieldList::list(std::vector<Symbol>& symbols, const std::string& prefix) const {
+  for (const Field& field : fields_) {
+    const auto add = [&](const std::string& name) {
+      symbols.push_back({Symbol::Kind::Column, prefix + name, field.value.type(), field.origin});
+    };
+    add(field.name);
+    std::ranges::for_each(field.aliases, add);
+  }
+}
+
 std::vector<plan::ColumnId> Relation::key_ids() const {
   std::vector<plan::ColumnId> ids;
   ids.reserve(keys.size());
@@ -226,6 +236,11 @@ Typed RowScope::missing(const syntax::Expr& path) {
   if (name.starts_with(source->side + ".")) name.erase(0, source->side.size() + 1);
   if (source->discovered != nullptr) source->discovered->push_back(std::move(name));
   return {};
+}
+
+void RowScope::list(std::vector<Symbol>& symbols) const {
+  relation.fields.list(symbols);
+  if (fallback != nullptr) fallback->list(symbols);
 }
 
 Typed RowScope::positional(const syntax::Expr& call) {

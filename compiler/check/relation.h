@@ -23,6 +23,7 @@ struct Field {
   // As in objects.h: the input's object that it lies in or is, and whether it holds other fields.
   std::string object;
   bool is_whole = false;
+  Span origin;  // As in Symbol.
 
   const std::string& shown() const { return spelling && !spelling->empty() ? *spelling : name; }
 };
@@ -48,6 +49,8 @@ class FieldList {
   const Field* named(const std::string& name) const;
   // The field of this name, in the query's letter case or the data's.
   const Field* same_name(const std::string& name) const;
+  // Under each of their names, which follow `prefix`.
+  void list(std::vector<Symbol>& symbols, const std::string& prefix = "") const;
 
  private:
   std::vector<Field> fields_;
@@ -106,6 +109,7 @@ class RowScope : public Scope {
   bool may_find_tick() const override;
   Typed missing(const syntax::Expr& path) override;
   Typed positional(const syntax::Expr& call) override;
+  void list(std::vector<Symbol>& symbols) const override;
 
   const Relation& relation;
   const FieldList* fallback = nullptr;  // Read only if the row has no such column.

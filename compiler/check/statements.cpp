@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "compiler/check/build.h"
@@ -37,8 +38,17 @@ std::optional<Typed> HandlerScope::find(const syntax::Expr& path) {
   return found != nullptr ? std::optional(read(*found, path.span)) : std::nullopt;
 }
 
+void HandlerScope::list(std::vector<Symbol>& symbols) const {
+  for (const Variable& each : variables_ | std::views::reverse) {
+    if (each.name.text.empty()) continue;
+    symbols.push_back({Symbol::Kind::Variable, each.name.text, each.value.type(), each.name.span});
+  }
+}
+
 const HandlerScope::Variable* HandlerScope::variable(std::string_view name) const {
-  auto found = std::ranges::find(variables_.rbegin(), variables_.rend(), name, &Variable::name);
+  auto found =
+      std::ranges::find(variables_.rbegin(), variables_.rend(), name,
+                        [](const Variable& each) { return std::string_view(each.name.text); });
   return found == variables_.rend() ? nullptr : &*found;
 }
 
@@ -99,7 +109,7 @@ void HandlerScope::add_state(const syntax::State& declared) {
     added.kind = StateKind::Container;
   added.initial = first_value(declared, added);
   const auto index = static_cast<uint32_t>(state.size());
-  variables_.push_back({name.text, Role::State,
+  variables_.push_back({name, Role::State,
                         added.type != Type{}
                             ? leaf(ExprKind::State, added.type, context.place(name.span), index)
                             : Typed{},
@@ -179,7 +189,8 @@ Typed HandlerScope::add_local(const syntax::Name& name, const Typed& value, plan
   handler_->locals.push_back(value.type());
   Typed local = value.known() ? leaf(ExprKind::Local, value.type(), to.span, to.index)
                               : Typed{.blank = value.blank};
-  variables_.push_back({name.text, Role::Local, local, to.index});
+  variables_.push_back({name, Role::Local, local, to.index});
+  if (!name.text.empty()) answer_probe(name.span, local, *this);
   return local;
 }
 
@@ -228,6 +239,7 @@ void HandlerScope::assign(const syntax::Expr& target, const Typed& value, plan::
   const std::string name =
       target.kind == syntax::ExprKind::Path ? syntax::dotted(target.path) : spelled(target);
   const Variable* found = variable(name);
+  answer_probe(target.span, found ? found->value : Typed{}, *this);
   if (found == nullptr || (found->role != Role::State && found->role != Role::Local)) {
     context.error(found ? Kind::Misplaced : Kind::UnknownName, target.span,
                   fmt::format("`{}` is not a state or a variable", name),

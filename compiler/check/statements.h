@@ -15,13 +15,14 @@ class HandlerScope : public Scope {
   using Scope::Scope;
 
   std::optional<Typed> find(const syntax::Expr& path) override;
+  void list(std::vector<Symbol>& symbols) const override;
 
   std::vector<plan::StateVariable> state;
 
  protected:
   enum class Role : uint8_t { Constant, RowArgument, State, Local };
   struct Variable {
-    std::string name;
+    syntax::Name name;
     Role role;
     Typed value;
     uint32_t index = 0;

@@ -1,6 +1,6 @@
 #include "compiler/check/stdlib.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compiler/syntax/parse.h"
 

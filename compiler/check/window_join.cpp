@@ -1,6 +1,6 @@
 #include "compiler/check/window_join.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

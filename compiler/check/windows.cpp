@@ -56,6 +56,8 @@ class ResultScope : public Scope {
     return Scope::positional(call);
   }
 
+  void list(std::vector<Symbol>& symbols) const override { fields.list(symbols); }
+
   FieldList fields;
 
  private:

@@ -1,6 +1,6 @@
 #include "compiler/codegen/codegen.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "compiler/codegen/flow.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

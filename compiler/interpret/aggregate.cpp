@@ -1,6 +1,6 @@
 #include "compiler/interpret/aggregate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

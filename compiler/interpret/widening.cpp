@@ -1,6 +1,6 @@
 #include "compiler/interpret/widening.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 // The stages that hold whole rows.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "compiler/optimize/verify.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

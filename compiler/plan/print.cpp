@@ -1,6 +1,6 @@
 #include "compiler/plan/print.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace flowjit::plan {
 namespace {

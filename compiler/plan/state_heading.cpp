@@ -1,6 +1,7 @@
 #include "compiler/plan/state_heading.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "compiler/plan/print.h"
 #include "compiler/plan/properties.h"

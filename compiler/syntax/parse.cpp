@@ -1,6 +1,6 @@
 #include "compiler/syntax/parse.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "compiler/syntax/text.h"
 

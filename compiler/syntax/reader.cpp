@@ -1,6 +1,6 @@
 #include "compiler/syntax/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
@@ -51,10 +51,6 @@ TokenKind kind_of(size_t type, std::string_view text) {
   }
 }
 
-std::string unquoted(const std::string& literal_name) {
-  return literal_name.empty() ? "" : literal_name.substr(1, literal_name.size() - 2);
-}
-
 // What a set of tokens means to a user.
 std::vector<std::string> describe(const antlr4::misc::IntervalSet& set,
                                   const antlr4::dfa::Vocabulary& vocabulary) {
@@ -64,7 +60,7 @@ std::vector<std::string> describe(const antlr4::misc::IntervalSet& set,
   std::vector<std::string> choices;
   if (takes_names) choices.emplace_back("a name");
   for (auto type : set.toList()) {
-    std::string text = type < 0 ? "" : unquoted(vocabulary.getLiteralName(type));
+    std::string text = type < 0 ? "" : literal_text(vocabulary, type);
     if (type == Grammar::STRING) choices.emplace_back("text in double quotes");
     if (type == Grammar::INT) choices.emplace_back("a whole number");
     if (type == Grammar::DURATION) choices.emplace_back("a duration");
@@ -80,6 +76,11 @@ std::vector<std::string> describe(const antlr4::misc::IntervalSet& set,
 std::mutex antlr_mutex;
 
 }  // namespace
+
+std::string literal_text(const antlr4::dfa::Vocabulary& vocabulary, size_t type) {
+  const std::string quoted(vocabulary.getLiteralName(type));
+  return quoted.empty() ? "" : quoted.substr(1, quoted.size() - 2);
+}
 
 void reject(DiagnosticKind kind, Span span, std::string message, std::string hint) {
   throw Rejected{{kind, Severity::Error, span, std::move(message), std::move(hint)}};
@@ -291,12 +292,17 @@ Parsed parse(const SourceSet& sources, Span text, std::vector<Diagnostic>& diagn
   return Reader(sources, text).read_file(diagnostics);
 }
 
+Continuation continuation_of(const SourceSet& sources, Span text) {
+  const std::scoped_lock lock(antlr_mutex);
+  return Reader(sources, text).read_unfinished();
+}
+
 std::vector<std::string> keywords() {
   antlr4::ANTLRInputStream input;
   const flowjit_grammar::FlowLexer lexer(&input);
   std::vector<std::string> words;
   for (size_t type = 1; type <= lexer.getVocabulary().getMaxTokenType(); ++type) {
-    std::string text = unquoted(lexer.getVocabulary().getLiteralName(type));
+    std::string text = literal_text(lexer.getVocabulary(), type);
     if (!text.empty() && is_word(text)) words.push_back(std::move(text));
   }
   return words;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "compiler/syntax/continuation.h"
 #include "compiler/syntax/parse.h"
 
 // Runs ANTLR over one piece of text and builds the syntax tree from its parse tree.
@@ -23,12 +24,16 @@ struct Rejected {
                          std::string hint = "");
 [[noreturn]] void reject_nesting(Span span);
 
+// Of a keyword or a symbol, and else empty.
+std::string literal_text(const antlr4::dfa::Vocabulary& vocabulary, size_t type);
+
 class Reader {
  public:
   Reader(const SourceSet& sources, Span text);
 
   Parsed read_file(std::vector<Diagnostic>& diagnostics);
   Expr read_embedded();
+  Continuation read_unfinished();  // In continuation.cpp.
 
  private:
   // Stops at the first error, and before deep nesting can exhaust the stack.

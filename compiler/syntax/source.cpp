@@ -1,6 +1,6 @@
 #include "compiler/syntax/source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "compiler/syntax/syntax_error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

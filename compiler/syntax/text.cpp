@@ -1,6 +1,6 @@
 #include "compiler/syntax/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>
@@ -77,6 +77,18 @@ bool is_name_character(int32_t code) {
   bool joiner = code == 0x200C || code == 0x200D;  // Part of words in Persian and Indic scripts.
   return code == '_' || joiner ||
          (category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO);
+}
+
+Span word_around(std::string_view text, uint32_t offset) {
+  Span word;
+  for (uint32_t at = 0; at < text.size(); word.end = at) {
+    const Character c = first_character(text.substr(at));
+    const bool is_in_word = is_name_character(c.code);
+    if (!is_in_word && at >= offset) break;
+    at += static_cast<uint32_t>(c.size);
+    if (!is_in_word) word.begin = at;
+  }
+  return word;
 }
 
 bool is_reserved(std::string_view word) {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "compiler/syntax/duration.h"
+#include "runtime/source_span.h"
 
 // Names and literals as text.
 namespace flowjit::syntax {
@@ -24,6 +25,8 @@ size_t display_width(std::string_view text);
 std::string printable(std::string_view text);
 
 bool is_name_character(int32_t code);
+// The name characters on both sides of an offset.
+Span word_around(std::string_view text, uint32_t offset);
 bool is_reserved(std::string_view word);
 std::string fold_case(std::string_view name);
 // As a query must write it: in backticks, if it needs them.

@@ -3,6 +3,7 @@
 #include "embed/version1/migrate.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "embed/snapshot.h"
 #include "embed/version1/builder.h"

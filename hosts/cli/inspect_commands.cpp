@@ -1,5 +1,5 @@
 // The commands that look at a query without running it: check, explain and fmt.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

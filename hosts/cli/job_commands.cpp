@@ -1,6 +1,6 @@
 // The commands that look into a checkpoint folder, even while its job runs: state and check
 // --against.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

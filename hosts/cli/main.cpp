@@ -1,5 +1,6 @@
 // The command line. CLI11 is slow to compile, so no other file includes it.
-#include <fmt/core.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -12,7 +13,9 @@
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/files.h"
+#include "hosts/cli/option_table.h"
 #include "hosts/cli/signals.h"
+#include "hosts/lsp/server.h"
 #include "io/files/whole_file.h"
 #include "io/job/quantities.h"
 #include "io/text.h"
@@ -77,18 +80,43 @@ constexpr const char* kReplExamples = R"(Examples:
   flowjit repl orders.csv
   flowjit repl --input orders=orders.csv --input shops=shops.csv)";
 
-class HelpFormatter : public CLI::Formatter {
- public:
-  HelpFormatter() {
-    column_width(28);
-    label("SUBCOMMAND", "COMMAND");
-    label("Positionals", "Arguments");
-  }
+constexpr const char* kServerExamples =
+    R"(It gives diagnostics, hover, completion, go to definition and formatting. An editor starts it.
 
-  std::string make_option_opts(const CLI::Option* option) const override {
-    return option->get_type_size() == 0 ? "" : " " + option->get_type_name();
-  }
-};
+Examples:
+  flowjit lsp)";
+
+constexpr const char* kCompletionExamples = R"(Examples:
+  flowjit completions bash > ~/.local/share/bash-completion/completions/flowjit
+  flowjit completions fish > ~/.config/fish/completions/flowjit.fish
+  source <(flowjit completions zsh)    # in ~/.zshrc, after compinit)";
+
+constexpr const char* kManExamples = R"(Examples:
+  flowjit man | man -l -)";
+
+OptionEntry entry_of(const CLI::Option& option) {
+  OptionEntry entry{.placeholder = option.get_positional()       ? option.get_name()
+                                   : option.get_type_size() == 0 ? ""
+                                                                 : option.get_type_name(),
+                    .heading = option.get_group(),
+                    .help = option.get_description(),
+                    .choices = absl::StrSplit(option.get_option_text(), ' ', absl::SkipEmpty()),
+                    .is_required = option.get_required(),
+                    .repeats = option.get_items_expected_max() > 1 ||
+                               option.get_multi_option_policy() == CLI::MultiOptionPolicy::TakeAll};
+  for (const std::string& name : option.get_snames()) entry.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) entry.names.push_back("--" + name);
+  return entry;
+}
+
+CommandEntry entry_of(const CLI::App& app) {
+  CommandEntry entry{app.get_name(), app.get_description(), app.get_footer()};
+  for (const CLI::Option* option : app.get_options())
+    (option->get_positional() ? entry.arguments : entry.options).push_back(entry_of(*option));
+  for (const CLI::App* command : app.get_subcommands({}))
+    entry.commands.push_back(entry_of(*command));
+  return entry;
+}
 
 // Adds one subcommand's options, under headings.
 class Section {
@@ -136,17 +164,19 @@ class Section {
   }
 
   template <typename Target>
-  void choice(const std::string& name, const std::string& placeholder, Target& target,
-              const std::vector<std::pair<std::string, Target>>& choices, const std::string& help) {
+  CLI::Option* choice(const std::string& name, const std::string& placeholder, Target& target,
+                      const std::vector<std::pair<std::string, Target>>& choices,
+                      const std::string& help) {
     std::vector<std::string> names;
     names.reserve(choices.size());
     for (const auto& each : choices) names.push_back(each.first);
-    value(name, placeholder, help, "one of " + io::joined(names, " "),
-          [&target, choices, names](const std::string& given) {
-            const size_t index = std::ranges::find(names, given) - names.begin();
-            if (index < names.size()) target = choices[index].second;
-            return index < names.size();
-          });
+    return value(name, placeholder, help, "one of " + io::joined(names, " "),
+                 [&target, choices, names](const std::string& given) {
+                   const size_t index = std::ranges::find(names, given) - names.begin();
+                   if (index < names.size()) target = choices[index].second;
+                   return index < names.size();
+                 })
+        ->option_text(io::joined(names, " "));
   }
 
   template <typename Number>
@@ -219,11 +249,11 @@ void add_reading(CLI::App& command, io::ReadOptions& reading) {
 
 void add_paths(CLI::App& command, const std::string& name, std::vector<std::string>& paths,
                const std::string& help) {
-  command.add_option(name, paths, help)->type_name("");
+  command.add_option(name, paths, help);
 }
 
 void add_query(CLI::App& command, job::QuerySettings& query, const std::string& input_help) {
-  command.add_option("QUERY", query.path, "A .flow file; left out with -e")->type_name("");
+  command.add_option("QUERY", query.path, "A .flow file; left out with -e");
   add_paths(command, "INPUT", query.files, input_help);
   Section section(command, "Options");
   section.text("-e", "TEXT", query.text, "The query itself, in place of a file");
@@ -317,7 +347,7 @@ class CommandLine {
  public:
   CommandLine()
       : app_("Windows, triggers and rolling aggregates on files and live streams.", "flowjit") {
-    app_.formatter(std::make_shared<HelpFormatter>());
+    app_.option_defaults()->group("Options");
     app_.set_help_flag("-h,--help", "Show this help");
     app_.set_version_flag("-V,--version", fmt::format("flowjit {}", flowjit_version()),
                           "Show the version");
@@ -329,6 +359,7 @@ class CommandLine {
     add_test();
     add_format();
     add_repl();
+    add_for_tools();
     app_.footer(kExamples);
   }
 
@@ -344,18 +375,24 @@ class CommandLine {
       io::write_stdout(fmt::format("{}\n", version.what()));
       return kDone;
     } catch (const CLI::Success&) {
-      io::write_stdout(app_.help());
+      io::write_stdout(help());
       return kDone;
     } catch (const CLI::ParseError& error) {
       throw io::UsageError(complaint(error, words));
     }
     if (const auto chosen = app_.get_subcommands(); !chosen.empty())
       return actions_.at(chosen[0])();
-    show_text(app_.help());
+    show_text(help());
     return kWrongUse;
   }
 
  private:
+  std::string help() const {
+    const auto chosen = app_.get_subcommands();
+    return chosen.empty() ? help_text(entry_of(app_), "flowjit")
+                          : help_text(entry_of(*chosen[0]), "flowjit " + chosen[0]->get_name());
+  }
+
   void check_command_name(const std::string& word) const {
     std::vector<std::string> names;
     for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
@@ -389,7 +426,7 @@ class CommandLine {
 
   CLI::App& add(const std::string& name, const std::string& summary, const char* examples,
                 std::function<int()> action) {
-    CLI::App* command = app_.add_subcommand(name, summary)->footer(examples)->group("Commands");
+    CLI::App* command = app_.add_subcommand(name, summary)->footer(examples);
     actions_[command] = std::move(action);
     return *command;
   }
@@ -431,9 +468,7 @@ class CommandLine {
   void add_state() {
     CLI::App& command = add("state", "List a job's positions and open state", kStateExamples,
                             [this] { return state_command(state_); });
-    command.add_option("DIR", state_.folder, "The job's checkpoint folder")
-        ->type_name("")
-        ->required();
+    command.add_option("DIR", state_.folder, "The job's checkpoint folder")->required();
     Section section(command, "Options");
     section.stage("--stage", "List that stage's records",
                   [this](uint32_t stage) { state_.stage = stage; });
@@ -481,6 +516,28 @@ class CommandLine {
     add_reading(command, repl_.reading);
   }
 
+  void add_for_tools() {
+    CLI::App& server = add("lsp", "Serve an editor, by the Language Server Protocol",
+                           kServerExamples, [] { return lsp::serve() ? kDone : kFailed; });
+    server.add_flag("--stdio")->description("What it always uses; some editors pass this");
+
+    CLI::App& completions = add("completions", "Print a shell's completions", kCompletionExamples,
+                                [this] { return print(completions_); });
+    Section(completions, "Arguments")
+        .choice<Printer>(
+            "SHELL", "SHELL", completions_,
+            {{"bash", bash_completions}, {"zsh", zsh_completions}, {"fish", fish_completions}},
+            "bash, zsh or fish")
+        ->required();
+    add("man", "Print the man page", kManExamples, [this] { return print(man_page); });
+  }
+
+  using Printer = std::string (*)(const CommandEntry&);
+  int print(Printer printer) const {
+    io::write_stdout(printer(entry_of(app_)));
+    return kDone;
+  }
+
   CLI::App app_;
   std::map<const CLI::App*, std::function<int()>> actions_;
   job::Settings run_;
@@ -491,6 +548,7 @@ class CommandLine {
   TestArguments test_;
   FormatArguments format_;
   job::QuerySettings repl_;
+  Printer completions_ = nullptr;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "hosts/cli/monitor.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>

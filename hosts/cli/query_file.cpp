@@ -1,6 +1,6 @@
 #include "hosts/cli/query_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

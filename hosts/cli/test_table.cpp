@@ -1,6 +1,6 @@
 #include "hosts/cli/test_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

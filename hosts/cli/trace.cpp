@@ -1,6 +1,6 @@
 #include "hosts/cli/trace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "hosts/cli/console.h"
 #include "io/formats/escape.h"

@@ -14,10 +14,11 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 add_library(flowjit_jni MODULE ${sources})
 target_link_libraries(flowjit_jni PRIVATE flowjit_embed flowjit_io flowjit_partition JNI::JNI)
+flowjit_shipped(flowjit_jni)
 # Unlike a RUNPATH, an RPATH also finds the libraries that those beside it need.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
-target_link_options(flowjit_jni PRIVATE LINKER:--version-script=${exports} LINKER:--gc-sections
-                    LINKER:--as-needed LINKER:--no-undefined LINKER:--disable-new-dtags)
+target_link_options(flowjit_jni PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined
+                    LINKER:--disable-new-dtags)
 set_target_properties(flowjit_jni PROPERTIES LINK_DEPENDS ${exports} BUILD_WITH_INSTALL_RPATH ON
                                              INSTALL_RPATH $ORIGIN)
 add_custom_command(TARGET flowjit_jni POST_BUILD

@@ -10,6 +10,7 @@ set_target_properties(flowjit_python PROPERTIES PREFIX "" OUTPUT_NAME flowjit_ro
                                                 INSTALL_RPATH $ORIGIN)
 target_compile_definitions(flowjit_python PRIVATE Py_LIMITED_API=0x030A0000)
 target_link_libraries(flowjit_python PRIVATE flowjit Python3::Module)
+flowjit_shipped(flowjit_python)
 if(SKBUILD)
   install(TARGETS flowjit_python LIBRARY DESTINATION flowjit/_native)
 endif()

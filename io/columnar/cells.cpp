@@ -1,6 +1,6 @@
 #include "io/columnar/cells.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <cstring>

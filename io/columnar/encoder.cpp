@@ -1,6 +1,6 @@
 #include "io/columnar/encoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/columnar/plugin.h"
 #include "io/error.h"

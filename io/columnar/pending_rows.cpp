@@ -1,6 +1,6 @@
 #include "io/columnar/pending_rows.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 
 namespace flowjit::io::columnar {

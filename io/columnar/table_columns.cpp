@@ -1,6 +1,6 @@
 #include "io/columnar/table_columns.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "embed/convert.h"
 #include "io/formats/escape.h"

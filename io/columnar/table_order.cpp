@@ -1,6 +1,6 @@
 #include "io/columnar/table_order.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

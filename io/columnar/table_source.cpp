@@ -1,6 +1,6 @@
 #include "io/columnar/table_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

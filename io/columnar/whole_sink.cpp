@@ -1,7 +1,7 @@
 #include "io/columnar/whole_sink.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <filesystem>

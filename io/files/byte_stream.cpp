@@ -1,6 +1,6 @@
 #include "io/files/byte_stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <iconv.h>
 
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "io/files/file_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,7 @@
 #include "io/files/file_sequence.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

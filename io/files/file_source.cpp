@@ -1,6 +1,6 @@
 #include "io/files/file_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

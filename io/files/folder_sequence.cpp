@@ -1,6 +1,6 @@
 #include "io/files/folder_sequence.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "io/files/followed_file.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/inotify.h>
 #include <unistd.h>
 

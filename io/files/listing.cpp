@@ -1,7 +1,7 @@
 #include "io/files/listing.h"
 
 #include <dirent.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 #include <unistd.h>
 

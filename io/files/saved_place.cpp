@@ -1,6 +1,6 @@
 #include "io/files/saved_place.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "io/files/spooled_pipe.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "io/formats/cell_reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

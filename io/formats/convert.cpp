@@ -1,6 +1,6 @@
 #include "io/formats/convert.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <cmath>

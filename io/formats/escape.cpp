@@ -1,6 +1,6 @@
 #include "io/formats/escape.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <utf8proc.h>
 
 #include <algorithm>

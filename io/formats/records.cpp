@@ -1,6 +1,6 @@
 #include "io/formats/records.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace flowjit::io {
 

@@ -1,6 +1,6 @@
 #include "io/formats/row_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

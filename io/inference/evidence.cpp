@@ -1,6 +1,6 @@
 #include "io/inference/evidence.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/civil.h"
 #include "base/epoch.h"

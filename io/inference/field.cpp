@@ -1,6 +1,6 @@
 #include "io/inference/field.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <unordered_set>

@@ -1,6 +1,6 @@
 #include "io/inference/sampler.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

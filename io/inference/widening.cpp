@@ -1,6 +1,6 @@
 #include "io/inference/widening.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
 find_package(ZLIB REQUIRED)
-find_library(FLOWJIT_CIVETWEB civetweb REQUIRED)
+pkg_check_modules(libevent REQUIRED IMPORTED_TARGET libevent_core libevent_extra libevent_pthreads)
 
-flowjit_library(flowjit_job flowjit_parts ZLIB::ZLIB ${FLOWJIT_CIVETWEB})
+flowjit_library(flowjit_job flowjit_parts ZLIB::ZLIB PkgConfig::libevent)

@@ -1,6 +1,6 @@
 #include "io/job/checkpoints.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

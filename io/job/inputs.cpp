@@ -1,6 +1,6 @@
 #include "io/job/inputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "io/job/job_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "io/job/metrics.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "io/job/output_changes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

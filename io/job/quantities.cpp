@@ -1,6 +1,6 @@
 #include "io/job/quantities.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <charconv>

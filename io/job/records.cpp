@@ -1,6 +1,6 @@
 #include "io/job/records.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <cassert>

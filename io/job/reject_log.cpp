@@ -1,6 +1,6 @@
 #include "io/job/reject_log.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,7 @@
 #include "io/job/saved_positions.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "io/columnar/table_source.h"
 #include "io/files/folder_sequence.h"

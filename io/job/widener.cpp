@@ -1,6 +1,6 @@
 #include "io/job/widener.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "embed/tools.h"
 #include "io/formats/escape.h"

@@ -1,6 +1,6 @@
 #include "io/kafka/address.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 #include "io/kafka/avro_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "io/kafka/client.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <future>
 #include <thread>

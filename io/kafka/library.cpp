@@ -1,7 +1,7 @@
 #include "io/kafka/library.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/error.h"
 

@@ -1,6 +1,6 @@
 #include "io/kafka/limits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

@@ -1,6 +1,6 @@
 #include "io/kafka/partition.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace flowjit::io {
 

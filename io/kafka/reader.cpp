@@ -1,6 +1,6 @@
 #include "io/kafka/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include "io/kafka/headers.h"

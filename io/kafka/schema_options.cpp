@@ -1,6 +1,6 @@
 #include "io/kafka/schema_options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/schemas/languages.h"
 #include "io/text.h"

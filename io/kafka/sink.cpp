@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/formats/escape.h"
 #include "io/formats/row_writer.h"

@@ -1,6 +1,6 @@
 #include "io/kafka/stamps.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <poll.h>
 
 #include <algorithm>

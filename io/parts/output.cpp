@@ -1,6 +1,6 @@
 #include "io/parts/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/columnar/whole_sink.h"
 #include "io/parts/parts_sink.h"

@@ -1,6 +1,6 @@
 #include "io/parts/part_files.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <glob.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
 #include "io/parts/parts_sink.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,6 +1,6 @@
 #include "io/parts/path_template.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

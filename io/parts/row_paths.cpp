@@ -1,6 +1,6 @@
 #include "io/parts/row_paths.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "io/protobuf/values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <google/protobuf/descriptor.pb.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "io/schemas/avro_derivation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -2,7 +2,7 @@
 
 #include <curl/curl.h>
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <memory>
 

@@ -1,6 +1,6 @@
 #include "io/schemas/registry.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

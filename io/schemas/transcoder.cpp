@@ -1,6 +1,6 @@
 #include "io/schemas/transcoder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "runtime/columns/arrow_export.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <atomic>

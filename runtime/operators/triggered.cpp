@@ -1,6 +1,6 @@
 #include "runtime/operators/triggered.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

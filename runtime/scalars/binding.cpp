@@ -1,6 +1,6 @@
 #include "runtime/scalars/binding.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

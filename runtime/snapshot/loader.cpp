@@ -1,6 +1,6 @@
 #include "runtime/snapshot/loader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 // Nothing here is timed: with a walk along every path, these would never end.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "flowjit/frames.h"

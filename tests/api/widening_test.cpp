@@ -1,5 +1,5 @@
 // An instance that is widened part way goes on as one that had the wide types from the start.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <bitset>

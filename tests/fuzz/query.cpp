@@ -2,7 +2,7 @@
 
 #include "compiler/check/query.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

@@ -1,5 +1,5 @@
 // A run that moves to wider types part way goes on as one that had them from the start.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <bitset>

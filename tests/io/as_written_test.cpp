@@ -1,6 +1,6 @@
 #include "io/formats/as_written.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>

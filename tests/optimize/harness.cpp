@@ -1,6 +1,6 @@
 #include "tests/optimize/harness.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <deque>
 #include <random>

@@ -1,6 +1,6 @@
 #include "tests/properties/edits.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <sstream>

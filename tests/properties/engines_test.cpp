@@ -1,6 +1,6 @@
 // The compiled engine against the interpreter, and against itself. docs/correctness.md says how to
 // run more cases, or one again.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "tests/properties/compare.h"

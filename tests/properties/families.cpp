@@ -1,6 +1,6 @@
 #include "tests/properties/families.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "tests/properties/draft.h"
 #include "tests/properties/fast_paths.h"

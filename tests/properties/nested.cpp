@@ -1,6 +1,6 @@
 #include "tests/properties/nested.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace flowjit::properties {
 namespace {

@@ -1,6 +1,6 @@
 #include "tests/properties/property.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 

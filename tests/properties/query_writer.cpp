@@ -1,6 +1,6 @@
 #include "tests/properties/query_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // Threads against one thread. With no interpreter to agree with, a query may depend on the order of
 // windows that fire together, its floats may cancel, and a run may end in an error at any row.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "tests/properties/draft.h"

@@ -1,6 +1,6 @@
 #include "tests/properties/triggers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace flowjit::properties {
 namespace {

@@ -1,6 +1,7 @@
 #include "hosts/flink/native/manifest.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // How a PartRun goes on from a savepoint.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

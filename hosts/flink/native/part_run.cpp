@@ -1,6 +1,6 @@
 #include "hosts/flink/native/part_run.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,6 +1,6 @@
 #include "hosts/flink/native/text_input.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "io/job/plot/axis.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

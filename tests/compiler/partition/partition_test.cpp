@@ -1,6 +1,7 @@
 #include "compiler/partition/partition.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 
 #include "compiler/optimize/optimize.h"

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# What ./dev needs, and how it gets it: from apt, or from conda-forge where there is no apt.
+
+apt_build=(
+  antlr4 ccache cmake g++ libabsl-dev libantlr4-runtime-dev libbenchmark-dev libcli11-dev
+  libcurl4-openssl-dev libedit-dev libevent-dev libfast-float-dev libfmt-dev
+  libgtest-dev libprotobuf-dev librdkafka-dev libre2-dev libsimdjson-dev libutf8proc-dev
+  libxxhash-dev libzstd-dev make mold ninja-build nlohmann-json3-dev pkg-config python3-dev
+  python3-pip tzdata zlib1g-dev
+)
+apt_python=(python3 python3-venv)
+apt_java=(default-jdk-headless maven)
+apt_deb=(dpkg-dev file git)
+apt_lint=(clang-format-19 clang-tidy-19 git shellcheck)
+
+conda_prefix=$PWD/build/conda
+
+uses_apt() {
+  [[ ${FLOWJIT_PACKAGES-} != conda ]] && command -v apt-get >/dev/null
+}
+
+is_installed() {
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed* ]]
+}
+
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq "$@"
+}
+
+apt_install() {
+  local missing=() package
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing with apt: ${missing[*]}"
+  apt_get update
+  apt_get install --yes --no-install-recommends "${missing[@]}"
+}
+
+apt_install_compilers() {
+  # A release that no longer has LLVM 19 has a later one.
+  if apt-cache show llvm-19-dev &>/dev/null; then apt_install llvm-19-dev; else apt_install llvm-dev; fi
+  # The tool is older than such a runtime, so cmake/Antlr.cmake has Maven fetch one that fits.
+  [[ ! -f /usr/include/antlr4-runtime/Version.h ]] || apt_install maven
+}
+
+# Makes build/conda hold scripts/conda-packages.txt, and puts it before the system's programs.
+use_conda() {
+  local wanted=scripts/conda-packages.txt conda
+  if ! cmp -s $wanted "$conda_prefix/packages.txt"; then
+    conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+      echo "This needs packages from conda-forge. Install micromamba, mamba or conda first." >&2
+      exit 1
+    }
+    echo "Installing from conda-forge, in build/conda"
+    rm -rf "$conda_prefix"
+    "$conda" create --quiet --yes --prefix "$conda_prefix" --override-channels \
+      --channel conda-forge --file $wanted
+    cp $wanted "$conda_prefix/packages.txt"
+  fi
+  export PATH=$conda_prefix/bin:$PATH CC=gcc CXX=g++ CMAKE_PREFIX_PATH=$conda_prefix \
+    JAVA_HOME=$conda_prefix/lib/jvm FLOWJIT_PACKAGES=conda FLOWJIT_PORTABLE=ON
+}
+
+# need GROUP... installs what is missing of the groups above.
+need() {
+  uses_apt || { use_conda && return; }
+  local group
+  for group in "$@"; do
+    local -n packages=apt_$group
+    apt_install "${packages[@]}"
+    [[ $group != build ]] || apt_install_compilers
+  done
+}

@@ -1,0 +1,1 @@
+flowjit_pytest(language_server)
