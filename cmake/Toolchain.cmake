@@ -20,9 +20,12 @@ add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
 # A fused multiply-add would make float results depend on the CPU.
 add_compile_options(-ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # GCC reports these on correct code: the first two inside std::string and std::optional.
-  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict> -Wno-maybe-uninitialized
-                      $<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference>)
+  # GCC 12 reports these inside std::string and std::optional, on correct code.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict> -Wno-maybe-uninitialized)
+  if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+    # And later ones these: for a reference that a call passes on, and inside fmt.
+    add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference> -Wno-array-bounds)
+  endif()
 else()
   # Clang reports this inside libstdc++ 12's stable_sort.
   add_compile_options(-Wno-deprecated-declarations)

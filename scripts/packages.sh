@@ -10,6 +10,7 @@ apt_build=(
 )
 apt_python=(python3 python3-venv)
 apt_java=(default-jdk-headless maven)
+apt_shells=(fish groff-base zsh)
 apt_deb=(dpkg-dev file git)
 apt_lint=(clang-format-19 clang-tidy-19 git shellcheck)
 

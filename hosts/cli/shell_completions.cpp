@@ -29,28 +29,26 @@ constexpr const char* kBashEnd = R"(  esac
 complete -o default -F _flowjit flowjit
 )";
 
+std::string bash_action(Takes takes, const std::vector<std::string>& choices) {
+  if (takes == Takes::Choice) return fmt::format("words='{}'", fmt::join(choices, " "));
+  if (takes == Takes::Folder) return "compopt +o default -o dirnames 2>/dev/null";
+  return takes == Takes::File || takes == Takes::Query ? ":" : "words=' '";
+}
+
 std::string bash_case(const std::string& pattern, const CommandEntry& command) {
   std::vector<std::string> names;
   std::string values;
   for (const OptionEntry& option : command.options) {
     names.insert(names.end(), option.names.begin(), option.names.end());
-    const Takes takes = option.takes();
-    if (takes == Takes::Nothing) continue;
+    if (option.takes() == Takes::Nothing) continue;
     values += fmt::format("        {}) {} ;;\n", fmt::join(option.names, " | "),
-                          takes == Takes::Choice
-                              ? fmt::format("words='{}'", fmt::join(option.choices, " "))
-                          : takes == Takes::Text   ? "words=' '"
-                          : takes == Takes::Folder ? "compopt +o default -o dirnames 2>/dev/null"
-                                                   : ":");
+                          bash_action(option.takes(), option.choices));
   }
-  std::vector<std::string> words;
-  for (const CommandEntry& each : command.commands) words.push_back(each.name);
-  for (const OptionEntry& argument : command.arguments)
-    words.insert(words.end(), argument.choices.begin(), argument.choices.end());
+  OptionEntry operand = command.arguments.empty() ? OptionEntry() : command.arguments.back();
+  for (const CommandEntry& each : command.commands) operand.choices.push_back(each.name);
   return fmt::format(
-      "    {})\n      options='{}'\n      case $before in\n{}        *) words='{}' ;;\n      "
-      "esac\n      ;;\n",
-      pattern, fmt::join(names, " "), values, fmt::join(words, " "));
+      "    {})\n      options='{}'\n      case $before in\n{}        *) {} ;;\n      esac\n      ;;\n",
+      pattern, fmt::join(names, " "), values, bash_action(operand.takes(), operand.choices));
 }
 
 // Within single quotes, and a part of a specification for `_arguments`.

@@ -6,7 +6,7 @@ import re
 import pytest
 from command import ROOT, flowjit, read, write
 
-COMMANDS = ["run", "check", "explain", "test", "fmt", "repl"]
+COMMANDS = ["run", "check", "state", "explain", "test", "fmt", "repl", "lsp", "completions", "man"]
 KEYED = "time ts | key by shop | window count 1000 timeout 1d sum(amount)"
 TESTED = """window count 2 total = sum(v)
 test "pairs" {

@@ -10,4 +10,6 @@ def main() -> None:
     # Python ignores these, and the program would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
+    # The line editor that a wheel carries would look only where it was built.
+    os.environ.setdefault("TERMINFO_DIRS", "/etc/terminfo:/lib/terminfo:/usr/share/terminfo")
     os.execv(program, ["flowjit", *sys.argv[1:]])

@@ -1,1 +1,1 @@
-flowjit_test(check_test flowjit_check)
+flowjit_test(check_test flowjit_check PkgConfig::RE2)

@@ -1,10 +1,15 @@
 #include <gtest/gtest.h>
+#include <re2/re2.h>
 
 #include <fstream>
 #include <sstream>
+#include <set>
 
 #include "compiler/syntax/format.h"
 #include "tests/compiler/check/checked.h"
+#include "compiler/check/expressions.h"
+#include "compiler/syntax/parse.h"
+#include "compiler/syntax/syntax_error.h"
 
 namespace flowjit {
 namespace {
@@ -77,6 +82,33 @@ TEST(Words, AreAllNamesUnlessReservedAndAllKnownToEditors) {
                 editor_grammar.find(word + ")") != std::string::npos)
         << word;
   }
+}
+
+// In the first and third cells of the tables under these headings.
+std::set<std::string> names_in_reference(const std::string& from, const std::string& to) {
+  const std::string page = read("docs/reference.md");
+  const size_t begin = page.find("\n## " + from);
+  std::istringstream section(page.substr(begin, page.find("\n## " + to) - begin));
+  const RE2 row(R"(\| (`.*?`) \| .*? \|(.*))");
+  const RE2 code(R"(`(?:\[left\] )?(\w+)[^`]*`)");
+  std::set<std::string> names;
+  for (std::string line, forms, others; std::getline(section, line);) {
+    if (!RE2::FullMatch(line, row, &forms, &others)) continue;
+    re2::StringPiece rest(forms += others);
+    for (std::string name; RE2::FindAndConsume(&rest, code, &name);) names.insert(name);
+  }
+  return names;
+}
+
+TEST(Reference, HasEveryStageFunctionAndTriggerAndNoOthers) {
+  const auto as_set = [](const std::vector<std::string>& names) {
+    return std::set(names.begin(), names.end());
+  };
+  std::vector<std::string> parts = syntax::keywords();
+  std::erase_if(parts, [](const auto& word) { return !syntax::starts_part(word) || word == "left"; });
+  EXPECT_EQ(names_in_reference("Declarations", "Windows"), as_set(parts));
+  EXPECT_EQ(names_in_reference("Functions", "Triggers"), as_set(check::function_names()));
+  EXPECT_EQ(names_in_reference("Triggers", "Handlers"), as_set(check::stdlib_names("trigger")));
 }
 
 TEST(TestBlocks, BecomeSteps) {
