@@ -29,6 +29,11 @@ constexpr bool fits_decimal(Int128 value) {
   return -kPowersOfTen.back() < value && value < kPowersOfTen.back();
 }
 
+// Of one of Arrow's bitmaps.
+inline bool bit_at(const void* bits, size_t index) {
+  return (static_cast<const uint8_t*>(bits)[index / 8] >> index % 8 & 1) != 0;
+}
+
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 }  // namespace flowjit

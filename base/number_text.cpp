@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "base/plain_text.h"
 #include "base/value_text.h"
 
 namespace flowjit {
@@ -15,12 +16,6 @@ namespace {
 std::string_view without_plus(std::string_view text) {
   if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
   return text;
-}
-
-std::string_view take_digits(std::string_view& text) {
-  const auto digits = text.substr(0, std::ranges::find_if_not(text, is_digit) - text.begin());
-  text.remove_prefix(digits.size());
-  return digits;
 }
 
 bool take(std::string_view& text, char c) {

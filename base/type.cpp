@@ -139,6 +139,29 @@ std::optional<std::string> fault_of_type(Type type) {
   return std::nullopt;
 }
 
+std::optional<Type> common_number(Type a, Type b) {
+  if (!a.is_number() || !b.is_number()) return std::nullopt;
+  return a.is_exact() && b.is_exact() ? decimal_type(std::max(a.scale, b.scale)) : kFloat;
+}
+
+std::optional<Type> common_struct(Type a, Type b, std::optional<Type> (*common)(Type, Type)) {
+  std::vector<Member> members(a.members().begin(), a.members().end());
+  for (const Member& member : b.members()) {
+    const std::optional<size_t> index = a.find_member(member.name);
+    const std::optional<Type> type =
+        index ? common(a.member_type(*index), member.type) : member.type;
+    if (!type) return std::nullopt;
+    (index ? members[*index] : members.emplace_back(member)).type = *type;
+  }
+  const Type both = struct_type(std::move(members));
+  return fault_of_type(both) ? std::nullopt : std::optional(both);
+}
+
+bool number_widens(Type from, Type to) {
+  return from.is_exact() &&
+         (to == kFloat || (to.kind == TypeKind::Decimal && from.scale <= to.scale));
+}
+
 std::string type_name(Type type) {
   switch (type.kind) {
     case TypeKind::Decimal:

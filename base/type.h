@@ -43,6 +43,8 @@ struct Type {
 
   friend bool operator==(Type, Type) = default;
 
+  bool is_exact() const { return kind == TypeKind::Int || kind == TypeKind::Decimal; }
+  bool is_number() const { return is_exact() || kind == TypeKind::Float; }
   bool is_nested() const { return kind >= TypeKind::List; }
   // Whether a value is a run of bytes, which is stored and moved as a string is.
   bool is_blob() const { return kind == TypeKind::String || kind >= TypeKind::Bytes; }
@@ -93,6 +95,13 @@ Type map_type(Type key, Type value);
 Type struct_type(std::vector<Member> members);
 // Why it is past those limits, as a clause, if it is.
 std::optional<std::string> fault_of_type(Type type);
+
+// What holds the values of two different types of numbers.
+std::optional<Type> common_number(Type a, Type b);
+// The members of both, where those of one name have their `common` type.
+std::optional<Type> common_struct(Type a, Type b, std::optional<Type> (*common)(Type, Type));
+// Whether an int or a decimal is read as a float, or as a decimal of at least its scale.
+bool number_widens(Type from, Type to);
 
 // As a query spells it: "int", "decimal(2)", "list({sku: string, qty: int})".
 std::string type_name(Type type);

@@ -9,6 +9,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/arithmetic.h"
 #include "embed/failure.h"
 
 namespace flowjit::embed {
@@ -24,10 +25,6 @@ T load(const char* bytes) {
   T value;
   std::memcpy(&value, bytes, sizeof value);
   return value;
-}
-
-bool bit_at(const void* bits, int64_t index) {
-  return (static_cast<const uint8_t*>(bits)[index / 8] >> (index % 8) & 1) != 0;
 }
 
 // Calls `use` with a zero of the C++ type that stores an integer of at most 8 bytes.

@@ -7,9 +7,9 @@
 #include <cctype>
 #include <charconv>
 
+#include "base/unicode.h"
 #include "base/value_text.h"
 #include "runtime/nested/json_text.h"
-#include "runtime/scalars/unicode.h"
 
 namespace flowjit::embed {
 namespace {
@@ -17,15 +17,6 @@ namespace {
 constexpr int kNanoDigits = 9;
 constexpr size_t kQuotedBytes = 80;
 constexpr const char* kDoesNotFit = "does not fit ";
-
-bool is_number(Type type) {
-  return type == kInt || type == kFloat || type.kind == TypeKind::Decimal;
-}
-
-template <typename T, typename Make>
-std::optional<Datum> datum_of(const std::optional<T>& parsed, Make make) {
-  return parsed ? std::optional(make(*parsed)) : std::nullopt;
-}
 
 std::optional<Datum> narrowed(std::optional<Int128> number) {
   if (!number || *number != static_cast<int64_t>(*number)) return std::nullopt;
@@ -59,11 +50,7 @@ std::string plain_digits(double value) {
 
 std::string quote_value(Type type, const Datum& datum, const Zone& zone) {
   if (type != kString) return to_text(type, datum, zone);
-  std::string_view text = datum.text.view();
-  if (text.size() <= kQuotedBytes) return fmt::format("\"{}\"", text);
-  size_t end = kQuotedBytes;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
-  return fmt::format("\"{}...\"", text.substr(0, end));
+  return fmt::format("\"{}\"", shortened(datum.text.view(), kQuotedBytes));
 }
 
 std::string quote_name(const std::string& name) {
@@ -80,8 +67,8 @@ bool can_convert(Type from, Type to) {
   if (from == kString || to == kString || from == kJson || to == kJson) return true;
   if (from.is_nested() && to.is_nested())
     return from.kind != TypeKind::List && to.kind != TypeKind::List;
-  if (from == kBool) return is_number(to);
-  return is_number(from) && (is_number(to) || to == kDuration || to == kBool);
+  if (from == kBool) return to.is_number();
+  return from.is_number() && (to.is_number() || to == kDuration || to == kBool);
 }
 
 bool in_range(Type type, const Datum& datum, Precision precision) {
@@ -125,7 +112,7 @@ std::optional<Datum> Converter::parse(std::string_view text) {
 
 std::optional<Datum> Converter::convert_blob(Type from, const Datum& value) {
   if (from == kBytes && type_ == kString) {
-    return scalars::is_valid_utf8(value.text.view()) ? std::optional(value) : std::nullopt;
+    return is_valid_utf8(value.text.view()) ? std::optional(value) : std::nullopt;
   }
   if (from == kString && type_ == kBytes) return value;
   if (!json_) json_ = std::make_unique<JsonReader>(zone_, JsonReader::Fit::Loose);

@@ -185,12 +185,7 @@ std::string Program::explain(flowjit_listing listing) const {
 }
 
 std::string Program::stage_text(const plan::Stage& stage) const {
-  std::string text;
-  for (const char letter : query().sources->text(stage.span)) {
-    const bool is_space = static_cast<unsigned char>(letter) <= ' ';
-    if (text.size() >= kStageTextBytes && (letter & 0xC0) != 0x80) return text + "...";
-    if (!is_space || !text.ends_with(' ')) text += is_space ? ' ' : letter;
-  }
+  const std::string text = shortened_to_a_line(query().sources->text(stage.span), kStageTextBytes);
   return text.empty() ? plan::summarize(stage, *plan_) : text;
 }
 

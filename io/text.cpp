@@ -1,33 +1,17 @@
 #include "io/text.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <charconv>
 
 namespace flowjit::io {
 
-std::string lower_case(std::string_view text) {
-  std::string out;
-  while (!text.empty()) {
-    utf8proc_int32_t point = 0;
-    const auto size =
-        utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), text.size(), &point);
-    if (size < 0) return out.append(text);
-    uint8_t bytes[4];
-    out.append(bytes, bytes + utf8proc_encode_char(utf8proc_tolower(point), bytes));
-    text.remove_prefix(size);
-  }
-  return out;
-}
-
 std::optional<size_t> find_name(std::span<const std::string> names, std::string_view name) {
   const auto exact = std::find(names.begin(), names.end(), name);
   if (exact != names.end()) return exact - names.begin();
-  const std::string wanted = lower_case(name);
+  const std::string wanted = fold_case(name);
   std::optional<size_t> found;
   for (size_t i = 0; i < names.size(); ++i) {
-    if (lower_case(names[i]) != wanted) continue;
+    if (fold_case(names[i]) != wanted) continue;
     if (found) return std::nullopt;
     found = i;
   }

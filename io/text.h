@@ -9,6 +9,8 @@
 #include <string_view>
 
 #include "base/arithmetic.h"
+#include "base/plain_text.h"
+#include "base/unicode.h"
 
 namespace flowjit::io {
 
@@ -36,14 +38,6 @@ inline std::string_view take_until(std::string_view& text, char end) {
   return taken;
 }
 
-inline std::string_view take_digits(std::string_view& text) {
-  size_t size = 0;
-  while (size < text.size() && is_digit(text[size])) ++size;
-  const std::string_view digits = text.substr(0, size);
-  text.remove_prefix(size);
-  return digits;
-}
-
 template <typename Strings>
 std::string joined(const Strings& items, std::string_view separator = ", ") {
   std::string text;
@@ -64,7 +58,6 @@ inline uint64_t load_word(const char* at) {
 }
 
 bool is_utf8(std::string_view text);
-std::string lower_case(std::string_view text);
 // As the language matches columns: exactly or, if only one does, in another letter case.
 std::optional<size_t> find_name(std::span<const std::string> names, std::string_view name);
 

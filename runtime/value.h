@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -49,6 +50,12 @@ struct Datum {
     return datum;
   }
 };
+
+// As in `datum_of(parse_float(text), Datum::of_float)`.
+template <typename T, typename Make>
+std::optional<Datum> datum_of(const std::optional<T>& parsed, Make make) {
+  return parsed ? std::optional(make(*parsed)) : std::nullopt;
+}
 
 // A typed value that owns its text.
 class Value {

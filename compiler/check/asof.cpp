@@ -21,14 +21,10 @@ bool is_comparison(const plan::Expr& expr) {
          expr.call->function <= Function::GreaterEqual;
 }
 
-bool is_numeric(Type type) {
-  return type == kInt || type == kFloat || type.kind == TypeKind::Decimal;
-}
-
 bool is_widening(const plan::Expr& expr) {
   if (!is_call(expr, Function::Convert)) return false;
   const Type from = expr.arguments[0]->type;
-  return is_numeric(from) &&
+  return from.is_number() &&
          (expr.type == kFloat ||
           (expr.type.kind == TypeKind::Decimal && from != kFloat && expr.type.scale >= from.scale));
 }
@@ -146,7 +142,7 @@ bool AsofAnalysis::bound_distance(Function relation, const plan::Expr& a, const 
   if (relation == Function::NotEqual && bound > 0) return false;
 
   const int strict = relation == Function::Greater || relation == Function::NotEqual ? 1 : 0;
-  if (!is_numeric(a.type) || bound == 0) {
+  if (!a.type.is_number() || bound == 0) {
     raise_to(least_distance, bound + strict);
     return true;
   }

@@ -2,6 +2,7 @@
 #include <array>
 #include <limits>
 
+#include "base/unicode.h"
 #include "compiler/check/aggregates.h"
 #include "compiler/check/expressions.h"
 #include "compiler/check/nested.h"
@@ -264,7 +265,7 @@ Typed unknown_function(Context& context, const syntax::Name& name) {
   for (const auto& host : context.host_functions) names.push_back(host->name);
   std::string hint = syntax::suggest(name.text, names);
   for (auto [other, ours] : kElsewhere) {
-    if (other == syntax::fold_case(name.text)) hint = fmt::format("use {}", ours);
+    if (other == fold_case(name.text)) hint = fmt::format("use {}", ours);
   }
   if (context.program.triggers.contains(name.text) || context.stdlib.find("trigger", name.text)) {
     hint = "this is a trigger: write `trigger` before it";

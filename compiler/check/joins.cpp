@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "base/unicode.h"
 #include "compiler/check/asof.h"
 #include "compiler/check/nested.h"
 #include "compiler/check/planner.h"
@@ -17,7 +18,6 @@ namespace {
 
 using plan::ColumnId;
 using plan::JoinKind;
-using syntax::fold_case;
 
 void split_conjunction(const syntax::Expr& expr, std::vector<const syntax::Expr*>& parts) {
   if (expr.kind != syntax::ExprKind::And) return parts.push_back(&expr);

@@ -271,24 +271,18 @@ void read_pattern(Context& context, const syntax::Stage& stage, plan::Match& mat
   }
 }
 
-void add_conjuncts(const Typed& condition, std::vector<Typed>& conjuncts) {
-  if (condition.expr->kind != ExprKind::And) return conjuncts.push_back(condition);
-  for (const plan::ExprPtr& argument : condition.expr->arguments)
-    add_conjuncts({argument, argument->span}, conjuncts);
-}
-
 // In `a.n > 0 and kind == "buy" and 9 // n > 1`, only the second part joins the guard: the first
 // reads the attempt, and may be what keeps the third from failing.
 void split_condition(Context& context, const Typed& condition, PatternStep& step) {
   if (!condition.known()) return;
-  std::vector<Typed> conjuncts;
-  add_conjuncts(condition, conjuncts);
+  std::vector<plan::ExprPtr> conjuncts;
+  plan::add_conjuncts(condition.expr, conjuncts);
   std::vector<Typed> guards;
   std::vector<Typed> tests;
-  for (const Typed& each : conjuncts) {
-    const bool must_wait = plan::contains(*each.expr, ExprKind::Aggregate) ||
-                           (!tests.empty() && plan::can_fail(*each.expr));
-    (must_wait ? tests : guards).push_back(each);
+  for (const plan::ExprPtr& each : conjuncts) {
+    const bool must_wait =
+        plan::contains(*each, ExprKind::Aggregate) || (!tests.empty() && plan::can_fail(*each));
+    (must_wait ? tests : guards).push_back({each, each->span});
   }
   const auto all_of = [&](const std::vector<Typed>& parts) -> plan::ExprPtr {
     if (parts.size() <= 1) return parts.empty() ? nullptr : parts[0].expr;

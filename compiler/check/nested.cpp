@@ -11,26 +11,6 @@
 namespace flowjit::check {
 namespace {
 
-std::optional<Type> common_scalar(Type a, Type b) {
-  const auto is_exact = [](Type type) { return type == kInt || type.kind == TypeKind::Decimal; };
-  if (is_exact(a) && is_exact(b)) return decimal_type(std::max(a.scale, b.scale));
-  if ((is_exact(a) && b == kFloat) || (a == kFloat && is_exact(b))) return kFloat;
-  return std::nullopt;
-}
-
-std::optional<Type> common_struct(Type a, Type b) {
-  std::vector<Member> members(a.members().begin(), a.members().end());
-  for (const Member& member : b.members()) {
-    const std::optional<size_t> index = a.find_member(member.name);
-    const std::optional<Type> type =
-        index ? common_type(a.member_type(*index), member.type) : member.type;
-    if (!type) return std::nullopt;
-    (index ? members[*index] : members.emplace_back(member)).type = *type;
-  }
-  const Type both = struct_type(std::move(members));
-  return fault_of_type(both) ? std::nullopt : std::optional(both);
-}
-
 // As a map, a struct has the names of its members for keys.
 Type as_map_type(Type whole) {
   Type value;
@@ -73,8 +53,9 @@ std::optional<Type> common_type(Type a, Type b) {
   if (a == b || b == Type{}) return a;
   if (a == Type{}) return b;
   if (a == kJson || b == kJson) return kJson;
-  if (!a.is_nested() || !b.is_nested()) return common_scalar(a, b);
-  if (a.kind == TypeKind::Struct && b.kind == TypeKind::Struct) return common_struct(a, b);
+  if (!a.is_nested() || !b.is_nested()) return common_number(a, b);
+  if (a.kind == TypeKind::Struct && b.kind == TypeKind::Struct)
+    return common_struct(a, b, common_type);
   if (a.kind == TypeKind::Struct) a = as_map_type(a);
   if (b.kind == TypeKind::Struct) b = as_map_type(b);
   const std::optional<Type> element =

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/plain_text.h"
 #include "base/value_text.h"
 #include "compiler/check/expressions.h"
 #include "compiler/check/outline.h"
@@ -10,15 +11,6 @@
 namespace flowjit::check {
 namespace {
 
-bool is_utf8(std::string_view text) {
-  while (!text.empty()) {
-    const syntax::Character first = syntax::first_character(text);
-    if (first.code < 0) return false;
-    text.remove_prefix(first.size);
-  }
-  return true;
-}
-
 // Nothing if it is not of the type.
 std::optional<Typed> from_text(Context& context, std::string text, Type type, Span span) {
   if (type == kString) return literal(Value(type, Datum::of_text(text)), span);
@@ -27,7 +19,7 @@ std::optional<Typed> from_text(Context& context, std::string text, Type type, Sp
     const std::optional<Datum> value = reader.read(type == kBytes ? '"' + text + '"' : text, type);
     return value ? std::optional(literal(Value(type, *value), span)) : std::nullopt;
   }
-  text = syntax::trim(text);
+  text = trim(text);
   std::erase(text, '_');
   if (auto time = type == kTime ? read_iso_time(text, context.query.zone) : std::nullopt) {
     return time_literal(context, *time, text, span);
@@ -73,7 +65,7 @@ Param evaluate(Context& context, const syntax::Declaration& declaration) {
   if (declaration.value) param.value = constant(*declaration.value);
   for (const auto& [given, value] : context.program.given_params) {
     if (given != name.text) continue;
-    if (!is_utf8(value)) {
+    if (!is_valid_utf8(value)) {
       param = {&declaration};
       context.error(Kind::Param, name.span,
                     fmt::format("the value of the param `{}` is not UTF-8", given),

@@ -189,8 +189,6 @@ Query with_zone(const Query& query, const Zone& zone) {
              : check::evaluate_query(query.sources, *query.program, zone, query.wording);
 }
 
-std::string fold_case(std::string_view name) { return syntax::fold_case(name); }
-
 std::vector<std::string> canonical_form(const Query& query) {
   std::vector<std::string> items;
   if (!query.program) return items;

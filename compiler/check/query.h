@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/unicode.h"
 #include "compiler/check/probe.h"
 #include "compiler/check/test_block.h"
 #include "compiler/plan/plan.h"
@@ -98,9 +99,6 @@ Query parse_query(const QueryText& text);
 
 // The same query in another zone or precision, without parsing it again.
 Query with_zone(const Query& query, const Zone& zone);
-
-// Two names that differ only in letter case have the same result.
-std::string fold_case(std::string_view name);
 
 struct SchemaColumn {
   std::string name;                // Nested fields are "a.b.c".

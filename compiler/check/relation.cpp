@@ -10,8 +10,6 @@
 namespace flowjit::check {
 namespace {
 
-using syntax::fold_case;
-
 // A search through this many counts as one term of the limit on a query's size.
 constexpr size_t kFieldsPerTerm = 512;
 

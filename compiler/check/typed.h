@@ -20,9 +20,7 @@ struct Typed {
   bool known() const { return expr != nullptr; }
   Type type() const { return known() ? expr->type : Type{}; }
   bool is(TypeKind kind) const { return known() && expr->type.kind == kind; }
-  bool is_number() const {
-    return is(TypeKind::Int) || is(TypeKind::Float) || is(TypeKind::Decimal);
-  }
+  bool is_number() const { return type().is_number(); }
   bool is_constant() const { return known() && expr->kind == plan::ExprKind::Literal; }
   Datum datum() const { return expr->literal.datum(); }
 };

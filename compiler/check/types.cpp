@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/unicode.h"
 #include "base/value_text.h"
 #include "compiler/check/context.h"
 #include "compiler/syntax/text.h"
@@ -36,7 +37,7 @@ std::string type_hint(std::string_view name) {
                                                                     {"blob", "bytes"},
                                                                     {"binary", "bytes"}});
   for (auto [other, ours] : kOthers) {
-    if (other == syntax::fold_case(name)) return fmt::format("write `{}`", ours);
+    if (other == fold_case(name)) return fmt::format("write `{}`", ours);
   }
   return "the types are bool, int, float, decimal(s), string, time, duration, bytes, json, "
          "list(T), map(K, V) and {name: T}";

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/unicode.h"
 #include "compiler/check/nested.h"
 #include "compiler/check/objects.h"
 #include "compiler/check/planner.h"
@@ -13,7 +14,6 @@ namespace flowjit::check {
 namespace {
 
 using plan::ColumnId;
-using syntax::fold_case;
 
 // Pairs each column with the other side's of that name, or with none.
 std::vector<std::array<const Field*, 2>> match_by_name(const Relation& left,

@@ -90,11 +90,6 @@ Moved pass_union(Step step, const Union& both) {
   return moved;
 }
 
-void add_conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& conjuncts) {
-  if (condition->kind != ExprKind::And) return conjuncts.push_back(condition);
-  for (const ExprPtr& argument : condition->arguments) add_conjuncts(argument, conjuncts);
-}
-
 ExprPtr all_of(std::vector<ExprPtr> conjuncts) {
   if (conjuncts.size() == 1) return conjuncts[0];
   const Span span = conjuncts[0]->span;

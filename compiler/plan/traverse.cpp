@@ -132,6 +132,11 @@ bool any_node(const Expr& expr, const std::function<bool(const Expr&)>& test) {
          });
 }
 
+void add_conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& conjuncts) {
+  if (condition->kind != ExprKind::And) return conjuncts.push_back(condition);
+  for (const ExprPtr& argument : condition->arguments) add_conjuncts(argument, conjuncts);
+}
+
 bool contains(const Expr& expr, ExprKind kind) {
   return any_node(expr, [kind](const Expr& node) { return node.kind == kind; });
 }

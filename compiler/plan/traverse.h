@@ -16,6 +16,8 @@ ExprPtr column_expr(ColumnId column, Type type, Span span = {});
 void for_each_node(const Expr& expr, const std::function<void(const Expr&)>& visit);
 bool any_node(const Expr& expr, const std::function<bool(const Expr&)>& test);
 bool contains(const Expr& expr, ExprKind kind);
+// The parts of `a and (b and c)`.
+void add_conjuncts(const ExprPtr& condition, std::vector<ExprPtr>& conjuncts);
 // A host's function may give another value at each call.
 bool calls_host(const Expr& expr);
 

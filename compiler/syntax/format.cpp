@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/plain_text.h"
+#include "base/unicode.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/syntax/table.h"
 #include "compiler/syntax/text.h"
@@ -60,7 +62,7 @@ class Layout {
     if (token.kind == TokenKind::Table) {
       write_table(token.text);
     } else {
-      text_ += token.kind == TokenKind::Comment ? syntax::trim(token.text) : token.text;
+      text_ += token.kind == TokenKind::Comment ? trim(token.text) : token.text;
     }
     if (token.ends_open && !on_one_line && is_followed_by_separator(index)) text_ += ';';
     if (opens_block(token)) blocks_.push_back(on_one_line || closes_on_its_line(index));
@@ -107,7 +109,7 @@ class Layout {
     for (const auto& line : lines) {
       widths.resize(std::max(widths.size(), line.cells.size()));
       for (size_t i = 0; i < line.cells.size(); ++i) {
-        widths[i] = std::max(widths[i], syntax::display_width(line.cells[i]));
+        widths[i] = std::max(widths[i], display_width(line.cells[i]));
       }
     }
     text_ += '[';
@@ -119,8 +121,7 @@ class Layout {
         if (i + 1 == line.cells.size()) break;
         text_ += ',';
         if (i + 2 == line.cells.size() && line.cells.back().empty()) break;
-        text_.append(std::min(widths[i] - syntax::display_width(line.cells[i]), kMaxPadding) + 1,
-                     ' ');
+        text_.append(std::min(widths[i] - display_width(line.cells[i]), kMaxPadding) + 1, ' ');
       }
     }
     break_line(blocks_.size());

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
+#include "base/unicode.h"
 #include "compiler/syntax/text.h"
 
 namespace flowjit {
 namespace {
-
-bool starts_character(char byte) { return (static_cast<uint8_t>(byte) & 0xC0) != 0x80; }
 
 // What comes before the span on its line.
 std::string_view line_before(std::string_view text, Span span) {
@@ -65,8 +64,8 @@ std::string SourceSet::excerpt(Span span) const {
   std::string number = std::to_string(locate(span).line);
   return fmt::format(" {} | {}{}{}\n {} | {}{}\n", number, lead,
                      syntax::printable(after.substr(0, kept)), kept < after.size() ? "..." : "",
-                     std::string(number.size(), ' '), std::string(syntax::display_width(lead), ' '),
-                     std::string(std::max<size_t>(1, syntax::display_width(marked)), '^'));
+                     std::string(number.size(), ' '), std::string(display_width(lead), ' '),
+                     std::string(std::max<size_t>(1, display_width(marked)), '^'));
 }
 
 }  // namespace flowjit

@@ -40,27 +40,6 @@ std::optional<int32_t> hex_escape(std::string_view text) {
 
 }  // namespace
 
-Character first_character(std::string_view text) {
-  int32_t code = 0;
-  auto size = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()),
-                               static_cast<utf8proc_ssize_t>(text.size()), &code);
-  return size > 0 ? Character{code, static_cast<size_t>(size)} : Character{};
-}
-
-void append_character(std::string& text, int32_t code) {
-  std::array<uint8_t, 4> bytes{};
-  text.append(bytes.begin(), bytes.begin() + utf8proc_encode_char(code, bytes.data()));
-}
-
-size_t display_width(std::string_view text) {
-  size_t width = 0;
-  for (Character c; !text.empty(); text.remove_prefix(c.size)) {
-    c = first_character(text);
-    width += c.code < 0 ? 1 : static_cast<size_t>(utf8proc_charwidth(c.code));
-  }
-  return width;
-}
-
 std::string printable(std::string_view text) {
   std::string shown;
   for (Character c; !text.empty(); text.remove_prefix(c.size)) {
@@ -95,19 +74,6 @@ bool is_reserved(std::string_view word) {
   constexpr std::array<std::string_view, 10> kReserved{"and",  "or",   "not",   "in", "is",
                                                        "null", "true", "false", "if", "else"};
   return std::ranges::find(kReserved, word) != kReserved.end();
-}
-
-std::string fold_case(std::string_view name) {
-  std::string folded;
-  for (Character c; !name.empty(); name.remove_prefix(c.size)) {
-    c = first_character(name);
-    if (c.code < 0) {
-      folded += name.front();
-    } else {
-      append_character(folded, utf8proc_tolower(utf8proc_toupper(c.code)));
-    }
-  }
-  return folded;
 }
 
 std::string spell_name(std::string_view name) {
@@ -190,12 +156,6 @@ size_t append_escape(std::string& out, std::string_view text) {
   if (*high > 0xDBFF || !low || *low < 0xDC00 || *low > 0xDFFF) return 0;
   append_character(out, 0x10000 + ((*high - 0xD800) << 10) + (*low - 0xDC00));
   return 12;
-}
-
-std::string_view trim(std::string_view text) {
-  size_t begin = text.find_first_not_of(" \t\n");
-  if (begin == std::string_view::npos) return {};
-  return text.substr(begin, text.find_last_not_of(" \t\n") + 1 - begin);
 }
 
 }  // namespace flowjit::syntax

@@ -7,20 +7,14 @@
 #include <string>
 #include <string_view>
 
+#include "base/plain_text.h"
+#include "base/unicode.h"
 #include "compiler/syntax/duration.h"
 #include "runtime/source_span.h"
 
 // Names and literals as text.
 namespace flowjit::syntax {
 
-struct Character {
-  int32_t code = -1;  // Negative for a byte that is not UTF-8.
-  size_t size = 1;
-};
-Character first_character(std::string_view text);
-void append_character(std::string& text, int32_t code);
-// The columns that it takes on a terminal.
-size_t display_width(std::string_view text);
 // With control characters and bad bytes replaced.
 std::string printable(std::string_view text);
 
@@ -28,7 +22,6 @@ bool is_name_character(int32_t code);
 // The name characters on both sides of an offset.
 Span word_around(std::string_view text, uint32_t offset);
 bool is_reserved(std::string_view word);
-std::string fold_case(std::string_view name);
 // As a query must write it: in backticks, if it needs them.
 std::string spell_name(std::string_view name);
 
@@ -42,7 +35,5 @@ std::optional<WrittenDuration> parse_duration(std::string_view text);
 
 // Decodes the JSON escape that starts `text` and gives its length, or 0 if it is wrong.
 size_t append_escape(std::string& out, std::string_view text);
-
-std::string_view trim(std::string_view text);
 
 }  // namespace flowjit::syntax

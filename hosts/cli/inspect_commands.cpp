@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
+#include "base/plain_text.h"
 #include "hosts/cli/commands.h"
 #include "hosts/cli/console.h"
 #include "hosts/cli/failure.h"
 #include "hosts/cli/files.h"
 #include "hosts/cli/query_file.h"
-#include "hosts/cli/text.h"
 #include "io/files/whole_file.h"
 #include "io/formats/escape.h"
 #include "io/job/quantities.h"
@@ -89,7 +89,7 @@ void show_assumed_types(const Query& query, const Program& program, size_t input
 }
 
 std::string section(std::string_view heading, const std::string& listing) {
-  return fmt::format("== {} ==\n{}\n", heading, trimmed(listing));
+  return fmt::format("== {} ==\n{}\n", heading, trim(listing));
 }
 
 int format_one(const std::string& path, bool check) {

@@ -295,7 +295,7 @@ void add_writing(CLI::App& command, job::Settings& run) {
   section.value("--plot", "FILE.svg", "Chart the result over time, a line for each key",
                 "a path that ends in .svg", [&run](const std::string& given) {
                   run.plot = given;
-                  return CLI::detail::to_lower(given).ends_with(".svg");
+                  return fold_case(given).ends_with(".svg");
                 });
 }
 

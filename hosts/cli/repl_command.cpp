@@ -5,6 +5,8 @@
 #include <cctype>
 #include <map>
 
+#include "base/plain_text.h"
+#include "base/unicode.h"
 #include "base/value_text.h"
 #include "compiler/syntax/text.h"
 #include "embed/tools.h"
@@ -13,7 +15,6 @@
 #include "hosts/cli/failure.h"
 #include "hosts/cli/line_editor.h"
 #include "hosts/cli/query_file.h"
-#include "hosts/cli/text.h"
 #include "io/files/whole_file.h"
 #include "io/formats/escape.h"
 #include "io/text.h"
@@ -66,7 +67,7 @@ std::string subject_of(std::string_view declaration) {
   for (const char* word : {"zone", "precision"}) {
     if (declaration.starts_with(word)) return word;
   }
-  return std::string(trimmed(declaration.substr(0, declaration.find_first_of("(:="))));
+  return std::string(trim(declaration.substr(0, declaration.find_first_of("(:="))));
 }
 
 bool is_name_byte(unsigned char byte) {
@@ -143,13 +144,13 @@ class Repl {
       if (line->cancelled) return "";
       entry += line->text + '\n';
     } while (is_unfinished(entry));
-    return std::string(trimmed(entry));
+    return std::string(trim(entry));
   }
 
   int perform(const std::string& entry) {
     if (entry[0] != '.') return entry == "help" ? perform(".help") : evaluate(entry);
     const std::string command = entry.substr(0, entry.find_first_of(" \n"));
-    const std::string rest(trimmed(std::string_view(entry).substr(command.size())));
+    const std::string rest(trim(std::string_view(entry).substr(command.size())));
     if (command == ".explain") return explain_command({.query = with_data(rest)});
     if (command == ".help") {
       io::write_stdout(kHelp);
@@ -195,13 +196,13 @@ class Repl {
   static std::string describe(const std::string& name, const Loaded& data) {
     size_t width = 0;
     for (const io::Column& column : data.columns) {
-      width = std::max(width, io::display_width(io::printable(as_name(column.name))));
+      width = std::max(width, display_width(io::printable(as_name(column.name))));
     }
     std::string text =
         io::printable_lines(name + (name.empty() ? "" : " = ") + io::joined(data.paths)) + '\n';
     for (const io::Column& column : data.columns) {
       const std::string shown = io::printable(as_name(column.name));
-      text += fmt::format("  {}{:{}}  {}\n", shown, "", width - io::display_width(shown),
+      text += fmt::format("  {}{:{}}  {}\n", shown, "", width - display_width(shown),
                           type_name(column.type));
     }
     return text;

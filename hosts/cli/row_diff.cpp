@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/unicode.h"
 #include "hosts/cli/console.h"
 #include "io/formats/escape.h"
 #include "io/job/quantities.h"
@@ -64,8 +65,7 @@ std::string render(const std::vector<DiffLine>& lines) {
   std::vector<size_t> widths(lines.front().row->size());
   for (const DiffLine& line : lines) {
     for (size_t column = 0; column < widths.size(); ++column) {
-      widths[column] =
-          std::max(widths[column], io::display_width(io::printable((*line.row)[column])));
+      widths[column] = std::max(widths[column], display_width(io::printable((*line.row)[column])));
     }
   }
   std::string table;
@@ -73,7 +73,7 @@ std::string render(const std::vector<DiffLine>& lines) {
     std::string text{' ', ' ', line.mark, ' '};
     for (size_t column = 0; column < widths.size(); ++column) {
       const std::string cell = io::printable((*line.row)[column]);
-      text += cell + std::string(widths[column] - io::display_width(cell) + 2, ' ');
+      text += cell + std::string(widths[column] - display_width(cell) + 2, ' ');
     }
     text.erase(text.find_last_not_of(' ') + 1);
     const Colour colour = line.mark == '-' ? Colour::Red : Colour::Green;

@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "base/plain_text.h"
+#include "base/unicode.h"
 #include "compiler/syntax/text.h"
 #include "embed/tools.h"
 #include "hosts/cli/commands.h"
@@ -11,7 +13,6 @@
 #include "hosts/cli/failure.h"
 #include "hosts/cli/query_file.h"
 #include "hosts/cli/test_table.h"
-#include "hosts/cli/text.h"
 #include "io/files/whole_file.h"
 #include "io/formats/escape.h"
 #include "io/job/quantities.h"
@@ -28,7 +29,7 @@ struct TestFailure {
 };
 
 std::string line(std::string_view text) {
-  return fmt::format("  {}\n", io::printable_lines(trimmed(text)));
+  return fmt::format("  {}\n", io::printable_lines(trim(text)));
 }
 
 // One test block, on an instance of its own with a virtual clock.
@@ -82,7 +83,7 @@ class TestRun {
       typed.push_back({input->name, job::declared_columns(*input), &columns.back()});
       for (io::Column& column : columns.back()) {
         const auto is_it = [&](const io::Column& each) {
-          return syntax::fold_case(each.name) == syntax::fold_case(column.name);
+          return fold_case(each.name) == fold_case(column.name);
         };
         column.guessed = std::ranges::none_of(typed.back().declared, is_it);
       }

@@ -7,10 +7,11 @@
 #include <set>
 
 #include "base/epoch.h"
+#include "base/plain_text.h"
+#include "base/unicode.h"
 #include "base/value_text.h"
 #include "compiler/syntax/text.h"
 #include "hosts/cli/row_diff.h"
-#include "hosts/cli/text.h"
 #include "io/formats/escape.h"
 #include "io/inference/json_outline.h"
 #include "io/job/typing.h"
@@ -83,8 +84,8 @@ void infer_type(io::Column& column, std::vector<std::string> cells, const Zone& 
 size_t find_column(Columns columns, std::string_view name) {
   auto found = std::ranges::find(columns, name, &flowjit_column::name);
   if (found == columns.end()) {
-    found = std::ranges::find(columns, syntax::fold_case(name),
-                              [](auto* each) { return syntax::fold_case(each->name); });
+    found = std::ranges::find(columns, fold_case(name),
+                              [](auto* each) { return fold_case(each->name); });
   }
   if (found != columns.end()) return found - columns.begin();
   std::vector<std::string> names;
@@ -106,7 +107,7 @@ bool agree(const Cell& expected, const flowjit_value& actual, flowjit_type type,
 std::string shown(const flowjit_value& value, const Zone& zone) {
   const std::string text = job::value_text(value, zone);
   const bool needs_quotes =
-      value.type.kind == FLOWJIT_STRING && (text.empty() || trimmed(text) != text);
+      value.type.kind == FLOWJIT_STRING && (text.empty() || trim(text) != text);
   return needs_quotes ? '"' + text + '"' : text;
 }
 

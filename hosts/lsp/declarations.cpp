@@ -1,5 +1,6 @@
 #include "hosts/lsp/declarations.h"
 
+#include "base/plain_text.h"
 #include "compiler/syntax/text.h"
 #include "hosts/lsp/reference.h"
 
@@ -32,7 +33,7 @@ std::string Declared::markdown(const SourceSet& sources) const {
   size_t begin = end;
   while (begin > 1) {
     const size_t line = before.rfind('\n', begin - 2) + 1;
-    if (!syntax::trim(before.substr(line, begin - line)).starts_with('#')) break;
+    if (!trim(before.substr(line, begin - line)).starts_with('#')) break;
     begin = line;
   }
   return code_block(std::string(before.substr(begin, end - begin)) + head);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/plain_text.h"
 #include "compiler/check/stdlib.h"
 #include "compiler/syntax/text.h"
 #include "embed/options.h"
@@ -31,9 +32,9 @@ std::optional<size_t> test_with_query_at(const check::Program& program, uint32_t
 std::optional<std::string> data_named_by(const syntax::Token& token) {
   constexpr std::string_view kMark = "data:";
   if (token.kind != syntax::TokenKind::Comment) return std::nullopt;
-  const std::string_view text = syntax::trim(token.text.substr(1));
+  const std::string_view text = trim(token.text.substr(1));
   if (!text.starts_with(kMark)) return std::nullopt;
-  return std::string(syntax::trim(text.substr(kMark.size())));
+  return std::string(trim(text.substr(kMark.size())));
 }
 
 }  // namespace

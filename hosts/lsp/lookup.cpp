@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/plain_text.h"
 #include "compiler/syntax/text.h"
 #include "hosts/lsp/declarations.h"
 #include "hosts/lsp/features.h"
@@ -84,7 +85,7 @@ class Lookup {
   }
 
   bool is_call() const {
-    return syntax::trim(std::string_view(text_).substr(word_.end)).starts_with('(') &&
+    return trim(std::string_view(text_).substr(word_.end)).starts_with('(') &&
            (probe_.value || roles_.contains(NameRole::Statement) ||
             roles_.contains(NameRole::Trigger));
   }

@@ -7,7 +7,9 @@
 #include <filesystem>
 #include <memory>
 
+#include "base/unicode.h"
 #include "compiler/syntax/text.h"
+#include "io/text.h"
 
 namespace flowjit::lsp {
 namespace {
@@ -16,7 +18,7 @@ constexpr std::string_view kFileScheme = "file://";
 
 // Moves past the first character, and gives its bytes.
 size_t advance(Position& position, std::string_view text) {
-  const syntax::Character c = syntax::first_character(text);
+  const Character c = first_character(text);
   position = c.code == '\n'
                  ? Position{position.line + 1, 0}
                  : Position{position.line, position.character + (c.code > 0xFFFF ? 2 : 1)};
@@ -26,12 +28,6 @@ size_t advance(Position& position, std::string_view text) {
 Position position_after(Position position, std::string_view text) {
   while (!text.empty()) text.remove_prefix(advance(position, text));
   return position;
-}
-
-std::string taken(char* text) {
-  const std::unique_ptr<char, decltype(&std::free)> owned(text, std::free);
-  if (!owned) throw std::bad_alloc();
-  return text;
 }
 
 }  // namespace
@@ -52,13 +48,15 @@ Range range_of(std::string_view text, uint32_t begin, uint32_t end) {
 std::string path_of(const std::string& uri) {
   const size_t start = uri.find('/', kFileScheme.size());
   if (!uri.starts_with(kFileScheme) || start == std::string::npos) return uri;
-  return std::filesystem::path(taken(evhttp_uridecode(&uri[start], 0, nullptr))).lexically_normal();
+  return std::filesystem::path(io::percent_decoded(uri.substr(start))).lexically_normal();
 }
 
 std::string uri_of(const std::string& path) {
   if (!path.starts_with('/')) return path;
-  const std::string encoded = taken(evhttp_uriencode(path.c_str(), -1, 0));
-  return std::string(kFileScheme) + absl::StrReplaceAll(encoded, {{"%2F", "/"}});
+  const std::unique_ptr<char, void (*)(void*)> encoded(evhttp_uriencode(path.c_str(), -1, 0),
+                                                       std::free);
+  if (!encoded) throw std::bad_alloc();
+  return std::string(kFileScheme) + absl::StrReplaceAll(encoded.get(), {{"%2F", "/"}});
 }
 
 }  // namespace flowjit::lsp

@@ -14,6 +14,7 @@ namespace flowjit::lsp {
 namespace {
 
 constexpr const char* kReferenceText =
+#include "base/plain_text.h"
 #include "reference.inc"
     ;
 
@@ -34,7 +35,7 @@ Entry read_row(const std::string& section, const std::string& row) {
   Entry entry{.section = section,
               .forms = code_spans(cells.at(1)),
               .other_names = code_spans(cells.at(3)),
-              .text = std::string(syntax::trim(cells[2]))};
+              .text = std::string(trim(cells[2]))};
   for (const std::string& form : entry.forms)
     RE2::PartialMatch(form, name, &entry.names.emplace_back());
   RE2::GlobalReplace(&entry.text, link, "\\1");

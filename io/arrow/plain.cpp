@@ -12,6 +12,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/plain_text.h"
 #include "flowjit/frames.h"
 #include "io/arrow/formats.h"
 
@@ -38,16 +39,6 @@ Data converted(const Data& data, Convert convert) {
     check(from.IsNull(row) ? builder.AppendNull() : builder.Append(convert(from.Value(row))));
   }
   return checked(builder.Finish())->data();
-}
-
-std::string uuid_text(const uint8_t* bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (int at = 0; at < 16; ++at) {
-    if (at == 4 || at == 6 || at == 8 || at == 10) text += '-';
-    text += {kDigits[bytes[at] >> 4], kDigits[bytes[at] & 15]};
-  }
-  return text;
 }
 
 Interval parquet_interval(const uint8_t* bytes) {
@@ -123,7 +114,9 @@ Data plain_extension(const Data& data, Leaves& leaves) {
   Data storage = plain(retyped(data, type.storage_type()), leaves);
   const std::string name = type.extension_name();
   if (name == "arrow.uuid") {
-    return converted<arrow::FixedSizeBinaryArray, arrow::LargeStringBuilder>(storage, uuid_text);
+    return converted<arrow::FixedSizeBinaryArray, arrow::LargeStringBuilder>(
+        storage,
+        [](const uint8_t* bytes) { return uuid_text({reinterpret_cast<const char*>(bytes), 16}); });
   }
   return name == "arrow.fixed_shape_tensor" ? storage : data;
 }

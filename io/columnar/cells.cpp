@@ -6,6 +6,7 @@
 #include <cstring>
 #include <unordered_set>
 
+#include "base/arithmetic.h"
 #include "embed/arrow_column.h"
 #include "io/formats/escape.h"
 
@@ -82,7 +83,7 @@ int64_t first_that(const ArrowSchema& field, const ArrowArray& values, int64_t b
   for (int64_t row = values.offset + begin; row < values.offset + end; ++row) {
     int64_t value = 0;
     std::memcpy(&value, static_cast<const char*>(values.buffers[1]) + 8 * row, sizeof value);
-    if (test(value) && (valid == nullptr || (valid[row / 8] >> row % 8 & 1) != 0)) {
+    if (test(value) && (valid == nullptr || bit_at(valid, row))) {
       return row - values.offset;
     }
   }

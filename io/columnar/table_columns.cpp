@@ -9,22 +9,9 @@
 namespace flowjit::io::columnar {
 namespace {
 
-std::optional<Type> wider_struct(Type a, Type b) {
-  std::vector<Member> members(a.members().begin(), a.members().end());
-  for (const Member& member : b.members()) {
-    const std::optional<size_t> known = a.find_member(member.name);
-    const std::optional<Type> type =
-        known ? wider_of(a.member_type(*known), member.type) : member.type;
-    if (!type) return std::nullopt;
-    (known ? members[*known] : members.emplace_back(member)).type = *type;
-  }
-  const Type type = struct_type(std::move(members));
-  return fault_of_type(type) ? std::nullopt : std::optional(type);
-}
-
 std::optional<Type> wider_nested(Type a, Type b) {
   if (a.kind != b.kind) return std::nullopt;
-  if (a.kind == TypeKind::Struct) return wider_struct(a, b);
+  if (a.kind == TypeKind::Struct) return common_struct(a, b, wider_of);
   const std::optional<Type> element = wider_of(a.element(), b.element());
   if (!element) return std::nullopt;
   return a.kind == TypeKind::List ? list_type(*element)
@@ -39,10 +26,7 @@ std::optional<Type> wider_of(Type a, Type b) {
   if (a.is_nested() || b.is_nested()) return wider_nested(a, b);
   if (a == kBytes || b == kBytes) return std::nullopt;
   if (a == kString || b == kString) return kString;
-  const auto is_exact = [](Type type) { return type == kInt || type.kind == TypeKind::Decimal; };
-  if (is_exact(a) && is_exact(b)) return decimal_type(std::max(a.scale, b.scale));
-  if ((is_exact(a) && b == kFloat) || (a == kFloat && is_exact(b))) return kFloat;
-  return std::nullopt;
+  return common_number(a, b);
 }
 
 std::vector<std::optional<size_t>> match_columns(std::span<const Field> fields,
@@ -89,7 +73,7 @@ void expect_readable(const FileColumn& column, Type type, const std::string& nam
   }
   if (embed::can_convert(column.type, type)) return;
   const bool is_declared = std::ranges::any_of(spec.declared, [&](const Column& declared) {
-    return lower_case(declared.name) == lower_case(column.name);
+    return fold_case(declared.name) == fold_case(column.name);
   });
   const std::string remedy =
       !is_declared ? "to read both as text, declare " + declaration(spec, column.name, kString)

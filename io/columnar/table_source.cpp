@@ -272,8 +272,8 @@ class TableSource final : public Source {
     std::vector<FileColumn> columns = file_->columns();
     if (!order_->is_listed()) return columns;
     for (const Field& field : path_fields({&turn_.file, 1}, spec_)) {
-      const std::string name = lower_case(field.column.name);
-      if (std::ranges::none_of(columns, [&](auto& own) { return lower_case(own.name) == name; })) {
+      const std::string name = fold_case(field.column.name);
+      if (std::ranges::none_of(columns, [&](auto& own) { return fold_case(own.name) == name; })) {
         columns.push_back({field.column.name, field.column.type});
       }
     }

@@ -233,10 +233,8 @@ class FileSource final : public ChunkSource {
 
   bool has_other_columns(const Segment& segment) const {
     std::set<std::string> known;
-    for (const Field& field : fields()) known.insert(lower_case(field.column.name));
-    const auto is_other = [&](const std::string& name) {
-      return !known.contains(lower_case(name));
-    };
+    for (const Field& field : fields()) known.insert(fold_case(field.column.name));
+    const auto is_other = [&](const std::string& name) { return !known.contains(fold_case(name)); };
     const Layout& layout = *segment.layout;
     return std::ranges::any_of(std::span(layout.names).first(layout.required), is_other) ||
            std::ranges::any_of(segment.constants, is_other, &PathValue::name);

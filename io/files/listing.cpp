@@ -28,13 +28,13 @@ bool is_hidden_or_temporary(std::string_view name) {
       ".filepart", ".inprogress", "._copying_", ".crdownload", ".crc"};
   if (name.starts_with('.') || name.starts_with("~$")) return true;
   if (name.find('=') != name.npos && name.find('.') == name.npos) return false;
-  const std::string lower = lower_case(name);
+  const std::string lower = fold_case(name);
   return name.starts_with('_') ||
          std::ranges::any_of(kEndings, [&](auto ending) { return lower.ends_with(ending); });
 }
 
 bool is_about_the_data(std::string_view name) {
-  const std::string lower = lower_case(name);
+  const std::string lower = fold_case(name);
   const std::string stem = lower.substr(0, lower.find('.'));
   return stem == "readme" || lower == "license" || lower == "thumbs.db" || lower == "desktop.ini" ||
          lower.ends_with(".md") || lower.ends_with(".flow");

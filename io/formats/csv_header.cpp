@@ -77,7 +77,7 @@ struct Candidate {
 class Finder {
  public:
   Finder(std::string_view text, bool complete, const HeaderSearch& search) : search_(search) {
-    for (const std::string& name : search.names) known_.insert(lower_case(name));
+    for (const std::string& name : search.names) known_.insert(fold_case(name));
     std::string delimiters(search.delimiter != 0 ? std::string_view(&search.delimiter, 1)
                                                  : kDelimiters);
     if (search.prefers_tab && search.delimiter == 0) std::swap(delimiters[0], delimiters[2]);
@@ -103,7 +103,7 @@ class Finder {
  private:
   bool has_known_name(const HeadRecord& record) const {
     return std::ranges::any_of(record.fields,
-                               [&](auto& field) { return known_.contains(lower_case(field)); });
+                               [&](auto& field) { return known_.contains(fold_case(field)); });
   }
 
   // Of delimiters that are equally common in a line, the one that suits the rows below wins.

@@ -1,7 +1,6 @@
 #include "io/formats/escape.h"
 
 #include <fmt/format.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 
@@ -10,18 +9,12 @@
 namespace flowjit::io {
 namespace {
 
-struct Character {
-  std::string_view bytes;
-  int32_t point;  // Negative for a byte that is not UTF-8.
-};
-
-Character take_character(std::string_view& text) {
-  int32_t point = -1;
-  const auto size =
-      utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), text.size(), &point);
-  const Character character{text.substr(0, size > 0 ? size : 1), size > 0 ? point : -1};
-  text.remove_prefix(character.bytes.size());
-  return character;
+// Its bytes, and its code.
+std::pair<std::string_view, int32_t> take_character(std::string_view& text) {
+  const Character first = first_character(text);
+  const std::string_view bytes = text.substr(0, first.size);
+  text.remove_prefix(first.size);
+  return {bytes, first.code};
 }
 
 char escape_letter(int32_t point) {
@@ -88,8 +81,8 @@ void append_csv_field(std::string& out, std::string_view text, char delimiter,
 void append_json_string(std::string& out, std::string_view text) {
   std::string valid;
   while (!text.empty()) {
-    const Character character = take_character(text);
-    valid += character.point < 0 ? "\uFFFD" : character.bytes;
+    const auto [bytes, point] = take_character(text);
+    valid += point < 0 ? "\uFFFD" : bytes;
   }
   append_escaped(out, valid, [&](char* at) { return write_json_string(at, valid); });
 }
@@ -126,19 +119,6 @@ std::string in_quotes(std::string_view text) {
   for (int i = 0; i < kShown && !rest.empty(); ++i) take_character(rest);
   text.remove_suffix(rest.size());
   return fmt::format("\"{}{}\"", printable(text), rest.empty() ? "" : "...");
-}
-
-size_t display_width(std::string_view text) {
-  constexpr int32_t kJoiner = 0x200D;
-  size_t width = 0;
-  int32_t previous = 0;
-  while (!text.empty()) {
-    const int32_t point = take_character(text).point;
-    // A joiner between emoji makes them one.
-    if (previous != kJoiner || point < 0x2600) width += point < 0 ? 1 : utf8proc_charwidth(point);
-    previous = point;
-  }
-  return width;
 }
 
 }  // namespace flowjit::io

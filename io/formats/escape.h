@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "base/json_string.h"
+#include "base/unicode.h"
 
 namespace flowjit::io {
 
@@ -23,7 +24,5 @@ std::string printable(std::string_view text);
 std::string printable_lines(std::string_view text);
 // For a message: printable, in double quotes, and cut short if long.
 std::string in_quotes(std::string_view text);
-// The terminal cells that printable text takes.
-size_t display_width(std::string_view text);
 
 }  // namespace flowjit::io

@@ -11,7 +11,7 @@ namespace {
 
 std::string extension(std::string_view path) {
   const size_t dot = path.rfind('.');
-  return dot == std::string_view::npos ? "" : lower_case(path.substr(dot + 1));
+  return dot == std::string_view::npos ? "" : fold_case(path.substr(dot + 1));
 }
 
 constexpr uint8_t kFiles = kFileIn | kFileOut;

@@ -104,7 +104,7 @@ void mind_free_text(std::string_view text, const FoundHeader& found, const HeadR
         "it is CSV, --no-header or --header-line {}",
         input_name(request.path), line, free.format, line));
   }
-  const std::string path = lower_case(request.path);
+  const std::string path = fold_case(request.path);
   const bool may_be_lines = found.record.fields.size() == 1 &&
                             (path.ends_with(".txt") || path.find(".log") != kNotFound ||
                              std::ranges::count(spec.mentioned, "line") > 0);

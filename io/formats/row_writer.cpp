@@ -6,6 +6,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/arithmetic.h"
 #include "base/value_text.h"
 #include "io/formats/escape.h"
 #include "io/text.h"
@@ -60,9 +61,7 @@ class Values {
   }
 
  private:
-  bool bit(const char* bits, int64_t row) const {
-    return (bits[(offset_ + row) / 8] >> (offset_ + row) % 8 & 1) != 0;
-  }
+  bool bit(const char* bits, int64_t row) const { return bit_at(bits, offset_ + row); }
 
   template <typename T>
   T at(int64_t row) const {

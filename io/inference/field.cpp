@@ -50,18 +50,18 @@ Type load_type(PositionReader& in) {
 
 bool passes_new_columns(std::span<const Field> fields, const SourceSpec& spec) {
   const auto object_of = [](const std::string& name) {
-    return lower_case(name.substr(0, name.find('.')));
+    return fold_case(name.substr(0, name.find('.')));
   };
   std::unordered_set<std::string> known;  // With all their fields.
   std::unordered_set<std::string> used_objects;
-  for (const std::string& name : spec.mentioned) known.insert(lower_case(name));
+  for (const std::string& name : spec.mentioned) known.insert(fold_case(name));
   for (const Field& field : fields) {
     if (!field.use.used) continue;
-    known.insert(lower_case(field.column.name));
+    known.insert(fold_case(field.column.name));
     used_objects.insert(object_of(field.column.name));
   }
   return std::ranges::all_of(fields, [&](const Field& field) {
-    const std::string name = lower_case(field.column.name);
+    const std::string name = fold_case(field.column.name);
     return known.contains(name) || known.contains(object_of(name)) || used_objects.contains(name);
   });
 }
@@ -142,7 +142,7 @@ std::string declaration(const SourceSpec& spec, const std::string& name, Type ty
                            printable(column), type_name(its_type));
   };
   for (const Column& column : spec.declared) {
-    if (lower_case(column.name) != lower_case(name)) add(column.name, column.type);
+    if (fold_case(column.name) != fold_case(name)) add(column.name, column.type);
   }
   add(name, type);
   return fmt::format("`input {}({})`", spec.name.empty() ? "data" : spec.name, columns);

@@ -36,7 +36,7 @@ int Sampler::candidate(const std::string& name) {
   if (!added) return entry->second;
   const bool named = is_named(name);
   const bool declared = std::ranges::any_of(spec_.declared, [&](const Column& column) {
-    return lower_case(column.name) == lower_case(name);
+    return fold_case(column.name) == fold_case(name);
   });
   candidates_.push_back(
       {name, Evidence(name, named, spec_), named && !declared, std::max(last_new_field_, rows_)});
@@ -48,7 +48,7 @@ int Sampler::candidate(const std::string& name) {
 std::optional<size_t> Sampler::find_candidate(const std::string& name) const {
   if (const auto exact = by_name_.find(name); exact != by_name_.end()) return exact->second;
   for (size_t i = 0; i < sound_candidates_; ++i) {
-    if (lower_case(candidates_[i].name) == lower_case(name) &&
+    if (fold_case(candidates_[i].name) == fold_case(name) &&
         find_name(header_, candidates_[i].name) == find_name(header_, name)) {
       return i;
     }
@@ -57,8 +57,8 @@ std::optional<size_t> Sampler::find_candidate(const std::string& name) const {
 }
 
 bool Sampler::is_named(const std::string& name) const {
-  const std::string wanted = lower_case(name);
-  const auto same = [&](const std::string& other) { return lower_case(other) == wanted; };
+  const std::string wanted = fold_case(name);
+  const auto same = [&](const std::string& other) { return fold_case(other) == wanted; };
   return std::ranges::any_of(spec_.mentioned, same) ||
          std::ranges::any_of(spec_.declared, same, &Column::name);
 }
@@ -199,9 +199,9 @@ void Sampler::add_ahead(Chunk& chunk, const Layout& layout, int64_t first_label)
 }
 
 bool Sampler::is_column(const Candidate& candidate) const {
-  const std::string name = lower_case(candidate.name);
+  const std::string name = fold_case(candidate.name);
   const auto is_declared_around = [&](const Column& column) {
-    return column.type.has_parts() && name.starts_with(lower_case(column.name) + '.');
+    return column.type.has_parts() && name.starts_with(fold_case(column.name) + '.');
   };
   if (delimiter_ == 0 && std::ranges::any_of(spec_.declared, is_declared_around)) return false;
   if (candidate.evidence.has_values() || is_named(candidate.name)) return true;

@@ -21,13 +21,13 @@ class TypeFitter {
  public:
   TypeFitter(std::span<const TypedInput> inputs, const QueryChecker& query) : query_(query) {
     std::unordered_set<std::string> mentioned;
-    for (const std::string& name : query.mentioned) mentioned.insert(lower_case(name));
+    for (const std::string& name : query.mentioned) mentioned.insert(fold_case(name));
     for (size_t input = 0; input < inputs.size(); ++input) {
       for (size_t index = 0;
            inputs[input].columns != nullptr && index < inputs[input].columns->size(); ++index) {
         Column& column = (*inputs[input].columns)[index];
         entries_.push_back(
-            {inputs[input], column, input, index, mentioned.contains(lower_case(column.name))});
+            {inputs[input], column, input, index, mentioned.contains(fold_case(column.name))});
       }
     }
   }

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/unicode.h"
 #include "compiler/syntax/text.h"
 #include "embed/tools.h"
 #include "io/error.h"
@@ -39,7 +40,7 @@ bool has_stream(const Query& query, std::string_view name) {
 void refuse_foreign_format(const std::string& address) {
   static constexpr std::array kExtensions{".7z",  ".avro", ".bz2", ".ods", ".orc",
                                           ".xls", ".xlsx", ".xz",  ".zip"};
-  const std::string name = syntax::fold_case(address);
+  const std::string name = fold_case(address);
   for (const std::string_view extension : kExtensions) {
     if (io::is_kafka(address) || !name.ends_with(extension)) continue;
     throw io::UsageError(fmt::format(

@@ -1,4 +1,5 @@
 #include "io/job/quantities.h"
+#include "base/unicode.h"
 
 #include <fmt/format.h>
 
@@ -79,9 +80,7 @@ std::optional<int64_t> parse_size(std::string_view text) {
     units[prefix + "b"] = decimal *= 1000;
     units[prefix] = units[prefix + "ib"] = binary *= 1024;
   }
-  std::string lower(text);
-  for (char& byte : lower) byte = static_cast<char>(std::tolower(static_cast<unsigned char>(byte)));
-  return parse_amount(lower, units);
+  return parse_amount(fold_case(text), units);
 }
 
 }  // namespace flowjit::job

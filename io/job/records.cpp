@@ -1,4 +1,5 @@
 #include "io/job/records.h"
+#include "io/checksum.h"
 
 #include <fmt/format.h>
 #include <zlib.h>
@@ -13,10 +14,6 @@ constexpr std::string_view kMagic = "flowckpt";
 constexpr size_t kFrameBytes = kMagic.size() + 2 * sizeof(uint32_t);  // With version and checksum.
 
 struct Damaged : std::exception {};
-
-uint32_t checksum(std::string_view bytes, uint32_t before = 0) {
-  return crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
 
 ByteWriter without_checksum(const Records& records) {
   ByteWriter out;
@@ -33,7 +30,7 @@ Records read_records(std::string bytes) {
   ByteReader body(file.take(bytes.size() - kFrameBytes), [] { throw Damaged(); });
   uint32_t sum = 0;
   file.raw(&sum, sizeof sum);
-  file.expect(sum == checksum({bytes.data(), bytes.size() - sizeof sum}));
+  file.expect(sum == io::extend_checksum(0, {bytes.data(), bytes.size() - sizeof sum}));
   if (version > kRecordsVersion) {
     throw std::runtime_error(fmt::format(
         "the checkpoint has format {}, and this release reads up to {}: upgrade flowjit", version,
@@ -62,7 +59,7 @@ Records read_records(std::string bytes) {
 
 std::string encode_records(const Records& records) {
   ByteWriter out = without_checksum(records);
-  const uint32_t sum = checksum(out.bytes());
+  const uint32_t sum = io::extend_checksum(0, out.bytes());
   return std::move(out.raw(&sum, sizeof sum).bytes());
 }
 
@@ -79,15 +76,16 @@ void write_records(io::File& file, const Records& records, std::string_view last
     if (blank == 0) {
       blank = piece.size();
     } else {
-      rest_sum = checksum(piece, rest_sum);
+      rest_sum = io::extend_checksum(rest_sum, piece);
       rest += piece.size();
     }
   });
   assert(start.size() == blank);
   ByteWriter patch;
   patch.count(blank + rest).raw(start.data(), start.size());
-  const uint32_t sum = crc32_combine(checksum(patch.bytes(), checksum(front.bytes())), rest_sum,
-                                     static_cast<z_off_t>(rest));
+  const uint32_t sum =
+      crc32_combine(io::extend_checksum(io::extend_checksum(0, front.bytes()), patch.bytes()),
+                    rest_sum, static_cast<z_off_t>(rest));
   file.write(ByteWriter().raw(&sum, sizeof sum).bytes());
   file.seek(front.size());
   file.write(patch.bytes());

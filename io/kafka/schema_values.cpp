@@ -15,7 +15,7 @@ constexpr size_t kTranscodedBytes = size_t{1} << 20;
 
 bool is_declared(const SourceSpec& spec, const std::string& name) {
   return std::ranges::any_of(spec.declared, [&](const Column& column) {
-    return lower_case(column.name) == lower_case(name);
+    return fold_case(column.name) == fold_case(name);
   });
 }
 

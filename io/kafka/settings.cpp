@@ -59,7 +59,7 @@ std::string_view why_ignored(std::string_view name, std::string_view value,
     return names_any_of(value, brokers) ? "" : "the address names other brokers";
   }
   const auto* found = std::ranges::find(kIgnored, name, &IgnoredSetting::name);
-  if (found == kIgnored.end() || (!value.empty() && lower_case(value) == found->ours)) return "";
+  if (found == kIgnored.end() || (!value.empty() && fold_case(value) == found->ours)) return "";
   return found->why;
 }
 

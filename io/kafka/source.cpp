@@ -189,7 +189,7 @@ class TopicSource final : public ChunkSource {
     std::vector<std::string> names = spec().mentioned;
     for (const Column& column : spec().declared) names.push_back(column.name);
     for (const Field& field : fields()) names.push_back(field.column.name);
-    return std::ranges::count(names, kHeadersColumn, lower_case) > 0;
+    return std::ranges::count(names, kHeadersColumn, fold_case) > 0;
   }
 
   [[noreturn]] void refuse_checkpoint(std::string_view why) const {

@@ -41,7 +41,7 @@ std::string percent_encoded(std::string_view value) {
   std::string text;
   for (const char c : value) {
     const bool is_plain = (c & 0x80) != 0 ? is_readable : is_word(c) || c == '-' || c == '.';
-    const bool misleads = text.empty() && (c == '.' || c == '_' || lower_case(value) == "null");
+    const bool misleads = text.empty() && (c == '.' || c == '_' || fold_case(value) == "null");
     if (is_plain && !misleads) {
       text += c;
     } else {
@@ -59,7 +59,7 @@ std::string shortened(const std::string& text, size_t room) {
   size_t size = room - kHashMark;
   // Neither within an escape, nor within a character, which may be escaped too.
   const auto continues = [&] {
-    return (text[size] & 0xC0) == 0x80 || text[size - 1] == '%' ||
+    return !starts_character(text[size]) || text[size - 1] == '%' ||
            (size > 1 && text[size - 2] == '%') ||
            (text[size] == '%' && text[size + 1] >= '8' && text[size + 1] <= 'B');
   };

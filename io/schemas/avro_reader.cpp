@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/plain_text.h"
 #include "io/formats/chunk.h"
 #include "io/formats/escape.h"
 #include "io/schemas/avro_binary.h"

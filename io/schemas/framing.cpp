@@ -1,4 +1,5 @@
 #include "io/schemas/framing.h"
+#include "base/plain_text.h"
 
 namespace flowjit::io::schemas {
 
@@ -24,17 +25,6 @@ std::optional<uint32_t> id_in(std::string_view frame) {
 std::string id_text(std::string_view frame) {
   const std::optional<uint32_t> id = id_in(frame);
   return id ? std::to_string(*id) : uuid_text(frame.substr(1));
-}
-
-std::string uuid_text(std::string_view bytes) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text;
-  for (size_t at = 0; at < bytes.size(); ++at) {
-    if (at >= 4 && at <= 10 && at % 2 == 0) text += '-';
-    text += kDigits[static_cast<uint8_t>(bytes[at]) >> 4];
-    text += kDigits[bytes[at] & 15];
-  }
-  return text;
 }
 
 }  // namespace flowjit::io::schemas

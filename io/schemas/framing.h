@@ -20,6 +20,5 @@ std::optional<uint32_t> id_in(std::string_view frame);
 std::string id_text(std::string_view frame);
 
 // Of 16 bytes.
-std::string uuid_text(std::string_view bytes);
 
 }  // namespace flowjit::io::schemas

@@ -57,7 +57,7 @@ std::string unreadable_file(const std::string& path, const BadSchema& why) {
 }
 
 std::optional<Language> language_of_path(const std::string& path) {
-  const std::string extension = lower_case(std::filesystem::path(path).extension().string());
+  const std::string extension = fold_case(std::filesystem::path(path).extension().string());
   if (extension == ".avsc") return Language::Avro;
   if (extension == ".json") return Language::Json;
   for (const char* each : {".proto", ".desc", ".pb", ".binpb", ".protoset"}) {

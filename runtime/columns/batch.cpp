@@ -1,16 +1,11 @@
 #include "runtime/columns/batch.h"
+#include "base/arithmetic.h"
 #include "runtime/columns/packed_text.h"
 
 #include <cstring>
 
 namespace flowjit {
-namespace {
-
-bool bit_at(const void* bits, size_t index) {
-  return (static_cast<const uint8_t*>(bits)[index / 8] >> (index % 8) & 1) != 0;
-}
-
-}  // namespace
+namespace {}  // namespace
 
 bool ColumnView::is_null(size_t row) const {
   return validity != nullptr && !bit_at(validity, bit_offset + row);

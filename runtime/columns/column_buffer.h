@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/arithmetic.h"
 #include "base/block.h"
 #include "runtime/columns/batch.h"
 
@@ -26,9 +27,7 @@ class ColumnBuffer {
   // It lasts until the column changes.
   ColumnView view() const;
   int64_t* words() const { return words_.data(); }
-  bool is_valid(size_t row) const {
-    return validity_.empty() || (validity_[row / 8] >> row % 8 & 1) != 0;
-  }
+  bool is_valid(size_t row) const { return validity_.empty() || bit_at(validity_.data(), row); }
 
   void append(const Datum& datum);
   void append(const ColumnView& from, size_t begin, size_t end);

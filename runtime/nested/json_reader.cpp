@@ -7,6 +7,7 @@
 
 #include "base/epoch.h"
 #include "base/json_string.h"
+#include "base/unicode.h"
 #include "base/value_text.h"
 #include "base/written_time.h"
 #include "runtime/nested/json_text.h"
@@ -14,20 +15,11 @@
 namespace flowjit {
 namespace {
 
-template <typename T, typename Make>
-std::optional<Datum> made_from(const std::optional<T>& parsed, Make make) {
-  return parsed ? std::optional(make(*parsed)) : std::nullopt;
-}
-
 std::string excerpt(std::string_view json) {
   constexpr size_t kShown = 60;
   TextBuffer compact;
   write_compact(compact, json);
-  std::string_view text = compact.view();
-  if (text.size() <= kShown) return std::string(text);
-  size_t end = kShown;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
-  return fmt::format("{}...", text.substr(0, end));
+  return shortened(compact.view(), kShown);
 }
 
 bool rounds_whole_number(std::string_view token, double value) {
@@ -69,7 +61,7 @@ std::optional<Datum> JsonReader::parse_time(std::string_view text) {
   if (!time) return std::nullopt;
   const std::optional<int64_t> instant = instant_of(*time, zone_);
   needs_nanos_ = !instant && zone_.precision() == kMicros && instant_of(*time, zone_.with(kNanos));
-  return made_from(instant, Datum::of_int);
+  return datum_of(instant, Datum::of_int);
 }
 
 std::optional<Datum> JsonReader::parse(std::string_view text, Type type) {
@@ -86,22 +78,22 @@ std::optional<Datum> JsonReader::parse(std::string_view text, Type type) {
     case TypeKind::Float: {
       const std::optional<double> real = parse_float(text);
       if (real && fit_ == Fit::Exact && rounds_whole_number(text, *real)) return std::nullopt;
-      return made_from(real, Datum::of_float);
+      return datum_of(real, Datum::of_float);
     }
     case TypeKind::Decimal:
-      return made_from(parse_decimal(text, type.scale), Datum::of_decimal);
+      return datum_of(parse_decimal(text, type.scale), Datum::of_decimal);
     case TypeKind::Time:
       return parse_time(text);
     case TypeKind::Duration: {
       const std::optional<Int128> nanos = parse_decimal(text, kNanos.digits());
       needs_nanos_ = nanos && !zone_.precision().from_nanos(*nanos);
-      return made_from(zone_.precision().duration_of(nanos), Datum::of_int);
+      return datum_of(zone_.precision().duration_of(nanos), Datum::of_int);
     }
     case TypeKind::String:
       return Datum::of_text(text);
     case TypeKind::Bytes:
-      return made_from(from_base64(text),
-                       [&](const std::string& bytes) { return Datum::of_text(bytes_ = bytes); });
+      return datum_of(from_base64(text),
+                      [&](const std::string& bytes) { return Datum::of_text(bytes_ = bytes); });
     default:
       return std::nullopt;
   }

@@ -14,9 +14,7 @@ bool nests_wider(Type from, Type to) {
            });
   }
   if (from.kind != to.kind || !from.is_nested()) {
-    const bool is_exact = from == kInt || from.kind == TypeKind::Decimal;
-    return (from == kTime && to == kString) ||
-           (is_exact && (to == kFloat || (to.kind == TypeKind::Decimal && from.scale <= to.scale)));
+    return (from == kTime && to == kString) || number_widens(from, to);
   }
   if (from.kind != TypeKind::Struct) return nests_wider(from.element(), to.element());
   return std::ranges::all_of(from.members(), [&](const Member& member) {

@@ -6,7 +6,7 @@
 
 #include "base/arithmetic.h"
 #include "base/json_string.h"
-#include "runtime/scalars/unicode.h"
+#include "base/unicode.h"
 
 namespace flowjit::scalars {
 namespace {

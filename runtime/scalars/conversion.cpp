@@ -3,11 +3,11 @@
 #include <cmath>
 
 #include "base/arithmetic.h"
+#include "base/unicode.h"
 #include "base/value_text.h"
 #include "runtime/nested/json_text.h"
 #include "runtime/scalars/binding.h"
 #include "runtime/scalars/decimal.h"
-#include "runtime/scalars/unicode.h"
 
 namespace flowjit::scalars {
 namespace {

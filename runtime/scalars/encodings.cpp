@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
+#include "base/unicode.h"
 #include "runtime/nested/json_cursor.h"
 #include "runtime/nested/json_text.h"
 #include "runtime/scalars/binding.h"
-#include "runtime/scalars/unicode.h"
 
 namespace flowjit::scalars {
 namespace {

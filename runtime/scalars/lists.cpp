@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/unicode.h"
 #include "runtime/scalars/binding.h"
 #include "runtime/scalars/quotient.h"
-#include "runtime/scalars/unicode.h"
 
 namespace flowjit::scalars {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/unicode.h"
 #include "runtime/nested/json_reader.h"
 #include "runtime/nested/json_text.h"
 #include "runtime/nested/order.h"
 #include "runtime/scalars/binding.h"
-#include "runtime/scalars/unicode.h"
 
 namespace flowjit::scalars {
 namespace {

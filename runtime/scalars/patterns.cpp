@@ -1,7 +1,7 @@
 #include <re2/re2.h>
 
+#include "base/unicode.h"
 #include "runtime/scalars/binding.h"
-#include "runtime/scalars/unicode.h"
 
 namespace flowjit::scalars {
 namespace {

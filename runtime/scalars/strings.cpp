@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "base/unicode.h"
 #include "runtime/scalars/binding.h"
-#include "runtime/scalars/unicode.h"
 
 namespace flowjit::scalars {
 namespace {

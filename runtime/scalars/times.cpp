@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include "base/civil.h"
+#include "base/unicode.h"
 #include "base/value_text.h"
 #include "runtime/scalars/binding.h"
 #include "runtime/scalars/decimal.h"
-#include "runtime/scalars/unicode.h"
 
 namespace flowjit::scalars {
 namespace {

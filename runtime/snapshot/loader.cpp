@@ -25,8 +25,6 @@ bool counts_ticks(const Field& field) {
   return field.type.holds(TypeKind::Time) || field.type.holds(TypeKind::Duration) ||
          field.meaning == Field::Meaning::Ticks || field.meaning == Field::Meaning::SquaredTicks;
 }
-bool is_exact(Type type) { return type == kInt || type.kind == TypeKind::Decimal; }
-
 bool holds_all(Type from, const Field& to) {
   // As texts, 9 would be more than 10.
   return is_wider(from, to.type) && (to.type != kString || to.meaning != Field::Meaning::Extreme);
@@ -61,7 +59,7 @@ std::vector<const FieldShape*> sources_of(const Shape& saved, const Shape& ours)
       // `value(n)` may be there as an int for one aggregate, and as a text for another.
       const auto fitness = [&](const FieldShape* each) {
         return each == nullptr ? std::tuple(-1, false, false)
-                               : std::tuple(int{each->type == field.type}, is_exact(each->type),
+                               : std::tuple(int{each->type == field.type}, each->type.is_exact(),
                                             each == paired);
       };
       for (const FieldShape* each : before) {
@@ -81,8 +79,7 @@ std::vector<const FieldShape*> sources_of(const Shape& saved, const Shape& ours)
 bool is_wider(Type from, Type to) {
   if (to == kString) return from == kInt || from == kFloat;
   if (from.is_nested()) return from != to && nests_wider(from, to);
-  return is_exact(from) &&
-         (to == kFloat || (to.kind == TypeKind::Decimal && from.scale <= to.scale));
+  return number_widens(from, to);
 }
 
 int64_t Conversion::time(int64_t saved) const {

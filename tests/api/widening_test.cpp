@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include <bitset>
 #include <random>
 
 #include "tests/api/results.h"
@@ -13,13 +12,6 @@ namespace {
 
 using testing::Lines;
 using testing::pull_all;
-
-constexpr int64_t kRows = 80;
-constexpr int64_t kStart = 1'700'000'000;
-
-// Which columns have their wider type.
-using Widths = std::bitset<5>;
-enum : uint8_t { kInNanos, kKeyIsText, kXIsFloat, kFIsText, kBlankIsInt };
 
 Program program_of(const std::string& text, Widths wide, Options options = {}) {
   const Query query(text, options);

@@ -303,3 +303,11 @@ def test_memory_limit_names_the_stage_and_the_remedy(events):
     message = run(query, events, "--memory-limit", "1.5MB", status=1).stderr
     assert all(word in message for word in ["window global count()", "expire", "limit of 1.5 MB"])
     assert run(query, events, "--memory-limit", "1GB").stdout.count("\n") == 150_001
+
+
+def test_readers_match_letter_case_as_the_language_does():
+    # A final sigma is one of two small letters for the same capital.
+    write("t.csv", "ΟΔΟΣ\n007\n")
+    assert run("input t(οδος: int) | select x = οδος + 1", "t.csv").stdout == "x\n8\n"
+    write("t.jsonl", '{"ΟΔΟΣ": [1]}\n')
+    assert run("select x = οδος[1] + 1", "t.jsonl").stdout == "x\n2\n"

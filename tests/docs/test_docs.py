@@ -4,8 +4,8 @@
               line is a comment with just a file name, `# NAME.flow`, the page's commands can use it.
 ```console    Commands, each after `$ `, with what they print (stdout and stderr) under them. A line
               `...` stands for any lines, and `...` in a line for any text. A line that ends in `\\`
-              goes on. A page's commands run in order, in a scratch folder that looks like the
-              repository's root, with `flowjit` on the PATH.
+              goes on. A page's commands run in order in one shell, in a scratch folder that looks
+              like the repository's root, with `flowjit` on the PATH.
 
 No other block is run here, so use ```sh for what needs a server or never ends. tests/python runs
 the Python blocks, and examples/embed holds the C and C++ programs.
@@ -59,11 +59,15 @@ def test_examples(page, tmp_path):
         for tool in ["check", "test"] if re.search(r'^test "', text, re.MULTILINE) else ["check"]:
             done = run(["flowjit", tool, query], tmp_path)
             assert done.returncode == 0, text + done.stdout
-    for text in blocks(page, "console"):
-        for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
-            command, shown = re.split(r"(?<!\\)\n", entry, maxsplit=1)
-            printed = run(["bash", "-c", command], tmp_path).stdout
-            assert re.fullmatch(pattern_of(shown), printed), f"$ {command}\n{printed}"
+    entries = [
+        re.split(r"(?<!\\)\n", entry, maxsplit=1)
+        for text in blocks(page, "console")
+        for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]
+    ]
+    script = "".join(f"{command}\nprintf '\\0'\n" for command, _ in entries)
+    outputs = run(["bash", "-c", script], tmp_path).stdout.split("\0")
+    for (command, shown), printed in zip(entries, outputs[:-1], strict=True):
+        assert re.fullmatch(pattern_of(shown), printed), f"$ {command}\n{printed}"
 
 
 def anchors(page):

@@ -1,9 +1,18 @@
 #pragma once
 
+#include <bitset>
+#include <cstdint>
 #include <string>
 
 // Their inputs have the columns ts, k, x, f, blank and n.
 namespace flowjit::widening {
+
+inline constexpr int64_t kRows = 80;
+inline constexpr int64_t kStart = 1'700'000'000;
+
+// Which columns have their wider type.
+using Widths = std::bitset<5>;
+enum : uint8_t { kInNanos, kKeyIsText, kXIsFloat, kFIsText, kBlankIsInt };
 
 inline const std::string kTimed = "from a | time ts lag 2s | ";
 inline const std::string kKeyed = kTimed + "key by k | ";

@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
-#include <bitset>
 #include <random>
 
 #include "compiler/check/query.h"
@@ -13,19 +12,10 @@
 namespace flowjit::interpret {
 namespace {
 
-using widening::kKeyed;
-using widening::kQueries;
-using widening::kTimed;
-
-constexpr int64_t kRows = 80;
-constexpr int64_t kStart = 1'700'000'000;
-
-// Which columns have their wider type.
-using Widths = std::bitset<5>;
-enum : uint8_t { kNanos, kKeyIsText, kXIsFloat, kFIsText, kBlankIsInt };
+using namespace widening;
 
 Schema schema_of(Widths wide) {
-  return {{{"ts", kTime, "", wide[kNanos]},
+  return {{{"ts", kTime, "", wide[kInNanos]},
            {"k", wide[kKeyIsText] ? kString : kInt},
            {"x", wide[kXIsFloat] ? kFloat : kInt},
            {"f", wide[kFIsText] ? kString : kFloat},
@@ -164,7 +154,7 @@ void expect_refusal(const std::string& query, Widths before, const std::string& 
 
 TEST(Widening, IsRefusedAndTheOldRunGoesOn) {
   const std::string query = kKeyed + "window tumble 1h sum(x)";
-  const Widths nanos = Widths().set(kNanos);
+  const Widths nanos = Widths().set(kInNanos);
   const Widths floats = Widths().set(kXIsFloat);
   expect_refusal(query, {}, query, nanos, "does not fit in nanoseconds", 10 * kStart);
   expect_refusal(query, nanos, query, {}, "cannot become microseconds");

@@ -22,6 +22,13 @@ struct Draft {
     return stream;
   }
 
+  // Of a join by time, which then meets few keys or many, and long bursts of one input.
+  Stream left_side() {
+    traffic.back().keys = random.pick({2, 300});
+    traffic.front().come_in_bursts(400);
+    return writer.fork(writer.source("rows"));
+  }
+
   Scenarios finish(const Stream& main) {
     Scenarios scenarios(traffic.size(), writer.finish(main));
     for (size_t index = 0; index < traffic.size(); ++index) {

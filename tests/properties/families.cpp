@@ -109,9 +109,7 @@ Scenarios several_streams(Random& random) {
 // Conditions that need history, and the sides for which a join does or does not answer early.
 Scenarios asof(Random& random) {
   Draft draft{random};
-  draft.traffic.back().keys = random.pick({2, 300});
-  draft.traffic.front().come_in_bursts(400);
-  Stream left = draft.writer.fork(draft.writer.source("rows"));
+  Stream left = draft.left_side();
   const Stream sides[] = {left, draft.writer.fork(draft.writer.source("others"))};
   if (random.percent(20)) draft.any_stage(left);
   do {
@@ -126,9 +124,7 @@ Scenarios asof(Random& random) {
 
 Scenarios window_joins(Random& random) {
   Draft draft{random};
-  draft.traffic.back().keys = random.pick({2, 300});
-  draft.traffic.front().come_in_bursts(400);
-  Stream left = draft.writer.fork(draft.writer.source("rows"));
+  Stream left = draft.left_side();
   Stream right = random.percent(20) ? left : draft.writer.source("others");
   if (random.percent(20))
     random.percent(50) ? draft.writer.rolling(left)

@@ -48,25 +48,19 @@ void KeyTurn::free() const { site_.call(primitives::free_entry, entry_); }
 
 void KeyTurn::note_blank(const operators::KeyMarks& marks) const {
   using operators::ProcessCursor;
-  using state::Ring;
   const ir::Value log = site_.cursor(&ProcessCursor::full_log).load(ir::Kind::Pointer);
   const auto replace_oldest = [&] {
     constexpr int64_t kMarksAhead = 16;
-    const auto mark_at = [&](ir::Value number) {
-      const ir::Value last = log.at(offsetof(Ring, capacity)).load() - 1;
-      return log.at(offsetof(Ring, items))
-          .load(ir::Kind::Pointer)
-          .at((number & last) * marks.mark.size());
-    };
-    const ir::Value head = log.at(offsetof(Ring, head)).load();
-    const ir::Value mark = mark_at(head);
-    mark_at(head + kMarksAhead).prefetch();
+    const RingView ring(site_, log, marks.mark);
+    const ir::Value head = ring.head();
+    const ir::Value mark = ring.at(head);
+    ring.at(head + kMarksAhead).prefetch();
     const ir::Value floor = site_.cursor(&ProcessCursor::floor).load(ir::Kind::Pointer);
     floor.store(max(floor.load(), load_raw(mark, marks.horizon)));
     code_.copy(mark, key(), marks.mark.key_size());
     store_raw(mark, marks.horizon, row_->time);
-    increment(log.at(offsetof(Ring, head)));
-    increment(log.at(offsetof(Ring, tail)));
+    ring.set_head(head + 1);
+    ring.set_tail(ring.tail() + 1);
   };
   code_.when(
       log.is_zero() | (site_.cursor(&ProcessCursor::idle).load() < ProcessCursor::kMostIdle),

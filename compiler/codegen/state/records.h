@@ -50,7 +50,9 @@ TextWords pack_text(const Scalar& text);
 class RingView {
  public:
   RingView(const Site& site, ir::Value record, const state::Field& field)
-      : site_(site), ring_(address_of(record, field)), item_(*field.items) {}
+      : RingView(site, address_of(record, field), *field.items) {}
+  RingView(const Site& site, ir::Value ring, const state::Layout& item)
+      : site_(site), ring_(ring), item_(item) {}
 
   ir::Value head() const;
   ir::Value tail() const;

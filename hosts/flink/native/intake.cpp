@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/unicode.h"
 #include "embed/convert.h"
 #include "embed/info.h"
 
@@ -28,13 +29,6 @@ embed::Cell cell_of(Type type, const Datum& datum) {
   const bool is_finer = kMarkedFiner.holds(datum.integer);
   return embed::Cell::of_nanos(type, is_finer ? kMicros.to_nanos(datum.integer - kFiner) + 1
                                               : kMicros.to_nanos(datum.integer));
-}
-
-std::string shortened(std::string text) {
-  if (text.size() <= kShownBytes) return text;
-  size_t end = kShownBytes;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
-  return text.substr(0, end) + "...";
 }
 
 }  // namespace
@@ -102,8 +96,9 @@ std::string Intake::describe(int64_t label) const {
     if (datum.null) {
       text += "null";
     } else {
-      text += shortened(
-          to_text(embed::in_range(type, datum, kMicros) ? type : kInt, datum, plan_.zone));
+      text +=
+          shortened(to_text(embed::in_range(type, datum, kMicros) ? type : kInt, datum, plan_.zone),
+                    kShownBytes);
     }
   }
   return text;

@@ -75,13 +75,7 @@ void refuse_nested_between(const std::vector<Part>& parts, const Query& query) {
 
 std::string title_of(const Part& part, const Query& query) {
   if (part.title.end == 0) return part.time ? "time" : "rows";
-  std::string title;
-  for (const char letter : query.sources->text(part.title)) {
-    if (title.size() >= kTitleBytes && (letter & 0xC0) != 0x80) return title + "...";
-    const bool is_space = static_cast<unsigned char>(letter) <= ' ';
-    if (!is_space || !title.ends_with(' ')) title += is_space ? ' ' : letter;
-  }
-  return title;
+  return shortened_to_a_line(query.sources->text(part.title), kTitleBytes);
 }
 
 std::string role_of(const Part& part) {

@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "base/arithmetic.h"
 #include "flowjit/frames.h"
 
 namespace {
@@ -87,12 +88,9 @@ struct FreeBatch {
 };
 using Batch = std::unique_ptr<ArrowArray, FreeBatch>;
 
-bool bit_at(const void* bits, int64_t index) {
-  return (static_cast<const uint8_t*>(bits)[index / 8] >> index % 8 & 1) != 0;
-}
-
 bool is_null(const ArrowArray& column, int64_t row) {
-  return column.n_buffers == 0 || (column.buffers[0] != nullptr && !bit_at(column.buffers[0], row));
+  return column.n_buffers == 0 ||
+         (column.buffers[0] != nullptr && !flowjit::bit_at(column.buffers[0], row));
 }
 
 // `format` starts the column's Arrow format. A time is an int, and a decimal its bytes.
@@ -100,7 +98,7 @@ Object value_at(const ArrowArray& column, long format, int64_t row) {
   const auto* const words = static_cast<const int64_t*>(column.buffers[1]);
   switch (format) {
     case 'b':
-      return shared(bit_at(words, row) ? Py_True : Py_False);
+      return shared(flowjit::bit_at(words, row) ? Py_True : Py_False);
     case 'g':
       return owned(PyFloat_FromDouble(static_cast<const double*>(column.buffers[1])[row]));
     case 'U':

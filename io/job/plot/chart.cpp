@@ -6,6 +6,7 @@
 #include <array>
 #include <iterator>
 
+#include "base/unicode.h"
 #include "base/value_text.h"
 #include "io/formats/escape.h"
 #include "io/job/plot/axis.h"
@@ -28,8 +29,7 @@ constexpr size_t kMostDots = 60;
 std::string escaped(std::string_view text, size_t length) {
   std::string result;
   for (const char byte : io::printable(text)) {
-    const bool starts_character = (byte & 0xC0) != 0x80;
-    if (starts_character && length-- == 0) return result + "…";
+    if (starts_character(byte) && length-- == 0) return result + "…";
     if (byte == '<') {
       result += "&lt;";
     } else if (byte == '>') {
