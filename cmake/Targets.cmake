@@ -71,3 +71,9 @@ function(flowjit_embed_text target name)
   file(CONFIGURE OUTPUT generated/${name} CONTENT "R\"flow(@all@)flow\"\n" @ONLY)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 endfunction()
+
+# flowjit_cold(TARGET) marks code that runs once for a query, and not for its rows. This level builds
+# in little over half the time, and LLVM's share of compiling a query hides the difference.
+function(flowjit_cold name)
+  target_compile_options(${name} PRIVATE -Og)
+endfunction()

@@ -1,2 +1,3 @@
 flowjit_library(flowjit_jit flowjit_codegen flowjit_exchange)
 target_link_libraries(flowjit_jit PRIVATE flowjit_llvm)
+flowjit_cold(flowjit_jit)

@@ -1,1 +1,2 @@
 flowjit_library(flowjit_lower flowjit_partition flowjit_operators)
+flowjit_cold(flowjit_lower)

@@ -1,1 +1,2 @@
 flowjit_library(flowjit_optimize flowjit_plan)
+flowjit_cold(flowjit_optimize)

@@ -1,1 +1,2 @@
 flowjit_library(flowjit_partition flowjit_optimize)
+flowjit_cold(flowjit_partition)

@@ -7,6 +7,7 @@ add_executable(flowjit_cli ${sources})
 set_target_properties(flowjit_cli PROPERTIES OUTPUT_NAME flowjit)
 target_link_libraries(flowjit_cli PRIVATE flowjit_lsp absl::strings CLI11::CLI11 PkgConfig::EDIT)
 flowjit_shipped(flowjit_cli)
+flowjit_cold(flowjit_cli)
 add_dependencies(flowjit_cli flowjit_arrow flowjit_protobuf)
 
 # What a shell and `man` look for beside bin/. Install.cmake installs it.
