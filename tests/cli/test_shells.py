@@ -12,10 +12,10 @@ from command import flowjit, write
 LINES = [
     ("flowjit ", ["run", "lsp", "completions"], ["orders.csv"]),
     ("flowjit --v", ["--version"], []),
-    ("flowjit run --check", ["--checkpoint", "--checkpoint-every"], []),
+    ("flowjit run --t", ["--threads", "--trace", "--trim"], []),
     ("flowjit fmt --c", ["--check"], ["--checkpoint"]),
     ("flowjit run q.flow --format ", ["csv", "parquet"], ["orders.csv"]),
-    ("flowjit run --engine i", ["interpreter"], ["jit"]),
+    ("flowjit run --engine in", ["interpreter"], ["jit"]),
     ("flowjit run --threads ", [], ["orders.csv"]),
     ("flowjit run q.flow --output o", ["orders.csv", "other.csv"], []),
     ("flowjit run q.flow o", ["orders.csv", "other.csv"], []),
@@ -42,7 +42,10 @@ def after_tab(shell, line):
         env={**os.environ, "TERM": "dumb", "HISTFILE": ""},
     ) as running:
         shown = ""
-        for keys, end in [(f"{setup}; echo re''ady\n", "ready"), (f"{line}\t\x15echo do''ne\n", "done")]:
+        for keys, end in [
+            (f"{setup}; echo re''ady\n", "ready"),
+            (f"{line}\t\x15echo do''ne\n", "done"),
+        ]:
             while not re.search(r"[#$%] \S*$", shown):
                 shown += os.read(ours, 4096).decode()
             os.write(ours, keys.encode())

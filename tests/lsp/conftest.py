@@ -87,7 +87,9 @@ class Editor:
 
         async def published():
             # The answer comes after all that was published before the change was read.
-            await self.client.text_document_formatting_async(self.formatting(next(iter(self.texts))))
+            await self.client.text_document_formatting_async(
+                self.formatting(next(iter(self.texts)))
+            )
             while self.uri(name) not in self.published:
                 await asyncio.sleep(0.002)
             return list(self.published[self.uri(name)].diagnostics)

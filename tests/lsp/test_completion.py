@@ -32,7 +32,10 @@ ALL = ["ts", "shop", "amount"]
         ("let p = {x = 1, y = {z = 2}}\nwhere p.‸", ["x", "y"]),
         ("let p = {x = 1, y = {z = 2}}\nwhere p.y.‸", ["z"]),
         ("let ps = [{x = 1}]\nwhere ps[1].‸", ["x"]),
-        ("table shops(id: string, city: string)\nfrom orders\njoin shops on shop == shops.‸", ["id", "city"]),
+        (
+            "table shops(id: string, city: string)\nfrom orders\njoin shops on shop == shops.‸",
+            ["id", "city"],
+        ),
         (
             "process {\n  state n: int\n  on element {\n    let k = 1\n    if n > ‸\n  }\n}",
             ["k", "n", "now", "watermark", "clock", *ALL],
@@ -72,7 +75,9 @@ def test_the_columns_of_the_data(editor):
     assert editor.offered("# data: t.jsonl\nwhere user.‸") == ["name", "age"]
 
 
-@pytest.mark.parametrize("text, replaced", [("`unit p‸", "`unit p"), ("`un‸` > 1", "`un`"), ("1 + é‸x", "é")])
+@pytest.mark.parametrize(
+    "text, replaced", [("`unit p‸", "`unit p"), ("`un‸` > 1", "`un`"), ("1 + é‸x", "é")]
+)
 def test_the_edit_replaces_the_unfinished_word(editor, text, replaced):
     item = editor.items("input t(`unit price`: float)\nwhere " + text)[0]
     assert item.text_edit.new_text == "`unit price`"
@@ -115,6 +120,8 @@ def test_an_imported_function_comes_with_its_comment(editor):
     assert "# Over a hundred." in item.documentation.value
 
 
-@pytest.mark.parametrize("text", ["# the ‸", 'where a == "no‸"', 'where a == "no‸', "limit 1‸", "where a > 1.‸"])
+@pytest.mark.parametrize(
+    "text", ["# the ‸", 'where a == "no‸"', 'where a == "no‸', "limit 1‸", "where a > 1.‸"]
+)
 def test_nothing_in_comments_strings_and_numbers(editor, text):
     assert editor.offered(text) == []

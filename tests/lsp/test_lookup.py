@@ -33,7 +33,10 @@ ORDERS = "input orders(ts: time, shop: string, amount: decimal(2))\n"
         ("process { on element { let ‸k = ts } }", ["k: time"]),
         ("process { on element { ‸emit amount } }", ["gives a row"]),
         ("trigger t() { on element { ‸set_event_timer(now) } }", ["a timer by event time"]),
-        ("trigger t() { on element { set_event_timer(‸now) } }", ["now: time", "the row or the timer"]),
+        (
+            "trigger t() { on element { set_event_timer(‸now) } }",
+            ["now: time", "the row or the timer"],
+        ),
         ("match a(true) with x = a.‸amount", ["a.amount: decimal(2)"]),
         ("where ‸amount >", ["amount: decimal(2)"]),
         ("let a = abs(\nlet b = 1\nwhere ‸b > 1", ["b: int"]),
@@ -109,6 +112,8 @@ def test_definition_across_imports(editor, text, place):
     assert editor.definition('import "lib/rules.flow"\n' + text) == place
 
 
-@pytest.mark.parametrize("text", ["where ‸price > 1", "let a = ‸abs(1)", "‸where true", "rolling all ‸product(1)"])
+@pytest.mark.parametrize(
+    "text", ["where ‸price > 1", "let a = ‸abs(1)", "‸where true", "rolling all ‸product(1)"]
+)
 def test_no_definition(editor, text):
     assert editor.definition(text) is None
