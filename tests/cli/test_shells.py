@@ -15,7 +15,7 @@ LINES = [
     ("flowjit run --t", ["--threads", "--trace", "--trim"], []),
     ("flowjit fmt --c", ["--check"], ["--checkpoint"]),
     ("flowjit run q.flow --format ", ["csv", "parquet"], ["orders.csv"]),
-    ("flowjit run --engine in", ["interpreter"], ["jit"]),
+    ("flowjit run --date-order d", ["dmy"], []),
     ("flowjit run --threads ", [], ["orders.csv"]),
     ("flowjit run q.flow --output o", ["orders.csv", "other.csv"], []),
     ("flowjit run q.flow o", ["orders.csv", "other.csv"], []),
