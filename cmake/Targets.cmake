@@ -29,7 +29,7 @@ function(flowjit_test name)
   add_executable(${name} ${sources})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   # Optimizing GoogleTest's macros triples the build time and gains nothing.
-  target_compile_options(${name} PRIVATE -O0)
+  target_compile_options(${name} PRIVATE -O0 -U_FORTIFY_SOURCE)
   target_compile_definitions(${name} PRIVATE FLOWJIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE GTest::gtest_main fmt::fmt ${ARGN})
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)

@@ -17,6 +17,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers)
+# What later releases of a library offer in place of these, the earlier ones lack.
+add_compile_options(-Wno-deprecated-declarations)
 # A fused multiply-add would make float results depend on the CPU.
 add_compile_options(-ffp-contract=off)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -28,9 +30,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # And later ones these: for a reference that a call passes on, and inside fmt.
     add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Wno-dangling-reference> -Wno-array-bounds)
   endif()
-else()
-  # Clang reports this inside libstdc++ 12's stable_sort.
-  add_compile_options(-Wno-deprecated-declarations)
 endif()
 
 if(FLOWJIT_SANITIZE)

@@ -3,10 +3,10 @@
 
 apt_build=(
   antlr4 ccache cmake g++ libabsl-dev libantlr4-runtime-dev libbenchmark-dev libcli11-dev
-  libcurl4-openssl-dev libedit-dev libevent-dev libfast-float-dev libfmt-dev
-  libgtest-dev libprotobuf-dev librdkafka-dev libre2-dev libsimdjson-dev libutf8proc-dev
-  libxxhash-dev libzstd-dev make mold ninja-build nlohmann-json3-dev pkg-config python3-dev
-  python3-pip tzdata zlib1g-dev
+  libcurl4-openssl-dev libedit-dev libevent-dev libfast-float-dev libfmt-dev libgtest-dev
+  libprotobuf-dev libprotoc-dev librdkafka-dev libre2-dev libsimdjson-dev
+  libutf8proc-dev libxxhash-dev libzstd-dev make mold ninja-build nlohmann-json3-dev pkg-config
+  python3-dev python3-pip tzdata zlib1g-dev
 )
 apt_python=(python3 python3-venv)
 apt_java=(default-jdk-headless maven)
@@ -16,8 +16,10 @@ apt_lint=(clang-format-19 clang-tidy-19 git shellcheck)
 
 conda_prefix=$PWD/build/conda
 
+# Releases before Debian 12 and Ubuntu 24.04 have too old a compiler and CMake.
 uses_apt() {
-  [[ ${FLOWJIT_PACKAGES-} != conda ]] && command -v apt-get >/dev/null
+  [[ ${FLOWJIT_PACKAGES-} != conda ]] && command -v apt-get >/dev/null &&
+    dpkg --compare-versions "$(getconf GNU_LIBC_VERSION | cut -d ' ' -f 2)" ge 2.36
 }
 
 is_installed() {
@@ -43,7 +45,11 @@ apt_install() {
 
 apt_install_compilers() {
   # A release that no longer has LLVM 19 has a later one.
-  if apt-cache show llvm-19-dev &>/dev/null; then apt_install llvm-19-dev; else apt_install llvm-dev; fi
+  if apt-cache show llvm-dev &>/dev/null && ! apt-cache show llvm-19-dev &>/dev/null; then
+    apt_install llvm-dev
+  else
+    apt_install llvm-19-dev
+  fi
   # The tool is older than such a runtime, so cmake/Antlr.cmake has Maven fetch one that fits.
   [[ ! -f /usr/include/antlr4-runtime/Version.h ]] || apt_install maven
 }
@@ -68,7 +74,10 @@ use_conda() {
 
 # need GROUP... installs what is missing of the groups above.
 need() {
-  uses_apt || { use_conda && return; }
+  if ! uses_apt; then
+    use_conda
+    return
+  fi
   local group
   for group in "$@"; do
     local -n packages=apt_$group

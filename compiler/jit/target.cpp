@@ -1,6 +1,7 @@
 #include "compiler/jit/target.h"
 
 #include <llvm/ADT/SmallString.h>
+#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -14,9 +15,13 @@
 #include <llvm/Pass.h>
 #include <mutex>
 #include <stdexcept>
+#include <type_traits>
 
 namespace flowjit::jit {
 namespace {
+
+// As LLVM's functions take one.
+using Triple = std::conditional_t<LLVM_VERSION_MAJOR >= 21, llvm::Triple, std::string>;
 
 std::unique_ptr<llvm::TargetMachine> host_machine() {
   static std::once_flag registered;
@@ -24,7 +29,7 @@ std::unique_ptr<llvm::TargetMachine> host_machine() {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
   });
-  const std::string triple = llvm::sys::getProcessTriple();
+  const Triple triple(llvm::sys::getProcessTriple());
   std::string error;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, error);
   if (target == nullptr) throw std::runtime_error("LLVM has no code generator here: " + error);
@@ -69,7 +74,7 @@ Target::~Target() = default;
 
 std::unique_ptr<llvm::Module> Target::create_module(llvm::LLVMContext& context) const {
   auto module = std::make_unique<llvm::Module>("query", context);
-  module->setTargetTriple(machine_->getTargetTriple().str());
+  module->setTargetTriple(Triple(llvm::sys::getProcessTriple()));
   module->setDataLayout(machine_->createDataLayout());
   return module;
 }

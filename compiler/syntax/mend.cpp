@@ -31,12 +31,18 @@ Mended::Mended(std::string text) {
   Parsed parsed = parse(sources_, {sources_.add("", std::move(text)), 0, size}, ignored);
   tokens_ = std::move(parsed.tokens);
   // After an unfinished line the parser takes the next stage's word for a name. The layout tells.
+  int braces = 0;
   for (size_t index = 1; index < tokens_.size(); ++index) {
     const Token& token = tokens_[index];
-    if (starts_part(token.text) && (token.starts_line || !parsed.ok) &&
-        (original()[token.span.begin - 1] == '\n' || tokens_[index - 1].text == "|")) {
+    const bool starts_line = original()[token.span.begin - 1] == '\n';
+    const bool is_outermost = braces <= 0 && (starts_line || tokens_[index - 1].text == "|");
+    // Unfinished text may lack a `}`.
+    if (starts_part(token.text) &&
+        (parsed.ok ? is_outermost && token.starts_line : is_outermost || starts_line)) {
       starts_.push_back(token.span.begin);
+      braces = 0;
     }
+    braces += token.text == "{" ? 1 : token.text == "}" ? -1 : 0;
   }
   if (parsed.ok) {
     text_ = original();

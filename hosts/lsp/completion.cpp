@@ -144,7 +144,7 @@ class Completer {
         if (name.empty() || name != fold_case(name) ||
             entry.forms[index].find(mark) == std::string::npos)
           continue;
-        add({name, kind, entry.forms[index], describe(name, {section})});
+        add({name, kind, entry.forms[index], entry.text});
       }
     }
   }

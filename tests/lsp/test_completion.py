@@ -45,7 +45,7 @@ ALL = ["ts", "shop", "amount"]
             ["due", "now", "watermark", "clock", "shop"],
         ),
         ("aggregate a(x: int) {\n  state n: int\n  on merge { n += other.‸", ["n"]),
-        ('test "t" {\n  query { let own = 1; where ‸ }\n}', ["own"]),
+        ('test "t" {\n  query { let own = 1 | where abs(‸ }\n}', ["own"]),
     ],
 )
 def test_the_names_in_scope(editor, text, names):

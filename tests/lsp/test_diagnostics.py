@@ -99,6 +99,14 @@ def test_text_that_the_compiler_refuses(editor):
     assert [kind for _, kind in editor.problems("where " + "(" * 50_000)] == ["limit"]
 
 
+@pytest.mark.parametrize("text, kind", [("limit 1\n" * 300, "limit"), ('import "s.flow"\n', "import")], ids=["long", "stage"])
+def test_a_query_that_the_checker_gives_up_on(editor, text, kind):
+    editor.save("s.flow", "limit 1")
+    assert [found for _, found in editor.problems(text + "where abs(1) > 0")] == [kind]
+    assert "abs" in editor.offered(text + "where ‸")
+    assert editor.definition(text + "where ‸abs(1) > 0") is None
+
+
 @pytest.mark.parametrize("end", ["\n", "\r\n"])
 def test_formatting(editor, end):
     text = f"time ts|where amount>0 # 😀{end}limit   3"
