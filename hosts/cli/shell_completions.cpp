@@ -47,7 +47,8 @@ std::string bash_case(const std::string& pattern, const CommandEntry& command) {
   OptionEntry operand = command.arguments.empty() ? OptionEntry() : command.arguments.back();
   for (const CommandEntry& each : command.commands) operand.choices.push_back(each.name);
   return fmt::format(
-      "    {})\n      options='{}'\n      case $before in\n{}        *) {} ;;\n      esac\n      ;;\n",
+      "    {})\n      options='{}'\n      case $before in\n{}        *) {} ;;\n      esac\n      "
+      ";;\n",
       pattern, fmt::join(names, " "), values, bash_action(operand.takes(), operand.choices));
 }
 

@@ -99,7 +99,11 @@ def test_text_that_the_compiler_refuses(editor):
     assert [kind for _, kind in editor.problems("where " + "(" * 50_000)] == ["limit"]
 
 
-@pytest.mark.parametrize("text, kind", [("limit 1\n" * 300, "limit"), ('import "s.flow"\n', "import")], ids=["long", "stage"])
+@pytest.mark.parametrize(
+    "text, kind",
+    [("limit 1\n" * 300, "limit"), ('import "s.flow"\n', "import")],
+    ids=["long", "stage"],
+)
 def test_a_query_that_the_checker_gives_up_on(editor, text, kind):
     editor.save("s.flow", "limit 1")
     assert [found for _, found in editor.problems(text + "where abs(1) > 0")] == [kind]

@@ -8,7 +8,12 @@ import sys
 def pass_terminal_description() -> None:
     """The ncurses in a wheel files these by number, as `78/xterm`, and so misses the system's."""
     name = os.environ.get("TERM", "")
-    for folder in (os.environ.get("TERMINFO"), "/etc/terminfo", "/lib/terminfo", "/usr/share/terminfo"):
+    for folder in (
+        os.environ.get("TERMINFO"),
+        "/etc/terminfo",
+        "/lib/terminfo",
+        "/usr/share/terminfo",
+    ):
         if folder and os.path.isfile(path := f"{folder}/{name[:1]}/{name}"):
             with open(path, "rb") as description:
                 os.environ["TERMINFO"] = "hex:" + description.read().hex()

@@ -2,14 +2,14 @@
 #include <re2/re2.h>
 
 #include <fstream>
-#include <sstream>
 #include <set>
+#include <sstream>
 
-#include "compiler/syntax/format.h"
-#include "tests/compiler/check/checked.h"
 #include "compiler/check/expressions.h"
+#include "compiler/syntax/format.h"
 #include "compiler/syntax/parse.h"
 #include "compiler/syntax/syntax_error.h"
+#include "tests/compiler/check/checked.h"
 
 namespace flowjit {
 namespace {
@@ -105,7 +105,8 @@ TEST(Reference, HasEveryStageFunctionAndTriggerAndNoOthers) {
     return std::set(names.begin(), names.end());
   };
   std::vector<std::string> parts = syntax::keywords();
-  std::erase_if(parts, [](const auto& word) { return !syntax::starts_part(word) || word == "left"; });
+  std::erase_if(parts,
+                [](const auto& word) { return !syntax::starts_part(word) || word == "left"; });
   EXPECT_EQ(names_in_reference("Declarations", "Windows"), as_set(parts));
   EXPECT_EQ(names_in_reference("Functions", "Triggers"), as_set(check::function_names()));
   EXPECT_EQ(names_in_reference("Triggers", "Handlers"), as_set(check::stdlib_names("trigger")));
