@@ -1,18 +1,18 @@
 # shellcheck shell=bash
 # What ./dev needs, and how it gets it: from apt, or from conda-forge where there is no apt.
 
-apt_build=(
-  antlr4 ccache cmake g++ libabsl-dev libantlr4-runtime-dev libbenchmark-dev libcli11-dev
-  libcurl4-openssl-dev libedit-dev libevent-dev libfast-float-dev libfmt-dev libgtest-dev
-  libprotobuf-dev libprotoc-dev librdkafka-dev libre2-dev libsimdjson-dev
-  libutf8proc-dev libxxhash-dev libzstd-dev make mold ninja-build nlohmann-json3-dev pkg-config
-  python3-dev python3-pip tzdata zlib1g-dev
+declare -A apt_packages=(
+  [build]="antlr4 ccache cmake g++ libabsl-dev libantlr4-runtime-dev libbenchmark-dev libcli11-dev
+    libcurl4-openssl-dev libedit-dev libevent-dev libfast-float-dev libfmt-dev libgtest-dev
+    libprotobuf-dev libprotoc-dev librdkafka-dev libre2-dev libsimdjson-dev libutf8proc-dev
+    libxxhash-dev libzstd-dev make mold ninja-build nlohmann-json3-dev pkg-config python3-dev
+    python3-pip tzdata zlib1g-dev"
+  [python]="python3 python3-venv"
+  [java]="default-jdk-headless maven"
+  [shells]="fish groff-base zsh"
+  [deb]="dpkg-dev file git"
+  [lint]="clang-format-19 clang-tidy-19 git shellcheck"
 )
-apt_python=(python3 python3-venv)
-apt_java=(default-jdk-headless maven)
-apt_shells=(fish groff-base zsh)
-apt_deb=(dpkg-dev file git)
-apt_lint=(clang-format-19 clang-tidy-19 git shellcheck)
 
 conda_prefix=$PWD/build/conda
 
@@ -80,8 +80,8 @@ need() {
   fi
   local group
   for group in "$@"; do
-    local -n packages=apt_$group
-    apt_install "${packages[@]}"
+    # shellcheck disable=SC2086
+    apt_install ${apt_packages[$group]}
     [[ $group != build ]] || apt_install_compilers
   done
 }
