@@ -100,7 +100,7 @@ def test_local_times_in_doubt_are_counted(query, engine):
 
 def test_slim_zone_files_give_the_same_hours():
     source = Path("/usr/share/zoneinfo/tzdata.zi")
-    zic = shutil.which("zic", path="/usr/sbin:/usr/bin")
+    zic = shutil.which("zic", path=os.environ["PATH"] + ":/usr/sbin")
     subprocess.run([zic, "-b", "slim", "-d", "slim", source], check=True, capture_output=True)
     times = "t\n" + "".join(f"{y}-{m}-01T12:00Z\n" for y in range(1990, 2050) for m in ("01", "07"))
     slim = os.environ | {"TZDIR": str(Path("slim").resolve())}
