@@ -56,7 +56,7 @@ apt_install_compilers() {
 
 # Makes build/conda hold scripts/conda-packages.txt, and puts it before the system's programs.
 use_conda() {
-  local wanted=scripts/conda-packages.txt conda
+  local wanted=scripts/conda-packages.txt conda store
   if ! cmp -s $wanted "$conda_prefix/packages.txt"; then
     conda=$(command -v micromamba || command -v mamba || command -v conda) || {
       echo "This needs packages from conda-forge. Install micromamba, mamba or conda first." >&2
@@ -70,6 +70,10 @@ use_conda() {
   fi
   export PATH=$conda_prefix/bin:$PATH CC=gcc CXX=g++ CMAKE_PREFIX_PATH=$conda_prefix \
     JAVA_HOME=$conda_prefix/lib/jvm FLOWJIT_PACKAGES=conda FLOWJIT_PORTABLE=ON
+  # That JDK has its own list of certificates, without those that a company's proxy needs.
+  for store in /etc/{ssl/certs,pki}/java/cacerts; do
+    [[ ! -f $store ]] || export MAVEN_OPTS="-Djavax.net.ssl.trustStore=$store ${MAVEN_OPTS-}"
+  done
 }
 
 # need GROUP... installs what is missing of the groups above.
