@@ -9,6 +9,7 @@ declare -A apt_packages=(
     python3-pip tzdata zlib1g-dev"
   [python]="python3 python3-venv"
   [java]="default-jdk-headless maven"
+  [kafka]="protobuf-compiler"
   [shells]="fish groff-base zsh"
   [deb]="dpkg-dev file git"
   [lint]="clang-format-19 clang-tidy-19 git shellcheck"
